@@ -1,0 +1,60 @@
+// Kernels that move or combine whole pixels.
+#include "pixel.cuh"
+
+// Lays frames over a background colour: a thread to a pixel.
+KERNEL flatten(FlattenParams p) {
+  u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;
+  if (at >= p.pixels) return;
+  u32 pixel = p.source[at], over = (pixel >> 24) * 255;
+  u32 under = (p.background >> 24) * (255 - (pixel >> 24));
+  p.frames[at] = mix(pixel, p.background, over, under, (over + under + 127) / 255);
+}
+
+// A block to a 32x32 tile. The barrier separates filling the tile from reading it crosswise.
+KERNEL transpose(TransposeParams p) {
+  __shared__ u32 tile[32][33];
+  u32 left = blockIdx.x * 32, top = blockIdx.y * 32, lane = lane_id();
+  for (u32 i = warp_id(); i < 32; i += WARPS)
+    if (left + lane < p.width && top + i < p.height)
+      tile[i][lane] = p.source[offset_of(blockIdx.z, left + lane, top + i, p.width, p.height)];
+  __syncthreads();
+  for (u32 i = warp_id(); i < 32; i += WARPS)
+    if (top + lane < p.height && left + i < p.width)
+      p.frames[offset_of(blockIdx.z, top + lane, left + i, p.height, p.width)] = tile[lane][i];
+}
+
+// Turns the columns at which seams were cut into a map of the original picture: a block to a row,
+// a thread to a seam, which puts the earlier seams back one by one. The map starts zeroed.
+KERNEL number_seams(NumberSeamsParams p) {
+  const u16* columns = p.columns + u64(blockIdx.x) * p.seams;
+  for (u32 seam = threadIdx.x; seam < p.seams; seam += THREADS) {
+    u32 x = columns[seam];
+#pragma unroll 8
+    for (u32 earlier = seam; earlier-- > 0;) x += x >= __ldg(columns + earlier);
+    p.map[u64(blockIdx.x) * p.width + x] = seam + 1;
+  }
+}
+
+// Drops or doubles the pixels of the first `seams` seams: a warp to a row.
+KERNEL apply_seams(ApplySeamsParams p) {
+  u32 y = tile_y(), frame = blockIdx.z, passed = 0;
+  if (y >= p.height) return;
+  u32 new_width = p.insert ? p.width + p.seams : p.width - p.seams;
+  const u32* source = p.source + offset_of(p.one_source ? 0 : frame, 0, y, p.width, p.height);
+  const u16* map = p.map + offset_of(p.one_map ? 0 : frame, 0, y, p.width, p.height);
+  u32* out = p.frames + offset_of(frame, 0, y, new_width, p.height);
+  for (u32 left = 0; left < p.width; left += 32) {
+    u32 x = left + lane_id();
+    u32 pixel = x < p.width ? __ldg(source + x) : 0;
+    bool taken = x < p.width && __ldg(map + x) - 1u < p.seams;
+    u32 takers = __ballot_sync(ALL_LANES, taken);
+    u32 before = passed + __popc(takers & (1u << lane_id()) - 1);
+    passed += __popc(takers);
+    if (x >= p.width) continue;
+    if (p.insert || !taken) out[p.insert ? x + before : x - before] = pixel;
+    if (p.insert && taken) {
+      u32 next = source[min(x + 1, p.width - 1)], a = pixel >> 24, b = next >> 24;
+      out[x + before + 1] = mix(pixel, next, a, b, (a + b + 1) / 2);
+    }
+  }
+}

@@ -1,0 +1,160 @@
+// One warp takes a window of 128 columns through one band, four columns to a lane, in registers.
+//
+//    |  halo  |        owned: WINDOW_OWNS        |  halo  |   each row spoils one more column
+//     \       |                                  |       /    on each side, so only the owned
+//      \______|__________________________________|______/     columns come out right
+//
+// A value is a cost << 7 | a label: the window column in which its path entered the band. Taking
+// the minimum of values therefore breaks ties to the left and carries the label along for free.
+#pragma once
+#include "team.cuh"
+
+constexpr u32 LABELS = 128;
+constexpr u32 FAR = UNREACHABLE * LABELS;
+// Added to each pixel outside the picture. It exceeds any real step, so no best path goes there.
+constexpr u32 OUTSIDE = 0x4000;
+
+using Values = u32[4];
+
+// What it costs to enter a pixel from above, and the extra from either upper corner.
+struct Steps {
+  u32 above[4], upper_left[4], upper_right[4];
+  u32 bars;  // BARRED in each pixel's byte
+};
+
+// What is constant about a lane's four columns.
+struct Columns {
+  i32 x;
+  u32 penalty[4];
+  u32 outside_bars, bar_mask;
+
+  DEVICE Columns(const Team& team, i32 first, u32 outside, bool hard)
+      : x(first), outside_bars(0), bar_mask(hard ? BARRED * 0x01010101 : 0) {
+    for (u32 k = 0; k < 4; k++) {
+      penalty[k] = team.inside(x + k) ? 0 : outside;
+      if (penalty[k]) outside_bars |= BARRED << 8 * k;
+    }
+  }
+  DEVICE static bool owned() {
+    return lane_id() >= WINDOW_HALO / 4 && lane_id() < (WINDOW_HALO + WINDOW_OWNS) / 4;
+  }
+  DEVICE static u32 label(u32 k) { return lane_id() * 4 + k; }
+};
+
+template <bool BACKWARD, bool GUIDED>
+struct Band {
+  uint4 pixels[BACKWARD ? 1 : BAND + 1];  // the row above first
+  uint2 energy[BACKWARD ? BAND : 1];
+  u32 weights[GUIDED ? BAND : 1];
+
+  DEVICE void load(const Team& team, u32 band, i32 x) {
+    const Planes& planes = team.p.planes;
+    const i32 top = band * BAND, pitch = team.pitch();
+    x = min(max(x, 0), pitch - 4);
+    if constexpr (BACKWARD) {
+      const u16* from = team.row(planes.energy, top) + x;
+#pragma unroll
+      for (i32 i = 0; i < BAND; i++) energy[i] = *reinterpret_cast<const uint2*>(from + i * pitch);
+    } else {
+      const u32* from = team.row(planes.pixels, top - 1) + x;
+#pragma unroll
+      for (i32 i = 0; i <= BAND; i++) pixels[i] = *reinterpret_cast<const uint4*>(from + i * pitch);
+    }
+    if constexpr (GUIDED) {
+      const u8* from = team.row(planes.weights, top) + x;
+#pragma unroll
+      for (i32 i = 0; i < BAND; i++) weights[i] = *reinterpret_cast<const u32*>(from + i * pitch);
+    }
+  }
+
+  // The trace needs the row above its band, which another block may be cutting by then.
+  DEVICE void save_row_above(const Team& team, u32 band, i32 x) const {
+    if constexpr (!BACKWARD)
+      *reinterpret_cast<uint4*>(team.table(team.p.above, band) + x) = pixels[0];
+  }
+
+  DEVICE Steps steps(u32 i, const Columns& columns) const {
+    Steps s{};
+    for (u32 k = 0; k < 4; k++) s.above[k] = columns.penalty[k];
+    if constexpr (GUIDED) {
+      u32 units = weights[i] & WEIGHT_MOST * 0x01010101;
+      for (u32 k = 0; k < 4; k++) s.above[k] = __dp4a(units, WEIGHT_UNIT << 8 * k, s.above[k]);
+      s.bars = weights[i] & columns.bar_mask | columns.outside_bars;
+    }
+    if constexpr (BACKWARD) {
+      for (u32 k = 0; k < 4; k++)
+        s.above[k] = __dp2a_lo(k < 2 ? energy[i].x : energy[i].y, k % 2 ? 0x100u : 1u, s.above[k]);
+    } else {
+      const uint4 r = pixels[i + 1], u = pixels[i];
+      const u32 up[4] = {u.x, u.y, u.z, u.w};
+      const u32 row[6] = {__shfl_up_sync(ALL_LANES, r.w, 1),  r.x, r.y, r.z, r.w,
+                          __shfl_down_sync(ALL_LANES, r.x, 1)};
+      for (u32 k = 0; k < 4; k++) {
+        s.above[k] = add_difference(row[k], row[k + 2], s.above[k]);
+        s.upper_left[k] = difference(up[k], row[k]);
+        s.upper_right[k] = difference(up[k], row[k + 2]);
+      }
+    }
+    return s;
+  }
+
+  DEVICE static bool barred(const Steps& s, u32 k) { return GUIDED && s.bars & BARRED << 8 * k; }
+
+  // From the cheapest ways to reach the row above the band to those to reach its last row.
+  DEVICE void sweep_down(Values& v, const Columns& columns) const {
+#pragma unroll
+    for (u32 i = 0; i < BAND; i++) {
+      const Steps s = steps(i, columns);
+      const u32 from[6] = {__shfl_up_sync(ALL_LANES, v[3], 1),  v[0], v[1], v[2], v[3],
+                           __shfl_down_sync(ALL_LANES, v[0], 1)};
+      for (u32 k = 0; k < 4; k++) {
+        u32 best = min(min(from[k + 1], from[k] + s.upper_left[k] * LABELS),
+                       from[k + 2] + s.upper_right[k] * LABELS);
+        v[k] = barred(s, k) ? FAR : best + s.above[k] * LABELS;
+      }
+    }
+  }
+
+  // From the cheapest ways to finish from the band's last row to those from the row above it.
+  DEVICE void sweep_up(Values& v, const Columns& columns) const {
+#pragma unroll
+    for (i32 i = BAND - 1; i >= 0; i--) {
+      const Steps s = steps(i, columns);
+      u32 leftward[5], rightward[5];
+      for (u32 k = 0; k < 4; k++) {
+        v[k] = barred(s, k) ? FAR : v[k] + s.above[k] * LABELS;
+        leftward[k + 1] = v[k] + s.upper_right[k] * LABELS;
+        rightward[k] = v[k] + s.upper_left[k] * LABELS;
+      }
+      leftward[0] = __shfl_up_sync(ALL_LANES, leftward[4], 1);
+      rightward[4] = __shfl_down_sync(ALL_LANES, rightward[0], 1);
+      for (u32 k = 0; k < 4; k++) v[k] = min(min(v[k], leftward[k]), rightward[k + 1]);
+    }
+  }
+
+  // As sweep_up, but each pixel takes its cheapest next step whatever follows it. A seam's first
+  // step, into row 0, is straight.
+  DEVICE void follow_pointers(Values& v, const Columns& columns, bool first_band) const {
+#pragma unroll
+    for (i32 i = BAND - 1; i >= 0; i--) {
+      Steps s = steps(i, columns);
+      u32 leftward[5], rightward[5];
+      for (u32 k = 0; k < 4; k++) {
+        if (barred(s, k)) s.above[k] += NCSC_BARRED;
+        leftward[k + 1] = s.above[k] + s.upper_right[k];
+        rightward[k] = s.above[k] + s.upper_left[k];
+      }
+      leftward[0] = __shfl_up_sync(ALL_LANES, leftward[4], 1);
+      rightward[4] = __shfl_down_sync(ALL_LANES, rightward[0], 1);
+      const u32 below[6] = {__shfl_up_sync(ALL_LANES, v[3], 1),  v[0], v[1], v[2], v[3],
+                            __shfl_down_sync(ALL_LANES, v[0], 1)};
+      const bool may_turn = i > 0 || !first_band;
+      for (u32 k = 0; k < 4; k++) {
+        u32 step = s.above[k], rest = below[k + 1];
+        if (may_turn && leftward[k] < step) step = leftward[k], rest = below[k];
+        if (may_turn && rightward[k + 1] < step) step = rightward[k + 1], rest = below[k + 2];
+        v[k] = rest + step * LABELS;
+      }
+    }
+  }
+};

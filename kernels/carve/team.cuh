@@ -1,0 +1,76 @@
+// A team is the blocks that carve one picture. This is one block's view of it.
+//
+// Columns are those of the planes, in which the picture spans [lo, hi). Columns lo - 1 and hi
+// repeat the edge pixels. Rows above and below the picture are zero, so they cost nothing, and
+// every band is whole. Band b steps from row b * BAND - 1 to row b * BAND + BAND - 1.
+#pragma once
+#include "../instructions.cuh"
+
+struct Team {
+  const CarveParams& p;
+  u32 picture, rank, bands;
+  // Broadcast, so that the compiler knows that a branch on it keeps the warp together.
+  u32 warp;
+  i32 lo, hi;
+  u32 arrivals;
+
+  DEVICE explicit Team(const CarveParams& params)
+      : p(params),
+        picture(blockIdx.x / params.team),
+        rank(blockIdx.x % params.team),
+        bands(params.planes.rows / BAND),
+        warp(__shfl_sync(ALL_LANES, warp_id(), 0)),
+        lo(MARGIN),
+        hi(MARGIN + params.width),
+        arrivals(0) {}
+
+  DEVICE TeamState& state() const { return p.teams[picture]; }
+  DEVICE i32 pitch() const { return p.planes.pitch; }
+  DEVICE bool inside(i32 x) const { return x >= lo && x < hi; }
+  // The first column of the 16-byte vector that holds column `lo`.
+  DEVICE i32 origin() const { return lo & ~3; }
+
+  template <typename T>
+  DEVICE T* row(T* plane, i32 y) const {
+    return plane + (u64(picture) * p.planes.rows + (y + 1)) * p.planes.pitch;
+  }
+  // Row `index` of a table that has `count` rows for each picture.
+  template <typename T>
+  DEVICE T* table(T* tables, u32 index, u32 count) const {
+    return tables + (u64(picture) * count + index) * p.planes.pitch;
+  }
+  template <typename T>
+  DEVICE T* table(T* tables, u32 band) const {
+    return table(tables, band, bands);
+  }
+
+  // Waits for the whole team and makes its writes visible. Teams of several blocks are launched
+  // cooperatively, so all of them are resident.
+  DEVICE void barrier() {
+    __syncthreads();
+    if (p.team == 1) return;
+    arrivals += p.team;
+    if (threadIdx.x == 0) {
+      increment_release(&state().arrivals);
+      while (i32(load_acquire(&state().arrivals) - arrivals) < 0) {
+      }
+    }
+    __syncthreads();
+  }
+};
+
+// A seam's cost << 16 | a column: the least is the leftmost cheapest.
+using Choice = u64;
+constexpr Choice NO_CHOICE = u64(UNREACHABLE) << 16;
+
+DEVICE Choice choice(u32 cost, u32 x) { return u64(cost) << 16 | x; }
+
+DEVICE Choice least_in_warp(Choice c) {
+  for (u32 step = 16; step; step /= 2) c = min(c, __shfl_xor_sync(ALL_LANES, c, step));
+  return c;
+}
+
+// The tallest picture has this many bands.
+constexpr u32 MOST_BANDS = 4096;
+// The seam's column at the top of each band, and under the last.
+using Joints = u16[MOST_BANDS + 1];

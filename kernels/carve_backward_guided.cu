@@ -1,0 +1,4 @@
+// Backward energy with weights and bars. See carve/carve.cuh.
+#include "carve/carve.cuh"
+
+CARVE_KERNEL(true, true)

@@ -1,0 +1,4 @@
+// Forward energy. See carve/carve.cuh.
+#include "carve/carve.cuh"
+
+CARVE_KERNEL(false, false)

@@ -1,0 +1,4 @@
+// Forward energy with weights and bars. See carve/carve.cuh.
+#include "carve/carve.cuh"
+
+CARVE_KERNEL(false, true)

@@ -1,0 +1,35 @@
+// Fills the carver's planes from clamped textures: a thread to a cell, padding included.
+#include "pixel.cuh"
+
+DEVICE u32 weight_of(u32 guide, u32 y, u32 anchor) {
+  u32 weight = channel(guide, 0) / 2;
+  bool protect = channel(guide, 1), remove = channel(guide, 2);
+  if (anchor == NONE) return protect ? BARRED | WEIGHT_MOST : weight;
+  if (remove) return 0;
+  return protect || y == anchor ? BARRED | WEIGHT_MOST : WEIGHT_BYSTANDER + weight / 2;
+}
+
+KERNEL carve_load(LoadParams p) {
+  const Planes& planes = p.planes;
+  if (tile_x() >= planes.pitch || tile_y() >= planes.rows) return;
+  const i32 x = tile_x() - MARGIN, y = tile_y() - 1;
+  u32 pixel = 0, energy = 0, weight = 0;
+  if (u32(y) < p.height) {
+    Texture texture = p.textures[blockIdx.z];
+    auto fetch = [&](i32 dx, i32 dy) { return tex2D<u32>(texture, x + dx + 0.5f, y + dy + 0.5f); };
+    pixel = fetch(0, 0);
+    if (planes.energy) {
+      u32 around[3][3];
+      for (i32 i = 0; i < 9; i++) around[i / 3][i % 3] = fetch(i % 3 - 1, i / 3 - 1);
+      energy = sobel(around);
+    }
+    if (p.guide && u32(x) < p.width) {
+      u32 guide = p.guide[offset_of(p.guide_shared ? 0 : blockIdx.z, x, y, p.width, p.height)];
+      weight = weight_of(guide, y, p.anchor);
+    }
+  }
+  u64 at = offset_of(blockIdx.z, tile_x(), tile_y(), planes.pitch, planes.rows);
+  planes.pixels[at] = pixel;
+  if (planes.energy) planes.energy[at] = energy;
+  if (planes.weights) planes.weights[at] = weight;
+}

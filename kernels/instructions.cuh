@@ -1,0 +1,39 @@
+// The few instructions that CUDA C++ cannot spell.
+#pragma once
+#include "pixel.cuh"
+
+DEVICE void increment_release(u32* counter) {
+  asm volatile("red.release.gpu.global.add.u32 [%0], 1;" ::"l"(counter) : "memory");
+}
+
+DEVICE u32 load_acquire(const u32* word) {
+  u32 value;
+  asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(word) : "memory");
+  return value;
+}
+
+// Four words that another block may be writing. Each word is read whole.
+DEVICE uint4 load_volatile(const u32* words) {
+  uint4 v;
+  asm volatile("ld.volatile.global.v4.u32 {%0, %1, %2, %3}, [%4];"
+               : "=r"(v.x), "=r"(v.y), "=r"(v.z), "=r"(v.w)
+               : "l"(words)
+               : "memory");
+  return v;
+}
+
+DEVICE void store_volatile(u32* words, uint4 v) {
+  asm volatile("st.volatile.global.v4.u32 [%4], {%0, %1, %2, %3};" ::"r"(v.x), "r"(v.y), "r"(v.z),
+               "r"(v.w), "l"(words)
+               : "memory");
+}
+
+DEVICE void prefetch(const void* address) {
+  asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
+}
+
+// difference(p, q) + sum, in one instruction.
+DEVICE u32 add_difference(u32 p, u32 q, u32 sum) {
+  asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(p), "r"(q));
+  return sum;
+}

@@ -1,0 +1,144 @@
+// The GIF writer's pixel work: what changed, which colours it has, and their palette indices.
+// A thread owns one pixel. No kernel here has a barrier; frames' totals are gathered by atomics
+// whose results do not depend on their order.
+#include "pixel.cuh"
+
+// GIF has no partial transparency.
+DEVICE u32 binary_alpha(u32 pixel) { return pixel >> 31 ? pixel | 0xff000000 : 0; }
+
+template <typename Params>
+DEVICE u32 pixel_in(const Params& p, u32 frame, u32 x, u32 y) {
+  return binary_alpha(__ldg(p.frames + offset_of(frame, x, y, p.width, p.height)));
+}
+
+template <typename Params>
+DEVICE u32 pixel_before(const Params& p, u32 frame, u32 x, u32 y) {
+  if (frame) return pixel_in(p, frame - 1, x, y);
+  return p.previous ? binary_alpha(__ldg(p.previous + u64(y) * p.width + x)) : 0;
+}
+
+DEVICE void grow(Rect& bounds, bool hit) {
+  u32 hits = __ballot_sync(ALL_LANES, hit), x = tile_x(), y = tile_y();
+  if (!hits || lane_id()) return;
+  auto raise = [](u32& bound, u32 value) {
+    if (value > static_cast<volatile u32&>(bound)) atomicMax(&bound, value);
+  };
+  raise(bounds.left, ~(x + __ffs(hits) - 1));
+  raise(bounds.top, ~y);
+  raise(bounds.right, x + 32 - __clz(hits));
+  raise(bounds.bottom, y + 1);
+}
+
+KERNEL find_changes(ChangesParams p) {
+  u32 x = tile_x(), y = tile_y(), frame = blockIdx.z, now = 0, before = 0;
+  if (x < p.width && y < p.height)
+    now = pixel_in(p, frame, x, y), before = pixel_before(p, frame, x, y);
+  grow(p.bounds[frame].changed, now != before);
+  grow(p.bounds[frame].vanished, before && !now);
+  grow(p.bounds[frame].opaque, now);
+}
+
+DEVICE u32 scramble(u32 v) {
+  v = (v ^ v >> 16) * 0x7feb352d;
+  v = (v ^ v >> 15) * 0x846ca68b;
+  return v ^ v >> 16;
+}
+
+DEVICE void insert(ColourSet& set, u32 colour) {
+  volatile ColourSet& seen = set;
+  u32 slot = scramble(colour);
+  for (u32 tries = 0; tries < COLOUR_SLOTS && seen.colours <= 256; tries++, slot++) {
+    u32 held = seen.slots[slot % COLOUR_SLOTS];
+    if (!held) held = atomicCAS(&set.slots[slot % COLOUR_SLOTS], 0u, colour);
+    if (!held) atomicAdd(&set.colours, 1u);
+    if (!held || held == colour) return;
+  }
+}
+
+// The grid covers the largest rectangle, and each frame's tiles start at its own corner.
+KERNEL find_colours(ColoursParams p) {
+  const u32 frame = blockIdx.z;
+  const Region region = p.regions[frame];
+  u32 x = region.rect.left + tile_x(), y = region.rect.top + tile_y(), colour = 0;
+  if (contains(region.rect, x, y)) {
+    colour = pixel_in(p, frame, x, y);
+    if (p.whole)
+      colour = max(colour, 1u);
+    else if (colour == pixel_before(p, frame, x, y) && !contains(region.cleared, x, y))
+      colour = 0;
+  }
+  u32 drawn = __ballot_sync(ALL_LANES, colour), left = __shfl_up_sync(ALL_LANES, colour, 1);
+  if (drawn && !lane_id()) atomicAdd(&p.sets[frame].pixels, u32(__popc(drawn)));
+  if (!colour) return;
+  if (!lane_id() || colour != left) insert(p.sets[frame], colour);
+  u32 priority = scramble(y * p.width + x + frame * 0x9e3779b9);
+  u64* samples = p.samples + u64(frame) * p.sample_slots;
+  atomicMax(samples + (priority & p.sample_slots - 1), u64(priority) << 32 | colour);
+}
+
+// The squared distance to the nearest colour << 8 | its index. Ties go to the lowest index.
+DEVICE u32 nearest(const MapFrame& plan, u32 pixel) {
+  u32 best = NONE;
+#pragma unroll 4
+  for (u32 i = 0; i < plan.colours; i += 4) {
+    uint4 c = __ldg(reinterpret_cast<const uint4*>(plan.palette + i));
+    best = min(best, min(squared_distance(pixel, c.x) * 256 + i,
+                         squared_distance(pixel, c.y) * 256 + i + 1));
+    best = min(best, min(squared_distance(pixel, c.z) * 256 + i + 2,
+                         squared_distance(pixel, c.w) * 256 + i + 3));
+  }
+  return best;
+}
+
+DEVICE bool is_smooth(const MapParams& p, u32 frame, u32 x, u32 y, u32 pixel) {
+  auto close = [&](u32 u, u32 v) {
+    return difference(pixel, pixel_in(p, frame, u, v)) <= DITHER_SMOOTH;
+  };
+  return close(max(x, 1u) - 1, y) && close(min(x + 1, p.width - 1), y) &&
+         close(x, max(y, 1u) - 1) && close(x, min(y + 1, p.height - 1));
+}
+
+// Ordered dithering between the nearest colour and the one that lies beyond the pixel from it.
+DEVICE u32 dither(const MapFrame& plan, u32 pixel, u32 index, u32 x, u32 y) {
+  u32 near = plan.palette[index], beyond = 0xff000000, threshold = 0;
+  auto from_near = [&](u32 colour, u32 c) { return i32(channel(colour, c) - channel(near, c)); };
+  for (u32 c = 0; c < 3; c++)
+    beyond |= min(max(i32(channel(near, c)) + 3 * from_near(pixel, c), 0), 255) << 8 * c;
+  u32 other = nearest(plan, beyond) & 255, far = plan.palette[other];
+  i32 along = 0;
+  for (u32 c = 0; c < 3; c++) along += from_near(pixel, c) * from_near(far, c);
+  for (u32 bit = 0; bit < 2; bit++)
+    threshold = threshold << 2 | ((x ^ y) >> bit & 1) << 1 | y >> bit & 1;
+  return along * 32 > i32(squared_distance(near, far) * (2 * threshold + 1)) ? other : index;
+}
+
+// A thread carries what its pixel shows through every frame of the batch.
+KERNEL map_to_palette(MapParams p) {
+  u32 x = tile_x(), y = tile_y();
+  if (x >= p.width || y >= p.height) return;
+  u32& state = p.shown[u64(y) * p.width + x];
+  u32 shown = p.fresh ? 0 : state;
+  for (u32 frame = 0; frame < p.count; frame++) {
+    const MapFrame plan = p.plans[frame];
+    const Rect r = plan.region.rect;
+    if (contains(plan.region.cleared, x, y)) shown = 0;
+    if (!contains(r, x, y)) continue;
+    u32 pixel = pixel_in(p, frame, x, y), cell = CELL_KEEP;
+    if (pixel) {
+      bool can_keep = shown && plan.can_keep;
+      bool still = can_keep && pixel == pixel_before(p, frame, x, y);
+      u32 best = nearest(plan, still ? shown : pixel), index = best & 255;
+      if (!still && plan.dither && best >> 8 > DITHER_ERROR && is_smooth(p, frame, x, y, pixel))
+        index = dither(plan, pixel, index, x, y);
+      u32 colour = plan.palette[index];
+      bool good_enough = can_keep && plan.slack != NONE &&
+                         squared_distance(pixel, shown) <= (best >> 8) + plan.slack;
+      if (colour == shown && can_keep)
+        cell = CELL_KEEP | CELL_DRAW | index;
+      else if (!still && !good_enough)
+        cell = CELL_DRAW | index, shown = colour;
+    }
+    plan.cells[u64(y - r.top) * (r.right - r.left) + x - r.left] = cell;
+  }
+  state = shown;
+}

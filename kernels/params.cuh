@@ -1,0 +1,380 @@
+// Everything that the host and the kernels must agree on. build.rs turns this file into Rust, so
+// the two sides cannot drift apart. It reads one declaration a line, and rejects padding.
+#pragma once
+
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned;
+using u64 = unsigned long long;
+using i8 = signed char;
+using i32 = int;
+using f32 = float;
+using Texture = unsigned long long;
+
+// Threads in a block, for every kernel but the LZW decoder.
+constexpr u32 THREADS = 256;
+// The tile of a block that gives each thread one pixel. A warp covers one row of it.
+constexpr u32 TILE_WIDTH = 32;
+constexpr u32 TILE_HEIGHT = 8;
+// "No such index" in any u32 field.
+constexpr u32 NONE = 0xffffffff;
+
+// Pixels are straight-alpha RGBA in a u32, red lowest. Frames lie back to back with no padding.
+
+// Right and bottom are exclusive.
+struct Rect {
+  u32 left;
+  u32 top;
+  u32 right;
+  u32 bottom;
+};
+
+// Pinned host memory through which a long kernel hears "stop" and reports progress.
+struct Mailbox {
+  u32 stop;
+  u32 progress;
+};
+
+// ---- lzw.cu
+
+// Each thread takes four of the 4096 codes that fill a table.
+constexpr u32 LZW_THREADS = 1024;
+
+struct LzwStream {
+  // Sub-blocks joined, 4-byte aligned, with 8 readable bytes past the end.
+  const u32* data;
+  // 8-byte aligned, with room for `pixels` rounded up to 8.
+  u8* indices;
+  u32 bytes;
+  u32 pixels;
+  u32 min_code_size;
+  u32 unused;
+};
+
+struct LzwOutcome {
+  u32 decoded;
+  u32 bad_code;
+};
+
+struct LzwParams {
+  const LzwStream* streams;
+  LzwOutcome* outcomes;
+  Mailbox* mailbox;
+};
+
+// ---- composite.cu
+
+constexpr u32 DISPOSE_KEEP = 0;
+constexpr u32 DISPOSE_CLEAR = 1;
+constexpr u32 DISPOSE_RESTORE = 2;
+
+struct PatchParams {
+  const u8* indices;
+  // 256 opaque colours.
+  const u32* palette;
+  // Not clipped to the canvas.
+  Rect rect;
+  u32 decoded;
+  u32 transparent;
+  u32 disposal;
+  u32 interlaced;
+  // Which output frame shows this patch, or NONE if it is only drawn.
+  u32 slot;
+  u32 unused;
+};
+
+struct CompositeParams {
+  const PatchParams* patches;
+  u32* canvas;
+  u32* frames;
+  u32 count;
+  u32 width;
+  u32 height;
+  // The canvas starts transparent and is not read.
+  u32 fresh;
+};
+
+// ---- resample.cu
+
+// Output pixel i of an axis is the sum over t of weights[i * taps + t] * source[first[i] + t].
+struct AxisParams {
+  const u32* first;
+  const f32* weights;
+  u32 taps;
+  u32 size;
+};
+
+struct ResampleParams {
+  const u32* source;
+  // The result of the vertical pass: source width by output height.
+  f32* columns;
+  u32* frames;
+  AxisParams x;
+  AxisParams y;
+  u32 width;
+  u32 height;
+};
+
+// Copies a rectangle of each frame, premultiplied, into rows that a texture can address.
+struct StageParams {
+  const u32* source;
+  u8* staged;
+  u64 frame_bytes;
+  Rect rect;
+  u32 width;
+  u32 height;
+  u32 row_bytes;
+  u32 as_floats;
+};
+
+// A sampling position that stands for padding round the picture.
+constexpr i32 PADDING = -0x40000000;
+
+struct LinearParams {
+  const Texture* textures;
+  // Positions in 256ths of a texel, from the centre of texel 0.
+  const i32* xs;
+  const i32* ys;
+  u32* frames;
+  u32 width;
+  u32 height;
+};
+
+// ---- arrange.cu
+
+struct FlattenParams {
+  const u32* source;
+  u32* frames;
+  u64 pixels;
+  u32 background;
+  u32 unused;
+};
+
+struct TransposeParams {
+  const u32* source;
+  u32* frames;
+  u32 width;
+  u32 height;
+};
+
+struct ApplySeamsParams {
+  const u32* source;
+  const u16* map;
+  u32* frames;
+  u32 width;
+  u32 height;
+  u32 seams;
+  u32 insert;
+  // One map, or one source frame, serves every output frame.
+  u32 one_map;
+  u32 one_source;
+};
+
+struct NumberSeamsParams {
+  // [picture][row][seam]: the column at the time of removal.
+  const u16* columns;
+  u16* map;
+  u32 width;
+  u32 seams;
+};
+
+// ---- analyse.cu
+
+// What is known of one pixel over all frames so far.
+struct PixelHistory {
+  u32 sums[4];
+  u32 lowest;
+  u32 highest;
+};
+
+struct SummariseParams {
+  const u32* source;
+  PixelHistory* history;
+  u32* mean;
+  u32* motion;
+  u32 pixels;
+  u32 count;
+  u32 earlier;
+  u32 unused;
+};
+
+// Saliency compares a pixel with those up to SALIENCY_ROWS rows away. Colours under SALIENCY_ALIKE
+// apart count as alike, and the score halves when one pixel in SALIENCY_RARE is a perfect match.
+constexpr u32 SALIENCY_ROWS = 4;
+constexpr u32 SALIENCY_ALIKE = 96;
+constexpr u32 SALIENCY_RARE = 40;
+
+struct SaliencyParams {
+  const u32* thumbnail;
+  u32* scores;
+  u32 width;
+  u32 height;
+};
+
+// ---- palettise.cu
+
+// Slots of a frame's colour set. It stops filling at 257 colours.
+constexpr u32 COLOUR_SLOTS = 512;
+// A cell holds a palette index and one or both of these: the index may be drawn; the pixel may be
+// left as it is.
+constexpr u32 CELL_DRAW = 0x100;
+constexpr u32 CELL_KEEP = 0x200;
+// Dithering is for bands: pixels within DITHER_SMOOTH (summed over channels) of all four
+// neighbours, whose nearest colour is over DITHER_ERROR (squared) away.
+constexpr u32 DITHER_SMOOTH = 6;
+constexpr u32 DITHER_ERROR = 27;
+
+// Left and top are stored inverted, so that zero means empty and every update is a maximum.
+struct ChangeBounds {
+  Rect changed;
+  Rect vanished;
+  // Good only if something vanished.
+  Rect opaque;
+};
+
+struct ChangesParams {
+  const u32* frames;
+  // The frame before the first, or null for a transparent one.
+  const u32* previous;
+  ChangeBounds* bounds;
+  u32 width;
+  u32 height;
+};
+
+// What one GIF frame draws, and what the disposal of the frame before it wiped.
+struct Region {
+  Rect rect;
+  Rect cleared;
+};
+
+struct ColourSet {
+  u32 colours;
+  u32 pixels;
+  u32 slots[COLOUR_SLOTS];
+};
+
+struct ColoursParams {
+  const u32* frames;
+  const u32* previous;
+  const Region* regions;
+  ColourSet* sets;
+  // A priority in the high half and a colour in the low half; the highest priority stays.
+  u64* samples;
+  u32 width;
+  u32 height;
+  u32 sample_slots;
+  // Take every pixel of the rectangle, changed or not, transparent ones too.
+  u32 whole;
+};
+
+struct MapFrame {
+  // 16-byte aligned, and padded to a multiple of four with the first colour.
+  const u32* palette;
+  u16* cells;
+  Region region;
+  u32 colours;
+  u32 can_keep;
+  u32 dither;
+  // A pixel is left alone if that adds at most this much squared error; NONE for never.
+  u32 slack;
+};
+
+struct MapParams {
+  const u32* frames;
+  const u32* previous;
+  const MapFrame* plans;
+  u32* shown;
+  u32 width;
+  u32 height;
+  u32 count;
+  u32 fresh;
+};
+
+// ---- carve_*.cu
+
+// Rows in a band. Two bands of pixels must fit in a lane's registers.
+constexpr u32 BAND = 16;
+// A warp's window is 128 columns. A band spoils BAND + 1 of them on each side.
+constexpr u32 WINDOW_HALO = 20;
+constexpr u32 WINDOW_OWNS = 88;
+// Columns of padding before a row's first pixel; at least this many follow its last.
+constexpr u32 MARGIN = 32;
+// Costs saturate here. It leaves 7 low bits for a label, and room for one band's growth.
+constexpr u32 UNREACHABLE = 0x1f80000;
+// A weight byte is a cost in units of WEIGHT_UNIT, and BARRED if seams must keep out.
+constexpr u32 WEIGHT_UNIT = 32;
+constexpr u32 WEIGHT_MOST = 0x7f;
+constexpr u32 BARRED = 0x80;
+// While an object is removed, every other pixel costs at least this many units.
+constexpr u32 WEIGHT_BYSTANDER = 64;
+// What NCSC pays for a barred pixel: more than any band of other pixels.
+constexpr u32 NCSC_BARRED = 0x100000;
+
+// The working copies of all pictures, each `rows` by `pitch`: one spare row, then whole bands.
+struct Planes {
+  u32* pixels;
+  // Backward energy only.
+  u16* energy;
+  // Guided carves only.
+  u8* weights;
+  u32 pitch;
+  u32 rows;
+};
+
+struct LoadParams {
+  const Texture* textures;
+  // Red is a weight, green marks protection and blue the object to remove. May be null.
+  const u32* guide;
+  Planes planes;
+  u32 width;
+  u32 height;
+  u32 guide_shared;
+  // While removing, the row in which a seam must hit the object; otherwise NONE.
+  u32 anchor;
+};
+
+// One per picture, on a cache line of its own. Starts zeroed.
+struct TeamState {
+  u64 winner;
+  u32 arrivals;
+  u32 stop;
+  // Seams that had to cross barred pixels.
+  u32 forced;
+  // The cheapest seam cost UNREACHABLE or more.
+  u32 overflowed;
+  u32 unused[26];
+};
+
+struct CarveParams {
+  Planes planes;
+  TeamState* teams;
+  Mailbox* mailbox;
+  u16* columns;
+  // The rest are [picture][band][pitch]. First, the row of pixels above each band.
+  u32* above;
+  // Exact: how far the best path moves across each band, and the costs after each stage, zeroed.
+  i8* moves;
+  u32* costs;
+  // NCSC: each band's sum and move; where a path stands after each band of its group; and
+  // [picture][group][pitch] each group's sum and exit, and where a path enters it.
+  u32* hops;
+  u16* band_trail;
+  u64* leaps;
+  u16* group_trail;
+  u32 width;
+  u32 height;
+  u32 seams;
+  u32 ncsc;
+  // Blocks that share a picture.
+  u32 team;
+  // The exact sweep's shape: see carve/sweep.cuh.
+  u32 strip_warps;
+  u32 strip_owns;
+  u32 strip_halo;
+  u32 stage_bands;
+  u32 stages;
+  // Bands merged in NCSC's first round.
+  u32 radix;
+  // The mailbox is visited when a seam's number has none of these bits.
+  u32 poll_mask;
+};

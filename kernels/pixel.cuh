@@ -1,0 +1,59 @@
+// Pixel arithmetic and indexing shared by all kernels. The twin is src/cpu/pixel.rs.
+#pragma once
+#include "params.cuh"
+
+#define DEVICE __device__ __forceinline__
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
+
+constexpr u32 ALL_LANES = 0xffffffff;
+constexpr u32 WARPS = THREADS / 32;
+
+DEVICE u32 lane_id() { return threadIdx.x % 32; }
+DEVICE u32 warp_id() { return threadIdx.x / 32; }
+DEVICE u32 channel(u32 pixel, u32 c) { return pixel >> 8 * c & 255; }
+
+// This thread's pixel, in a grid of tiles with one layer a frame.
+DEVICE u32 tile_x() { return blockIdx.x * TILE_WIDTH + lane_id(); }
+DEVICE u32 tile_y() { return blockIdx.y * TILE_HEIGHT + warp_id(); }
+DEVICE u64 offset_of(u32 frame, u32 x, u32 y, u32 width, u32 height) {
+  return (u64(frame) * height + y) * width + x;
+}
+
+DEVICE bool contains(const Rect& r, u32 x, u32 y) {
+  return x >= r.left && x < r.right && y >= r.top && y < r.bottom;
+}
+
+DEVICE u32 premultiply(u32 pixel) {
+  u32 alpha = pixel >> 24, out = alpha << 24;
+  for (u32 c = 0; c < 3; c++) out |= (channel(pixel, c) * alpha + 127) / 255 << 8 * c;
+  return out;
+}
+
+// The alpha-weighted mean of two pixels.
+DEVICE u32 mix(u32 p, u32 q, u32 p_share, u32 q_share, u32 alpha) {
+  u32 total = p_share + q_share, out = alpha << 24;
+  if (total == 0) return 0;
+  for (u32 c = 0; c < 3; c++)
+    out |= (channel(p, c) * p_share + channel(q, c) * q_share + total / 2) / total << 8 * c;
+  return out;
+}
+
+// The sum of absolute differences over all four channels.
+DEVICE u32 difference(u32 p, u32 q) { return __vsadu4(p, q); }
+
+DEVICE u32 squared_distance(u32 p, u32 q) {
+  u32 d = __vabsdiffu4(p, q);
+  return __dp4a(d, d, 0u);
+}
+
+// |Sobel x| + |Sobel y| of a 3x3 neighbourhood, summed over channels.
+DEVICE u32 sobel(const u32 (&p)[3][3]) {
+  u32 sum = 0;
+  for (u32 c = 0; c < 4; c++) {
+    auto at = [&](u32 y, u32 x) { return i32(channel(p[y][x], c)); };
+    i32 falling = at(2, 2) - at(0, 0), rising = at(0, 2) - at(2, 0);
+    sum += abs(falling + rising + 2 * (at(1, 2) - at(1, 0)));
+    sum += abs(falling - rising + 2 * (at(2, 1) - at(0, 1)));
+  }
+  return sum;
+}
