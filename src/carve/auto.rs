@@ -1,0 +1,127 @@
+//! Automatic protection: a cost for what stands out, and a bar round each face.
+
+use std::sync::LazyLock;
+
+use super::guide::PROTECT;
+use crate::backend::{Batch, Stages};
+use crate::cpu::pixel::{channel, premultiply};
+use crate::error::{Error, Result};
+use crate::frame::{Picture, Shape};
+use crate::params::Rect;
+use crate::resize::{Filter, Resampling};
+use crate::units::whole;
+
+/// Saliency is scored on a thumbnail of this many pixels, and faces are sought in one of this many.
+const SALIENCY_PIXELS: f64 = 16_000.0;
+const FACE_PIXELS: f64 = 250_000.0;
+/// Scores spread this many thumbnail pixels, which takes in the gaps and outline of a subject.
+const SPREAD: usize = 2;
+/// Scores below the first cost nothing, and those over the second cost the most.
+const SCORES: (f32, f32) = (0.2, 0.8);
+
+/// SeetaFace's frontal model; see `assets/LICENSE-seetaface`.
+static FACE_MODEL: LazyLock<Option<rustface::Model>> = LazyLock::new(|| {
+    rustface::read_model(&include_bytes!("../../assets/seeta_fd_frontal_v1.0.bin")[..]).ok()
+});
+
+fn thumbnail<B: Stages>(backend: &B, frames: &B::Frames, pixels: f64) -> Result<B::Frames> {
+    let shape = frames.shape();
+    // A panorama's long side is capped as well, since saliency's cost grows with its square.
+    let scale = (pixels / shape.pixels() as f64)
+        .sqrt()
+        .min(4.0 * pixels.sqrt() / f64::from(shape.width.max(shape.height)))
+        .min(1.0);
+    let how = Resampling::stretch(
+        shape,
+        whole(f64::from(shape.width) * scale),
+        whole(f64::from(shape.height) * scale),
+        Filter::Area,
+    );
+    how.map_or(Ok(frames.clone()), |how| backend.resample(frames, &how))
+}
+
+pub(super) fn protect<B: Stages>(
+    backend: &B,
+    subject: &B::Frames,
+    guide: &mut Picture,
+) -> Result<()> {
+    backend.stage("saliency", || {
+        let small = thumbnail(backend, subject, SALIENCY_PIXELS)?;
+        let costs = costs(&Picture::new(small.shape(), backend.saliency(&small)?));
+        let scale = |at: usize, from: u32, to: u32| at * to as usize / from as usize;
+        let columns: Vec<usize> = (0..guide.shape.width as usize)
+            .map(|x| scale(x, guide.shape.width, costs.shape.width))
+            .collect();
+        for y in 0..guide.shape.height as usize {
+            let line = costs.line(scale(y, guide.shape.height, costs.shape.height));
+            guide.line_mut(y).iter_mut().zip(&columns).for_each(|(pixel, &x)| *pixel |= line[x]);
+        }
+        Ok(())
+    })?;
+    backend.stage("faces", || {
+        let (small, shape) =
+            (backend.download_picture(&thumbnail(backend, subject, FACE_PIXELS)?)?, guide.shape);
+        for head in backend.watch().abandonable(usize::MAX, move || heads(&small, shape))? {
+            head.rows().for_each(|y| {
+                guide.line_mut(y)[head.columns()].iter_mut().for_each(|pixel| *pixel |= PROTECT)
+            });
+        }
+        Ok(())
+    })
+}
+
+/// Turns scores into costs. Photographers keep subjects off the edges, so scores fade there.
+fn costs(scores: &Picture) -> Picture {
+    let (width, height) = (scores.shape.width as usize, scores.shape.height as usize);
+    let fade =
+        |at: usize, size: usize| (0.4 + 8.0 * at.min(size - 1 - at) as f32 / size as f32).min(1.0);
+    let near = |at: usize, size: usize| at.saturating_sub(SPREAD)..size.min(at + SPREAD + 1);
+    let cost = |at: usize| {
+        let (x, y) = (at % width, at / width);
+        let peak = near(y, height)
+            .flat_map(|v| &scores.line(v)[near(x, width)])
+            .max()
+            .map_or(0.0, |&peak| peak as f32 / 255.0);
+        let share = ((peak * fade(x, width) * fade(y, height) - SCORES.0) / (SCORES.1 - SCORES.0))
+            .clamp(0.0, 1.0);
+        (255.0 * share * share * share) as u32
+    };
+    Picture::new(scores.shape, (0..width * height).map(cost).collect())
+}
+
+/// The heads in a thumbnail, as rectangles of the full picture.
+fn heads(small: &Picture, full: Shape) -> Result<Vec<Rect>> {
+    /// The side of the detector's window.
+    const SMALLEST: u32 = 40;
+    let Shape { width, height, .. } = small.shape;
+    if width.min(height) < SMALLEST {
+        return Ok(Vec::new());
+    }
+    let model =
+        FACE_MODEL.clone().ok_or_else(|| Error::internal("the face model is unreadable"))?;
+    let mut detector = rustface::create_detector_with_model(model);
+    detector.set_min_face_size(SMALLEST);
+    detector.set_score_thresh(2.8);
+    detector.set_pyramid_scale_factor(0.8);
+    detector.set_slide_window_step(4, 4);
+    let luma = |pixel: u32| {
+        ((77 * channel(pixel, 0) + 150 * channel(pixel, 1) + 29 * channel(pixel, 2)) >> 8) as u8
+    };
+    let grey: Vec<u8> = small.pixels.iter().map(|&pixel| luma(premultiply(pixel))).collect();
+    let faces = detector.detect(&rustface::ImageData::new(&grey, width, height));
+
+    // The detector's box runs from brow to chin. These shares of it take in hair and ears.
+    let head = |face: &rustface::FaceInfo| {
+        let (face, scale) = (face.bbox(), f64::from(full.width) / f64::from(width));
+        let edge = |from: i32, share: f64, most: u32| {
+            (((f64::from(from) + share * f64::from(face.width())) * scale) as u32).min(most)
+        };
+        Rect {
+            left: edge(face.x(), -0.15, full.width),
+            top: edge(face.y(), -0.35, full.height),
+            right: edge(face.x(), 1.15, full.width),
+            bottom: edge(face.y(), 1.15, full.height),
+        }
+    };
+    Ok(faces.iter().map(head).collect())
+}

@@ -1,0 +1,173 @@
+//! Takes frames along a route, and notes each step so that other frames can follow.
+
+use super::Seamcarve;
+use super::route::{Route, check_work};
+use crate::backend::{Batch, SeamSearch, Stages};
+use crate::cpu::pixel::channel;
+use crate::error::{Error, Result, WarningKind};
+use crate::frame::{Picture, Shape};
+use crate::job::Step;
+use crate::limits::Limits;
+use crate::resize::{Filter, Resampling};
+
+pub(super) struct Carver<'a, B: Stages> {
+    backend: &'a B,
+    options: &'a Seamcarve,
+    pub frames: B::Frames,
+    /// Goes through every step that the frames do.
+    pub guide: Option<B::Frames>,
+    pub steps: Vec<Step<B>>,
+    /// Seams always run down, so height is carved on the transposed picture.
+    turned: bool,
+}
+
+/// The row with the most pixels to remove, and how many it has.
+fn fullest_row(guide: &Picture) -> (u32, u32) {
+    let marked = |y: u32| {
+        guide.line(y as usize).iter().filter(|&&pixel| channel(pixel, 2) != 0).count() as u32
+    };
+    (0..guide.shape.height)
+        .map(|y| (y, marked(y)))
+        .max_by_key(|&(_, count)| count)
+        .unwrap_or_default()
+}
+
+impl<'a, B: Stages> Carver<'a, B> {
+    pub fn new(
+        backend: &'a B,
+        options: &'a Seamcarve,
+        frames: B::Frames,
+        guide: Option<B::Frames>,
+    ) -> Self {
+        Self { backend, options, frames, guide, steps: Vec::new(), turned: false }
+    }
+
+    fn take(&mut self, step: Step<B>) -> Result<()> {
+        self.frames = step.apply(self.backend, &self.frames)?;
+        if let Some(guide) = &mut self.guide {
+            *guide = match &step {
+                // Lanczos's ripples would mark pixels beside a mask, and unmark some inside.
+                Step::Resample(how) => {
+                    let (width, height) = how.output(guide.shape()).size();
+                    let how = Resampling::stretch(guide.shape(), width, height, Filter::Area);
+                    how.map_or(Ok(guide.clone()), |how| self.backend.resample(guide, &how))?
+                }
+                _ => step.apply(self.backend, guide)?,
+            };
+        }
+        self.steps.push(step);
+        Ok(())
+    }
+
+    fn turn(&mut self, turned: bool) -> Result<()> {
+        if std::mem::replace(&mut self.turned, turned) == turned {
+            Ok(())
+        } else {
+            self.take(Step::Transpose)
+        }
+    }
+
+    fn scale(&mut self, to: Shape) -> Result<()> {
+        let how = Resampling::stretch(self.frames.shape(), to.width, to.height, Filter::Auto);
+        how.map_or(Ok(()), |how| self.take(Step::Resample(how)))
+    }
+
+    fn search(&self, seams: u32, anchor: Option<u32>) -> Result<(B::Map, bool)> {
+        let Seamcarve { method, energy, .. } = *self.options;
+        let search = SeamSearch { seams, method, energy, guide: self.guide.as_ref(), anchor };
+        self.backend.stage("find seams", || self.backend.find_seams(&self.frames, &search))
+    }
+
+    fn take_seams(
+        &mut self,
+        (map, forced): (B::Map, bool),
+        count: u32,
+        insert: bool,
+    ) -> Result<()> {
+        if forced {
+            let message = "the protected area leaves too little room, so some seams cross it";
+            self.backend.watch().warn(WarningKind::ProtectionCrossed, message.into());
+        }
+        self.take(Step::Seams { map, count, insert })
+    }
+
+    /// Each round makes its seams pass through the object's widest row, so each gains ground.
+    pub fn remove_object(&mut self, limits: &Limits) -> Result<()> {
+        let mut searched = 0;
+        while let Some(guide) = &self.guide {
+            let guide = self.backend.download_picture(guide)?;
+            let (shape, (row, count)) = (guide.shape, fullest_row(&guide));
+            let lost = |count: u32, shape: Shape| {
+                (count == shape.width, u64::from(count) * u64::from(shape.height))
+            };
+            if count == 0 {
+                break;
+            }
+            if self.steps.is_empty()
+                && lost(fullest_row(&guide.transposed()).1, shape.transposed()) < lost(count, shape)
+            {
+                self.turn(true)?;
+                continue;
+            }
+            if count == shape.width {
+                return Err(Error::options(
+                    "the area to remove spans the picture, so nothing would be left",
+                ));
+            }
+            searched += u64::from(count) * shape.pixels() as u64;
+            check_work(shape, searched, limits)?;
+            self.backend.watch().expect(count.into());
+            self.take_seams(self.search(count, Some(row))?, count, false)?;
+        }
+        self.turn(false)
+    }
+
+    /// Doubles the seams that would have been removed first. Taking over half of them would only
+    /// stretch the picture, so larger changes go in rounds.
+    fn widen(&mut self, width: u32) -> Result<()> {
+        let mut blocked = false;
+        while let now = self.frames.shape().width
+            && now < width
+        {
+            let most = (width - now).min(now.div_ceil(2));
+            let (mut count, mut found) = (most, self.search(most, None)?);
+            // Smaller rounds may fit beside a protected area.
+            if found.1 && !blocked {
+                blocked = self.search(1, None)?.1;
+                while found.1 && !blocked && count > 1 {
+                    count /= 2;
+                    found = self.search(count, None)?;
+                }
+            }
+            self.take_seams(found, count, true)?;
+        }
+        Ok(())
+    }
+
+    fn change_width(&mut self, width: u32) -> Result<()> {
+        let shape = self.frames.shape();
+        let (count, insert) = (shape.width.abs_diff(width), width > shape.width);
+        match &self.options.reuse {
+            Some(map) => {
+                let map = self.backend.upload_map(&map.for_change(shape, self.turned, count)?)?;
+                self.take_seams((map, false), count, insert)
+            }
+            None if insert => self.widen(width),
+            None => self.take_seams(self.search(count, None)?, count, false),
+        }
+    }
+
+    pub fn follow(&mut self, route: &Route) -> Result<()> {
+        self.scale(route.scaled)?;
+        if route.carved.width != route.scaled.width {
+            self.change_width(route.carved.width)?;
+        }
+        if route.carved.height != route.scaled.height {
+            self.turn(true)?;
+            self.change_width(route.carved.height)?;
+        }
+        self.guide = None;
+        self.turn(false)?;
+        self.scale(route.output)
+    }
+}

@@ -1,0 +1,168 @@
+//! Seam maps: which seam took each pixel.
+
+use std::fmt;
+use std::io::Cursor;
+use std::sync::Arc;
+
+use crate::backend::Stages;
+use crate::cpu::apply_to_row;
+use crate::error::{Error, Result};
+use crate::frame::{Picture, Shape};
+use crate::job::Step;
+use crate::limits::Limits;
+use crate::params::NONE;
+
+/// For each pixel of a picture, the number of the seam that takes it (from 1), or 0 if it is kept.
+/// One search then serves every size up to its own. Clones are cheap.
+///
+/// ```
+/// use frameseam::{Engine, Seamcarve};
+///
+/// let (engine, photo) = (Engine::new(), std::fs::read("samples/rocket.jpg")?);
+/// let map = engine.seamcarve(&photo, &Seamcarve::new().width(400)).seam_map()?.value;
+/// for width in [560, 480, 400] {
+///     let options = Seamcarve::new().width(width).reuse(&map);
+///     assert_eq!(engine.seamcarve(&photo, &options).frames()?.width, width);
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, PartialEq)]
+pub struct SeamMap(Arc<Picture<u16>>);
+
+/// Numbers the seams of `steps` on the picture that they began with, up to any scaling.
+pub(super) fn number<B: Stages>(backend: &B, steps: &[Step<B>]) -> Result<Option<Picture<u16>>> {
+    // Each pixel holds where it was at the start; inserted ones were nowhere.
+    let (mut state, mut turned, mut earlier) = (None, false, 0);
+    for step in steps {
+        match step {
+            Step::Transpose => turned = !turned,
+            Step::Seams { map, count, insert } => {
+                let map = backend.download_map(map)?;
+                let (numbers, places) = state.get_or_insert_with(|| {
+                    let shape = if turned { map.shape.transposed() } else { map.shape };
+                    (
+                        Picture::<u16>::blank(shape),
+                        Picture::new(shape, (0..shape.pixels() as u32).collect()),
+                    )
+                });
+                let before = if turned { places.transposed() } else { places.clone() };
+                for (&place, &number) in before.pixels.iter().zip(&map.pixels) {
+                    if (1..=*count).contains(&number.into()) && place != NONE {
+                        numbers.pixels[place as usize] = number.saturating_add(earlier);
+                    }
+                }
+                earlier = earlier.saturating_add(*count as u16);
+                let nowhere: fn(u32, u32) -> u32 = |_, _| NONE;
+                let row = |y: usize| {
+                    apply_to_row(before.line(y), map.line(y), *count, insert.then_some(nowhere))
+                };
+                let rows: Vec<Vec<u32>> = (0..map.shape.height as usize).map(row).collect();
+                let after = Picture::new(
+                    map.shape.sized(rows[0].len() as u32, map.shape.height),
+                    rows.concat(),
+                );
+                *places = if turned { after.transposed() } else { after };
+            }
+            _ => break,
+        }
+    }
+    Ok(state.map(|(numbers, _)| numbers))
+}
+
+impl SeamMap {
+    pub(crate) fn of<B: Stages>(backend: &B, steps: &[Step<B>]) -> Result<Self> {
+        // Whether each round of seams ran across, and whether it inserted.
+        let (mut turned, mut rounds) = (false, Vec::new());
+        for step in steps {
+            turned ^= matches!(step, Step::Transpose);
+            if let Step::Seams { insert, .. } = step {
+                rounds.push((turned, *insert));
+            }
+        }
+        let one_pass =
+            rounds.len() == 1 || rounds.iter().all(|&round| round == (rounds[0].0, false));
+        match number(backend, if one_pass { steps } else { &[] })? {
+            Some(numbers) => Ok(Self(Arc::new(numbers))),
+            None => Err(Error::options(
+                "a seam map needs seams along one axis of the unscaled picture, which shrink it or enlarge it by up to half",
+            )),
+        }
+    }
+
+    /// Width in pixels.
+    pub fn width(&self) -> u32 {
+        self.0.shape.width
+    }
+
+    /// Height in pixels.
+    pub fn height(&self) -> u32 {
+        self.0.shape.height
+    }
+
+    /// Each pixel's number, row by row.
+    pub fn numbers(&self) -> &[u16] {
+        &self.0.pixels
+    }
+
+    /// The map as a 16-bit grey PNG.
+    pub fn to_png(&self) -> Result<Vec<u8>> {
+        let mut file = Vec::new();
+        let mut encoder = png::Encoder::new(&mut file, self.width(), self.height());
+        encoder.set_depth(png::BitDepth::Sixteen);
+        let samples: Vec<u8> =
+            self.numbers().iter().flat_map(|number| number.to_be_bytes()).collect();
+        let written = encoder.write_header().and_then(|mut writer| {
+            writer.write_image_data(&samples).and_then(|()| writer.finish())
+        });
+        written.map(|()| file).map_err(Error::internal)
+    }
+
+    /// Reads what [`Self::to_png`] wrote, if it is within `limits`.
+    pub fn from_png(file: &[u8], limits: &Limits) -> Result<Self> {
+        let unreadable =
+            |error: png::DecodingError| Error::input(format!("cannot read the seam map: {error}"));
+        let mut reader = png::Decoder::new(Cursor::new(file)).read_info().map_err(unreadable)?;
+        let shape = Shape::still(reader.info().width, reader.info().height);
+        limits.check_input(shape)?;
+        if reader.output_color_type() != (png::ColorType::Grayscale, png::BitDepth::Sixteen) {
+            return Err(Error::input("a seam map is a 16-bit grey PNG, and this is not"));
+        }
+        let mut numbers = Picture::<u16>::blank(shape);
+        reader.next_frame(bytemuck::cast_slice_mut(&mut numbers.pixels)).map_err(unreadable)?;
+        numbers.pixels.iter_mut().for_each(|number| *number = u16::from_be(*number));
+        Ok(Self(Arc::new(numbers)))
+    }
+
+    /// The map for `seams` seams down a picture of `shape`, which is transposed if `turned`.
+    pub(super) fn for_change(
+        &self,
+        shape: Shape,
+        turned: bool,
+        seams: u32,
+    ) -> Result<Picture<u16>> {
+        let map = if turned { self.0.transposed() } else { Picture::clone(&self.0) };
+        if map.shape.size() != shape.size() {
+            let picture = if turned { shape.transposed() } else { shape };
+            return Err(Error::options(format!(
+                "the seam map is {} but the picture is {picture}",
+                self.0.shape
+            )));
+        }
+        let held = |y: usize| {
+            map.line(y).iter().filter(|&&number| (1..=seams).contains(&number.into())).count()
+        };
+        if (0..shape.height as usize).any(|y| held(y) != seams as usize) {
+            let side = if turned { "height" } else { "width" };
+            return Err(Error::options(format!(
+                "the seam map does not hold {seams} seams that change the {side}"
+            )));
+        }
+        Ok(map)
+    }
+}
+
+impl fmt::Debug for SeamMap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "SeamMap({})", self.0.shape)
+    }
+}

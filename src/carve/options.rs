@@ -1,0 +1,177 @@
+//! The options of a `seamcarve` job.
+
+use super::{Mask, SeamMap};
+use crate::frame::Shape;
+use crate::units::{Length, choices};
+
+choices! {
+    /// How a seam is found.
+    #[derive(Default)]
+    Method {
+        /// The cheapest seam there is; of equally cheap ones, the leftmost.
+        #[default]
+        Exact = "exact",
+        /// Non-cumulative seam carving: the cheapest of the greedy paths from each top pixel.
+        /// Quicker on a GPU, but small objects suffer sooner.
+        Ncsc = "ncsc",
+    }
+}
+
+choices! {
+    /// What a seam pays for.
+    #[derive(Default)]
+    Energy {
+        /// The new edges that its removal would make.
+        #[default]
+        Forward = "forward",
+        /// The edges that it crosses, by the Sobel operator.
+        Backward = "backward",
+    }
+}
+
+choices! {
+    /// How an animation is carved.
+    #[derive(Default)]
+    Temporal {
+        /// One set of seams for all frames, which avoids whatever moves. Nothing jitters.
+        #[default]
+        Shared = "shared",
+        /// Each frame on its own, which wobbles.
+        PerFrame = "per-frame",
+    }
+}
+
+choices! {
+    /// A picture of the work, given in place of the result. For an animation it shows the shared
+    /// seams, on the first frame.
+    View {
+        /// What each pixel costs a seam, in grey; protected areas are green and those to remove red.
+        Energy = "energy",
+        /// The input with its seams drawn on it, from red (first) to yellow (last).
+        Seams = "seams",
+        /// An animation of the carving.
+        Carving = "carving",
+    }
+}
+
+/// How to resize by content. A side that is not given stays as it is.
+///
+/// ```
+/// use frameseam::{Area, Engine, Length, Seamcarve};
+///
+/// let photo = std::fs::read("samples/rocket.jpg")?;
+/// let options = Seamcarve::new().width(Length::Percent(75.0)).protect(Area::new(300, 120, 50, 290));
+/// let outcome = Engine::new().seamcarve(&photo, &options).frames()?;
+/// assert_eq!((outcome.width, outcome.height), (480, 427));
+/// assert!(outcome.warnings.is_empty());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Seamcarve {
+    pub(super) width: Option<Length>,
+    pub(super) height: Option<Length>,
+    pub(super) aspect: Option<(f64, f64)>,
+    pub(super) method: Method,
+    pub(super) energy: Energy,
+    temporal: Temporal,
+    pub(super) protect: Vec<Mask>,
+    pub(super) protect_auto: bool,
+    pub(super) remove: Vec<Mask>,
+    pub(super) restore_size: bool,
+    pub(super) amount: Option<f64>,
+    pub(super) scale_first: bool,
+    pub(super) reuse: Option<SeamMap>,
+    pub(crate) view: Option<View>,
+}
+
+impl Seamcarve {
+    /// No change of size, by the exact method with forward energy.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The output's width, smaller or larger than the input's.
+    pub fn width(self, width: impl Into<Length>) -> Self {
+        Self { width: Some(width.into()), ..self }
+    }
+
+    /// The output's height, smaller or larger than the input's.
+    pub fn height(self, height: impl Into<Length>) -> Self {
+        Self { height: Some(height.into()), ..self }
+    }
+
+    /// The output's proportions. With one side given this sets the other; with none, the side that
+    /// is too long shrinks.
+    pub fn aspect(self, width: f64, height: f64) -> Self {
+        Self { aspect: Some((width, height)), ..self }
+    }
+
+    /// How seams are found.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// What seams pay for.
+    pub fn energy(self, energy: Energy) -> Self {
+        Self { energy, ..self }
+    }
+
+    /// How an animation is carved.
+    pub fn temporal(self, temporal: Temporal) -> Self {
+        Self { temporal, ..self }
+    }
+
+    /// Adds an area that no seam enters while any can avoid it.
+    pub fn protect(mut self, mask: impl Into<Mask>) -> Self {
+        self.protect.push(mask.into());
+        self
+    }
+
+    /// Protects faces, and steers seams away from whatever stands out. In an animation they are
+    /// looked for in the first frame.
+    pub fn protect_auto(self, protect_auto: bool) -> Self {
+        Self { protect_auto, ..self }
+    }
+
+    /// Adds an area to carve away entirely, across or down, whichever loses fewer pixels. This
+    /// comes before any change of size.
+    pub fn remove(mut self, mask: impl Into<Mask>) -> Self {
+        self.remove.push(mask.into());
+        self
+    }
+
+    /// After a removal, brings each side that is not given back to its original length.
+    pub fn restore_size(self, restore_size: bool) -> Self {
+        Self { restore_size, ..self }
+    }
+
+    /// The share of the change that seams make, from 0 to 1. Scaling makes the rest. Default: 1.
+    pub fn amount(self, amount: f64) -> Self {
+        Self { amount: Some(amount), ..self }
+    }
+
+    /// First scales the picture evenly until it just covers the output, so that seams change only
+    /// its proportions.
+    pub fn scale_first(self, scale_first: bool) -> Self {
+        Self { scale_first, ..self }
+    }
+
+    /// Takes seams from `map` and searches for none, so masks have no effect. One side may change,
+    /// by up to as many seams as the map holds.
+    pub fn reuse(self, map: &SeamMap) -> Self {
+        Self { reuse: Some(map.clone()), ..self }
+    }
+
+    /// Gives a picture of the work in place of the result.
+    pub fn view(self, view: View) -> Self {
+        Self { view: Some(view), ..self }
+    }
+
+    pub(crate) fn is_per_frame(&self, input: Shape) -> bool {
+        self.temporal == Temporal::PerFrame
+            && input.count > 1
+            && self.view.is_none()
+            && self.reuse.is_none()
+    }
+}

@@ -1,0 +1,65 @@
+//! The `frameseam` program. It uses only the library's public API.
+
+mod args;
+mod composite;
+mod describe;
+mod files;
+mod names;
+mod run;
+mod seamcarve;
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use args::{Cli, Command};
+use clap::error::ErrorKind::{
+    DisplayHelp, DisplayHelpOnMissingArgumentOrSubcommand, DisplayVersion,
+};
+use clap::{CommandFactory, Parser};
+
+/// A mistake on the command line, as opposed to a job that failed.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct Usage(String);
+
+/// Writes a line to standard error, which may be closed.
+fn say(line: impl Display) {
+    let _ = writeln!(io::stderr().lock(), "frameseam: {line}");
+}
+
+/// Gives whether every input succeeded.
+fn execute() -> anyhow::Result<bool> {
+    let cli = Cli::try_parse().map_err(|error| match error.kind() {
+        DisplayHelp | DisplayVersion | DisplayHelpOnMissingArgumentOrSubcommand => error.exit(),
+        _ => {
+            let text = error.to_string();
+            let cause = text
+                .lines()
+                .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+            Usage(cause.flat_map(str::split_whitespace).skip(1).collect::<Vec<_>>().join(" "))
+        }
+    })?;
+    match cli.command {
+        Command::Composite(args) => return composite::run(&args),
+        Command::Seamcarve(args) => return seamcarve::run(&args),
+        Command::Info { input, json, limits } => describe::info(&input, json, limits.limits())?,
+        Command::Devices => describe::devices()?,
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "frameseam", &mut script);
+            io::stdout().write_all(&script)?;
+        }
+    }
+    Ok(true)
+}
+
+fn main() -> ExitCode {
+    match execute() {
+        Ok(all_succeeded) => ExitCode::from(u8::from(!all_succeeded)),
+        Err(error) => {
+            say(format_args!("{error:#}"));
+            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! The twin of `kernels/carve/`.
+//!
+//! A picture is two halves that share its middle row, and each half goes to a thread. Both
+//! energies look the same upside down, so the lower half is stored flipped and the same code
+//! sweeps both towards the middle.
+
+mod half;
+mod jump;
+mod sweep;
+
+use std::time::{Duration, Instant};
+
+use rayon::prelude::*;
+
+use super::frames::Frames;
+use super::pixel::{channel, premultiply};
+use crate::backend::{SeamSearch, seam_too_costly};
+use crate::carve::{Energy, Method};
+use crate::error::Result;
+use crate::frame::{Picture, Rows};
+use crate::params::{BARRED, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_MOST};
+use crate::watch::Watch;
+use half::Half;
+
+/// Below this many pixels, a second thread costs a seam more than it saves.
+const SPLIT_PIXELS: usize = 40_000;
+/// A carve gives the thread pool back this often, so that other jobs get their turn.
+const TURN: Duration = Duration::from_millis(4);
+
+fn weight_of(guide: u32, y: usize, anchor: Option<u32>) -> u8 {
+    let (weight, protect, remove) =
+        (channel(guide, 0) / 2, channel(guide, 1) != 0, channel(guide, 2) != 0);
+    (match anchor {
+        Some(_) if remove => 0,
+        _ if protect || anchor == Some(y as u32) => BARRED | WEIGHT_MOST,
+        Some(_) => WEIGHT_BYSTANDER + weight / 2,
+        None => weight,
+    }) as u8
+}
+
+struct Carver {
+    halves: [Half; 2],
+    split: bool,
+    seams: u32,
+    forced: bool,
+}
+
+impl Carver {
+    fn new(
+        frames: &Frames,
+        frame: usize,
+        search: &SeamSearch<'_, Frames>,
+        split: bool,
+        watch: &Watch<'_>,
+    ) -> Result<Self> {
+        let height = frames.shape.height as usize;
+        let half = |flipped: bool| {
+            let rows = if flipped { height - height / 2 } else { height / 2 + 1 };
+            let source_row =
+                |i: usize| if flipped { (height - 1).saturating_sub(i) } else { i.min(height - 1) };
+            let mut half = Half::new(frames.shape.width as usize, rows, search.energy);
+            for i in 0..=rows {
+                watch.check()?;
+                let y = source_row(i);
+                let guide =
+                    search.guide.map_or(&[][..], |guide| guide.row(frame % guide.shape.count, y));
+                half.push(
+                    frames.row(frame, y),
+                    guide.iter().map(|&g| weight_of(g, y, search.anchor)),
+                );
+            }
+            Ok(half)
+        };
+        let (top, bottom): (Result<Half>, Result<Half>) =
+            rayon::join(|| half(false), || half(true));
+        Ok(Self { halves: [top?, bottom?], split, seams: 0, forced: false })
+    }
+
+    /// Runs `work` on each half, saying whether it is the flipped one.
+    fn both(&mut self, work: impl Fn(&mut Half, bool) + Sync) {
+        let [top, bottom] = &mut self.halves;
+        if self.split {
+            rayon::join(|| work(top, false), || work(bottom, true));
+        } else {
+            work(top, false);
+            work(bottom, true);
+        }
+    }
+
+    /// Finds a seam with the exact search, if there is one.
+    fn search_exact(&mut self, hard: bool) -> bool {
+        self.both(|half, _| {
+            half.cut();
+            sweep::sweep(half, hard);
+        });
+        let (cost, x) = sweep::meet(&self.halves, hard);
+        if cost < UNREACHABLE {
+            self.both(|half, _| sweep::trace(half, x, hard));
+        }
+        cost < UNREACHABLE
+    }
+
+    fn search_ncsc(&mut self) -> bool {
+        self.both(|half, flipped| {
+            half.cut();
+            jump::follow_pointers(half, flipped);
+        });
+        let (cost, start, middle) = jump::meet(&self.halves);
+        if cost < UNREACHABLE {
+            self.both(|half, flipped| {
+                jump::trace(half, if flipped { middle } else { start }, flipped)
+            });
+        }
+        cost < UNREACHABLE
+    }
+
+    fn take_seam(&mut self, method: Method) -> Result<()> {
+        if !(method == Method::Ncsc && self.search_ncsc() || self.search_exact(true)) {
+            self.forced = true;
+            if !self.search_exact(false) {
+                return Err(seam_too_costly());
+            }
+        }
+        self.seams += 1;
+        let beyond = self.halves.each_ref().map(Half::column_before_middle);
+        self.halves[0].take(beyond[1], self.seams as u16);
+        self.halves[1].take(beyond[0], self.seams as u16);
+        Ok(())
+    }
+
+    fn into_map(self) -> Vec<u16> {
+        let [top, bottom] = self.halves;
+        let mut map = top.map;
+        bottom.map.chunks(bottom.pitch).rev().skip(1).for_each(|row| map.extend_from_slice(row));
+        map
+    }
+}
+
+pub(super) fn find_seams(
+    frames: &Frames,
+    search: &SeamSearch<'_, Frames>,
+    watch: &Watch<'_>,
+) -> Result<(Vec<Picture<u16>>, bool)> {
+    let (shape, threads) = (frames.shape, rayon::current_num_threads());
+    let (mut maps, mut forced) = (Vec::new(), false);
+    for first in (0..shape.count).step_by(threads) {
+        let group = first..shape.count.min(first + threads);
+        let split = 2 * group.len() <= threads && shape.pixels() >= SPLIT_PIXELS;
+        let carvers =
+            group.into_par_iter().map(|frame| Carver::new(frames, frame, search, split, watch));
+        let mut carvers: Vec<Carver> = carvers.collect::<Result<_>>()?;
+        while carvers.iter().any(|carver| carver.seams < search.seams) {
+            let turn = |carver: &mut Carver| -> Result<()> {
+                let (start, before) = (Instant::now(), carver.seams);
+                while carver.seams < search.seams && start.elapsed() < TURN {
+                    watch.check()?;
+                    carver.take_seam(search.method)?;
+                }
+                watch.advance((carver.seams - before).into());
+                Ok(())
+            };
+            match &mut carvers[..] {
+                [only] if !split => turn(only)?,
+                all => rayon::scope(|_| all.par_iter_mut().try_for_each(turn))?,
+            }
+        }
+        for carver in carvers {
+            forced |= carver.forced;
+            maps.push(Picture::new(shape, carver.into_map()));
+        }
+    }
+    Ok((maps, forced))
+}
+
+/// What it costs to enter each pixel from above.
+pub(crate) fn energy_picture(picture: &Picture, energy: Energy) -> Picture {
+    let (width, height) = (picture.shape.width as usize, picture.shape.height as usize);
+    let at = |x: usize, y: usize| premultiply(picture.line(y)[x]);
+    let cost = |i: usize| {
+        let around = |centre: usize, size: usize| {
+            [centre.saturating_sub(1), centre, (centre + 1).min(size - 1)]
+        };
+        let (columns, rows) = (around(i % width, width), around(i / width, height));
+        half::Masks::of(energy).above(half::cell(energy, |v, u| at(columns[u], rows[v])))
+    };
+    Picture::new(picture.shape, (0..width * height).into_par_iter().map(cost).collect())
+}

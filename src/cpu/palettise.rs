@@ -1,0 +1,256 @@
+//! The twin of `kernels/palettise.cu`.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::frames::{Frames, Row, TASK_ROWS};
+use super::nearest::Nearest;
+use super::pixel::{OPAQUE, channel, compose, difference, squared_distance};
+use crate::backend::{Colours, Mapping, Sequel};
+use crate::error::Result;
+use crate::frame::Rows;
+use crate::params::{
+    CELL_DRAW, CELL_KEEP, COLOUR_SLOTS, ChangeBounds, DITHER_ERROR, DITHER_SMOOTH, Rect, Region,
+};
+use crate::watch::Watch;
+
+#[inline(always)]
+fn binary_alpha(pixel: u32) -> u32 {
+    if pixel >> 31 == 1 { pixel | OPAQUE } else { 0 }
+}
+
+fn scramble(v: u32) -> u32 {
+    let v = (v ^ v >> 16).wrapping_mul(0x7feb_352d);
+    let v = (v ^ v >> 15).wrapping_mul(0x846c_a68b);
+    v ^ v >> 16
+}
+
+struct Pairs<'a> {
+    batch: &'a Sequel<'a, Frames>,
+    transparent: Vec<u32>,
+}
+
+impl<'a> Pairs<'a> {
+    fn new(batch: &'a Sequel<'a, Frames>) -> Self {
+        Self { batch, transparent: vec![0; batch.frames.shape.width as usize] }
+    }
+
+    /// A row, and the same row of the frame before.
+    fn rows(&self, frame: usize, y: usize) -> (&[u32], &[u32]) {
+        let before = match frame {
+            0 => self.batch.previous.map_or(&self.transparent[..], |previous| previous.row(0, y)),
+            _ => self.batch.frames.row(frame - 1, y),
+        };
+        (self.batch.frames.row(frame, y), before)
+    }
+}
+
+pub(super) fn find_changes(
+    batch: &Sequel<'_, Frames>,
+    watch: &Watch<'_>,
+) -> Result<Vec<ChangeBounds>> {
+    let (shape, pairs) = (batch.frames.shape, Pairs::new(batch));
+    let of_frame = |frame: usize| {
+        let mut bounds =
+            ChangeBounds { changed: Rect::EMPTY, vanished: Rect::EMPTY, opaque: Rect::EMPTY };
+        for y in 0..shape.height as usize {
+            let (now, before) = pairs.rows(frame, y);
+            if std::ptr::eq(now, before) || now == before {
+                continue;
+            }
+            watch.check()?;
+            let both = now.iter().zip(before);
+            bounds
+                .changed
+                .include(y, both.clone().map(|(&a, &b)| binary_alpha(a) != binary_alpha(b)));
+            if both.clone().fold(0, |any, (a, b)| any | b & !a) >> 31 == 1 {
+                bounds.vanished.include(y, both.map(|(a, b)| (b & !a) >> 31 == 1));
+            }
+        }
+        if !bounds.vanished.is_empty() {
+            for y in 0..shape.height as usize {
+                bounds
+                    .opaque
+                    .include(y, batch.frames.row(frame, y).iter().map(|pixel| pixel >> 31 == 1));
+            }
+        }
+        Ok(bounds)
+    };
+    (0..shape.count).into_par_iter().map(of_frame).collect()
+}
+
+/// A set that gives up at 257 colours.
+struct ColourSet {
+    slots: [u32; COLOUR_SLOTS as usize],
+    colours: Vec<u32>,
+}
+
+impl ColourSet {
+    fn insert(&mut self, colour: u32) {
+        let mut slot = (colour.wrapping_mul(0x9e37_79b9) >> 23) as usize;
+        while self.colours.len() <= 256 && self.slots[slot] != colour {
+            if self.slots[slot] == 0 {
+                self.slots[slot] = colour;
+                return self.colours.push(colour);
+            }
+            slot = (slot + 1) % self.slots.len();
+        }
+    }
+}
+
+pub(super) fn find_colours(
+    batch: &Sequel<'_, Frames>,
+    regions: &[Region],
+    sample_slots: u32,
+    whole: bool,
+    watch: &Watch<'_>,
+) -> Result<Vec<Colours>> {
+    let (width, pairs) = (batch.frames.shape.width, Pairs::new(batch));
+    let of_frame = |(frame, region): (usize, &Region)| {
+        let mut set = ColourSet { slots: [0; _], colours: Vec::new() };
+        let (mut samples, mut pixels) = (vec![0u64; sample_slots as usize], 0);
+        for y in region.rect.rows() {
+            let ((now, before), cleared) = (pairs.rows(frame, y), region.cleared.span(y));
+            if !whole && cleared.is_empty() && std::ptr::eq(now, before) {
+                continue;
+            }
+            watch.check()?;
+            let seed = (y as u32 * width).wrapping_add((frame as u32).wrapping_mul(0x9e37_79b9));
+            for x in region.rect.columns() {
+                let colour = binary_alpha(now[x]).max(whole.into());
+                if colour == 0
+                    || !whole && colour == binary_alpha(before[x]) && !cleared.contains(&x)
+                {
+                    continue;
+                }
+                pixels += 1;
+                set.insert(colour);
+                let priority = scramble(seed.wrapping_add(x as u32));
+                let sample = &mut samples[(priority & (sample_slots - 1)) as usize];
+                *sample = (u64::from(priority) << 32 | u64::from(colour)).max(*sample);
+            }
+        }
+        Ok(Colours::new(set.colours.len(), &set.colours, pixels, &samples))
+    };
+    regions.par_iter().enumerate().map(of_frame).collect()
+}
+
+/// Remembers recent answers, since pictures repeat their colours.
+struct Finder<'a> {
+    palettes: &'a [Nearest],
+    /// The palette's number << 32 | the pixel, and the answer.
+    recent: Vec<(u64, u32)>,
+}
+
+impl Finder<'_> {
+    const BITS: u32 = 12;
+
+    #[inline]
+    fn nearest(&mut self, palette: usize, pixel: u32) -> u32 {
+        let key = (palette as u64) << 32 | u64::from(pixel);
+        let slot =
+            &mut self.recent[(pixel.wrapping_mul(0x9e37_79b9) >> (32 - Self::BITS)) as usize];
+        if slot.0 != key {
+            *slot = (key, self.palettes[palette].find(pixel));
+        }
+        slot.1
+    }
+}
+
+fn is_smooth(frames: &Frames, frame: usize, x: usize, y: usize, pixel: u32) -> bool {
+    let close = |u: usize, v: usize| {
+        difference(pixel, binary_alpha(frames.row(frame, v)[u])) <= DITHER_SMOOTH
+    };
+    close(x.saturating_sub(1), y)
+        && close((x + 1).min(frames.shape.width as usize - 1), y)
+        && close(x, y.saturating_sub(1))
+        && close(x, (y + 1).min(frames.shape.height as usize - 1))
+}
+
+fn dither(
+    palette: &[u32],
+    pixel: u32,
+    index: u32,
+    (x, y): (usize, usize),
+    mut nearest: impl FnMut(u32) -> u32,
+) -> u32 {
+    let near = palette[index as usize];
+    let from_near = |colour: u32, c: u32| channel(colour, c) as i32 - channel(near, c) as i32;
+    let beyond =
+        compose(|c| (channel(near, c) as i32 + 3 * from_near(pixel, c)).clamp(0, 255) as u32, 255);
+    let other = nearest(beyond) & 255;
+    let far = palette[other as usize];
+    let along: i32 = (0..3).map(|c| from_near(pixel, c) * from_near(far, c)).sum();
+    let threshold =
+        (0..2).fold(0, |t, bit| t << 2 | ((x ^ y) >> bit & 1) << 1 | y >> bit & 1) as u32;
+    if along * 32 > (squared_distance(near, far) * (2 * threshold + 1)) as i32 {
+        other
+    } else {
+        index
+    }
+}
+
+pub(super) fn map_to_palette(
+    shown: &mut [Row],
+    batch: &Sequel<'_, Frames>,
+    mappings: &[Mapping],
+    watch: &Watch<'_>,
+) -> Result<Vec<u16>> {
+    let (distinct, numbers) = Mapping::distinct_palettes(mappings);
+    let palettes: Vec<Nearest> = distinct.iter().map(|palette| Nearest::new(palette)).collect();
+
+    // Hand each row its own line of every frame's cells.
+    let mut cells = vec![0; mappings.iter().map(|m| m.region.rect.area()).sum()];
+    let mut lines: Vec<Vec<&mut [u16]>> = shown.iter().map(|_| Vec::new()).collect();
+    let mut rest = &mut cells[..];
+    for rect in mappings.iter().map(|m| m.region.rect) {
+        for y in rect.rows() {
+            lines[y].extend(rest.split_off_mut(..rect.width() as usize));
+        }
+    }
+
+    let pairs = Pairs::new(batch);
+    let finder = || Finder { palettes: &palettes, recent: vec![(0, 0); 1 << Finder::BITS] };
+    let rows = shown.par_iter_mut().zip(lines).enumerate().with_min_len(2 * TASK_ROWS);
+    rows.try_for_each_init(finder, |finder, (y, (shown, lines))| {
+        let (shown, mut lines) = (Arc::make_mut(shown), lines.into_iter());
+        for (frame, (plan, &palette)) in mappings.iter().zip(&numbers).enumerate() {
+            shown[plan.region.cleared.span(y)].fill(0);
+            let columns = plan.region.rect.span(y);
+            let Some(line) = (!columns.is_empty()).then(|| lines.next()).flatten() else {
+                continue;
+            };
+            let (now, before) = pairs.rows(frame, y);
+            for (x, cell) in columns.zip(line) {
+                let (pixel, shown) = (binary_alpha(now[x]), &mut shown[x]);
+                *cell = CELL_KEEP as u16;
+                if pixel == 0 {
+                    continue;
+                }
+                let can_keep = *shown != 0 && plan.can_keep;
+                let still = can_keep && pixel == binary_alpha(before[x]);
+                let best = finder.nearest(palette, if still { *shown } else { pixel });
+                let mut index = best & 255;
+                if !still
+                    && plan.dither
+                    && best >> 8 > DITHER_ERROR
+                    && is_smooth(batch.frames, frame, x, y, pixel)
+                {
+                    index =
+                        dither(&plan.palette, pixel, index, (x, y), |p| finder.nearest(palette, p));
+                }
+                let colour = plan.palette[index as usize];
+                let good_enough =
+                    |slack: u32| can_keep && squared_distance(pixel, *shown) <= (best >> 8) + slack;
+                if colour == *shown && can_keep {
+                    *cell = (CELL_KEEP | CELL_DRAW | index) as u16;
+                } else if !still && !plan.slack.is_some_and(good_enough) {
+                    (*cell, *shown) = ((CELL_DRAW | index) as u16, colour);
+                }
+            }
+        }
+        watch.check()
+    })?;
+    Ok(cells)
+}

@@ -1,0 +1,114 @@
+//! The twin of `kernels/resample.cu`, with its sums in the same order.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::frames::{Frames, Row};
+use super::pixel::{channel, compose};
+use crate::backend::Batch;
+use crate::error::Result;
+use crate::resize::{Axis, Resampling};
+use crate::watch::Watch;
+
+/// The last frame of the last batch, before and after, so that reuse carries across batches.
+pub(super) struct Memo {
+    how: Arc<Resampling>,
+    source: Frames,
+    output: Frames,
+}
+
+pub(super) fn resample(
+    frames: &Frames,
+    how: &Arc<Resampling>,
+    memo: &mut Option<Memo>,
+    watch: &Watch<'_>,
+) -> Result<Frames> {
+    let earlier = memo.take().filter(|memo| Arc::ptr_eq(&memo.how, how));
+    let shape = how.output(frames.shape);
+    let output = Frames::build(shape, watch, |frame, y, before| {
+        let (first, weights) = how.y.at(y);
+        let rows = first..first + weights.len();
+        let before = match (before, &earlier) {
+            (Some(row), _) => Some((row, frames, frame - 1)),
+            (None, memo) => memo.as_ref().map(|memo| (memo.output.shared(0, y), &memo.source, 0)),
+        };
+        let mut columns = 0..shape.width as usize;
+        if let Some((row, source, at)) = before {
+            let changes =
+                rows.clone().filter_map(|v| changed(frames.shared(frame, v), source.shared(at, v)));
+            match changes.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) {
+                Some(changed) => columns = affected(&how.x, changed),
+                None => return row.clone(),
+            }
+        }
+        let mut row: Row =
+            before.map_or_else(|| std::iter::repeat_n(0, columns.len()).collect(), |b| b.0.clone());
+        if !columns.is_empty() {
+            let sources: Vec<&[u32]> = rows.map(|v| &frames.shared(frame, v)[..]).collect();
+            resample_row(&sources, weights, &how.x, columns, Arc::make_mut(&mut row));
+        }
+        row
+    })?;
+    if shape.count > 1 {
+        let last = shape.count - 1..shape.count;
+        *memo = Some(Memo {
+            how: how.clone(),
+            source: frames.slice(last.clone()),
+            output: output.slice(last),
+        });
+    }
+    Ok(output)
+}
+
+/// Columns that hold every difference between two rows.
+fn changed(now: &Row, before: &Row) -> Option<Range<usize>> {
+    const PIECE: usize = 64;
+    if Arc::ptr_eq(now, before) {
+        return None;
+    }
+    let differences = || now.chunks(PIECE).zip(before.chunks(PIECE));
+    let first = differences().position(|(a, b)| a != b)?;
+    Some(first * PIECE..(differences().rposition(|(a, b)| a != b)? + 1) * PIECE)
+}
+
+/// The output columns that read any of `source`.
+fn affected(axis: &Axis, source: Range<usize>) -> Range<usize> {
+    let reads =
+        |&first: &u32| (first as usize) < source.end && first as usize + axis.taps > source.start;
+    let start = axis.first.iter().position(reads).unwrap_or(0);
+    start..axis.first.iter().rposition(reads).map_or(0, |last| last + 1)
+}
+
+#[inline(always)]
+fn settle([r, g, b, a]: [f32; 4]) -> u32 {
+    // Flooring a level and adding 2^23 leaves it in the low bits, which vectorises where `as` does not.
+    let level = |v: f32| ((v + 0.5).clamp(0.0, 255.0).floor() + 8_388_608.0).to_bits() & 255;
+    let scale = 1.0 / a;
+    let pixel = compose(|c| level([r, g, b][c as usize] * scale), level(a));
+    if a < 0.5 { 0 } else { pixel }
+}
+
+simd! {
+    fn resample_row(sources: &[&[u32]], weights: &[f32], x: &Axis, columns: Range<usize>, out: &mut [u32]) {
+        let firsts = x.first[columns.clone()].iter().map(|&first| first as usize);
+        let (left, right) = (firsts.clone().min().unwrap_or(0), firsts.max().unwrap_or(0) + x.taps);
+        let mut down = vec![[0.0f32; 4]; right - left];
+        for (source, &weight) in sources.iter().zip(weights) {
+            for (sum, &pixel) in down.iter_mut().zip(&source[left..right]) {
+                let alpha = (pixel >> 24) as f32;
+                for (c, sum) in (0..).zip(sum) {
+                    *sum += if c < 3 { channel(pixel, c) as f32 * alpha } else { alpha } * weight;
+                }
+            }
+        }
+        let across = |i: usize| {
+            let (first, weights) = x.at(i);
+            let add = |sum: [f32; 4], (column, weight): (&[f32; 4], &f32)| std::array::from_fn(|c| sum[c] + column[c] * weight);
+            down[first - left..].iter().zip(weights).fold([0.0; 4], add)
+        };
+        let sums: Vec<[f32; 4]> = columns.clone().map(across).collect();
+        for (pixel, &sum) in out[columns].iter_mut().zip(&sums) {
+            *pixel = settle(sum);
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! CUDA arrays and texture objects.
+
+use std::sync::Arc;
+
+use cust::sys::{self, CUaddress_mode, CUarray_format, CUfilter_mode, CUresourcetype};
+
+use super::context::Context;
+use super::copy::Rows2d;
+use crate::error::Result;
+
+/// What a texel is.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Texels {
+    /// One `u32`, read as it is.
+    Packed,
+    /// Four bytes, read as floats from 0 to 1.
+    Unorm,
+    /// Four floats.
+    Float,
+}
+
+impl Texels {
+    pub fn bytes(self) -> usize {
+        if self == Self::Float { 16 } else { 4 }
+    }
+
+    fn format(self) -> (CUarray_format, u32) {
+        match self {
+            Self::Packed => (CUarray_format::CU_AD_FORMAT_UNSIGNED_INT32, 1),
+            Self::Unorm => (CUarray_format::CU_AD_FORMAT_UNSIGNED_INT8, 4),
+            Self::Float => (CUarray_format::CU_AD_FORMAT_FLOAT, 4),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Sampling {
+    /// Zero outside the picture, not the nearest edge texel.
+    pub border: bool,
+    /// Linear filtering, not the nearest texel.
+    pub linear: bool,
+}
+
+/// A 2D array of [`Texels::Unorm`].
+pub(crate) struct Array {
+    pub(super) raw: sys::CUarray,
+    context: Arc<Context>,
+}
+
+// SAFETY: an array's handle may be used from any thread.
+unsafe impl Send for Array {}
+// SAFETY: as above.
+unsafe impl Sync for Array {}
+
+impl Array {
+    pub fn new(context: &Arc<Context>, width: u32, height: u32) -> Result<Self> {
+        let (_bound, (format, channels)) = (context.bind()?, Texels::Unorm.format());
+        let shape = sys::CUDA_ARRAY_DESCRIPTOR {
+            Width: width as usize,
+            Height: height as usize,
+            Format: format,
+            NumChannels: channels,
+        };
+        let mut raw = std::ptr::null_mut();
+        // SAFETY: both pointers are valid for the call.
+        context.check(unsafe { sys::cuArrayCreate_v2(&mut raw, &shape) }, "create an array")?;
+        Ok(Self { raw, context: context.clone() })
+    }
+
+    pub fn handle(&self) -> usize {
+        self.raw as usize
+    }
+}
+
+impl Drop for Array {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours, and the driver waits for work that uses it.
+        self.context.release("destroy an array", || unsafe { sys::cuArrayDestroy(self.raw) });
+    }
+}
+
+/// A texture object with unnormalised coordinates. It must not outlive what it reads.
+pub(crate) struct Texture {
+    pub handle: u64,
+    context: Arc<Context>,
+}
+
+impl Texture {
+    /// The most rows of a texture over linear memory.
+    pub const TALLEST: u32 = 65_000;
+    /// The most columns of one.
+    pub const WIDEST: u32 = 131_072;
+    /// What such a texture's address and pitch must be multiples of.
+    pub const ALIGNMENT: (usize, usize) = (512, 32);
+
+    pub fn of_array(array: &Array, sampling: Sampling) -> Result<Self> {
+        // SAFETY: all zeroes is a valid description, of an array.
+        let mut resource: sys::CUDA_RESOURCE_DESC = unsafe { std::mem::zeroed() };
+        resource.res.array.hArray = array.raw;
+        Self::new(&array.context, &resource, sampling)
+    }
+
+    pub(super) fn of_rows(
+        context: &Arc<Context>,
+        rows: Rows2d,
+        texels: Texels,
+        sampling: Sampling,
+    ) -> Result<Self> {
+        // SAFETY: all zeroes is a valid description.
+        let mut resource: sys::CUDA_RESOURCE_DESC = unsafe { std::mem::zeroed() };
+        let (format, channels) = texels.format();
+        resource.resType = CUresourcetype::CU_RESOURCE_TYPE_PITCH2D;
+        resource.res.pitch2D = sys::CUDA_RESOURCE_DESC_st__bindgen_ty_1__bindgen_ty_4 {
+            devPtr: rows.address,
+            format,
+            numChannels: channels,
+            width: rows.width,
+            height: rows.height,
+            pitchInBytes: rows.pitch,
+        };
+        Self::new(context, &resource, sampling)
+    }
+
+    fn new(
+        context: &Arc<Context>,
+        resource: &sys::CUDA_RESOURCE_DESC,
+        sampling: Sampling,
+    ) -> Result<Self> {
+        let _bound = context.bind()?;
+        // SAFETY: all zeroes is a valid description, with point filtering.
+        let mut description: sys::CUDA_TEXTURE_DESC = unsafe { std::mem::zeroed() };
+        description.addressMode = match sampling.border {
+            true => [CUaddress_mode::CU_TR_ADDRESS_MODE_BORDER; 3],
+            false => [CUaddress_mode::CU_TR_ADDRESS_MODE_CLAMP; 3],
+        };
+        if sampling.linear {
+            description.filterMode = CUfilter_mode::CU_TR_FILTER_MODE_LINEAR;
+        }
+        let mut handle = 0;
+        // SAFETY: the pointers are valid for the call, and the view is optional.
+        let status = unsafe {
+            sys::cuTexObjectCreate(&mut handle, resource, &description, std::ptr::null())
+        };
+        context.check(status, "create a texture")?;
+        Ok(Self { handle, context: context.clone() })
+    }
+}
+
+impl Drop for Texture {
+    fn drop(&mut self) {
+        // SAFETY: the handle is ours. A lane keeps its textures until its stream has drained.
+        self.context
+            .release("destroy a texture", || unsafe { sys::cuTexObjectDestroy(self.handle) });
+    }
+}

@@ -1,0 +1,114 @@
+//! Gets palette indices into device memory: by `kernels/lzw.cu`, or from the host's decoder.
+
+use rayon::prelude::*;
+
+use super::Cuda;
+use super::driver::{Buffer, Lane, Launch};
+use crate::decode::gif::LzwData;
+use crate::engine::Lzw;
+use crate::error::Result;
+use crate::params::{LZW_THREADS, LzwOutcome, LzwParams, LzwStream};
+
+/// Nanoseconds to decode, as measured on an H100 and its host: to start, for each compressed byte,
+/// and for each index. The device's are those of one block, and the host's of one thread.
+const DEVICE_COST: [f64; 3] = [30_000.0, 1.2, 0.1];
+const HOST_COST: [f64; 3] = [3_000.0, 6.0, 0.5];
+/// Compressed bytes to a task and to an upload, so that joining overlaps sending.
+const TASK_BYTES: usize = 256 << 10;
+const PIECE_BYTES: usize = 4 << 20;
+
+pub(crate) struct Indices {
+    buffer: Buffer,
+    offsets: Vec<usize>,
+}
+
+impl Indices {
+    pub(super) fn address(&self, stream: usize) -> u64 {
+        self.buffer.address() + self.offsets[stream] as u64
+    }
+}
+
+/// Where each of some sizes begins when laid end to end, and last, where they end.
+fn offsets(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
+    let ends = sizes.scan(0, |end, size| {
+        *end += size;
+        Some(*end)
+    });
+    std::iter::once(0).chain(ends).collect()
+}
+
+fn split<'a>(mut bytes: &'a mut [u8], offsets: &[usize]) -> Vec<&'a mut [u8]> {
+    offsets.windows(2).filter_map(|ends| bytes.split_off_mut(..ends[1] - ends[0])).collect()
+}
+
+fn time(streams: &[LzwData<'_>], [start, byte, index]: [f64; 3], workers: usize) -> f64 {
+    let each =
+        streams.iter().map(|stream| stream.bytes as f64 * byte + stream.pixels as f64 * index);
+    start + (each.clone().sum::<f64>() / workers as f64).max(each.fold(0.0, f64::max))
+}
+
+pub(super) fn decode(
+    cuda: &Cuda<'_>,
+    streams: &[LzwData<'_>],
+) -> Result<(Indices, Vec<LzwOutcome>)> {
+    let offsets = offsets(streams.iter().map(|stream| stream.pixels.next_multiple_of(8)));
+    let (lane, bytes) = (&cuda.lane, offsets[streams.len()]);
+    let indices = Indices { buffer: lane.buffer(bytes)?, offsets };
+    let on_device = match cuda.gpu.lzw {
+        Lzw::Auto => {
+            time(streams, DEVICE_COST, cuda.gpu.multiprocessors.total as usize)
+                < time(streams, HOST_COST, rayon::current_num_threads())
+        }
+        chosen => chosen == Lzw::Device,
+    };
+    if on_device {
+        return decode_on_device(lane, streams, &indices).map(|outcomes| (indices, outcomes));
+    }
+    let mut host = lane.pinned(bytes)?;
+    let outcomes =
+        crate::decode::lzw::decode_all(streams, split(&mut host, &indices.offsets), lane.watch)?;
+    lane.send(host, &indices.buffer, 0)?;
+    Ok((indices, outcomes))
+}
+
+fn decode_on_device(
+    lane: &Lane<'_>,
+    streams: &[LzwData<'_>],
+    indices: &Indices,
+) -> Result<Vec<LzwOutcome>> {
+    let starts = offsets(streams.iter().map(|stream| stream.bytes.next_multiple_of(4)));
+    let data = lane.buffer(starts[streams.len()] + 8)?;
+    let mut first = 0;
+    while first < streams.len() {
+        let last =
+            starts.partition_point(|&start| start < starts[first] + PIECE_BYTES).min(streams.len());
+        let mut host = lane.pinned(starts[last] - starts[first])?;
+        let task_streams = (last - first) * TASK_BYTES / host.len().max(1);
+        let work =
+            split(&mut host, &starts[first..=last]).into_par_iter().zip(&streams[first..last]);
+        work.with_min_len(task_streams.max(1))
+            .for_each(|(out, stream)| stream.join_into(&mut out[..stream.bytes]));
+        lane.send(host, &data, starts[first])?;
+        first = last;
+    }
+
+    let describe = |(i, stream): (usize, &LzwData<'_>)| LzwStream {
+        data: data.address() + starts[i] as u64,
+        indices: indices.address(i),
+        bytes: u32::try_from(stream.bytes).unwrap_or(u32::MAX),
+        pixels: stream.pixels as u32,
+        min_code_size: stream.min_code_size.into(),
+        unused: 0,
+    };
+    let table = lane.upload(&streams.iter().enumerate().map(describe).collect::<Vec<_>>())?;
+    let outcomes = lane.buffer(streams.len() * size_of::<LzwOutcome>())?;
+    let params = LzwParams {
+        streams: table.address(),
+        outcomes: outcomes.address(),
+        mailbox: lane.mailbox(0),
+    };
+    let launch = Launch { threads: LZW_THREADS, ..Launch::of([streams.len() as u32, 1, 1]) };
+    // SAFETY: there is a stream and an outcome for each block, laid out as `LzwStream` asks.
+    unsafe { lane.launch(kernel!("lzw", "lzw_decode"), launch, params)? };
+    Ok(lane.download(&outcomes, streams.len())?.to_vec())
+}

@@ -1,0 +1,80 @@
+//! Shares the multiprocessors between carves. A carving block fills one for the whole carve, so a
+//! job that took them all would make every other wait.
+
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use parking_lot::{Condvar, Mutex};
+
+use crate::error::Result;
+use crate::watch::{POLL, Watch};
+
+/// The driver has eight hardware queues by default, so no more kernels than this overlap.
+const MOST_SHARES: u32 = 8;
+
+pub(super) struct Multiprocessors {
+    pub total: u32,
+    interested: AtomicU32,
+    free: Mutex<u32>,
+    /// Held while waiting, so that carves are served in turn.
+    queue: Mutex<()>,
+    returned: Condvar,
+}
+
+/// A job that carves now or soon will.
+pub(crate) struct Interest<'a>(&'a AtomicU32);
+
+impl Drop for Interest<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
+}
+
+pub(super) struct Share<'a> {
+    pool: &'a Multiprocessors,
+    pub count: u32,
+}
+
+impl Drop for Share<'_> {
+    fn drop(&mut self) {
+        *self.pool.free.lock() += self.count;
+        self.pool.returned.notify_all();
+    }
+}
+
+impl Multiprocessors {
+    pub fn new(total: u32) -> Self {
+        Self {
+            total,
+            interested: AtomicU32::new(0),
+            free: Mutex::new(total),
+            queue: Mutex::new(()),
+            returned: Condvar::new(),
+        }
+    }
+
+    pub fn interest(&self) -> Interest<'_> {
+        self.interested.fetch_add(1, Relaxed);
+        Interest(&self.interested)
+    }
+
+    /// Waits for `wanted` multiprocessors, or for a fair share if that is fewer.
+    pub fn take(&self, wanted: u32, watch: &Watch<'_>) -> Result<Share<'_>> {
+        let _turn = loop {
+            match self.queue.try_lock_for(POLL) {
+                Some(turn) => break turn,
+                None => watch.check()?,
+            }
+        };
+        let mut free = self.free.lock();
+        loop {
+            let count =
+                wanted.min(self.total / self.interested.load(Relaxed).clamp(1, MOST_SHARES)).max(1);
+            if count <= *free {
+                *free -= count;
+                return Ok(Share { pool: self, count });
+            }
+            watch.check()?;
+            self.returned.wait_for(&mut free, POLL);
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! Walks a GIF's blocks. `docs/formats.md` gives the rules.
+//!
+//! The `gif` crate's reader is not used: it refuses files that browsers play, and loses
+//! disposal 4.
+
+use std::ops::Range;
+
+use super::{Content, Source};
+use crate::error::{Error, Result};
+use crate::frame::{Delay, Shape, Timeline};
+use crate::limits::{Limits, within};
+use crate::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE, LzwOutcome, Rect};
+
+pub(crate) struct Gif<'a> {
+    bytes: &'a [u8],
+    pub patches: Vec<Patch>,
+}
+
+/// What one frame draws on the canvas.
+pub(crate) struct Patch {
+    /// Not clipped to the canvas.
+    pub rect: Rect,
+    pub transparent: Option<u8>,
+    pub disposal: u32,
+    pub interlaced: bool,
+    /// The file ends inside this patch.
+    cut_off: bool,
+    palette: Range<usize>,
+    min_code_size: u8,
+    blocks: Range<usize>,
+    data_bytes: usize,
+}
+
+/// A patch's compressed indices.
+#[derive(Clone, Copy)]
+pub(crate) struct LzwData<'a> {
+    blocks: &'a [u8],
+    /// The length of the sub-blocks once joined.
+    pub bytes: usize,
+    pub min_code_size: u8,
+    /// How many indices to decode at most.
+    pub pixels: usize,
+}
+
+impl<'a> LzwData<'a> {
+    pub fn pieces(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let mut cursor = Cursor { bytes: self.blocks, at: 0 };
+        std::iter::from_fn(move || cursor.sub_block())
+    }
+
+    /// Fills `out`, which is `self.bytes` long, with the joined sub-blocks.
+    pub fn join_into(&self, mut out: &mut [u8]) {
+        for piece in self.pieces().take(self.bytes) {
+            let (head, tail) = out.split_at_mut(piece.len());
+            head.copy_from_slice(piece);
+            out = tail;
+        }
+    }
+}
+
+impl Patch {
+    /// What is wrong with the patch, given how its decoding went.
+    pub fn damage(&self, outcome: LzwOutcome) -> Option<String> {
+        let (decoded, area) = (outcome.decoded as usize, self.rect.area());
+        let cause = match () {
+            () if decoded == area => return None,
+            () if !self.has_valid_code_size() => "its LZW code size is invalid",
+            () if outcome.bad_code != 0 => "it has a bad LZW code",
+            () if self.cut_off => "the file is cut off",
+            () => "its data ends early",
+        };
+        Some(format!("{cause}; {decoded} of {area} pixels were decoded"))
+    }
+
+    fn has_valid_code_size(&self) -> bool {
+        (1..=11).contains(&self.min_code_size)
+    }
+
+    /// The patch's area, or less if its data cannot possibly fill it: code k gives at most k + 1
+    /// indices, and no code gives over 4096.
+    fn most_pixels(&self) -> usize {
+        let codes = self.data_bytes * 8 / (usize::from(self.min_code_size) + 1);
+        self.rect.area().min(codes * codes.min(4096))
+    }
+}
+
+impl<'a> Gif<'a> {
+    pub fn palette(&self, patch: &Patch) -> &'a [u8] {
+        &self.bytes[patch.palette.clone()]
+    }
+
+    pub fn data(&self, patch: &Patch) -> LzwData<'a> {
+        if !patch.has_valid_code_size() {
+            return LzwData { blocks: &[], bytes: 0, min_code_size: 2, pixels: 0 };
+        }
+        LzwData {
+            blocks: &self.bytes[patch.blocks.clone()],
+            bytes: patch.data_bytes,
+            min_code_size: patch.min_code_size,
+            pixels: patch.most_pixels(),
+        }
+    }
+}
+
+/// A palette as 256 pixels. Colours that it lacks are black.
+pub(crate) fn expand_palette(triples: &[u8]) -> [u32; 256] {
+    let mut colours = [0xff00_0000; 256];
+    for (colour, rgb) in colours.iter_mut().zip(triples.chunks_exact(3)) {
+        *colour = u32::from_le_bytes([rgb[0], rgb[1], rgb[2], 255]);
+    }
+    colours
+}
+
+/// Reads on past the end of the file, so that `at` tells whether a block was cut off.
+struct Cursor<'a> {
+    bytes: &'a [u8],
+    at: usize,
+}
+
+impl<'a> Cursor<'a> {
+    fn overran(&self) -> bool {
+        self.at > self.bytes.len()
+    }
+
+    fn span(&mut self, length: usize) -> Range<usize> {
+        self.at += length;
+        (self.at - length).min(self.bytes.len())..self.at.min(self.bytes.len())
+    }
+
+    fn byte(&mut self) -> u8 {
+        self.at += 1;
+        self.bytes.get(self.at - 1).copied().unwrap_or(0)
+    }
+
+    fn word(&mut self) -> u32 {
+        u16::from_le_bytes([self.byte(), self.byte()]).into()
+    }
+
+    fn sub_block(&mut self) -> Option<&'a [u8]> {
+        let length = usize::from(self.byte());
+        (length > 0).then(|| &self.bytes[self.span(length)])
+    }
+
+    fn palette(&mut self, flags: u8) -> Option<Range<usize>> {
+        (flags & 0x80 != 0).then(|| self.span(6 << (flags & 7)))
+    }
+}
+
+/// A graphic control block's flags, delay and transparent index.
+type Control = [u8; 4];
+
+fn read_extension(cursor: &mut Cursor<'_>, control: &mut Control, plays: &mut u32) {
+    let label = cursor.byte();
+    let Some(first) = cursor.sub_block() else { return };
+    if let (0xf9, Some(fields)) = (label, first.first_chunk()) {
+        *control = *fields;
+    }
+    let loops = label == 0xff && (first == b"NETSCAPE2.0" || first == b"ANIMEXTS1.0");
+    while let Some(block) = cursor.sub_block() {
+        if let (true, &[id, low, high, ..]) = (loops, block)
+            && id & 7 == 1
+        {
+            let repeats = u32::from(u16::from_le_bytes([low, high]));
+            *plays = if repeats == 0 { 0 } else { repeats + 1 };
+        }
+    }
+}
+
+/// Gives `None` if the file ends before the patch's data begins.
+fn read_patch(cursor: &mut Cursor<'_>, control: Control, global: &Range<usize>) -> Option<Patch> {
+    let rect = Rect::at(cursor.word(), cursor.word(), cursor.word(), cursor.word());
+    let flags = cursor.byte();
+    let palette = cursor.palette(flags).unwrap_or(global.clone());
+    let min_code_size = cursor.byte();
+    if cursor.overran() {
+        return None;
+    }
+    let start = cursor.at;
+    let data_bytes = std::iter::from_fn(|| cursor.sub_block()).map(<[u8]>::len).sum();
+    Some(Patch {
+        rect,
+        transparent: (control[0] & 1 != 0).then_some(control[3]),
+        disposal: match control[0] >> 2 & 7 {
+            2 => DISPOSE_CLEAR,
+            3 | 4 => DISPOSE_RESTORE,
+            _ => DISPOSE_KEEP,
+        },
+        interlaced: flags & 0x40 != 0,
+        cut_off: cursor.overran(),
+        palette,
+        min_code_size,
+        blocks: start..cursor.at.min(cursor.bytes.len()),
+        data_bytes,
+    })
+}
+
+pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Source<'a>> {
+    let mut cursor = Cursor { bytes, at: 6 };
+    let mut canvas = Shape::still(cursor.word(), cursor.word());
+    let flags = cursor.byte();
+    cursor.at += 2;
+    let global = cursor.palette(flags).unwrap_or_default();
+    if cursor.overran() {
+        return Err(Error::input("the GIF is cut off in its header"));
+    }
+
+    let (mut patches, mut timeline) = (Vec::new(), Timeline { delays: Vec::new(), plays: 1 });
+    let (mut control, mut damage, mut decoded) = (Control::default(), None, 0);
+    while cursor.at < bytes.len() && damage.is_none() {
+        let frame = patches.len();
+        let cut_off = || format!("the file is cut off before frame {frame}");
+        match cursor.byte() {
+            b';' => break,
+            b'!' => {
+                read_extension(&mut cursor, &mut control, &mut timeline.plays);
+                damage = cursor.overran().then(cut_off);
+            }
+            b',' => {
+                let Some(patch) = read_patch(&mut cursor, control, &global) else {
+                    damage = Some(cut_off());
+                    break;
+                };
+                if frame == 0 {
+                    canvas = canvas.sized(
+                        canvas.width.max(patch.rect.right),
+                        canvas.height.max(patch.rect.bottom),
+                    );
+                }
+                // A patch may be larger than the canvas, and is decoded whole all the same.
+                let pixels = patch.most_pixels() as u64;
+                decoded += pixels;
+                limits.check_input(canvas.times(frame + 1))?;
+                limits.check_total("the input", decoded)?;
+                within(pixels, limits.frame_pixels.min(1 << 31), "pixels", || {
+                    format!("frame {frame} has")
+                })?;
+                timeline.delays.push(Delay::from_gif(u16::from_le_bytes([control[1], control[2]])));
+                patches.push(patch);
+                control = Control::default();
+            }
+            stray => {
+                let at = cursor.at - 1;
+                damage =
+                    Some(format!("stray byte {stray:#04x} at offset {at}, before frame {frame}"));
+            }
+        }
+    }
+    Ok(Source {
+        damage,
+        ..Source::new("gif", canvas, timeline, Content::Gif(Gif { bytes, patches }))
+    })
+}

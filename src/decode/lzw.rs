@@ -1,0 +1,43 @@
+//! LZW decoding on the host. Its twin is `kernels/lzw.cu`.
+
+use rayon::prelude::*;
+use weezl::{BitOrder, LzwStatus, decode::Decoder};
+
+use super::gif::LzwData;
+use crate::error::Result;
+use crate::params::LzwOutcome;
+use crate::watch::Watch;
+
+/// Bytes in, and indices out, between looks at the watch.
+const STRIDE: usize = 1 << 20;
+
+/// Decodes each stream into its buffer, which has room for its `pixels`.
+pub(crate) fn decode_all(
+    streams: &[LzwData<'_>],
+    buffers: Vec<&mut [u8]>,
+    watch: &Watch<'_>,
+) -> Result<Vec<LzwOutcome>> {
+    let work = streams.par_iter().zip(buffers);
+    work.map(|(stream, out)| decode(stream, &mut out[..stream.pixels], watch)).collect()
+}
+
+fn decode(stream: &LzwData<'_>, out: &mut [u8], watch: &Watch<'_>) -> Result<LzwOutcome> {
+    let mut data = vec![0; stream.bytes];
+    stream.join_into(&mut data);
+    let mut decoder = Decoder::new(BitOrder::Lsb, stream.min_code_size);
+    let (mut read, mut written, mut bad_code) = (0, 0, false);
+    while written < out.len() {
+        watch.check()?;
+        let (in_end, out_end) = (data.len().min(read + STRIDE), out.len().min(written + STRIDE));
+        let step = decoder.decode_bytes(&data[read..in_end], &mut out[written..out_end]);
+        read += step.consumed_in;
+        written += step.consumed_out;
+        bad_code = step.status.is_err() && written < out.len();
+        let stalled =
+            step.consumed_in + step.consumed_out == 0 && !matches!(step.status, Ok(LzwStatus::Ok));
+        if stalled || matches!(step.status, Ok(LzwStatus::Done) | Err(_)) {
+            break;
+        }
+    }
+    Ok(LzwOutcome { decoded: written as u32, bad_code: bad_code.into() })
+}

@@ -1,0 +1,88 @@
+//! The part of each frame that APNG and WebP have to store.
+
+use std::sync::Arc;
+
+use super::in_parallel;
+use crate::backend::Stages;
+use crate::cpu::pixel::OPAQUE;
+use crate::error::Result;
+use crate::frame::{Picture, Rows, Shape};
+use crate::job::Producer;
+use crate::params::Rect;
+
+/// Below this share of unchanged pixels, scattering holes through a frame makes it larger.
+const HOLES_SHARE: usize = 2;
+
+#[derive(Clone, Copy)]
+pub(super) struct Rules {
+    /// Corners must lie on multiples of this.
+    pub grid: u32,
+    /// Whether unchanged pixels may be left as transparent holes.
+    pub holes: bool,
+}
+
+pub(super) struct Placement {
+    pub rect: Rect,
+    /// The picture has holes, so it is laid over the last frame and not put in its place.
+    pub blend: bool,
+}
+
+fn delta(
+    rows: &dyn Rows,
+    frame: usize,
+    before: Option<(&dyn Rows, usize)>,
+    rules: Rules,
+) -> (Placement, Picture) {
+    let Some((earlier, at)) = before else {
+        return (Placement { rect: rows.shape().rect(), blend: false }, rows.picture(frame));
+    };
+    let mut rect = Rect::EMPTY;
+    for y in 0..rows.shape().height as usize {
+        let (now, before) = (rows.row(frame, y), earlier.row(at, y));
+        if !std::ptr::eq(now, before) && now != before {
+            rect.include(y, now.iter().zip(before).map(|(a, b)| a != b));
+        }
+    }
+    let rect = rect.or_one_pixel();
+    let rect = Rect {
+        left: rect.left / rules.grid * rules.grid,
+        top: rect.top / rules.grid * rules.grid,
+        ..rect
+    };
+    let pairs = || {
+        rect.rows().flat_map(|y| {
+            rows.row(frame, y)[rect.columns()].iter().zip(&earlier.row(at, y)[rect.columns()])
+        })
+    };
+    // Players round differently when they blend, so only opaque pictures get holes.
+    let blend = rules.holes
+        && pairs().all(|(&now, _)| now >= OPAQUE)
+        && pairs().filter(|(now, before)| now == before).count() * HOLES_SHARE > rect.area();
+    let pixels =
+        pairs().map(|(&now, &before)| if blend && now == before { 0 } else { now }).collect();
+    (Placement { rect, blend }, Picture::new(Shape::still(rect.width(), rect.height()), pixels))
+}
+
+/// Compresses what changes in each frame, in parallel, and hands the results to `write` in order.
+pub(super) fn for_each<B: Stages>(
+    producer: &mut Producer<'_, B>,
+    rules: Rules,
+    compress: impl Fn(&Picture) -> Result<Vec<u8>> + Copy + Send + Sync + 'static,
+    mut write: impl FnMut(usize, Placement, Vec<u8>) -> Result<()>,
+) -> Result<()> {
+    let (watch, mut last) = (producer.backend.watch(), None::<Arc<dyn Rows>>);
+    producer.download(|rows, first| {
+        let earlier = last.replace(rows.clone());
+        let encode = move |rows: &dyn Rows, frame: usize| {
+            let before = match frame {
+                0 => earlier.as_deref().map(|earlier| (earlier, earlier.shape().count - 1)),
+                _ => Some((rows, frame - 1)),
+            };
+            let (placement, picture) = delta(rows, frame, before, rules);
+            Ok((placement, compress(&picture)?))
+        };
+        in_parallel(watch, &rows, encode, |frame, (placement, data)| {
+            write(first + frame, placement, data)
+        })
+    })
+}

@@ -1,0 +1,147 @@
+//! Compresses mapped frames and lays them out as a GIF file.
+
+use std::io::Write;
+
+use gif::{DisposalMethod, Encoder, EncodingError, Frame, Repeat};
+
+use super::lzw;
+use super::palettes::{Choice, Palettes};
+use crate::error::{Error, Result};
+use crate::frame::{Shape, Timeline};
+use crate::params::{CELL_KEEP, Rect};
+use crate::watch::Watch;
+
+/// The global palette comes first in the file, so frames are held back while it may still grow,
+/// up to this many bytes of them.
+const HELD_BYTES: usize = 1 << 20;
+
+pub(super) struct Compressed {
+    frame: Frame<'static>,
+    /// It changes nothing, and may give its time to the frame before.
+    idle: bool,
+}
+
+pub(super) struct Plan {
+    pub rect: Rect,
+    /// Its disposal makes the rectangle transparent.
+    pub wipes: bool,
+    pub choice: Choice,
+    pub tolerance: u32,
+    pub may_merge: bool,
+}
+
+fn triples(colours: &[u32]) -> Vec<u8> {
+    colours.iter().flat_map(|colour| colour.to_le_bytes().into_iter().take(3)).collect()
+}
+
+impl Plan {
+    pub fn compress(self, cells: &[u16], watch: &Watch<'_>) -> Result<Compressed> {
+        let lines = cells.chunks(self.rect.width() as usize);
+        let mut inner = Rect::at(0, 0, self.rect.width(), self.rect.height());
+        if !self.wipes {
+            inner = Rect::EMPTY;
+            lines.clone().enumerate().for_each(|(y, line)| {
+                inner.include(y, line.iter().map(|&cell| u32::from(cell) & CELL_KEEP == 0))
+            });
+        }
+        let (idle, inner) = (self.may_merge && inner.is_empty(), inner.or_one_pixel());
+        let lines = lines.skip(inner.top as usize).take(inner.height() as usize);
+        let cells = lines.map(|line| &line[inner.columns()]).collect::<Vec<_>>().concat();
+        let table = self.choice.table();
+        let frame = Frame {
+            left: (self.rect.left + inner.left) as u16,
+            top: (self.rect.top + inner.top) as u16,
+            width: inner.width() as u16,
+            height: inner.height() as u16,
+            dispose: if self.wipes { DisposalMethod::Background } else { DisposalMethod::Keep },
+            transparent: self.choice.has_transparent().then_some(0),
+            palette: (!self.choice.global).then(|| triples(&table)),
+            buffer: lzw::compress(&cells, &table, self.tolerance, watch)?.into(),
+            ..Frame::default()
+        };
+        Ok(Compressed { frame, idle })
+    }
+}
+
+fn gif_error(error: EncodingError) -> Error {
+    match error {
+        EncodingError::Io(error) => error.into(),
+        other => Error::internal(other),
+    }
+}
+
+pub(super) struct File<'a> {
+    /// The output, until the header is written to it, and then its encoder.
+    out: Option<&'a mut dyn Write>,
+    encoder: Option<Encoder<&'a mut dyn Write>>,
+    pub shape: Shape,
+    plays: u32,
+    delays: std::vec::IntoIter<u16>,
+    held: Vec<Frame<'static>>,
+}
+
+impl<'a> File<'a> {
+    pub fn new(out: &'a mut dyn Write, shape: Shape, timeline: &Timeline) -> Self {
+        // Browsers play a delay under 2 as 10, so a short one must not round down to that.
+        let hundredths = |(delay, ticks): (&crate::frame::Delay, u64)| {
+            let least = if delay.played.as_millis() > 10 { 2 } else { 0 };
+            delay.hundredths.unwrap_or(ticks.clamp(least, 0xffff) as u16)
+        };
+        let delays: Vec<u16> =
+            timeline.delays.iter().zip(timeline.ticks(100.0)).map(hundredths).collect();
+        Self {
+            out: Some(out),
+            encoder: None,
+            shape,
+            plays: timeline.plays,
+            delays: delays.into_iter(),
+            held: Vec::new(),
+        }
+    }
+
+    pub fn add(&mut self, frames: Vec<Compressed>, palettes: &mut Palettes) -> Result<()> {
+        for (Compressed { frame, idle }, delay) in frames.into_iter().zip(&mut self.delays) {
+            // Delays under 2 do not add up, since browsers stretch them.
+            let takes_over = |last: &&mut Frame<'_>| {
+                idle && last.dispose == DisposalMethod::Keep
+                    && last.delay.min(delay) >= 2
+                    && last.delay.checked_add(delay).is_some()
+            };
+            match self.held.last_mut().filter(takes_over) {
+                Some(last) => last.delay += delay,
+                None => self.held.push(Frame { delay, ..frame }),
+            }
+        }
+        let held: usize =
+            self.held.iter().map(|frame| frame.buffer.len() + size_of::<Frame<'_>>()).sum();
+        if self.encoder.is_some() || held > HELD_BYTES { self.flush(palettes, 1) } else { Ok(()) }
+    }
+
+    /// Writes all but the last `keep` frames.
+    fn flush(&mut self, palettes: &mut Palettes, keep: usize) -> Result<()> {
+        if let Some(out) = self.out.take() {
+            let (width, height) = (self.shape.width as u16, self.shape.height as u16);
+            let mut encoder = Encoder::new(out, width, height, &triples(&palettes.fix_global()))
+                .map_err(gif_error)?;
+            match self.plays {
+                1 => Ok(()),
+                0 => encoder.set_repeat(Repeat::Infinite),
+                plays => {
+                    encoder.set_repeat(Repeat::Finite(u16::try_from(plays - 1).unwrap_or(u16::MAX)))
+                }
+            }
+            .map_err(gif_error)?;
+            self.encoder = Some(encoder);
+        }
+        let Some(encoder) = &mut self.encoder else { return Ok(()) };
+        self.held
+            .drain(..self.held.len().saturating_sub(keep))
+            .try_for_each(|frame| encoder.write_lzw_pre_encoded_frame(&frame))
+            .map_err(gif_error)
+    }
+
+    pub fn finish(mut self, palettes: &mut Palettes) -> Result<()> {
+        self.flush(palettes, 0)?;
+        self.encoder.map_or(Ok(()), |encoder| encoder.into_inner().map(drop).map_err(gif_error))
+    }
+}

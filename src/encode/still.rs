@@ -1,0 +1,115 @@
+//! One picture to one file, in the colour type that its input had where the format allows.
+
+use std::io::Cursor;
+
+use image::codecs::{bmp::BmpEncoder, jpeg::JpegEncoder, png, tiff::TiffEncoder};
+use image::{ExtendedColorType, ImageEncoder};
+
+use super::{Encoding, Format, gif, webp, y4m};
+use crate::cpu::pixel::{OPAQUE, over};
+use crate::decode::Traits;
+use crate::error::{Error, Result};
+use crate::frame::{DeepPicture, Picture, Shape};
+
+const JPEG_QUALITY: u8 = 92;
+
+/// The input's colour profile, if it describes samples of this kind. A CMYK one never does.
+pub(super) fn profile(traits: &Traits, grey: bool) -> Option<&[u8]> {
+    traits
+        .icc
+        .as_deref()
+        .filter(|icc| icc.get(16..20) == Some(if grey { b"GRAY" } else { b"RGB " }))
+}
+
+pub(super) fn encode(
+    mut picture: Picture,
+    encoding: &Encoding,
+    traits: &Traits,
+) -> Result<Vec<u8>> {
+    match encoding.format {
+        Format::Rgba => return Ok(picture.bytes().to_vec()),
+        Format::Gif => return gif::still(&picture, encoding),
+        Format::WebP => return webp::still(&picture, encoding, traits),
+        Format::Y4m => return Ok(y4m::still(&picture, encoding)),
+        Format::Jpeg => picture
+            .pixels
+            .iter_mut()
+            .for_each(|pixel| *pixel = over(*pixel, encoding.background.0 | OPAQUE)),
+        _ => {}
+    }
+    encode_samples::<u8>(
+        bytemuck::cast_slice(&picture.pixels),
+        u8::MAX,
+        picture.shape,
+        encoding,
+        traits,
+    )
+}
+
+pub(super) fn encode_deep(
+    picture: &DeepPicture,
+    encoding: &Encoding,
+    traits: &Traits,
+) -> Result<Vec<u8>> {
+    encode_samples(&picture.pixels, u16::MAX, picture.shape, encoding, traits)
+}
+
+fn encode_samples<T: bytemuck::Pod + PartialEq>(
+    pixels: &[[T; 4]],
+    opaque: T,
+    shape: Shape,
+    encoding: &Encoding,
+    traits: &Traits,
+) -> Result<Vec<u8>> {
+    use ExtendedColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
+    let format = encoding.format;
+    let alpha =
+        format != Format::Jpeg && (!traits.no_alpha || pixels.iter().any(|p| p[3] != opaque));
+    let holds_grey = !alpha || !matches!(format, Format::Tiff | Format::Bmp);
+    let grey = traits.grey && holds_grey && pixels.iter().all(|p| p[0] == p[1] && p[1] == p[2]);
+    let (colors, samples): (_, Vec<T>) = match (grey, alpha) {
+        (true, false) => ([L8, L16], pixels.iter().map(|p| p[0]).collect()),
+        (true, true) => ([La8, La16], pixels.iter().flat_map(|p| [p[0], p[3]]).collect()),
+        (false, false) => ([Rgb8, Rgb16], pixels.iter().flat_map(|p| [p[0], p[1], p[2]]).collect()),
+        (false, true) => ([Rgba8, Rgba16], pixels.as_flattened().to_vec()),
+    };
+    let image = Image {
+        samples: bytemuck::cast_slice(&samples),
+        shape,
+        color: colors[size_of::<T>() - 1],
+        icc: profile(traits, grey),
+    };
+    let mut file = Vec::new();
+    match format {
+        Format::Jpeg => image.write(JpegEncoder::new_with_quality(
+            &mut file,
+            encoding.quality.unwrap_or(JPEG_QUALITY),
+        )),
+        Format::Tiff => image.write(TiffEncoder::new(Cursor::new(&mut file))),
+        Format::Bmp => image.write(BmpEncoder::new(&mut file)),
+        _ => image.write(png::PngEncoder::new_with_quality(
+            &mut file,
+            png::CompressionType::Level(2),
+            png::FilterType::Adaptive,
+        )),
+    }?;
+    Ok(file)
+}
+
+struct Image<'a> {
+    samples: &'a [u8],
+    shape: Shape,
+    color: ExtendedColorType,
+    icc: Option<&'a [u8]>,
+}
+
+impl Image<'_> {
+    fn write(&self, mut encoder: impl ImageEncoder) -> Result<()> {
+        if let Some(Err(unsupported)) = self.icc.map(|icc| encoder.set_icc_profile(icc.to_vec())) {
+            tracing::debug!("the colour profile is dropped: {unsupported}");
+        }
+        let written =
+            encoder.write_image(self.samples, self.shape.width, self.shape.height, self.color);
+        written.map_err(|error| Error::options(format!("cannot encode the picture: {error}")))
+    }
+}

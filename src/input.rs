@@ -1,0 +1,74 @@
+//! What a job reads, and what can be told of it without decoding.
+
+use std::fmt;
+use std::time::Duration;
+
+use crate::frame::{Delay, Shape};
+
+/// A picture or animation to work on. It borrows its data.
+///
+/// Bytes convert into one, so `&bytes` can be passed wherever an `Input` is wanted.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    pub(crate) data: Data<'a>,
+    pub(crate) delay: Delay,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Data<'a> {
+    Encoded(&'a [u8]),
+    Rgba(Shape, &'a [u8]),
+    #[cfg(feature = "cuda")]
+    Device(&'a crate::DeviceFrames),
+}
+
+impl<'a> Input<'a> {
+    /// The bytes of a file: GIF, PNG, APNG, JPEG, WebP, TIFF, BMP and others. The kind is read
+    /// from the bytes.
+    pub fn encoded(bytes: &'a [u8]) -> Self {
+        Self::of(Data::Encoded(bytes))
+    }
+
+    /// One or more frames of 8-bit straight-alpha RGBA, back to back.
+    pub fn rgba(width: u32, height: u32, pixels: &'a [u8]) -> Self {
+        Self::of(Data::Rgba(Shape::still(width, height), pixels))
+    }
+
+    /// How long each frame is shown, for frames that bring no timing of their own. Default: 100 ms.
+    #[must_use]
+    pub fn delay(self, delay: Duration) -> Self {
+        Self { delay: Delay::new(delay), ..self }
+    }
+
+    pub(crate) fn of(data: Data<'a>) -> Self {
+        Self { data, delay: Delay::DEFAULT }
+    }
+}
+
+impl<'a, T: AsRef<[u8]> + ?Sized> From<&'a T> for Input<'a> {
+    fn from(bytes: &'a T) -> Self {
+        Self::encoded(bytes.as_ref())
+    }
+}
+
+impl fmt::Debug for Input<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Input").finish_non_exhaustive()
+    }
+}
+
+/// What an input's headers say.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Info {
+    /// The kind of file in lower case, such as `gif`, `apng` or `jpeg`.
+    pub format: String,
+    /// Width in pixels, after EXIF orientation.
+    pub width: u32,
+    /// Height in pixels, after EXIF orientation.
+    pub height: u32,
+    /// How many times it plays; 0 is forever.
+    pub plays: u32,
+    /// How long a browser shows each frame. A still has one entry.
+    pub delays: Vec<Duration>,
+}

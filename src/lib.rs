@@ -1,0 +1,64 @@
+//! GIF compositing and seam carving on NVIDIA GPUs, with a CPU backend that gives the same results.
+//!
+//! Make one [`Engine`] and share it. Describe a [`Job`] with [`Composite`] or [`Seamcarve`], then
+//! say where its result should go.
+//!
+//! ```
+//! use frameseam::{Composite, Engine, Format, Seamcarve};
+//!
+//! let engine = Engine::new();
+//!
+//! let gif = std::fs::read("samples/orbit.gif")?;
+//! let small = engine.composite(&gif, &Composite::new().width(64)).encode(Format::Gif)?;
+//! assert_eq!(small.width, 64);
+//!
+//! let photo = std::fs::read("samples/rocket.jpg")?;
+//! let narrow = engine.seamcarve(&photo, &Seamcarve::new().width(480)).encode(Format::Jpeg)?;
+//! assert_eq!((narrow.width, narrow.height), (480, 427));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! Calls block, so an async server runs them with `spawn_blocking`. The crate prints nothing; it
+//! reports through [`Outcome`], [`Error`] and `tracing`.
+//!
+//! # Features
+//!
+//! - `cuda` (default): the GPU backend. It needs no toolkit to build and no driver to start.
+//! - `cli` (default): the command-line program and its dependencies.
+
+#[cfg(target_endian = "big")]
+compile_error!("frameseam reads pixels as little-endian words");
+
+mod backend;
+mod carve;
+mod composite;
+mod cpu;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod decode;
+mod encode;
+mod engine;
+mod error;
+mod frame;
+mod input;
+mod job;
+mod limits;
+mod params;
+mod resize;
+mod units;
+mod watch;
+
+pub use carve::{Energy, Mask, Method, SeamMap, Seamcarve, Temporal, View};
+pub use composite::Composite;
+#[cfg(feature = "cuda")]
+pub use cuda::{DeviceFrames, DeviceTexture, TextureOptions};
+pub use encode::{Atlas, Encoding, Format, Sheet};
+pub use engine::{Backend, Device, Engine, EngineBuilder, Lzw, MemoryStats, PoolStats, devices};
+pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
+pub use frame::Frame;
+pub use input::{Info, Input};
+pub use job::{Job, Outcome};
+pub use limits::Limits;
+pub use resize::{Edge, Filter, Fit};
+pub use units::{Area, Color, Length};
+pub use watch::Cancel;

@@ -1,0 +1,99 @@
+//! Bounds on what one job may ask for.
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::frame::Shape;
+
+/// Bounds on a job, checked before anything is allocated for it.
+///
+/// The defaults admit a 100-megapixel photo and ten thousand frames of 1080p. A public server
+/// should set lower ones.
+///
+/// ```
+/// use frameseam::{Engine, Limits};
+///
+/// let mut limits = Limits::default();
+/// limits.frame_pixels = 25_000_000;
+/// let engine = Engine::builder().limits(limits).build()?;
+/// # Ok::<(), frameseam::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Bytes of an encoded input. Default: 1 GiB.
+    pub input_bytes: u64,
+    /// Pixels in one input frame. Default: 134 million.
+    pub frame_pixels: u64,
+    /// Frames in an input. Default: 100,000.
+    pub frames: u64,
+    /// Pixels in all frames of the input, and likewise of the output. Default: 32 billion.
+    pub total_pixels: u64,
+    /// Pixels in one output frame or sprite sheet. Default: 268 million.
+    pub output_pixels: u64,
+    /// Bytes of a result that is returned in host memory, not streamed. Default: 2 GiB.
+    pub output_bytes: u64,
+    /// Pixels searched, summed over every seam of every frame. Default: one trillion.
+    pub carve_work: u64,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            input_bytes: 1 << 30,
+            frame_pixels: 1 << 27,
+            frames: 100_000,
+            total_pixels: 32_000_000_000,
+            output_pixels: 1 << 28,
+            output_bytes: 1 << 31,
+            carve_work: 1_000_000_000_000,
+        }
+    }
+}
+
+/// The longest side of a frame. It keeps coordinates exact in floats, and grids within bounds.
+const LONGEST_SIDE: u64 = 1 << 18;
+/// Kernels index one frame with 32 bits, whatever the limits say.
+const MOST_PIXELS: u64 = 1 << 31;
+
+/// Fails if `amount` of `unit` is over `limit`. `subject` begins the sentence.
+pub(crate) fn within(
+    amount: u64,
+    limit: u64,
+    unit: &str,
+    subject: impl FnOnce() -> String,
+) -> Result<()> {
+    if amount <= limit {
+        return Ok(());
+    }
+    let message = format!("{} {amount} {unit}, over the limit of {limit}", subject());
+    Err(Error::new(ErrorKind::Limit, message))
+}
+
+fn check_frame(what: &str, width: u32, height: u32, limit: u64) -> Result<()> {
+    let subject = || format!("{what} is {width}x{height}:");
+    within(u64::from(width) * u64::from(height), limit.min(MOST_PIXELS), "pixels", subject)?;
+    within(width.max(height).into(), LONGEST_SIDE, "pixels on a side", subject)
+}
+
+impl Limits {
+    pub(crate) fn check_input(&self, shape: Shape) -> Result<()> {
+        if shape.pixels() == 0 {
+            return Err(Error::input(format!("the picture is {shape} and has no area")));
+        }
+        check_frame("the picture", shape.width, shape.height, self.frame_pixels)?;
+        within(shape.count as u64, self.frames, "frames", || "the input has at least".into())?;
+        self.check_total("the input", (shape.pixels() as u64).saturating_mul(shape.count as u64))
+    }
+
+    pub(crate) fn check_output(&self, what: &str, shape: Shape) -> Result<()> {
+        check_frame(what, shape.width, shape.height, self.output_pixels)?;
+        self.check_total(what, (shape.pixels() as u64).saturating_mul(shape.count as u64))
+    }
+
+    pub(crate) fn check_total(&self, what: &str, pixels: u64) -> Result<()> {
+        within(pixels, self.total_pixels, "pixels in all", || format!("{what} has at least"))
+    }
+
+    pub(crate) fn check_held(&self, bytes: usize) -> Result<()> {
+        within(bytes as u64, self.output_bytes, "bytes", || "the result takes at least".into())
+    }
+}

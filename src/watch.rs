@@ -1,0 +1,165 @@
+//! What follows a running job: cancellation, its deadline, progress, warnings and timings.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+
+use crate::error::{Error, ErrorKind, Result, Warning, WarningKind, contain};
+
+/// Stops jobs from another thread. Clones share one switch.
+///
+/// ```
+/// use frameseam::{Cancel, Composite, Engine, ErrorKind, Input};
+///
+/// let (engine, cancel) = (Engine::new(), Cancel::new());
+/// let job = engine.composite(Input::rgba(1, 1, &[0; 4]), &Composite::new()).cancel_on(&cancel);
+/// cancel.cancel();
+/// assert_eq!(job.frames().unwrap_err().kind(), ErrorKind::Cancelled);
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Cancel(Arc<AtomicBool>);
+
+impl Cancel {
+    /// A switch that is not yet triggered.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Ends every job that was given this switch, with [`ErrorKind::Cancelled`].
+    pub fn cancel(&self) {
+        self.0.store(true, Relaxed);
+    }
+}
+
+/// A file damaged in every frame must not fill memory with warnings.
+const MOST_WARNINGS: usize = 20;
+/// How often a waiting job looks for a reason to stop.
+pub(crate) const POLL: Duration = Duration::from_millis(5);
+/// A codec gets through this many pixels well within the 100 ms that cancellation may take.
+const QUICK_PIXELS: usize = 200_000;
+
+type Progress<'a> = Box<dyn Fn(f32) + Send + Sync + 'a>;
+
+#[derive(Default)]
+pub(crate) struct Watch<'a> {
+    pub cancel: Option<Cancel>,
+    pub deadline: Option<Instant>,
+    pub strict: bool,
+    pub timed: bool,
+    pub progress: Option<Progress<'a>>,
+    expected: AtomicU64,
+    done: AtomicU64,
+    pub warnings: Mutex<Vec<Warning>>,
+    pub timings: Mutex<Vec<(&'static str, Duration)>>,
+}
+
+impl Watch<'_> {
+    pub fn check(&self) -> Result<()> {
+        if self.cancel.as_ref().is_some_and(|c| c.0.load(Relaxed)) {
+            return Err(Error::new(ErrorKind::Cancelled, "the job was cancelled"));
+        }
+        if self.deadline.is_some_and(|d| Instant::now() >= d) {
+            return Err(Error::new(ErrorKind::TimedOut, "the job ran past its deadline"));
+        }
+        Ok(())
+    }
+
+    /// A watch that stops when this one does, for work that may outlive the job.
+    pub fn detached(&self) -> Watch<'static> {
+        Watch { cancel: self.cancel.clone(), deadline: self.deadline, ..Watch::default() }
+    }
+
+    /// Announces frames or seams to come.
+    pub fn expect(&self, steps: u64) {
+        self.expected.fetch_add(steps, Relaxed);
+    }
+
+    pub fn advance(&self, steps: u64) {
+        if let Some(progress) = &self.progress {
+            let done = self.done.fetch_add(steps, Relaxed) + steps;
+            progress((done as f32 / self.expected.load(Relaxed).max(1) as f32).min(1.0));
+        }
+    }
+
+    pub fn warn(&self, kind: WarningKind, message: String) {
+        let warning = Warning { kind, message };
+        let mut warnings = self.warnings.lock();
+        let alike = warnings.iter().filter(|w| w.kind == kind).count();
+        if alike < MOST_WARNINGS && !warnings.contains(&warning) {
+            tracing::warn!("{warning}");
+            warnings.push(warning);
+        }
+    }
+
+    pub fn damaged(&self, message: String) -> Result<()> {
+        if self.strict {
+            return Err(Error::input(message));
+        }
+        self.warn(WarningKind::Damaged, message);
+        Ok(())
+    }
+
+    /// Runs one stage of the job in a span, and adds up its time.
+    pub fn stage<T>(&self, name: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.check()?;
+        let _span = tracing::debug_span!("stage", name).entered();
+        let start = Instant::now();
+        let result = work();
+        if self.timed {
+            let mut timings = self.timings.lock();
+            match timings.iter_mut().find(|(stage, _)| *stage == name) {
+                Some((_, total)) => *total += start.elapsed(),
+                None => timings.push((name, start.elapsed())),
+            }
+        }
+        result
+    }
+
+    /// Whether [`Self::abandonable`] would use another thread for this many pixels.
+    pub fn may_abandon(&self, pixels: usize) -> bool {
+        pixels > QUICK_PIXELS && (self.cancel.is_some() || self.deadline.is_some())
+    }
+
+    /// Runs a call that cannot be interrupted. If the job is stopped meanwhile, this returns at
+    /// once and the call finishes on its own thread.
+    pub fn abandonable<T: Send + 'static>(
+        &self,
+        pixels: usize,
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        if !self.may_abandon(pixels) {
+            return work();
+        }
+        let (sender, receiver) = mpsc::channel();
+        std::thread::Builder::new().spawn(move || sender.send(contain(work)).is_ok()).map_err(
+            |e| Error::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {e}")),
+        )?;
+        self.receive(&receiver)
+    }
+
+    /// Starts `work` on the thread pool; [`Self::receive`] collects it.
+    pub fn start<T: Send + 'static>(
+        work: impl FnOnce() -> Result<T> + Send + 'static,
+    ) -> mpsc::Receiver<Result<T>> {
+        let (sender, receiver) = mpsc::channel();
+        let task = move || drop(sender.send(contain(work)));
+        // A pool thread that waited for the pool could be waiting for itself.
+        match rayon::current_thread_index() {
+            Some(_) => task(),
+            None => rayon::spawn(task),
+        }
+        receiver
+    }
+
+    pub fn receive<T>(&self, receiver: &mpsc::Receiver<Result<T>>) -> Result<T> {
+        loop {
+            match receiver.recv_timeout(POLL) {
+                Ok(result) => return result,
+                Err(mpsc::RecvTimeoutError::Timeout) => self.check()?,
+                Err(lost) => return Err(Error::internal(lost)),
+            }
+        }
+    }
+}
