@@ -1,0 +1,268 @@
+//! The program, as a user runs it.
+
+#![cfg(feature = "cli")]
+
+mod common;
+
+use std::fs;
+use std::io::{Read, Write};
+use std::process::{Command, Output, Stdio};
+
+use common::gif::{Gif, Patch};
+use common::{Image, ORBIT, ROCKET};
+
+const PROGRAM: &str = env!("CARGO_BIN_EXE_frameseam");
+
+/// A folder that holds `a.gif` and `r.jpg`.
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write("a.gif", ORBIT);
+        folder.write("r.jpg", ROCKET);
+        folder
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) {
+        fs::write(self.0.path().join(name), bytes).unwrap();
+    }
+
+    fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.0.path().join(name)).unwrap()
+    }
+
+    fn image(&self, name: &str) -> Image {
+        Image::decode(&self.read(name))
+    }
+
+    fn list(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.0.path().join(folder)).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(PROGRAM);
+        command
+            .args(line.split(' '))
+            .current_dir(self.0.path())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        command
+    }
+
+    fn ok(&self, line: &str) -> Output {
+        let output = self.command(line).output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        output
+    }
+
+    /// The command fails with one line that holds `cause`, and leaves the folder as it was.
+    fn fails(&self, line: &str, status: i32, cause: &str) {
+        let before = self.list(".");
+        assert_failed(self.command(line).output().unwrap(), status, cause);
+        assert_eq!(self.list("."), before, "{line}");
+    }
+}
+
+fn assert_failed(output: Output, status: i32, cause: &str) {
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(
+        output.status.code() == Some(status) && said.lines().count() == 1 && said.contains(cause),
+        "{}: {said}",
+        output.status
+    );
+}
+
+/// Takes minutes to write, and no time to make.
+fn endless() -> Vec<u8> {
+    Gif { size: (1500, 1500), ..Gif::strip(vec![Patch::row(0, &[1]); 10_000]) }.bytes()
+}
+
+#[test]
+fn frames_go_to_a_folder_a_pattern_or_a_pipe() {
+    let (folder, expected) = (Folder::new(), Image::decode(ORBIT));
+    folder.ok("composite a.gif -o frames/");
+    folder.ok("composite a.gif -o {name}/f_%03d.png --frames 2..=3");
+    assert_eq!(
+        (folder.list("frames").len(), folder.image("frames/0023.png")),
+        (24, expected.frames()[23].clone())
+    );
+    assert_eq!(
+        (folder.list("a"), folder.image("a/f_001.png")),
+        (vec!["f_000.png".into(), "f_001.png".into()], expected.frames()[3].clone())
+    );
+
+    let mut child =
+        folder.command("composite - -o - --format rgba").stdin(Stdio::piped()).spawn().unwrap();
+    child.stdin.take().unwrap().write_all(ORBIT).unwrap();
+    assert!(child.wait_with_output().unwrap().stdout == expected.pixels.concat());
+}
+
+#[test]
+fn a_sheet_gets_its_atlas() {
+    let folder = Folder::new();
+    folder.ok("composite a.gif -o s.png --sheet --columns 6 --padding 2 --width 25%");
+    let atlas: serde_json::Value = serde_json::from_slice(&folder.read("s.json")).unwrap();
+    assert_eq!(
+        (folder.image("s.png").size(), &atlas["meta"]["image"]),
+        ((250, 126), &"s.png".into())
+    );
+}
+
+#[test]
+fn bad_input_gets_one_line_and_leaves_nothing() {
+    let folder = Folder::new();
+    folder.write("empty.gif", b"");
+    folder.write("text.png", b"words, not a picture");
+    for command in ["composite", "seamcarve"] {
+        folder.fails(&format!("{command} missing.gif -o o.png"), 1, "missing.gif: cannot read it");
+        folder.fails(&format!("{command} empty.gif -o o.png"), 1, "empty");
+        folder.fails(&format!("{command} text.png -o new/"), 1, "not a picture");
+        folder.fails(&format!("{command} r.jpg -o o.png --width 0"), 2, "more than 0");
+        folder.fails(
+            &format!("{command} r.jpg -o nowhere/o.png"),
+            1,
+            "cannot write the output: nowhere/o.png",
+        );
+        folder.fails(&format!("{command} r.jpg -o o.xyz"), 2, "--format");
+        folder.fails(&format!("{command} a.gif -o o.gif --max-frames 3"), 1, "limit of 3");
+    }
+    folder.fails(
+        "seamcarve r.jpg -o o.png --protect a.gif",
+        1,
+        "r.jpg: the mask is 160x120 but the picture is 640x427",
+    );
+    if frameseam::devices().is_err() {
+        folder.fails("composite a.gif -o o.gif --backend cuda", 1, "use the CPU backend");
+    }
+}
+
+#[test]
+fn a_failure_keeps_the_file_that_was_there() {
+    let folder = Folder::new();
+    folder.write("cut.gif", &ORBIT[..ORBIT.len() - 30]);
+    folder.fails("composite cut.gif -o a.gif --strict", 1, "frame 23");
+    assert_eq!(folder.read("a.gif"), ORBIT);
+}
+
+#[test]
+fn a_bad_file_does_not_stop_the_rest() {
+    let folder = Folder::new();
+    folder.write("UPPER.JPG", ROCKET);
+    for (command, out) in [("composite", "c"), ("seamcarve", "s")] {
+        let line = format!("{command} a.gif missing.gif UPPER.JPG -o {out}/ --width 90%");
+        assert_failed(folder.command(&line).output().unwrap(), 1, "missing.gif");
+        assert_eq!(
+            (folder.list(out), folder.image(&format!("{out}/UPPER.JPG")).width),
+            (vec!["UPPER.JPG".into(), "a.gif".into()], 576)
+        );
+    }
+}
+
+#[test]
+fn a_png_that_holds_jpeg_data_is_read() {
+    let folder = Folder::new();
+    folder.write("wrong.png", ROCKET);
+    folder.ok("seamcarve wrong.png -o out.png --width 630");
+    assert!(
+        folder.read("out.png").starts_with(b"\x89PNG")
+            && folder.image("out.png").size() == (630, 427)
+    );
+}
+
+#[test]
+fn clashes_are_refused_before_any_work() {
+    let folder = Folder::new();
+    folder.write("a.png", ROCKET);
+    folder.write("f7.png", ROCKET);
+    folder.fails("composite a.gif r.jpg -o o.png", 2, "would both be written");
+    folder.fails("composite a.gif a.png -o out/ --format webp", 2, "would both be written");
+    folder.fails("composite r.jpg a.gif -o ./", 2, "would replace the input");
+    folder.fails("composite f7.png -o f%d.png", 2, "would replace the input");
+    folder.fails("seamcarve r.jpg -o a.png --protect a.png", 2, "would replace the input");
+    folder.fails("seamcarve r.jpg -o o.png --width 500,600", 2, "{width}");
+    folder.ok("composite a.gif -o ./a.gif --width 80 --overwrite");
+    assert_eq!(folder.image("a.gif").width, 80);
+}
+
+#[test]
+fn several_widths_a_map_and_views_come_from_one_run() {
+    let folder = Folder::new();
+    folder.ok("seamcarve r.jpg -o w{width}.png --width 630,620 --save-map m.png --save-energy e.png --save-seams s.jpg --save-animation c.gif");
+    folder.ok("seamcarve r.jpg -o alone.png --width 630");
+    folder.ok("seamcarve r.jpg -o reused.png --width 630 --use-map m.png");
+    assert!(
+        folder.read("w630.png") == folder.read("alone.png")
+            && folder.read("reused.png") == folder.read("alone.png")
+    );
+    assert_eq!(
+        ["w620.png", "m.png", "e.png", "s.jpg", "c.gif"].map(|name| folder.image(name).width),
+        [620, 640, 640, 640, 640]
+    );
+}
+
+#[test]
+fn info_devices_timings_help_and_completions_speak() {
+    let folder = Folder::new();
+    let text = |line| String::from_utf8(folder.ok(line).stdout).unwrap();
+    let expected = serde_json::json!({ "format": "gif", "width": 160, "height": 120, "frames": 24, "plays": 0, "delays_ms": vec![60; 24] });
+    assert_eq!(text("info a.gif --json").parse::<serde_json::Value>().unwrap(), expected);
+    assert!(text("info r.jpg").contains("640") && text("devices").contains("cpu: "));
+    assert!(
+        text("seamcarve --help").contains("Examples:")
+            && text("completions bash").contains("--temporal")
+    );
+    assert!(
+        String::from_utf8(folder.ok("seamcarve r.jpg -o o.jpg --width 639 --timings").stderr)
+            .unwrap()
+            .contains("find seams")
+    );
+}
+
+#[test]
+fn a_closed_pipe_ends_the_run() {
+    let folder = Folder::new();
+    folder.write("long.gif", &endless());
+    let mut child = folder.command("composite long.gif -o - --format rgba").spawn().unwrap();
+    child.stdout.take().unwrap().read_exact(&mut [0; 100]).unwrap();
+    assert_failed(child.wait_with_output().unwrap(), 1, "cannot write");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_leaves_nothing() {
+    let folder = Folder::new();
+    folder.fails("composite a.gif -o /dev/full --format gif", 1, "No space left");
+    let script = "ulimit -f 8; exec \"$0\" composite r.jpg -o new/";
+    assert_failed(
+        Command::new("sh")
+            .args(["-c", script, PROGRAM])
+            .current_dir(folder.0.path())
+            .output()
+            .unwrap(),
+        1,
+        "cannot write",
+    );
+    assert_eq!(folder.list("."), ["a.gif", "r.jpg"]);
+}
+
+#[test]
+#[cfg(unix)]
+fn an_interrupt_leaves_nothing() {
+    let folder = Folder::new();
+    folder.write("a.gif", &endless());
+    let mut child = folder.command("composite a.gif -o deep/er/").spawn().unwrap();
+    while fs::read_dir(folder.0.path().join("deep/er")).map_or(0, Iterator::count) < 2 {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(5));
+    }
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!(
+        (child.wait().unwrap().code(), folder.list(".")),
+        (Some(130), vec!["a.gif".into(), "r.jpg".into()])
+    );
+}

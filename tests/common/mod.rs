@@ -1,0 +1,142 @@
+//! Inputs made from a seed, and helpers that every test file shares.
+
+#![allow(dead_code)]
+
+pub mod gif;
+pub mod seams;
+
+use fastrand::Rng;
+use frameseam::{Backend, Composite, Engine, Frame, Input, Seamcarve};
+
+pub const ROCKET: &[u8] = include_bytes!("../../samples/rocket.jpg");
+pub const ORBIT: &[u8] = include_bytes!("../../samples/orbit.gif");
+
+pub type Pixel = [u8; 4];
+pub const CLEAR: Pixel = [0; 4];
+pub const BLACK: Pixel = [0, 0, 0, 255];
+pub const WHITE: Pixel = [255; 4];
+pub const RED: Pixel = [255, 0, 0, 255];
+pub const GREEN: Pixel = [0, 255, 0, 255];
+pub const BLUE: Pixel = [0, 0, 255, 255];
+
+pub fn cpu() -> Engine {
+    Engine::builder().backend(Backend::Cpu).build().unwrap()
+}
+
+/// One or more frames.
+#[derive(Clone, PartialEq)]
+pub struct Image {
+    pub width: u32,
+    pub height: u32,
+    pub pixels: Vec<Pixel>,
+}
+
+impl std::fmt::Debug for Image {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}x{} {:?}", self.width, self.height, &self.pixels[..self.pixels.len().min(32)])
+    }
+}
+
+impl Image {
+    pub fn new(width: u32, height: u32, mut at: impl FnMut(u32, u32) -> Pixel) -> Self {
+        Self::film(width, height, 1, |x, y, _| at(x, y))
+    }
+
+    pub fn film(
+        width: u32,
+        height: u32,
+        frames: u32,
+        mut at: impl FnMut(u32, u32, u32) -> Pixel,
+    ) -> Self {
+        let pixel = |i| at(i % width, i / width % height, i / width / height);
+        Self { width, height, pixels: (0..width * height * frames).map(pixel).collect() }
+    }
+
+    /// Noise, ties, smooth shading or partial alpha, by chance.
+    pub fn random(rng: &mut Rng, width: u32, height: u32, frames: u32) -> Self {
+        let kind = rng.u8(..5);
+        Self::film(width, height, frames, |x, y, frame| match kind {
+            0 => rng.u32(..).to_le_bytes(),
+            1 => [rng.u8(..), rng.u8(..), rng.u8(..), 255],
+            2 => [rng.u8(..12) / 11, 7, 7, 255],
+            3 => [(x / 2 + frame) as u8, (y + x / 3) as u8, rng.u8(..3), 255],
+            _ => [CLEAR, RED, [9, 200, 9, 100]][((x / 5 + y / 7 + frame) % 3) as usize],
+        })
+    }
+
+    pub fn of(frames: &[Frame]) -> Self {
+        let pixels = frames.iter().flat_map(|frame| frame.pixels.as_chunks().0).copied().collect();
+        Self { width: frames[0].width, height: frames[0].height, pixels }
+    }
+
+    pub fn decode(file: &[u8]) -> Self {
+        Self::of(&cpu().composite(file, &Composite::new()).strict(true).frames().unwrap().value)
+    }
+
+    pub fn input(&self) -> Input<'_> {
+        Input::rgba(self.width, self.height, self.pixels.as_flattened())
+    }
+
+    pub fn size(&self) -> (u32, u32) {
+        (self.width, self.height)
+    }
+
+    pub fn at(&self, x: u32, y: u32) -> Pixel {
+        self.pixels[(y * self.width + x) as usize]
+    }
+
+    pub fn frames(&self) -> Vec<Self> {
+        let frame = |pixels: &[Pixel]| Self { pixels: pixels.to_vec(), ..*self };
+        self.pixels.chunks((self.width * self.height) as usize).map(frame).collect()
+    }
+
+    pub fn count(&self, pixel: Pixel) -> usize {
+        self.pixels.iter().filter(|&&p| p == pixel).count()
+    }
+
+    pub fn transposed(&self) -> Self {
+        Self::new(self.height, self.width, |x, y| self.at(y, x))
+    }
+
+    pub fn resize(&self, engine: &Engine, options: &Composite) -> Self {
+        Self::of(&engine.composite(self.input(), options).frames().unwrap().value)
+    }
+
+    pub fn carve(&self, engine: &Engine, options: &Seamcarve) -> Self {
+        Self::of(&engine.seamcarve(self.input(), options).frames().unwrap().value)
+    }
+
+    pub fn encode(&self, encoding: impl Into<frameseam::Encoding>) -> Vec<u8> {
+        cpu().composite(self.input(), &Composite::new()).encode(encoding).unwrap().value
+    }
+
+    /// The largest difference in any channel.
+    pub fn distance(&self, other: &Self) -> u8 {
+        assert_eq!((self.size(), self.pixels.len()), (other.size(), other.pixels.len()));
+        let pairs = self.pixels.as_flattened().iter().zip(other.pixels.as_flattened());
+        pairs.map(|(a, b)| a.abs_diff(*b)).max().unwrap()
+    }
+}
+
+/// Overwrites, cuts or repeats a few bytes.
+pub fn mutate(rng: &mut Rng, file: &[u8]) -> Vec<u8> {
+    let mut file = file.to_vec();
+    for _ in 0..rng.usize(1..5) {
+        let at = if rng.bool() { rng.usize(..file.len()) } else { rng.usize(..file.len().min(80)) };
+        match rng.u8(..8) {
+            0 => file.truncate(at + 1),
+            1 => file.insert(at, rng.u8(..)),
+            2 => file[at] = [0, 255][rng.usize(..2)],
+            3 | 4 => file[at] = rng.u8(..),
+            _ => file[at] ^= 1 << rng.u8(..8),
+        }
+    }
+    file
+}
+
+/// Limits that keep a mutated header from making a test slow.
+pub fn tight_limits() -> frameseam::Limits {
+    let mut limits = frameseam::Limits::default();
+    (limits.frame_pixels, limits.total_pixels) = (100_000, 2_000_000);
+    limits
+}

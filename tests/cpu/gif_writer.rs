@@ -1,0 +1,131 @@
+//! GIFs that we write, as the `gif` and `gif-dispose` crates read them.
+
+use fastrand::Rng;
+use frameseam::{Composite, Encoding, Format, WarningKind};
+
+use crate::common::gif::{Gif, Patch, loop_block};
+use crate::common::*;
+
+fn play(file: &[u8]) -> (Image, Vec<::gif::Frame<'static>>) {
+    let mut decoder = ::gif::DecodeOptions::new().read_info(file).unwrap();
+    let mut screen = gif_dispose::Screen::new_decoder(&decoder);
+    let mut image = Image {
+        width: decoder.width().into(),
+        height: decoder.height().into(),
+        pixels: Vec::new(),
+    };
+    let mut frames = Vec::new();
+    while let Some(frame) = decoder.read_next_frame().unwrap() {
+        screen.blit_frame(frame).unwrap();
+        image.pixels.extend(
+            screen
+                .pixels_rgba()
+                .pixels()
+                .map(|p| if p.a == 0 { CLEAR } else { [p.r, p.g, p.b, p.a] }),
+        );
+        frames.push(frame.clone());
+    }
+    (image, frames)
+}
+
+fn squared_error(a: &Image, b: &Image) -> f64 {
+    let pairs = a.pixels.as_flattened().iter().zip(b.pixels.as_flattened());
+    pairs.map(|(a, b)| f64::from(a.abs_diff(*b)).powi(2)).sum::<f64>() / a.pixels.len() as f64
+}
+
+#[test]
+fn random_gifs_are_rewritten_without_loss() {
+    let mut lossless = 0;
+    for seed in 0..400 {
+        let gif = Gif::random(&mut Rng::with_seed(seed), if seed % 10 == 0 { 250 } else { 30 });
+        let outcome = cpu().composite(&gif.bytes(), &Composite::new()).encode(Format::Gif).unwrap();
+        let (image, frames) = play(&outcome.value);
+        assert!(
+            frames.iter().map(|frame| frame.delay).eq(gif.patches.iter().map(|patch| patch.delay))
+        );
+        if outcome.warnings.is_empty() {
+            assert_eq!(image, gif.model(), "seed {seed}");
+            lossless += 1;
+        }
+    }
+    assert!(lossless > 360, "{lossless}");
+}
+
+#[test]
+fn pixels_vanish_across_batches() {
+    let film = Image::film(8, 3, 1300, |x, y, frame| {
+        if (x + y + frame / 2) % 8 < 3 { [frame as u8, 0, 0, 255] } else { CLEAR }
+    });
+    assert_eq!(play(&film.encode(Format::Gif)).0, film);
+}
+
+#[test]
+fn all_256_colours_fit_and_more_are_reported() {
+    let film = |width| {
+        Image::film(width, 16, 2, |x, y, frame| [(15 * x) as u8, (15 * y) as u8, frame as u8, 255])
+    };
+    assert_eq!(play(&film(16).encode(Format::Gif)).0, film(16));
+    let outcome = cpu().composite(film(17).input(), &Composite::new()).encode(Format::Gif).unwrap();
+    assert_eq!(outcome.warnings[1].kind(), WarningKind::ColoursReduced);
+    assert!(outcome.warnings[1].to_string().contains("frame 1"));
+}
+
+#[test]
+fn a_frame_holds_only_what_changed() {
+    let film = Image::film(50, 40, 2, |x, y, frame| {
+        if frame == 1 && (x == 10 || x == 19) && y / 5 == 1 { RED } else { [x as u8, 0, 9, 255] }
+    });
+    let frame = play(&film.encode(Format::Gif)).1.remove(1);
+    assert_eq!((frame.left, frame.top, frame.width, frame.height), (10, 5, 10, 5));
+}
+
+#[test]
+fn a_resize_whose_colours_fit_is_lossless_and_keeps_its_time() {
+    let options = Composite::new().width(80);
+    let resized =
+        Image::film(160, 8, 3, |x, y, frame| [((x + y + frame.min(1)) % 5 * 60) as u8, 0, 0, 255]);
+    let (image, frames) =
+        play(&cpu().composite(resized.input(), &options).encode(Format::Gif).unwrap().value);
+    assert_eq!(image.frames(), resized.resize(&cpu(), &options).frames()[..2]);
+    assert_eq!(frames.iter().map(|frame| frame.delay).collect::<Vec<_>>(), [10, 20]);
+}
+
+#[test]
+fn short_delays_are_never_merged() {
+    let patches = [0, 1, 0].map(|delay| Patch { delay, ..Patch::row(0, &[0; 4]) });
+    let file = Gif { preamble: loop_block(b"NETSCAPE2.0", 2), ..Gif::strip(patches) }.bytes();
+    let written =
+        cpu().composite(&file, &Composite::new().width(2)).encode(Format::Gif).unwrap().value;
+    assert_eq!(play(&written).1.iter().map(|frame| frame.delay).collect::<Vec<_>>(), [0, 1, 0]);
+    assert_eq!(cpu().info(&written).unwrap().plays, 3);
+}
+
+#[test]
+fn dithering_evens_out_gradients_and_holds_still() {
+    let moving = |x: u32, y: u32, frame: u32| x / 16 == frame && y < 16;
+    let film = Image::film(256, 256, 6, |x, y, frame| {
+        if moving(x, y, frame) { WHITE } else { [x as u8, y as u8, 90, 255] }
+    });
+    let [dithered, plain] =
+        [true, false].map(|dither| play(&film.encode(Encoding::new(Format::Gif).dither(dither))).0);
+    for frame in dithered.frames() {
+        assert!(frame.pixels[16 * 256..] == dithered.pixels[16 * 256..256 * 256]);
+    }
+    let from_afar = |image: &Image| {
+        image.resize(&cpu(), &Composite::new().width(64).filter(frameseam::Filter::Area))
+    };
+    assert!(
+        squared_error(&from_afar(&dithered), &from_afar(&film))
+            < 0.7 * squared_error(&from_afar(&plain), &from_afar(&film))
+    );
+}
+
+#[test]
+fn lossy_trades_fidelity_for_size() {
+    let photo = Image::decode(ROCKET);
+    let results = [0, 30, 120]
+        .map(|lossy| photo.encode(Encoding::new(Format::Gif).lossy(lossy)))
+        .map(|file| (file.len(), squared_error(&play(&file).0, &photo)));
+    assert!(results.is_sorted_by(|a, b| a.0 > b.0 && a.1 < b.1), "{results:?}");
+    assert!(results[0].1 < 30.0 && results[2].1 < 400.0, "{results:?}");
+}

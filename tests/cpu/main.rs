@@ -1,0 +1,14 @@
+//! The library on the CPU backend. `tests/gpu` holds the CUDA backend to the same results.
+
+mod animation;
+mod carve;
+#[path = "../common/mod.rs"]
+mod common;
+mod gif_rules;
+mod gif_writer;
+mod guard;
+mod masks;
+mod outputs;
+mod photos;
+mod resize;
+mod seam_map;

@@ -1,0 +1,160 @@
+//! Orientation, profiles, depths and odd kinds of still.
+
+use std::io::Cursor;
+
+use frameseam::{Area, Color, Composite, Encoding, Format, Seamcarve};
+use image::codecs::png::PngEncoder;
+use image::{ColorType, DynamicImage, ImageDecoder, ImageEncoder, ImageReader};
+
+use crate::common::*;
+
+fn png(image: &DynamicImage, prepare: impl FnOnce(&mut PngEncoder<&mut Vec<u8>>)) -> Vec<u8> {
+    let mut file = Vec::new();
+    let mut encoder = PngEncoder::new(&mut file);
+    prepare(&mut encoder);
+    image.write_with_encoder(encoder).unwrap();
+    file
+}
+
+fn carve(file: &[u8], options: &Seamcarve, encoding: impl Into<Encoding>) -> Vec<u8> {
+    cpu().seamcarve(file, options).encode(encoding).unwrap().value
+}
+
+fn noise() -> DynamicImage {
+    let mut rng = fastrand::Rng::with_seed(1);
+    image::ImageBuffer::from_fn(12, 8, |_, _| {
+        image::Rgba([rng.u16(..), rng.u16(..), rng.u16(..), rng.u16(999..)])
+    })
+    .into()
+}
+
+#[test]
+fn depth_grey_and_alpha_come_out_as_they_went_in() {
+    let n = noise();
+    let kinds: [DynamicImage; 8] = [
+        n.to_luma8().into(),
+        n.to_luma_alpha8().into(),
+        n.to_rgb8().into(),
+        n.to_rgba8().into(),
+        n.to_luma16().into(),
+        n.to_luma_alpha16().into(),
+        n.to_rgb16().into(),
+        n.to_rgba16().into(),
+    ];
+    for image in kinds {
+        let file = png(&image, |_| ());
+        let read = |options: Seamcarve, format| {
+            image::load_from_memory(&carve(&file, &options, format)).unwrap()
+        };
+        assert!(
+            read(Seamcarve::new().remove(Area::new(0, 0, 3, 8)), Format::Png)
+                == image.crop_imm(3, 0, 9, 8),
+            "{:?}",
+            image.color()
+        );
+        assert_eq!(
+            read(Seamcarve::new().width(30).height(5).amount(0.5), Format::Png).color(),
+            image.color()
+        );
+        if ![ColorType::La8, ColorType::La16].contains(&image.color()) {
+            assert!(read(Seamcarve::new(), Format::Tiff) == image);
+        }
+    }
+}
+
+#[test]
+fn deep_samples_are_resized_at_full_depth() {
+    let file = png(
+        &image::ImageBuffer::from_fn(4, 2, |x, _| image::Luma([1000 + 2 * x as u16])).into(),
+        |_| (),
+    );
+    let resized =
+        cpu().composite(&file, &Composite::new().width(2)).encode(Format::Png).unwrap().value;
+    assert_eq!(
+        image::load_from_memory(&resized).unwrap().as_luma16().unwrap().as_raw(),
+        &[1001, 1005]
+    );
+}
+
+#[test]
+fn exif_orientation_is_applied_before_masks() {
+    let stored = Image::new(16, 32, |_, y| if y < 16 { BLACK } else { WHITE }).encode(Format::Jpeg);
+    // Orientation 6: turn a quarter clockwise.
+    let exif =
+        b"\xff\xe1\0\x22Exif\0\0II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\0\0\0\0";
+    let file = [&stored[..2], exif, &stored[2..]].concat();
+    assert_eq!(cpu().info(&file).unwrap().width, 32);
+    let left = Image::decode(&carve(
+        &file,
+        &Seamcarve::new().remove(Area::new(16, 0, 16, 16)),
+        Format::Png,
+    ));
+    assert_eq!(left, Image::new(16, 16, |_, _| WHITE));
+}
+
+#[test]
+fn the_colour_profile_is_kept_if_it_fits_the_samples() {
+    for (space, kept) in [(b"RGB ", true), (b"CMYK", false)] {
+        let profile = [&[7; 16][..], space, &[9; 120]].concat();
+        let file = png(&noise().to_rgb8().into(), |encoder| {
+            encoder.set_icc_profile(profile.clone()).unwrap()
+        });
+        for format in [Format::Png, Format::Apng, Format::Jpeg, Format::WebP, Format::Tiff] {
+            let written = carve(&file, &Seamcarve::new().width(10), format);
+            // By way of PNG, which also shows that the profile is read from each format.
+            let again = Cursor::new(carve(&written, &Seamcarve::new(), Format::Png));
+            let mut decoder =
+                ImageReader::with_format(again, image::ImageFormat::Png).into_decoder().unwrap();
+            assert_eq!(decoder.icc_profile().unwrap(), kept.then(|| profile.clone()), "{format}");
+        }
+    }
+}
+
+#[test]
+fn palette_pngs_and_cmyk_and_progressive_jpegs_are_read() {
+    let expected =
+        Image::new(32, 16, |x, _| if x < 16 { [200, 40, 40, 255] } else { [40, 40, 200, 255] });
+    let files: [&[u8]; 3] = [
+        include_bytes!("../data/palette.png"),
+        include_bytes!("../data/cmyk.jpg"),
+        include_bytes!("../data/progressive.jpg"),
+    ];
+    for file in files {
+        assert!(Image::decode(file).distance(&expected) <= 3);
+    }
+}
+
+#[test]
+fn alpha_going_to_jpeg_is_flattened() {
+    let file = Image::new(16, 16, |_, _| [0, 255, 0, 0]).encode(Format::Png);
+    for (encoding, shown) in [
+        (Encoding::new(Format::Jpeg), WHITE),
+        (Encoding::new(Format::Jpeg).background(Color::rgba(0, 0, 255, 255)), BLUE),
+    ] {
+        assert!(
+            Image::decode(&carve(&file, &Seamcarve::new(), encoding)).distance(&Image::new(
+                16,
+                16,
+                |_, _| shown
+            )) <= 2
+        );
+    }
+}
+
+#[test]
+fn jpeg_quality_can_be_set_and_defaults_to_over_90() {
+    let [low, ninety, default] = [
+        Encoding::new(Format::Jpeg).quality(40),
+        Encoding::new(Format::Jpeg).quality(90),
+        Format::Jpeg.into(),
+    ]
+    .map(|encoding| carve(ROCKET, &Seamcarve::new(), encoding).len());
+    assert!(low < ninety && ninety < default);
+}
+
+#[test]
+fn a_cut_off_jpeg_is_reported() {
+    let job = || cpu().composite(&ROCKET[..ROCKET.len() / 2], &Composite::new());
+    assert!(job().frames().unwrap().warnings[0].to_string().contains("cut off"));
+    assert!(job().strict(true).frames().is_err());
+}

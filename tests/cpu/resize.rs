@@ -1,0 +1,133 @@
+//! Filters, fits, crops and backgrounds.
+
+use frameseam::{Area, Color, Composite, Edge, Filter, Fit, Length};
+
+use crate::common::*;
+
+const FILTERS: [Filter; 5] =
+    [Filter::Auto, Filter::Nearest, Filter::Linear, Filter::Area, Filter::Lanczos];
+
+fn greys(levels: &[u8]) -> Image {
+    Image::new(levels.len() as u32, 1, |x, _| [levels[x as usize], 0, 0, 255])
+}
+
+#[test]
+fn filters_give_their_textbook_values() {
+    let stretch = |levels: &[u8], width: u32, filter| {
+        greys(levels)
+            .resize(&cpu(), &Composite::new().width(width).height(1).fit(Fit::Fill).filter(filter))
+    };
+    assert_eq!(stretch(&[0, 200], 4, Filter::Nearest), greys(&[0, 0, 200, 200]));
+    assert_eq!(stretch(&[0, 200], 4, Filter::Linear), greys(&[0, 50, 150, 200]));
+    assert_eq!(stretch(&[0, 90, 180], 2, Filter::Area), greys(&[30, 150]));
+}
+
+#[test]
+fn lanczos_agrees_with_the_image_crate() {
+    let photo = Image::decode(ROCKET);
+    let theirs = image::RgbaImage::from_raw(640, 427, photo.pixels.concat()).unwrap();
+    let theirs = image::imageops::resize(&theirs, 200, 133, image::imageops::FilterType::Lanczos3);
+    let ours = photo.resize(&cpu(), &Composite::new().width(200).filter(Filter::Lanczos));
+    // The two treat the edges differently.
+    let inner = |at: &dyn Fn(u32, u32) -> Pixel| Image::new(194, 127, |x, y| at(x + 3, y + 3));
+    assert!(inner(&|x, y| ours.at(x, y)).distance(&inner(&|x, y| theirs.get_pixel(x, y).0)) <= 1);
+}
+
+#[test]
+fn the_default_does_not_alias_at_8x_down() {
+    for period in [2, 3, 5, 7] {
+        let stripes = Image::new(840, 8, |x, _| if x % period == 0 { WHITE } else { BLACK });
+        let small = stripes.resize(&cpu(), &Composite::new().width(105));
+        assert!(
+            small.pixels[3..102].iter().all(|pixel| pixel[0].abs_diff((255 / period) as u8) <= 2),
+            "period {period}: {small:?}"
+        );
+    }
+}
+
+#[test]
+fn a_sticker_gets_no_fringe() {
+    let sticker = Image::new(64, 64, |x, y| {
+        if x.abs_diff(32).pow(2) + y.abs_diff(32).pow(2) < 400 {
+            [250, 200, 10, 255]
+        } else {
+            [0, 0, 255, 0]
+        }
+    });
+    for (filter, width) in
+        FILTERS.into_iter().flat_map(|filter| [8, 27, 150].map(|width| (filter, width)))
+    {
+        let resized = sticker.resize(&cpu(), &Composite::new().width(width).filter(filter));
+        assert!(
+            resized.pixels.iter().all(|pixel| *pixel == CLEAR || pixel[..3] == [250, 200, 10]),
+            "{filter} to {width}"
+        );
+    }
+}
+
+#[test]
+fn each_fit_gives_its_size() {
+    let image = Image::new(40, 20, |x, _| if (10..30).contains(&x) { RED } else { BLUE });
+    let fit = |fit| {
+        image.resize(&cpu(), &Composite::new().width(10).height(10).fit(fit).filter(Filter::Area))
+    };
+    assert_eq!(fit(Fit::Inside).size(), (10, 5));
+    assert_eq!((fit(Fit::Cover).size(), fit(Fit::Cover).count(RED)), ((10, 10), 100));
+    assert_eq!((fit(Fit::Contain).count(CLEAR), fit(Fit::Contain).at(5, 2)), (50, RED));
+    assert_eq!((fit(Fit::Fill).size(), fit(Fit::Fill).count(CLEAR)), ((10, 10), 0));
+    assert_eq!(image.resize(&cpu(), &Composite::new().height(Length::Percent(1.0))).size(), (2, 1));
+}
+
+#[test]
+fn a_border_fades_the_edges_and_a_clamp_does_not() {
+    let enlarge =
+        |edge| Image::new(2, 2, |_, _| RED).resize(&cpu(), &Composite::new().width(4).edge(edge));
+    assert_eq!(enlarge(Edge::Clamp).count(RED), 16);
+    assert_eq!(
+        [(0, 0), (1, 0), (1, 1)].map(|(x, y)| enlarge(Edge::Border).at(x, y)),
+        [[255, 0, 0, 143], [255, 0, 0, 191], RED]
+    );
+}
+
+#[test]
+fn a_crop_is_exact_and_does_not_bleed() {
+    let image =
+        Image::new(9, 9, |x, y| if x > 2 && y > 3 { GREEN } else { [x as u8, y as u8, 0, 77] });
+    assert_eq!(
+        image.resize(&cpu(), &Composite::new().crop(Area::new(1, 2, 3, 99))),
+        Image::new(3, 7, |x, y| image.at(x + 1, y + 2))
+    );
+    for filter in FILTERS {
+        let resized = image.resize(
+            &cpu(),
+            &Composite::new().crop("6x5+3+4".parse().unwrap()).width(12).filter(filter),
+        );
+        assert_eq!(resized.count(GREEN), 120);
+    }
+    assert!(
+        cpu()
+            .composite(image.input(), &Composite::new().crop(Area::new(9, 0, 1, 1)))
+            .frames()
+            .is_err()
+    );
+}
+
+#[test]
+fn a_background_shows_through() {
+    let image = Image::new(3, 1, |x, _| [CLEAR, [255, 0, 0, 51], RED][x as usize]);
+    let options = Composite::new().background("#00f".parse::<Color>().unwrap());
+    assert_eq!(image.resize(&cpu(), &options).pixels, [BLUE, [51, 0, 204, 255], RED]);
+}
+
+#[test]
+fn frames_resize_together_as_they_do_alone() {
+    let film = Image::film(300, 20, 600, |x, y, frame| {
+        if x / 7 == frame % 43 && y / 4 == frame % 5 { RED } else { [x as u8, y as u8, 0, 255] }
+    });
+    for filter in [Filter::Area, Filter::Lanczos] {
+        let options = Composite::new().width(130).height(20).fit(Fit::Contain).filter(filter);
+        let alone: Vec<_> =
+            film.frames().iter().map(|frame| frame.resize(&cpu(), &options)).collect();
+        assert!(film.resize(&cpu(), &options).frames() == alone);
+    }
+}

@@ -1,0 +1,26 @@
+//! Tests that need an NVIDIA GPU: `cargo test -- --ignored`. They fail if there is none.
+
+#![cfg(feature = "cuda")]
+
+#[path = "../common/mod.rs"]
+mod common;
+mod interop;
+mod parity;
+mod serving;
+
+use frameseam::{Backend, Engine, EngineBuilder};
+
+fn builder() -> EngineBuilder {
+    Engine::builder().backend(Backend::Cuda)
+}
+
+fn gpu() -> Engine {
+    builder().build().unwrap()
+}
+
+/// `FRAMESEAM_TEST_PERCENT` scales the number of cases, for runs under compute-sanitizer.
+fn cases(usual: u64) -> u64 {
+    let percent =
+        std::env::var("FRAMESEAM_TEST_PERCENT").map_or(100, |percent| percent.parse().unwrap());
+    (usual * percent).div_ceil(100)
+}

@@ -1,0 +1,216 @@
+//! The two backends give the same results.
+
+use fastrand::Rng;
+use frameseam::{
+    Area, Color, Composite, Edge, Encoding, Energy, Engine, Filter, Fit, Format, Job, Length, Lzw,
+    Method, Seamcarve, Temporal, View,
+};
+
+use crate::common::gif::Gif;
+use crate::common::{Image, ORBIT, ROCKET, cpu, mutate, seams, tight_limits};
+use crate::{builder, cases, gpu};
+
+fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.usize(..choices.len())]
+}
+
+fn area(rng: &mut Rng, image: &Image) -> Area {
+    Area::new(
+        rng.u32(..image.width),
+        rng.u32(..image.height),
+        rng.u32(1..=image.width.div_ceil(2)),
+        rng.u32(1..=image.height.div_ceil(2)),
+    )
+}
+
+fn carving(rng: &mut Rng) -> Seamcarve {
+    Seamcarve::new()
+        .method(pick(rng, &[Method::Exact, Method::Ncsc]))
+        .energy(pick(rng, &[Energy::Forward, Energy::Backward]))
+}
+
+/// All that a caller sees of a job.
+fn seen(
+    job: Job<'_>,
+    format: impl Into<Encoding>,
+) -> Result<(Vec<u8>, Vec<frameseam::Warning>), String> {
+    job.encode(format)
+        .map(|outcome| (outcome.value, outcome.warnings))
+        .map_err(|error| error.to_string())
+}
+
+/// The whole card, and as few multiprocessors as make teams take several rounds.
+fn cards() -> [Engine; 4] {
+    [u32::MAX, 40, 3, 1].map(|count| builder().multiprocessors(count).build().unwrap())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gifs_match_the_model_by_both_lzw_paths() {
+    let engines = [Lzw::Device, Lzw::Host].map(|lzw| builder().lzw(lzw).build().unwrap());
+    for seed in 0..cases(2000) {
+        let gif = Gif::random(&mut Rng::with_seed(seed), if seed % 8 == 0 { 260 } else { 24 });
+        let (file, model) = (gif.bytes(), gif.model());
+        for engine in &engines {
+            let outcome = engine.composite(&file, &Composite::new()).strict(true).frames().unwrap();
+            assert_eq!(Image::of(&outcome.value), model, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn mutated_gifs_agree_by_both_lzw_paths() {
+    let engines = [Lzw::Device, Lzw::Host]
+        .map(|lzw| builder().lzw(lzw).limits(tight_limits()).build().unwrap());
+    for seed in 0..cases(4000) {
+        let mut rng = Rng::with_seed(seed);
+        let sound = Gif::random(&mut rng, if seed % 8 == 0 { 200 } else { 24 }).bytes();
+        let file = mutate(&mut rng, &sound);
+        let [device, host] = engines
+            .each_ref()
+            .map(|engine| seen(engine.composite(&file, &Composite::new()), Format::Rgba));
+        assert!(
+            device == host,
+            "seed {seed}: {:?} against {:?}",
+            device.map(|r| r.1),
+            host.map(|r| r.1)
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn seams_match_their_definition() {
+    seams::check(&gpu(), cases(100));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn seams_match_at_every_shape() {
+    let (cpu, cards) = (cpu(), cards());
+    let shapes = [
+        (1, 1),
+        (1, 70),
+        (70, 1),
+        (2, 2),
+        (4100, 35),
+        (21, 4200),
+        (85, 16),
+        (89, 17),
+        (701, 300),
+        (705, 33),
+        (1301, 531),
+    ];
+    for seed in 0..cases(240) {
+        let mut rng = Rng::with_seed(seed);
+        let (width, height) = if seed % 2 == 0 {
+            shapes[seed as usize / 2 % shapes.len()]
+        } else {
+            (rng.u32(1..400), rng.u32(1..300))
+        };
+        let image = Image::random(&mut rng, width, height, 1);
+        let most = if width * height < 20_000 { 150 } else { 8 };
+        let mut options = carving(&mut rng)
+            .width(width - rng.u32(..width.min(most)))
+            .height(height - rng.u32(..height.min(4)));
+        if rng.bool() {
+            options = options.protect(area(&mut rng, &image)).protect(area(&mut rng, &image));
+        }
+        let [got, want] = [&cards[rng.usize(..4)], &cpu]
+            .map(|engine| seen(engine.seamcarve(image.input(), &options), Format::Rgba));
+        assert!(
+            got == want && got.is_ok(),
+            "seed {seed}: {width}x{height} {options:?}: {:?}",
+            got.err()
+        );
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn carving_features_match() {
+    let (cpu, cards) = (cpu(), cards());
+    for seed in 0..cases(200) {
+        let mut rng = Rng::with_seed(seed);
+        let (width, height, frames) =
+            (rng.u32(2..70), rng.u32(2..70), pick(&mut rng, &[1, 1, 2, 7]));
+        let image = Image::random(&mut rng, width, height, frames);
+        let mut options =
+            carving(&mut rng).width(rng.u32(1..2 * width)).height(rng.u32(1..2 * height));
+        options = options.temporal(pick(&mut rng, &[Temporal::Shared, Temporal::PerFrame]));
+        options = match seed % 8 {
+            0 => options.remove(area(&mut rng, &image)),
+            1 => options.remove(area(&mut rng, &image)).protect(area(&mut rng, &image)),
+            2 => options.protect_auto(true),
+            3 => options.protect(area(&mut rng, &image)),
+            4 => options.view(pick(&mut rng, &[View::Energy, View::Seams, View::Carving])),
+            5 => options.width(width / 2).height(height / 2).amount(0.5),
+            _ => options,
+        };
+        let [got, want] = [&cards[rng.usize(..4)], &cpu]
+            .map(|engine| seen(engine.seamcarve(image.input(), &options), Format::Rgba));
+        assert!(got == want, "seed {seed}: {options:?}: {:?}", got.err());
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn more_frames_than_multiprocessors_carve_alike() {
+    let film = Image::random(&mut Rng::with_seed(1), 40, 20, cases(300) as u32 + 1);
+    let options = Seamcarve::new().width(30).temporal(Temporal::PerFrame);
+    assert_eq!(film.carve(&gpu(), &options), film.carve(&cpu(), &options));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn resizing_matches() {
+    let (cpu, gpu) = (cpu(), gpu());
+    for seed in 0..cases(500) {
+        let mut rng = Rng::with_seed(seed);
+        let (width, height) =
+            if seed % 20 == 0 { (4200, 3) } else { (rng.u32(1..120), rng.u32(1..120)) };
+        let image = Image::random(&mut rng, width, height, 1 + seed as u32 % 3);
+        let filter =
+            pick(&mut rng, &[Filter::Nearest, Filter::Linear, Filter::Area, Filter::Lanczos]);
+        let mut options =
+            Composite::new().width(rng.u32(1..150)).height(rng.u32(1..150)).filter(filter);
+        options = options
+            .fit(pick(&mut rng, &[Fit::Inside, Fit::Cover, Fit::Contain, Fit::Fill]))
+            .edge(pick(&mut rng, &[Edge::Clamp, Edge::Border]));
+        options = match seed % 4 {
+            1 => options.crop(area(&mut rng, &image)),
+            2 => options.background(Color::rgba(10, 200, 90, pick(&mut rng, &[255, 100]))),
+            _ => options,
+        };
+        let allowed = if filter == Filter::Linear { 2 } else { 0 };
+        let distance = image.resize(&gpu, &options).distance(&image.resize(&cpu, &options));
+        assert!(distance <= allowed, "seed {seed}: {distance} levels apart with {options:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn written_gifs_match() {
+    let (cpu, gpu) = (cpu(), gpu());
+    let gradient = Image::film(300, 200, 2, |x, y, frame| {
+        [(x * 255 / 300) as u8, y as u8, (x / 3 + frame * 9) as u8, 255]
+    })
+    .encode(Format::Apng);
+    let full = Image::film(16, 16, 3, |x, y, frame| [(16 * y + x) as u8, frame as u8, 0, 255])
+        .encode(Format::Apng);
+    for seed in 0..cases(200) {
+        let mut rng = Rng::with_seed(seed);
+        let random = Gif::random(&mut rng, 60).bytes();
+        let file =
+            [&gradient, ORBIT, &full, ROCKET].get(seed as usize / 2).copied().unwrap_or(&random);
+        let options = Composite::new()
+            .width(Length::Percent([100.0, 50.0][seed as usize % 2]))
+            .filter(Filter::Area);
+        let encoding = Encoding::new(Format::Gif).lossy(pick(&mut rng, &[0, 0, 60]));
+        let [got, want] = [&gpu, &cpu].map(|engine| {
+            seen(engine.composite(file, &options).step(1 + seed as usize % 3 / 2), encoding)
+        });
+        assert!(got == want && got.is_ok(), "seed {seed}: {:?}", got.err());
+    }
+}
