@@ -1,0 +1,107 @@
+//! Carving stills, from RGBA in host memory to RGBA in host memory.
+
+use std::time::{Duration, Instant};
+
+use frameseam::{Area, Composite, Energy, Engine, Format, Frame, Input, Job, Method, Seamcarve};
+
+use crate::{Bench, Result, median, row};
+
+/// Images in a batch.
+const BATCH: usize = 48;
+
+fn input(frame: &Frame) -> Input<'_> {
+    Input::rgba(frame.width, frame.height, &frame.pixels)
+}
+
+pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
+    let frame = bench.oracle.composite(file, &Composite::new()).frames()?.value.remove(0);
+    // The published NCSC jobs take 400 seams from 1024 columns and 100 from 256.
+    let seams = if frame.width <= 1024 { frame.width * 100 / 256 } else { frame.width / 2 };
+    let width = frame.width - seams;
+    let time = |frame: &Frame, options: &Seamcarve| {
+        bench.verified(|engine| Ok(engine.seamcarve(input(frame), options).frames()?.value))
+    };
+
+    for method in [Method::Exact, Method::Ncsc] {
+        let (base, job) = (Seamcarve::new().method(method), format!("{method} to width {width}"));
+        let plain = base.clone().width(width);
+        if bench.wants("carve") || bench.wants("variants") {
+            let plain_time = time(&frame, &plain)?;
+            row(
+                name,
+                &job,
+                plain_time,
+                &format!("{:.1} µs a seam", plain_time.as_secs_f64() * 1e6 / f64::from(seams)),
+            );
+            let middle =
+                Area::new(frame.width * 2 / 5, frame.height / 4, frame.width / 5, frame.height / 2);
+            let variants = [
+                ("as a height", &transposed(&frame), base.height(width)),
+                ("backward", &frame, plain.clone().energy(Energy::Backward)),
+                ("with a mask", &frame, plain.clone().protect(middle)),
+            ];
+            for (variant, frame, options) in variants.iter().filter(|_| bench.wants("variants")) {
+                let time = time(frame, options)?;
+                row(
+                    name,
+                    &format!("{job}, {variant}"),
+                    time,
+                    &format!("{:.2} times the plain job", time.div_duration_f64(plain_time)),
+                );
+            }
+        }
+        if bench.wants("batch") && frame.pixels.len() < 16 << 20 {
+            let count = if bench.on_gpu { BATCH } else { 2 * rayon::current_num_threads() };
+            let batch = |engine: &Engine, count: usize| {
+                let results = engine.batch(
+                    (0..count).map(|_| engine.seamcarve(input(&frame), &plain)),
+                    Job::frames,
+                );
+                results.into_iter().map(|result| Ok(result?.value)).collect::<Result<Vec<_>>>()
+            };
+            if batch(&bench.engine, count)? != vec![batch(&bench.oracle, 1)?.remove(0); count] {
+                return Err("a batch's result differs from the CPU backend's".into());
+            }
+            let time = median(|| batch(&bench.engine, count))?;
+            row(
+                name,
+                &format!("{job}, batch of {count}"),
+                time,
+                &format!("{:.1} images a second", count as f64 / time.as_secs_f64()),
+            );
+        }
+    }
+    if bench.wants("cancel") {
+        row(
+            name,
+            "longest overrun of a deadline",
+            overrun(&bench.engine, file, &frame),
+            "file to PNG, at 12 deadlines",
+        );
+    }
+    Ok(())
+}
+
+/// How late a long carve is in stopping, at worst, wherever in it the deadline falls.
+fn overrun(engine: &Engine, file: &[u8], frame: &Frame) -> Duration {
+    let options =
+        Seamcarve::new().width(frame.width * 2).height(frame.height / 2).protect_auto(true);
+    let late = |timeout: Duration| {
+        let start = Instant::now();
+        drop(engine.seamcarve(file, &options).timeout(timeout).encode(Format::Png));
+        start.elapsed().saturating_sub(timeout)
+    };
+    // The first run loads the kernels.
+    late(Duration::from_secs(3));
+    (0..12).map(|i| late(Duration::from_millis(1 + 6 * i * i))).max().unwrap_or_default()
+}
+
+fn transposed(frame: &Frame) -> Frame {
+    let (mut turned, pixels) = (frame.clone(), frame.pixels.as_chunks::<4>().0);
+    (turned.width, turned.height) = (frame.height, frame.width);
+    turned.pixels = (0..frame.width as usize)
+        .flat_map(|x| pixels[x..].iter().step_by(frame.width as usize).flatten())
+        .copied()
+        .collect();
+    turned
+}

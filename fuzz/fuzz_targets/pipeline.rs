@@ -1,0 +1,42 @@
+//! Any file through any job to any format. The file's last eight bytes choose the options.
+
+#![no_main]
+
+use frameseam::*;
+
+fn pick<T: std::str::FromStr<Err = Error>>(names: &[&str], byte: u8) -> T {
+    names[usize::from(byte) % names.len()].parse().unwrap()
+}
+
+libfuzzer_sys::fuzz_target!(|file: &[u8]| {
+    let Some(&[width, height, task, a, b, c, format, flags]) = file.last_chunk() else { return };
+    let (width, height) = (u32::from(width % 48), u32::from(height % 48));
+    let area = Area::new((a / 32).into(), (b / 32).into(), (c % 16).into(), (c / 16).into());
+    let mut limits = Limits::default();
+    (limits.frame_pixels, limits.total_pixels, limits.carve_work) = (5000, 60_000, 2_000_000);
+    let engine = Engine::builder().limits(limits).build().unwrap();
+
+    let composite = Composite::new().width(width).height(height).fit(pick(Fit::NAMES, a));
+    let composite = composite.filter(pick(Filter::NAMES, b)).edge(pick(Edge::NAMES, c));
+    let carve = Seamcarve::new().width(width).height(height).method(pick(Method::NAMES, a));
+    let carve = carve.energy(pick(Energy::NAMES, b)).temporal(pick(Temporal::NAMES, flags));
+    let job = match task % 8 {
+        0 => engine.composite(file, &Composite::new()),
+        1 => engine.composite(file, &composite),
+        2 => engine.composite(file, &composite.crop(area).background(Color::rgba(a, b, c, flags))),
+        3 => engine.seamcarve(file, &carve),
+        4 => engine.seamcarve(file, &carve.protect(area).protect_auto(flags > 240)),
+        5 => engine.seamcarve(file, &carve.remove(area)),
+        6 => engine.seamcarve(file, &carve.scale_first(flags > 127).amount(f64::from(c) / 255.0)),
+        _ => engine.seamcarve(file, &carve.view(pick(View::NAMES, c))),
+    };
+    let format: Format = pick(Format::NAMES, format);
+    match job.step(1 + usize::from(flags / 100)).encode(Encoding::new(format).lossy(flags & 0x30)) {
+        Ok(_) if matches!(format, Format::Rgba | Format::Y4m) => {}
+        Ok(outcome) => {
+            let again = Engine::new().composite(&outcome.value, &Composite::new()).strict(true);
+            assert_eq!(again.frames().unwrap().width, outcome.width);
+        }
+        Err(error) => assert_ne!(error.kind(), ErrorKind::Internal, "{error}"),
+    }
+});
