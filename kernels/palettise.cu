@@ -1,6 +1,6 @@
 // The GIF writer's pixel work: what changed, which colours it has, and their palette indices.
-// A thread owns one pixel. No kernel here has a barrier; frames' totals are gathered by atomics
-// whose results do not depend on their order.
+// A thread owns one pixel at a time. No kernel here has a barrier; frames' totals are gathered by
+// atomics whose results do not depend on their order.
 #include "pixel.cuh"
 
 // GIF has no partial transparency.
@@ -17,25 +17,38 @@ DEVICE u32 pixel_before(const Params& p, u32 frame, u32 x, u32 y) {
   return p.previous ? binary_alpha(__ldg(p.previous + u64(y) * p.width + x)) : 0;
 }
 
-DEVICE void grow(Rect& bounds, bool hit) {
-  u32 hits = __ballot_sync(ALL_LANES, hit), x = tile_x(), y = tile_y();
-  if (!hits || lane_id()) return;
-  auto raise = [](u32& bound, u32 value) {
-    if (value > static_cast<volatile u32&>(bound)) atomicMax(&bound, value);
-  };
-  raise(bounds.left, ~(x + __ffs(hits) - 1));
-  raise(bounds.top, ~y);
-  raise(bounds.right, x + 32 - __clz(hits));
-  raise(bounds.bottom, y + 1);
-}
+// The columns of one row in which something holds, found 32 at a time.
+struct Extent {
+  u32 left = NONE, right = 0;
 
+  DEVICE void add(u32 first, bool hit) {
+    if (u32 hits = __ballot_sync(ALL_LANES, hit))
+      left = min(left, first + __ffs(hits) - 1), right = first + 32 - __clz(hits);
+  }
+  DEVICE void report(Rect& bounds, u32 y) const {
+    if (!right || lane_id() >= 4) return;
+    const u32 lane = lane_id();
+    atomicMax(&bounds.left + lane, lane == 0 ? ~left : lane == 1 ? ~y : lane == 2 ? right : y + 1);
+  }
+};
+
+// A warp to a row.
 KERNEL find_changes(ChangesParams p) {
-  u32 x = tile_x(), y = tile_y(), frame = blockIdx.z, now = 0, before = 0;
-  if (x < p.width && y < p.height)
-    now = pixel_in(p, frame, x, y), before = pixel_before(p, frame, x, y);
-  grow(p.bounds[frame].changed, now != before);
-  grow(p.bounds[frame].vanished, before && !now);
-  grow(p.bounds[frame].opaque, now);
+  const u32 y = tile_y(), frame = blockIdx.z;
+  if (y >= p.height) return;
+  Extent changed, vanished, opaque;
+#pragma unroll 4
+  for (u32 first = 0; first < p.width; first += 32) {
+    const u32 x = min(first + lane_id(), p.width - 1);
+    const bool inside = first + lane_id() < p.width;
+    const u32 now = pixel_in(p, frame, x, y), before = pixel_before(p, frame, x, y);
+    changed.add(first, inside && now != before);
+    vanished.add(first, inside && before && !now);
+    opaque.add(first, inside && now);
+  }
+  changed.report(p.bounds[frame].changed, y);
+  vanished.report(p.bounds[frame].vanished, y);
+  opaque.report(p.bounds[frame].opaque, y);
 }
 
 DEVICE u32 scramble(u32 v) {

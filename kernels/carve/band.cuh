@@ -47,36 +47,56 @@ struct Band {
   uint2 energy[BACKWARD ? BAND : 1];
   u32 weights[GUIDED ? BAND : 1];
 
-  DEVICE void load(const Team& team, u32 band, i32 x) {
-    const Planes& planes = team.p.planes;
-    const i32 top = band * BAND, pitch = team.pitch();
-    x = min(max(x, 0), pitch - 4);
-    if constexpr (BACKWARD) {
-      const u16* from = team.row(planes.energy, top) + x;
-#pragma unroll
-      for (i32 i = 0; i < BAND; i++) energy[i] = *reinterpret_cast<const uint2*>(from + i * pitch);
-    } else {
-      const u32* from = team.row(planes.pixels, top - 1) + x;
-#pragma unroll
-      for (i32 i = 0; i <= BAND; i++) pixels[i] = *reinterpret_cast<const uint4*>(from + i * pitch);
+  // A lane's place in the planes, in the row above a band.
+  struct Source {
+    const u32* pixels;
+    const u16* energy;
+    const u8* weights;
+    i32 pitch;
+
+    DEVICE Source(const Team& team, u32 band, i32 x) : pitch(team.pitch()) {
+      const Planes& planes = team.p.planes;
+      const i32 y = i32(band * BAND) - 1;
+      x = min(max(x, 0), pitch - 4);
+      pixels = team.row(planes.pixels, y) + x;
+      energy = team.row(planes.energy, y) + x;
+      weights = team.row(planes.weights, y) + x;
     }
-    if constexpr (GUIDED) {
-      const u8* from = team.row(planes.weights, top) + x;
+    DEVICE void advance(i32 cells) { pixels += cells, energy += cells, weights += cells; }
+  };
+
+  // Loads rows [first, last), where row 0 is the one above the band.
+  DEVICE void load(const Source& from, u32 first, u32 last) {
 #pragma unroll
-      for (i32 i = 0; i < BAND; i++) weights[i] = *reinterpret_cast<const u32*>(from + i * pitch);
+    for (u32 i = first; i < last; i++) {
+      if (i > BAND) continue;
+      const i32 at = i * from.pitch;
+      if constexpr (!BACKWARD) pixels[i] = *reinterpret_cast<const uint4*>(from.pixels + at);
+      if (i == 0) continue;
+      if constexpr (BACKWARD) energy[i - 1] = *reinterpret_cast<const uint2*>(from.energy + at);
+      if constexpr (GUIDED) weights[i - 1] = *reinterpret_cast<const u32*>(from.weights + at);
     }
   }
 
   // The trace needs the row above its band, which another block may be cutting by then.
-  DEVICE void save_row_above(const Team& team, u32 band, i32 x) const {
-    if constexpr (!BACKWARD)
-      *reinterpret_cast<uint4*>(team.table(team.p.above, band) + x) = pixels[0];
+  DEVICE void save_row_above(u32* to) const {
+    if constexpr (!BACKWARD) *reinterpret_cast<uint4*>(to) = pixels[0];
   }
 
+  // Whether the window has any weight or bar. Most of a picture with a mask has none.
+  DEVICE bool is_weighed() const {
+    if constexpr (!GUIDED) return false;
+    u32 any = 0;
+#pragma unroll
+    for (u32 weight : weights) any |= weight;
+    return __any_sync(ALL_LANES, any);
+  }
+
+  template <bool WEIGHED>
   DEVICE Steps steps(u32 i, const Columns& columns) const {
     Steps s{};
     for (u32 k = 0; k < 4; k++) s.above[k] = columns.penalty[k];
-    if constexpr (GUIDED) {
+    if constexpr (WEIGHED) {
       u32 units = weights[i] & WEIGHT_MOST * 0x01010101;
       for (u32 k = 0; k < 4; k++) s.above[k] = __dp4a(units, WEIGHT_UNIT << 8 * k, s.above[k]);
       s.bars = weights[i] & columns.bar_mask | columns.outside_bars;
@@ -98,13 +118,16 @@ struct Band {
     return s;
   }
 
-  DEVICE static bool barred(const Steps& s, u32 k) { return GUIDED && s.bars & BARRED << 8 * k; }
+  DEVICE static bool barred(const Steps& s, u32 k) { return s.bars & BARRED << 8 * k; }
 
   // From the cheapest ways to reach the row above the band to those to reach its last row.
-  DEVICE void sweep_down(Values& v, const Columns& columns) const {
+  // Calls meanwhile(n) in its nth row.
+  template <bool WEIGHED, typename Work>
+  DEVICE void sweep_down(Values& v, const Columns& columns, Work meanwhile) const {
 #pragma unroll
     for (u32 i = 0; i < BAND; i++) {
-      const Steps s = steps(i, columns);
+      const Steps s = steps<WEIGHED>(i, columns);
+      meanwhile(i);
       const u32 from[6] = {__shfl_up_sync(ALL_LANES, v[3], 1),  v[0], v[1], v[2], v[3],
                            __shfl_down_sync(ALL_LANES, v[0], 1)};
       for (u32 k = 0; k < 4; k++) {
@@ -116,10 +139,12 @@ struct Band {
   }
 
   // From the cheapest ways to finish from the band's last row to those from the row above it.
-  DEVICE void sweep_up(Values& v, const Columns& columns) const {
+  template <bool WEIGHED, typename Work>
+  DEVICE void sweep_up(Values& v, const Columns& columns, Work meanwhile) const {
 #pragma unroll
     for (i32 i = BAND - 1; i >= 0; i--) {
-      const Steps s = steps(i, columns);
+      const Steps s = steps<WEIGHED>(i, columns);
+      meanwhile(BAND - 1 - i);
       u32 leftward[5], rightward[5];
       for (u32 k = 0; k < 4; k++) {
         v[k] = barred(s, k) ? FAR : v[k] + s.above[k] * LABELS;
@@ -137,7 +162,7 @@ struct Band {
   DEVICE void follow_pointers(Values& v, const Columns& columns, bool first_band) const {
 #pragma unroll
     for (i32 i = BAND - 1; i >= 0; i--) {
-      Steps s = steps(i, columns);
+      Steps s = steps<GUIDED>(i, columns);
       u32 leftward[5], rightward[5];
       for (u32 k = 0; k < 4; k++) {
         if (barred(s, k)) s.above[k] += NCSC_BARRED;

@@ -13,6 +13,7 @@ DEVICE u32 trace(const Team& team, u32 band, i32 entry, i32 exit, bool greedy, b
   const Planes& planes = team.p.planes;
   const i32 left = (entry + exit) / 2 - 16, x = left + lane_id(), top = band * BAND;
   u32 cells[BAND + 1], weights[BAND];
+  __syncwarp();
   cells[0] = BACKWARD ? 0 : team.table(team.p.above, band)[x];
 #pragma unroll
   for (i32 i = 0; i < BAND; i++) {

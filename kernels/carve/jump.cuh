@@ -17,14 +17,15 @@ DEVICE void merge_rows(const Team& team) {
     const u32 band = task / windows;
     const i32 x = team.origin() + task % windows * WINDOW_OWNS - WINDOW_HALO + lane_id() * 4;
     Band<BACKWARD, GUIDED> rows;
-    rows.load(team, band, x);
+    __syncwarp();
+    rows.load({team, band, x}, 0, BAND + 1);
     Values v;
     for (u32 k = 0; k < 4; k++) v[k] = Columns::label(k);
     rows.follow_pointers(v, Columns(team, x, OUTSIDE, true), band == 0);
     if (!Columns::owned() || x >= team.hi) continue;
     for (u32 k = 0; k < 4; k++) v[k] += BAND - Columns::label(k);
     *reinterpret_cast<uint4*>(team.table(team.p.hops, band) + x) = {v[0], v[1], v[2], v[3]};
-    rows.save_row_above(team, band, x);
+    rows.save_row_above(team.table(team.p.above, band) + x);
   }
 }
 

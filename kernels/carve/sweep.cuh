@@ -24,13 +24,15 @@ DEVICE u32* stage_costs(const Team& team, bool up, u32 stage) {
   return team.table(team.p.costs, 2 * stage + up, 2 * team.p.stages);
 }
 
-// Waits for the costs that the last stage left in a lane's columns.
+// Waits for the costs that the last stage left in a lane's columns. The warp loops as one: lanes
+// that left early would not rejoin, and every later shuffle would take a path many times slower.
 DEVICE uint4 await_costs(const Team& team, const u32* costs, i32 x, u32 tag) {
-  if (x < team.origin() || x >= team.hi) return {};
+  const bool wanted = x >= team.origin() && x < team.hi;
   uint4 v;
   do {
-    v = load_volatile(costs + x);
-  } while (((v.x ^ tag) | (v.y ^ tag) | (v.z ^ tag) | (v.w ^ tag)) % LABELS);
+    v = load_volatile(costs + (wanted ? x : 0));
+  } while (__any_sync(ALL_LANES,
+                      wanted && ((v.x ^ tag) | (v.y ^ tag) | (v.z ^ tag) | (v.w ^ tag)) % LABELS));
   return v;
 }
 
@@ -41,6 +43,8 @@ DEVICE void sweep_strip(const Team& team, u32 strip, u32 stage, u32 tag, bool ha
   const CarveParams& p = team.p;
   const u32 first = stage * p.stage_bands, last = min(first + p.stage_bands, half_bands(team, UP));
   if (first >= last) return;
+  // The edges of the last strip may still be being read.
+  __syncthreads();
   const i32 left = team.origin() + strip * p.strip_owns;
   const i32 window = left - p.strip_halo + team.warp * WINDOW_OWNS;
   const u32 slot = team.warp * WINDOW_OWNS / 4 + lane_id();
@@ -54,37 +58,52 @@ DEVICE void sweep_strip(const Team& team, u32 strip, u32 stage, u32 tag, bool ha
   const bool reports = Columns::owned() && x >= left && x < min(left + i32(p.strip_owns), team.hi);
   const bool has_neighbour = slot >= WINDOW_HALO / 4 && x >= team.origin() && x < team.hi &&
                              slot < (WINDOW_HALO + p.strip_warps * WINDOW_OWNS) / 4;
-  auto band_at = [&](u32 i) { return UP ? team.bands - 1 - i : i; };
+  const u32 first_band = UP ? team.bands - 1 - first : first;
+  const i32 stride = UP ? -team.pitch() : team.pitch();
+  u32* above = team.table(p.above, first_band) + x;
+  i8* moves = team.table(p.moves, first_band) + x;
 
-  Band<BACKWARD, GUIDED> now, next;
-  next.load(team, band_at(first), x);
+  using Rows = Band<BACKWARD, GUIDED>;
+  typename Rows::Source source(team, first_band, x);
+  Rows even, odd;
+  even.load(source, 0, BAND + 1);
   uint4 edge = stage ? await_costs(team, stage_costs(team, UP, stage - 1), x, tag) : uint4{};
-  for (u32 i = first; i < last; i++) {
-    now = next;
-    if (i + 1 < last) next.load(team, band_at(i + 1), x);
-    Values v = {edge.x, edge.y, edge.z, edge.w};
+  Values v;
+
+  // The next band is fetched during this one's first rows, in slots that the sweep leaves idle.
+  auto sweep = [&](u32 i, const Rows& now, Rows& next) {
+    source.advance(i + 1 < last ? stride * i32(BAND) : 0);
+    auto fetch = [&](u32 row) { next.load(source, 3 * row, 3 * row + 3); };
+    const u32 before[4] = {edge.x, edge.y, edge.z, edge.w};
     for (u32 k = 0; k < 4; k++)
-      v[k] = (columns.penalty[k] ? FAR : min(v[k], FAR) & ~(LABELS - 1)) | Columns::label(k);
-    if (reports) now.save_row_above(team, band_at(i), x);
-    if (UP)
-      now.sweep_up(v, columns);
+      v[k] = (columns.penalty[k] ? FAR : min(before[k], FAR) & ~(LABELS - 1)) | Columns::label(k);
+    if (reports) now.save_row_above(above);
+    __syncwarp();
+    if (now.is_weighed())
+      UP ? now.template sweep_up<GUIDED>(v, columns, fetch)
+         : now.template sweep_down<GUIDED>(v, columns, fetch);
     else
-      now.sweep_down(v, columns);
+      UP ? now.template sweep_up<false>(v, columns, fetch)
+         : now.template sweep_down<false>(v, columns, fetch);
 
     edge = {v[0], v[1], v[2], v[3]};
     if (Columns::owned()) s.edges[i % 2][slot] = edge;
-    if (reports) {
-      u32 moves = 0;
-      for (u32 k = 0; k < 4; k++) moves |= (v[k] % LABELS - Columns::label(k) & 255) << 8 * k;
-      *reinterpret_cast<u32*>(team.table(p.moves, band_at(i)) + x) = moves;
-    }
-    if (reports && i + 1 == last) {
-      for (u32 k = 0; k < 4; k++) v[k] = min(v[k], FAR) & ~(LABELS - 1) | tag;
-      store_volatile(stage_costs(team, UP, stage) + x, {v[0], v[1], v[2], v[3]});
-    }
     __syncthreads();
-    if (has_neighbour && i + 1 < last) edge = s.edges[i % 2][slot];
+    if (has_neighbour) edge = s.edges[i % 2][slot];
+    // Each byte is a label less the lane's own, which is a move of at most BAND either way.
+    const u32 labels =
+        __byte_perm(__byte_perm(v[0], v[1], 0x40), __byte_perm(v[2], v[3], 0x40), 0x5410);
+    const u32 own = Columns::label(0) * 0x01010101 + 0x03020100;
+    if (reports) *reinterpret_cast<u32*>(moves) = (labels | 0x80808080) - own ^ 0x80808080;
+    above += stride, moves += stride;
+  };
+  for (u32 i = first; i < last; i += 2) {
+    sweep(i, even, odd);
+    if (i + 1 == last) break;
+    sweep(i + 1, odd, even);
   }
+  for (u32 k = 0; k < 4; k++) v[k] = min(v[k], FAR) & ~(LABELS - 1) | tag;
+  if (reports) store_volatile(stage_costs(team, UP, stage) + x, {v[0], v[1], v[2], v[3]});
 }
 
 // Every block finds the cheapest column of the row where the sweeps meet.
