@@ -3,6 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::{Seamcarve, auto};
 use crate::Frame;
 use crate::backend::Stages;
@@ -105,7 +107,10 @@ impl fmt::Debug for Mask {
 }
 
 fn blank(shape: Shape) -> Picture {
-    Picture::new(shape, vec![OPAQUE; shape.pixels()])
+    Picture::new(
+        shape,
+        rayon::iter::repeat_n(OPAQUE, shape.pixels()).with_min_len(1 << 17).collect(),
+    )
 }
 
 pub(super) fn from_masks(

@@ -35,8 +35,9 @@ pub(crate) enum Carved<'a, B: Stages> {
 }
 
 impl<B: Stages> Carved<'_, B> {
+    /// Whether the frames have no original whose colours must be kept.
     pub fn blends(&self) -> bool {
-        matches!(self, Self::PerFrame(rest) if rest.route.blends())
+        matches!(self, Self::PerFrame(rest) if rest.route.blends()) || matches!(self, Self::Film(_))
     }
 }
 

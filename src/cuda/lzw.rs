@@ -9,10 +9,10 @@ use crate::engine::Lzw;
 use crate::error::Result;
 use crate::params::{LZW_THREADS, LzwOutcome, LzwParams, LzwStream};
 
-/// Nanoseconds to decode, as measured on an H100 and its host: to start, for each compressed byte,
+/// Nanoseconds to decode, as measured on an H200 and its host: to start, for each compressed byte,
 /// and for each index. The device's are those of one block, and the host's of one thread.
-const DEVICE_COST: [f64; 3] = [30_000.0, 1.2, 0.1];
-const HOST_COST: [f64; 3] = [3_000.0, 6.0, 0.5];
+const DEVICE_COST: [f64; 3] = [60_000.0, 2.2, 0.7];
+const HOST_COST: [f64; 3] = [100_000.0, 14.0, 1.2];
 /// Compressed bytes to a task and to an upload, so that joining overlaps sending.
 const TASK_BYTES: usize = 256 << 10;
 const PIECE_BYTES: usize = 4 << 20;

@@ -22,7 +22,13 @@ pub(super) fn find_changes(
     let bounds = lane.zeroed(count * size_of::<ChangeBounds>())?;
     let params = ChangesParams { frames, previous, bounds: bounds.address(), width, height };
     // SAFETY: there are bounds for each frame, and the previous frame has the same size.
-    unsafe { lane.launch(kernel!("palettise", "find_changes"), Launch::tiles(shape), params)? };
+    unsafe {
+        lane.launch(
+            kernel!("palettise", "find_changes"),
+            Launch::tiles(shape.sized(1, height)),
+            params,
+        )?
+    };
     let upright =
         |r: Rect| if r.right == 0 { Rect::EMPTY } else { Rect { left: !r.left, top: !r.top, ..r } };
     let found = lane.download::<ChangeBounds>(&bounds, count)?;

@@ -54,9 +54,9 @@ fn delta(
             rows.row(frame, y)[rect.columns()].iter().zip(&earlier.row(at, y)[rect.columns()])
         })
     };
-    // Players round differently when they blend, so only opaque pictures get holes.
+    // Players round differently when they blend, so holes go only among opaque changes.
     let blend = rules.holes
-        && pairs().all(|(&now, _)| now >= OPAQUE)
+        && pairs().all(|(now, before)| *now >= OPAQUE || now == before)
         && pairs().filter(|(now, before)| now == before).count() * HOLES_SHARE > rect.area();
     let pixels =
         pairs().map(|(&now, &before)| if blend && now == before { 0 } else { now }).collect();

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::job::Workload;
 
 /// Seconds that CUDA adds to a process, starting and ending.
-const START: f64 = 0.6;
+const START: f64 = 0.42;
 
 pub(crate) struct Choice {
     settings: EngineBuilder,
@@ -19,12 +19,12 @@ pub(crate) struct Choice {
     forgone: Mutex<f64>,
 }
 
-/// Seconds that a warm GPU saves. The rates were measured on an H100 and its host.
+/// Seconds that a warm GPU saves. The rates were measured on an H200 and its host.
 fn saving(work: &Workload) -> f64 {
     let threads = rayon::current_num_threads() as f64;
     // One picture's carve uses two threads, and the other stages all that there are.
     let carve_threads = threads.min(2.0 * work.pictures as f64);
-    let cpu = work.searched as f64 * 0.3e-9 / carve_threads + work.changing as f64 * 6e-9 / threads;
+    let cpu = work.searched as f64 * 0.6e-9 / carve_threads + work.changing as f64 * 6e-9 / threads;
     let gpu = 2e-4
         + work.seams as f64 * 1e-5
         + work.searched as f64 * 1e-11

@@ -18,7 +18,7 @@ use crate::params::LzwOutcome;
 
 /// A window of patches is decoded at once: up to this many indices, and this many patches.
 pub(super) const WINDOW_INDICES: usize = 64 << 20;
-const WINDOW_PATCHES: usize = 2048;
+const WINDOW_PATCHES: usize = 1024;
 
 /// Decoded patches. `indices` is a backend's `Indices`, and may hold other files' too.
 #[derive(Clone)]

@@ -66,8 +66,8 @@ fn all_256_colours_fit_and_more_are_reported() {
     };
     assert_eq!(play(&film(16).encode(Format::Gif)).0, film(16));
     let outcome = cpu().composite(film(17).input(), &Composite::new()).encode(Format::Gif).unwrap();
-    assert_eq!(outcome.warnings[1].kind(), WarningKind::ColoursReduced);
-    assert!(outcome.warnings[1].to_string().contains("frame 1"));
+    assert_eq!(outcome.warnings[0].kind(), WarningKind::ColoursReduced);
+    assert!(outcome.warnings[0].to_string().contains("from frame 0 to frame 1"));
 }
 
 #[test]

@@ -215,3 +215,24 @@ fn each_frame_can_be_a_still_of_any_format() {
         assert_eq!(stills, expected, "{format}");
     }
 }
+
+#[test]
+fn scattered_changes_stay_small_beside_transparency() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let ground =
+        Image::new(
+            64,
+            64,
+            |x, y| if x == y { CLEAR } else { [rng.u8(..), rng.u8(..), rng.u8(..), 255] },
+        );
+    let film = Image::film(64, 64, 11, |x, y, frame| {
+        if x + y == 63 && x % 63 == 0 { [frame as u8, 0, 0, 255] } else { ground.at(x, y) }
+    });
+    for format in [Format::Apng, Format::WebP] {
+        let file = film.encode(format);
+        assert!(
+            Image::decode(&file) == film && file.len() < 2 * ground.encode(format).len(),
+            "{format}"
+        );
+    }
+}

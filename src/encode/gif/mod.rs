@@ -40,6 +40,8 @@ struct Writer<'a, B: Stages> {
     cleared: Rect,
     shown: Option<B::Canvas>,
     mapped: usize,
+    /// Frames whose own colours did not fit.
+    reduced: Vec<usize>,
     compressing: Option<Receiver<Result<Vec<Compressed>>>>,
 }
 
@@ -83,6 +85,7 @@ impl<'a, B: Stages> Writer<'a, B> {
             cleared: Rect::EMPTY,
             shown: None,
             mapped: 0,
+            reduced: Vec::new(),
             compressing: None,
         }
     }
@@ -109,6 +112,7 @@ impl<'a, B: Stages> Writer<'a, B> {
             waiting = coming;
             if waiting.is_none() {
                 self.collect()?;
+                self.report_reduced();
                 return self.file.finish(&mut self.palettes);
             }
         }
@@ -144,7 +148,9 @@ impl<'a, B: Stages> Writer<'a, B> {
         let previous = self.previous.replace(last(frames));
         let batch = Sequel { frames, previous: previous.as_ref() };
 
-        let slots = (BATCH_SAMPLES / count).max(FRAME_SAMPLES).next_power_of_two() as u32;
+        let largest = regions.iter().map(|region| region.rect.area()).fold(0, usize::max);
+        let slots =
+            (BATCH_SAMPLES / count).min(2 * largest).max(FRAME_SAMPLES).next_power_of_two() as u32;
         let colours = backend
             .stage("find colours", || backend.find_colours(&batch, &regions, slots, false))?;
         // 256 colours leave no index for transparency, so they must cover the whole rectangle.
@@ -166,13 +172,7 @@ impl<'a, B: Stages> Writer<'a, B> {
         let tolerance = u32::from(self.encoding.lossy) * LOSSY_ERROR;
         let (mut mappings, mut plans) = (Vec::new(), Vec::new());
         for ((choice, region), wipes) in choices.into_iter().zip(regions).zip(wipes) {
-            if !choice.exact && !self.blends {
-                let message = format!(
-                    "frame {} draws more colours than GIF's 256, so they were reduced",
-                    self.mapped
-                );
-                backend.watch().warn(WarningKind::ColoursReduced, message);
-            }
+            self.reduced.extend((!choice.exact && !self.blends).then_some(self.mapped));
             self.mapped += 1;
             mappings.push(Mapping {
                 region,
@@ -207,6 +207,18 @@ impl<'a, B: Stages> Writer<'a, B> {
                 .collect()
         }));
         Ok(())
+    }
+
+    fn report_reduced(&self) {
+        let frames = match self.reduced[..] {
+            [] => return,
+            [only] => format!("frame {only} draws"),
+            [first, .., last] => {
+                format!("{} frames, from frame {first} to frame {last}, draw", self.reduced.len())
+            }
+        };
+        let message = format!("{frames} more colours than GIF's 256, so they were reduced");
+        self.backend.watch().warn(WarningKind::ColoursReduced, message);
     }
 
     fn collect(&mut self) -> Result<()> {
