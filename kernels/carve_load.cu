@@ -31,5 +31,7 @@ KERNEL carve_load(LoadParams p) {
   u64 at = offset_of(blockIdx.z, tile_x(), tile_y(), planes.pitch, planes.rows);
   planes.pixels[at] = pixel;
   if (planes.energy) planes.energy[at] = energy;
-  if (planes.weights) planes.weights[at] = weight;
+  if (!planes.weights || y < 0) return;
+  u8* weights = planes.weights + offset_of(blockIdx.z, 0, 0, planes.pitch, planes.rows);
+  weights[weight_offset(tile_x(), y, planes.pitch)] = weight;
 }

@@ -28,6 +28,12 @@ DEVICE void store_volatile(u32* words, uint4 v) {
                : "memory");
 }
 
+DEVICE u32 multiprocessor_id() {
+  u32 id;
+  asm("mov.u32 %0, %%smid;" : "=r"(id));
+  return id;
+}
+
 DEVICE void prefetch(const void* address) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }

@@ -315,7 +315,7 @@ struct Planes {
   u32* pixels;
   // Backward energy only.
   u16* energy;
-  // Guided carves only.
+  // Guided carves only, in tiles: see weight_offset.
   u8* weights;
   u32 pitch;
   u32 rows;
@@ -342,7 +342,9 @@ struct TeamState {
   u32 forced;
   // The cheapest seam cost UNREACHABLE or more.
   u32 overflowed;
-  u32 unused[26];
+  // Ranks handed out so far: even ones, and odd ones.
+  u32 ranks[2];
+  u32 unused[24];
 };
 
 struct CarveParams {

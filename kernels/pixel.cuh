@@ -19,6 +19,11 @@ DEVICE u64 offset_of(u32 frame, u32 x, u32 y, u32 width, u32 height) {
   return (u64(frame) * height + y) * width + x;
 }
 
+// A picture's weights lie in tiles of 4 by 4, so that one load gives a lane four rows.
+DEVICE u32 weight_offset(u32 x, u32 y, u32 pitch) {
+  return (y & ~3) * pitch + (x & ~3) * 4 + y % 4 * 4 + x % 4;
+}
+
 DEVICE bool contains(const Rect& r, u32 x, u32 y) {
   return x >= r.left && x < r.right && y >= r.top && y < r.bottom;
 }

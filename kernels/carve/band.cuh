@@ -14,12 +14,15 @@ constexpr u32 FAR = UNREACHABLE * LABELS;
 // Added to each pixel outside the picture. It exceeds any real step, so no best path goes there.
 constexpr u32 OUTSIDE = 0x4000;
 
+// The four bars are gathered in one byte, which a single instruction turns into predicates.
+constexpr u32 FIRST_BAR = BARRED * 4;
+
 using Values = u32[4];
 
 // What it costs to enter a pixel from above, and the extra from either upper corner.
 struct Steps {
   u32 above[4], upper_left[4], upper_right[4];
-  u32 bars;  // BARRED in each pixel's byte
+  u32 bars;  // FIRST_BAR << k if pixel k is barred
 };
 
 // What is constant about a lane's four columns.
@@ -47,7 +50,7 @@ struct Band {
   uint2 energy[BACKWARD ? BAND : 1];
   u32 weights[GUIDED ? BAND : 1];
 
-  // A lane's place in the planes, in the row above a band.
+  // A lane's place in the planes: in the row above a band, and for weights, in its first tile.
   struct Source {
     const u32* pixels;
     const u16* energy;
@@ -60,7 +63,7 @@ struct Band {
       x = min(max(x, 0), pitch - 4);
       pixels = team.row(planes.pixels, y) + x;
       energy = team.row(planes.energy, y) + x;
-      weights = team.row(planes.weights, y) + x;
+      weights = team.weight(x, y + 1);
     }
     DEVICE void advance(i32 cells) { pixels += cells, energy += cells, weights += cells; }
   };
@@ -74,7 +77,12 @@ struct Band {
       if constexpr (!BACKWARD) pixels[i] = *reinterpret_cast<const uint4*>(from.pixels + at);
       if (i == 0) continue;
       if constexpr (BACKWARD) energy[i - 1] = *reinterpret_cast<const uint2*>(from.energy + at);
-      if constexpr (GUIDED) weights[i - 1] = *reinterpret_cast<const u32*>(from.weights + at);
+      if constexpr (GUIDED) {
+        if (i % 4 != 1) continue;
+        const uint4 tile = *reinterpret_cast<const uint4*>(from.weights + (at - from.pitch));
+        weights[i - 1] = tile.x, weights[i] = tile.y;
+        weights[i + 1] = tile.z, weights[i + 2] = tile.w;
+      }
     }
   }
 
@@ -99,7 +107,7 @@ struct Band {
     if constexpr (WEIGHED) {
       u32 units = weights[i] & WEIGHT_MOST * 0x01010101;
       for (u32 k = 0; k < 4; k++) s.above[k] = __dp4a(units, WEIGHT_UNIT << 8 * k, s.above[k]);
-      s.bars = weights[i] & columns.bar_mask | columns.outside_bars;
+      s.bars = __dp4a(weights[i] & columns.bar_mask | columns.outside_bars, 0x20100804u, 0u);
     }
     if constexpr (BACKWARD) {
       for (u32 k = 0; k < 4; k++)
@@ -118,7 +126,7 @@ struct Band {
     return s;
   }
 
-  DEVICE static bool barred(const Steps& s, u32 k) { return s.bars & BARRED << 8 * k; }
+  DEVICE static bool barred(const Steps& s, u32 k) { return s.bars & FIRST_BAR << k; }
 
   // From the cheapest ways to reach the row above the band to those to reach its last row.
   // Calls meanwhile(n) in its nth row.

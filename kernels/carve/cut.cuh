@@ -19,7 +19,7 @@ DEVICE u32 trace(const Team& team, u32 band, i32 entry, i32 exit, bool greedy, b
   for (i32 i = 0; i < BAND; i++) {
     const i32 at = i * team.pitch() + x;
     cells[i + 1] = BACKWARD ? team.row(planes.energy, top)[at] : team.row(planes.pixels, top)[at];
-    weights[i] = GUIDED ? team.row(planes.weights, top)[at] : 0;
+    weights[i] = GUIDED ? team.weight(x, top)[weight_offset(0, i, team.pitch())] : 0;
   }
 
   // Upwards, each pixel notes its best step: 0 left, 1 straight, 2 right.
@@ -52,58 +52,75 @@ DEVICE u32 trace(const Team& team, u32 band, i32 entry, i32 exit, bool greedy, b
   return column;
 }
 
-// Half a warp closes the gap at `seam` in one row, by moving the columns from there to `edge`
-// towards it. It starts at the seam, so nothing is overwritten before it is read. The halves move
-// in step; an idle one passes a null row.
+// Four neighbouring cells of a plane, as they move one column.
 template <typename T, bool FROM_RIGHT>
-DEVICE void close_gap(T* row, i32 seam, i32 edge) {
-  constexpr i32 SIZE = sizeof(T), BITS = 8 * SIZE, WAY = FROM_RIGHT ? 1 : -1;
-  // Vectors that a lane has in flight: one round moves 512 pixels.
-  constexpr i32 DEPTH = 2 * SIZE;
-  uint4* vectors = reinterpret_cast<uint4*>(row);
-  const i32 first = seam * SIZE / 16, count = row ? (edge * SIZE / 16 - first) * WAY + 1 : 0;
+struct Quad {
+  static constexpr i32 WORDS = sizeof(T), BITS = 8 * sizeof(T);
+  struct alignas(4 * WORDS) Cells {
+    u32 words[WORDS];
+  } own;
+  u32 beside;
+
+  // A row's quads are `stride` cells apart.
+  DEVICE void load(const T* at, i32 stride) {
+    own = *reinterpret_cast<const Cells*>(at);
+    beside = reinterpret_cast<const u32*>(FROM_RIGHT ? at + stride
+                                                     : at - stride)[FROM_RIGHT ? 0 : WORDS - 1];
+  }
+
+  // Only the cells from `split` rightwards move, or only those left of it.
+  DEVICE void store(T* at, bool is_split, i32 split) const {
+    Cells moved;
+    for (i32 k = 0; k < WORDS; k++) {
+      const u32 old = own.words[k];
+      const u32 word = FROM_RIGHT
+                           ? __funnelshift_rc(old, k + 1 < WORDS ? own.words[k + 1] : beside, BITS)
+                           : __funnelshift_lc(k ? own.words[k - 1] : beside, old, BITS);
+      const u32 left = __funnelshift_lc(NONE, 0, min(max(split * BITS - 32 * k, 0), 32));
+      const u32 stays = !is_split ? 0 : FROM_RIGHT ? left : ~left;
+      moved.words[k] = old & stays | word & ~stays;
+    }
+    *reinterpret_cast<Cells*>(at) = moved;
+  }
+};
+
+// Half a warp closes the gap at `seam` in one row of every plane, by moving the columns on one side
+// towards it. It starts at the seam, so nothing is overwritten before it is read. The halves move
+// in step.
+template <bool BACKWARD, bool GUIDED, bool FROM_RIGHT>
+DEVICE void cut_row(const Team& team, u32 y, i32 seam) {
+  // Quads that a lane has in flight: one round moves 512 columns.
+  constexpr i32 DEPTH = 8, WAY = FROM_RIGHT ? 1 : -1;
+  const bool real = y < team.p.height;
+  const i32 lo = team.lo + !FROM_RIGHT, hi = team.hi - FROM_RIGHT, edge = FROM_RIGHT ? hi : lo - 1;
+  const i32 first = seam / 4, count = real ? (edge / 4 - first) * WAY + 1 : 0;
+  u32* pixels = team.row(team.p.planes.pixels, y);
+  u16* energy = team.row(team.p.planes.energy, y);
+  u8* weights = team.weight(0, y);
   for (i32 round = 0; __any_sync(ALL_LANES, round < count); round += 16 * DEPTH) {
-    uint4 own[DEPTH];
-    u32 beside[DEPTH];
+    // Left unset, these would be given registers for the whole carve.
+    Quad<u32, FROM_RIGHT> pixel_quads[DEPTH] = {};
+    Quad<u16, FROM_RIGHT> energy_quads[DEPTH] = {};
+    Quad<u8, FROM_RIGHT> weight_quads[DEPTH] = {};
 #pragma unroll
     for (i32 j = 0; j < DEPTH; j++) {
-      const i32 i = round + 16 * j + lane_id() % 16, at = first + WAY * i;
+      const i32 i = round + 16 * j + lane_id() % 16, x = 4 * (first + WAY * i);
       if (i >= count) continue;
-      own[j] = vectors[at];
-      beside[j] = FROM_RIGHT ? vectors[at + 1].x : vectors[at - 1].w;
+      pixel_quads[j].load(pixels + x, 4);
+      if (BACKWARD) energy_quads[j].load(energy + x, 4);
+      if (GUIDED) weight_quads[j].load(weights + 4 * x, 16);
     }
     __syncwarp();
 #pragma unroll
     for (i32 j = 0; j < DEPTH; j++) {
-      const i32 i = round + 16 * j + lane_id() % 16, at = first + WAY * i;
+      const i32 i = round + 16 * j + lane_id() % 16, x = 4 * (first + WAY * i);
       if (i >= count) continue;
-      const u32 old[6] = {beside[j], own[j].x, own[j].y, own[j].z, own[j].w, beside[j]};
-      u32 moved[4];
-      for (i32 k = 0; k < 4; k++) {
-        moved[k] = FROM_RIGHT ? __funnelshift_rc(old[k + 1], old[k + 2], BITS)
-                              : __funnelshift_lc(old[k], old[k + 1], BITS);
-        if (j > 0) continue;
-        // Bytes of this word that lie before the first to move, or up to the last.
-        const i32 low = (seam + !FROM_RIGHT) * SIZE - at * 16 - 4 * k;
-        const u32 mask = __funnelshift_lc(NONE, 0, 8 * min(max(low, 0), 4));
-        moved[k] = FROM_RIGHT ? old[k + 1] & mask | moved[k] & ~mask
-                              : moved[k] & mask | old[k + 1] & ~mask;
-      }
-      vectors[at] = {moved[0], moved[1], moved[2], moved[3]};
+      const i32 split = seam + !FROM_RIGHT - x;
+      pixel_quads[j].store(pixels + x, j == 0, split);
+      if (BACKWARD) energy_quads[j].store(energy + x, j == 0, split);
+      if (GUIDED) weight_quads[j].store(weights + 4 * x, j == 0, split);
     }
   }
-}
-
-template <bool BACKWARD, bool GUIDED, bool FROM_RIGHT>
-DEVICE void cut_row(const Team& team, u32 y, i32 seam) {
-  const Planes& planes = team.p.planes;
-  const bool real = y < team.p.height;
-  auto row = [&](auto* plane) { return real ? team.row(plane, y) : nullptr; };
-  const i32 lo = team.lo + !FROM_RIGHT, hi = team.hi - FROM_RIGHT, edge = FROM_RIGHT ? hi : lo - 1;
-  u32* pixels = row(planes.pixels);
-  close_gap<u32, FROM_RIGHT>(pixels, seam, edge);
-  if (BACKWARD) close_gap<u16, FROM_RIGHT>(row(planes.energy), seam, edge);
-  if (GUIDED) close_gap<u8, FROM_RIGHT>(row(planes.weights), seam, edge);
   __syncwarp();
   if (real && lane_id() % 16 == 0 && (seam == team.lo || seam == team.hi - 1))
     pixels[lo - 1] = pixels[lo], pixels[hi] = pixels[hi - 1];

@@ -50,6 +50,7 @@ DEVICE void sweep_strip(const Team& team, u32 strip, u32 stage, u32 tag, bool ha
   const u32 slot = team.warp * WINDOW_OWNS / 4 + lane_id();
   if (team.warp >= p.strip_warps || window + i32(WINDOW_HALO) >= team.hi ||
       window + i32(WINDOW_HALO + WINDOW_OWNS) <= team.lo) {
+#pragma unroll 1
     for (u32 i = first; i < last; i++) __syncthreads();
     return;
   }

@@ -6,6 +6,19 @@
 #pragma once
 #include "../instructions.cuh"
 
+// Even ranks sweep down and odd ones up. Each pair of multiprocessors shares an instruction cache
+// that holds only one direction's loop, so a pair takes ranks of one kind while they last.
+DEVICE u32 claim_rank(TeamState& state, u32 team) {
+  __shared__ u32 claimed;
+  if (threadIdx.x == 0) {
+    auto claim = [&](u32 odd) { return 2 * atomicAdd(&state.ranks[odd], 1) + odd; };
+    const u32 odd = multiprocessor_id() / 2 % 2, rank = claim(odd);
+    claimed = rank < team ? rank : claim(!odd);
+  }
+  __syncthreads();
+  return __shfl_sync(ALL_LANES, claimed, 0);
+}
+
 struct Team {
   const CarveParams& p;
   u32 picture, rank, bands;
@@ -17,7 +30,7 @@ struct Team {
   DEVICE explicit Team(const CarveParams& params)
       : p(params),
         picture(blockIdx.x / params.team),
-        rank(blockIdx.x % params.team),
+        rank(params.team > 1 ? claim_rank(params.teams[picture], params.team) : 0),
         bands(params.planes.rows / BAND),
         warp(__shfl_sync(ALL_LANES, warp_id(), 0)),
         lo(MARGIN),
@@ -33,6 +46,9 @@ struct Team {
   template <typename T>
   DEVICE T* row(T* plane, i32 y) const {
     return plane + (u64(picture) * p.planes.rows + (y + 1)) * p.planes.pitch;
+  }
+  DEVICE u8* weight(u32 x, u32 y) const {
+    return row(p.planes.weights, -1) + weight_offset(x, y, pitch());
   }
   // Row `index` of a table that has `count` rows for each picture.
   template <typename T>

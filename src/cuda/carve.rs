@@ -33,8 +33,8 @@ struct Strips {
 }
 
 impl Strips {
-    /// The quickest division for a team, by a model in tenths of a microsecond: a band takes one
-    /// warp to a scheduler 5, two warps 8, and a trade between blocks takes 9.
+    /// The quickest division for a team, by relative times: a band takes 5 with one warp to a
+    /// scheduler and 8 with two, and a trade between blocks takes 9.
     fn choose(width: u32, half_bands: u32, team: u32) -> Self {
         // The first window may start up to three columns early.
         let width = width + 3;
