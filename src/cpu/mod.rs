@@ -183,3 +183,15 @@ impl Stages for Cpu<'_> {
 }
 
 pub(crate) use arrange::apply_to_row;
+
+/// Asks for the start of `items` to be brought into the cache. The processor sees to the rest.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+fn prefetch<T>(items: Option<&[T]>) {
+    #[cfg(target_arch = "x86_64")]
+    for line in items.unwrap_or_default().chunks(64 / size_of::<T>()).take(24) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) }
+    }
+}

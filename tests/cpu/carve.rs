@@ -17,6 +17,26 @@ fn seams_match_their_definition() {
     seams::check(&cpu(), 400);
 }
 
+/// The search keeps its costs from seam to seam. A new job has none to keep.
+#[test]
+fn seams_taken_together_are_those_taken_one_at_a_time() {
+    let (engine, photo) = (cpu(), Image::decode(include_bytes!("../../samples/rocket.jpg")));
+    for seed in 0..60 {
+        let mut rng = Rng::with_seed(seed);
+        let (width, height) = (rng.u32(31..400), rng.u32(1..200));
+        let mut image = match seed % 2 {
+            0 => Image::random(&mut rng, width, height, 1),
+            _ => Image::new(width, height, |x, y| photo.at(x + 200, y + 200)),
+        };
+        let options = Seamcarve::new().energy([Energy::Forward, Energy::Backward][rng.usize(..2)]);
+        let together = image.carve(&engine, &options.clone().width(width - 30));
+        for _ in 0..30 {
+            image = image.carve(&engine, &options.clone().width(image.width - 1));
+        }
+        assert!(together == image, "seed {seed}");
+    }
+}
+
 /// Ties go left, so a carver that could not see the subject would take it first.
 fn assert_survives(image: &Image, subject: Pixel) {
     for options in every_way() {

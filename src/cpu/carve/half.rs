@@ -2,9 +2,14 @@
 
 use std::ops::Range;
 
+use super::sweep::Costs;
 use crate::carve::Energy;
 use crate::cpu::pixel::{difference, premultiply, sobel};
+use crate::cpu::prefetch;
 use crate::params::{BARRED, UNREACHABLE, WEIGHT_MOST, WEIGHT_UNIT};
+
+/// A cut waits mostly for memory, so it asks for what it needs this many rows early.
+const AHEAD: usize = 4;
 
 /// A pixel's costs in one word, from its 3x3 neighbourhood `at(row, column)`. Forward energy takes
 /// ten bits each for the step from above and the extras from the upper left and right.
@@ -73,14 +78,17 @@ pub(super) struct Half {
     cells: Vec<u32>,
     /// Empty without a guide.
     weights: Vec<u8>,
-    /// Where each row begins. A gap closes from its shorter side.
+    /// Where each row begins.
     starts: Vec<usize>,
     /// The last seam's column in each row.
     pub seam: Vec<usize>,
-    uncut: bool,
+    /// The number of that seam, until it has been cut.
+    uncut: Option<u16>,
     pub map: Vec<u16>,
-    /// Rows of `width + 2` values, for the searches.
-    pub scratch: Vec<Vec<u32>>,
+    /// What the exact search keeps from one seam to the next.
+    pub costs: Costs,
+    /// Rows for NCSC.
+    pub scratch: [Vec<u32>; 5],
 }
 
 simd! {
@@ -93,14 +101,6 @@ simd! {
             Energy::Forward => cells.extend(windows.map(|((a, b), c)| cell(Energy::Forward, |v, u| [a, b, c][v][u]))),
             Energy::Backward => cells.extend(windows.map(|((a, b), c)| cell(Energy::Backward, |v, u| [a, b, c][v][u]))),
         }
-    }
-}
-
-fn close_gap<T: Copy>(row: &mut [T], x: usize) {
-    if x < row.len() / 2 {
-        row.copy_within(..x, 1);
-    } else {
-        row.copy_within(x + 1.., x);
     }
 }
 
@@ -118,9 +118,10 @@ impl Half {
             weights: Vec::new(),
             starts: Vec::new(),
             seam: vec![0; rows + 1],
-            uncut: false,
+            uncut: None,
             map: vec![0; width * rows],
-            scratch: Vec::new(),
+            costs: Costs::default(),
+            scratch: Default::default(),
         }
     }
 
@@ -168,41 +169,75 @@ impl Half {
     /// Accepts `seam` as seam `number`. The next search cuts it, on the thread that has its rows.
     pub fn take(&mut self, beyond: usize, number: u16) {
         self.seam[self.rows] = beyond;
-        for y in 0..self.rows {
-            self.map[y * self.pitch + usize::from(self.origins[self.starts[y] + self.seam[y]])] =
-                number;
-        }
-        self.uncut = true;
+        self.uncut = Some(number);
     }
 
     pub fn cut(&mut self) {
-        if !std::mem::take(&mut self.uncut) {
-            return;
-        }
-        for y in 0..=self.rows {
-            let (span, x) = (self.span(y), self.seam[y]);
-            close_gap(&mut self.origins[span.clone()], x);
-            self.cells.get_mut(span.clone()).into_iter().for_each(|row| close_gap(row, x));
-            self.weights.get_mut(span).into_iter().for_each(|row| close_gap(row, x));
-            self.starts[y] += usize::from(x < self.width / 2);
-        }
+        let Some(number) = self.uncut.take() else { return };
         self.width -= 1;
-        let reach = if self.energy == Energy::Forward { 1 } else { 2 };
-        for y in 0..self.rows {
-            for x in self.seam[y].saturating_sub(reach)..self.width.min(self.seam[y] + reach) {
-                self.cells[self.starts[y] + x] = cell(self.energy, |v, u| {
-                    let (y, x) =
-                        ((y + v).saturating_sub(1), (x + u).saturating_sub(1).min(self.width - 1));
-                    self.pixels[y * self.pitch + usize::from(self.origins[self.starts[y] + x])]
-                });
+        let mut removed = [0; AHEAD];
+        for y in 0..=self.rows + AHEAD {
+            if y + AHEAD <= self.rows {
+                let (from, _) = self.movement(y + AHEAD);
+                prefetch(self.origins.get(from.clone()));
+                prefetch(self.cells.get(from.clone()));
+                prefetch(self.weights.get(from));
+            }
+            if let Some(y) = y.checked_sub(AHEAD).filter(|&y| y < self.rows) {
+                self.map[removed[y % AHEAD]] = number;
+                self.refresh_cells(y);
+            }
+            if y <= self.rows {
+                removed[y % AHEAD] = self.source(self.seam[y], y);
+                prefetch(self.map.get(removed[y % AHEAD]..=removed[y % AHEAD]));
+                self.close_gap(y);
             }
         }
     }
 
-    /// Lends out `count` scratch rows, each `pitch + 2` long.
-    pub fn take_scratch(&mut self, count: usize) -> Vec<Vec<u32>> {
-        let mut rows = std::mem::take(&mut self.scratch);
-        rows.resize_with(count.max(rows.len()), || vec![0; self.pitch + 2]);
-        rows
+    /// Where in `pixels` and `map` a column is.
+    #[inline(always)]
+    fn source(&self, x: usize, y: usize) -> usize {
+        y * self.pitch + usize::from(self.origins[self.starts[y] + x])
+    }
+
+    /// What moves to close a row's gap from its shorter side, and where to.
+    fn movement(&self, y: usize) -> (Range<usize>, usize) {
+        let (start, x) = (self.starts[y], self.seam[y]);
+        if x < self.width / 2 {
+            (start..start + x, start + 1)
+        } else {
+            (start + x + 1..start + self.width + 1, start + x)
+        }
+    }
+
+    fn close_gap(&mut self, y: usize) {
+        let (from, to) = self.movement(y);
+        self.starts[y] += usize::from(to > from.start);
+        self.origins.copy_within(from.clone(), to);
+        if y < self.rows {
+            self.cells.copy_within(from.clone(), to);
+        }
+        if !self.weights.is_empty() {
+            self.weights.copy_within(from, to);
+        }
+        for x in self.around_seam(y, 2) {
+            prefetch(self.pixels.get(self.source(x, y)..=self.source(x, y)));
+        }
+    }
+
+    /// The columns within `reach` of where the last seam was.
+    #[inline(always)]
+    pub fn around_seam(&self, y: usize, reach: usize) -> Range<usize> {
+        self.seam[y].saturating_sub(reach)..self.width.min(self.seam[y] + reach)
+    }
+
+    fn refresh_cells(&mut self, y: usize) {
+        for x in self.around_seam(y, if self.energy == Energy::Forward { 1 } else { 2 }) {
+            self.cells[self.starts[y] + x] = cell(self.energy, |v, u| {
+                let x = (x + u).saturating_sub(1).min(self.width - 1);
+                self.pixels[self.source(x, (y + v).saturating_sub(1))]
+            });
+        }
     }
 }

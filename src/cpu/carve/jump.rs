@@ -83,24 +83,24 @@ simd! {
     /// Leaves in scratch row 0 the cost of the path below each pixel of the half's highest row,
     /// and for the upper half, in row 1, the column in which it reaches the middle.
     pub(super) fn follow_pointers(half: &mut Half, flipped: bool) {
-        let mut scratch = half.take_scratch(5);
-        if let [sums, exits, new_sums, new_exits, entry, ..] = &mut scratch[..] {
-            sums.fill(0);
-            exits.iter_mut().zip(0..).for_each(|(exit, x)| *exit = x);
-            for i in (1..half.rows).rev() {
-                let (from, to, masks) = (row_at(half, i - 1, flipped), row_at(half, i, flipped), half.masks);
-                entry.iter_mut().zip(half.cells(to)).for_each(|(cost, &cell)| *cost = masks.above(cell));
-                for (cost, &weight) in entry.iter_mut().zip(half.weights(to).unwrap_or_default()) {
-                    *cost = cost.wrapping_add(weight_cost(weight, true));
-                }
-                if flipped {
-                    merge_row::<true>(half, from, to, entry, [sums, exits], [new_sums, new_exits]);
-                } else {
-                    merge_row::<false>(half, from, to, entry, [sums, exits], [new_sums, new_exits]);
-                }
-                std::mem::swap(sums, new_sums);
-                std::mem::swap(exits, new_exits);
+        let mut scratch = std::mem::take(&mut half.scratch);
+        scratch.iter_mut().for_each(|row| row.resize(half.width, 0));
+        let [sums, exits, new_sums, new_exits, entry] = &mut scratch;
+        sums.fill(0);
+        exits.iter_mut().zip(0..).for_each(|(exit, x)| *exit = x);
+        for i in (1..half.rows).rev() {
+            let (from, to, masks) = (row_at(half, i - 1, flipped), row_at(half, i, flipped), half.masks);
+            entry.iter_mut().zip(half.cells(to)).for_each(|(cost, &cell)| *cost = masks.above(cell));
+            for (cost, &weight) in entry.iter_mut().zip(half.weights(to).unwrap_or_default()) {
+                *cost = cost.wrapping_add(weight_cost(weight, true));
             }
+            if flipped {
+                merge_row::<true>(half, from, to, entry, [sums, exits], [new_sums, new_exits]);
+            } else {
+                merge_row::<false>(half, from, to, entry, [sums, exits], [new_sums, new_exits]);
+            }
+            std::mem::swap(sums, new_sums);
+            std::mem::swap(exits, new_exits);
         }
         half.scratch = scratch;
     }

@@ -128,7 +128,8 @@ impl Carver {
         Ok(())
     }
 
-    fn into_map(self) -> Vec<u16> {
+    fn into_map(mut self) -> Vec<u16> {
+        self.both(|half, _| half.cut());
         let [top, bottom] = self.halves;
         let mut map = top.map;
         bottom.map.chunks(bottom.pitch).rev().skip(1).for_each(|row| map.extend_from_slice(row));

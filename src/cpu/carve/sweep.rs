@@ -1,14 +1,33 @@
-//! The exact search. Costs are kept only after each band; the trace works out the rest again, in
-//! the narrow cone that the seam can be in. A row of costs has a wall of `UNREACHABLE` at each end.
+//! The exact search. Costs are kept only after each band, and a cut changes few of them, so a sweep
+//! visits only the columns that can differ. The trace works out the rest again, in the narrow cone
+//! that the seam can be in. A row of costs has a wall of `UNREACHABLE` at each end.
 
 use std::ops::Range;
 
 use super::half::{Half, weight_cost};
+use crate::cpu::prefetch;
 use crate::params::UNREACHABLE;
 
 const BAND: usize = crate::params::BAND as usize;
-/// Scratch rows 0 and 1 take turns; row `KEPT + b` holds the costs before band `b`.
-const KEPT: usize = 2;
+/// A sweep takes columns in multiples of this, so that its vector loop leaves no remainder.
+const VECTOR: usize = 16;
+
+#[derive(Default)]
+pub(super) struct Costs {
+    /// Those before each band, and last those of the middle row.
+    kept: Vec<Vec<u32>>,
+    turns: [Vec<u32>; 2],
+    /// The width at which they were found, and whether bars were hard.
+    found: (usize, bool),
+}
+
+fn band_rows(half: &Half, band: usize) -> Range<usize> {
+    band * BAND..half.rows.min((band + 1) * BAND)
+}
+
+fn widened(columns: &Range<usize>, by: usize, width: usize) -> Range<usize> {
+    columns.start.saturating_sub(by)..width.min(columns.end + by)
+}
 
 /// The cheapest ways to `columns` of row `y`, from those to the row before. Both lists of costs
 /// begin one column early.
@@ -32,27 +51,71 @@ fn step(half: &Half, y: usize, columns: Range<usize>, before: &[u32], out: &mut 
     }
 }
 
-simd! {
-    /// Leaves the middle row's costs in scratch row 0.
-    pub(super) fn sweep(half: &mut Half, hard: bool) {
-        let (width, mut scratch) = (half.width, half.take_scratch(KEPT + half.rows.div_ceil(BAND)));
-        if let [before, now, kept @ ..] = &mut scratch[..] {
-            before.fill(0);
-            for y in 0..half.rows {
-                if y % BAND == 0 {
-                    kept[y / BAND][..width + 2].copy_from_slice(&before[..width + 2]);
-                }
-                step(half, y, 0..width, before, now, hard);
-                std::mem::swap(before, now);
-            }
+/// The cheapest ways to `columns` of a band's last row.
+#[inline(always)]
+fn sweep_band<'a>(
+    half: &Half,
+    rows: Range<usize>,
+    columns: &Range<usize>,
+    kept: &[u32],
+    [before, now]: &'a mut [Vec<u32>; 2],
+    hard: bool,
+) -> &'a [u32] {
+    // Each row spoils one more column at the window's sides.
+    let needed = widened(columns, BAND, half.width);
+    let count = needed.len().next_multiple_of(VECTOR).min(half.width);
+    let start = needed.start.min(half.width - count);
+    before[..count + 2].copy_from_slice(&kept[start..][..count + 2]);
+    for y in rows {
+        if y + 4 < half.rows {
+            prefetch(half.cells(y + 4).get(start..start + count));
         }
-        half.scratch = scratch;
+        step(half, y, start..start + count, before, now, hard);
+        std::mem::swap(before, now);
+    }
+    &before[1 + columns.start - start..][..columns.len()]
+}
+
+simd! {
+    /// Brings the half's costs up to date.
+    pub(super) fn sweep(half: &mut Half, hard: bool) {
+        let (width, mut costs) = (half.width, std::mem::take(&mut half.costs));
+        let (bands, afresh) = (half.rows.div_ceil(BAND), costs.found != (width + 1, hard));
+        if afresh {
+            costs.kept.resize_with(bands + 1, Vec::new);
+            costs.kept.iter_mut().chain(&mut costs.turns).for_each(|row| row.resize(width + 2, 0));
+        }
+        // The columns whose costs before the band are not what they were.
+        let mut changed: Option<Range<usize>> = None;
+        for band in 0..bands {
+            let rows = band_rows(half, band);
+            let (earlier, later) = costs.kept.split_at_mut(band + 1);
+            let after = &mut later[0];
+            let columns = if afresh {
+                (after[0], after[width + 1]) = (UNREACHABLE, UNREACHABLE);
+                0..width
+            } else {
+                after.remove(1 + half.seam[rows.end - 1]);
+                let cut = half.around_seam(rows.start, 2);
+                let changed = changed.unwrap_or(cut.clone());
+                widened(&(cut.start.min(changed.start)..cut.end.max(changed.end)), BAND, width)
+            };
+            let new = sweep_band(half, rows, &columns, &earlier[band], &mut costs.turns, hard);
+            let old = &mut after[1 + columns.start..][..new.len()];
+            let differs = |i: &usize| old[*i] != new[*i];
+            changed = (0..new.len()).find(differs).zip((0..new.len()).rfind(differs))
+                .map(|(first, last)| columns.start + first..columns.start + last + 1);
+            old.copy_from_slice(new);
+        }
+        costs.found = (width, hard);
+        half.costs = costs;
     }
 }
 
 /// The cost and the middle column of the leftmost cheapest seam.
 pub(super) fn meet([top, bottom]: &[Half; 2], hard: bool) -> (u32, usize) {
-    let total = |x: usize| match (top.scratch[0][x + 1], bottom.scratch[0][x + 1]) {
+    let [above, below] = [top, bottom].map(|half| &half.costs.kept[half.rows.div_ceil(BAND)]);
+    let total = |x: usize| match (above[x + 1], below[x + 1]) {
         (a, b) if a.max(b) >= UNREACHABLE => UNREACHABLE,
         (a, b) => a + b - top.entry(x, top.rows - 1, hard),
     };
@@ -64,9 +127,9 @@ simd! {
     pub(super) fn trace(half: &mut Half, mut x: usize, hard: bool) {
         let mut costs = [[0; 2 * BAND + 2]; BAND];
         for band in (0..half.rows.div_ceil(BAND)).rev() {
-            let rows = band * BAND..half.rows.min((band + 1) * BAND);
-            let columns = x.saturating_sub(BAND)..half.width.min(x + BAND);
-            let kept = &half.scratch[KEPT + band][columns.start..columns.end + 2];
+            let (rows, columns) = (band_rows(half, band), widened(&(x..x), BAND, half.width));
+            rows.clone().for_each(|y| prefetch(half.cells(y).get(columns.clone())));
+            let kept = &half.costs.kept[band][columns.start..columns.end + 2];
             costs[0][..kept.len()].copy_from_slice(kept);
             for i in 1..rows.len() {
                 let (before, now) = costs.split_at_mut(i);
