@@ -2,7 +2,7 @@
 
 use std::io::Cursor;
 
-use image::codecs::{bmp::BmpEncoder, jpeg::JpegEncoder, png, tiff::TiffEncoder};
+use image::codecs::{bmp::BmpEncoder, png, tiff::TiffEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 
 use super::{Encoding, Format, gif, webp, y4m};
@@ -81,10 +81,7 @@ fn encode_samples<T: bytemuck::Pod + PartialEq>(
     };
     let mut file = Vec::new();
     match format {
-        Format::Jpeg => image.write(JpegEncoder::new_with_quality(
-            &mut file,
-            encoding.quality.unwrap_or(JPEG_QUALITY),
-        )),
+        Format::Jpeg => image.write_jpeg(&mut file, encoding.quality.unwrap_or(JPEG_QUALITY)),
         Format::Tiff => image.write(TiffEncoder::new(Cursor::new(&mut file))),
         Format::Bmp => image.write(BmpEncoder::new(&mut file)),
         _ => image.write(png::PngEncoder::new_with_quality(
@@ -110,6 +107,30 @@ impl Image<'_> {
         }
         let written =
             encoder.write_image(self.samples, self.shape.width, self.shape.height, self.color);
-        written.map_err(|error| Error::options(format!("cannot encode the picture: {error}")))
+        written.map_err(cannot_encode)
     }
+
+    /// `image` has a JPEG encoder too, but one without SIMD, which takes longer than a GPU's carve.
+    fn write_jpeg(&self, file: &mut Vec<u8>, quality: u8) -> Result<()> {
+        use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+        let (Ok(width), Ok(height)) = (self.shape.width.try_into(), self.shape.height.try_into())
+        else {
+            return Err(cannot_encode(format!(
+                "it is {}, and a JPEG's sides end at 65535",
+                self.shape
+            )));
+        };
+        let mut encoder = Encoder::new(file, quality);
+        encoder.set_sampling_factor(SamplingFactor::R_4_4_4);
+        if let Some(Err(too_large)) = self.icc.map(|icc| encoder.add_icc_profile(icc)) {
+            tracing::debug!("the colour profile is dropped: {too_large}");
+        }
+        let color =
+            if self.color == ExtendedColorType::L8 { ColorType::Luma } else { ColorType::Rgb };
+        encoder.encode(self.samples, width, height, color).map_err(cannot_encode)
+    }
+}
+
+fn cannot_encode(cause: impl std::fmt::Display) -> Error {
+    Error::options(format!("cannot encode the picture: {cause}"))
 }
