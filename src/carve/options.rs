@@ -72,7 +72,7 @@ pub struct Seamcarve {
     pub(super) width: Option<Length>,
     pub(super) height: Option<Length>,
     pub(super) aspect: Option<(f64, f64)>,
-    pub(super) method: Method,
+    pub(crate) method: Method,
     pub(super) energy: Energy,
     temporal: Temporal,
     pub(super) protect: Vec<Mask>,

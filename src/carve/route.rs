@@ -31,6 +31,13 @@ impl Route {
             + u64::from(self.scaled.height.abs_diff(self.carved.height))
     }
 
+    /// The pixels in all of one picture's seams.
+    pub fn cut(&self) -> u64 {
+        let (from, to) = (self.scaled, self.carved);
+        u64::from(from.width.abs_diff(to.width)) * u64::from(from.height)
+            + u64::from(from.height.abs_diff(to.height)) * u64::from(to.width)
+    }
+
     /// About how many pixels all of one picture's searches visit.
     pub fn searched(&self) -> u64 {
         let along = |from: u32, to: u32, length: u32| {

@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::{Backend, EngineBuilder};
+use crate::carve::Method;
 use crate::cuda::Gpu;
 use crate::error::{Error, Result};
 use crate::job::Workload;
 
 /// Seconds that CUDA adds to a process, starting and ending.
-const START: f64 = 0.42;
+const START: f64 = 0.36;
 
 pub(crate) struct Choice {
     settings: EngineBuilder,
@@ -24,7 +25,10 @@ fn saving(work: &Workload) -> f64 {
     let threads = rayon::current_num_threads() as f64;
     // One picture's carve uses two threads, and the other stages all that there are.
     let carve_threads = threads.min(2.0 * work.pictures as f64);
-    let cpu = work.searched as f64 * 0.6e-9 / carve_threads + work.changing as f64 * 6e-9 / threads;
+    // The exact search revisits only what a cut has changed.
+    let search = if work.method == Method::Exact { 0.12e-9 } else { 1.2e-9 };
+    let carve = work.cut as f64 * 0.5e-6 + work.searched as f64 * search;
+    let cpu = carve / carve_threads + work.changing as f64 * 6e-9 / threads;
     let gpu = 2e-4
         + work.seams as f64 * 1e-5
         + work.searched as f64 * 1e-11

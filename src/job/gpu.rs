@@ -6,6 +6,7 @@ use super::delivery::Delivery;
 use super::run::Opened;
 use super::{Job, Task};
 use crate::backend::Stages;
+use crate::carve::Method;
 use crate::cuda::{Cuda, Gpu};
 use crate::decode::{Content, Source};
 use crate::engine::Engine;
@@ -17,10 +18,12 @@ use crate::watch::Watch;
 /// How much a job has to do, for choosing its backend.
 #[derive(Default)]
 pub(crate) struct Workload {
-    /// Pictures that can be carved side by side, the seams of each, and all pixels searched.
+    /// Pictures that can be carved side by side, the seams of each, and all pixels cut and searched.
     pub pictures: usize,
     pub seams: u64,
+    pub cut: u64,
     pub searched: u64,
+    pub method: Method,
     /// Pixels that the CPU backend cannot skip as unchanged.
     pub changing: u64,
     /// Pixels that would cross the bus.
@@ -53,8 +56,9 @@ impl<'a> Opened<'a> {
             Task::Seamcarve(options) => {
                 let route = options.route(input, input, limits)?;
                 work.pictures = if options.is_per_frame(input) { input.count } else { 1 };
-                (work.seams, work.searched) =
-                    (route.seams(), route.searched() * work.pictures as u64);
+                (work.seams, work.method) = (route.seams(), options.method);
+                [work.cut, work.searched] = [route.cut(), route.searched()]
+                    .map(|each| each.saturating_mul(work.pictures as u64));
                 route.output
             }
         };
