@@ -2,6 +2,7 @@
 
 use std::io::Cursor;
 
+use image::codecs::tiff::TiffDecoder;
 use image::metadata::Orientation::{self, Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
@@ -56,13 +57,20 @@ pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Source<'a>> {
     limits.check_input(shape)?;
     let turned =
         matches!(decoder.orientation(), Ok(Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH));
+    let format = format_of(bytes)?;
+    let icc = match format {
+        // Once it has limits, the TIFF decoder drops a profile that is large beside the picture.
+        ImageFormat::Tiff => {
+            TiffDecoder::new(Cursor::new(bytes)).and_then(|mut tiff| tiff.icc_profile())
+        }
+        _ => decoder.icc_profile(),
+    };
     let traits = Traits {
-        icc: decoder.icc_profile().ok().flatten(),
+        icc: icc.ok().flatten(),
         grey: !color.has_color(),
         no_alpha: !color.has_alpha(),
         deep: color.bytes_per_pixel() > color.channel_count(),
     };
-    let format = format_of(bytes)?;
     // The JPEG decoder fills in a missing end without a word.
     let cut_off = format == ImageFormat::Jpeg && !has_end_marker(bytes);
     let name = format!("{format:?}").to_lowercase();
