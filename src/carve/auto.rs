@@ -18,6 +18,10 @@ const FACE_PIXELS: f64 = 250_000.0;
 const SPREAD: usize = 2;
 /// Scores below the first cost nothing, and those over the second cost the most.
 const SCORES: (f32, f32) = (0.2, 0.8);
+/// With no way round the costs, seams would heed only them, and tear edges. So they sink to
+/// `FAINTEST` of themselves as the share paid in the emptier columns and rows passes these bounds.
+const CROWDED: (f32, f32) = (0.15, 0.25);
+const FAINTEST: f32 = 0.02;
 
 /// SeetaFace's frontal model; see `assets/LICENSE-seetaface`.
 static FACE_MODEL: LazyLock<Option<rustface::Model>> = LazyLock::new(|| {
@@ -76,17 +80,33 @@ fn costs(scores: &Picture) -> Picture {
     let fade =
         |at: usize, size: usize| (0.4 + 8.0 * at.min(size - 1 - at) as f32 / size as f32).min(1.0);
     let near = |at: usize, size: usize| at.saturating_sub(SPREAD)..size.min(at + SPREAD + 1);
-    let cost = |at: usize| {
+    let share = |at: usize| {
         let (x, y) = (at % width, at / width);
         let peak = near(y, height)
             .flat_map(|v| &scores.line(v)[near(x, width)])
             .max()
             .map_or(0.0, |&peak| peak as f32 / 255.0);
-        let share = ((peak * fade(x, width) * fade(y, height) - SCORES.0) / (SCORES.1 - SCORES.0))
-            .clamp(0.0, 1.0);
-        (255.0 * share * share * share) as u32
+        let share = ramp(peak * fade(x, width) * fade(y, height), SCORES);
+        share * share * share
     };
-    Picture::new(scores.shape, (0..width * height).map(cost).collect())
+    let shares: Vec<f32> = (0..width * height).map(share).collect();
+    let columns =
+        (0..width).map(|x| shares[x..].iter().step_by(width).sum::<f32>() / height as f32);
+    let rows = shares.chunks(width).map(|row| row.iter().sum::<f32>() / width as f32);
+    let room = 1.0 - ramp(lower_quartile(columns).min(lower_quartile(rows)), CROWDED);
+    let most = 255.0 * (room * room).max(FAINTEST);
+    Picture::new(scores.shape, shares.iter().map(|share| (most * share) as u32).collect())
+}
+
+fn lower_quartile(values: impl Iterator<Item = f32>) -> f32 {
+    let mut values: Vec<f32> = values.collect();
+    values.sort_by(f32::total_cmp);
+    values[values.len() / 4]
+}
+
+/// How far `value` is from one bound to the other, from 0 to 1.
+fn ramp(value: f32, (low, high): (f32, f32)) -> f32 {
+    ((value - low) / (high - low)).clamp(0.0, 1.0)
 }
 
 /// The heads in a thumbnail, as rectangles of the full picture.
@@ -124,4 +144,19 @@ fn heads(small: &Picture, full: Shape) -> Result<Vec<Rect>> {
         }
     };
     Ok(faces.iter().map(head).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn costs_sink_only_if_there_is_no_way_round() {
+        let highest = |salient: fn(usize, usize) -> bool| {
+            let scores = (0..10_000).map(|at| 255 * u32::from(salient(at % 100, at / 100)));
+            costs(&Picture::new(Shape::still(100, 100), scores.collect())).pixels.into_iter().max()
+        };
+        assert_eq!(highest(|x, _| (20..80).contains(&x)), Some(255));
+        assert_eq!(highest(|x, y| (x / 10 + y / 10) % 2 == 0), Some(5));
+    }
 }
