@@ -119,6 +119,7 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
 }
 
 /// Many GIFs in one call, sampled and resized as a training pipeline would.
+#[cfg(feature = "cuda")]
 pub fn decode_together(bench: &Bench, files: &[(String, Vec<u8>)]) -> Result<()> {
     const COUNT: usize = 96;
     let gifs: Vec<&Vec<u8>> =
@@ -126,33 +127,30 @@ pub fn decode_together(bench: &Bench, files: &[(String, Vec<u8>)]) -> Result<()>
     if !bench.on_gpu || !bench.wants("decode") || gifs.is_empty() {
         return Ok(());
     }
-    #[cfg(feature = "cuda")]
-    {
-        let options = Composite::new().width(224).height(224).fit(frameseam::Fit::Cover);
-        let job = |engine: &Engine, i: usize| {
-            engine.composite(gifs[i % gifs.len()], &options).range(..32).step(4)
-        };
-        let together = || {
-            bench
-                .engine
-                .batch((0..COUNT).map(|i| job(&bench.engine, i)), Job::device_frames)
-                .into_iter()
-                .collect::<frameseam::Result<Vec<_>>>()
-        };
-        for (i, frames) in together()?.iter().enumerate().take(gifs.len()) {
-            if digest(bench.engine.composite(&frames.value, &Composite::new()))?
-                != digest(job(&bench.oracle, i))?
-            {
-                return Err("a batch's frames differ from the CPU backend's".into());
-            }
+    let options = Composite::new().width(224).height(224).fit(frameseam::Fit::Cover);
+    let job = |engine: &Engine, i: usize| {
+        engine.composite(gifs[i % gifs.len()], &options).range(..32).step(4)
+    };
+    let together = || {
+        bench
+            .engine
+            .batch((0..COUNT).map(|i| job(&bench.engine, i)), Job::device_frames)
+            .into_iter()
+            .collect::<frameseam::Result<Vec<_>>>()
+    };
+    for (i, frames) in together()?.iter().enumerate().take(gifs.len()) {
+        if digest(bench.engine.composite(&frames.value, &Composite::new()))?
+            != digest(job(&bench.oracle, i))?
+        {
+            return Err("a batch's frames differ from the CPU backend's".into());
         }
-        let time = median(|| Ok(together()?))?;
-        row(
-            &format!("{COUNT} of the GIFs above"),
-            "8 frames each at 224x224, on the device",
-            time,
-            &format!("{:.0} files a second", COUNT as f64 / time.as_secs_f64()),
-        );
     }
+    let time = median(|| Ok(together()?))?;
+    row(
+        &format!("{COUNT} of the GIFs above"),
+        "8 frames each at 224x224, on the device",
+        time,
+        &format!("{:.0} files a second", COUNT as f64 / time.as_secs_f64()),
+    );
     Ok(())
 }

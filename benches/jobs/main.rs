@@ -3,7 +3,8 @@
 //! `cargo bench -- [FILE...] [GROUP...] [cpu] [sm=N] [lzw=host|device]`
 //!
 //! With no file, generated ones are used. Groups: `carve`, `variants`, `batch`, `cancel`,
-//! `decode`, `animation`; all by default. Each result is checked against the CPU backend's before it is timed.
+//! `decode`, `animation`; all by default. Each result is checked against the CPU backend's before
+//! it is timed.
 
 mod animations;
 mod inputs;
@@ -92,5 +93,7 @@ fn main() -> Result<()> {
             _ => animations::run(&bench, name, bytes)?,
         }
     }
-    animations::decode_together(&bench, &files)
+    #[cfg(feature = "cuda")]
+    animations::decode_together(&bench, &files)?;
+    Ok(())
 }

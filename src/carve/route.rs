@@ -32,6 +32,7 @@ impl Route {
     }
 
     /// The pixels in all of one picture's seams.
+    #[cfg(feature = "cuda")]
     pub fn cut(&self) -> u64 {
         let (from, to) = (self.scaled, self.carved);
         u64::from(from.width.abs_diff(to.width)) * u64::from(from.height)
