@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::guide::PROTECT;
+use super::guide::{PROTECT, mark_rect};
 use crate::backend::{Batch, Stages};
 use crate::cpu::pixel::{channel, premultiply};
 use crate::error::{Error, Result};
@@ -66,9 +66,7 @@ pub(super) fn protect<B: Stages>(
         let (small, shape) =
             (backend.download_picture(&thumbnail(backend, subject, FACE_PIXELS)?)?, guide.shape);
         for head in backend.watch().abandonable(usize::MAX, move || heads(&small, shape))? {
-            head.rows().for_each(|y| {
-                guide.line_mut(y)[head.columns()].iter_mut().for_each(|pixel| *pixel |= PROTECT)
-            });
+            mark_rect(guide, head, PROTECT);
         }
         Ok(())
     })

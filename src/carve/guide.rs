@@ -11,6 +11,7 @@ use crate::backend::Stages;
 use crate::cpu::pixel::{OPAQUE, channel};
 use crate::error::{Error, Result, WarningKind};
 use crate::frame::{Picture, Shape};
+use crate::params::Rect;
 use crate::units::Area;
 use crate::watch::Watch;
 
@@ -56,10 +57,7 @@ impl Mask {
     fn draw(&self, guide: &mut Picture, mark: u32) -> Result<bool> {
         match &self.0 {
             Marks::Area(area) => {
-                let rect = area.within(guide.shape)?;
-                rect.rows().for_each(|y| {
-                    guide.line_mut(y)[rect.columns()].iter_mut().for_each(|pixel| *pixel |= mark)
-                });
+                mark_rect(guide, area.within(guide.shape)?, mark);
                 Ok(true)
             }
             Marks::Levels(shape, _) if *shape != guide.shape => Err(Error::options(format!(
@@ -103,6 +101,12 @@ impl fmt::Debug for Mask {
             Marks::Area(area) => write!(f, "Mask({area:?})"),
             Marks::Levels(shape, _) => write!(f, "Mask({shape})"),
         }
+    }
+}
+
+pub(super) fn mark_rect(guide: &mut Picture, rect: Rect, mark: u32) {
+    for y in rect.rows() {
+        guide.line_mut(y)[rect.columns()].iter_mut().for_each(|pixel| *pixel |= mark);
     }
 }
 

@@ -26,31 +26,30 @@ pub(super) fn check_work(shape: Shape, searched: u64, limits: &Limits) -> Result
 }
 
 impl Route {
+    /// For the width and then the height: the seams, their length, and the side's mean meanwhile.
+    fn legs(&self) -> impl Iterator<Item = [u64; 3]> {
+        let (from, to) = (self.scaled, self.carved);
+        let legs = [[from.width, to.width, from.height], [from.height, to.height, to.width]];
+        legs.into_iter().map(|leg| {
+            let [from, to, length] = leg.map(u64::from);
+            [from.abs_diff(to), length, (from + to) / 2]
+        })
+    }
+
     pub fn seams(&self) -> u64 {
-        u64::from(self.scaled.width.abs_diff(self.carved.width))
-            + u64::from(self.scaled.height.abs_diff(self.carved.height))
+        self.legs().map(|[seams, ..]| seams).sum()
     }
 
     /// The pixels in all of one picture's seams.
     #[cfg(feature = "cuda")]
     pub fn cut(&self) -> u64 {
-        let (from, to) = (self.scaled, self.carved);
-        u64::from(from.width.abs_diff(to.width)) * u64::from(from.height)
-            + u64::from(from.height.abs_diff(to.height)) * u64::from(to.width)
+        self.legs().map(|[seams, length, _]| seams * length).sum()
     }
 
     /// About how many pixels all of one picture's searches visit.
     pub fn searched(&self) -> u64 {
-        let along = |from: u32, to: u32, length: u32| {
-            (u64::from(from.abs_diff(to)) * u64::from(length))
-                .saturating_mul((u64::from(from) + u64::from(to)) / 2)
-        };
-        let (from, to) = (self.scaled, self.carved);
-        along(from.width, to.width, from.height).saturating_add(along(
-            from.height,
-            to.height,
-            to.width,
-        ))
+        let each = self.legs().map(|[seams, length, side]| (seams * length).saturating_mul(side));
+        each.fold(0, u64::saturating_add)
     }
 
     pub(super) fn blends(&self) -> bool {

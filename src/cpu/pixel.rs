@@ -7,6 +7,11 @@ pub fn channel(pixel: u32, c: u32) -> u32 {
     pixel >> (8 * c) & 255
 }
 
+/// The low three bytes of each word: a pixel's RGB, or a number of 24 bits.
+pub fn triples(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes().into_iter().take(3)).collect()
+}
+
 /// A pixel from each of its colour channels and its alpha.
 #[inline(always)]
 pub fn compose(colour: impl Fn(u32) -> u32, alpha: u32) -> u32 {

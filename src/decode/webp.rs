@@ -8,6 +8,7 @@ use image::{DynamicImage, ImageDecoder};
 
 use super::layers::{Layer, Layers};
 use super::{Content, Source, Traits};
+use crate::cpu::pixel::triples;
 use crate::error::Result;
 use crate::frame::{Delay, Shape, Timeline};
 use crate::limits::Limits;
@@ -42,13 +43,8 @@ pub(crate) fn chunk(name: &[u8; 4], data: &[u8]) -> Vec<u8> {
     [name, &(data.len() as u32).to_le_bytes()[..], data, &[0][..data.len() % 2]].concat()
 }
 
-/// Numbers of 24 bits each.
-pub(crate) fn triples<const N: usize>(values: [u32; N]) -> Vec<u8> {
-    values.iter().flat_map(|value| value.to_le_bytes().into_iter().take(3)).collect()
-}
-
 pub(crate) fn header(flags: u8, width: u32, height: u32) -> Vec<u8> {
-    chunk(b"VP8X", &[&[flags, 0, 0, 0][..], &triples([width - 1, height - 1])].concat())
+    chunk(b"VP8X", &[&[flags, 0, 0, 0][..], &triples(&[width - 1, height - 1])].concat())
 }
 
 fn triple(bytes: &[u8], at: usize) -> u32 {

@@ -1,7 +1,8 @@
 //! Output formats and their settings.
 
+use crate::cpu::pixel::{OPAQUE, over};
 use crate::error::{Error, Result};
-use crate::frame::Shape;
+use crate::frame::{Picture, Shape};
 use crate::units::{Color, choices};
 
 choices! {
@@ -68,7 +69,7 @@ pub struct Encoding {
     pub(super) quality: Option<u8>,
     pub(super) lossy: u8,
     pub(super) dither: bool,
-    pub(super) background: Color,
+    background: Color,
     pub(super) frame_rate: Option<f64>,
 }
 
@@ -114,6 +115,12 @@ impl Encoding {
     /// Y4M: frames a second. Default: the lowest rate that fits every delay, up to 100.
     pub fn frame_rate(self, frame_rate: f64) -> Self {
         Self { frame_rate: Some(frame_rate), ..self }
+    }
+
+    /// Lays a picture on the background, for a format that has no alpha.
+    pub(super) fn flatten(&self, picture: &mut Picture) {
+        let below = self.background.0 | OPAQUE;
+        picture.pixels.iter_mut().for_each(|pixel| *pixel = over(*pixel, below));
     }
 
     pub(crate) fn check(&self, frames: usize) -> Result<()> {

@@ -6,7 +6,6 @@ use image::codecs::{bmp::BmpEncoder, png, tiff::TiffEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 
 use super::{Encoding, Format, gif, webp, y4m};
-use crate::cpu::pixel::{OPAQUE, over};
 use crate::decode::Traits;
 use crate::error::{Error, Result};
 use crate::frame::{DeepPicture, Picture, Shape};
@@ -31,10 +30,7 @@ pub(super) fn encode(
         Format::Gif => return gif::still(&picture, encoding),
         Format::WebP => return webp::still(&picture, encoding, traits),
         Format::Y4m => return Ok(y4m::still(&picture, encoding)),
-        Format::Jpeg => picture
-            .pixels
-            .iter_mut()
-            .for_each(|pixel| *pixel = over(*pixel, encoding.background.0 | OPAQUE)),
+        Format::Jpeg => encoding.flatten(&mut picture),
         _ => {}
     }
     encode_samples::<u8>(
@@ -113,13 +109,8 @@ impl Image<'_> {
     /// `image` has a JPEG encoder too, but one without SIMD, which takes longer than a GPU's carve.
     fn write_jpeg(&self, file: &mut Vec<u8>, quality: u8) -> Result<()> {
         use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
-        let (Ok(width), Ok(height)) = (self.shape.width.try_into(), self.shape.height.try_into())
-        else {
-            return Err(cannot_encode(format!(
-                "it is {}, and a JPEG's sides end at 65535",
-                self.shape
-            )));
-        };
+        Format::Jpeg.check_size(self.shape)?;
+        let (width, height) = (self.shape.width as u16, self.shape.height as u16);
         let mut encoder = Encoder::new(file, quality);
         encoder.set_sampling_factor(SamplingFactor::R_4_4_4);
         if let Some(Err(too_large)) = self.icc.map(|icc| encoder.add_icc_profile(icc)) {

@@ -6,11 +6,9 @@ use super::Encoding;
 use super::delta::{self, Rules};
 use super::still::profile;
 use crate::backend::Stages;
-use crate::cpu::pixel::OPAQUE;
+use crate::cpu::pixel::{OPAQUE, triples};
 use crate::decode::Traits;
-use crate::decode::webp::{
-    ANIMATED, HAS_ALPHA, HAS_PROFILE, REPLACES, chunk, chunks, header, triples,
-};
+use crate::decode::webp::{ANIMATED, HAS_ALPHA, HAS_PROFILE, REPLACES, chunk, chunks, header};
 use crate::error::{Error, Result};
 use crate::frame::{Picture, Shape};
 use crate::job::Producer;
@@ -74,7 +72,7 @@ pub(super) fn write<B: Stages>(
         |frame, placement, data| {
             let (rect, delay) = (placement.rect, delays[frame].min(0xff_ffff) as u32);
             let mut fields =
-                triples([rect.left / 2, rect.top / 2, rect.width() - 1, rect.height() - 1, delay]);
+                triples(&[rect.left / 2, rect.top / 2, rect.width() - 1, rect.height() - 1, delay]);
             fields.push(if placement.blend { 0 } else { REPLACES });
             Ok(body.write_all(&chunk(b"ANMF", &[fields, data].concat()))?)
         },

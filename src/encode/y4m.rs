@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::{Encoding, in_parallel};
 use crate::backend::Stages;
-use crate::cpu::pixel::{OPAQUE, channel, over};
+use crate::cpu::pixel::channel;
 use crate::error::Result;
 use crate::frame::{Picture, Rows, Shape, Timeline};
 use crate::job::Producer;
@@ -45,10 +45,7 @@ fn header(shape: Shape, (frames, seconds): (u64, u64)) -> Vec<u8> {
 
 fn convert(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
     let mut picture = rows.picture(frame);
-    picture
-        .pixels
-        .iter_mut()
-        .for_each(|pixel| *pixel = over(*pixel, encoding.background.0 | OPAQUE));
+    encoding.flatten(&mut picture);
     let mut out = b"FRAME\n".to_vec();
     for (weights, offset) in PLANES {
         let sum = |pixel: u32| {

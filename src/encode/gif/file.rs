@@ -6,6 +6,7 @@ use gif::{DisposalMethod, Encoder, EncodingError, Frame, Repeat};
 
 use super::lzw;
 use super::palettes::{Choice, Palettes};
+use crate::cpu::pixel::triples;
 use crate::error::{Error, Result};
 use crate::frame::{Shape, Timeline};
 use crate::params::{CELL_KEEP, Rect};
@@ -28,10 +29,6 @@ pub(super) struct Plan {
     pub choice: Choice,
     pub tolerance: u32,
     pub may_merge: bool,
-}
-
-fn triples(colours: &[u32]) -> Vec<u8> {
-    colours.iter().flat_map(|colour| colour.to_le_bytes().into_iter().take(3)).collect()
 }
 
 impl Plan {
