@@ -6,7 +6,8 @@ use crate::Result;
 
 pub fn translate(header: &str) -> Result<String> {
     let mut rust = String::new();
-    for line in header.lines().map(str::trim) {
+    let mut lines = header.lines().map(str::trim);
+    while let Some(line) = lines.next() {
         if line.is_empty() || ["//", "#", "using "].iter().any(|s| line.starts_with(s)) {
             continue;
         }
@@ -15,10 +16,16 @@ pub fn translate(header: &str) -> Result<String> {
             let (kind, rest) = constant.split_once(' ').ok_or_else(unknown)?;
             let (name, value) = rest.split_once(" = ").ok_or_else(unknown)?;
             writeln!(rust, "pub const {name}: {kind} = {value}")?;
+        } else if line == "struct Rect {" {
+            // The model has its own, which every layer uses.
+            lines.find(|line| *line == "};");
         } else if let Some(name) = line.strip_prefix("struct ") {
             // Deriving `Pod` fails if the struct has padding.
             rust += "#[repr(C)]\n#[derive(Clone, Copy, Debug, PartialEq, Eq)]\n";
-            writeln!(rust, "#[derive(bytemuck::Pod, bytemuck::Zeroable)]\npub struct {name}")?;
+            writeln!(
+                rust,
+                "#[derive(bytemuck::Pod, bytemuck::Zeroable)]\npub(crate) struct {name}"
+            )?;
         } else if line == "};" {
             rust += "}\n";
         } else {

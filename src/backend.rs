@@ -3,13 +3,11 @@
 use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-use crate::carve::{Energy, Method};
 use crate::decode::gif::{LzwData, Patch};
-use crate::error::Result;
-use crate::frame::{Picture, Rows, Shape};
+use crate::model::{
+    Energy, Error, ErrorKind, Method, Picture, Resampling, Result, Rows, Shape, Watch,
+};
 use crate::params::{ChangeBounds, LzwOutcome, Region};
-use crate::resize::Resampling;
-use crate::watch::Watch;
 
 /// Frames of one size in a backend's memory. They never change, and clones share them.
 pub(crate) trait Batch: Clone {
@@ -168,7 +166,7 @@ pub(crate) trait Stages {
 /// The error for a picture whose cheapest seam overflows the search's 25 bits.
 pub(crate) fn seam_too_costly() -> crate::Error {
     let message = "the picture is too long and busy to carve; scale it down first";
-    crate::Error::new(crate::ErrorKind::Limit, message)
+    Error::new(ErrorKind::Limit, message)
 }
 
 impl Colours {

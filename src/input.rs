@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::frame::{Delay, Shape};
+use crate::model::{Delay, Shape};
 
 /// A picture or animation to work on. It borrows its data.
 ///
@@ -55,20 +55,4 @@ impl fmt::Debug for Input<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Input").finish_non_exhaustive()
     }
-}
-
-/// What an input's headers say.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Info {
-    /// The kind of file in lower case, such as `gif`, `apng` or `jpeg`.
-    pub format: String,
-    /// Width in pixels, after EXIF orientation.
-    pub width: u32,
-    /// Height in pixels, after EXIF orientation.
-    pub height: u32,
-    /// How many times it plays; 0 is forever.
-    pub plays: u32,
-    /// How long a browser shows each frame. A still has one entry.
-    pub delays: Vec<Duration>,
 }

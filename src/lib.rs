@@ -31,34 +31,25 @@ compile_error!("frameseam reads pixels as little-endian words");
 
 mod backend;
 mod carve;
-mod composite;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod decode;
 mod encode;
 mod engine;
-mod error;
-mod frame;
 mod input;
 mod job;
-mod limits;
+mod model;
 mod params;
-mod resize;
-mod units;
-mod watch;
 
-pub use carve::{Energy, Mask, Method, SeamMap, Seamcarve, Temporal, View};
-pub use composite::Composite;
 #[cfg(feature = "cuda")]
 pub use cuda::{DeviceFrames, DeviceTexture, TextureOptions};
-pub use encode::{Atlas, Encoding, Format, Sheet};
-pub use engine::{Backend, Device, Engine, EngineBuilder, Lzw, MemoryStats, PoolStats, devices};
-pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
-pub use frame::Frame;
-pub use input::{Info, Input};
+pub use encode::Atlas;
+pub use engine::{Backend, Engine, EngineBuilder, devices};
+pub use input::Input;
 pub use job::{Job, Outcome};
-pub use limits::Limits;
-pub use resize::{Edge, Filter, Fit};
-pub use units::{Area, Color, Length};
-pub use watch::Cancel;
+pub use model::{
+    Area, Cancel, Color, Composite, Decoding, Device, Edge, Encoding, Energy, Error, ErrorKind,
+    Filter, Fit, Format, Frame, Info, Length, Limits, Lzw, Mask, MemoryStats, Method, Operation,
+    PoolStats, Result, SeamMap, Seamcarve, Sheet, Temporal, View, Warning, WarningKind,
+};

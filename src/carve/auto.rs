@@ -5,11 +5,7 @@ use std::sync::LazyLock;
 use super::guide::{PROTECT, mark_rect};
 use crate::backend::{Batch, Stages};
 use crate::cpu::pixel::{channel, premultiply};
-use crate::error::{Error, Result};
-use crate::frame::{Picture, Shape};
-use crate::params::Rect;
-use crate::resize::{Filter, Resampling};
-use crate::units::whole;
+use crate::model::{Error, Filter, Picture, Rect, Resampling, Result, Shape, whole};
 
 /// Saliency is scored on a thumbnail of this many pixels, and faces are sought in one of this many.
 const SALIENCY_PIXELS: f64 = 16_000.0;
@@ -47,8 +43,8 @@ fn thumbnail<B: Stages>(backend: &B, frames: &B::Frames, pixels: f64) -> Result<
 pub(super) fn protect<B: Stages>(
     backend: &B,
     subject: &B::Frames,
-    guide: &mut Picture,
-) -> Result<()> {
+    mut guide: Picture,
+) -> Result<Picture> {
     backend.stage("saliency", || {
         let small = thumbnail(backend, subject, SALIENCY_PIXELS)?;
         let costs = costs(&Picture::new(small.shape(), backend.saliency(&small)?));
@@ -66,9 +62,9 @@ pub(super) fn protect<B: Stages>(
         let (small, shape) =
             (backend.download_picture(&thumbnail(backend, subject, FACE_PIXELS)?)?, guide.shape);
         for head in backend.watch().abandonable(usize::MAX, move || heads(&small, shape))? {
-            mark_rect(guide, head, PROTECT);
+            mark_rect(&mut guide, head, PROTECT);
         }
-        Ok(())
+        Ok(guide)
     })
 }
 

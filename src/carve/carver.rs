@@ -1,14 +1,12 @@
 //! Takes frames along a route, and notes each step so that other frames can follow.
 
-use super::Seamcarve;
 use super::route::{Route, check_work};
 use crate::backend::{Batch, SeamSearch, Stages};
 use crate::cpu::pixel::channel;
-use crate::error::{Error, Result, WarningKind};
-use crate::frame::{Picture, Shape};
 use crate::job::Step;
-use crate::limits::Limits;
-use crate::resize::{Filter, Resampling};
+use crate::model::{
+    Error, Filter, Limits, Picture, Resampling, Result, Seamcarve, Shape, WarningKind,
+};
 
 pub(super) struct Carver<'a, B: Stages> {
     backend: &'a B,
@@ -147,7 +145,7 @@ impl<'a, B: Stages> Carver<'a, B> {
     fn change_width(&mut self, width: u32) -> Result<()> {
         let shape = self.frames.shape();
         let (count, insert) = (shape.width.abs_diff(width), width > shape.width);
-        match &self.options.reuse {
+        match &self.options.use_map {
             Some(map) => {
                 let map = self.backend.upload_map(&map.for_change(shape, self.turned, count)?)?;
                 self.take_seams((map, false), count, insert)

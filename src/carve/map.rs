@@ -1,33 +1,13 @@
 //! Seam maps: which seam took each pixel.
 
-use std::fmt;
 use std::io::Cursor;
 use std::sync::Arc;
 
 use crate::backend::Stages;
 use crate::cpu::apply_to_row;
-use crate::error::{Error, Result};
-use crate::frame::{Picture, Shape};
 use crate::job::Step;
-use crate::limits::Limits;
+use crate::model::{Error, Limits, Picture, Result, SeamMap, Shape};
 use crate::params::NONE;
-
-/// For each pixel of a picture, the number of the seam that takes it (from 1), or 0 if it is kept.
-/// One search then serves every size up to its own. Clones are cheap.
-///
-/// ```
-/// use frameseam::{Engine, Seamcarve};
-///
-/// let (engine, photo) = (Engine::new(), std::fs::read("samples/rocket.jpg")?);
-/// let map = engine.seamcarve(&photo, &Seamcarve::new().width(400)).seam_map()?.value;
-/// for width in [560, 480, 400] {
-///     let options = Seamcarve::new().width(width).reuse(&map);
-///     assert_eq!(engine.seamcarve(&photo, &options).frames()?.width, width);
-/// }
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, PartialEq)]
-pub struct SeamMap(Arc<Picture<u16>>);
 
 /// Numbers the seams of `steps` on the picture that they began with, up to any scaling.
 pub(super) fn number<B: Stages>(backend: &B, steps: &[Step<B>]) -> Result<Option<Picture<u16>>> {
@@ -89,21 +69,6 @@ impl SeamMap {
         }
     }
 
-    /// Width in pixels.
-    pub fn width(&self) -> u32 {
-        self.0.shape.width
-    }
-
-    /// Height in pixels.
-    pub fn height(&self) -> u32 {
-        self.0.shape.height
-    }
-
-    /// Each pixel's number, row by row.
-    pub fn numbers(&self) -> &[u16] {
-        &self.0.pixels
-    }
-
     /// The map as a 16-bit grey PNG.
     pub fn to_png(&self) -> Result<Vec<u8>> {
         let mut file = Vec::new();
@@ -158,11 +123,5 @@ impl SeamMap {
             )));
         }
         Ok(map)
-    }
-}
-
-impl fmt::Debug for SeamMap {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "SeamMap({})", self.0.shape)
     }
 }

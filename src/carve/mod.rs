@@ -4,22 +4,16 @@ mod auto;
 mod carver;
 mod guide;
 mod map;
-mod options;
 mod route;
 mod views;
 
 use carver::Carver;
-pub use guide::Mask;
-pub use map::SeamMap;
-pub use options::{Energy, Method, Seamcarve, Temporal, View};
 use route::Route;
 use views::Film;
 
 use crate::backend::{Batch, Stages};
-use crate::error::{Error, Result};
-use crate::frame::{Shape, Timeline};
 use crate::job::{Reader, Step, batch_frames};
-use crate::limits::Limits;
+use crate::model::{Error, Limits, Result, Seamcarve, Shape, Timeline, View};
 
 /// What is left to do for each output frame once a carve is planned.
 pub(crate) enum Carved<'a, B: Stages> {
@@ -86,7 +80,7 @@ pub(crate) fn plan<'a, B: Stages>(
     let masks = guide::from_masks(options, input, watch)?;
     watch.expect(route.seams() * pictures);
 
-    let (picture, motion, first) = if input.count > 1 && !per_frame && options.reuse.is_none() {
+    let (picture, motion, first) = if input.count > 1 && !per_frame && options.use_map.is_none() {
         let [mean, motion, first] = summarise(backend, reader)?;
         (mean, Some(motion), first)
     } else {
@@ -96,7 +90,12 @@ pub(crate) fn plan<'a, B: Stages>(
     if input.count > 1 {
         reader.rewind()?;
     }
-    let guide = guide::complete(backend, masks, motion, options.protect_auto.then_some(&first))?;
+    let guide = guide::complete(
+        backend,
+        masks,
+        motion,
+        options.protects_automatically().then_some(&first),
+    )?;
     if options.view == Some(View::Energy) {
         *timeline = Timeline::still();
         let energy = views::energy(backend, &picture, guide.as_ref(), options.energy)?;
@@ -104,7 +103,7 @@ pub(crate) fn plan<'a, B: Stages>(
     }
 
     let mut carver = Carver::new(backend, options, picture, guide);
-    if !options.remove.is_empty() && options.reuse.is_none() {
+    if !options.remove.is_empty() && options.use_map.is_none() {
         carver.remove_object(limits)?;
     }
     let route = options.route(input, carver.frames.shape().times(input.count), limits)?;

@@ -1,10 +1,6 @@
 //! The sizes that a picture passes through: scaled, then carved, then scaled to the output.
 
-use super::Seamcarve;
-use crate::error::{Error, Result};
-use crate::frame::Shape;
-use crate::limits::{Limits, within};
-use crate::units::{Length, whole};
+use crate::model::{Error, Length, Limits, Result, Seamcarve, Shape, whole, within};
 
 /// Columns are numbered in 16 bits, and a texture has at most this many rows.
 const LONGEST_SIDE: u32 = 65_000;
@@ -64,7 +60,7 @@ impl Seamcarve {
         let side = |length: Option<Length>, of: u32| length.map(|length| length.of(of)).transpose();
         let (width, height) = (side(self.width, input.width)?, side(self.height, input.height)?);
         let rest = if self.restore_size { input } else { start };
-        let Some((across, down)) = self.aspect else {
+        let Some((across, down)) = self.aspect.map(|aspect| (aspect.across, aspect.down)) else {
             return Ok(start.sized(width.unwrap_or(rest.width), height.unwrap_or(rest.height)));
         };
         let ratio = across / down;
@@ -88,7 +84,7 @@ impl Seamcarve {
 
     /// The way from `start`, which is `input` less any removed object, checked against the limits.
     pub(crate) fn route(&self, input: Shape, start: Shape, limits: &Limits) -> Result<Route> {
-        let (output, amount) = (self.output(input, start)?, self.amount.unwrap_or(1.0));
+        let (output, amount) = (self.output(input, start)?, self.amount.0);
         if !(0.0..=1.0).contains(&amount) {
             return Err(Error::options(format!("the amount is {amount}, but must be from 0 to 1")));
         }
@@ -114,12 +110,13 @@ impl Seamcarve {
                 let pictures = if self.is_per_frame(input) {
                     input.count
                 } else {
-                    usize::from(self.reuse.is_none())
+                    usize::from(self.use_map.is_none())
                 };
                 check_work(shape, route.searched().saturating_mul(pictures as u64), limits)?;
             }
         }
-        if self.reuse.is_some() && scaled.width != carved.width && scaled.height != carved.height {
+        if self.use_map.is_some() && scaled.width != carved.width && scaled.height != carved.height
+        {
             return Err(Error::options("a seam map changes the width or the height, not both"));
         }
         Ok(route)

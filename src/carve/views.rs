@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use super::guide::{PROTECT, REMOVE};
-use super::{Energy, map};
+use super::map;
 use crate::backend::{Batch, Stages};
 use crate::cpu::energy_picture;
 use crate::cpu::pixel::{OPAQUE, channel, over};
-use crate::error::Result;
-use crate::frame::{Delay, Picture, Shape, Timeline};
 use crate::job::Step;
-use crate::limits::Limits;
+use crate::model::{Delay, Energy, Limits, Picture, Result, Shape, Timeline};
 use crate::params::WEIGHT_UNIT;
 
 pub(super) fn energy<B: Stages>(

@@ -4,10 +4,8 @@ use rayon::prelude::*;
 
 use super::frames::{Frames, Row};
 use super::pixel::{OPAQUE, compose, difference, premultiply};
-use crate::error::Result;
-use crate::frame::{Picture, Rows};
+use crate::model::{Picture, Result, Rows, Shape, Watch};
 use crate::params::{SALIENCY_ALIKE, SALIENCY_RARE, SALIENCY_ROWS};
-use crate::watch::Watch;
 
 #[derive(Clone, Copy)]
 struct PixelHistory {
@@ -44,11 +42,7 @@ impl History {
         )
     }
 
-    pub(super) fn summary(
-        &self,
-        shape: crate::frame::Shape,
-        watch: &Watch<'_>,
-    ) -> Result<[Frames; 2]> {
+    pub(super) fn summary(&self, shape: Shape, watch: &Watch<'_>) -> Result<[Frames; 2]> {
         let width = shape.width as usize;
         let picture = |of: &(dyn Fn(&PixelHistory) -> u32 + Sync)| {
             Frames::build(shape, watch, |_, y, _| {

@@ -4,9 +4,7 @@ use rayon::prelude::*;
 
 use super::frames::{Frames, Row};
 use super::pixel;
-use crate::error::Result;
-use crate::frame::{Picture, Rows};
-use crate::watch::Watch;
+use crate::model::{Picture, Result, Rows, Watch};
 
 pub(super) fn flatten(frames: &Frames, background: u32, watch: &Watch<'_>) -> Result<Frames> {
     Frames::build(frames.shape, watch, |frame, y, before| match before {

@@ -7,10 +7,8 @@ use rayon::prelude::*;
 use super::frames::{Frames, Row, TASK_ROWS};
 use crate::backend::Draw;
 use crate::decode::gif::expand_palette;
-use crate::error::Result;
-use crate::frame::Shape;
+use crate::model::{Result, Shape, Watch};
 use crate::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
-use crate::watch::Watch;
 
 fn interlaced_row(y: usize, height: usize) -> usize {
     match y % 8 {

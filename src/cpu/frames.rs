@@ -7,9 +7,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::backend::Batch;
-use crate::error::Result;
-use crate::frame::{Rows, Shape};
-use crate::watch::Watch;
+use crate::model::{Result, Rows, Shape, Watch};
 
 pub(crate) type Row = Arc<[u32]>;
 

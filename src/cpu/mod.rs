@@ -26,11 +26,8 @@ use frames::{Frames, Row};
 
 use crate::backend::{Colours, Draw, Mapping, SeamSearch, Sequel, Stages};
 use crate::decode::{gif::LzwData, lzw};
-use crate::error::Result;
-use crate::frame::{Picture, Rows, Shape};
+use crate::model::{Error, Picture, Resampling, Result, Rows, Shape, Watch};
 use crate::params::{ChangeBounds, LzwOutcome, Region};
-use crate::resize::Resampling;
-use crate::watch::Watch;
 
 pub(crate) struct Cpu<'a> {
     watch: &'a Watch<'a>,
@@ -74,7 +71,7 @@ impl Stages for Cpu<'_> {
 
     #[cfg(feature = "cuda")]
     fn import(&self, _: &crate::DeviceFrames, _: Vec<usize>) -> Result<Frames> {
-        Err(crate::Error::options("the CPU backend cannot read device frames"))
+        Err(Error::options("the CPU backend cannot read device frames"))
     }
 
     fn decode_lzw(&self, streams: &[LzwData<'_>]) -> Result<(Self::Indices, Vec<LzwOutcome>)> {

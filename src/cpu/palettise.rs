@@ -8,12 +8,10 @@ use super::frames::{Frames, Row, TASK_ROWS};
 use super::nearest::Nearest;
 use super::pixel::{OPAQUE, channel, compose, difference, squared_distance};
 use crate::backend::{Colours, Mapping, Sequel};
-use crate::error::Result;
-use crate::frame::Rows;
+use crate::model::{Rect, Result, Rows, Watch};
 use crate::params::{
-    CELL_DRAW, CELL_KEEP, COLOUR_SLOTS, ChangeBounds, DITHER_ERROR, DITHER_SMOOTH, Rect, Region,
+    CELL_DRAW, CELL_KEEP, COLOUR_SLOTS, ChangeBounds, DITHER_ERROR, DITHER_SMOOTH, Region,
 };
-use crate::watch::Watch;
 
 #[inline(always)]
 fn binary_alpha(pixel: u32) -> u32 {

@@ -6,9 +6,7 @@ use std::sync::Arc;
 use super::frames::{Frames, Row};
 use super::pixel::{channel, compose};
 use crate::backend::Batch;
-use crate::error::Result;
-use crate::resize::{Axis, Resampling};
-use crate::watch::Watch;
+use crate::model::{Axis, Resampling, Result, Watch};
 
 /// The last frame of the last batch, before and after, so that reuse carries across batches.
 pub(super) struct Memo {

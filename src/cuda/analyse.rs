@@ -2,7 +2,7 @@
 
 use super::Frames;
 use super::driver::{Buffer, Lane, Launch};
-use crate::error::Result;
+use crate::model::Result;
 use crate::params::{PixelHistory, SaliencyParams, SummariseParams};
 
 pub(crate) struct History {

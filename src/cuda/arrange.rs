@@ -3,8 +3,7 @@
 use super::Frames;
 use super::carve::Map;
 use super::driver::{Lane, Launch};
-use crate::error::Result;
-use crate::frame::Shape;
+use crate::model::{Result, Shape};
 use crate::params::{ApplySeamsParams, FlattenParams, TransposeParams};
 
 pub(super) fn flatten(lane: &Lane<'_>, source: &Frames, background: u32) -> Result<Frames> {

@@ -4,9 +4,7 @@ use super::driver::{Buffer, Lane, Launch, Sampling, Texels};
 use super::resample::with_textures;
 use super::{Cuda, Frames};
 use crate::backend::{SeamSearch, seam_too_costly};
-use crate::carve::{Energy, Method};
-use crate::error::Result;
-use crate::frame::Shape;
+use crate::model::{Energy, Method, Result, Shape};
 use crate::params::{
     BAND, CarveParams, LoadParams, MARGIN, NONE, NumberSeamsParams, Planes, THREADS, TeamState,
     WINDOW_HALO, WINDOW_OWNS,

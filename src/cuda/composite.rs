@@ -5,7 +5,7 @@ use super::lzw::Indices;
 use super::{Frames, state};
 use crate::backend::{Draw, distinct};
 use crate::decode::gif::expand_palette;
-use crate::error::Result;
+use crate::model::Result;
 use crate::params::{CompositeParams, NONE, PatchParams};
 
 pub(super) fn composite(

@@ -8,11 +8,8 @@ use std::time::Duration;
 use super::driver::{Array, Rows2d, Sampling, Texture};
 use super::{Cuda, Frames, Gpu};
 use crate::backend::Batch;
-use crate::error::{Error, Result};
-use crate::frame::{Shape, Timeline};
 use crate::input::{Data, Input};
-use crate::resize::Edge;
-use crate::watch::Watch;
+use crate::model::{Edge, Error, Result, Shape, Timeline, Watch};
 
 /// Frames of 8-bit straight-alpha RGBA in device memory, in the device's primary context.
 ///

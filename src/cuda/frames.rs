@@ -7,8 +7,7 @@ use rayon::prelude::*;
 
 use super::driver::{Buffer, Lane, Marker, Pinned, Rows2d};
 use crate::backend::Batch;
-use crate::error::Result;
-use crate::frame::{Rows, Shape};
+use crate::model::{Result, Rows, Shape};
 
 /// An upload goes in pieces, so that filling one overlaps sending the last.
 const PIECE_BYTES: usize = 4 << 20;

@@ -5,8 +5,7 @@ use rayon::prelude::*;
 use super::Cuda;
 use super::driver::{Buffer, Lane, Launch};
 use crate::decode::gif::LzwData;
-use crate::engine::Lzw;
-use crate::error::Result;
+use crate::model::{Lzw, Result};
 use crate::params::{LZW_THREADS, LzwOutcome, LzwParams, LzwStream};
 
 /// Nanoseconds to decode, as measured on an H200 and its host: to start, for each compressed byte,

@@ -36,12 +36,10 @@ pub(crate) use frames::Frames;
 
 use crate::backend::{Colours, Draw, Mapping, SeamSearch, Sequel, Stages};
 use crate::decode::gif::LzwData;
-use crate::engine::{EngineBuilder, Lzw, MemoryStats};
-use crate::error::Result;
-use crate::frame::{Picture, Rows, Shape};
+use crate::model::{
+    GpuSettings, Lzw, MemoryStats, Picture, Resampling, Result, Rows, Shape, Watch,
+};
 use crate::params::{ChangeBounds, LzwOutcome, Region, THREADS, TILE_HEIGHT, TILE_WIDTH};
-use crate::resize::Resampling;
-use crate::watch::Watch;
 
 /// A device, shared by all of an engine's jobs.
 pub(crate) struct Gpu {
@@ -51,7 +49,7 @@ pub(crate) struct Gpu {
 }
 
 impl Gpu {
-    pub fn start(settings: &EngineBuilder) -> Result<Self> {
+    pub fn start(settings: &GpuSettings) -> Result<Self> {
         let context = Context::new(settings.device)?;
         let multiprocessors =
             context.properties.multiprocessors.min(settings.multiprocessors.max(1));

@@ -3,10 +3,9 @@
 use super::driver::{Buffer, Lane, Launch, Pinned};
 use super::{Frames, state};
 use crate::backend::{Colours, Mapping, Sequel};
-use crate::error::Result;
-use crate::frame::Shape;
+use crate::model::{Rect, Result, Shape};
 use crate::params::{
-    ChangeBounds, ChangesParams, ColourSet, ColoursParams, MapFrame, MapParams, NONE, Rect, Region,
+    ChangeBounds, ChangesParams, ColourSet, ColoursParams, MapFrame, MapParams, NONE, Region,
 };
 
 fn addresses(batch: &Sequel<'_, Frames>) -> (u64, u64) {

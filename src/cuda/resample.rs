@@ -2,10 +2,8 @@
 
 use super::Frames;
 use super::driver::{Buffer, Lane, Launch, Rows2d, Sampling, Texels, Texture};
-use crate::error::Result;
-use crate::frame::Shape;
-use crate::params::{AxisParams, LinearParams, PADDING, Rect, ResampleParams, StageParams};
-use crate::resize::{Axis, Edge, Layout, Resampling, Span};
+use crate::model::{Axis, Edge, Layout, Rect, Resampling, Result, Shape, Span};
+use crate::params::{AxisParams, LinearParams, PADDING, ResampleParams, StageParams};
 
 /// Up to this many taps an output pixel, one pass beats writing and reading the first of two.
 const ONE_PASS_TAPS: usize = 64;

@@ -5,8 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::error::Result;
-use crate::watch::{POLL, Watch};
+use crate::model::{POLL, Result, Watch};
 
 /// The driver has eight hardware queues by default, so no more kernels than this overlap.
 const MOST_SHARES: u32 = 8;

@@ -6,11 +6,9 @@ use std::time::Duration;
 use png::{BlendOp, ColorType, DisposeOp, Transformations};
 
 use super::layers::{Layer, Layers};
-use super::{Content, Source, Traits};
-use crate::error::{Error, Result};
-use crate::frame::{Delay, Shape, Timeline};
-use crate::limits::Limits;
-use crate::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE, Rect};
+use super::{Content, Source};
+use crate::model::{ColorInfo, Delay, Error, Limits, Rect, Result, Shape, Timeline};
+use crate::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE};
 
 /// Each chunk of a PNG, as its name and as much of its data as is there.
 pub(crate) fn chunks(png: &[u8]) -> impl Iterator<Item = ([u8; 4], &[u8])> {
@@ -54,7 +52,7 @@ pub(super) fn upgrade<'a>(
         return Ok(still);
     }
     Ok(Source {
-        traits: Traits { deep: false, ..still.traits },
+        color: ColorInfo { deep: false, ..still.color },
         damage: (found < promised).then(|| format!("the file is cut off before frame {found}")),
         ..Source::new("apng", shape, timeline, Content::Apng(bytes))
     })

@@ -6,10 +6,8 @@
 use std::ops::Range;
 
 use super::{Content, Source};
-use crate::error::{Error, Result};
-use crate::frame::{Delay, Shape, Timeline};
-use crate::limits::{Limits, within};
-use crate::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE, LzwOutcome, Rect};
+use crate::model::{Delay, Error, Limits, Rect, Result, Shape, Timeline, within};
+use crate::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE, LzwOutcome};
 
 pub(crate) struct Gif<'a> {
     bytes: &'a [u8],

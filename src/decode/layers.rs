@@ -2,10 +2,8 @@
 
 use super::{Content, apng, webp};
 use crate::cpu::pixel;
-use crate::error::Result;
-use crate::frame::{Picture, Shape};
-use crate::params::{DISPOSE_CLEAR, DISPOSE_RESTORE, Rect};
-use crate::watch::Watch;
+use crate::model::{Error, Picture, Rect, Result, Shape, Watch};
+use crate::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
 
 pub(super) struct Layer {
     pub rect: Rect,
@@ -54,7 +52,7 @@ impl<'a> Player<'a> {
                 watch.damaged(format!("frame {} lies outside the canvas", self.frame))?
             }
             Some(Err(cause)) if self.frame == 0 => {
-                return Err(crate::Error::input(format!("cannot decode the first frame: {cause}")));
+                return Err(Error::input(format!("cannot decode the first frame: {cause}")));
             }
             Some(Err(cause)) => watch.damaged(format!("frame {}: {cause}", self.frame))?,
             None => {}

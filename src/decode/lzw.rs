@@ -4,9 +4,8 @@ use rayon::prelude::*;
 use weezl::{BitOrder, LzwStatus, decode::Decoder};
 
 use super::gif::LzwData;
-use crate::error::Result;
+use crate::model::{Result, Watch};
 use crate::params::LzwOutcome;
-use crate::watch::Watch;
 
 /// Bytes in, and indices out, between looks at the watch.
 const STRIDE: usize = 1 << 20;

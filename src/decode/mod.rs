@@ -7,17 +7,15 @@ pub mod lzw;
 pub mod still;
 pub mod webp;
 
-use crate::error::{Error, Result};
-use crate::frame::{Shape, Timeline};
-use crate::input::{Data, Info, Input};
-use crate::limits::{Limits, within};
+use crate::input::{Data, Input};
+use crate::model::{ColorInfo, Error, Info, Limits, Result, Shape, Timeline, within};
 
 /// An input whose headers have been read and found within the limits.
 pub(crate) struct Source<'a> {
     pub format: String,
     pub shape: Shape,
     pub timeline: Timeline,
-    pub traits: Traits,
+    pub color: ColorInfo,
     pub content: Content<'a>,
     /// What is wrong with the file's structure, if it is still usable.
     pub damage: Option<String>,
@@ -31,16 +29,6 @@ pub(crate) enum Content<'a> {
     Rgba(&'a [u8]),
     #[cfg(feature = "cuda")]
     Device(&'a crate::DeviceFrames),
-}
-
-/// What an output should keep of its input, besides the pixels.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Traits {
-    pub icc: Option<Vec<u8>>,
-    pub grey: bool,
-    pub no_alpha: bool,
-    /// More than 8 bits a channel.
-    pub deep: bool,
 }
 
 impl<'a> Source<'a> {
@@ -85,7 +73,7 @@ impl<'a> Source<'a> {
             format: format.into(),
             shape,
             timeline,
-            traits: Traits::default(),
+            color: ColorInfo::default(),
             content,
             damage: None,
         }

@@ -6,11 +6,8 @@ use image::codecs::tiff::TiffDecoder;
 use image::metadata::Orientation::{self, Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
-use super::{Content, Source, Traits};
-use crate::error::{Error, ErrorKind, Result};
-use crate::frame::{Shape, Timeline};
-use crate::limits::Limits;
-use crate::watch::Watch;
+use super::{Content, Source};
+use crate::model::{ColorInfo, Error, ErrorKind, Limits, Result, Shape, Timeline, Watch};
 
 /// What a PNG's text and profile may inflate to.
 const PNG_METADATA_BYTES: usize = 32 << 20;
@@ -52,7 +49,7 @@ fn decoder<'a>(bytes: &'a [u8], limits: &Limits) -> Result<impl ImageDecoder + '
 
 pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Source<'a>> {
     let mut decoder = decoder(bytes, limits)?;
-    let ((width, height), color) = (decoder.dimensions(), decoder.color_type());
+    let ((width, height), samples) = (decoder.dimensions(), decoder.color_type());
     let shape = Shape::still(width, height);
     limits.check_input(shape)?;
     let turned =
@@ -65,18 +62,18 @@ pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Source<'a>> {
         }
         _ => decoder.icc_profile(),
     };
-    let traits = Traits {
+    let color = ColorInfo {
         icc: icc.ok().flatten(),
-        grey: !color.has_color(),
-        no_alpha: !color.has_alpha(),
-        deep: color.bytes_per_pixel() > color.channel_count(),
+        grey: !samples.has_color(),
+        no_alpha: !samples.has_alpha(),
+        deep: samples.bytes_per_pixel() > samples.channel_count(),
     };
     // The JPEG decoder fills in a missing end without a word.
     let cut_off = format == ImageFormat::Jpeg && !has_end_marker(bytes);
     let name = format!("{format:?}").to_lowercase();
     let shape = if turned { shape.transposed() } else { shape };
     let source = Source::new(&name, shape, Timeline::still(), Content::Still(bytes));
-    Ok(Source { traits, damage: cut_off.then(|| "the file is cut off".into()), ..source })
+    Ok(Source { color, damage: cut_off.then(|| "the file is cut off".into()), ..source })
 }
 
 /// Whether a JPEG's own end marker is there, whatever follows it or lies inside its metadata.

@@ -7,12 +7,10 @@ use image::codecs::webp::WebPDecoder;
 use image::{DynamicImage, ImageDecoder};
 
 use super::layers::{Layer, Layers};
-use super::{Content, Source, Traits};
+use super::{Content, Source};
 use crate::cpu::pixel::triples;
-use crate::error::Result;
-use crate::frame::{Delay, Shape, Timeline};
-use crate::limits::Limits;
-use crate::params::{DISPOSE_CLEAR, DISPOSE_KEEP, Rect};
+use crate::model::{ColorInfo, Delay, Limits, Rect, Result, Shape, Timeline};
+use crate::params::{DISPOSE_CLEAR, DISPOSE_KEEP};
 
 /// Flags of the `VP8X` chunk.
 pub(crate) const ANIMATED: u8 = 0x02;
@@ -66,11 +64,11 @@ pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Option<Source
         }
         _ => return Ok(None),
     };
-    let (mut frames, mut traits) = (Vec::new(), Traits::default());
+    let (mut frames, mut color) = (Vec::new(), ColorInfo::default());
     let mut timeline = Timeline { delays: Vec::new(), plays: 1 };
     for (name, data) in chunks(body) {
         match (&name, data.len()) {
-            (b"ICCP", _) => traits.icc = Some(data.to_vec()),
+            (b"ICCP", _) => color.icc = Some(data.to_vec()),
             (b"ANIM", 6..) => timeline.plays = u16::from_le_bytes([data[4], data[5]]).into(),
             (b"ANMF", 16..) => {
                 limits.check_input(shape.times(frames.len() + 1))?;
@@ -88,7 +86,7 @@ pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Option<Source
     let damage = (bytes.len() < promised)
         .then(|| format!("the file is cut off before frame {}", frames.len()));
     Ok(Some(Source {
-        traits,
+        color,
         damage,
         ..Source::new("webp", shape, timeline, Content::WebP(frames))
     }))

@@ -8,9 +8,8 @@ use super::delta::{self, Rules};
 use super::still::profile;
 use crate::backend::Stages;
 use crate::decode::apng::chunks;
-use crate::error::{Error, Result};
-use crate::frame::{Picture, Shape};
 use crate::job::Producer;
+use crate::model::{Error, Picture, Result, Shape};
 
 fn png_error(error: png::EncodingError) -> Error {
     match error {
@@ -61,7 +60,7 @@ pub(super) fn write<B: Stages>(producer: &mut Producer<'_, B>, out: &mut dyn Wri
     let words =
         |words: &[u32]| words.iter().flat_map(|word| word.to_be_bytes()).collect::<Vec<u8>>();
     let mut writer =
-        start(out, producer.shape, profile(producer.traits, false), png::Filter::NoFilter)?;
+        start(out, producer.shape, profile(producer.color, false), png::Filter::NoFilter)?;
     writer
         .write_chunk(acTL, &words(&[producer.shape.count as u32, producer.timeline.plays]))
         .map_err(png_error)?;

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use super::in_parallel;
 use crate::backend::Stages;
 use crate::cpu::pixel::OPAQUE;
-use crate::error::Result;
-use crate::frame::{Picture, Rows, Shape};
 use crate::job::Producer;
-use crate::params::Rect;
+use crate::model::{Picture, Rect, Result, Rows, Shape};
 
 /// Below this share of unchanged pixels, scattering holes through a frame makes it larger.
 const HOLES_SHARE: usize = 2;

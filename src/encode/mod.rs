@@ -3,7 +3,6 @@
 mod apng;
 mod delta;
 mod gif;
-mod options;
 mod sheet;
 mod still;
 mod webp;
@@ -12,15 +11,12 @@ mod y4m;
 use std::io::{self, BufWriter, Write};
 use std::sync::Arc;
 
-pub use options::{Encoding, Format};
 use rayon::prelude::*;
-pub use sheet::{Atlas, Sheet};
+pub use sheet::Atlas;
 
 use crate::backend::Stages;
-use crate::error::Result;
-use crate::frame::Rows;
 use crate::job::Producer;
-use crate::watch::Watch;
+use crate::model::{Encoding, Format, Result, Rows, Watch};
 
 /// Writes all of a job's frames as one file.
 pub(crate) fn write<B: Stages>(
@@ -57,15 +53,15 @@ pub(crate) fn write_stills<B: Stages>(
     encoding: &Encoding,
     each: &mut dyn FnMut(usize, &[u8]) -> io::Result<()>,
 ) -> Result<()> {
-    let (watch, traits, encoding) =
-        (producer.backend.watch(), Arc::new(producer.traits.clone()), *encoding);
+    let (watch, color, encoding) =
+        (producer.backend.watch(), Arc::new(producer.color.clone()), *encoding);
     encoding.format.check_size(producer.shape)?;
     if matches!(encoding.format, Format::Png | Format::Tiff)
         && let Some(deep) = producer.deep()?
     {
         let pixels = deep.shape.pixels();
         let file = watch.stage("encode", || {
-            watch.abandonable(pixels, move || still::encode_deep(&deep, &encoding, &traits))
+            watch.abandonable(pixels, move || still::encode_deep(&deep, &encoding, &color))
         })?;
         return Ok(each(0, &file)?);
     }
@@ -79,9 +75,9 @@ pub(crate) fn write_stills<B: Stages>(
                 }?)
             });
         }
-        let traits = traits.clone();
+        let color = color.clone();
         let encode = move |rows: &dyn Rows, frame: usize| {
-            still::encode(rows.picture(frame), &encoding, &traits)
+            still::encode(rows.picture(frame), &encoding, &color)
         };
         in_parallel(watch, &rows, encode, |frame, file| Ok(each(first + frame, &file)?))
     })

@@ -4,46 +4,12 @@ use std::io::Write;
 
 use serde_json::json;
 
-use super::{Encoding, still};
+use super::still;
 use crate::backend::Stages;
-use crate::error::{Error, Result};
-use crate::frame::{Picture, Shape};
 use crate::job::Producer;
-
-/// The layout of a sprite sheet: frames in rows, left to right.
-///
-/// ```
-/// use frameseam::{Composite, Engine, Format, Sheet};
-///
-/// let (gif, mut png) = (std::fs::read("samples/orbit.gif")?, Vec::new());
-/// let job = Engine::new().composite(&gif, &Composite::new());
-/// let atlas = job.sheet(Sheet::new().columns(4).padding(2), Format::Png, &mut png)?.value;
-/// assert!(atlas.to_json("orbit.png").contains("\"duration\""));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
-#[derive(Clone, Copy, Debug, Default)]
-#[must_use]
-pub struct Sheet {
-    columns: Option<u32>,
-    padding: u32,
-}
+use crate::model::{Encoding, Error, Picture, Result, Shape, Sheet};
 
 impl Sheet {
-    /// A roughly square sheet with no padding.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Frames to a row.
-    pub fn columns(self, columns: u32) -> Self {
-        Self { columns: Some(columns), ..self }
-    }
-
-    /// Transparent pixels between frames.
-    pub fn padding(self, padding: u32) -> Self {
-        Self { padding, ..self }
-    }
-
     pub(crate) fn write<B: Stages>(
         self,
         producer: &mut Producer<'_, B>,
@@ -88,9 +54,9 @@ impl Sheet {
             }
             Ok(())
         })?;
-        let (encoding, traits) = (*encoding, producer.traits.clone());
+        let (encoding, color) = (*encoding, producer.color.clone());
         let file = watch.stage("encode", || {
-            watch.abandonable(size.pixels(), move || still::encode(sheet, &encoding, &traits))
+            watch.abandonable(size.pixels(), move || still::encode(sheet, &encoding, &color))
         })?;
         out.write_all(&file)?;
         out.flush()?;

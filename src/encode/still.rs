@@ -5,32 +5,35 @@ use std::io::Cursor;
 use image::codecs::{bmp::BmpEncoder, png, tiff::TiffEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 
-use super::{Encoding, Format, gif, webp, y4m};
-use crate::decode::Traits;
-use crate::error::{Error, Result};
-use crate::frame::{DeepPicture, Picture, Shape};
+use super::{gif, webp, y4m};
+use crate::cpu::pixel::{OPAQUE, over};
+use crate::model::{ColorInfo, DeepPicture, Encoding, Error, Format, Picture, Result, Shape};
 
 const JPEG_QUALITY: u8 = 92;
 
 /// The input's colour profile, if it describes samples of this kind. A CMYK one never does.
-pub(super) fn profile(traits: &Traits, grey: bool) -> Option<&[u8]> {
-    traits
-        .icc
-        .as_deref()
-        .filter(|icc| icc.get(16..20) == Some(if grey { b"GRAY" } else { b"RGB " }))
+pub(super) fn profile(color: &ColorInfo, grey: bool) -> Option<&[u8]> {
+    color.icc.as_deref().filter(|icc| icc.get(16..20) == Some(if grey { b"GRAY" } else { b"RGB " }))
+}
+
+/// Lays a picture on the encoding's background, for a format that has no alpha.
+pub(super) fn flatten(picture: &mut Picture, encoding: &Encoding) {
+    const WHITE: u32 = u32::MAX;
+    let below = encoding.background.map_or(WHITE, |color| color.0 | OPAQUE);
+    picture.pixels.iter_mut().for_each(|pixel| *pixel = over(*pixel, below));
 }
 
 pub(super) fn encode(
     mut picture: Picture,
     encoding: &Encoding,
-    traits: &Traits,
+    color: &ColorInfo,
 ) -> Result<Vec<u8>> {
     match encoding.format {
         Format::Rgba => return Ok(picture.bytes().to_vec()),
         Format::Gif => return gif::still(&picture, encoding),
-        Format::WebP => return webp::still(&picture, encoding, traits),
+        Format::WebP => return webp::still(&picture, encoding, color),
         Format::Y4m => return Ok(y4m::still(&picture, encoding)),
-        Format::Jpeg => encoding.flatten(&mut picture),
+        Format::Jpeg => flatten(&mut picture, encoding),
         _ => {}
     }
     encode_samples::<u8>(
@@ -38,16 +41,16 @@ pub(super) fn encode(
         u8::MAX,
         picture.shape,
         encoding,
-        traits,
+        color,
     )
 }
 
 pub(super) fn encode_deep(
     picture: &DeepPicture,
     encoding: &Encoding,
-    traits: &Traits,
+    color: &ColorInfo,
 ) -> Result<Vec<u8>> {
-    encode_samples(&picture.pixels, u16::MAX, picture.shape, encoding, traits)
+    encode_samples(&picture.pixels, u16::MAX, picture.shape, encoding, color)
 }
 
 fn encode_samples<T: bytemuck::Pod + PartialEq>(
@@ -55,14 +58,14 @@ fn encode_samples<T: bytemuck::Pod + PartialEq>(
     opaque: T,
     shape: Shape,
     encoding: &Encoding,
-    traits: &Traits,
+    color: &ColorInfo,
 ) -> Result<Vec<u8>> {
     use ExtendedColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
     let format = encoding.format;
     let alpha =
-        format != Format::Jpeg && (!traits.no_alpha || pixels.iter().any(|p| p[3] != opaque));
+        format != Format::Jpeg && (!color.no_alpha || pixels.iter().any(|p| p[3] != opaque));
     let holds_grey = !alpha || !matches!(format, Format::Tiff | Format::Bmp);
-    let grey = traits.grey && holds_grey && pixels.iter().all(|p| p[0] == p[1] && p[1] == p[2]);
+    let grey = color.grey && holds_grey && pixels.iter().all(|p| p[0] == p[1] && p[1] == p[2]);
     let (colors, samples): (_, Vec<T>) = match (grey, alpha) {
         (true, false) => ([L8, L16], pixels.iter().map(|p| p[0]).collect()),
         (true, true) => ([La8, La16], pixels.iter().flat_map(|p| [p[0], p[3]]).collect()),
@@ -73,7 +76,7 @@ fn encode_samples<T: bytemuck::Pod + PartialEq>(
         samples: bytemuck::cast_slice(&samples),
         shape,
         color: colors[size_of::<T>() - 1],
-        icc: profile(traits, grey),
+        icc: profile(color, grey),
     };
     let mut file = Vec::new();
     match format {

@@ -2,16 +2,13 @@
 
 use std::io::{self, Seek, Write};
 
-use super::Encoding;
 use super::delta::{self, Rules};
 use super::still::profile;
 use crate::backend::Stages;
 use crate::cpu::pixel::{OPAQUE, triples};
-use crate::decode::Traits;
 use crate::decode::webp::{ANIMATED, HAS_ALPHA, HAS_PROFILE, REPLACES, chunk, chunks, header};
-use crate::error::{Error, Result};
-use crate::frame::{Picture, Shape};
 use crate::job::Producer;
+use crate::model::{ColorInfo, Encoding, Error, Picture, Result, Shape};
 
 /// The file's length comes first, so frames wait: this many bytes in memory, then in a temporary file.
 const SPOOL_BYTES: usize = 16 << 20;
@@ -34,8 +31,8 @@ fn compress(picture: &Picture, quality: Option<u8>) -> Result<Vec<u8>> {
     Ok(picture_chunks.flat_map(|(name, data)| chunk(&name, data)).collect())
 }
 
-fn preamble(shape: Shape, flags: u8, traits: &Traits) -> Vec<u8> {
-    let icc = profile(traits, false);
+fn preamble(shape: Shape, flags: u8, color: &ColorInfo) -> Vec<u8> {
+    let icc = profile(color, false);
     let flags = flags | icc.map_or(0, |_| HAS_PROFILE);
     [
         &b"WEBP"[..],
@@ -45,11 +42,11 @@ fn preamble(shape: Shape, flags: u8, traits: &Traits) -> Vec<u8> {
     .concat()
 }
 
-pub(super) fn still(picture: &Picture, encoding: &Encoding, traits: &Traits) -> Result<Vec<u8>> {
+pub(super) fn still(picture: &Picture, encoding: &Encoding, color: &ColorInfo) -> Result<Vec<u8>> {
     let flags = if picture.pixels.iter().all(|&pixel| pixel >= OPAQUE) { 0 } else { HAS_ALPHA };
     Ok(chunk(
         b"RIFF",
-        &[preamble(picture.shape, flags, traits), compress(picture, encoding.quality)?].concat(),
+        &[preamble(picture.shape, flags, color), compress(picture, encoding.quality)?].concat(),
     ))
 }
 
@@ -59,7 +56,7 @@ pub(super) fn write<B: Stages>(
     out: &mut dyn Write,
 ) -> Result<()> {
     let mut body = tempfile::spooled_tempfile(SPOOL_BYTES);
-    body.write_all(&preamble(producer.shape, ANIMATED | HAS_ALPHA, producer.traits))?;
+    body.write_all(&preamble(producer.shape, ANIMATED | HAS_ALPHA, producer.color))?;
     let plays = u16::try_from(producer.timeline.plays).unwrap_or(u16::MAX);
     body.write_all(&chunk(b"ANIM", &[&[0; 4][..], &plays.to_le_bytes()].concat()))?;
 

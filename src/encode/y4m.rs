@@ -2,12 +2,11 @@
 
 use std::io::Write;
 
-use super::{Encoding, in_parallel};
+use super::in_parallel;
 use crate::backend::Stages;
 use crate::cpu::pixel::channel;
-use crate::error::Result;
-use crate::frame::{Picture, Rows, Shape, Timeline};
 use crate::job::Producer;
+use crate::model::{Encoding, Picture, Result, Rows, Shape, Timeline};
 
 /// Each plane's weights of red, green and blue in 65536ths, and its offset.
 const PLANES: [([i32; 3], i32); 3] = [
@@ -22,7 +21,7 @@ fn gcd(a: u64, b: u64) -> u64 {
 
 /// Frames a second, as a fraction.
 fn rate(timeline: &Timeline, encoding: &Encoding) -> (u64, u64) {
-    let (frames, seconds) = match encoding.frame_rate {
+    let (frames, seconds) = match encoding.fps {
         Some(rate) => ((rate * 1000.0).round() as u64, 1000),
         None => {
             let micros = timeline
@@ -45,7 +44,7 @@ fn header(shape: Shape, (frames, seconds): (u64, u64)) -> Vec<u8> {
 
 fn convert(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
     let mut picture = rows.picture(frame);
-    encoding.flatten(&mut picture);
+    super::still::flatten(&mut picture, encoding);
     let mut out = b"FRAME\n".to_vec();
     for (weights, offset) in PLANES {
         let sum = |pixel: u32| {

@@ -5,10 +5,9 @@ use std::sync::{Arc, OnceLock};
 use parking_lot::Mutex;
 
 use super::{Backend, EngineBuilder};
-use crate::carve::Method;
 use crate::cuda::Gpu;
-use crate::error::{Error, Result};
 use crate::job::Workload;
+use crate::model::{Error, Method, Result};
 
 /// Seconds that CUDA adds to a process, starting and ending.
 const START: f64 = 0.36;
@@ -53,7 +52,7 @@ impl Choice {
             ));
         }
         let start = || {
-            Gpu::start(&self.settings)
+            Gpu::start(&self.settings.gpu)
                 .map(Arc::new)
                 .inspect_err(|error| tracing::info!("no GPU: {error}"))
         };

@@ -8,12 +8,12 @@ mod settings;
 use std::fmt;
 use std::sync::Arc;
 
-pub use settings::{Backend, EngineBuilder, Lzw};
+pub use settings::{Backend, EngineBuilder};
 
 use crate::decode::Source;
-use crate::error::{Result, contain};
+use crate::input::Input;
 use crate::job::{Job, Task};
-use crate::{Composite, Info, Input, Limits, Seamcarve};
+use crate::model::{Composite, Device, Info, Limits, MemoryStats, Result, Seamcarve, contain};
 
 /// Runs jobs, from any number of threads at once. Clones share one GPU context and its pools.
 ///
@@ -112,46 +112,6 @@ impl Engine {
             gpu.trim();
         }
     }
-}
-
-/// The state of an engine's memory pools.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct MemoryStats {
-    /// Device memory.
-    pub device: PoolStats,
-    /// Page-locked host memory.
-    pub pinned: PoolStats,
-}
-
-/// The state of one memory pool, in bytes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct PoolStats {
-    /// What `in_use` and `idle` together never exceed.
-    pub cap: u64,
-    /// Held by jobs and their results.
-    pub in_use: u64,
-    /// Kept for reuse.
-    pub idle: u64,
-    /// The most that has been in use at once.
-    pub peak: u64,
-    /// How many times the driver has been asked for memory. It levels off in a warm engine.
-    pub allocations: u64,
-}
-
-/// A GPU.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Device {
-    /// Its product name.
-    pub name: String,
-    /// Its memory in bytes.
-    pub memory: u64,
-    /// Its compute capability. The CUDA backend needs 7.5 or more.
-    pub capability: (u32, u32),
-    /// Its number of multiprocessors.
-    pub multiprocessors: u32,
 }
 
 /// The GPUs, in the order of their numbers. If there is none, the error says why and what to do.

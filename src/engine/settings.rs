@@ -1,9 +1,7 @@
 //! How an engine is set up.
 
 use super::Engine;
-use crate::error::Result;
-use crate::limits::Limits;
-use crate::units::choices;
+use crate::model::{GpuSettings, Limits, Lzw, Result, choices};
 
 choices! {
     /// Where jobs run. The results are the same on each.
@@ -20,46 +18,13 @@ choices! {
     }
 }
 
-choices! {
-    /// Where the CUDA backend decodes a GIF's LZW data.
-    #[derive(Default)]
-    Lzw {
-        /// Wherever the measured costs say it is quicker.
-        #[default]
-        Auto = "auto",
-        /// On the GPU: only compressed bytes cross the bus.
-        Device = "device",
-        /// On the host's threads.
-        Host = "host",
-    }
-}
-
 /// Settings for an [`Engine`].
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
-#[cfg_attr(not(feature = "cuda"), allow(dead_code))]
 pub struct EngineBuilder {
     pub(crate) backend: Backend,
-    pub(crate) device: u32,
     pub(crate) limits: Limits,
-    pub(crate) device_memory: Option<u64>,
-    pub(crate) pinned_memory: u64,
-    pub(crate) multiprocessors: u32,
-    pub(crate) lzw: Lzw,
-}
-
-impl Default for EngineBuilder {
-    fn default() -> Self {
-        Self {
-            backend: Backend::Auto,
-            device: 0,
-            limits: Limits::default(),
-            device_memory: None,
-            pinned_memory: 4 << 30,
-            multiprocessors: u32::MAX,
-            lzw: Lzw::Auto,
-        }
-    }
+    pub(crate) gpu: GpuSettings,
 }
 
 impl EngineBuilder {
@@ -69,8 +34,9 @@ impl EngineBuilder {
     }
 
     /// Which GPU to use, by its place in [`devices`](crate::devices). Default: 0.
-    pub fn device(self, device: u32) -> Self {
-        Self { device, ..self }
+    pub fn device(mut self, device: u32) -> Self {
+        self.gpu.device = device;
+        self
     }
 
     /// Bounds on each job.
@@ -80,24 +46,28 @@ impl EngineBuilder {
 
     /// The cap on device memory in bytes. Default: half of the card's. At a cap a job waits up to
     /// ten seconds for others, and then fails with [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
-    pub fn device_memory(self, bytes: u64) -> Self {
-        Self { device_memory: Some(bytes), ..self }
+    pub fn device_memory(mut self, bytes: u64) -> Self {
+        self.gpu.device_memory = Some(bytes);
+        self
     }
 
     /// The cap on page-locked host memory in bytes. Default: 4 GiB.
-    pub fn pinned_memory(self, bytes: u64) -> Self {
-        Self { pinned_memory: bytes, ..self }
+    pub fn pinned_memory(mut self, bytes: u64) -> Self {
+        self.gpu.pinned_memory = bytes;
+        self
     }
 
     /// Spreads a picture's carve over at most this many multiprocessors, as on a smaller card, and
     /// leaves the rest to other work. Default: all.
-    pub fn multiprocessors(self, count: u32) -> Self {
-        Self { multiprocessors: count, ..self }
+    pub fn multiprocessors(mut self, count: u32) -> Self {
+        self.gpu.multiprocessors = count;
+        self
     }
 
     /// Where GIF data is decoded when a job runs on the GPU.
-    pub fn lzw(self, lzw: Lzw) -> Self {
-        Self { lzw, ..self }
+    pub fn lzw(mut self, lzw: Lzw) -> Self {
+        self.gpu.lzw = lzw;
+        self
     }
 
     /// Makes the engine. With [`Backend::Cuda`] this starts the GPU, and fails if it cannot.

@@ -6,8 +6,7 @@ use rayon::prelude::*;
 use super::Step;
 use crate::backend::Stages;
 use crate::cpu::apply_to_row;
-use crate::error::Result;
-use crate::frame::{DeepPicture, Picture};
+use crate::model::{DeepPicture, Picture, Result};
 
 type Pixel = [u16; 4];
 

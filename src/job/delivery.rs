@@ -5,12 +5,9 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 
 use super::Producer;
-use crate::SeamMap;
 use crate::backend::Stages;
-use crate::encode::{self, Atlas, Encoding};
-use crate::error::{Error, Result};
-use crate::frame::Frame;
-use crate::limits::Limits;
+use crate::encode::{self, Atlas};
+use crate::model::{Encoding, Error, Format, Frame, Limits, Result, SeamMap};
 
 pub(super) trait Delivery: Sized {
     type Value;
@@ -46,7 +43,7 @@ impl Delivery for Stream<'_> {
     type Value = ();
 
     fn downloads(&self) -> bool {
-        self.0.format != crate::Format::Gif
+        self.0.format != Format::Gif
     }
 
     fn check(&self, frames: usize) -> Result<()> {
@@ -79,7 +76,7 @@ impl Delivery for Bytes {
     type Value = Vec<u8>;
 
     fn downloads(&self) -> bool {
-        self.0.format != crate::Format::Gif
+        self.0.format != Format::Gif
     }
 
     fn check(&self, frames: usize) -> Result<()> {
@@ -88,7 +85,7 @@ impl Delivery for Bytes {
 
     fn deliver<B: Stages>(self, producer: &mut Producer<'_, B>) -> Result<Vec<u8>> {
         let mut out = Capped(Vec::new(), producer.limits, Ok(()));
-        if self.0.format == crate::Format::Rgba {
+        if self.0.format == Format::Rgba {
             producer.limits.check_held(producer.shape.bytes())?;
         }
         let written = encode::write(producer, &self.0, &mut out);
@@ -110,7 +107,7 @@ impl Delivery for Stills<'_> {
     }
 }
 
-pub(super) struct Sheet<'a>(pub encode::Sheet, pub Encoding, pub &'a mut dyn Write);
+pub(super) struct Sheet<'a>(pub crate::model::Sheet, pub Encoding, pub &'a mut dyn Write);
 
 impl Delivery for Sheet<'_> {
     type Value = Atlas;

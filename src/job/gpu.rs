@@ -6,14 +6,11 @@ use super::delivery::Delivery;
 use super::run::Opened;
 use super::{Job, Task};
 use crate::backend::Stages;
-use crate::carve::Method;
 use crate::cuda::{Cuda, Gpu};
 use crate::decode::{Content, Source};
 use crate::engine::Engine;
-use crate::error::{Result, contain};
-use crate::frame::Shape;
 use crate::job::reader::{HeadStart, WINDOW_INDICES, window};
-use crate::watch::Watch;
+use crate::model::{Method, Result, Shape, Watch, contain};
 
 /// How much a job has to do, for choosing its backend.
 #[derive(Default)]
@@ -87,7 +84,8 @@ pub(crate) fn decode_together(engine: &Engine, gpu: &Arc<Gpu>, jobs: &mut [Job<'
             && Arc::ptr_eq(&job.engine.0, &engine.0)
             && let Ok(Source { content: Content::Gif(gif), timeline, .. }) =
                 Source::open(job.input, &engine.0.limits)
-            && let Ok((selection, _)) = job.selection.resolve(&timeline)
+            && let Ok((selection, _)) =
+                job.decoding.selection().and_then(|s| s.among(&timeline.delays))
         {
             let first = streams.len();
             streams.extend(window(&gif, 0..selection.end));

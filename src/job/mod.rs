@@ -7,7 +7,6 @@ mod gpu;
 mod producer;
 mod reader;
 mod run;
-mod selection;
 mod step;
 
 use std::fmt;
@@ -19,15 +18,12 @@ use std::time::{Duration, Instant};
 pub(crate) use gpu::{Workload, decode_together};
 pub(crate) use producer::{Producer, batch_frames};
 pub(crate) use reader::Reader;
-use selection::Selection;
 pub(crate) use step::Step;
 
-use crate::error::Result;
-use crate::watch::Watch;
-use crate::{
-    Atlas, Backend, Cancel, Composite, Encoding, Engine, Frame, Input, SeamMap, Seamcarve, Sheet,
-    Warning,
+use crate::model::{
+    Cancel, Composite, Decoding, Encoding, Frame, Result, SeamMap, Seamcarve, Sheet, Warning, Watch,
 };
+use crate::{Atlas, Backend, Engine, Input};
 
 pub(crate) enum Task {
     Composite(Composite),
@@ -57,7 +53,7 @@ pub struct Job<'a> {
     engine: Engine,
     input: Input<'a>,
     task: Task,
-    selection: Selection,
+    decoding: Decoding,
     watch: Watch<'a>,
     /// Set by a batch call that has looked at the job: its GIF data, if that is already decoded.
     head_start: Option<Option<reader::HeadStart>>,
@@ -95,7 +91,7 @@ impl<'a> Job<'a> {
             engine: engine.clone(),
             input,
             task,
-            selection: Selection::ALL,
+            decoding: Decoding::default(),
             watch: Watch::default(),
             head_start: None,
         }
@@ -108,14 +104,14 @@ impl<'a> Job<'a> {
             Bound::Excluded(&n) => Some(n.saturating_add((!past_if_included).into())),
             Bound::Unbounded => None,
         };
-        self.selection.start = edge(frames.start_bound(), false).unwrap_or(0);
-        self.selection.end = edge(frames.end_bound(), true).unwrap_or(usize::MAX);
+        let start = edge(frames.start_bound(), false).unwrap_or(0);
+        self.decoding.set_range(start..edge(frames.end_bound(), true).unwrap_or(usize::MAX));
         self
     }
 
     /// Keeps every `step`th frame. Each is shown for the time of those dropped after it too.
     pub fn step(mut self, step: usize) -> Self {
-        self.selection.step = step;
+        self.decoding.step = step;
         self
     }
 

@@ -5,10 +5,7 @@ use std::sync::Arc;
 use super::{Reader, Step, Task, deep};
 use crate::backend::{Batch, Stages};
 use crate::carve::{self, Carved};
-use crate::decode::Traits;
-use crate::error::Result;
-use crate::frame::{DeepPicture, Rows, Shape, Timeline};
-use crate::limits::Limits;
+use crate::model::{ColorInfo, DeepPicture, Limits, Result, Rows, Shape, Timeline};
 
 /// A batch holds about this much RGBA, before or after resizing. Both backends use the same
 /// batches, so that choices made batch by batch come out the same.
@@ -29,7 +26,7 @@ pub(crate) struct Producer<'a, B: Stages> {
     pub limits: &'a Limits,
     pub shape: Shape,
     pub timeline: Timeline,
-    pub traits: &'a Traits,
+    pub color: &'a ColorInfo,
     /// What is done to every frame alike.
     pub steps: Vec<Step<B>>,
     /// Whether the output has colours that the input lacks.
@@ -45,7 +42,7 @@ impl<'a, B: Stages> Producer<'a, B> {
         mut reader: Reader<'a, B>,
         task: &'a Task,
         mut timeline: Timeline,
-        traits: &'a Traits,
+        color: &'a ColorInfo,
         limits: &'a Limits,
     ) -> Result<Self> {
         let input = reader.shape();
@@ -67,18 +64,7 @@ impl<'a, B: Stages> Producer<'a, B> {
         };
         let steps: Vec<Step<B>> = steps;
         let blends = steps.iter().any(Step::blends) || carved.as_ref().is_some_and(Carved::blends);
-        Ok(Self {
-            backend,
-            limits,
-            shape,
-            timeline,
-            traits,
-            steps,
-            blends,
-            carved,
-            reader,
-            made: 0,
-        })
+        Ok(Self { backend, limits, shape, timeline, color, steps, blends, carved, reader, made: 0 })
     }
 
     /// The next batch. It is made at the start of `room`, the rest of the output, if that is given
@@ -139,7 +125,7 @@ impl<'a, B: Stages> Producer<'a, B> {
     /// The output with 16 bits a channel, if the input was such a still.
     pub fn deep(&mut self) -> Result<Option<DeepPicture>> {
         match self.carved {
-            None if self.traits.deep => drop(self.reader.read(1, None)?),
+            None if self.color.deep => drop(self.reader.read(1, None)?),
             Some(Carved::Still(_)) => {}
             _ => return Ok(None),
         }

@@ -6,14 +6,11 @@ use std::sync::Arc;
 
 use image::DynamicImage;
 
-use super::Selection;
 use crate::backend::{Batch, Draw, Stages};
 use crate::decode::gif::{Gif, LzwData};
 use crate::decode::layers::Player;
 use crate::decode::{Content, Source, still};
-use crate::error::{Error, Result};
-use crate::frame::{DeepPicture, Picture, Shape};
-use crate::limits::Limits;
+use crate::model::{DeepPicture, Error, Limits, Picture, Result, Selection, Shape};
 use crate::params::LzwOutcome;
 
 /// A window of patches is decoded at once: up to this many indices, and this many patches.

@@ -1,13 +1,12 @@
 //! Runs a job on the backend that suits it.
 
 use super::delivery::Delivery;
-use super::{Job, Outcome, Producer, Reader, Selection, Task};
+use super::{Job, Outcome, Producer, Reader, Task};
 use crate::backend::Stages;
 use crate::cpu::Cpu;
 use crate::decode::Source;
 use crate::engine::Backend;
-use crate::error::{Result, contain};
-use crate::frame::{Shape, Timeline};
+use crate::model::{Result, Selection, Shape, Timeline, contain};
 
 /// A job whose input has been opened.
 pub(super) struct Opened<'a> {
@@ -32,7 +31,7 @@ impl Opened<'_> {
             job.head_start.clone().flatten(),
         )?;
         let mut producer =
-            Producer::new(backend, reader, &job.task, self.timeline, &self.source.traits, limits)?;
+            Producer::new(backend, reader, &job.task, self.timeline, &self.source.color, limits)?;
         Ok((deliver(&mut producer)?, producer.shape))
     }
 }
@@ -55,7 +54,8 @@ impl Job<'_> {
         if let Some(damage) = &source.damage {
             self.watch.damaged(damage.clone())?;
         }
-        let (selection, timeline) = self.selection.resolve(&source.timeline)?;
+        let (selection, delays) = self.decoding.selection()?.among(&source.timeline.delays)?;
+        let timeline = Timeline { delays, plays: source.timeline.plays };
         match &self.task {
             Task::Seamcarve(options) if options.view.is_some() => delivery.check(1)?,
             _ => delivery.check(selection.count())?,

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use crate::backend::Stages;
-use crate::error::Result;
-use crate::resize::Resampling;
+use crate::model::{Resampling, Result};
 
 pub(crate) enum Step<B: Stages> {
     Resample(Arc<Resampling>),

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::sweep::Costs;
-use crate::carve::Energy;
 use crate::cpu::pixel::{difference, premultiply, sobel};
 use crate::cpu::prefetch;
+use crate::model::Energy;
 use crate::params::{BARRED, UNREACHABLE, WEIGHT_MOST, WEIGHT_UNIT};
 
 /// A cut waits mostly for memory, so it asks for what it needs this many rows early.

@@ -15,11 +15,8 @@ use rayon::prelude::*;
 use super::frames::Frames;
 use super::pixel::{channel, premultiply};
 use crate::backend::{SeamSearch, seam_too_costly};
-use crate::carve::{Energy, Method};
-use crate::error::Result;
-use crate::frame::{Picture, Rows};
+use crate::model::{Energy, Method, Picture, Result, Rows, Watch};
 use crate::params::{BARRED, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_MOST};
-use crate::watch::Watch;
 use half::Half;
 
 /// Below this many pixels, a second thread costs a seam more than it saves.

@@ -11,8 +11,7 @@ use parking_lot::Mutex;
 
 use super::loader;
 use super::status::{Status, unavailable};
-use crate::engine::Device as Properties;
-use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Device as Properties, Error, ErrorKind, Result};
 
 /// Starts the driver and describes every device.
 pub(crate) fn list() -> Result<Vec<Properties>> {

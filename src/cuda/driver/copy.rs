@@ -8,7 +8,7 @@ use cust::sys::{self, CUmemorytype};
 use super::lane::{Event, Lane};
 use super::memory::{Buffer, Pinned};
 use super::texture::Array;
-use crate::error::{Error, Result};
+use crate::model::{Error, Result};
 
 /// Rows of texels in device memory.
 #[derive(Clone, Copy)]

@@ -17,10 +17,8 @@ use super::copy::Rows2d;
 use super::memory::{Buffer, Lease, Pinned, Retired};
 use super::pool::{Kind, Pool, block_size};
 use super::texture::{Sampling, Texels, Texture};
-use crate::engine::MemoryStats;
-use crate::error::Result;
+use crate::model::{MemoryStats, Result, Watch};
 use crate::params::Mailbox;
-use crate::watch::Watch;
 
 /// A wait spins this long, since most are short, and then naps.
 const SPIN: Duration = Duration::from_millis(2);

@@ -8,9 +8,7 @@ use cust::sys;
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::context::Context;
-use crate::engine::PoolStats;
-use crate::error::{Error, ErrorKind, Result};
-use crate::watch::{POLL, Watch};
+use crate::model::{Error, ErrorKind, POLL, PoolStats, Result, Watch};
 
 /// How long a job waits at the cap for other jobs to give memory back.
 const PATIENCE: Duration = Duration::from_secs(10);

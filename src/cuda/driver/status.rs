@@ -4,7 +4,7 @@ use cust::error::CudaResult;
 use cust::sys::{self, CUresult};
 
 use super::loader;
-use crate::error::{Error, ErrorKind, Result};
+use crate::model::{Error, ErrorKind, Result};
 
 /// Codes after which no call in the context can succeed.
 const STICKY: [u32; 13] = [4, 214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718];

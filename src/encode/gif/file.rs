@@ -7,10 +7,8 @@ use gif::{DisposalMethod, Encoder, EncodingError, Frame, Repeat};
 use super::lzw;
 use super::palettes::{Choice, Palettes};
 use crate::cpu::pixel::triples;
-use crate::error::{Error, Result};
-use crate::frame::{Shape, Timeline};
-use crate::params::{CELL_KEEP, Rect};
-use crate::watch::Watch;
+use crate::model::{Delay, Error, Rect, Result, Shape, Timeline, Watch};
+use crate::params::CELL_KEEP;
 
 /// The global palette comes first in the file, so frames are held back while it may still grow,
 /// up to this many bytes of them.
@@ -80,7 +78,7 @@ pub(super) struct File<'a> {
 impl<'a> File<'a> {
     pub fn new(out: &'a mut dyn Write, shape: Shape, timeline: &Timeline) -> Self {
         // Browsers play a delay under 2 as 10, so a short one must not round down to that.
-        let hundredths = |(delay, ticks): (&crate::frame::Delay, u64)| {
+        let hundredths = |(delay, ticks): (&Delay, u64)| {
             let least = if delay.played.as_millis() > 10 { 2 } else { 0 };
             delay.hundredths.unwrap_or(ticks.clamp(least, 0xffff) as u16)
         };

@@ -5,9 +5,8 @@
 //! the longest string that the coming pixels allow. A general LZW crate cannot do that.
 
 use crate::cpu::pixel::squared_distance;
-use crate::error::Result;
+use crate::model::{Result, Watch};
 use crate::params::{CELL_DRAW, CELL_KEEP};
-use crate::watch::Watch;
 
 const CODES: usize = 4096;
 const SLOTS: usize = 4 * CODES;

@@ -8,20 +8,16 @@ mod palettes;
 mod quantise;
 
 use std::io::Write;
-use std::sync::mpsc::Receiver;
 
 use file::{Compressed, File, Plan};
 use palettes::{Origin, Palettes};
 use rayon::prelude::*;
 
-use super::Encoding;
 use crate::backend::{Batch, Mapping, Sequel, Stages};
 use crate::cpu::Cpu;
-use crate::error::{Result, WarningKind};
-use crate::frame::{Picture, Shape, Timeline};
 use crate::job::Producer;
-use crate::params::{ChangeBounds, Rect, Region};
-use crate::watch::Watch;
+use crate::model::{Encoding, Picture, Rect, Result, Shape, Task, Timeline, WarningKind, Watch};
+use crate::params::{ChangeBounds, Region};
 
 /// Colour samples for a whole batch, and the fewest for a frame.
 const BATCH_SAMPLES: usize = 1 << 16;
@@ -42,7 +38,7 @@ struct Writer<'a, B: Stages> {
     mapped: usize,
     /// Frames whose own colours did not fit.
     reduced: Vec<usize>,
-    compressing: Option<Receiver<Result<Vec<Compressed>>>>,
+    compressing: Option<Task<Vec<Compressed>>>,
 }
 
 pub(super) fn write<B: Stages>(
@@ -178,7 +174,7 @@ impl<'a, B: Stages> Writer<'a, B> {
                 region,
                 palette: choice.colours.clone(),
                 can_keep: choice.has_transparent(),
-                dither: self.encoding.dither && !choice.exact,
+                dither: !self.encoding.no_dither && !choice.exact,
                 slack: (!choice.exact || tolerance > 0).then_some(choice.slack() + tolerance),
             });
             plans.push(Plan {
@@ -195,7 +191,7 @@ impl<'a, B: Stages> Writer<'a, B> {
 
         self.collect()?;
         let stop = backend.watch().detached();
-        self.compressing = Some(Watch::start(move || {
+        self.compressing = Some(backend.watch().threads.start(move || {
             let mut rest = &cells[..];
             let work: Vec<_> = plans
                 .into_iter()
@@ -225,7 +221,7 @@ impl<'a, B: Stages> Writer<'a, B> {
         let (Some(compressing), watch) = (self.compressing.take(), self.backend.watch()) else {
             return Ok(());
         };
-        let frames = watch.stage("compress", || watch.receive(&compressing))?;
+        let frames = watch.stage("compress", || watch.wait(compressing))?;
         watch.stage("write", || self.file.add(frames, &mut self.palettes))
     }
 }

@@ -9,8 +9,7 @@ use std::sync::Arc;
 use super::quantise::{self, Points};
 use crate::backend::Colours;
 use crate::cpu::pixel::OPAQUE;
-use crate::error::Result;
-use crate::watch::Watch;
+use crate::model::{Result, Watch};
 
 /// Index 0 is transparent, which leaves this many colours.
 const MOST: usize = 255;

@@ -1,10 +1,9 @@
-//! Small values that options are made of. Each parses from the text that the CLI takes.
+//! Small values that options are made of. Each parses from text, and prints as that text.
 
+use std::fmt;
 use std::str::FromStr;
 
-use crate::error::{Error, Result};
-use crate::frame::Shape;
-use crate::params::Rect;
+use crate::model::{Error, Rect, Result, Shape, text_option};
 
 /// The length of a side. Parses from `640` or `50%`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +52,17 @@ impl FromStr for Length {
         length.of(1).map(|_| length)
     }
 }
+
+impl fmt::Display for Length {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pixels(pixels) => write!(f, "{pixels}"),
+            Self::Percent(percent) => write!(f, "{percent}%"),
+        }
+    }
+}
+
+text_option!(Length, { "type": ["integer", "string"], "x-form": "N|N%" });
 
 /// A rectangle of the input, in pixels. Parses from `WxH+X+Y` or `X,Y,W,H`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,63 +113,69 @@ impl FromStr for Area {
     }
 }
 
-/// A colour. Parses from any CSS colour: `white`, `#fa0`, `#ffaa0080`, `rgb(1, 2, 3)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Color(pub(crate) u32);
-
-impl Color {
-    /// A colour with straight alpha; 255 is opaque.
-    pub const fn rgba(red: u8, green: u8, blue: u8, alpha: u8) -> Self {
-        Self(u32::from_le_bytes([red, green, blue, alpha]))
+impl fmt::Display for Area {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}+{}+{}", self.width, self.height, self.x, self.y)
     }
 }
 
-impl FromStr for Color {
+text_option!(Area, { "type": "string", "x-form": "WxH+X+Y" });
+
+/// Proportions. Parses from `16:9`, `16/9`, `16x9` or `1.78`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Aspect {
+    pub across: f64,
+    pub down: f64,
+}
+
+impl FromStr for Aspect {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let color = csscolorparser::parse(text)
-            .map_err(|_| Error::options("expected a colour, like white or #ffaa00"))?;
-        Ok(Self(u32::from_le_bytes(color.to_rgba8())))
+        let (across, down) = text.split_once([':', '/', 'x']).unwrap_or((text, "1"));
+        let side = |text: &str| {
+            let side =
+                text.trim().parse().ok().filter(|side: &f64| side.is_normal() && *side > 0.0);
+            side.ok_or_else(|| Error::options("expected a ratio, like 16:9"))
+        };
+        Ok(Self { across: side(across)?, down: side(down)? })
     }
 }
 
-/// Defines an option's enum, with the names by which it parses and prints.
-macro_rules! choices {
-    ($(#[$doc:meta])* $name:ident { $($(#[$variant_doc:meta])* $variant:ident = $text:literal $(| $alias:literal)*,)+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-        #[non_exhaustive]
-        pub enum $name {
-            $($(#[$variant_doc])* $variant,)+
-        }
-
-        impl $name {
-            /// The name of each choice, as `parse` takes it and `to_string` gives it.
-            pub const NAMES: &[&str] = &[$($text),+];
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = $crate::Error;
-
-            fn from_str(text: &str) -> $crate::Result<Self> {
-                match text.to_ascii_lowercase().as_str() {
-                    $($text $(| $alias)* => Ok(Self::$variant),)+
-                    _ => Err($crate::Error::options(format!(
-                        "`{text}` is not one of {}",
-                        Self::NAMES.join(", ")
-                    ))),
-                }
-            }
-        }
-
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(match self {
-                    $(Self::$variant => $text,)+
-                })
-            }
-        }
-    };
+impl fmt::Display for Aspect {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.across, self.down)
+    }
 }
-pub(crate) use choices;
+
+text_option!(Aspect, { "type": ["number", "string"], "x-form": "W:H" });
+
+/// A part of a whole, by default all of it. Parses from `0.5` or `50%`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Share(pub f64);
+
+impl Default for Share {
+    fn default() -> Self {
+        Self(1.0)
+    }
+}
+
+impl FromStr for Share {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (number, all) = text.strip_suffix('%').map_or((text, 1.0), |percent| (percent, 100.0));
+        match number.parse::<f64>().map(|number| number / all) {
+            Ok(share @ 0.0..=1.0) => Ok(Self(share)),
+            _ => Err(Error::options("expected 0 to 1, or 0% to 100%")),
+        }
+    }
+}
+
+impl fmt::Display for Share {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+text_option!(Share, { "type": ["number", "string"], "x-form": "0..1|N%" });

@@ -1,8 +1,11 @@
-//! The options of a `seamcarve` job.
+//! The options of the `seamcarve` operation.
 
-use super::{Mask, SeamMap};
-use crate::frame::Shape;
-use crate::units::{Length, choices};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::mask::one_or_many;
+use super::values::{Aspect, Share};
+use crate::model::{Length, Mask, Protection, SeamMap, Shape, choices};
 
 choices! {
     /// How a seam is found.
@@ -66,22 +69,38 @@ choices! {
 /// assert!(outcome.warnings.is_empty());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(description = "Resizes frames by their content")]
 #[must_use]
 pub struct Seamcarve {
-    pub(super) width: Option<Length>,
-    pub(super) height: Option<Length>,
-    pub(super) aspect: Option<(f64, f64)>,
+    /// Width, in pixels or percent; a side not given stays
+    pub(crate) width: Option<Length>,
+    /// Height, in pixels or percent
+    pub(crate) height: Option<Length>,
+    /// Choose the size by its proportions
+    pub(crate) aspect: Option<Aspect>,
+    /// The optimal seam, or the quicker non-cumulative one
     pub(crate) method: Method,
-    pub(super) energy: Energy,
+    /// Pay for the edges that a seam makes, or for those that it crosses
+    pub(crate) energy: Energy,
+    /// Keep seams out of these masks; auto stands for faces and subjects
+    #[serde(deserialize_with = "one_or_many")]
+    pub(crate) protect: Vec<Protection>,
+    /// Carve these masks away
+    #[serde(deserialize_with = "one_or_many")]
+    pub(crate) remove: Vec<Mask>,
+    /// Enlarge back to the original size after removing
+    pub(crate) restore_size: bool,
+    /// The share of the change made by seams; scaling makes the rest
+    pub(crate) amount: Share,
+    /// Scale first, and carve only the change of proportions
+    pub(crate) scale_first: bool,
+    /// For animations: one steady set of seams, or a wobbling set for each frame
     temporal: Temporal,
-    pub(super) protect: Vec<Mask>,
-    pub(super) protect_auto: bool,
-    pub(super) remove: Vec<Mask>,
-    pub(super) restore_size: bool,
-    pub(super) amount: Option<f64>,
-    pub(super) scale_first: bool,
-    pub(super) reuse: Option<SeamMap>,
+    /// Take the seams from this map
+    pub(crate) use_map: Option<SeamMap>,
+    /// Give a picture of the work in place of the result
     pub(crate) view: Option<View>,
 }
 
@@ -104,7 +123,7 @@ impl Seamcarve {
     /// The output's proportions. With one side given this sets the other; with none, the side that
     /// is too long shrinks.
     pub fn aspect(self, width: f64, height: f64) -> Self {
-        Self { aspect: Some((width, height)), ..self }
+        Self { aspect: Some(Aspect { across: width, down: height }), ..self }
     }
 
     /// How seams are found.
@@ -124,14 +143,16 @@ impl Seamcarve {
 
     /// Adds an area that no seam enters while any can avoid it.
     pub fn protect(mut self, mask: impl Into<Mask>) -> Self {
-        self.protect.push(mask.into());
+        self.protect.push(Protection::Mask(mask.into()));
         self
     }
 
     /// Protects faces, and steers seams away from whatever stands out. In an animation they are
     /// looked for in the first frame.
-    pub fn protect_auto(self, protect_auto: bool) -> Self {
-        Self { protect_auto, ..self }
+    pub fn protect_auto(mut self, protect_auto: bool) -> Self {
+        self.protect.retain(|protection| *protection != Protection::Auto);
+        self.protect.extend(protect_auto.then_some(Protection::Auto));
+        self
     }
 
     /// Adds an area to carve away entirely, across or down, whichever loses fewer pixels. This
@@ -148,7 +169,7 @@ impl Seamcarve {
 
     /// The share of the change that seams make, from 0 to 1. Scaling makes the rest. Default: 1.
     pub fn amount(self, amount: f64) -> Self {
-        Self { amount: Some(amount), ..self }
+        Self { amount: Share(amount), ..self }
     }
 
     /// First scales the picture evenly until it just covers the output, so that seams change only
@@ -160,7 +181,7 @@ impl Seamcarve {
     /// Takes seams from `map` and searches for none, so masks have no effect. One side may change,
     /// by up to as many seams as the map holds.
     pub fn reuse(self, map: &SeamMap) -> Self {
-        Self { reuse: Some(map.clone()), ..self }
+        Self { use_map: Some(map.clone()), ..self }
     }
 
     /// Gives a picture of the work in place of the result.
@@ -168,10 +189,14 @@ impl Seamcarve {
         Self { view: Some(view), ..self }
     }
 
+    pub(crate) fn protects_automatically(&self) -> bool {
+        self.protect.contains(&Protection::Auto)
+    }
+
     pub(crate) fn is_per_frame(&self, input: Shape) -> bool {
         self.temporal == Temporal::PerFrame
             && input.count > 1
             && self.view.is_none()
-            && self.reuse.is_none()
+            && self.use_map.is_none()
     }
 }

@@ -1,12 +1,12 @@
-//! What follows a running job: cancellation, its deadline, progress, warnings and timings.
+//! What follows a running job: cancellation, its deadline, its threads, progress, warnings and timings.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::error::{Error, ErrorKind, Result, Warning, WarningKind, contain};
+use crate::model::{Error, ErrorKind, Result, Task, Threads, Warning, WarningKind};
 
 /// Stops jobs from another thread. Clones share one switch.
 ///
@@ -49,6 +49,7 @@ pub(crate) struct Watch<'a> {
     pub strict: bool,
     pub timed: bool,
     pub progress: Option<Progress<'a>>,
+    pub threads: Threads,
     expected: AtomicU64,
     done: AtomicU64,
     pub warnings: Mutex<Vec<Warning>>,
@@ -56,6 +57,10 @@ pub(crate) struct Watch<'a> {
 }
 
 impl Watch<'_> {
+    pub fn new(threads: Threads) -> Self {
+        Self { threads, ..Self::default() }
+    }
+
     pub fn check(&self) -> Result<()> {
         if self.cancel.as_ref().is_some_and(|c| c.0.load(Relaxed)) {
             return Err(Error::new(ErrorKind::Cancelled, "the job was cancelled"));
@@ -68,7 +73,8 @@ impl Watch<'_> {
 
     /// A watch that stops when this one does, for work that may outlive the job.
     pub fn detached(&self) -> Watch<'static> {
-        Watch { cancel: self.cancel.clone(), deadline: self.deadline, ..Watch::default() }
+        let cancel = self.cancel.clone();
+        Watch { cancel, deadline: self.deadline, ..Watch::new(self.threads.clone()) }
     }
 
     /// Announces frames or seams to come.
@@ -123,7 +129,7 @@ impl Watch<'_> {
     }
 
     /// Runs a call that cannot be interrupted. If the job is stopped meanwhile, this returns at
-    /// once and the call finishes on its own thread.
+    /// once and the call finishes on one of the engine's threads.
     pub fn abandonable<T: Send + 'static>(
         &self,
         pixels: usize,
@@ -132,34 +138,15 @@ impl Watch<'_> {
         if !self.may_abandon(pixels) {
             return work();
         }
-        let (sender, receiver) = mpsc::channel();
-        std::thread::Builder::new().spawn(move || sender.send(contain(work)).is_ok()).map_err(
-            |e| Error::new(ErrorKind::OutOfMemory, format!("cannot start a thread: {e}")),
-        )?;
-        self.receive(&receiver)
+        self.wait(self.threads.start_long(&|| self.check(), work)?)
     }
 
-    /// Starts `work` on the thread pool; [`Self::receive`] collects it.
-    pub fn start<T: Send + 'static>(
-        work: impl FnOnce() -> Result<T> + Send + 'static,
-    ) -> mpsc::Receiver<Result<T>> {
-        let (sender, receiver) = mpsc::channel();
-        let task = move || drop(sender.send(contain(work)));
-        // A pool thread that waited for the pool could be waiting for itself.
-        match rayon::current_thread_index() {
-            Some(_) => task(),
-            None => rayon::spawn(task),
-        }
-        receiver
+    /// Runs `work` with the engine's threads. Every use of rayon goes inside such a call.
+    pub fn parallel<T: Send>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        self.threads.install(&|| self.check(), work)?
     }
 
-    pub fn receive<T>(&self, receiver: &mpsc::Receiver<Result<T>>) -> Result<T> {
-        loop {
-            match receiver.recv_timeout(POLL) {
-                Ok(result) => return result,
-                Err(mpsc::RecvTimeoutError::Timeout) => self.check()?,
-                Err(lost) => return Err(Error::internal(lost)),
-            }
-        }
+    pub fn wait<T: Send + 'static>(&self, task: Task<T>) -> Result<T> {
+        task.wait(&|| self.check())
     }
 }

@@ -1,7 +1,6 @@
 //! Bounds on what one job may ask for.
 
-use crate::error::{Error, ErrorKind, Result};
-use crate::frame::Shape;
+use crate::model::{Error, ErrorKind, Result, Shape};
 
 /// Bounds on a job, checked before anything is allocated for it.
 ///

@@ -2,7 +2,7 @@
 
 use std::f64::consts::PI;
 
-use super::{Edge, Filter};
+use crate::model::{Edge, Filter};
 
 /// `source` pixels from `start` are scaled to `scaled`, and centred in an output of `size`.
 #[derive(Clone, Copy)]

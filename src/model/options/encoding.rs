@@ -1,9 +1,9 @@
 //! Output formats and their settings.
 
-use crate::cpu::pixel::{OPAQUE, over};
-use crate::error::{Error, Result};
-use crate::frame::{Picture, Shape};
-use crate::units::{Color, choices};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Color, Error, Result, Shape, choices};
 
 choices! {
     /// A kind of output. It parses from its usual file extensions.
@@ -45,7 +45,7 @@ impl Format {
         }
     }
 
-    pub(super) fn check_size(self, shape: Shape) -> Result<()> {
+    pub(crate) fn check_size(self, shape: Shape) -> Result<()> {
         let longest = match self {
             Self::Gif | Self::Jpeg => 65_535,
             Self::WebP => 16_383,
@@ -62,15 +62,26 @@ impl Format {
 
 /// A [`Format`] with its settings. A format ignores those that are not its own, and converts into
 /// an `Encoding` with the defaults.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(description = "An output format with its settings")]
 #[must_use]
 pub struct Encoding {
+    /// The output's format
     pub(crate) format: Format,
-    pub(super) quality: Option<u8>,
-    pub(super) lossy: u8,
-    pub(super) dither: bool,
-    background: Color,
-    pub(super) frame_rate: Option<f64>,
+    /// JPEG and WebP quality; by default 92 for JPEG, and lossless for WebP
+    #[schemars(range(min = 1, max = 100), extend("x-form" = "1..100"))]
+    pub(crate) quality: Option<u8>,
+    /// GIF: trade fidelity for size; 30 is slight and 200 coarse
+    #[serde(default)]
+    pub(crate) lossy: u8,
+    /// GIF: do not dither gradients
+    #[serde(default)]
+    pub(crate) no_dither: bool,
+    /// What shows through transparency in JPEG and Y4M; by default white
+    pub(crate) background: Option<Color>,
+    /// Y4M: frames a second; by default a video's own, or the lowest that fits every delay
+    pub(crate) fps: Option<f64>,
 }
 
 impl From<Format> for Encoding {
@@ -82,14 +93,7 @@ impl From<Format> for Encoding {
 impl Encoding {
     /// The format with its default settings.
     pub fn new(format: Format) -> Self {
-        Self {
-            format,
-            quality: None,
-            lossy: 0,
-            dither: true,
-            background: Color::rgba(255, 255, 255, 255),
-            frame_rate: None,
-        }
+        Self { format, quality: None, lossy: 0, no_dither: false, background: None, fps: None }
     }
 
     /// JPEG and WebP: the quality, from 1 to 100. By default JPEG's is 92 and WebP is lossless.
@@ -104,23 +108,18 @@ impl Encoding {
 
     /// GIF: whether to dither gradients that the palette would break into bands. Default: yes.
     pub fn dither(self, dither: bool) -> Self {
-        Self { dither, ..self }
+        Self { no_dither: !dither, ..self }
     }
 
     /// JPEG and Y4M, which have no alpha: the colour that shows through. Default: white.
     pub fn background(self, background: Color) -> Self {
-        Self { background, ..self }
+        Self { background: Some(background), ..self }
     }
 
-    /// Y4M: frames a second. Default: the lowest rate that fits every delay, up to 100.
+    /// Y4M: frames a second. Default: a video's own rate, or else the lowest that fits every delay,
+    /// up to 100.
     pub fn frame_rate(self, frame_rate: f64) -> Self {
-        Self { frame_rate: Some(frame_rate), ..self }
-    }
-
-    /// Lays a picture on the background, for a format that has no alpha.
-    pub(super) fn flatten(&self, picture: &mut Picture) {
-        let below = self.background.0 | OPAQUE;
-        picture.pixels.iter_mut().for_each(|pixel| *pixel = over(*pixel, below));
+        Self { fps: Some(frame_rate), ..self }
     }
 
     pub(crate) fn check(&self, frames: usize) -> Result<()> {
@@ -129,7 +128,7 @@ impl Encoding {
                 "the quality is {quality}, but must be from 1 to 100"
             )));
         }
-        if let Some(rate) = self.frame_rate.filter(|rate| !(0.001..=1000.0).contains(rate)) {
+        if let Some(rate) = self.fps.filter(|rate| !(0.001..=1000.0).contains(rate)) {
             return Err(Error::options(format!(
                 "the frame rate is {rate}, but must be from 0.001 to 1000"
             )));

@@ -1,16 +1,37 @@
 //! Errors and warnings.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
+use std::sync::Arc;
 use std::{fmt, io};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T> = std::result::Result<T, Error>;
 
 /// Why a job failed. It prints as one line that names the cause.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+///
+/// Where the cause is another error, such as a reader's, a writer's or a codec's,
+/// [`source`](std::error::Error::source) gives that error itself.
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    source: Option<Arc<dyn std::error::Error + Send + Sync>>,
+}
+
+// The source is only ever read.
+impl UnwindSafe for Error {}
+impl RefUnwindSafe for Error {}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.source.as_deref().map(|source| source as _)
+    }
 }
 
 /// What a caller may want to tell apart, for instance to choose an HTTP status.
@@ -35,7 +56,7 @@ pub enum ErrorKind {
     Device,
     /// The CUDA context is broken for the rest of the process's life.
     DeviceLost,
-    /// The output could not be written.
+    /// The input could not be read, the output could not be written, or a callback failed.
     Io(io::ErrorKind),
     /// A fault in this crate or a codec.
     Internal,
@@ -50,7 +71,24 @@ impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         // Codecs' messages may span lines.
         let message = message.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-        Self { kind, message }
+        Self { kind, message, source: None }
+    }
+
+    /// An error that says what `source` says, and has it as its source.
+    pub(crate) fn caused(
+        kind: ErrorKind,
+        source: impl std::error::Error + Send + Sync + 'static,
+    ) -> Self {
+        let error = Self::new(kind, &source);
+        Self { source: Some(Arc::new(source)), ..error }
+    }
+
+    /// An I/O error met while doing `what`. One of ours that passed through a reader or a writer
+    /// comes out as it went in.
+    pub(crate) fn io(what: &str, error: io::Error) -> Self {
+        error
+            .downcast()
+            .unwrap_or_else(|error| Self::caused(ErrorKind::Io(error.kind()), error).about(what))
     }
 
     pub(crate) fn input(message: impl fmt::Display) -> Self {
@@ -67,13 +105,13 @@ impl Error {
 
     /// Puts the name of what failed before the message.
     pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
-        Self::new(self.kind, format!("{subject}: {}", self.message))
+        Self { message: format!("{subject}: {}", self.message), ..self }
     }
 }
 
 impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
-        Self::new(ErrorKind::Io(error.kind()), format!("cannot write the output: {error}"))
+        Self::io("cannot write the output", error)
     }
 }
 
@@ -105,6 +143,8 @@ pub enum WarningKind {
     ProtectionCrossed,
     /// A mask marks no pixel.
     EmptyMask,
+    /// Something in the input or the options had no effect, or needs a feature that this build lacks.
+    Ignored,
 }
 
 impl Warning {

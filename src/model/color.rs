@@ -1,0 +1,45 @@
+//! Colours, and what a file says of its own.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::model::{Error, Result, text_option};
+
+/// A colour. Parses from any CSS colour: `white`, `#fa0`, `#ffaa0080`, `rgb(1, 2, 3)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Color(pub(crate) u32);
+
+impl Color {
+    /// A colour with straight alpha; 255 is opaque.
+    pub const fn rgba(red: u8, green: u8, blue: u8, alpha: u8) -> Self {
+        Self(u32::from_le_bytes([red, green, blue, alpha]))
+    }
+}
+
+impl FromStr for Color {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let color = csscolorparser::parse(text)
+            .map_err(|_| Error::options("expected a colour, like white or #ffaa00"))?;
+        Ok(Self(u32::from_le_bytes(color.to_rgba8())))
+    }
+}
+
+impl fmt::Display for Color {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "#{:08x}", self.0.swap_bytes())
+    }
+}
+
+text_option!(Color, { "type": "string", "x-form": "COLOR" });
+
+/// What an output should keep of its input, besides the pixels.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ColorInfo {
+    pub icc: Option<Vec<u8>>,
+    pub grey: bool,
+    pub no_alpha: bool,
+    /// More than 8 bits a channel.
+    pub deep: bool,
+}

@@ -1,0 +1,79 @@
+//! GPUs, their settings and their memory, as plain data.
+
+use crate::model::choices;
+
+choices! {
+    /// Where the CUDA backend decodes a GIF's LZW data.
+    #[derive(Default)]
+    Lzw {
+        /// Wherever the measured costs say it is quicker.
+        #[default]
+        Auto = "auto",
+        /// On the GPU: only compressed bytes cross the bus.
+        Device = "device",
+        /// On the host's threads.
+        Host = "host",
+    }
+}
+
+/// What [`EngineBuilder`](crate::EngineBuilder) has been told about the GPU.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct GpuSettings {
+    pub device: u32,
+    pub device_memory: Option<u64>,
+    pub pinned_memory: u64,
+    pub multiprocessors: u32,
+    pub lzw: Lzw,
+}
+
+impl Default for GpuSettings {
+    fn default() -> Self {
+        Self {
+            device: 0,
+            device_memory: None,
+            pinned_memory: 4 << 30,
+            multiprocessors: u32::MAX,
+            lzw: Lzw::Auto,
+        }
+    }
+}
+
+/// The state of an engine's memory pools.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryStats {
+    /// Device memory.
+    pub device: PoolStats,
+    /// Page-locked host memory.
+    pub pinned: PoolStats,
+}
+
+/// The state of one memory pool, in bytes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PoolStats {
+    /// What `in_use` and `idle` together never exceed.
+    pub cap: u64,
+    /// Held by jobs and their results.
+    pub in_use: u64,
+    /// Kept for reuse.
+    pub idle: u64,
+    /// The most that has been in use at once.
+    pub peak: u64,
+    /// How many times the driver has been asked for memory. It levels off in a warm engine.
+    pub allocations: u64,
+}
+
+/// A GPU.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Device {
+    /// Its product name.
+    pub name: String,
+    /// Its memory in bytes.
+    pub memory: u64,
+    /// Its compute capability. The CUDA backend needs 7.5 or more.
+    pub capability: (u32, u32),
+    /// Its number of multiprocessors.
+    pub multiprocessors: u32,
+}

@@ -1,0 +1,41 @@
+//! What every layer speaks of: pixels, geometry, time, colour, options, limits, errors and
+//! cancellation. Nothing here does I/O or knows of a backend.
+
+mod color;
+mod device;
+mod error;
+mod frame;
+mod geometry;
+mod limits;
+mod options;
+mod picture;
+mod resize;
+mod seam_map;
+mod selection;
+mod threads;
+mod time;
+mod watch;
+
+pub use color::Color;
+pub(crate) use color::ColorInfo;
+pub(crate) use device::GpuSettings;
+pub use device::{Device, Lzw, MemoryStats, PoolStats};
+pub(crate) use error::contain;
+pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
+pub use frame::{Frame, Info};
+pub(crate) use geometry::{Rect, Shape};
+pub use limits::Limits;
+pub(crate) use limits::within;
+pub use options::{
+    Area, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Format, Length, Mask, Method,
+    Operation, Seamcarve, Sheet, Temporal, View,
+};
+pub(crate) use options::{Marks, Protection, choices, parsed, text_option, whole};
+pub(crate) use picture::{DeepPicture, Picture, Rows};
+pub(crate) use resize::{Axis, Layout, Resampling, Span};
+pub use seam_map::SeamMap;
+pub(crate) use selection::Selection;
+pub(crate) use threads::{Task, Threads};
+pub(crate) use time::{Delay, Timeline};
+pub use watch::Cancel;
+pub(crate) use watch::{POLL, Watch};

@@ -1,0 +1,86 @@
+//! How a job reads its input.
+
+use std::fmt;
+use std::ops::Range;
+use std::str::FromStr;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Error, Result, Selection, text_option};
+
+/// Which of the input's frames a job keeps, and how it takes damage. This is
+/// [`Job::range`](crate::Job::range), [`step`](crate::Job::step) and
+/// [`strict`](crate::Job::strict) as data, for [`Job::decoding`](crate::Job::decoding).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(description = "Which of the input's frames a job keeps, and how it takes damage")]
+pub struct Decoding {
+    /// Keep frames A up to but not including B, counted from 0
+    frames: Option<FrameRange>,
+    /// Keep only this frame, counted from 0
+    frame: Option<usize>,
+    /// Keep every Nth frame, and the total duration
+    #[schemars(range(min = 1))]
+    pub(crate) step: usize,
+    /// Fail on a damaged input, and do not save what can be saved
+    pub(crate) strict: bool,
+}
+
+impl Default for Decoding {
+    fn default() -> Self {
+        Self { frames: None, frame: None, step: 1, strict: false }
+    }
+}
+
+impl Decoding {
+    pub(crate) fn set_range(&mut self, frames: Range<usize>) {
+        self.frames = Some(FrameRange(frames));
+        self.frame = None;
+    }
+
+    pub(crate) fn selection(&self) -> Result<Selection> {
+        let range = match (&self.frames, self.frame) {
+            (Some(_), Some(_)) => return Err(Error::options("give `frame` or `frames`, not both")),
+            (Some(frames), None) => frames.0.clone(),
+            (None, Some(frame)) => frame..frame.saturating_add(1),
+            (None, None) => 0..usize::MAX,
+        };
+        Selection::new(range, self.step)
+    }
+}
+
+/// Parses from `10..20`, `10..`, `..20` or `10..=19`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct FrameRange(Range<usize>);
+
+text_option!(FrameRange, { "type": "string", "x-form": "A..B" });
+
+impl FromStr for FrameRange {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let number = |text: &str, default: usize| match text {
+            "" => Some(default),
+            _ => text.parse().ok(),
+        };
+        let range = text.split_once("..").and_then(|(start, end)| {
+            let end = match end.strip_prefix('=') {
+                Some(last) => last.parse::<usize>().ok()?.saturating_add(1),
+                None => number(end, usize::MAX)?,
+            };
+            Some(number(start, 0)?..end)
+        });
+        let expected = "expected a range with frames in it, like 10..20, 10.. or ..=19";
+        range.filter(|range| !range.is_empty()).map(Self).ok_or_else(|| Error::options(expected))
+    }
+}
+
+impl fmt::Display for FrameRange {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Range { start, end: usize::MAX } => write!(f, "{start}.."),
+            Range { start, end } => write!(f, "{start}..{end}"),
+        }
+    }
+}

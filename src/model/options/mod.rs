@@ -1,0 +1,60 @@
+//! A job's options. Each is a serde type with a JSON schema, and has its flag's name there, with
+//! underscores. A field's doc comment is its help text in every front end.
+
+mod composite;
+mod decoding;
+mod encoding;
+mod mask;
+mod seamcarve;
+mod sheet;
+mod text;
+mod values;
+
+pub use composite::{Composite, Edge, Filter, Fit};
+pub use decoding::Decoding;
+pub use encoding::{Encoding, Format};
+pub use mask::Mask;
+pub(crate) use mask::{Marks, Protection};
+use schemars::JsonSchema;
+pub use seamcarve::{Energy, Method, Seamcarve, Temporal, View};
+use serde::{Deserialize, Serialize};
+pub use sheet::Sheet;
+pub(crate) use text::{choices, parsed, text_option};
+pub(crate) use values::whole;
+pub use values::{Area, Length};
+
+/// One thing that a job does to its frames. A job has a list of them.
+///
+/// ```
+/// use frameseam::Operation;
+///
+/// let list = r#"[{"composite": {"crop": "400x300+100+60"}}, {"seamcarve": {"width": "50%"}}]"#;
+/// let operations: Vec<Operation> = serde_json::from_str(list)?;
+/// assert_eq!(operations.len(), 2);
+///
+/// let misspelt = serde_json::from_str::<Operation>(r#"{"composite": {"wdith": 64}}"#);
+/// assert!(misspelt.unwrap_err().to_string().starts_with("unknown field `wdith`"));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(description = "One thing that a job does to its frames")]
+#[non_exhaustive]
+pub enum Operation {
+    /// Crops, resizes, and lays on a background.
+    Composite(Composite),
+    /// Resizes by content.
+    Seamcarve(Seamcarve),
+}
+
+impl From<Composite> for Operation {
+    fn from(options: Composite) -> Self {
+        Self::Composite(options)
+    }
+}
+
+impl From<Seamcarve> for Operation {
+    fn from(options: Seamcarve) -> Self {
+        Self::Seamcarve(options)
+    }
+}

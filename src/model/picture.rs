@@ -1,0 +1,92 @@
+//! Pictures in host memory.
+
+use crate::model::Shape;
+
+/// A batch of frames that the host can read, wherever its backend put them.
+pub(crate) trait Rows: Send + Sync {
+    fn shape(&self) -> Shape;
+
+    fn row(&self, frame: usize, y: usize) -> &[u32];
+
+    /// Whole rows of a frame from `y` on, as many as lie back to back.
+    fn run(&self, frame: usize, y: usize) -> &[u32] {
+        self.row(frame, y)
+    }
+
+    fn picture(&self, frame: usize) -> Picture {
+        let shape = self.shape();
+        let mut pixels = Vec::with_capacity(shape.pixels());
+        (0..shape.height as usize).for_each(|y| pixels.extend_from_slice(self.row(frame, y)));
+        Picture::new(shape, pixels)
+    }
+}
+
+impl dyn Rows + '_ {
+    /// A frame's bytes, in as few pieces as possible.
+    pub fn pieces(&self, frame: usize) -> impl Iterator<Item = &[u8]> {
+        let (shape, mut y) = (self.shape(), 0);
+        std::iter::from_fn(move || {
+            let run = (y < shape.height as usize).then(|| self.run(frame, y))?;
+            y += run.len() / shape.width as usize;
+            Some(bytemuck::cast_slice(run))
+        })
+    }
+}
+
+/// One picture in plain host memory.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Picture<P = u32> {
+    pub shape: Shape,
+    pub pixels: Vec<P>,
+}
+
+/// A picture with 16 bits a channel.
+pub(crate) type DeepPicture = Picture<[u16; 4]>;
+
+impl<P: bytemuck::Pod> Picture<P> {
+    pub fn new(shape: Shape, pixels: Vec<P>) -> Self {
+        Self { shape: shape.times(1), pixels }
+    }
+
+    pub fn blank(shape: Shape) -> Self {
+        Self::new(shape, bytemuck::zeroed_vec(shape.pixels()))
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        bytemuck::cast_slice(&self.pixels)
+    }
+
+    pub fn line(&self, y: usize) -> &[P] {
+        &self.pixels[y * self.shape.width as usize..][..self.shape.width as usize]
+    }
+
+    pub fn line_mut(&mut self, y: usize) -> &mut [P] {
+        &mut self.pixels[y * self.shape.width as usize..][..self.shape.width as usize]
+    }
+
+    pub fn transposed(&self) -> Self {
+        let (width, height) = (self.shape.width as usize, self.shape.height as usize);
+        let column = |x: usize| (0..height).map(move |y| self.pixels[y * width + x]);
+        Self::new(self.shape.transposed(), (0..width).flat_map(column).collect())
+    }
+}
+
+impl Picture {
+    /// Copies a frame in, with its top left corner at `left`, `top`.
+    pub fn paste(&mut self, rows: &dyn Rows, frame: usize, left: usize, top: usize) {
+        for y in 0..rows.shape().height as usize {
+            let row = rows.row(frame, y);
+            self.line_mut(top + y)[left..][..row.len()].copy_from_slice(row);
+        }
+    }
+}
+
+impl Rows for Picture {
+    fn shape(&self) -> Shape {
+        self.shape
+    }
+
+    fn row(&self, _: usize, y: usize) -> &[u32] {
+        self.line(y)
+    }
+}

@@ -1,0 +1,59 @@
+//! Which of an input's frames a job keeps.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use crate::model::{Delay, Error, Result};
+
+/// Every `step`th frame from `start` up to `end`.
+#[derive(Clone, Copy)]
+pub(crate) struct Selection {
+    pub start: usize,
+    pub end: usize,
+    pub step: usize,
+}
+
+impl Selection {
+    pub fn new(Range { start, end }: Range<usize>, step: usize) -> Result<Self> {
+        if step == 0 {
+            return Err(Error::options("the step must be at least 1"));
+        }
+        if start >= end {
+            return Err(Error::options(format!("the range {start}..{end} holds no frame")));
+        }
+        Ok(Self { start, end, step })
+    }
+
+    /// The selection among frames with these delays, ending just after the last that it keeps,
+    /// and the delays of those kept. Each takes over the time of those dropped after it.
+    pub fn among(self, delays: &[Delay]) -> Result<(Self, Vec<Delay>)> {
+        let Self { start, end, step } = self;
+        let count = delays.len();
+        if start >= count {
+            return Err(self.starts_past(count));
+        }
+        let merge = |delays: &[Delay]| match delays {
+            [only] => *only,
+            _ => {
+                let played = delays.iter().map(|delay| delay.played);
+                Delay::new(played.fold(Duration::ZERO, Duration::saturating_add))
+            }
+        };
+        let kept: Vec<Delay> = delays[start..end.min(count)].chunks(step).map(merge).collect();
+        let end = start + (kept.len() - 1) * step + 1;
+        Ok((Self { start, end, step: step.min(count) }, kept))
+    }
+
+    /// The error for an input of only `count` frames.
+    pub fn starts_past(self, count: usize) -> Error {
+        Error::options(format!("there is no frame {}: the last is {}", self.start, count - 1))
+    }
+
+    pub fn count(self) -> usize {
+        (self.end - self.start).div_ceil(self.step)
+    }
+
+    pub fn keeps(self, frame: usize) -> bool {
+        frame >= self.start && (frame - self.start).is_multiple_of(self.step)
+    }
+}
