@@ -1,5 +1,7 @@
-//! Generates the Rust side of the kernels' parameters, and supplies their PTX.
+//! Generates the Rust side of the kernels and their parameters, and supplies their PTX.
 
+#[path = "build-support/kernels.rs"]
+mod kernels;
 #[path = "build-support/params.rs"]
 mod params;
 #[path = "build-support/ptx.rs"]
@@ -29,6 +31,7 @@ fn build() -> Result<()> {
     fs::write(out.join("params.rs"), params::translate(&header)?)?;
     if env::var_os("CARGO_FEATURE_CUDA").is_some() {
         ptx::supply(Path::new("kernels"), &out)?;
+        fs::write(out.join("kernels.rs"), kernels::declare(Path::new("kernels"), &out)?)?;
         satisfy_link_flag(&out)?;
     }
     Ok(())

@@ -21,17 +21,17 @@ pub fn translate(header: &str) -> Result<String> {
             lines.find(|line| *line == "};");
         } else if let Some(name) = line.strip_prefix("struct ") {
             // Deriving `Pod` fails if the struct has padding.
-            rust += "#[repr(C)]\n#[derive(Clone, Copy, Debug, PartialEq, Eq)]\n";
-            writeln!(
-                rust,
-                "#[derive(bytemuck::Pod, bytemuck::Zeroable)]\npub(crate) struct {name}"
-            )?;
+            rust += "#[repr(C)]\n#[derive(Clone, Copy, Debug)]\n";
+            writeln!(rust, "#[derive(Pod, Zeroable)]\npub(crate) struct {name}")?;
         } else if line == "};" {
             rust += "}\n";
         } else {
             let field = line.strip_suffix(';').and_then(|l| l.rsplit_once(' '));
             let (kind, name) = field.ok_or_else(unknown)?;
-            let kind = if kind.ends_with('*') { "u64" } else { kind };
+            let kind = match kind.trim_start_matches("const ").strip_suffix('*') {
+                Some(item) => format!("Address<{item}>"),
+                None => kind.to_owned(),
+            };
             match name.trim_end_matches(']').split_once('[') {
                 Some((name, length)) if length.parse::<usize>().is_ok() => {
                     writeln!(rust, "    pub {name}: [{kind}; {length}],")?

@@ -1,27 +1,44 @@
-// Kernels that move or combine whole pixels.
+// Kernels that move or combine whole pixels. Those named _16 are for 16 bits a channel.
 #include "pixel.cuh"
 
 // Lays frames over a background colour: a thread to a pixel.
-KERNEL flatten(FlattenParams p) {
+template <class Pixel>
+DEVICE void flatten_pixels(const FlattenParams& p) {
   u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;
   if (at >= p.pixels) return;
-  u32 pixel = p.source[at], over = (pixel >> 24) * 255;
-  u32 under = (p.background >> 24) * (255 - (pixel >> 24));
-  p.frames[at] = mix(pixel, p.background, over, under, (over + under + 127) / 255);
+  pixels_of<Pixel>(p.frames)[at] = over(pixels_of<Pixel>(p.source)[at], Pixel(p.background));
+}
+
+KERNEL flatten(FlattenParams p) { flatten_pixels<u32>(p); }
+KERNEL flatten_16(FlattenParams p) { flatten_pixels<u64>(p); }
+
+// Rounds 16 bits a channel to 8: a thread to a pixel.
+KERNEL narrow(NarrowParams p) {
+  u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;
+  if (at >= p.pixels) return;
+  u32 pixel = 0;
+  for (u32 c = 0; c < 4; c++) pixel |= (u32(level(p.source[at], c)) + 128) / 257 << 8 * c;
+  p.frames[at] = pixel;
 }
 
 // A block to a 32x32 tile. The barrier separates filling the tile from reading it crosswise.
-KERNEL transpose(TransposeParams p) {
-  __shared__ u32 tile[32][33];
+template <class Pixel>
+DEVICE void transpose_tile(const TransposeParams& p) {
+  __shared__ Pixel tile[32][33];
+  const Pixel* source = pixels_of<Pixel>(p.source);
+  Pixel* frames = pixels_of<Pixel>(p.frames);
   u32 left = blockIdx.x * 32, top = blockIdx.y * 32, lane = lane_id();
   for (u32 i = warp_id(); i < 32; i += WARPS)
     if (left + lane < p.width && top + i < p.height)
-      tile[i][lane] = p.source[offset_of(blockIdx.z, left + lane, top + i, p.width, p.height)];
+      tile[i][lane] = source[offset_of(blockIdx.z, left + lane, top + i, p.width, p.height)];
   __syncthreads();
   for (u32 i = warp_id(); i < 32; i += WARPS)
     if (top + lane < p.height && left + i < p.width)
-      p.frames[offset_of(blockIdx.z, top + lane, left + i, p.height, p.width)] = tile[lane][i];
+      frames[offset_of(blockIdx.z, top + lane, left + i, p.height, p.width)] = tile[lane][i];
 }
+
+KERNEL transpose(TransposeParams p) { transpose_tile<u32>(p); }
+KERNEL transpose_16(TransposeParams p) { transpose_tile<u64>(p); }
 
 // Turns the columns at which seams were cut into a map of the original picture: a block to a row,
 // a thread to a seam, which puts the earlier seams back one by one. The map starts zeroed.
@@ -36,25 +53,27 @@ KERNEL number_seams(NumberSeamsParams p) {
 }
 
 // Drops or doubles the pixels of the first `seams` seams: a warp to a row.
-KERNEL apply_seams(ApplySeamsParams p) {
+template <class Pixel>
+DEVICE void apply_to_row(const ApplySeamsParams& p) {
   u32 y = tile_y(), frame = blockIdx.z, passed = 0;
   if (y >= p.height) return;
   u32 new_width = p.insert ? p.width + p.seams : p.width - p.seams;
-  const u32* source = p.source + offset_of(p.one_source ? 0 : frame, 0, y, p.width, p.height);
+  const Pixel* source =
+      pixels_of<Pixel>(p.source) + offset_of(p.one_source ? 0 : frame, 0, y, p.width, p.height);
   const u16* map = p.map + offset_of(p.one_map ? 0 : frame, 0, y, p.width, p.height);
-  u32* out = p.frames + offset_of(frame, 0, y, new_width, p.height);
+  Pixel* out = pixels_of<Pixel>(p.frames) + offset_of(frame, 0, y, new_width, p.height);
   for (u32 left = 0; left < p.width; left += 32) {
     u32 x = left + lane_id();
-    u32 pixel = x < p.width ? __ldg(source + x) : 0;
+    Pixel pixel = x < p.width ? __ldg(source + x) : 0;
     bool taken = x < p.width && __ldg(map + x) - 1u < p.seams;
     u32 takers = __ballot_sync(ALL_LANES, taken);
     u32 before = passed + __popc(takers & (1u << lane_id()) - 1);
     passed += __popc(takers);
     if (x >= p.width) continue;
     if (p.insert || !taken) out[p.insert ? x + before : x - before] = pixel;
-    if (p.insert && taken) {
-      u32 next = source[min(x + 1, p.width - 1)], a = pixel >> 24, b = next >> 24;
-      out[x + before + 1] = mix(pixel, next, a, b, (a + b + 1) / 2);
-    }
+    if (p.insert && taken) out[x + before + 1] = mean(pixel, source[min(x + 1, p.width - 1)]);
   }
 }
+
+KERNEL apply_seams(ApplySeamsParams p) { apply_to_row<u32>(p); }
+KERNEL apply_seams_16(ApplySeamsParams p) { apply_to_row<u64>(p); }

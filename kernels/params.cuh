@@ -19,9 +19,10 @@ constexpr u32 TILE_HEIGHT = 8;
 // "No such index" in any u32 field.
 constexpr u32 NONE = 0xffffffff;
 
-// Pixels are straight-alpha RGBA in a u32, red lowest. Frames lie back to back with no padding.
+// Pixels are straight-alpha RGBA in a u32, red lowest; with 16 bits a channel, in two. Frames lie
+// back to back with no padding.
 
-// Right and bottom are exclusive.
+// Right and bottom are exclusive. Rust declares this one itself, in src/model/geometry.rs.
 struct Rect {
   u32 left;
   u32 top;
@@ -116,9 +117,9 @@ struct ResampleParams {
 };
 
 // Copies a rectangle of each frame, premultiplied, into rows that a texture can address.
-struct StageParams {
+struct TexelsParams {
   const u32* source;
-  u8* staged;
+  u8* texels;
   u64 frame_bytes;
   Rect rect;
   u32 width;
@@ -146,8 +147,14 @@ struct FlattenParams {
   const u32* source;
   u32* frames;
   u64 pixels;
-  u32 background;
-  u32 unused;
+  // A pixel of the frames' depth.
+  u64 background;
+};
+
+struct NarrowParams {
+  const u64* source;
+  u32* frames;
+  u64 pixels;
 };
 
 struct TransposeParams {

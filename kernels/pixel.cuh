@@ -34,13 +34,49 @@ DEVICE u32 premultiply(u32 pixel) {
   return out;
 }
 
-// The alpha-weighted mean of two pixels.
-DEVICE u32 mix(u32 p, u32 q, u32 p_share, u32 q_share, u32 alpha) {
-  u32 total = p_share + q_share, out = alpha << 24;
+// What works at either depth is a template on `Pixel`: a u32 for 8 bits a channel, a u64 for 16.
+template <class Pixel>
+constexpr u32 DEPTH = 2 * sizeof(Pixel);
+template <class Pixel>
+constexpr u32 HIGHEST = (1u << DEPTH<Pixel>)-1;
+
+template <class Pixel>
+DEVICE Pixel level(Pixel pixel, u32 c) {
+  return pixel >> DEPTH<Pixel> * c & HIGHEST<Pixel>;
+}
+
+// Two pixels' colours in the given proportions, with the given alpha.
+template <class Pixel>
+DEVICE Pixel mix(Pixel p, Pixel q, Pixel p_share, Pixel q_share, Pixel alpha) {
+  Pixel total = p_share + q_share, out = alpha << 3 * DEPTH<Pixel>;
   if (total == 0) return 0;
   for (u32 c = 0; c < 3; c++)
-    out |= (channel(p, c) * p_share + channel(q, c) * q_share + total / 2) / total << 8 * c;
+    out |= (level(p, c) * p_share + level(q, c) * q_share + total / 2) / total << DEPTH<Pixel> * c;
   return out;
+}
+
+// The alpha-weighted mean of two pixels.
+template <class Pixel>
+DEVICE Pixel mean(Pixel p, Pixel q) {
+  return mix(p, q, level(p, 3), level(q, 3), (level(p, 3) + level(q, 3) + 1) / 2);
+}
+
+// One pixel laid over another.
+template <class Pixel>
+DEVICE Pixel over(Pixel above, Pixel below) {
+  constexpr Pixel opaque = HIGHEST<Pixel>;
+  Pixel covers = level(above, 3) * opaque, shows = level(below, 3) * (opaque - level(above, 3));
+  return mix(above, below, covers, shows, (covers + shows + opaque / 2) / opaque);
+}
+
+// Frames' words as pixels.
+template <class Pixel>
+DEVICE const Pixel* pixels_of(const u32* words) {
+  return reinterpret_cast<const Pixel*>(words);
+}
+template <class Pixel>
+DEVICE Pixel* pixels_of(u32* words) {
+  return reinterpret_cast<Pixel*>(words);
 }
 
 // The sum of absolute differences over all four channels.

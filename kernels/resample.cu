@@ -1,29 +1,36 @@
 // Resampling on premultiplied colour: a thread to an output pixel, a grid layer to a frame.
 //
 // Sums run down columns first and then across, in tap order and without fused multiply-adds, as
-// they do on the CPU, so the separable filters agree bit for bit.
+// they do on the CPU, so the separable filters agree bit for bit. Kernels named _16 are for 16 bits
+// a channel.
 #include "pixel.cuh"
 
-// Colour times alpha, and alpha: all whole numbers, so exact.
-DEVICE float4 weigh(u32 pixel) {
-  f32 alpha = pixel >> 24;
-  return {channel(pixel, 0) * alpha, channel(pixel, 1) * alpha, channel(pixel, 2) * alpha, alpha};
+// Colour times alpha, and alpha. At 8 bits these are exact.
+template <class Pixel>
+DEVICE float4 weigh(Pixel pixel) {
+  auto at = [&](u32 c) { return f32(u32(level(pixel, c))); };
+  return {at(0) * at(3), at(1) * at(3), at(2) * at(3), at(3)};
 }
 
 DEVICE void add(float4& sum, float4 v, f32 weight) {
   sum = {sum.x + v.x * weight, sum.y + v.y * weight, sum.z + v.z * weight, sum.w + v.w * weight};
 }
 
-DEVICE u32 settle(float4 sum) {
+// A weighted sum as a pixel with straight alpha.
+template <class Pixel>
+DEVICE Pixel unpremultiply(float4 sum) {
   if (sum.w < 0.5f) return 0;
-  auto level = [](f32 v) { return u32(fminf(fmaxf(v + 0.5f, 0.0f), 255.0f)); };
+  auto put = [](f32 v, u32 c) {
+    return Pixel(u32(fminf(fmaxf(v + 0.5f, 0.0f), f32(HIGHEST<Pixel>)))) << DEPTH<Pixel> * c;
+  };
   f32 scale = 1.0f / sum.w;
-  return level(sum.x * scale) | level(sum.y * scale) << 8 | level(sum.z * scale) << 16 |
-         level(sum.w) << 24;
+  return put(sum.x * scale, 0) | put(sum.y * scale, 1) | put(sum.z * scale, 2) | put(sum.w, 3);
 }
 
+template <class Pixel>
 DEVICE float4 sum_column(const ResampleParams& p, u32 x, u32 y) {
-  const u32* source = p.source + offset_of(blockIdx.z, x, p.y.first[y], p.width, p.height);
+  const Pixel* source =
+      pixels_of<Pixel>(p.source) + offset_of(blockIdx.z, x, p.y.first[y], p.width, p.height);
   const f32* weights = p.y.weights + u64(y) * p.y.taps;
   float4 sum{};
   for (u32 t = 0; t < p.y.taps; t++) add(sum, weigh(__ldg(source + u64(t) * p.width)), weights[t]);
@@ -31,31 +38,41 @@ DEVICE float4 sum_column(const ResampleParams& p, u32 x, u32 y) {
 }
 
 // The vertical pass, for filters with too many taps to repeat it for each output pixel.
-KERNEL resample_columns(ResampleParams p) {
+template <class Pixel>
+DEVICE void filter_down(const ResampleParams& p) {
   u32 x = tile_x(), y = tile_y();
   if (x >= p.width || y >= p.y.size) return;
   reinterpret_cast<float4*>(p.columns)[offset_of(blockIdx.z, x, y, p.width, p.y.size)] =
-      sum_column(p, x, y);
+      sum_column<Pixel>(p, x, y);
 }
 
-KERNEL resample(ResampleParams p) {
+KERNEL resample_columns(ResampleParams p) { filter_down<u32>(p); }
+KERNEL resample_columns_16(ResampleParams p) { filter_down<u64>(p); }
+
+// The horizontal pass, which does the vertical one too unless that has been done.
+template <class Pixel>
+DEVICE void filter_across(const ResampleParams& p) {
   u32 x = tile_x(), y = tile_y();
   if (x >= p.x.size || y >= p.y.size) return;
   const float4* columns = reinterpret_cast<const float4*>(p.columns);
   float4 sum{};
   for (u32 t = 0, from = p.x.first[x]; t < p.x.taps; t++, from++) {
     float4 column = columns ? columns[offset_of(blockIdx.z, from, y, p.width, p.y.size)]
-                            : sum_column(p, from, y);
+                            : sum_column<Pixel>(p, from, y);
     add(sum, column, p.x.weights[u64(x) * p.x.taps + t]);
   }
-  p.frames[offset_of(blockIdx.z, x, y, p.x.size, p.y.size)] = settle(sum);
+  pixels_of<Pixel>(p.frames)[offset_of(blockIdx.z, x, y, p.x.size, p.y.size)] =
+      unpremultiply<Pixel>(sum);
 }
 
-KERNEL stage(StageParams p) {
+KERNEL resample(ResampleParams p) { filter_across<u32>(p); }
+KERNEL resample_16(ResampleParams p) { filter_across<u64>(p); }
+
+KERNEL fill_texels(TexelsParams p) {
   u32 x = tile_x(), y = tile_y(), from_x = p.rect.left + x, from_y = p.rect.top + y;
   if (!contains(p.rect, from_x, from_y)) return;
   u32 pixel = p.source[offset_of(blockIdx.z, from_x, from_y, p.width, p.height)];
-  u8* row = p.staged + blockIdx.z * p.frame_bytes + u64(y) * p.row_bytes;
+  u8* row = p.texels + blockIdx.z * p.frame_bytes + u64(y) * p.row_bytes;
   if (p.as_floats)
     reinterpret_cast<float4*>(row)[x] = weigh(pixel);
   else
@@ -76,5 +93,5 @@ KERNEL resample_linear(LinearParams p) {
     add(sum, tex2D<float4>(texture, left, row), 1.0f - share);
     add(sum, tex2D<float4>(texture, left + 1.0f, row), share);
   }
-  p.frames[offset_of(blockIdx.z, x, y, p.width, p.height)] = settle(sum);
+  p.frames[offset_of(blockIdx.z, x, y, p.width, p.height)] = unpremultiply<u32>(sum);
 }

@@ -40,7 +40,6 @@ mod engine;
 mod input;
 mod job;
 mod model;
-mod params;
 
 #[cfg(feature = "cuda")]
 pub use cuda::{DeviceFrames, DeviceTexture, TextureOptions};

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::guide::{PROTECT, mark_rect};
-use crate::backend::{Batch, Stages};
+use crate::backend::{Backend, Frames};
 use crate::cpu::pixel::{channel, premultiply};
 use crate::model::{Error, Filter, Picture, Rect, Resampling, Result, Shape, whole};
 
@@ -24,7 +24,7 @@ static FACE_MODEL: LazyLock<Option<rustface::Model>> = LazyLock::new(|| {
     rustface::read_model(&include_bytes!("../../assets/seeta_fd_frontal_v1.0.bin")[..]).ok()
 });
 
-fn thumbnail<B: Stages>(backend: &B, frames: &B::Frames, pixels: f64) -> Result<B::Frames> {
+fn thumbnail<B: Backend>(backend: &B, frames: &B::Frames, pixels: f64) -> Result<B::Frames> {
     let shape = frames.shape();
     // A panorama's long side is capped as well, since saliency's cost grows with its square.
     let scale = (pixels / shape.pixels() as f64)
@@ -40,7 +40,7 @@ fn thumbnail<B: Stages>(backend: &B, frames: &B::Frames, pixels: f64) -> Result<
     how.map_or(Ok(frames.clone()), |how| backend.resample(frames, &how))
 }
 
-pub(super) fn protect<B: Stages>(
+pub(super) fn protect<B: Backend>(
     backend: &B,
     subject: &B::Frames,
     mut guide: Picture,

@@ -1,14 +1,14 @@
 //! Takes frames along a route, and notes each step so that other frames can follow.
 
 use super::route::{Route, check_work};
-use crate::backend::{Batch, SeamSearch, Stages};
+use crate::backend::{Backend, Frames, SeamSearch};
 use crate::cpu::pixel::channel;
 use crate::job::Step;
 use crate::model::{
     Error, Filter, Limits, Picture, Resampling, Result, Seamcarve, Shape, WarningKind,
 };
 
-pub(super) struct Carver<'a, B: Stages> {
+pub(super) struct Carver<'a, B: Backend> {
     backend: &'a B,
     options: &'a Seamcarve,
     pub frames: B::Frames,
@@ -30,7 +30,7 @@ fn fullest_row(guide: &Picture) -> (u32, u32) {
         .unwrap_or_default()
 }
 
-impl<'a, B: Stages> Carver<'a, B> {
+impl<'a, B: Backend> Carver<'a, B> {
     pub fn new(
         backend: &'a B,
         options: &'a Seamcarve,

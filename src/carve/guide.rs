@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::auto;
-use crate::backend::Stages;
+use crate::backend::{Backend, Frames};
 use crate::cpu::pixel::{OPAQUE, channel};
 use crate::model::{
     Error, Marks, Mask, Picture, Protection, Rect, Result, Seamcarve, Shape, WarningKind, Watch,
@@ -68,14 +68,14 @@ pub(super) fn from_masks(
 }
 
 /// Adds an animation's motion, and what stands out in `subject`, to the masks.
-pub(super) fn complete<B: Stages>(
+pub(super) fn complete<B: Backend>(
     backend: &B,
     mut guide: Option<Picture>,
     motion: Option<B::Frames>,
     subject: Option<&B::Frames>,
 ) -> Result<Option<B::Frames>> {
     if let Some(subject) = subject {
-        let shape = crate::backend::Batch::shape(subject);
+        let shape = subject.shape();
         let masks = guide.map_or_else(|| blank(shape, backend.watch()), Ok)?;
         guide = Some(auto::protect(backend, subject, masks)?);
     }

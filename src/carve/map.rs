@@ -3,14 +3,14 @@
 use std::io::Cursor;
 use std::sync::Arc;
 
-use crate::backend::Stages;
+use crate::backend::Backend;
+use crate::backend::params::NONE;
 use crate::cpu::apply_to_row;
 use crate::job::Step;
 use crate::model::{Error, Limits, Picture, Result, SeamMap, Shape};
-use crate::params::NONE;
 
 /// Numbers the seams of `steps` on the picture that they began with, up to any scaling.
-pub(super) fn number<B: Stages>(backend: &B, steps: &[Step<B>]) -> Result<Option<Picture<u16>>> {
+pub(super) fn number<B: Backend>(backend: &B, steps: &[Step<B>]) -> Result<Option<Picture<u16>>> {
     // Each pixel holds where it was at the start; inserted ones were nowhere.
     let (mut state, mut turned, mut earlier) = (None, false, 0);
     for step in steps {
@@ -50,7 +50,7 @@ pub(super) fn number<B: Stages>(backend: &B, steps: &[Step<B>]) -> Result<Option
 }
 
 impl SeamMap {
-    pub(crate) fn of<B: Stages>(backend: &B, steps: &[Step<B>]) -> Result<Self> {
+    pub(crate) fn of<B: Backend>(backend: &B, steps: &[Step<B>]) -> Result<Self> {
         // Whether each round of seams ran across, and whether it inserted.
         let (mut turned, mut rounds) = (false, Vec::new());
         for step in steps {

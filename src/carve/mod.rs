@@ -11,12 +11,12 @@ use carver::Carver;
 use route::Route;
 use views::Film;
 
-use crate::backend::{Batch, Stages};
+use crate::backend::{Backend, Frames, Summary};
 use crate::job::{Reader, Step, batch_frames};
 use crate::model::{Error, Limits, Result, Seamcarve, Shape, Timeline, View};
 
 /// What is left to do for each output frame once a carve is planned.
-pub(crate) enum Carved<'a, B: Stages> {
+pub(crate) enum Carved<'a, B: Backend> {
     /// Nothing: this is the result.
     Still(B::Frames),
     /// Nothing: this shows the work in place of the result.
@@ -28,20 +28,20 @@ pub(crate) enum Carved<'a, B: Stages> {
     PerFrame(PerFrame<'a, B>),
 }
 
-impl<B: Stages> Carved<'_, B> {
+impl<B: Backend> Carved<'_, B> {
     /// Whether the frames have no original whose colours must be kept.
     pub fn blends(&self) -> bool {
         matches!(self, Self::PerFrame(rest) if rest.route.blends()) || matches!(self, Self::Film(_))
     }
 }
 
-pub(crate) struct PerFrame<'a, B: Stages> {
+pub(crate) struct PerFrame<'a, B: Backend> {
     options: &'a Seamcarve,
     route: Route,
     guide: Option<B::Frames>,
 }
 
-impl<B: Stages> PerFrame<'_, B> {
+impl<B: Backend> PerFrame<'_, B> {
     pub fn carve(&self, backend: &B, frames: B::Frames) -> Result<B::Frames> {
         let mut carver = Carver::new(backend, self.options, frames, self.guide.clone());
         carver.follow(&self.route)?;
@@ -50,23 +50,22 @@ impl<B: Stages> PerFrame<'_, B> {
 }
 
 /// Reads a whole animation into one picture and a map of its motion, and keeps its first frame.
-fn summarise<B: Stages>(backend: &B, reader: &mut Reader<'_, B>) -> Result<[B::Frames; 3]> {
-    let (shape, mut history, mut first) = (reader.shape(), None, None);
+fn summarise<B: Backend>(backend: &B, reader: &mut Reader<'_, B>) -> Result<[B::Frames; 3]> {
+    let (shape, mut first) = (reader.shape(), None);
+    let mut history = backend.new_history(shape.times(1))?;
     backend.watch().expect(shape.count as u64);
     while let Some(frames) = reader.read(batch_frames(shape, shape, false), None)? {
         backend.stage("summarise", || backend.add_to_history(&mut history, &frames))?;
         backend.watch().advance(frames.shape().count as u64);
         first.get_or_insert(frames.slice(0..1));
     }
-    let (history, first) =
-        history.zip(first).ok_or_else(|| Error::internal("no frame was read"))?;
-    let [mean, motion] =
-        backend.stage("summarise", || backend.summarise(history, shape.times(1)))?;
+    let first = first.ok_or_else(|| Error::internal("no frame was read"))?;
+    let Summary { mean, motion } = backend.stage("summarise", || backend.summarise(history))?;
     Ok([mean, motion, first])
 }
 
 /// Finds the seams that all frames share. Gives the output's shape and the way to it.
-pub(crate) fn plan<'a, B: Stages>(
+pub(crate) fn plan<'a, B: Backend>(
     backend: &B,
     reader: &mut Reader<'_, B>,
     options: &'a Seamcarve,

@@ -4,20 +4,20 @@ use std::time::Duration;
 
 use super::guide::{PROTECT, REMOVE};
 use super::map;
-use crate::backend::{Batch, Stages};
+use crate::backend::params::WEIGHT_UNIT;
+use crate::backend::{Backend, Frames};
 use crate::cpu::energy_picture;
 use crate::cpu::pixel::{OPAQUE, channel, over};
 use crate::job::Step;
 use crate::model::{Delay, Energy, Limits, Picture, Result, Shape, Timeline};
-use crate::params::WEIGHT_UNIT;
 
-pub(super) fn energy<B: Stages>(
+pub(super) fn energy<B: Backend>(
     backend: &B,
     picture: &B::Frames,
     guide: Option<&B::Frames>,
     energy: Energy,
 ) -> Result<B::Frames> {
-    let mut costs = energy_picture(&backend.download_picture(picture)?, energy);
+    let mut costs = energy_picture(&backend.download_picture(picture)?, energy, backend.watch())?;
     let guide = guide
         .map(|guide| backend.download_picture(guide))
         .transpose()?
@@ -44,7 +44,7 @@ pub(super) fn energy<B: Stages>(
     backend.upload_picture(&costs)
 }
 
-pub(super) fn seams<B: Stages>(
+pub(super) fn seams<B: Backend>(
     backend: &B,
     picture: B::Frames,
     steps: &[Step<B>],
@@ -66,7 +66,7 @@ const FILM_FRAMES: u32 = 48;
 const FILM_DELAYS: [Duration; 2] = [Duration::from_millis(60), Duration::from_millis(800)];
 
 /// The picture at stages of its carving, each in the corner of a canvas that holds them all.
-pub(crate) struct Film<B: Stages> {
+pub(crate) struct Film<B: Backend> {
     pub(super) shape: Shape,
     steps: Vec<Step<B>>,
     /// For each frame, the steps that are done and the seams of the next that are.
@@ -77,7 +77,7 @@ pub(crate) struct Film<B: Stages> {
     turned: bool,
 }
 
-impl<B: Stages> Film<B> {
+impl<B: Backend> Film<B> {
     pub(super) fn new(picture: B::Frames, steps: Vec<Step<B>>, limits: &Limits) -> Result<Self> {
         let seams = |step: &Step<B>| if let Step::Seams { count, .. } = step { *count } else { 0 };
         let stride = steps.iter().map(seams).sum::<u32>().div_ceil(FILM_FRAMES).max(1) as usize;

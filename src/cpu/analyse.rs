@@ -2,10 +2,11 @@
 
 use rayon::prelude::*;
 
-use super::frames::{Frames, Row};
+use super::frames::{HostFrames, Row};
 use super::pixel::{OPAQUE, compose, difference, premultiply};
-use crate::model::{Picture, Result, Rows, Shape, Watch};
-use crate::params::{SALIENCY_ALIKE, SALIENCY_RARE, SALIENCY_ROWS};
+use crate::backend::Summary;
+use crate::backend::params::{SALIENCY_ALIKE, SALIENCY_RARE, SALIENCY_ROWS};
+use crate::model::{Depth, Picture, Result, Rows, Shape, Watch};
 
 #[derive(Clone, Copy)]
 struct PixelHistory {
@@ -15,17 +16,18 @@ struct PixelHistory {
 }
 
 pub(crate) struct History {
+    size: Shape,
     pixels: Vec<PixelHistory>,
     frames: u32,
 }
 
 impl History {
-    pub(super) fn new(pixels: usize) -> Self {
+    pub(super) fn new(size: Shape) -> Self {
         let start = PixelHistory { sums: [0; 4], lowest: [255; 4], highest: [0; 4] };
-        Self { pixels: vec![start; pixels], frames: 0 }
+        Self { size, pixels: vec![start; size.pixels()], frames: 0 }
     }
 
-    pub(super) fn add(&mut self, frames: &Frames, watch: &Watch<'_>) -> Result<()> {
+    pub(super) fn add(&mut self, frames: &HostFrames, watch: &Watch<'_>) -> Result<()> {
         self.frames += frames.shape.count as u32;
         self.pixels.par_chunks_mut(frames.shape.width as usize).enumerate().try_for_each(
             |(y, row)| {
@@ -42,10 +44,10 @@ impl History {
         )
     }
 
-    pub(super) fn summary(&self, shape: Shape, watch: &Watch<'_>) -> Result<[Frames; 2]> {
-        let width = shape.width as usize;
+    pub(super) fn summary(&self, watch: &Watch<'_>) -> Result<Summary<HostFrames>> {
+        let width = self.size.width as usize;
         let picture = |of: &(dyn Fn(&PixelHistory) -> u32 + Sync)| {
-            Frames::build(shape, watch, |_, y, _| {
+            HostFrames::build(self.size, Depth::Eight, watch, |_, y, _| {
                 self.pixels[y * width..][..width].iter().map(of).collect::<Row>()
             })
         };
@@ -59,7 +61,7 @@ impl History {
         let range = |h: &PixelHistory| {
             difference(u32::from_le_bytes(h.lowest), u32::from_le_bytes(h.highest))
         };
-        Ok([mean, picture(&|h| (range(h) / 2).min(255) | OPAQUE)?])
+        Ok(Summary { mean, motion: picture(&|h| (range(h) / 2).min(255) | OPAQUE)? })
     }
 }
 

@@ -2,40 +2,59 @@
 
 use rayon::prelude::*;
 
-use super::frames::{Frames, Row};
-use super::pixel;
-use crate::model::{Picture, Result, Rows, Watch};
+use super::frames::{HostFrames, Row, new_row};
+use super::pixel::{self, DeepPixel, Pixel};
+use crate::model::{Color, Depth, Picture, Result, Watch};
 
-pub(super) fn flatten(frames: &Frames, background: u32, watch: &Watch<'_>) -> Result<Frames> {
-    Frames::build(frames.shape, watch, |frame, y, before| match before {
+pub(super) fn flatten<P: Pixel>(
+    frames: &HostFrames,
+    background: Color,
+    watch: &Watch<'_>,
+) -> Result<HostFrames> {
+    let below = background.pixel(P::DEPTH).to_le_bytes();
+    let below: P = bytemuck::pod_read_unaligned(&below[..size_of::<P>()]);
+    HostFrames::build(frames.shape, P::DEPTH, watch, |frame, y, before| match before {
         Some(row) if frames.repeats(frame, y) => row.clone(),
-        _ => frames.row(frame, y).iter().map(|&p| pixel::over(p, background)).collect(),
+        _ => new_row(frames.shape.width as usize, |row: &mut [P]| {
+            for (out, &above) in row.iter_mut().zip(frames.pixels(frame, y)) {
+                *out = pixel::over(above, below);
+            }
+        }),
     })
 }
 
-pub(super) fn transpose(frames: &Frames, watch: &Watch<'_>) -> Result<Frames> {
+pub(super) fn narrow(frames: &HostFrames, watch: &Watch<'_>) -> Result<HostFrames> {
+    let narrow = |pixel: &DeepPixel| {
+        let level = |c: u32| (pixel.level(c) + 128) / 257;
+        u32::of(level, level(3))
+    };
+    HostFrames::build(frames.shape, Depth::Eight, watch, |frame, y, _| {
+        frames.pixels(frame, y).iter().map(narrow).collect()
+    })
+}
+
+pub(super) fn transpose<P: Pixel>(frames: &HostFrames, watch: &Watch<'_>) -> Result<HostFrames> {
     /// Columns to a task: one cache line of each row.
     const STRIP: usize = 16;
     let shape = frames.shape;
+    let height = shape.height as usize;
     let mut columns: Vec<Vec<Row>> = vec![Vec::new(); shape.width as usize];
     columns.par_chunks_mut(STRIP).enumerate().try_for_each(|(strip, columns)| {
-        let (left, height) = (strip * STRIP, shape.height as usize);
-        let mut turned = vec![0; columns.len() * height];
+        let mut turned = vec![P::zeroed(); columns.len() * height];
         for frame in 0..shape.count {
             for y in 0..height {
-                for (x, &pixel) in frames.row(frame, y)[left..][..columns.len()].iter().enumerate()
-                {
+                let part = &frames.pixels(frame, y)[strip * STRIP..][..columns.len()];
+                for (x, &pixel) in part.iter().enumerate() {
                     turned[x * height + y] = pixel;
                 }
             }
-            columns
-                .iter_mut()
-                .zip(turned.chunks(height))
-                .for_each(|(column, row)| column.push(row.into()));
+            for (column, row) in columns.iter_mut().zip(turned.chunks(height)) {
+                column.push(bytemuck::cast_slice(row).into());
+            }
         }
         watch.check()
     })?;
-    Ok(Frames::new(shape.transposed(), columns))
+    Ok(HostFrames::new(shape.transposed(), P::DEPTH, columns))
 }
 
 /// Drops the pixels of the first `seams` seams or, given a `mean`, doubles them.
@@ -60,21 +79,23 @@ pub(crate) fn apply_to_row<P: Copy>(
     out
 }
 
-pub(super) fn apply_seams(
-    frames: &Frames,
+pub(super) fn apply_seams<P: Pixel>(
+    frames: &HostFrames,
     maps: &[Picture<u16>],
     seams: u32,
     insert: bool,
     watch: &Watch<'_>,
-) -> Result<Frames> {
+) -> Result<HostFrames> {
     let from = frames.shape;
     let width = if insert { from.width + seams } else { from.width - seams };
     let shape = from.sized(width, from.height).times(from.count.max(maps.len()));
-    Frames::build(shape, watch, |frame, y, before| match before {
+    HostFrames::build(shape, P::DEPTH, watch, |frame, y, before| match before {
         Some(row) if maps.len() == 1 && frames.repeats(frame, y) => row.clone(),
         _ => {
-            let (row, map) = (frames.row(frame % from.count, y), maps[frame % maps.len()].line(y));
-            apply_to_row(row, map, seams, insert.then_some(pixel::mean)).into()
+            let row = frames.pixels::<P>(frame % from.count, y);
+            let map = maps[frame % maps.len()].line(y);
+            let row = apply_to_row(row, map, seams, insert.then_some(pixel::mean));
+            bytemuck::cast_slice(&row).into()
         }
     })
 }

@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::frames::{Frames, Row, TASK_ROWS};
-use crate::backend::Draw;
-use crate::decode::gif::expand_palette;
-use crate::model::{Result, Shape, Watch};
-use crate::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
+use super::frames::{HostFrames, Row, TASK_ROWS};
+use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
+use crate::backend::{Draw, expand_palette};
+use crate::model::{Depth, Result, Shape, Watch};
 
 fn interlaced_row(y: usize, height: usize) -> usize {
     match y % 8 {
@@ -21,24 +20,24 @@ fn interlaced_row(y: usize, height: usize) -> usize {
 
 /// Gives what `canvas` shows with the patch on it, and leaves it as the disposal says.
 fn draw(draw: &Draw<'_>, palette: &[u32; 256], indices: &[u8], y: usize, canvas: &mut Row) -> Row {
-    let (patch, rect) = (draw.patch, draw.patch.rect);
+    let rect = draw.rect;
     let (left, right) = (rect.left as usize, canvas.len().min(rect.right as usize));
     let mut shown = canvas.clone();
     if !rect.rows().contains(&y) || left >= right {
         return shown;
     }
     let row = y - rect.top as usize;
-    let row = if patch.interlaced { interlaced_row(row, rect.height() as usize) } else { row };
+    let row = if draw.interlaced { interlaced_row(row, rect.height() as usize) } else { row };
     let indices =
         indices[..draw.decoded as usize].get(row * rect.width() as usize..).unwrap_or_default();
     let indices = &indices[..indices.len().min(right - left)];
-    if indices.iter().any(|&index| Some(index) != patch.transparent) {
+    if indices.iter().any(|&index| Some(index) != draw.transparent) {
         for (pixel, &index) in Arc::make_mut(&mut shown)[left..right].iter_mut().zip(indices) {
             let colour = palette[usize::from(index)];
             *pixel = std::hint::select_unpredictable(colour == 0, *pixel, colour);
         }
     }
-    match patch.disposal {
+    match draw.disposal {
         DISPOSE_RESTORE => {}
         DISPOSE_CLEAR => Arc::make_mut(canvas)[left..right].fill(0),
         _ => *canvas = shown.clone(),
@@ -52,11 +51,11 @@ pub(super) fn composite(
     draws: &[Draw<'_>],
     indices: &[Vec<u8>],
     watch: &Watch<'_>,
-) -> Result<Frames> {
+) -> Result<HostFrames> {
     // The transparent index becomes 0, which no colour is.
     let palette_of = |draw: &Draw<'_>| {
         let mut palette = expand_palette(draw.palette);
-        draw.patch.transparent.inspect(|&index| palette[usize::from(index)] = 0);
+        draw.transparent.inspect(|&index| palette[usize::from(index)] = 0);
         palette
     };
     let palettes: Vec<[u32; 256]> = draws.iter().map(palette_of).collect();
@@ -68,5 +67,5 @@ pub(super) fn composite(
         });
         Ok(frames.collect())
     });
-    Ok(Frames::new(shape, rows.collect::<Result<_>>()?))
+    Ok(HostFrames::new(shape, Depth::Eight, rows.collect::<Result<_>>()?))
 }

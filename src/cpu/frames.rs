@@ -6,10 +6,20 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use crate::backend::Batch;
-use crate::model::{Result, Rows, Shape, Watch};
+use super::pixel::Pixel;
+use crate::backend::Frames;
+use crate::model::{Depth, Raster, Result, Rows, Shape, Watch};
 
+/// A row's words.
 pub(crate) type Row = Arc<[u32]>;
+
+/// A row of `width` pixels, which `fill` writes.
+#[inline(always)]
+pub(super) fn new_row<P: Pixel>(width: usize, fill: impl FnOnce(&mut [P])) -> Row {
+    let mut row: Row = std::iter::repeat_n(0, width * P::DEPTH.words()).collect();
+    fill(bytemuck::cast_slice_mut(Arc::make_mut(&mut row)));
+    row
+}
 
 /// Rows to a rayon task, at least.
 pub(super) const TASK_ROWS: usize = 8;
@@ -19,22 +29,24 @@ pub(super) fn blank(shape: Shape) -> Vec<Row> {
 }
 
 #[derive(Clone)]
-pub(crate) struct Frames {
+pub(crate) struct HostFrames {
     pub(super) shape: Shape,
+    pub(super) depth: Depth,
     /// `rows[y][first + frame]`.
     rows: Arc<Vec<Vec<Row>>>,
     first: usize,
 }
 
-impl Frames {
+impl HostFrames {
     /// From each row's course through the frames.
-    pub(super) fn new(shape: Shape, rows: Vec<Vec<Row>>) -> Self {
-        Self { shape, rows: Arc::new(rows), first: 0 }
+    pub(super) fn new(shape: Shape, depth: Depth, rows: Vec<Vec<Row>>) -> Self {
+        Self { shape, depth, rows: Arc::new(rows), first: 0 }
     }
 
     /// Makes rows in parallel. `make` gets a frame, a row number and that row of the frame before.
     pub(super) fn build(
         shape: Shape,
+        depth: Depth,
         watch: &Watch<'_>,
         make: impl Fn(usize, usize, Option<&Row>) -> Row + Sync,
     ) -> Result<Self> {
@@ -45,18 +57,21 @@ impl Frames {
             Ok(rows)
         };
         let rows = (0..shape.height as usize).into_par_iter().with_min_len(TASK_ROWS).map(course);
-        Ok(Self::new(shape, rows.collect::<Result<_>>()?))
+        Ok(Self::new(shape, depth, rows.collect::<Result<_>>()?))
     }
 
-    pub(super) fn from_rgba(shape: Shape, rgba: &[u8], watch: &Watch<'_>) -> Result<Self> {
-        let row_bytes = 4 * shape.width as usize;
-        Self::build(shape, watch, |frame, y, before| {
-            let bytes = &rgba[(frame * shape.height as usize + y) * row_bytes..][..row_bytes];
-            match before {
-                Some(row) if bytemuck::cast_slice::<u32, u8>(row) == bytes => row.clone(),
-                _ => bytes.as_chunks().0.iter().map(|pixel| u32::from_le_bytes(*pixel)).collect(),
-            }
+    pub(super) fn of(rasters: &[Raster<'_>], watch: &Watch<'_>) -> Result<Self> {
+        let first = rasters[0];
+        let shape = first.size.times(rasters.len());
+        Self::build(shape, first.depth, watch, |frame, y, before| match before {
+            Some(row) if rasters[frame].row(y) == rasters[frame - 1].row(y) => row.clone(),
+            _ => new_row(first.row_words(), |words| rasters[frame].read_row(y, words)),
         })
+    }
+
+    #[inline]
+    pub(super) fn pixels<P: Pixel>(&self, frame: usize, y: usize) -> &[P] {
+        bytemuck::cast_slice(self.shared(frame, y))
     }
 
     #[inline]
@@ -70,23 +85,32 @@ impl Frames {
     }
 }
 
-impl Batch for Frames {
+impl Frames for HostFrames {
     fn shape(&self) -> Shape {
         self.shape
+    }
+
+    fn depth(&self) -> Depth {
+        self.depth
     }
 
     fn slice(&self, frames: Range<usize>) -> Self {
         Self {
             shape: self.shape.times(frames.len()),
+            depth: self.depth,
             rows: self.rows.clone(),
             first: self.first + frames.start,
         }
     }
 }
 
-impl Rows for Frames {
+impl Rows for HostFrames {
     fn shape(&self) -> Shape {
         self.shape
+    }
+
+    fn depth(&self) -> Depth {
+        self.depth
     }
 
     #[inline]

@@ -13,6 +13,7 @@ mod arrange;
 mod carve;
 mod composite;
 mod frames;
+pub mod lzw;
 pub mod nearest;
 mod palettise;
 pub mod pixel;
@@ -21,115 +22,117 @@ mod resample;
 use std::cell::RefCell;
 use std::sync::Arc;
 
+pub(crate) use arrange::apply_to_row;
 pub(crate) use carve::energy_picture;
-use frames::{Frames, Row};
+use frames::{HostFrames, Row};
+use pixel::DeepPixel;
 
-use crate::backend::{Colours, Draw, Mapping, SeamSearch, Sequel, Stages};
-use crate::decode::{gif::LzwData, lzw};
-use crate::model::{Error, Picture, Resampling, Result, Rows, Shape, Watch};
-use crate::params::{ChangeBounds, LzwOutcome, Region};
+use crate::backend::params::{ChangeBounds, LzwOutcome, Region};
+use crate::backend::{
+    Colours, Draw, GifReading, GifWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary,
+    Transfer, WithPrevious,
+};
+use crate::model::{Color, Depth, Picture, Raster, Resampling, Result, Rows, Shape, Watch};
 
+/// Calls a function that is generic over the pixel, for the depth of its first argument.
+macro_rules! at_depth {
+    ($module:ident::$function:ident($frames:expr $(, $argument:expr)*)) => {
+        match $frames.depth {
+            Depth::Eight => $module::$function::<u32>($frames $(, $argument)*),
+            Depth::Sixteen => $module::$function::<DeepPixel>($frames $(, $argument)*),
+        }
+    };
+}
+
+/// One job on the CPU.
 pub(crate) struct Cpu<'a> {
-    watch: &'a Watch<'a>,
+    watch: Arc<Watch<'a>>,
     last_resampled: RefCell<Option<resample::Memo>>,
 }
 
 impl<'a> Cpu<'a> {
-    pub fn new(watch: &'a Watch<'a>) -> Self {
+    pub fn new(watch: Arc<Watch<'a>>) -> Self {
         Self { watch, last_resampled: RefCell::default() }
+    }
+
+    fn run<T: Send>(&self, work: impl FnOnce(&Watch<'_>) -> Result<T> + Send) -> Result<T> {
+        let watch = &*self.watch;
+        watch.parallel(|| work(watch))
     }
 }
 
-impl Stages for Cpu<'_> {
-    type Frames = Frames;
-    type Indices = Vec<Vec<u8>>;
-    type Canvas = Vec<Row>;
-    type Map = Vec<Picture<u16>>;
-    type History = analyse::History;
-    type Download = Frames;
-    type Cells = Vec<u16>;
+impl Transfer for Cpu<'_> {
+    type Frames = HostFrames;
+    type Download = HostFrames;
+    type Entered = ();
 
     fn watch(&self) -> &Watch<'_> {
-        self.watch
+        &self.watch
     }
 
-    fn settle(&self) -> Result<()> {
+    fn enter(&self) -> Result<()> {
         Ok(())
     }
 
-    fn upload(&self, shape: Shape, rgba: &[u8]) -> Result<Frames> {
-        Frames::from_rgba(shape, rgba, self.watch)
+    fn wait(&self) -> Result<()> {
+        Ok(())
     }
 
-    fn start_download(&self, frames: &Frames) -> Result<Frames> {
+    fn upload(&self, rasters: &[Raster<'_>]) -> Result<HostFrames> {
+        self.run(|watch| HostFrames::of(rasters, watch))
+    }
+
+    fn start_download(&self, frames: &HostFrames) -> Result<HostFrames> {
         Ok(frames.clone())
     }
 
-    fn finish_download(&self, frames: Frames) -> Result<Arc<dyn Rows>> {
+    fn finish_download(&self, frames: HostFrames) -> Result<Arc<dyn Rows>> {
         Ok(Arc::new(frames))
     }
+}
 
-    #[cfg(feature = "cuda")]
-    fn import(&self, _: &crate::DeviceFrames, _: Vec<usize>) -> Result<Frames> {
-        Err(Error::options("the CPU backend cannot read device frames"))
+impl Pixels for Cpu<'_> {
+    fn resample(&self, frames: &HostFrames, how: &Arc<Resampling>) -> Result<HostFrames> {
+        let memo = &mut *self.last_resampled.borrow_mut();
+        self.run(|watch| at_depth!(resample::resample(frames, how, memo, watch)))
     }
 
-    fn decode_lzw(&self, streams: &[LzwData<'_>]) -> Result<(Self::Indices, Vec<LzwOutcome>)> {
-        let mut indices: Self::Indices =
-            streams.iter().map(|stream| vec![0; stream.pixels]).collect();
-        let outcomes = lzw::decode_all(
-            streams,
-            indices.iter_mut().map(Vec::as_mut_slice).collect(),
-            self.watch,
-        )?;
-        Ok((indices, outcomes))
+    fn flatten(&self, frames: &HostFrames, background: Color) -> Result<HostFrames> {
+        self.run(|watch| at_depth!(arrange::flatten(frames, background, watch)))
     }
 
-    fn composite(
-        &self,
-        canvas: &mut Option<Vec<Row>>,
-        shape: Shape,
-        draws: &[Draw<'_>],
-        indices: &Self::Indices,
-        _: Option<Frames>,
-    ) -> Result<Frames> {
-        composite::composite(
-            canvas.get_or_insert_with(|| frames::blank(shape)),
-            shape,
-            draws,
-            indices,
-            self.watch,
-        )
+    fn transpose(&self, frames: &HostFrames) -> Result<HostFrames> {
+        self.run(|watch| at_depth!(arrange::transpose(frames, watch)))
     }
 
-    fn resample(&self, frames: &Frames, how: &Arc<Resampling>) -> Result<Frames> {
-        resample::resample(frames, how, &mut self.last_resampled.borrow_mut(), self.watch)
+    fn narrow(&self, frames: &HostFrames) -> Result<HostFrames> {
+        match frames.depth {
+            Depth::Eight => Ok(frames.clone()),
+            Depth::Sixteen => self.run(|watch| arrange::narrow(frames, watch)),
+        }
     }
+}
 
-    fn flatten(&self, frames: &Frames, background: u32) -> Result<Frames> {
-        arrange::flatten(frames, background, self.watch)
-    }
-
-    fn transpose(&self, frames: &Frames) -> Result<Frames> {
-        arrange::transpose(frames, self.watch)
-    }
+impl Seams for Cpu<'_> {
+    type Map = Vec<Picture<u16>>;
+    type History = analyse::History;
 
     fn find_seams(
         &self,
-        frames: &Frames,
-        search: &SeamSearch<'_, Frames>,
+        frames: &HostFrames,
+        search: &SeamSearch<'_, HostFrames>,
     ) -> Result<(Self::Map, bool)> {
-        carve::find_seams(frames, search, self.watch)
+        carve::find_seams(frames, search, &self.watch)
     }
 
     fn apply_seams(
         &self,
-        frames: &Frames,
+        frames: &HostFrames,
         map: &Self::Map,
         seams: u32,
         insert: bool,
-    ) -> Result<Frames> {
-        arrange::apply_seams(frames, map, seams, insert, self.watch)
+    ) -> Result<HostFrames> {
+        self.run(|watch| at_depth!(arrange::apply_seams(frames, map, seams, insert, watch)))
     }
 
     fn upload_map(&self, map: &Picture<u16>) -> Result<Self::Map> {
@@ -140,46 +143,82 @@ impl Stages for Cpu<'_> {
         Ok(map[0].clone())
     }
 
-    fn add_to_history(&self, history: &mut Option<Self::History>, frames: &Frames) -> Result<()> {
-        history
-            .get_or_insert_with(|| analyse::History::new(frames.shape.pixels()))
-            .add(frames, self.watch)
+    fn new_history(&self, size: Shape) -> Result<Self::History> {
+        Ok(analyse::History::new(size))
     }
 
-    fn summarise(&self, history: Self::History, shape: Shape) -> Result<[Frames; 2]> {
-        history.summary(shape, self.watch)
+    fn add_to_history(&self, history: &mut Self::History, frames: &HostFrames) -> Result<()> {
+        self.run(|watch| history.add(frames, watch))
     }
 
-    fn saliency(&self, thumbnail: &Frames) -> Result<Vec<u32>> {
-        Ok(analyse::saliency(&thumbnail.picture(0)))
+    fn summarise(&self, history: Self::History) -> Result<Summary<HostFrames>> {
+        self.run(|watch| history.summary(watch))
     }
 
-    fn find_changes(&self, batch: &Sequel<'_, Frames>) -> Result<Vec<ChangeBounds>> {
-        palettise::find_changes(batch, self.watch)
+    fn saliency(&self, thumbnail: &HostFrames) -> Result<Vec<u32>> {
+        self.run(|_| Ok(analyse::saliency(&thumbnail.picture(0))))
+    }
+}
+
+impl GifReading for Cpu<'_> {
+    type Indices = Vec<Vec<u8>>;
+    type Canvas = Vec<Row>;
+
+    fn decode_lzw(&self, streams: &[LzwData<'_>]) -> Result<(Self::Indices, Vec<LzwOutcome>)> {
+        let mut indices: Self::Indices =
+            streams.iter().map(|stream| vec![0; stream.pixels]).collect();
+        let buffers = indices.iter_mut().map(Vec::as_mut_slice).collect();
+        let outcomes = lzw::decode_all(streams, buffers, &self.watch)?;
+        Ok((indices, outcomes))
+    }
+
+    fn new_canvas(&self, size: Shape) -> Result<Vec<Row>> {
+        Ok(frames::blank(size))
+    }
+
+    fn composite(
+        &self,
+        canvas: &mut Vec<Row>,
+        shape: Shape,
+        draws: &[Draw<'_>],
+        indices: &Self::Indices,
+        _: Option<HostFrames>,
+    ) -> Result<HostFrames> {
+        self.run(|watch| composite::composite(canvas, shape, draws, indices, watch))
+    }
+}
+
+impl GifWriting for Cpu<'_> {
+    type Screen = Vec<Row>;
+    type Cells = Vec<u16>;
+
+    fn new_screen(&self, size: Shape) -> Result<Vec<Row>> {
+        Ok(frames::blank(size))
+    }
+
+    fn find_changes(&self, batch: &WithPrevious<'_, HostFrames>) -> Result<Vec<ChangeBounds>> {
+        self.run(|watch| palettise::find_changes(batch, watch))
     }
 
     fn find_colours(
         &self,
-        batch: &Sequel<'_, Frames>,
+        batch: &WithPrevious<'_, HostFrames>,
         regions: &[Region],
         sample_slots: u32,
         whole: bool,
     ) -> Result<Vec<Colours>> {
-        palettise::find_colours(batch, regions, sample_slots, whole, self.watch)
+        self.run(|watch| palettise::find_colours(batch, regions, sample_slots, whole, watch))
     }
 
     fn map_to_palette(
         &self,
-        shown: &mut Option<Vec<Row>>,
-        batch: &Sequel<'_, Frames>,
+        screen: &mut Vec<Row>,
+        batch: &WithPrevious<'_, HostFrames>,
         mappings: &[Mapping],
     ) -> Result<Vec<u16>> {
-        let shown = shown.get_or_insert_with(|| frames::blank(batch.frames.shape));
-        palettise::map_to_palette(shown, batch, mappings, self.watch)
+        self.run(|watch| palettise::map_to_palette(screen, batch, mappings, watch))
     }
 }
-
-pub(crate) use arrange::apply_to_row;
 
 /// Asks for the start of `items` to be brought into the cache. The processor sees to the rest.
 #[inline(always)]

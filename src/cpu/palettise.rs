@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::frames::{Frames, Row, TASK_ROWS};
+use super::frames::{HostFrames, Row, TASK_ROWS};
 use super::nearest::Nearest;
 use super::pixel::{OPAQUE, channel, compose, difference, squared_distance};
-use crate::backend::{Colours, Mapping, Sequel};
-use crate::model::{Rect, Result, Rows, Watch};
-use crate::params::{
+use crate::backend::params::{
     CELL_DRAW, CELL_KEEP, COLOUR_SLOTS, ChangeBounds, DITHER_ERROR, DITHER_SMOOTH, Region,
 };
+use crate::backend::{Colours, Mapping, WithPrevious};
+use crate::model::{Rect, Result, Rows, Watch};
 
 #[inline(always)]
 fn binary_alpha(pixel: u32) -> u32 {
@@ -25,12 +25,12 @@ fn scramble(v: u32) -> u32 {
 }
 
 struct Pairs<'a> {
-    batch: &'a Sequel<'a, Frames>,
+    batch: &'a WithPrevious<'a, HostFrames>,
     transparent: Vec<u32>,
 }
 
 impl<'a> Pairs<'a> {
-    fn new(batch: &'a Sequel<'a, Frames>) -> Self {
+    fn new(batch: &'a WithPrevious<'a, HostFrames>) -> Self {
         Self { batch, transparent: vec![0; batch.frames.shape.width as usize] }
     }
 
@@ -45,7 +45,7 @@ impl<'a> Pairs<'a> {
 }
 
 pub(super) fn find_changes(
-    batch: &Sequel<'_, Frames>,
+    batch: &WithPrevious<'_, HostFrames>,
     watch: &Watch<'_>,
 ) -> Result<Vec<ChangeBounds>> {
     let (shape, pairs) = (batch.frames.shape, Pairs::new(batch));
@@ -98,7 +98,7 @@ impl ColourSet {
 }
 
 pub(super) fn find_colours(
-    batch: &Sequel<'_, Frames>,
+    batch: &WithPrevious<'_, HostFrames>,
     regions: &[Region],
     sample_slots: u32,
     whole: bool,
@@ -156,7 +156,7 @@ impl Finder<'_> {
     }
 }
 
-fn is_smooth(frames: &Frames, frame: usize, x: usize, y: usize, pixel: u32) -> bool {
+fn is_smooth(frames: &HostFrames, frame: usize, x: usize, y: usize, pixel: u32) -> bool {
     let close = |u: usize, v: usize| {
         difference(pixel, binary_alpha(frames.row(frame, v)[u])) <= DITHER_SMOOTH
     };
@@ -191,7 +191,7 @@ fn dither(
 
 pub(super) fn map_to_palette(
     shown: &mut [Row],
-    batch: &Sequel<'_, Frames>,
+    batch: &WithPrevious<'_, HostFrames>,
     mappings: &[Mapping],
     watch: &Watch<'_>,
 ) -> Result<Vec<u16>> {

@@ -1,5 +1,7 @@
 //! Pixel arithmetic. The twin of `kernels/pixel.cuh`.
 
+use crate::model::Depth;
+
 pub const OPAQUE: u32 = 0xff00_0000;
 
 #[inline(always)]
@@ -23,30 +25,74 @@ pub fn premultiply(pixel: u32) -> u32 {
     compose(|c| (channel(pixel, c) * (pixel >> 24) + 127) / 255, pixel >> 24)
 }
 
-#[inline(always)]
-fn mix(p: u32, q: u32, p_share: u32, q_share: u32, alpha: u32) -> u32 {
-    match p_share + q_share {
-        0 => 0,
-        total => compose(
-            |c| (channel(p, c) * p_share + channel(q, c) * q_share + total / 2) / total,
-            alpha,
-        ),
+/// A pixel of either depth.
+pub trait Pixel: bytemuck::Pod + Send + Sync {
+    const DEPTH: Depth;
+    /// The highest level of a channel.
+    const HIGHEST: u32;
+
+    fn level(self, c: u32) -> u32;
+    fn of(colour: impl Fn(u32) -> u32, alpha: u32) -> Self;
+}
+
+impl Pixel for u32 {
+    const DEPTH: Depth = Depth::Eight;
+    const HIGHEST: u32 = 0xff;
+
+    #[inline(always)]
+    fn level(self, c: u32) -> u32 {
+        channel(self, c)
+    }
+
+    #[inline(always)]
+    fn of(colour: impl Fn(u32) -> u32, alpha: u32) -> Self {
+        compose(colour, alpha)
     }
 }
 
+/// A pixel with 16 bits a channel.
+pub type DeepPixel = [u32; 2];
+
+impl Pixel for DeepPixel {
+    const DEPTH: Depth = Depth::Sixteen;
+    const HIGHEST: u32 = 0xffff;
+
+    #[inline(always)]
+    fn level(self, c: u32) -> u32 {
+        self[c as usize / 2] >> (16 * (c % 2)) & Self::HIGHEST
+    }
+
+    #[inline(always)]
+    fn of(colour: impl Fn(u32) -> u32, alpha: u32) -> Self {
+        [colour(0) | colour(1) << 16, colour(2) | alpha << 16]
+    }
+}
+
+/// Two pixels' colours in the given proportions, with the given alpha.
+#[inline(always)]
+fn mix<P: Pixel>(p: P, q: P, p_share: u32, q_share: u32, alpha: u32) -> P {
+    let total = u64::from(p_share + q_share);
+    if total == 0 {
+        return P::zeroed();
+    }
+    let part = |pixel: P, c: u32, share: u32| u64::from(pixel.level(c)) * u64::from(share);
+    P::of(|c| ((part(p, c, p_share) + part(q, c, q_share) + total / 2) / total) as u32, alpha)
+}
+
 /// The alpha-weighted mean of two pixels.
-pub fn mean(p: u32, q: u32) -> u32 {
-    mix(p, q, p >> 24, q >> 24, ((p >> 24) + (q >> 24)).div_ceil(2))
+pub fn mean<P: Pixel>(p: P, q: P) -> P {
+    mix(p, q, p.level(3), q.level(3), (p.level(3) + q.level(3)).div_ceil(2))
 }
 
 /// One pixel laid over another.
 #[inline(always)]
-pub fn over(above: u32, below: u32) -> u32 {
-    if above >= OPAQUE {
+pub fn over<P: Pixel>(above: P, below: P) -> P {
+    if above.level(3) == P::HIGHEST {
         return above;
     }
-    let (over, under) = ((above >> 24) * 255, (below >> 24) * (255 - (above >> 24)));
-    mix(above, below, over, under, (over + under + 127) / 255)
+    let covers = above.level(3) * P::HIGHEST;
+    let shows = below.level(3) * (P::HIGHEST - above.level(3));
+    mix(above, below, covers, shows, (covers + shows + P::HIGHEST / 2) / P::HIGHEST)
 }
 
 #[inline(always)]

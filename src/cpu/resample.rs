@@ -3,27 +3,27 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::frames::{Frames, Row};
-use super::pixel::{channel, compose};
-use crate::backend::Batch;
+use super::frames::{HostFrames, Row, new_row};
+use super::pixel::Pixel;
+use crate::backend::Frames;
 use crate::model::{Axis, Resampling, Result, Watch};
 
 /// The last frame of the last batch, before and after, so that reuse carries across batches.
 pub(super) struct Memo {
     how: Arc<Resampling>,
-    source: Frames,
-    output: Frames,
+    source: HostFrames,
+    output: HostFrames,
 }
 
-pub(super) fn resample(
-    frames: &Frames,
+pub(super) fn resample<P: Pixel>(
+    frames: &HostFrames,
     how: &Arc<Resampling>,
     memo: &mut Option<Memo>,
     watch: &Watch<'_>,
-) -> Result<Frames> {
+) -> Result<HostFrames> {
     let earlier = memo.take().filter(|memo| Arc::ptr_eq(&memo.how, how));
     let shape = how.output(frames.shape);
-    let output = Frames::build(shape, watch, |frame, y, before| {
+    let output = HostFrames::build(shape, P::DEPTH, watch, |frame, y, before| {
         let (first, weights) = how.y.at(y);
         let rows = first..first + weights.len();
         let before = match (before, &earlier) {
@@ -32,18 +32,19 @@ pub(super) fn resample(
         };
         let mut columns = 0..shape.width as usize;
         if let Some((row, source, at)) = before {
-            let changes =
-                rows.clone().filter_map(|v| changed(frames.shared(frame, v), source.shared(at, v)));
+            let changes = rows
+                .clone()
+                .filter_map(|v| changed::<P>(frames.shared(frame, v), source.shared(at, v)));
             match changes.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) {
                 Some(changed) => columns = affected(&how.x, changed),
                 None => return row.clone(),
             }
         }
-        let mut row: Row =
-            before.map_or_else(|| std::iter::repeat_n(0, columns.len()).collect(), |b| b.0.clone());
+        let mut row = before.map_or_else(|| new_row::<P>(columns.len(), |_| ()), |b| b.0.clone());
         if !columns.is_empty() {
-            let sources: Vec<&[u32]> = rows.map(|v| &frames.shared(frame, v)[..]).collect();
-            resample_row(&sources, weights, &how.x, columns, Arc::make_mut(&mut row));
+            let sources: Vec<&[P]> = rows.map(|v| frames.pixels(frame, v)).collect();
+            let out = bytemuck::cast_slice_mut(Arc::make_mut(&mut row));
+            resample_row(&sources, weights, &how.x, columns, out);
         }
         row
     })?;
@@ -59,12 +60,13 @@ pub(super) fn resample(
 }
 
 /// Columns that hold every difference between two rows.
-fn changed(now: &Row, before: &Row) -> Option<Range<usize>> {
+fn changed<P: Pixel>(now: &Row, before: &Row) -> Option<Range<usize>> {
     const PIECE: usize = 64;
     if Arc::ptr_eq(now, before) {
         return None;
     }
-    let differences = || now.chunks(PIECE).zip(before.chunks(PIECE));
+    let words = PIECE * P::DEPTH.words();
+    let differences = || now.chunks(words).zip(before.chunks(words));
     let first = differences().position(|(a, b)| a != b)?;
     Some(first * PIECE..(differences().rposition(|(a, b)| a != b)? + 1) * PIECE)
 }
@@ -77,25 +79,35 @@ fn affected(axis: &Axis, source: Range<usize>) -> Range<usize> {
     start..axis.first.iter().rposition(reads).map_or(0, |last| last + 1)
 }
 
+/// A weighted sum as a pixel with straight alpha.
 #[inline(always)]
-fn settle([r, g, b, a]: [f32; 4]) -> u32 {
+fn unpremultiply<P: Pixel>([r, g, b, a]: [f32; 4]) -> P {
     // Flooring a level and adding 2^23 leaves it in the low bits, which vectorises where `as` does not.
-    let level = |v: f32| ((v + 0.5).clamp(0.0, 255.0).floor() + 8_388_608.0).to_bits() & 255;
+    let level = |v: f32| {
+        ((v + 0.5).clamp(0.0, P::HIGHEST as f32).floor() + 8_388_608.0).to_bits() & P::HIGHEST
+    };
     let scale = 1.0 / a;
-    let pixel = compose(|c| level([r, g, b][c as usize] * scale), level(a));
-    if a < 0.5 { 0 } else { pixel }
+    let pixel = P::of(|c| level([r, g, b][c as usize] * scale), level(a));
+    if a < 0.5 { P::zeroed() } else { pixel }
 }
 
 simd! {
-    fn resample_row(sources: &[&[u32]], weights: &[f32], x: &Axis, columns: Range<usize>, out: &mut [u32]) {
+    fn resample_row<P: Pixel>(
+        sources: &[&[P]],
+        weights: &[f32],
+        x: &Axis,
+        columns: Range<usize>,
+        out: &mut [P],
+    ) {
         let firsts = x.first[columns.clone()].iter().map(|&first| first as usize);
-        let (left, right) = (firsts.clone().min().unwrap_or(0), firsts.max().unwrap_or(0) + x.taps);
+        let left = firsts.clone().min().unwrap_or(0);
+        let right = firsts.max().unwrap_or(0) + x.taps;
         let mut down = vec![[0.0f32; 4]; right - left];
         for (source, &weight) in sources.iter().zip(weights) {
             for (sum, &pixel) in down.iter_mut().zip(&source[left..right]) {
-                let alpha = (pixel >> 24) as f32;
+                let alpha = pixel.level(3) as f32;
                 for (c, sum) in (0..).zip(sum) {
-                    *sum += if c < 3 { channel(pixel, c) as f32 * alpha } else { alpha } * weight;
+                    *sum += if c < 3 { pixel.level(c) as f32 * alpha } else { alpha } * weight;
                 }
             }
         }
@@ -106,7 +118,7 @@ simd! {
         };
         let sums: Vec<[f32; 4]> = columns.clone().map(across).collect();
         for (pixel, &sum) in out[columns].iter_mut().zip(&sums) {
-            *pixel = settle(sum);
+            *pixel = unpremultiply(sum);
         }
     }
 }

@@ -1,48 +1,47 @@
 //! Launches `kernels/analyse.cu`.
 
-use super::Frames;
-use super::driver::{Buffer, Lane, Launch};
-use crate::model::Result;
-use crate::params::{PixelHistory, SaliencyParams, SummariseParams};
+use super::GpuFrames;
+use super::driver::kernels::analyse::{SALIENCY, SUMMARISE};
+use super::driver::{Buffer, Launch, Queue};
+use crate::backend::Summary;
+use crate::backend::params::{PixelHistory, SaliencyParams, SummariseParams};
+use crate::model::{Depth, Result, Shape};
 
 pub(crate) struct History {
-    pixels: Buffer,
+    pixels: Buffer<PixelHistory>,
     frames: u32,
-    pub(super) summary: [Frames; 2],
+    /// Each launch brings it up to date.
+    pub(super) summary: Summary<GpuFrames>,
 }
 
-pub(super) fn add_to_history(
-    lane: &Lane<'_>,
-    history: &mut Option<History>,
-    frames: &Frames,
-) -> Result<()> {
-    let (shape, count) = (frames.shape.times(1), frames.shape.count as u32);
-    let history = match history {
-        Some(history) => history,
-        None => history.insert(History {
-            pixels: lane.buffer(shape.pixels() * size_of::<PixelHistory>())?,
-            frames: 0,
-            summary: [Frames::new(lane, shape)?, Frames::new(lane, shape)?],
-        }),
-    };
-    let params = SummariseParams {
-        source: frames.address(),
-        history: history.pixels.address(),
-        mean: history.summary[0].address(),
-        motion: history.summary[1].address(),
-        pixels: shape.pixels() as u32,
-        count,
-        earlier: history.frames,
-        unused: 0,
-    };
-    history.frames += count;
-    // SAFETY: every buffer has an item for each pixel of a frame.
-    unsafe { lane.launch(kernel!("analyse", "summarise"), Launch::flat(shape.pixels()), params) }
+impl History {
+    pub(super) fn new(queue: &Queue<'_>, size: Shape) -> Result<Self> {
+        let picture = || GpuFrames::new(queue, size, Depth::Eight);
+        let summary = Summary { mean: picture()?, motion: picture()? };
+        Ok(Self { pixels: queue.buffer(size.pixels())?, frames: 0, summary })
+    }
+
+    pub(super) fn add(&mut self, queue: &Queue<'_>, frames: &GpuFrames) -> Result<()> {
+        let pixels = self.summary.mean.shape.pixels();
+        let params = SummariseParams {
+            source: frames.address(),
+            history: self.pixels.address(),
+            mean: self.summary.mean.address(),
+            motion: self.summary.motion.address(),
+            pixels: pixels as u32,
+            count: frames.shape.count as u32,
+            earlier: self.frames,
+            unused: 0,
+        };
+        self.frames += params.count;
+        // SAFETY: every buffer has an item for each pixel of a frame.
+        unsafe { queue.launch(&SUMMARISE, Launch::flat(pixels), params) }
+    }
 }
 
-pub(super) fn saliency(lane: &Lane<'_>, thumbnail: &Frames) -> Result<Vec<u32>> {
+pub(super) fn saliency(queue: &Queue<'_>, thumbnail: &GpuFrames) -> Result<Vec<u32>> {
     let shape = thumbnail.shape.times(1);
-    let scores = lane.buffer(shape.bytes())?;
+    let scores = queue.buffer(shape.pixels())?;
     let params = SaliencyParams {
         thumbnail: thumbnail.address(),
         scores: scores.address(),
@@ -50,6 +49,6 @@ pub(super) fn saliency(lane: &Lane<'_>, thumbnail: &Frames) -> Result<Vec<u32>> 
         height: shape.height,
     };
     // SAFETY: there is a score for each pixel.
-    unsafe { lane.launch(kernel!("analyse", "saliency"), Launch::tiles(shape), params)? };
-    Ok(lane.download(&scores, shape.pixels())?.to_vec())
+    unsafe { queue.launch(&SALIENCY, Launch::tiles(shape), params)? };
+    Ok(queue.download(&scores)?.to_vec())
 }

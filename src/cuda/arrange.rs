@@ -1,50 +1,73 @@
 //! Launches `kernels/arrange.cu`.
 
-use super::Frames;
 use super::carve::Map;
-use super::driver::{Lane, Launch};
-use crate::model::{Result, Shape};
-use crate::params::{ApplySeamsParams, FlattenParams, TransposeParams};
+use super::driver::kernels::arrange::{
+    APPLY_SEAMS, APPLY_SEAMS_16, FLATTEN, FLATTEN_16, NARROW, TRANSPOSE, TRANSPOSE_16,
+};
+use super::driver::{Launch, Queue};
+use super::{GpuFrames, at_depth};
+use crate::backend::params::{ApplySeamsParams, FlattenParams, NarrowParams, TransposeParams};
+use crate::model::{Color, Depth, Result, Shape};
 
-pub(super) fn flatten(lane: &Lane<'_>, source: &Frames, background: u32) -> Result<Frames> {
-    let (frames, pixels) = (Frames::new(lane, source.shape)?, source.shape.bytes() / 4);
+pub(super) fn flatten(
+    queue: &Queue<'_>,
+    source: &GpuFrames,
+    background: Color,
+) -> Result<GpuFrames> {
+    let frames = GpuFrames::new(queue, source.shape, source.depth)?;
+    let pixels = source.shape.pixels() * source.shape.count;
     let params = FlattenParams {
         source: source.address(),
         frames: frames.address(),
         pixels: pixels as u64,
-        background,
-        unused: 0,
+        background: background.pixel(source.depth),
     };
+    let kernel = at_depth(source.depth, [&FLATTEN, &FLATTEN_16]);
     // SAFETY: both sides have that many pixels.
-    unsafe { lane.launch(kernel!("arrange", "flatten"), Launch::flat(pixels), params)? };
+    unsafe { queue.launch(kernel, Launch::flat(pixels), params)? };
     Ok(frames)
 }
 
-pub(super) fn transpose(lane: &Lane<'_>, source: &Frames) -> Result<Frames> {
-    let (frames, Shape { width, height, count }) =
-        (Frames::new(lane, source.shape.transposed())?, source.shape);
+/// `source` has 16 bits a channel.
+pub(super) fn narrow(queue: &Queue<'_>, source: &GpuFrames) -> Result<GpuFrames> {
+    let frames = GpuFrames::new(queue, source.shape, Depth::Eight)?;
+    let pixels = source.shape.pixels() * source.shape.count;
+    let params = NarrowParams {
+        source: source.address().cast(),
+        frames: frames.address(),
+        pixels: pixels as u64,
+    };
+    // SAFETY: both sides have that many pixels.
+    unsafe { queue.launch(&NARROW, Launch::flat(pixels), params)? };
+    Ok(frames)
+}
+
+pub(super) fn transpose(queue: &Queue<'_>, source: &GpuFrames) -> Result<GpuFrames> {
+    let frames = GpuFrames::new(queue, source.shape.transposed(), source.depth)?;
+    let Shape { width, height, count } = source.shape;
     let params =
         TransposeParams { source: source.address(), frames: frames.address(), width, height };
+    let kernel = at_depth(source.depth, [&TRANSPOSE, &TRANSPOSE_16]);
     let launch = Launch::of([width.div_ceil(32), height.div_ceil(32), count as u32]);
     // SAFETY: both sides have the shape given, one way round or the other.
-    unsafe { lane.launch(kernel!("arrange", "transpose"), launch, params)? };
+    unsafe { queue.launch(kernel, launch, params)? };
     Ok(frames)
 }
 
 pub(super) fn apply_seams(
-    lane: &Lane<'_>,
-    source: &Frames,
+    queue: &Queue<'_>,
+    source: &GpuFrames,
     map: &Map,
     seams: u32,
     insert: bool,
-) -> Result<Frames> {
+) -> Result<GpuFrames> {
     let Shape { width, height, count } = source.shape;
     let shape = Shape {
         width: if insert { width + seams } else { width - seams },
         height,
         count: count.max(map.shape.count),
     };
-    let frames = Frames::new(lane, shape)?;
+    let frames = GpuFrames::new(queue, shape, source.depth)?;
     let params = ApplySeamsParams {
         source: source.address(),
         map: map.numbers.address(),
@@ -56,14 +79,9 @@ pub(super) fn apply_seams(
         one_map: (map.shape.count == 1).into(),
         one_source: (count == 1).into(),
     };
+    let kernel = at_depth(source.depth, [&APPLY_SEAMS, &APPLY_SEAMS_16]);
     // SAFETY: the map has the source's size, and each of its rows has each seam once: it comes
     // from `find_seams`, or was checked by `SeamMap`.
-    unsafe {
-        lane.launch(
-            kernel!("arrange", "apply_seams"),
-            Launch::tiles(shape.sized(1, height)),
-            params,
-        )?
-    };
+    unsafe { queue.launch(kernel, Launch::tiles(shape.sized(1, height)), params)? };
     Ok(frames)
 }

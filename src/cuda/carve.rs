@@ -1,14 +1,14 @@
 //! Launches `kernels/carve_*.cu`.
 
-use super::driver::{Buffer, Lane, Launch, Sampling, Texels};
+use super::driver::{Buffer, Launch, Queue, Sampling, Texels, kernels};
 use super::resample::with_textures;
-use super::{Cuda, Frames};
+use super::{Cuda, GpuFrames};
+use crate::backend::params::{
+    Address, BAND, CarveParams, LoadParams, MARGIN, NONE, NumberSeamsParams, Planes, THREADS,
+    TeamState, WINDOW_HALO, WINDOW_OWNS,
+};
 use crate::backend::{SeamSearch, seam_too_costly};
 use crate::model::{Energy, Method, Result, Shape};
-use crate::params::{
-    BAND, CarveParams, LoadParams, MARGIN, NONE, NumberSeamsParams, Planes, THREADS, TeamState,
-    WINDOW_HALO, WINDOW_OWNS,
-};
 
 const WARPS: u32 = THREADS / 32;
 /// A block visits the mailbox about once in this many pixels searched: every millisecond or so.
@@ -17,7 +17,7 @@ const POLL_PIXELS: usize = 2_000_000;
 const ONE_ROUND_BANDS: u32 = 16;
 
 pub(crate) struct Map {
-    pub(super) numbers: Buffer,
+    pub(super) numbers: Buffer<u16>,
     pub(super) shape: Shape,
 }
 
@@ -63,87 +63,109 @@ impl Strips {
     }
 }
 
-/// The planes, and the buffers that they point into.
-fn load(
-    lane: &Lane<'_>,
-    frames: &Frames,
-    search: &SeamSearch<'_, Frames>,
-) -> Result<(Planes, [Option<Buffer>; 3])> {
-    let Shape { width, height, count } = frames.shape;
-    let padded = Shape {
-        width: (width + 2 * MARGIN).next_multiple_of(32),
-        height: height.next_multiple_of(BAND) + 1,
-        count,
-    };
-    let plane = |wanted: bool, size: usize| {
-        wanted.then(|| lane.buffer(padded.pixels() * count * size)).transpose()
-    };
-    let buffers = [
-        plane(true, 4)?,
-        plane(search.energy == Energy::Backward, 2)?,
-        plane(search.guide.is_some(), 1)?,
-    ];
-    let [pixels, energy, weights] =
-        buffers.each_ref().map(|buffer| buffer.as_ref().map_or(0, Buffer::address));
-    let planes = Planes { pixels, energy, weights, pitch: padded.width, rows: padded.height };
-    with_textures(
-        lane,
-        frames,
-        frames.shape.rect(),
-        Texels::Packed,
-        Sampling::default(),
-        |textures| {
+/// The working copies of some pictures: see [`Planes`].
+struct Loaded {
+    /// The size of each plane, padding included.
+    padded: Shape,
+    pixels: Buffer<u32>,
+    energy: Option<Buffer<u16>>,
+    weights: Option<Buffer<u8>>,
+}
+
+impl Loaded {
+    fn new(
+        queue: &Queue<'_>,
+        frames: &GpuFrames,
+        search: &SeamSearch<'_, GpuFrames>,
+    ) -> Result<Self> {
+        let Shape { width, height, count } = frames.shape;
+        let padded = Shape {
+            width: (width + 2 * MARGIN).next_multiple_of(32),
+            height: height.next_multiple_of(BAND) + 1,
+            count,
+        };
+        let cells = padded.pixels() * count;
+        let loaded = Self {
+            padded,
+            pixels: queue.buffer(cells)?,
+            energy: (search.energy == Energy::Backward).then(|| queue.buffer(cells)).transpose()?,
+            weights: search.guide.map(|_| queue.buffer(cells)).transpose()?,
+        };
+        let load = |textures| {
             let params = LoadParams {
                 textures,
-                guide: search.guide.map_or(0, Frames::address),
-                planes,
+                guide: search.guide.map_or(Address::NULL, GpuFrames::address),
+                planes: loaded.planes(),
                 width,
                 height,
                 guide_shared: search.guide.is_some_and(|guide| guide.shape.count == 1).into(),
                 anchor: search.anchor.unwrap_or(NONE),
             };
             // SAFETY: the grid covers the planes, and a guide has the frames' size.
-            unsafe {
-                lane.launch(kernel!("carve_load", "carve_load"), Launch::tiles(padded), params)
-            }
-        },
-    )?;
-    Ok((planes, buffers))
+            unsafe { queue.launch(&kernels::carve_load::CARVE_LOAD, Launch::tiles(padded), params) }
+        };
+        with_textures(
+            queue,
+            frames,
+            frames.shape.rect(),
+            Texels::Packed,
+            Sampling::default(),
+            load,
+        )?;
+        Ok(loaded)
+    }
+
+    fn planes(&self) -> Planes {
+        Planes {
+            pixels: self.pixels.address(),
+            energy: self.energy.as_ref().map_or(Address::NULL, Buffer::address),
+            weights: self.weights.as_ref().map_or(Address::NULL, Buffer::address),
+            pitch: self.padded.width,
+            rows: self.padded.height,
+        }
+    }
 }
 
 pub(super) fn find_seams(
     cuda: &Cuda<'_>,
-    frames: &Frames,
-    search: &SeamSearch<'_, Frames>,
+    frames: &GpuFrames,
+    search: &SeamSearch<'_, GpuFrames>,
 ) -> Result<(Map, bool)> {
-    let (lane, shape, seams) = (&cuda.lane, frames.shape, search.seams);
-    let (planes, _buffers) = load(lane, frames, search)?;
-    let (pictures, bands, ncsc) =
-        (shape.count as u32, planes.rows / BAND, search.method == Method::Ncsc);
+    let queue = &cuda.queue;
+    let shape = frames.shape;
+    let seams = search.seams;
+    let ncsc = search.method == Method::Ncsc;
+    let loaded = Loaded::new(queue, frames, search)?;
+    let planes = loaded.planes();
+    let pictures = shape.count as u32;
+    let bands = planes.rows / BAND;
     let radix = if bands <= ONE_ROUND_BANDS { bands } else { (bands - 1).isqrt() + 1 };
+    let groups = bands.div_ceil(radix);
+
+    let table = |rows: u32| shape.count * rows as usize * planes.pitch as usize;
+    let ncsc_table = |rows: u32| if ncsc { table(rows) } else { 0 };
+    let above = queue.buffer(table(bands))?;
+    let moves = queue.buffer(table(bands))?;
+    let costs = queue.zeroed(table(bands + 1))?;
+    let hops = queue.buffer(ncsc_table(bands))?;
+    let band_trail = queue.buffer(ncsc_table(bands))?;
+    let leaps = queue.buffer(ncsc_table(groups))?;
+    let group_trail = queue.buffer(ncsc_table(groups))?;
+    let teams = queue.zeroed::<TeamState>(shape.count)?;
+    let rows = shape.count * shape.height as usize;
+    let columns = queue.buffer(rows * seams as usize)?;
+    let numbers = queue.zeroed(rows * shape.width as usize)?;
 
     // A block for each band to cut, and enough for the search.
     let windows = shape.width.div_ceil(WINDOW_OWNS);
     let useful = bands.max(if ncsc { bands * windows / (WARPS / 2) } else { 2 * windows });
-    let table = |rows: u32, size: usize| shape.count * rows as usize * planes.pitch as usize * size;
-    let for_ncsc = |rows: u32, size: usize| lane.buffer(if ncsc { table(rows, size) } else { 0 });
-    let (above, moves) = (lane.buffer(table(bands, 4))?, lane.buffer(table(bands, 1))?);
-    let costs = lane.zeroed(table(bands + 1, 4))?;
-    let (hops, band_trail) = (for_ncsc(bands, 4)?, for_ncsc(bands, 2)?);
-    let (leaps, group_trail) =
-        (for_ncsc(bands.div_ceil(radix), 8)?, for_ncsc(bands.div_ceil(radix), 2)?);
-    let teams = lane.zeroed(shape.count * size_of::<TeamState>())?;
-    let rows = shape.count * shape.height as usize;
-    let (columns, numbers) =
-        (lane.buffer(rows * seams as usize * 2)?, lane.zeroed(shape.bytes() / 2)?);
-
-    let share = cuda.gpu.multiprocessors.take(useful.saturating_mul(pictures), lane.watch)?;
+    let share = cuda.gpu.multiprocessors.take(useful.saturating_mul(pictures), &queue.watch)?;
     let team = (share.count / pictures).max(1);
     let strips = Strips::choose(shape.width, bands.div_ceil(2), team);
     let params = CarveParams {
         planes,
         teams: teams.address(),
-        mailbox: lane.mailbox(pictures.into()),
+        mailbox: queue.mailbox(pictures.into()),
         columns: columns.address(),
         above: above.address(),
         moves: moves.address(),
@@ -168,17 +190,17 @@ pub(super) fn find_seams(
             - 1,
     };
     let kernel = match (search.energy, search.guide) {
-        (Energy::Forward, None) => kernel!("carve_forward", "carve_seams"),
-        (Energy::Backward, None) => kernel!("carve_backward", "carve_seams"),
-        (Energy::Forward, Some(_)) => kernel!("carve_forward_guided", "carve_seams"),
-        (Energy::Backward, Some(_)) => kernel!("carve_backward_guided", "carve_seams"),
+        (Energy::Forward, None) => &kernels::carve_forward::CARVE_SEAMS,
+        (Energy::Backward, None) => &kernels::carve_backward::CARVE_SEAMS,
+        (Energy::Forward, Some(_)) => &kernels::carve_forward_guided::CARVE_SEAMS,
+        (Energy::Backward, Some(_)) => &kernels::carve_backward_guided::CARVE_SEAMS,
     };
     let launch = Launch { cooperative: team > 1, ..Launch::of([pictures * team, 1, 1]) };
     // SAFETY: each table was sized above as `CarveParams` describes, and `seams <= width`.
-    unsafe { lane.launch(kernel, launch, params)? };
-    let states = lane.download::<TeamState>(&teams, shape.count)?;
+    unsafe { queue.launch(kernel, launch, params)? };
+    let states = queue.download(&teams)?;
     drop(share);
-    lane.finish_progress(seams);
+    queue.finish_progress(seams);
     if states.iter().any(|state| state.overflowed != 0) {
         return Err(seam_too_costly());
     }
@@ -191,7 +213,7 @@ pub(super) fn find_seams(
     };
     // SAFETY: the carve ran to its end, so every column is one that was in the picture.
     unsafe {
-        lane.launch(kernel!("arrange", "number_seams"), Launch::of([rows as u32, 1, 1]), params)?
+        queue.launch(&kernels::arrange::NUMBER_SEAMS, Launch::of([rows as u32, 1, 1]), params)?
     };
     Ok((Map { numbers, shape }, states.iter().any(|state| state.forced != 0)))
 }

@@ -6,10 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::driver::{Array, Rows2d, Sampling, Texture};
-use super::{Cuda, Frames, Gpu};
-use crate::backend::Batch;
+use super::{Cuda, Gpu, GpuFrames};
+use crate::backend::Frames;
 use crate::input::{Data, Input};
-use crate::model::{Edge, Error, Result, Shape, Timeline, Watch};
+use crate::model::{Depth, Edge, Error, Result, Shape, Timeline};
 
 /// Frames of 8-bit straight-alpha RGBA in device memory, in the device's primary context.
 ///
@@ -39,7 +39,7 @@ pub struct DeviceFrames {
 }
 
 enum Memory {
-    Pooled(Frames, Arc<Gpu>),
+    Pooled(GpuFrames, Arc<Gpu>),
     Foreign { pointer: u64, pitch: usize, stream: usize },
 }
 
@@ -112,18 +112,18 @@ impl DeviceFrames {
                 self.shape.count - 1
             )));
         }
-        let array = Array::new(&gpu.device.context, self.shape.width, self.shape.height)?;
-        let watch = Watch::default();
-        let cuda = Cuda::new(gpu, &watch)?;
-        // SAFETY: the frame is ours, and the lane drains before this returns.
-        unsafe { cuda.lane.copy_to_array(self.rows(frame..frame + 1), &array)? };
-        cuda.lane.wait()?;
+        let array = Array::new(&gpu.resources.context, self.shape.width, self.shape.height)?;
+        let cuda = Cuda::new(gpu, Arc::default())?;
+        let _bound = cuda.queue.bind()?;
+        // SAFETY: the frame is ours, and the queue drains before this returns.
+        unsafe { cuda.queue.copy_to_array(self.rows(frame..frame + 1), &array)? };
+        cuda.queue.wait()?;
         Ok(DeviceTexture { texture: Texture::of_array(&array, options.0)?, array })
     }
 
     fn rows(&self, frames: Range<usize>) -> Rows2d {
         let base = match &self.memory {
-            Memory::Pooled(frames, _) => frames.address(),
+            Memory::Pooled(frames, _) => frames.address().raw(),
             Memory::Foreign { pointer, .. } => *pointer,
         };
         let (pitch, width, height) =
@@ -137,11 +137,11 @@ impl DeviceFrames {
     }
 
     /// The `wanted` frames, which are in order and at least one.
-    pub(super) fn import(&self, cuda: &Cuda<'_>, wanted: &[usize]) -> Result<Frames> {
+    pub(crate) fn import(&self, cuda: &Cuda<'_>, wanted: &[usize]) -> Result<GpuFrames> {
         let runs = wanted.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
         match (&self.memory, &runs.clone().collect::<Vec<_>>()[..]) {
             (Memory::Pooled(_, gpu), _)
-                if gpu.device.context.ordinal != cuda.gpu.device.context.ordinal =>
+                if gpu.resources.context.ordinal != cuda.gpu.resources.context.ordinal =>
             {
                 return Err(Error::options("the frames are on another device than the engine's"));
             }
@@ -155,13 +155,15 @@ impl DeviceFrames {
                 )));
             }
             // SAFETY: the contract of `from_raw`.
-            (Memory::Foreign { stream, .. }, _) => unsafe { cuda.lane.follow(*stream)? },
+            (Memory::Foreign { stream, .. }, _) => unsafe { cuda.queue.follow(*stream)? },
         }
-        let (frames, mut offset) = (Frames::new(&cuda.lane, self.shape.times(wanted.len()))?, 0);
+        let frames = GpuFrames::new(&cuda.queue, self.shape.times(wanted.len()), Depth::Eight)?;
+        let mut copied = 0;
         for run in runs {
-            // SAFETY: the job borrows `self` until its lane has drained.
-            unsafe { cuda.lane.copy_rows(self.rows(run.clone()), &frames.buffer, offset)? };
-            offset += self.shape.times(run.len()).bytes();
+            let target = frames.slice(copied..copied + run.len());
+            copied += run.len();
+            // SAFETY: the job borrows `self` until its queue has drained, and the target is its own.
+            unsafe { cuda.queue.copy_rows(self.rows(run), target.rows())? };
         }
         Ok(frames)
     }
@@ -169,21 +171,21 @@ impl DeviceFrames {
 
 impl Cuda<'_> {
     /// Room for a job's whole result.
-    pub fn allocate(&self, shape: Shape) -> Result<Frames> {
-        Frames::new(&self.lane, shape)
+    pub fn allocate(&self, shape: Shape) -> Result<GpuFrames> {
+        GpuFrames::new(&self.queue, shape, Depth::Eight)
     }
 
     /// Copies `from` to `to`, unless it was made there.
-    pub fn place(&self, from: &Frames, to: &Frames) -> Result<()> {
-        if from.address() == to.address() {
+    pub fn place(&self, from: &GpuFrames, to: &GpuFrames) -> Result<()> {
+        if from.address().raw() == to.address().raw() {
             return Ok(());
         }
-        // SAFETY: a buffer of this job retires only when the lane drains, and an input outlives it.
-        unsafe { self.lane.copy_rows(from.rows(), &to.buffer, to.offset) }
+        // SAFETY: a buffer of this job retires only when the queue drains, and an input outlives it.
+        unsafe { self.queue.copy_rows(from.rows(), to.slice(0..from.shape.count).rows()) }
     }
 
-    pub fn export(&self, frames: Frames, timeline: Timeline) -> Result<DeviceFrames> {
-        self.lane.wait()?;
+    pub fn export(&self, frames: GpuFrames, timeline: Timeline) -> Result<DeviceFrames> {
+        self.queue.wait()?;
         Ok(DeviceFrames {
             shape: frames.shape,
             timeline: Some(timeline),

@@ -5,84 +5,140 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::driver::{Buffer, Lane, Marker, Pinned, Rows2d};
-use crate::backend::Batch;
-use crate::model::{Result, Rows, Shape};
+use super::driver::{Buffer, PendingCopy, Pinned, Queue, Rows2d};
+use crate::backend::Frames;
+use crate::backend::params::Address;
+use crate::model::{Depth, Raster, Result, Rows, Shape};
 
 /// An upload goes in pieces, so that filling one overlaps sending the last.
-const PIECE_BYTES: usize = 4 << 20;
+pub(super) const PIECE_BYTES: usize = 4 << 20;
 /// What one thread copies into pinned memory.
-const TASK_BYTES: usize = 512 << 10;
+pub(super) const TASK_BYTES: usize = 512 << 10;
 
 #[derive(Clone)]
-pub(crate) struct Frames {
+pub(crate) struct GpuFrames {
     pub(super) shape: Shape,
-    pub(super) buffer: Arc<Buffer>,
-    pub(super) offset: usize,
+    pub(super) depth: Depth,
+    buffer: Arc<Buffer<u32>>,
+    /// Where they begin in the buffer.
+    offset: usize,
 }
 
-impl Frames {
-    pub(super) fn new(lane: &Lane<'_>, shape: Shape) -> Result<Self> {
-        Ok(Self { shape, buffer: Arc::new(lane.buffer(shape.bytes())?), offset: 0 })
+impl GpuFrames {
+    pub(super) fn new(queue: &Queue<'_>, shape: Shape, depth: Depth) -> Result<Self> {
+        let words = shape.pixels() * shape.count * depth.words();
+        Ok(Self::filling(queue.buffer(words)?, shape, depth))
     }
 
-    pub(super) fn address(&self) -> u64 {
-        self.buffer.address() + self.offset as u64
+    /// `buffer` must have room for them.
+    pub(super) fn filling(buffer: Buffer<u32>, shape: Shape, depth: Depth) -> Self {
+        Self { shape, depth, buffer: Arc::new(buffer), offset: 0 }
     }
 
-    /// The rows of all frames.
+    pub(super) fn address(&self) -> Address<u32> {
+        self.buffer.address().add(self.offset)
+    }
+
+    fn frame_words(&self) -> usize {
+        self.shape.pixels() * self.depth.words()
+    }
+
+    /// The rows of all frames, which have 8 bits a channel.
     pub(super) fn rows(&self) -> Rows2d {
-        let (width, height) =
-            (self.shape.width as usize, self.shape.height as usize * self.shape.count);
-        Rows2d { address: self.address(), pitch: 4 * width, width, height }
+        let width = self.shape.width as usize;
+        let height = self.shape.height as usize * self.shape.count;
+        Rows2d { address: self.address().raw(), pitch: 4 * width, width, height }
     }
 
-    pub(super) fn upload(lane: &Lane<'_>, shape: Shape, rgba: &[u8]) -> Result<Self> {
-        let frames = Self::new(lane, shape)?;
-        for (i, piece) in rgba.chunks(PIECE_BYTES).enumerate() {
-            lane.watch.check()?;
-            let mut host = lane.pinned(piece.len())?;
-            host.par_chunks_mut(TASK_BYTES)
-                .zip(piece.par_chunks(TASK_BYTES))
-                .for_each(|(to, from)| to.copy_from_slice(from));
-            lane.send(host, &frames.buffer, i * PIECE_BYTES)?;
+    pub(super) fn upload(queue: &Queue<'_>, rasters: &[Raster<'_>]) -> Result<Self> {
+        let first = rasters[0];
+        let frames = Self::new(queue, first.size.times(rasters.len()), first.depth)?;
+        let row_words = first.row_words();
+        let height = first.size.height as usize;
+        let rows = height * rasters.len();
+        let rows_in = |bytes: usize| (bytes / 4 / row_words).max(1);
+        for top in (0..rows).step_by(rows_in(PIECE_BYTES)) {
+            queue.watch.check()?;
+            let piece = top..rows.min(top + rows_in(PIECE_BYTES));
+            let mut host = queue.pinned(piece.len() * row_words)?;
+            let work =
+                host.par_chunks_mut(row_words).zip(piece).with_min_len(rows_in(TASK_BYTES / 2));
+            queue.watch.parallel(|| {
+                work.for_each(|(out, row)| rasters[row / height].read_row(row % height, out));
+                Ok(())
+            })?;
+            queue.send(host, &frames.buffer, top * row_words)?;
         }
         Ok(frames)
     }
 
-    pub(super) fn start_download(&self, lane: &Lane<'_>) -> Result<Download> {
-        Ok(Download {
-            shape: self.shape,
-            marker: lane.start_download(&self.buffer, self.offset, self.shape.bytes() / 4)?,
-        })
+    pub(super) fn start_download(&self, queue: &Queue<'_>) -> Result<Download> {
+        let words = self.frame_words() * self.shape.count;
+        let copy = queue.start_download(&self.buffer, self.offset, words)?;
+        Ok(Download { shape: self.shape, depth: self.depth, copy })
     }
 }
 
-impl Batch for Frames {
+impl Frames for GpuFrames {
     fn shape(&self) -> Shape {
         self.shape
     }
 
+    fn depth(&self) -> Depth {
+        self.depth
+    }
+
     fn slice(&self, frames: Range<usize>) -> Self {
-        let offset = self.offset + self.shape.times(frames.start).bytes();
-        Self { shape: self.shape.times(frames.len()), buffer: self.buffer.clone(), offset }
+        let offset = self.offset + frames.start * self.frame_words();
+        Self { shape: self.shape.times(frames.len()), offset, ..self.clone() }
+    }
+}
+
+/// A picture that a kernel carries from launch to launch. It starts transparent, which the first
+/// launch is told, so that nothing has to clear it.
+pub(crate) struct Canvas {
+    pixels: Buffer<u32>,
+    fresh: bool,
+}
+
+impl Canvas {
+    pub(super) fn new(queue: &Queue<'_>, size: Shape) -> Result<Self> {
+        Ok(Self { pixels: queue.buffer(size.pixels())?, fresh: true })
+    }
+
+    pub(super) fn address(&self) -> Address<u32> {
+        self.pixels.address()
+    }
+
+    /// True the first time only.
+    pub(super) fn take_fresh(&mut self) -> bool {
+        std::mem::take(&mut self.fresh)
     }
 }
 
 pub(crate) struct Download {
     shape: Shape,
-    marker: Marker<u32>,
+    depth: Depth,
+    copy: PendingCopy,
 }
 
 impl Download {
-    pub(super) fn finish(self, lane: &Lane<'_>) -> Result<Arc<dyn Rows>> {
-        Ok(Arc::new(Downloaded { shape: self.shape, pixels: lane.finish_download(self.marker)? }))
+    pub(super) fn finish(self, queue: &Queue<'_>) -> Result<Arc<dyn Rows>> {
+        let words = queue.finish_download(self.copy)?;
+        Ok(Arc::new(Downloaded { shape: self.shape, depth: self.depth, words }))
     }
 }
 
 struct Downloaded {
     shape: Shape,
-    pixels: Pinned<u32>,
+    depth: Depth,
+    words: Pinned<u32>,
+}
+
+impl Downloaded {
+    fn row_words(&self) -> usize {
+        self.shape.width as usize * self.depth.words()
+    }
 }
 
 impl Rows for Downloaded {
@@ -90,12 +146,16 @@ impl Rows for Downloaded {
         self.shape
     }
 
+    fn depth(&self) -> Depth {
+        self.depth
+    }
+
     fn row(&self, frame: usize, y: usize) -> &[u32] {
-        &self.run(frame, y)[..self.shape.width as usize]
+        &self.run(frame, y)[..self.row_words()]
     }
 
     fn run(&self, frame: usize, y: usize) -> &[u32] {
-        &self.pixels[frame * self.shape.pixels()..]
-            [y * self.shape.width as usize..self.shape.pixels()]
+        let frame_words = self.row_words() * self.shape.height as usize;
+        &self.words[frame * frame_words..][y * self.row_words()..frame_words]
     }
 }

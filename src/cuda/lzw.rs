@@ -3,10 +3,11 @@
 use rayon::prelude::*;
 
 use super::Cuda;
-use super::driver::{Buffer, Lane, Launch};
-use crate::decode::gif::LzwData;
+use super::driver::kernels::lzw::LZW_DECODE;
+use super::driver::{Buffer, Launch, Queue};
+use crate::backend::LzwData;
+use crate::backend::params::{Address, LZW_THREADS, LzwOutcome, LzwParams, LzwStream};
 use crate::model::{Lzw, Result};
-use crate::params::{LZW_THREADS, LzwOutcome, LzwParams, LzwStream};
 
 /// Nanoseconds to decode, as measured on an H200 and its host: to start, for each compressed byte,
 /// and for each index. The device's are those of one block, and the host's of one thread.
@@ -17,13 +18,13 @@ const TASK_BYTES: usize = 256 << 10;
 const PIECE_BYTES: usize = 4 << 20;
 
 pub(crate) struct Indices {
-    buffer: Buffer,
+    buffer: Buffer<u8>,
     offsets: Vec<usize>,
 }
 
 impl Indices {
-    pub(super) fn address(&self, stream: usize) -> u64 {
-        self.buffer.address() + self.offsets[stream] as u64
+    pub(super) fn address(&self, stream: usize) -> Address<u8> {
+        self.buffer.address().add(self.offsets[stream])
     }
 }
 
@@ -51,63 +52,67 @@ pub(super) fn decode(
     streams: &[LzwData<'_>],
 ) -> Result<(Indices, Vec<LzwOutcome>)> {
     let offsets = offsets(streams.iter().map(|stream| stream.pixels.next_multiple_of(8)));
-    let (lane, bytes) = (&cuda.lane, offsets[streams.len()]);
-    let indices = Indices { buffer: lane.buffer(bytes)?, offsets };
+    let queue = &cuda.queue;
+    let bytes = offsets[streams.len()];
+    let indices = Indices { buffer: queue.buffer(bytes)?, offsets };
     let on_device = match cuda.gpu.lzw {
         Lzw::Auto => {
             time(streams, DEVICE_COST, cuda.gpu.multiprocessors.total as usize)
-                < time(streams, HOST_COST, rayon::current_num_threads())
+                < time(streams, HOST_COST, queue.watch.threads.count())
         }
         chosen => chosen == Lzw::Device,
     };
     if on_device {
-        return decode_on_device(lane, streams, &indices).map(|outcomes| (indices, outcomes));
+        return decode_on_device(queue, streams, &indices).map(|outcomes| (indices, outcomes));
     }
-    let mut host = lane.pinned(bytes)?;
+    let mut host = queue.pinned(bytes)?;
     let outcomes =
-        crate::decode::lzw::decode_all(streams, split(&mut host, &indices.offsets), lane.watch)?;
-    lane.send(host, &indices.buffer, 0)?;
+        crate::cpu::lzw::decode_all(streams, split(&mut host, &indices.offsets), &queue.watch)?;
+    queue.send(host, &indices.buffer, 0)?;
     Ok((indices, outcomes))
 }
 
 fn decode_on_device(
-    lane: &Lane<'_>,
+    queue: &Queue<'_>,
     streams: &[LzwData<'_>],
     indices: &Indices,
 ) -> Result<Vec<LzwOutcome>> {
     let starts = offsets(streams.iter().map(|stream| stream.bytes.next_multiple_of(4)));
-    let data = lane.buffer(starts[streams.len()] + 8)?;
+    let data = queue.buffer(starts[streams.len()] + 8)?;
     let mut first = 0;
     while first < streams.len() {
         let last =
             starts.partition_point(|&start| start < starts[first] + PIECE_BYTES).min(streams.len());
-        let mut host = lane.pinned(starts[last] - starts[first])?;
+        let mut host = queue.pinned(starts[last] - starts[first])?;
         let task_streams = (last - first) * TASK_BYTES / host.len().max(1);
         let work =
             split(&mut host, &starts[first..=last]).into_par_iter().zip(&streams[first..last]);
-        work.with_min_len(task_streams.max(1))
-            .for_each(|(out, stream)| stream.join_into(&mut out[..stream.bytes]));
-        lane.send(host, &data, starts[first])?;
+        let work = work.with_min_len(task_streams.max(1));
+        queue.watch.parallel(|| {
+            work.for_each(|(out, stream)| stream.join_into(&mut out[..stream.bytes]));
+            Ok(())
+        })?;
+        queue.send(host, &data, starts[first])?;
         first = last;
     }
 
     let describe = |(i, stream): (usize, &LzwData<'_>)| LzwStream {
-        data: data.address() + starts[i] as u64,
+        data: data.address().add(starts[i]).cast(),
         indices: indices.address(i),
         bytes: u32::try_from(stream.bytes).unwrap_or(u32::MAX),
         pixels: stream.pixels as u32,
         min_code_size: stream.min_code_size.into(),
         unused: 0,
     };
-    let table = lane.upload(&streams.iter().enumerate().map(describe).collect::<Vec<_>>())?;
-    let outcomes = lane.buffer(streams.len() * size_of::<LzwOutcome>())?;
+    let table = queue.upload(&streams.iter().enumerate().map(describe).collect::<Vec<_>>())?;
+    let outcomes = queue.buffer(streams.len())?;
     let params = LzwParams {
         streams: table.address(),
         outcomes: outcomes.address(),
-        mailbox: lane.mailbox(0),
+        mailbox: queue.mailbox(0),
     };
     let launch = Launch { threads: LZW_THREADS, ..Launch::of([streams.len() as u32, 1, 1]) };
     // SAFETY: there is a stream and an outcome for each block, laid out as `LzwStream` asks.
-    unsafe { lane.launch(kernel!("lzw", "lzw_decode"), launch, params)? };
-    Ok(lane.download(&outcomes, streams.len())?.to_vec())
+    unsafe { queue.launch(&LZW_DECODE, launch, params)? };
+    Ok(queue.download(&outcomes)?.to_vec())
 }

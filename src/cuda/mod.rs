@@ -3,18 +3,6 @@
 // A launch is unsafe because the kernel trusts the addresses that it is given.
 #![allow(unsafe_code)]
 
-/// The kernel `$name` of `kernels/$module.cu`.
-macro_rules! kernel {
-    ($module:literal, $name:literal) => {
-        &$crate::cuda::driver::Kernel {
-            module: $module,
-            ptx: include_str!(concat!(env!("OUT_DIR"), "/ptx/", $module, ".ptx")),
-            name: $name,
-            parameter: std::marker::PhantomData,
-        }
-    };
-}
-
 mod analyse;
 mod arrange;
 mod carve;
@@ -30,20 +18,24 @@ mod share;
 use std::sync::Arc;
 
 pub(crate) use driver::list;
-use driver::{Buffer, Context, Device, Lane, Launch, Pinned};
+use driver::{Bound, Context, Kernel, Pinned, Queue, Resources};
 pub use export::{DeviceFrames, DeviceTexture, TextureOptions};
-pub(crate) use frames::Frames;
+use frames::{Canvas, GpuFrames};
+pub(crate) use lzw::Indices;
 
-use crate::backend::{Colours, Draw, Mapping, SeamSearch, Sequel, Stages};
-use crate::decode::gif::LzwData;
-use crate::model::{
-    GpuSettings, Lzw, MemoryStats, Picture, Resampling, Result, Rows, Shape, Watch,
+use crate::backend::params::{ChangeBounds, LzwOutcome, Region};
+use crate::backend::{
+    Colours, Draw, GifReading, GifWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary,
+    Transfer, WithPrevious,
 };
-use crate::params::{ChangeBounds, LzwOutcome, Region, THREADS, TILE_HEIGHT, TILE_WIDTH};
+use crate::model::{
+    Color, Depth, GpuSettings, Lzw, MemoryStats, Picture, Raster, Resampling, Result, Rows, Shape,
+    Watch,
+};
 
 /// A device, shared by all of an engine's jobs.
 pub(crate) struct Gpu {
-    device: Device,
+    resources: Arc<Resources>,
     multiprocessors: share::Multiprocessors,
     lzw: Lzw,
 }
@@ -55,193 +47,205 @@ impl Gpu {
             context.properties.multiprocessors.min(settings.multiprocessors.max(1));
         let device_cap = settings.device_memory.unwrap_or(context.properties.memory / 2);
         Ok(Self {
-            device: Device::new(context, device_cap, settings.pinned_memory),
+            resources: Arc::new(Resources::new(context, device_cap, settings.pinned_memory)),
             multiprocessors: share::Multiprocessors::new(multiprocessors),
             lzw: settings.lzw,
         })
     }
 
     pub fn health(&self) -> Result<()> {
-        self.device.context.health()
+        self.resources.context.health()
     }
 
     pub fn stats(&self) -> MemoryStats {
-        self.device.stats()
+        self.resources.stats()
     }
 
     pub fn trim(&self) {
-        self.device.trim();
-    }
-
-    /// Announces a job that will carve, so that others leave it a share of the GPU.
-    pub fn expect_carve(&self) -> share::Interest<'_> {
-        self.multiprocessors.interest()
+        self.resources.trim();
     }
 }
 
 /// One job on a GPU.
 pub(crate) struct Cuda<'a> {
-    gpu: &'a Arc<Gpu>,
-    lane: Lane<'a>,
+    queue: Queue<'a>,
+    gpu: Arc<Gpu>,
+    interest: Option<share::Interest>,
 }
 
 impl<'a> Cuda<'a> {
-    pub fn new(gpu: &'a Arc<Gpu>, watch: &'a Watch<'a>) -> Result<Self> {
-        Ok(Self { gpu, lane: Lane::new(&gpu.device, watch)? })
+    pub fn new(gpu: &Arc<Gpu>, watch: Arc<Watch<'a>>) -> Result<Self> {
+        let queue = Queue::new(gpu.resources.clone(), watch)?;
+        Ok(Self { queue, gpu: gpu.clone(), interest: None })
+    }
+
+    /// Announces that the job will carve, so that others leave it a share of the GPU.
+    pub fn expect_carve(&mut self) {
+        self.interest = Some(self.gpu.multiprocessors.interest());
     }
 }
 
-impl Launch {
-    fn of(grid: [u32; 3]) -> Self {
-        Self { grid, threads: THREADS, cooperative: false }
-    }
-
-    /// A thread for each of `items`.
-    fn flat(items: usize) -> Self {
-        Self::of([items.div_ceil(THREADS as usize) as u32, 1, 1])
-    }
-
-    /// A thread for each pixel, in tiles, with a layer for each frame.
-    fn tiles(shape: Shape) -> Self {
-        Self::of([
-            shape.width.div_ceil(TILE_WIDTH),
-            shape.height.div_ceil(TILE_HEIGHT),
-            shape.count as u32,
-        ])
-    }
-}
-
-impl Stages for Cuda<'_> {
-    type Frames = Frames;
-    type Indices = lzw::Indices;
-    type Canvas = Buffer;
-    type Map = carve::Map;
-    type History = analyse::History;
+impl Transfer for Cuda<'_> {
+    type Frames = GpuFrames;
     type Download = frames::Download;
-    type Cells = Pinned<u16>;
+    type Entered = Bound;
 
     fn watch(&self) -> &Watch<'_> {
-        self.lane.watch
+        &self.queue.watch
     }
 
-    fn settle(&self) -> Result<()> {
-        self.lane.wait()
+    fn enter(&self) -> Result<Bound> {
+        self.queue.bind()
     }
 
-    fn upload(&self, shape: Shape, rgba: &[u8]) -> Result<Frames> {
-        Frames::upload(&self.lane, shape, rgba)
+    fn wait(&self) -> Result<()> {
+        self.queue.wait()
     }
 
-    fn start_download(&self, frames: &Frames) -> Result<Self::Download> {
-        frames.start_download(&self.lane)
+    fn upload(&self, rasters: &[Raster<'_>]) -> Result<GpuFrames> {
+        GpuFrames::upload(&self.queue, rasters)
+    }
+
+    fn start_download(&self, frames: &GpuFrames) -> Result<Self::Download> {
+        frames.start_download(&self.queue)
     }
 
     fn finish_download(&self, download: Self::Download) -> Result<Arc<dyn Rows>> {
-        download.finish(&self.lane)
+        download.finish(&self.queue)
+    }
+}
+
+impl Pixels for Cuda<'_> {
+    fn resample(&self, frames: &GpuFrames, how: &Arc<Resampling>) -> Result<GpuFrames> {
+        resample::resample(&self.queue, frames, how)
     }
 
-    fn import(&self, frames: &DeviceFrames, wanted: Vec<usize>) -> Result<Frames> {
-        frames.import(self, &wanted)
+    fn flatten(&self, frames: &GpuFrames, background: Color) -> Result<GpuFrames> {
+        arrange::flatten(&self.queue, frames, background)
     }
 
-    fn decode_lzw(&self, streams: &[LzwData<'_>]) -> Result<(lzw::Indices, Vec<LzwOutcome>)> {
-        lzw::decode(self, streams)
+    fn transpose(&self, frames: &GpuFrames) -> Result<GpuFrames> {
+        arrange::transpose(&self.queue, frames)
     }
 
-    fn composite(
-        &self,
-        canvas: &mut Option<Buffer>,
-        shape: Shape,
-        draws: &[Draw<'_>],
-        indices: &lzw::Indices,
-        into: Option<Frames>,
-    ) -> Result<Frames> {
-        let frames = into.map_or_else(|| Frames::new(&self.lane, shape), Ok)?;
-        composite::composite(&self.lane, canvas, draws, indices, &frames).map(|()| frames)
+    fn narrow(&self, frames: &GpuFrames) -> Result<GpuFrames> {
+        match frames.depth {
+            Depth::Eight => Ok(frames.clone()),
+            Depth::Sixteen => arrange::narrow(&self.queue, frames),
+        }
     }
+}
 
-    fn resample(&self, frames: &Frames, how: &Arc<Resampling>) -> Result<Frames> {
-        resample::resample(&self.lane, frames, how)
-    }
-
-    fn flatten(&self, frames: &Frames, background: u32) -> Result<Frames> {
-        arrange::flatten(&self.lane, frames, background)
-    }
-
-    fn transpose(&self, frames: &Frames) -> Result<Frames> {
-        arrange::transpose(&self.lane, frames)
-    }
+impl Seams for Cuda<'_> {
+    type Map = carve::Map;
+    type History = analyse::History;
 
     fn find_seams(
         &self,
-        frames: &Frames,
-        search: &SeamSearch<'_, Frames>,
+        frames: &GpuFrames,
+        search: &SeamSearch<'_, GpuFrames>,
     ) -> Result<(carve::Map, bool)> {
         carve::find_seams(self, frames, search)
     }
 
     fn apply_seams(
         &self,
-        frames: &Frames,
+        frames: &GpuFrames,
         map: &carve::Map,
         seams: u32,
         insert: bool,
-    ) -> Result<Frames> {
-        arrange::apply_seams(&self.lane, frames, map, seams, insert)
+    ) -> Result<GpuFrames> {
+        arrange::apply_seams(&self.queue, frames, map, seams, insert)
     }
 
     fn upload_map(&self, map: &Picture<u16>) -> Result<carve::Map> {
-        Ok(carve::Map { numbers: self.lane.upload(&map.pixels)?, shape: map.shape })
+        Ok(carve::Map { numbers: self.queue.upload(&map.pixels)?, shape: map.shape })
     }
 
     fn download_map(&self, map: &carve::Map) -> Result<Picture<u16>> {
-        Ok(Picture::new(map.shape, self.lane.download(&map.numbers, map.shape.pixels())?.to_vec()))
+        let numbers = self.queue.download(&map.numbers)?;
+        Ok(Picture::new(map.shape, numbers[..map.shape.pixels()].to_vec()))
     }
 
-    fn add_to_history(
-        &self,
-        history: &mut Option<analyse::History>,
-        frames: &Frames,
-    ) -> Result<()> {
-        analyse::add_to_history(&self.lane, history, frames)
+    fn new_history(&self, size: Shape) -> Result<analyse::History> {
+        analyse::History::new(&self.queue, size)
     }
 
-    fn summarise(&self, history: analyse::History, _: Shape) -> Result<[Frames; 2]> {
+    fn add_to_history(&self, history: &mut analyse::History, frames: &GpuFrames) -> Result<()> {
+        history.add(&self.queue, frames)
+    }
+
+    fn summarise(&self, history: analyse::History) -> Result<Summary<GpuFrames>> {
         Ok(history.summary)
     }
 
-    fn saliency(&self, thumbnail: &Frames) -> Result<Vec<u32>> {
-        analyse::saliency(&self.lane, thumbnail)
+    fn saliency(&self, thumbnail: &GpuFrames) -> Result<Vec<u32>> {
+        analyse::saliency(&self.queue, thumbnail)
+    }
+}
+
+impl GifReading for Cuda<'_> {
+    type Indices = Indices;
+    type Canvas = Canvas;
+
+    fn decode_lzw(&self, streams: &[LzwData<'_>]) -> Result<(Indices, Vec<LzwOutcome>)> {
+        lzw::decode(self, streams)
     }
 
-    fn find_changes(&self, batch: &Sequel<'_, Frames>) -> Result<Vec<ChangeBounds>> {
-        palettise::find_changes(&self.lane, batch)
+    fn new_canvas(&self, size: Shape) -> Result<Canvas> {
+        Canvas::new(&self.queue, size)
+    }
+
+    fn composite(
+        &self,
+        canvas: &mut Canvas,
+        shape: Shape,
+        draws: &[Draw<'_>],
+        indices: &Indices,
+        room: Option<GpuFrames>,
+    ) -> Result<GpuFrames> {
+        let frames = room.map_or_else(|| GpuFrames::new(&self.queue, shape, Depth::Eight), Ok)?;
+        composite::composite(&self.queue, canvas, draws, indices, &frames)?;
+        Ok(frames)
+    }
+}
+
+impl GifWriting for Cuda<'_> {
+    type Screen = Canvas;
+    type Cells = Pinned<u16>;
+
+    fn new_screen(&self, size: Shape) -> Result<Canvas> {
+        Canvas::new(&self.queue, size)
+    }
+
+    fn find_changes(&self, batch: &WithPrevious<'_, GpuFrames>) -> Result<Vec<ChangeBounds>> {
+        palettise::find_changes(&self.queue, batch)
     }
 
     fn find_colours(
         &self,
-        batch: &Sequel<'_, Frames>,
+        batch: &WithPrevious<'_, GpuFrames>,
         regions: &[Region],
         sample_slots: u32,
         whole: bool,
     ) -> Result<Vec<Colours>> {
-        palettise::find_colours(&self.lane, batch, regions, sample_slots, whole)
+        palettise::find_colours(&self.queue, batch, regions, sample_slots, whole)
     }
 
     fn map_to_palette(
         &self,
-        shown: &mut Option<Buffer>,
-        batch: &Sequel<'_, Frames>,
+        screen: &mut Canvas,
+        batch: &WithPrevious<'_, GpuFrames>,
         mappings: &[Mapping],
     ) -> Result<Pinned<u16>> {
-        palettise::map_to_palette(&self.lane, shown, batch, mappings)
+        palettise::map_to_palette(&self.queue, screen, batch, mappings)
     }
 }
 
-/// The address of a buffer that carries state between launches, and 1 if it is new.
-fn state(lane: &Lane<'_>, buffer: &mut Option<Buffer>, bytes: usize) -> Result<(u64, u32)> {
-    Ok(match buffer {
-        Some(buffer) => (buffer.address(), 0),
-        None => (buffer.insert(lane.buffer(bytes)?).address(), 1),
-    })
+/// Of a kernel's two forms, for 8 bits a channel and for 16, the one for `depth`.
+fn at_depth<P>(depth: Depth, [eight, sixteen]: [&Kernel<P>; 2]) -> &Kernel<P> {
+    match depth {
+        Depth::Eight => eight,
+        Depth::Sixteen => sixteen,
+    }
 }

@@ -1,36 +1,37 @@
 //! Launches `kernels/palettise.cu`.
 
-use super::driver::{Buffer, Lane, Launch, Pinned};
-use super::{Frames, state};
-use crate::backend::{Colours, Mapping, Sequel};
-use crate::model::{Rect, Result, Shape};
-use crate::params::{
-    ChangeBounds, ChangesParams, ColourSet, ColoursParams, MapFrame, MapParams, NONE, Region,
+use super::driver::kernels::palettise::{FIND_CHANGES, FIND_COLOURS, MAP_TO_PALETTE};
+use super::driver::{Launch, Pinned, Queue};
+use super::{Canvas, GpuFrames};
+use crate::backend::params::{
+    Address, ChangeBounds, ChangesParams, ColourSet, ColoursParams, MapFrame, MapParams, NONE,
+    Region,
 };
+use crate::backend::{Colours, Mapping, WithPrevious};
+use crate::model::{Rect, Result, Shape};
 
-fn addresses(batch: &Sequel<'_, Frames>) -> (u64, u64) {
-    (batch.frames.address(), batch.previous.map_or(0, Frames::address))
+fn previous(batch: &WithPrevious<'_, GpuFrames>) -> Address<u32> {
+    batch.previous.map_or(Address::NULL, GpuFrames::address)
 }
 
 pub(super) fn find_changes(
-    lane: &Lane<'_>,
-    batch: &Sequel<'_, Frames>,
+    queue: &Queue<'_>,
+    batch: &WithPrevious<'_, GpuFrames>,
 ) -> Result<Vec<ChangeBounds>> {
-    let ((frames, previous), shape @ Shape { width, height, count }) =
-        (addresses(batch), batch.frames.shape);
-    let bounds = lane.zeroed(count * size_of::<ChangeBounds>())?;
-    let params = ChangesParams { frames, previous, bounds: bounds.address(), width, height };
-    // SAFETY: there are bounds for each frame, and the previous frame has the same size.
-    unsafe {
-        lane.launch(
-            kernel!("palettise", "find_changes"),
-            Launch::tiles(shape.sized(1, height)),
-            params,
-        )?
+    let shape @ Shape { width, height, count } = batch.frames.shape;
+    let bounds = queue.zeroed(count)?;
+    let params = ChangesParams {
+        frames: batch.frames.address(),
+        previous: previous(batch),
+        bounds: bounds.address(),
+        width,
+        height,
     };
+    // SAFETY: there are bounds for each frame, and the previous frame has the same size.
+    unsafe { queue.launch(&FIND_CHANGES, Launch::tiles(shape.sized(1, height)), params)? };
     let upright =
         |r: Rect| if r.right == 0 { Rect::EMPTY } else { Rect { left: !r.left, top: !r.top, ..r } };
-    let found = lane.download::<ChangeBounds>(&bounds, count)?;
+    let found = queue.download(&bounds)?;
     Ok(found
         .iter()
         .map(|b| ChangeBounds {
@@ -42,24 +43,23 @@ pub(super) fn find_changes(
 }
 
 pub(super) fn find_colours(
-    lane: &Lane<'_>,
-    batch: &Sequel<'_, Frames>,
+    queue: &Queue<'_>,
+    batch: &WithPrevious<'_, GpuFrames>,
     regions: &[Region],
     sample_slots: u32,
     whole: bool,
 ) -> Result<Vec<Colours>> {
-    let ((frames, previous), Shape { width, height, count }) =
-        (addresses(batch), batch.frames.shape);
+    let Shape { width, height, count } = batch.frames.shape;
+    // The sets and the samples share a buffer, so that one copy brings both back.
     let set_bytes = count * size_of::<ColourSet>();
-    let bytes = set_bytes + count * sample_slots as usize * size_of::<u64>();
-    let (found, table) = (lane.zeroed(bytes)?, lane.upload(regions)?);
-    let (sets, samples) = (found.address(), found.address() + set_bytes as u64);
+    let found = queue.zeroed::<u8>(set_bytes + count * sample_slots as usize * size_of::<u64>())?;
+    let table = queue.upload(regions)?;
     let params = ColoursParams {
-        frames,
-        previous,
+        frames: batch.frames.address(),
+        previous: previous(batch),
         regions: table.address(),
-        sets,
-        samples,
+        sets: found.address().cast(),
+        samples: found.address().add(set_bytes).cast(),
         width,
         height,
         sample_slots,
@@ -70,9 +70,9 @@ pub(super) fn find_colours(
     let launch =
         Launch::tiles(Shape { width: most(Rect::width), height: most(Rect::height), count });
     // SAFETY: each frame has a region inside it, a set and its samples.
-    unsafe { lane.launch(kernel!("palettise", "find_colours"), launch, params)? };
+    unsafe { queue.launch(&FIND_COLOURS, launch, params)? };
 
-    let found = lane.download::<u8>(&found, bytes)?;
+    let found = queue.download(&found)?;
     let sets: &[ColourSet] = bytemuck::cast_slice(&found[..set_bytes]);
     let samples = bytemuck::cast_slice(&found[set_bytes..]).chunks(sample_slots as usize);
     Ok(sets
@@ -83,25 +83,25 @@ pub(super) fn find_colours(
 }
 
 pub(super) fn map_to_palette(
-    lane: &Lane<'_>,
-    shown: &mut Option<Buffer>,
-    batch: &Sequel<'_, Frames>,
+    queue: &Queue<'_>,
+    screen: &mut Canvas,
+    batch: &WithPrevious<'_, GpuFrames>,
     mappings: &[Mapping],
 ) -> Result<Pinned<u16>> {
-    let ((frames, previous), shape) = (addresses(batch), batch.frames.shape);
+    let shape = batch.frames.shape;
     let (palettes, numbers) = Mapping::distinct_palettes(mappings);
     let padded = |palette: &[u32]| -> [u32; 256] {
         std::array::from_fn(|i| *palette.get(i).unwrap_or(&palette[0]))
     };
-    let palettes = lane.upload(&palettes.into_iter().map(padded).collect::<Vec<_>>())?;
+    let palettes = queue.upload(&palettes.into_iter().map(padded).collect::<Vec<_>>())?;
     let count: usize = mappings.iter().map(|mapping| mapping.region.rect.area()).sum();
-    let cells = lane.buffer(2 * count)?;
+    let cells = queue.buffer(count)?;
     let mut next = cells.address();
     let describe = |(mapping, palette): (&Mapping, usize)| {
         let cells = next;
-        next += 2 * mapping.region.rect.area() as u64;
+        next = next.add(mapping.region.rect.area());
         MapFrame {
-            palette: palettes.address() + (palette * size_of::<[u32; 256]>()) as u64,
+            palette: palettes.address().add(palette).cast(),
             cells,
             region: mapping.region,
             colours: mapping.palette.len() as u32,
@@ -110,21 +110,18 @@ pub(super) fn map_to_palette(
             slack: mapping.slack.unwrap_or(NONE),
         }
     };
-    let plans = lane.upload(&mappings.iter().zip(numbers).map(describe).collect::<Vec<_>>())?;
-    let (shown, fresh) = state(lane, shown, shape.times(1).bytes())?;
+    let plans = queue.upload(&mappings.iter().zip(numbers).map(describe).collect::<Vec<_>>())?;
     let params = MapParams {
-        frames,
-        previous,
+        frames: batch.frames.address(),
+        previous: previous(batch),
         plans: plans.address(),
-        shown,
+        shown: screen.address(),
         width: shape.width,
         height: shape.height,
         count: shape.count as u32,
-        fresh,
+        fresh: screen.take_fresh().into(),
     };
     // SAFETY: each frame has a plan, whose cells cover its rectangle.
-    unsafe {
-        lane.launch(kernel!("palettise", "map_to_palette"), Launch::tiles(shape.times(1)), params)?
-    };
-    lane.download(&cells, count)
+    unsafe { queue.launch(&MAP_TO_PALETTE, Launch::tiles(shape.times(1)), params)? };
+    queue.download(&cells)
 }

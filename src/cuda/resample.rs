@@ -1,29 +1,36 @@
 //! Launches `kernels/resample.cu`.
 
-use super::Frames;
-use super::driver::{Buffer, Lane, Launch, Rows2d, Sampling, Texels, Texture};
-use crate::model::{Axis, Edge, Layout, Rect, Resampling, Result, Shape, Span};
-use crate::params::{AxisParams, LinearParams, PADDING, ResampleParams, StageParams};
+use super::driver::kernels::resample::{
+    FILL_TEXELS, RESAMPLE, RESAMPLE_16, RESAMPLE_COLUMNS, RESAMPLE_COLUMNS_16, RESAMPLE_LINEAR,
+};
+use super::driver::{Launch, Queue, Rows2d, Sampling, Texels, Texture};
+use super::{GpuFrames, at_depth};
+use crate::backend::params::{
+    self, Address, AxisParams, LinearParams, PADDING, ResampleParams, TexelsParams,
+};
+use crate::model::{Axis, Depth, Edge, Layout, Rect, Resampling, Result, Shape, Span};
 
 /// Up to this many taps an output pixel, one pass beats writing and reading the first of two.
 const ONE_PASS_TAPS: usize = 64;
 
 /// Runs `launch` with the address of a texture for each frame's `rect`, premultiplied.
 pub(super) fn with_textures(
-    lane: &Lane<'_>,
-    frames: &Frames,
+    queue: &Queue<'_>,
+    frames: &GpuFrames,
     rect: Rect,
     texels: Texels,
     sampling: Sampling,
-    launch: impl FnOnce(u64) -> Result<()>,
+    launch: impl FnOnce(Address<params::Texture>) -> Result<()>,
 ) -> Result<()> {
-    let (shape, width, height) = (frames.shape, rect.width() as usize, rect.height() as usize);
+    let shape = frames.shape;
+    let width = rect.width() as usize;
+    let height = rect.height() as usize;
     let pitch = (width * texels.bytes()).next_multiple_of(Texture::ALIGNMENT.1);
     let frame_bytes = (pitch * height).next_multiple_of(Texture::ALIGNMENT.0);
-    let staged = lane.buffer(frame_bytes * shape.count)?;
-    let params = StageParams {
+    let memory = queue.buffer(frame_bytes * shape.count)?;
+    let params = TexelsParams {
         source: frames.address(),
-        staged: staged.address(),
+        texels: memory.address(),
         frame_bytes: frame_bytes as u64,
         rect,
         width: shape.width,
@@ -31,57 +38,63 @@ pub(super) fn with_textures(
         row_bytes: pitch as u32,
         as_floats: (texels == Texels::Float).into(),
     };
-    // SAFETY: `rect` lies in the frames, and `staged` was sized from it.
+    // SAFETY: `rect` lies in the frames, and `memory` was sized from it.
     unsafe {
-        lane.launch(
-            kernel!("resample", "stage"),
+        queue.launch(
+            &FILL_TEXELS,
             Launch::tiles(shape.sized(rect.width(), rect.height())),
             params,
         )?
     };
 
     let rows = |frame: usize| Rows2d {
-        address: staged.address() + (frame * frame_bytes) as u64,
+        address: memory.address().add(frame * frame_bytes).raw(),
         pitch,
         width,
         height,
     };
-    let textures = (0..shape.count).map(|frame| lane.texture(rows(frame), texels, sampling));
+    let textures = (0..shape.count).map(|frame| queue.texture(rows(frame), texels, sampling));
     let textures: Vec<Texture> = textures.collect::<Result<_>>()?;
     let handles =
-        lane.upload(&textures.iter().map(|texture| texture.handle).collect::<Vec<_>>())?;
+        queue.upload(&textures.iter().map(|texture| texture.handle).collect::<Vec<_>>())?;
     launch(handles.address())?;
-    lane.retire(textures)
+    queue.retire(textures)
 }
 
-pub(super) fn resample(lane: &Lane<'_>, frames: &Frames, how: &Resampling) -> Result<Frames> {
-    let output = Frames::new(lane, how.output(frames.shape))?;
+pub(super) fn resample(
+    queue: &Queue<'_>,
+    frames: &GpuFrames,
+    how: &Resampling,
+) -> Result<GpuFrames> {
+    let output = GpuFrames::new(queue, how.output(frames.shape), frames.depth)?;
     match how.linear {
         Some((layout, edge))
-            if layout.crop.width() <= Texture::WIDEST
+            if frames.depth == Depth::Eight
+                && layout.crop.width() <= Texture::WIDEST
                 && layout.crop.height() <= Texture::TALLEST =>
         {
-            by_texture(lane, frames, layout, edge, &output)?;
+            by_texture(queue, frames, layout, edge, &output)?;
         }
-        _ => by_taps(lane, frames, how, &output)?,
+        _ => by_taps(queue, frames, how, &output)?,
     }
     Ok(output)
 }
 
 fn by_texture(
-    lane: &Lane<'_>,
-    frames: &Frames,
+    queue: &Queue<'_>,
+    frames: &GpuFrames,
     layout: Layout,
     edge: Edge,
-    output: &Frames,
+    output: &GpuFrames,
 ) -> Result<()> {
     let positions = |span: Span| {
-        lane.upload(&(0..span.size).map(|i| span.texel(i).unwrap_or(PADDING)).collect::<Vec<_>>())
+        queue.upload(&(0..span.size).map(|i| span.texel(i).unwrap_or(PADDING)).collect::<Vec<_>>())
     };
-    let (xs, ys, Shape { width, height, .. }) =
-        (positions(layout.x)?, positions(layout.y)?, output.shape);
+    let xs = positions(layout.x)?;
+    let ys = positions(layout.y)?;
+    let Shape { width, height, .. } = output.shape;
     let sampling = Sampling { border: edge == Edge::Border, linear: true };
-    with_textures(lane, frames, layout.crop, Texels::Float, sampling, |textures| {
+    with_textures(queue, frames, layout.crop, Texels::Float, sampling, |textures| {
         let params = LinearParams {
             textures,
             xs: xs.address(),
@@ -91,41 +104,47 @@ fn by_texture(
             height,
         };
         // SAFETY: there is a texture for each frame, and a position for each column and row.
-        unsafe {
-            lane.launch(kernel!("resample", "resample_linear"), Launch::tiles(output.shape), params)
-        }
+        unsafe { queue.launch(&RESAMPLE_LINEAR, Launch::tiles(output.shape), params) }
     })
 }
 
-fn by_taps(lane: &Lane<'_>, frames: &Frames, how: &Resampling, output: &Frames) -> Result<()> {
+fn by_taps(
+    queue: &Queue<'_>,
+    frames: &GpuFrames,
+    how: &Resampling,
+    output: &GpuFrames,
+) -> Result<()> {
     let (x, y) = (&how.x, &how.y);
-    let tables = lane.upload(
+    let tables = queue.upload(
         &[&x.first, bytemuck::cast_slice(&x.weights), &y.first, bytemuck::cast_slice(&y.weights)]
             .concat(),
     )?;
     let describe = |axis: &Axis, words: usize| AxisParams {
-        first: tables.address() + 4 * words as u64,
-        weights: tables.address() + 4 * (words + axis.first.len()) as u64,
+        first: tables.address().add(words),
+        weights: tables.address().add(words + axis.first.len()).cast(),
         taps: axis.taps as u32,
         size: axis.first.len() as u32,
     };
     let between = frames.shape.sized(frames.shape.width, output.shape.height);
     let two_passes = x.taps * y.taps > ONE_PASS_TAPS && between.height <= frames.shape.height;
-    let columns = two_passes.then(|| lane.buffer(4 * between.bytes())).transpose()?;
+    let columns =
+        two_passes.then(|| queue.buffer(4 * between.pixels() * between.count)).transpose()?;
     let params = ResampleParams {
         source: frames.address(),
-        columns: columns.as_ref().map_or(0, Buffer::address),
+        columns: columns.as_ref().map_or(Address::NULL, |columns| columns.address()),
         frames: output.address(),
         x: describe(x, 0),
         y: describe(y, x.first.len() + x.weights.len()),
         width: frames.shape.width,
         height: frames.shape.height,
     };
+    let down = at_depth(frames.depth, [&RESAMPLE_COLUMNS, &RESAMPLE_COLUMNS_16]);
+    let across = at_depth(frames.depth, [&RESAMPLE, &RESAMPLE_16]);
     // SAFETY: an axis's taps stay inside the source, and `columns` holds a float4 for each thread.
     unsafe {
         if two_passes {
-            lane.launch(kernel!("resample", "resample_columns"), Launch::tiles(between), params)?;
+            queue.launch(down, Launch::tiles(between), params)?;
         }
-        lane.launch(kernel!("resample", "resample"), Launch::tiles(output.shape), params)
+        queue.launch(across, Launch::tiles(output.shape), params)
     }
 }

@@ -1,6 +1,7 @@
 //! Shares the multiprocessors between carves. A carving block fills one for the whole carve, so a
 //! job that took them all would make every other wait.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use parking_lot::{Condvar, Mutex};
@@ -12,7 +13,7 @@ const MOST_SHARES: u32 = 8;
 
 pub(super) struct Multiprocessors {
     pub total: u32,
-    interested: AtomicU32,
+    interested: Arc<AtomicU32>,
     free: Mutex<u32>,
     /// Held while waiting, so that carves are served in turn.
     queue: Mutex<()>,
@@ -20,9 +21,9 @@ pub(super) struct Multiprocessors {
 }
 
 /// A job that carves now or soon will.
-pub(crate) struct Interest<'a>(&'a AtomicU32);
+pub(super) struct Interest(Arc<AtomicU32>);
 
-impl Drop for Interest<'_> {
+impl Drop for Interest {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Relaxed);
     }
@@ -44,16 +45,16 @@ impl Multiprocessors {
     pub fn new(total: u32) -> Self {
         Self {
             total,
-            interested: AtomicU32::new(0),
+            interested: Arc::default(),
             free: Mutex::new(total),
             queue: Mutex::new(()),
             returned: Condvar::new(),
         }
     }
 
-    pub fn interest(&self) -> Interest<'_> {
+    pub fn interest(&self) -> Interest {
         self.interested.fetch_add(1, Relaxed);
-        Interest(&self.interested)
+        Interest(self.interested.clone())
     }
 
     /// Waits for `wanted` multiprocessors, or for a fair share if that is fewer.

@@ -7,8 +7,8 @@ use png::{BlendOp, ColorType, DisposeOp, Transformations};
 
 use super::layers::{Layer, Layers};
 use super::{Content, Source};
+use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE};
 use crate::model::{ColorInfo, Delay, Error, Limits, Rect, Result, Shape, Timeline};
-use crate::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE};
 
 /// Each chunk of a PNG, as its name and as much of its data as is there.
 pub(crate) fn chunks(png: &[u8]) -> impl Iterator<Item = ([u8; 4], &[u8])> {

@@ -6,8 +6,9 @@
 use std::ops::Range;
 
 use super::{Content, Source};
+use crate::backend::LzwData;
+use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE, LzwOutcome};
 use crate::model::{Delay, Error, Limits, Rect, Result, Shape, Timeline, within};
-use crate::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE, LzwOutcome};
 
 pub(crate) struct Gif<'a> {
     bytes: &'a [u8],
@@ -27,33 +28,6 @@ pub(crate) struct Patch {
     min_code_size: u8,
     blocks: Range<usize>,
     data_bytes: usize,
-}
-
-/// A patch's compressed indices.
-#[derive(Clone, Copy)]
-pub(crate) struct LzwData<'a> {
-    blocks: &'a [u8],
-    /// The length of the sub-blocks once joined.
-    pub bytes: usize,
-    pub min_code_size: u8,
-    /// How many indices to decode at most.
-    pub pixels: usize,
-}
-
-impl<'a> LzwData<'a> {
-    pub fn pieces(&self) -> impl Iterator<Item = &'a [u8]> + use<'a> {
-        let mut cursor = Cursor { bytes: self.blocks, at: 0 };
-        std::iter::from_fn(move || cursor.sub_block())
-    }
-
-    /// Fills `out`, which is `self.bytes` long, with the joined sub-blocks.
-    pub fn join_into(&self, mut out: &mut [u8]) {
-        for piece in self.pieces().take(self.bytes) {
-            let (head, tail) = out.split_at_mut(piece.len());
-            head.copy_from_slice(piece);
-            out = tail;
-        }
-    }
 }
 
 impl Patch {
@@ -98,15 +72,6 @@ impl<'a> Gif<'a> {
             pixels: patch.most_pixels(),
         }
     }
-}
-
-/// A palette as 256 pixels. Colours that it lacks are black.
-pub(crate) fn expand_palette(triples: &[u8]) -> [u32; 256] {
-    let mut colours = [0xff00_0000; 256];
-    for (colour, rgb) in colours.iter_mut().zip(triples.chunks_exact(3)) {
-        *colour = u32::from_le_bytes([rgb[0], rgb[1], rgb[2], 255]);
-    }
-    colours
 }
 
 /// Reads on past the end of the file, so that `at` tells whether a block was cut off.

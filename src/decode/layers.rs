@@ -1,9 +1,9 @@
 //! Plays APNG and WebP animations, whose frames are RGBA layers with partial alpha.
 
 use super::{Content, apng, webp};
+use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
 use crate::cpu::pixel;
 use crate::model::{Error, Picture, Rect, Result, Shape, Watch};
-use crate::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
 
 pub(super) struct Layer {
     pub rect: Rect,

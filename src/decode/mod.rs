@@ -3,7 +3,6 @@
 pub mod apng;
 pub mod gif;
 pub mod layers;
-pub mod lzw;
 pub mod still;
 pub mod webp;
 

@@ -8,9 +8,9 @@ use image::{DynamicImage, ImageDecoder};
 
 use super::layers::{Layer, Layers};
 use super::{Content, Source};
+use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP};
 use crate::cpu::pixel::triples;
 use crate::model::{ColorInfo, Delay, Limits, Rect, Result, Shape, Timeline};
-use crate::params::{DISPOSE_CLEAR, DISPOSE_KEEP};
 
 /// Flags of the `VP8X` chunk.
 pub(crate) const ANIMATED: u8 = 0x02;

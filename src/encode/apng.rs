@@ -6,7 +6,7 @@ use png::chunk::{IDAT, acTL, fcTL, fdAT};
 
 use super::delta::{self, Rules};
 use super::still::profile;
-use crate::backend::Stages;
+use crate::backend::Backend;
 use crate::decode::apng::chunks;
 use crate::job::Producer;
 use crate::model::{Error, Picture, Result, Shape};
@@ -56,7 +56,7 @@ fn fraction(milliseconds: u64) -> u32 {
     ((milliseconds / unit).min(0xffff) << 16 | (1000 / unit)) as u32
 }
 
-pub(super) fn write<B: Stages>(producer: &mut Producer<'_, B>, out: &mut dyn Write) -> Result<()> {
+pub(super) fn write<B: Backend>(producer: &mut Producer<'_, B>, out: &mut dyn Write) -> Result<()> {
     let words =
         |words: &[u32]| words.iter().flat_map(|word| word.to_be_bytes()).collect::<Vec<u8>>();
     let mut writer =

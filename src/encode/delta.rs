@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::in_parallel;
-use crate::backend::Stages;
+use crate::backend::Backend;
 use crate::cpu::pixel::OPAQUE;
 use crate::job::Producer;
 use crate::model::{Picture, Rect, Result, Rows, Shape};
@@ -62,7 +62,7 @@ fn delta(
 }
 
 /// Compresses what changes in each frame, in parallel, and hands the results to `write` in order.
-pub(super) fn for_each<B: Stages>(
+pub(super) fn for_each<B: Backend>(
     producer: &mut Producer<'_, B>,
     rules: Rules,
     compress: impl Fn(&Picture) -> Result<Vec<u8>> + Copy + Send + Sync + 'static,

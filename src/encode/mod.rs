@@ -14,12 +14,12 @@ use std::sync::Arc;
 use rayon::prelude::*;
 pub use sheet::Atlas;
 
-use crate::backend::Stages;
+use crate::backend::Backend;
 use crate::job::Producer;
 use crate::model::{Encoding, Format, Result, Rows, Watch};
 
 /// Writes all of a job's frames as one file.
-pub(crate) fn write<B: Stages>(
+pub(crate) fn write<B: Backend>(
     producer: &mut Producer<'_, B>,
     encoding: &Encoding,
     out: &mut dyn Write,
@@ -48,7 +48,7 @@ pub(crate) fn write<B: Stages>(
 }
 
 /// Hands each of a job's frames to `each` as a file of its own.
-pub(crate) fn write_stills<B: Stages>(
+pub(crate) fn write_stills<B: Backend>(
     producer: &mut Producer<'_, B>,
     encoding: &Encoding,
     each: &mut dyn FnMut(usize, &[u8]) -> io::Result<()>,

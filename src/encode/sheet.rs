@@ -5,12 +5,12 @@ use std::io::Write;
 use serde_json::json;
 
 use super::still;
-use crate::backend::Stages;
+use crate::backend::Backend;
 use crate::job::Producer;
 use crate::model::{Encoding, Error, Picture, Result, Shape, Sheet};
 
 impl Sheet {
-    pub(crate) fn write<B: Stages>(
+    pub(crate) fn write<B: Backend>(
         self,
         producer: &mut Producer<'_, B>,
         encoding: &Encoding,

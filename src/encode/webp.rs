@@ -4,7 +4,7 @@ use std::io::{self, Seek, Write};
 
 use super::delta::{self, Rules};
 use super::still::profile;
-use crate::backend::Stages;
+use crate::backend::Backend;
 use crate::cpu::pixel::{OPAQUE, triples};
 use crate::decode::webp::{ANIMATED, HAS_ALPHA, HAS_PROFILE, REPLACES, chunk, chunks, header};
 use crate::job::Producer;
@@ -50,7 +50,7 @@ pub(super) fn still(picture: &Picture, encoding: &Encoding, color: &ColorInfo) -
     ))
 }
 
-pub(super) fn write<B: Stages>(
+pub(super) fn write<B: Backend>(
     producer: &mut Producer<'_, B>,
     encoding: &Encoding,
     out: &mut dyn Write,

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::in_parallel;
-use crate::backend::Stages;
+use crate::backend::Backend;
 use crate::cpu::pixel::channel;
 use crate::job::Producer;
 use crate::model::{Encoding, Picture, Result, Rows, Shape, Timeline};
@@ -62,7 +62,7 @@ pub(super) fn still(picture: &Picture, encoding: &Encoding) -> Vec<u8> {
         .concat()
 }
 
-pub(super) fn write<B: Stages>(
+pub(super) fn write<B: Backend>(
     producer: &mut Producer<'_, B>,
     encoding: &Encoding,
     out: &mut dyn Write,

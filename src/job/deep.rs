@@ -4,7 +4,7 @@
 use rayon::prelude::*;
 
 use super::Step;
-use crate::backend::Stages;
+use crate::backend::Backend;
 use crate::cpu::apply_to_row;
 use crate::model::{DeepPicture, Picture, Result};
 
@@ -31,7 +31,7 @@ fn blend(parts: impl IntoIterator<Item = (Pixel, f64)>) -> Pixel {
     })
 }
 
-pub(super) fn replay<B: Stages>(
+pub(super) fn replay<B: Backend>(
     backend: &B,
     mut picture: DeepPicture,
     steps: &[Step<B>],
@@ -57,7 +57,7 @@ pub(super) fn replay<B: Stages>(
                 })?
             }
             Step::Flatten(colour) => {
-                let below = colour.to_le_bytes().map(|level| u16::from(level) * 257);
+                let below = colour.0.to_le_bytes().map(|level| u16::from(level) * 257);
                 let over = |&pixel: &Pixel| {
                     blend([(pixel, 1.0), (below, 1.0 - f64::from(pixel[3]) / FULL)])
                 };

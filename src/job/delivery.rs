@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 
 use super::Producer;
-use crate::backend::Stages;
+use crate::backend::Backend;
 use crate::encode::{self, Atlas};
 use crate::model::{Encoding, Error, Format, Frame, Limits, Result, SeamMap};
 
@@ -23,7 +23,7 @@ pub(super) trait Delivery: Sized {
         Ok(())
     }
 
-    fn deliver<B: Stages>(self, producer: &mut Producer<'_, B>) -> Result<Self::Value>;
+    fn deliver<B: Backend>(self, producer: &mut Producer<'_, B>) -> Result<Self::Value>;
 
     #[cfg(feature = "cuda")]
     const NEEDS_GPU: bool = false;
@@ -50,7 +50,7 @@ impl Delivery for Stream<'_> {
         self.0.check(frames)
     }
 
-    fn deliver<B: Stages>(self, producer: &mut Producer<'_, B>) -> Result<()> {
+    fn deliver<B: Backend>(self, producer: &mut Producer<'_, B>) -> Result<()> {
         encode::write(producer, &self.0, self.1)
     }
 }
@@ -83,7 +83,7 @@ impl Delivery for Bytes {
         self.0.check(frames)
     }
 
-    fn deliver<B: Stages>(self, producer: &mut Producer<'_, B>) -> Result<Vec<u8>> {
+    fn deliver<B: Backend>(self, producer: &mut Producer<'_, B>) -> Result<Vec<u8>> {
         let mut out = Capped(Vec::new(), producer.limits, Ok(()));
         if self.0.format == Format::Rgba {
             producer.limits.check_held(producer.shape.bytes())?;
@@ -102,7 +102,7 @@ impl Delivery for Stills<'_> {
         self.0.check(1)
     }
 
-    fn deliver<B: Stages>(self, producer: &mut Producer<'_, B>) -> Result<()> {
+    fn deliver<B: Backend>(self, producer: &mut Producer<'_, B>) -> Result<()> {
         encode::write_stills(producer, &self.0, self.1)
     }
 }
@@ -116,7 +116,7 @@ impl Delivery for Sheet<'_> {
         self.1.check(1)
     }
 
-    fn deliver<B: Stages>(self, producer: &mut Producer<'_, B>) -> Result<Atlas> {
+    fn deliver<B: Backend>(self, producer: &mut Producer<'_, B>) -> Result<Atlas> {
         self.0.write(producer, &self.1, self.2)
     }
 }
@@ -126,7 +126,7 @@ pub(super) struct Frames;
 impl Delivery for Frames {
     type Value = Vec<Frame>;
 
-    fn deliver<B: Stages>(self, producer: &mut Producer<'_, B>) -> Result<Vec<Frame>> {
+    fn deliver<B: Backend>(self, producer: &mut Producer<'_, B>) -> Result<Vec<Frame>> {
         producer.limits.check_held(producer.shape.bytes())?;
         let (shape, delays, mut frames) =
             (producer.shape.times(1), producer.timeline.durations(), Vec::new());
@@ -156,7 +156,7 @@ impl Delivery for Map {
         false
     }
 
-    fn deliver<B: Stages>(self, producer: &mut Producer<'_, B>) -> Result<SeamMap> {
+    fn deliver<B: Backend>(self, producer: &mut Producer<'_, B>) -> Result<SeamMap> {
         use crate::carve::Carved::{Shared, Still};
         match producer.carved {
             Some(Still(_) | Shared) => SeamMap::of(producer.backend, &producer.steps),
@@ -175,7 +175,7 @@ impl Delivery for OnDevice {
     type Value = crate::DeviceFrames;
     const NEEDS_GPU: bool = true;
 
-    fn deliver<B: Stages>(self, _: &mut Producer<'_, B>) -> Result<Self::Value> {
+    fn deliver<B: Backend>(self, _: &mut Producer<'_, B>) -> Result<Self::Value> {
         Err(Error::options("device frames need a GPU"))
     }
 
@@ -183,7 +183,7 @@ impl Delivery for OnDevice {
         self,
         producer: &mut Producer<'_, crate::cuda::Cuda<'_>>,
     ) -> Result<Self::Value> {
-        use crate::backend::Batch;
+        use crate::backend::Frames;
         let cuda = producer.backend;
         let all = cuda.allocate(producer.shape)?;
         let mut room = all.clone();

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use super::delivery::Delivery;
 use super::run::Opened;
 use super::{Job, Task};
-use crate::backend::Stages;
+use crate::backend::{GifReading, Transfer};
 use crate::cuda::{Cuda, Gpu};
 use crate::decode::{Content, Source};
 use crate::engine::Engine;
 use crate::job::reader::{HeadStart, WINDOW_INDICES, window};
-use crate::model::{Method, Result, Shape, Watch, contain};
+use crate::model::{Method, Result, Shape, contain};
 
 /// How much a job has to do, for choosing its backend.
 #[derive(Default)]
@@ -96,11 +96,11 @@ pub(crate) fn decode_together(engine: &Engine, gpu: &Arc<Gpu>, jobs: &mut [Job<'
     if owners.len() < 2 {
         return;
     }
-    let watch = Watch::default();
     if let Ok((indices, outcomes)) = contain(|| {
-        Cuda::new(gpu, &watch).and_then(|cuda| {
+        Cuda::new(gpu, Arc::default()).and_then(|cuda| {
+            let _entered = cuda.enter()?;
             let decoded = cuda.stage("decode", || cuda.decode_lzw(&streams))?;
-            cuda.settle().map(|()| decoded)
+            cuda.wait().map(|()| decoded)
         })
     }) {
         let indices = Arc::new(indices);

@@ -139,7 +139,7 @@ impl<'a> Job<'a> {
         self
     }
 
-    /// Fills in [`Outcome::timings`]. Stages then wait for each other, which slows a GPU job a little.
+    /// Fills in [`Outcome::timings`]. Backend then wait for each other, which slows a GPU job a little.
     pub fn timed(mut self, timed: bool) -> Self {
         self.watch.timed = timed;
         self

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Reader, Step, Task, deep};
-use crate::backend::{Batch, Stages};
+use crate::backend::{Backend, Frames};
 use crate::carve::{self, Carved};
 use crate::model::{ColorInfo, DeepPicture, Limits, Result, Rows, Shape, Timeline};
 
@@ -21,7 +21,7 @@ pub(crate) fn batch_frames(input: Shape, output: Shape, per_frame: bool) -> usiz
     input.count.div_ceil(input.count.div_ceil(most))
 }
 
-pub(crate) struct Producer<'a, B: Stages> {
+pub(crate) struct Producer<'a, B: Backend> {
     pub backend: &'a B,
     pub limits: &'a Limits,
     pub shape: Shape,
@@ -36,7 +36,7 @@ pub(crate) struct Producer<'a, B: Stages> {
     made: usize,
 }
 
-impl<'a, B: Stages> Producer<'a, B> {
+impl<'a, B: Backend> Producer<'a, B> {
     pub(super) fn new(
         backend: &'a B,
         mut reader: Reader<'a, B>,
@@ -53,7 +53,7 @@ impl<'a, B: Stages> Producer<'a, B> {
                 limits.check_output("the output", layout.output(input))?;
                 let resample =
                     layout.resampling(input, options.filter, options.edge).map(Step::Resample);
-                let flatten = options.background.map(|colour| Step::Flatten(colour.0));
+                let flatten = options.background.map(Step::Flatten);
                 (layout.output(input), resample.into_iter().chain(flatten).collect(), None)
             }
             Task::Seamcarve(options) => {

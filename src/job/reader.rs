@@ -6,12 +6,14 @@ use std::sync::Arc;
 
 use image::DynamicImage;
 
-use crate::backend::{Batch, Draw, Stages};
-use crate::decode::gif::{Gif, LzwData};
+use crate::backend::params::LzwOutcome;
+use crate::backend::{Backend, Draw, Frames, LzwData};
+use crate::decode::gif::Gif;
 use crate::decode::layers::Player;
 use crate::decode::{Content, Source, still};
-use crate::model::{DeepPicture, Error, Limits, Picture, Result, Selection, Shape};
-use crate::params::LzwOutcome;
+use crate::model::{
+    DeepPicture, Error, Limits, Picture, PixelFormat, Raster, Result, Selection, Shape,
+};
 
 /// A window of patches is decoded at once: up to this many indices, and this many patches.
 pub(super) const WINDOW_INDICES: usize = 64 << 20;
@@ -36,7 +38,7 @@ pub(super) fn window<'a>(gif: &Gif<'a>, patches: Range<usize>) -> Vec<LzwData<'a
     streams.take_while(fits).collect()
 }
 
-pub(crate) struct Reader<'a, B: Stages> {
+pub(crate) struct Reader<'a, B: Backend> {
     backend: &'a B,
     source: &'a Source<'a>,
     selection: Selection,
@@ -49,9 +51,11 @@ pub(crate) struct Reader<'a, B: Stages> {
     window: Option<(HeadStart, usize)>,
     /// A still's samples, if they have more than 8 bits.
     pub deep: Option<DeepPicture>,
+    #[cfg(feature = "cuda")]
+    pub import: Box<dyn Fn(&crate::DeviceFrames, &[usize]) -> Result<B::Frames> + 'a>,
 }
 
-impl<'a, B: Stages> Reader<'a, B> {
+impl<'a, B: Backend> Reader<'a, B> {
     pub(super) fn new(
         backend: &'a B,
         source: &'a Source<'a>,
@@ -72,6 +76,10 @@ impl<'a, B: Stages> Reader<'a, B> {
             canvas: None,
             window,
             deep: None,
+            #[cfg(feature = "cuda")]
+            import: Box::new(|_, _| {
+                Err(Error::options("the CPU backend cannot read device frames"))
+            }),
         })
     }
 
@@ -100,7 +108,9 @@ impl<'a, B: Stages> Reader<'a, B> {
         let wanted = (first..end).step_by(step).take(most);
         let (one, count) = (self.source.shape.times(1), wanted.len());
         let upload = |rgba: &[u8]| {
-            backend.stage("upload", || backend.upload(one.times(rgba.len() / one.bytes()), rgba))
+            let raster = |bytes| Raster::packed(one, PixelFormat::Rgba, bytes);
+            let rasters: Vec<_> = rgba.chunks(one.bytes()).map(raster).collect();
+            backend.stage("upload", || backend.upload(&rasters))
         };
         let read_to = first + (count - 1) * step + 1;
         let frames = match (&self.source.content, &mut self.player) {
@@ -127,7 +137,7 @@ impl<'a, B: Stages> Reader<'a, B> {
                 }
             }
             #[cfg(feature = "cuda")]
-            (Content::Device(frames), _) => backend.import(frames, wanted.collect())?,
+            (Content::Device(frames), _) => (self.import)(frames, &wanted.collect::<Vec<_>>())?,
             (Content::Still(bytes), _) => {
                 match backend
                     .stage("decode", || still::decode(bytes, one, self.limits, backend.watch()))?
@@ -187,7 +197,10 @@ impl<'a, B: Stages> Reader<'a, B> {
                 let (shown, stream) =
                     (self.selection.keeps(self.next), window.first_stream + self.next - *first);
                 draws.push(Draw {
-                    patch,
+                    rect: patch.rect,
+                    transparent: patch.transparent,
+                    disposal: patch.disposal,
+                    interlaced: patch.interlaced,
                     palette: gif.palette(patch),
                     stream,
                     decoded: outcome.decoded,
@@ -203,7 +216,11 @@ impl<'a, B: Stages> Reader<'a, B> {
             let (shape, into) =
                 (self.source.shape.times(count), into.map(|frames| frames.slice(0..count)));
             let frames = backend.stage("composite", || {
-                backend.composite(&mut self.canvas, shape, &draws, indices, into)
+                let canvas = match &mut self.canvas {
+                    Some(canvas) => canvas,
+                    None => self.canvas.insert(backend.new_canvas(shape)?),
+                };
+                backend.composite(canvas, shape, &draws, indices, into)
             })?;
             if count > 0 {
                 return Ok(frames);

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use crate::backend::Stages;
-use crate::model::{Resampling, Result};
+use crate::backend::Backend;
+use crate::model::{Color, Resampling, Result};
 
-pub(crate) enum Step<B: Stages> {
+pub(crate) enum Step<B: Backend> {
     Resample(Arc<Resampling>),
-    Flatten(u32),
+    Flatten(Color),
     Transpose,
     Seams { map: B::Map, count: u32, insert: bool },
 }
 
-impl<B: Stages> Step<B> {
+impl<B: Backend> Step<B> {
     pub fn apply(&self, backend: &B, frames: &B::Frames) -> Result<B::Frames> {
         match self {
             Self::Resample(how) => backend.stage("resize", || backend.resample(frames, how)),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::model::{Error, Result, text_option};
+use crate::model::{Depth, Error, Result, text_option};
 
 /// A colour. Parses from any CSS colour: `white`, `#fa0`, `#ffaa0080`, `rgb(1, 2, 3)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,6 +13,14 @@ impl Color {
     /// A colour with straight alpha; 255 is opaque.
     pub const fn rgba(red: u8, green: u8, blue: u8, alpha: u8) -> Self {
         Self(u32::from_le_bytes([red, green, blue, alpha]))
+    }
+
+    /// The colour as a pixel of that depth.
+    pub(crate) fn pixel(self, depth: Depth) -> u64 {
+        match depth {
+            Depth::Eight => self.0.into(),
+            Depth::Sixteen => bytemuck::cast(self.0.to_le_bytes().map(|level| [level; 2])),
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod geometry;
 mod limits;
 mod options;
 mod picture;
+mod raster;
 mod resize;
 mod seam_map;
 mod selection;
@@ -31,7 +32,9 @@ pub use options::{
     Operation, Seamcarve, Sheet, Temporal, View,
 };
 pub(crate) use options::{Marks, Protection, choices, parsed, text_option, whole};
-pub(crate) use picture::{DeepPicture, Picture, Rows};
+pub(crate) use picture::{DeepPicture, Depth, Picture, Rows};
+pub use raster::PixelFormat;
+pub(crate) use raster::Raster;
 pub(crate) use resize::{Axis, Layout, Resampling, Span};
 pub use seam_map::SeamMap;
 pub(crate) use selection::Selection;

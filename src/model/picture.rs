@@ -1,11 +1,32 @@
 //! Pictures in host memory.
 
-use crate::model::Shape;
+use crate::model::{PixelFormat, Raster, Shape};
+
+/// Bits to a channel. A pixel is straight-alpha RGBA with red lowest, in one 32-bit word or two.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Depth {
+    Eight,
+    /// Only stills have this.
+    Sixteen,
+}
+
+impl Depth {
+    /// Words to a pixel.
+    pub fn words(self) -> usize {
+        match self {
+            Self::Eight => 1,
+            Self::Sixteen => 2,
+        }
+    }
+}
 
 /// A batch of frames that the host can read, wherever its backend put them.
 pub(crate) trait Rows: Send + Sync {
     fn shape(&self) -> Shape;
 
+    fn depth(&self) -> Depth;
+
+    /// A row's words.
     fn row(&self, frame: usize, y: usize) -> &[u32];
 
     /// Whole rows of a frame from `y` on, as many as lie back to back.
@@ -13,6 +34,7 @@ pub(crate) trait Rows: Send + Sync {
         self.row(frame, y)
     }
 
+    /// A copy of a frame that has 8 bits a channel.
     fn picture(&self, frame: usize) -> Picture {
         let shape = self.shape();
         let mut pixels = Vec::with_capacity(shape.pixels());
@@ -24,12 +46,21 @@ pub(crate) trait Rows: Send + Sync {
 impl dyn Rows + '_ {
     /// A frame's bytes, in as few pieces as possible.
     pub fn pieces(&self, frame: usize) -> impl Iterator<Item = &[u8]> {
-        let (shape, mut y) = (self.shape(), 0);
+        let shape = self.shape();
+        let row_words = shape.width as usize * self.depth().words();
+        let mut y = 0;
         std::iter::from_fn(move || {
             let run = (y < shape.height as usize).then(|| self.run(frame, y))?;
-            y += run.len() / shape.width as usize;
+            y += run.len() / row_words;
             Some(bytemuck::cast_slice(run))
         })
+    }
+
+    /// A copy of a frame's samples, which are `u8` or `u16` by the depth.
+    pub fn samples<T: bytemuck::Pod>(&self, frame: usize) -> Vec<T> {
+        let mut samples = Vec::with_capacity(4 * self.shape().pixels());
+        self.pieces(frame).for_each(|piece| samples.extend_from_slice(bytemuck::cast_slice(piece)));
+        samples
     }
 }
 
@@ -65,13 +96,18 @@ impl<P: bytemuck::Pod> Picture<P> {
     }
 
     pub fn transposed(&self) -> Self {
-        let (width, height) = (self.shape.width as usize, self.shape.height as usize);
+        let width = self.shape.width as usize;
+        let height = self.shape.height as usize;
         let column = |x: usize| (0..height).map(move |y| self.pixels[y * width + x]);
         Self::new(self.shape.transposed(), (0..width).flat_map(column).collect())
     }
 }
 
 impl Picture {
+    pub fn raster(&self) -> Raster<'_> {
+        Raster::packed(self.shape, PixelFormat::Rgba, self.bytes())
+    }
+
     /// Copies a frame in, with its top left corner at `left`, `top`.
     pub fn paste(&mut self, rows: &dyn Rows, frame: usize, left: usize, top: usize) {
         for y in 0..rows.shape().height as usize {
@@ -84,6 +120,10 @@ impl Picture {
 impl Rows for Picture {
     fn shape(&self) -> Shape {
         self.shape
+    }
+
+    fn depth(&self) -> Depth {
+        Depth::Eight
     }
 
     fn row(&self, _: usize, y: usize) -> &[u32] {

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use super::sweep::Costs;
+use crate::backend::params::{BARRED, UNREACHABLE, WEIGHT_MOST, WEIGHT_UNIT};
 use crate::cpu::pixel::{difference, premultiply, sobel};
 use crate::cpu::prefetch;
 use crate::model::Energy;
-use crate::params::{BARRED, UNREACHABLE, WEIGHT_MOST, WEIGHT_UNIT};
 
 /// A cut waits mostly for memory, so it asks for what it needs this many rows early.
 const AHEAD: usize = 4;

@@ -2,7 +2,7 @@
 //! joined at the middle. A CPU has too few threads to gain from more rounds of merging.
 
 use super::half::{Half, Masks, weight_cost};
-use crate::params::UNREACHABLE;
+use crate::backend::params::UNREACHABLE;
 
 /// Of the steps straight on, left and right, takes the cheapest and what goes with it.
 #[inline(always)]

@@ -12,11 +12,11 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::frames::Frames;
+use super::frames::HostFrames;
 use super::pixel::{channel, premultiply};
+use crate::backend::params::{BARRED, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_MOST};
 use crate::backend::{SeamSearch, seam_too_costly};
 use crate::model::{Energy, Method, Picture, Result, Rows, Watch};
-use crate::params::{BARRED, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_MOST};
 use half::Half;
 
 /// Below this many pixels, a second thread costs a seam more than it saves.
@@ -44,9 +44,9 @@ struct Carver {
 
 impl Carver {
     fn new(
-        frames: &Frames,
+        frames: &HostFrames,
         frame: usize,
-        search: &SeamSearch<'_, Frames>,
+        search: &SeamSearch<'_, HostFrames>,
         split: bool,
         watch: &Watch<'_>,
     ) -> Result<Self> {
@@ -135,18 +135,19 @@ impl Carver {
 }
 
 pub(super) fn find_seams(
-    frames: &Frames,
-    search: &SeamSearch<'_, Frames>,
+    frames: &HostFrames,
+    search: &SeamSearch<'_, HostFrames>,
     watch: &Watch<'_>,
 ) -> Result<(Vec<Picture<u16>>, bool)> {
-    let (shape, threads) = (frames.shape, rayon::current_num_threads());
+    let shape = frames.shape;
+    let threads = watch.threads.count();
     let (mut maps, mut forced) = (Vec::new(), false);
     for first in (0..shape.count).step_by(threads) {
         let group = first..shape.count.min(first + threads);
         let split = 2 * group.len() <= threads && shape.pixels() >= SPLIT_PIXELS;
         let carvers =
             group.into_par_iter().map(|frame| Carver::new(frames, frame, search, split, watch));
-        let mut carvers: Vec<Carver> = carvers.collect::<Result<_>>()?;
+        let mut carvers: Vec<Carver> = watch.parallel(|| carvers.collect())?;
         while carvers.iter().any(|carver| carver.seams < search.seams) {
             let turn = |carver: &mut Carver| -> Result<()> {
                 let (start, before) = (Instant::now(), carver.seams);
@@ -159,19 +160,25 @@ pub(super) fn find_seams(
             };
             match &mut carvers[..] {
                 [only] if !split => turn(only)?,
-                all => rayon::scope(|_| all.par_iter_mut().try_for_each(turn))?,
+                all => {
+                    watch.parallel(|| rayon::scope(|_| all.par_iter_mut().try_for_each(turn)))?
+                }
             }
         }
         for carver in carvers {
             forced |= carver.forced;
-            maps.push(Picture::new(shape, carver.into_map()));
+            maps.push(Picture::new(shape, watch.parallel(|| Ok(carver.into_map()))?));
         }
     }
     Ok((maps, forced))
 }
 
 /// What it costs to enter each pixel from above.
-pub(crate) fn energy_picture(picture: &Picture, energy: Energy) -> Picture {
+pub(crate) fn energy_picture(
+    picture: &Picture,
+    energy: Energy,
+    watch: &Watch<'_>,
+) -> Result<Picture> {
     let (width, height) = (picture.shape.width as usize, picture.shape.height as usize);
     let at = |x: usize, y: usize| premultiply(picture.line(y)[x]);
     let cost = |i: usize| {
@@ -181,5 +188,6 @@ pub(crate) fn energy_picture(picture: &Picture, energy: Energy) -> Picture {
         let (columns, rows) = (around(i % width, width), around(i / width, height));
         half::Masks::of(energy).above(half::cell(energy, |v, u| at(columns[u], rows[v])))
     };
-    Picture::new(picture.shape, (0..width * height).into_par_iter().map(cost).collect())
+    let costs = (0..width * height).into_par_iter().map(cost);
+    watch.parallel(|| Ok(Picture::new(picture.shape, costs.collect())))
 }

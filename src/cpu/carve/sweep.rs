@@ -5,10 +5,10 @@
 use std::ops::Range;
 
 use super::half::{Half, weight_cost};
+use crate::backend::params::UNREACHABLE;
 use crate::cpu::prefetch;
-use crate::params::UNREACHABLE;
 
-const BAND: usize = crate::params::BAND as usize;
+const BAND: usize = crate::backend::params::BAND as usize;
 /// A sweep takes columns in multiples of this, so that its vector loop leaves no remainder.
 const VECTOR: usize = 16;
 

@@ -9,8 +9,8 @@ use cust::module::Module;
 use cust::sys;
 use parking_lot::Mutex;
 
-use super::loader;
 use super::status::{Status, unavailable};
+use super::{Kernel, loader};
 use crate::model::{Device as Properties, Error, ErrorKind, Result};
 
 /// Starts the driver and describes every device.
@@ -41,14 +41,6 @@ pub(crate) fn list() -> Result<Vec<Properties>> {
     (0..count).map(|ordinal| describe(ordinal).or_fail("describe a device")).collect()
 }
 
-/// A kernel that takes one parameter, a `P`.
-pub(crate) struct Kernel<P> {
-    pub module: &'static str,
-    pub ptx: &'static str,
-    pub name: &'static str,
-    pub parameter: PhantomData<P>,
-}
-
 struct Loaded {
     module: Module,
     functions: HashMap<&'static str, sys::CUfunction>,
@@ -69,7 +61,7 @@ unsafe impl Send for Context {}
 unsafe impl Sync for Context {}
 
 /// While this lives, the context is the thread's current one. Then the caller's is again.
-pub(super) struct Bound(PhantomData<*const ()>);
+pub(crate) struct Bound(PhantomData<*const ()>);
 
 impl Drop for Bound {
     fn drop(&mut self) {

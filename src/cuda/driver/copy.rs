@@ -1,12 +1,12 @@
-//! Asynchronous copies on a lane.
+//! Asynchronous copies on a queue.
 
 use std::sync::Arc;
 
 use bytemuck::Pod;
 use cust::sys::{self, CUmemorytype};
 
-use super::lane::{Event, Lane};
 use super::memory::{Buffer, Pinned};
+use super::queue::{Event, Queue};
 use super::texture::Array;
 use crate::model::{Error, Result};
 
@@ -20,30 +20,27 @@ pub(crate) struct Rows2d {
 }
 
 /// A download in flight.
-pub(crate) struct Marker<T> {
+pub(crate) struct PendingCopy {
     done: Event,
-    host: Pinned<T>,
-    source: Arc<Buffer>,
+    host: Pinned<u32>,
+    source: Arc<Buffer<u32>>,
 }
 
-impl Lane<'_> {
-    pub fn send<T: Pod>(&self, host: Pinned<T>, to: &Buffer, offset: usize) -> Result<()> {
+impl Queue<'_> {
+    /// Copies `host` into `to`, from item `offset` on.
+    pub fn send<T: Pod>(&self, host: Pinned<T>, to: &Buffer<T>, offset: usize) -> Result<()> {
+        let target = to.range(offset, host.len())?;
         let bytes = size_of_val(&host[..]);
-        bounded(to, offset, bytes)?;
         // SAFETY: both ranges are in bounds, and `host` retires until the stream has drained.
         let status = unsafe {
-            sys::cuMemcpyHtoDAsync_v2(
-                to.address() + offset as u64,
-                host.as_ptr().cast(),
-                bytes,
-                self.stream(),
-            )
+            sys::cuMemcpyHtoDAsync_v2(target, host.as_ptr().cast(), bytes, self.stream())
         };
         self.check(status, "copy to the device")
     }
 
-    pub fn upload<T: Pod>(&self, items: &[T]) -> Result<Buffer> {
-        let (buffer, mut host) = (self.buffer(size_of_val(items))?, self.pinned(items.len())?);
+    pub fn upload<T: Pod>(&self, items: &[T]) -> Result<Buffer<T>> {
+        let buffer = self.buffer(items.len())?;
+        let mut host = self.pinned(items.len())?;
         host.copy_from_slice(items);
         self.send(host, &buffer, 0)?;
         Ok(buffer)
@@ -51,82 +48,74 @@ impl Lane<'_> {
 
     fn receive<T: Pod>(
         &self,
-        from: &Buffer,
+        from: &Buffer<T>,
         offset: usize,
         mut host: Pinned<T>,
         stream: sys::CUstream,
     ) -> Result<Pinned<T>> {
+        let source = from.range(offset, host.len())?;
         let bytes = size_of_val(&host[..]);
-        bounded(from, offset, bytes)?;
         // SAFETY: both ranges are in bounds, and callers wait before they let `host` be read.
-        let status = unsafe {
-            sys::cuMemcpyDtoHAsync_v2(
-                host.as_mut_ptr().cast(),
-                from.address() + offset as u64,
-                bytes,
-                stream,
-            )
-        };
+        let status =
+            unsafe { sys::cuMemcpyDtoHAsync_v2(host.as_mut_ptr().cast(), source, bytes, stream) };
         self.check(status, "copy from the device").map(|()| host)
     }
 
-    /// Waits for the lane's work and gives the start of `from`.
-    pub fn download<T: Pod>(&self, from: &Buffer, length: usize) -> Result<Pinned<T>> {
-        let host = self.receive(from, 0, self.pinned(length)?, self.stream())?;
-        self.wait().map(|()| host.settled())
+    /// Waits for the queue's work and gives all of `from`.
+    pub fn download<T: Pod>(&self, from: &Buffer<T>) -> Result<Pinned<T>> {
+        let host = self.receive(from, 0, self.pinned(from.length())?, self.stream())?;
+        self.wait().map(|()| host.idle())
     }
 
     /// Starts a download that overlaps the kernels queued after it.
-    pub fn start_download<T: Pod>(
+    pub fn start_download(
         &self,
-        from: &Arc<Buffer>,
+        from: &Arc<Buffer<u32>>,
         offset: usize,
         length: usize,
-    ) -> Result<Marker<T>> {
+    ) -> Result<PendingCopy> {
         let host = self.pinned(length)?;
         self.order(self.stream(), self.download_stream())?;
         self.downloading.borrow_mut().push(from.clone());
         let host = self.receive(from, offset, host, self.download_stream())?;
-        Ok(Marker { done: self.mark(self.download_stream())?, host, source: from.clone() })
+        Ok(PendingCopy { done: self.mark(self.download_stream())?, host, source: from.clone() })
     }
 
-    pub fn finish_download<T>(&self, marker: Marker<T>) -> Result<Pinned<T>> {
+    pub fn finish_download(&self, copy: PendingCopy) -> Result<Pinned<u32>> {
         // SAFETY: the event is live.
-        self.poll(|| unsafe { sys::cuEventQuery(marker.done.0) })?;
+        self.poll(|| unsafe { sys::cuEventQuery(copy.done.0) })?;
         let mut downloading = self.downloading.borrow_mut();
-        if let Some(at) = downloading.iter().position(|source| Arc::ptr_eq(source, &marker.source))
-        {
+        if let Some(at) = downloading.iter().position(|source| Arc::ptr_eq(source, &copy.source)) {
             downloading.swap_remove(at);
         }
-        Ok(marker.host.settled())
+        Ok(copy.host.idle())
     }
 
-    /// Copies rows of pixels into `to` at `offset`, with no padding.
+    /// Copies rows of 8-bit pixels.
     ///
     /// # Safety
-    /// `from` must be readable until the lane has drained.
-    pub unsafe fn copy_rows(&self, from: Rows2d, to: &Buffer, offset: usize) -> Result<()> {
-        let (row_bytes, target) = (4 * from.width, to.address() + offset as u64);
-        bounded(to, offset, row_bytes * from.height)?;
-        if from.pitch == row_bytes {
-            // SAFETY: the target is in bounds, and the caller vouches for the source.
+    /// `from` must be readable and `to` writable until the queue has drained.
+    pub unsafe fn copy_rows(&self, from: Rows2d, to: Rows2d) -> Result<()> {
+        if (from.width, from.height) != (to.width, to.height) {
+            return Err(Error::internal("a copy's two sides differ in size"));
+        }
+        let row_bytes = 4 * from.width;
+        if from.pitch == row_bytes && to.pitch == row_bytes {
+            let bytes = row_bytes * from.height;
+            // SAFETY: the caller vouches for both sides.
             let status = unsafe {
-                sys::cuMemcpyDtoDAsync_v2(
-                    target,
-                    from.address,
-                    row_bytes * from.height,
-                    self.stream(),
-                )
+                sys::cuMemcpyDtoDAsync_v2(to.address, from.address, bytes, self.stream())
             };
             return self.check(status, "copy frames");
         }
-        let copy = sys::CUDA_MEMCPY2D { dstDevice: target, dstPitch: row_bytes, ..copy_of(from) };
+        let copy =
+            sys::CUDA_MEMCPY2D { dstDevice: to.address, dstPitch: to.pitch, ..copy_of(from) };
         // SAFETY: as above.
         self.check(unsafe { sys::cuMemcpy2DAsync_v2(&copy, self.stream()) }, "copy frames")
     }
 
     /// # Safety
-    /// `from` must be readable until the lane has drained.
+    /// `from` must be readable until the queue has drained.
     pub unsafe fn copy_to_array(&self, from: Rows2d, to: &Array) -> Result<()> {
         let copy = sys::CUDA_MEMCPY2D {
             dstMemoryType: CUmemorytype::CU_MEMORYTYPE_ARRAY,
@@ -135,14 +124,6 @@ impl Lane<'_> {
         };
         // SAFETY: the driver checks the array's bounds, and the caller vouches for the source.
         self.check(unsafe { sys::cuMemcpy2DAsync_v2(&copy, self.stream()) }, "copy to an array")
-    }
-}
-
-fn bounded(buffer: &Buffer, offset: usize, bytes: usize) -> Result<()> {
-    if buffer.holds(offset, bytes) {
-        Ok(())
-    } else {
-        Err(Error::internal("a copy reaches outside its buffer"))
     }
 }
 

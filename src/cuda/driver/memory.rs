@@ -11,6 +11,8 @@ use bytemuck::Pod;
 use parking_lot::Mutex;
 
 use super::pool::{Block, Pool};
+use crate::backend::params::Address;
+use crate::model::{Error, Result};
 
 pub(super) struct Retired {
     pub pool: Arc<Pool>,
@@ -18,6 +20,17 @@ pub(super) struct Retired {
 }
 
 impl Retired {
+    pub fn bytes(&self) -> u64 {
+        self.blocks.lock().iter().map(|block| block.bytes).sum()
+    }
+
+    /// Takes back a block of this size, if there is one.
+    pub fn reuse(&self, bytes: u64) -> Option<Block> {
+        let mut blocks = self.blocks.lock();
+        let at = blocks.iter().position(|block| block.bytes == bytes)?;
+        Some(blocks.swap_remove(at))
+    }
+
     pub fn release(&self) {
         let blocks = std::mem::take(&mut *self.blocks.lock());
         blocks.into_iter().for_each(|block| self.pool.give(block));
@@ -46,16 +59,39 @@ impl Drop for Lease {
     }
 }
 
-/// Device memory.
-pub(crate) struct Buffer(pub(super) Lease);
+/// Items in device memory.
+pub(crate) struct Buffer<T> {
+    address: Address<T>,
+    length: usize,
+    /// `None` if the memory is a caller's.
+    _lease: Option<Lease>,
+}
 
-impl Buffer {
-    pub fn address(&self) -> u64 {
-        self.0.block.address
+impl<T: Pod> Buffer<T> {
+    pub(super) fn leased(lease: Lease, length: usize) -> Self {
+        Self { address: Address::from_raw(lease.block.address), length, _lease: Some(lease) }
     }
 
-    pub(super) fn holds(&self, offset: usize, bytes: usize) -> bool {
-        (offset + bytes) as u64 <= self.0.block.bytes
+    /// # Safety
+    /// `length` items at `address` must be writable until the work that uses them has drained.
+    pub unsafe fn foreign(address: Address<T>, length: usize) -> Self {
+        Self { address, length, _lease: None }
+    }
+
+    pub fn address(&self) -> Address<T> {
+        self.address
+    }
+
+    pub(super) fn length(&self) -> usize {
+        self.length
+    }
+
+    /// The address of `length` items from `offset` on, if the buffer has them.
+    pub(super) fn range(&self, offset: usize, length: usize) -> Result<u64> {
+        if offset + length > self.length {
+            return Err(Error::internal("a copy reaches outside its buffer"));
+        }
+        Ok(self.address.add(offset).raw())
     }
 }
 
@@ -68,7 +104,7 @@ pub(crate) struct Pinned<T> {
 
 impl<T> Pinned<T> {
     /// Notes that no queued work uses it, so that it can go straight back to the pool.
-    pub(super) fn settled(mut self) -> Self {
+    pub(super) fn idle(mut self) -> Self {
         self.lease.retired = Weak::new();
         self
     }
@@ -79,7 +115,7 @@ impl<T: Pod> Deref for Pinned<T> {
 
     fn deref(&self) -> &[T] {
         // SAFETY: the block is page-aligned, long enough and ours alone, and any bytes are a valid
-        // `T`. `Lane` gives a `Pinned` out only when no copy to or from it is in flight.
+        // `T`. `Queue` gives a `Pinned` out only when no copy to or from it is in flight.
         unsafe { std::slice::from_raw_parts(self.lease.block.address as *const T, self.length) }
     }
 }

@@ -7,16 +7,22 @@ mod context;
 mod copy;
 #[cfg(test)]
 mod faults;
-mod lane;
+pub mod kernels;
+mod launch;
 mod loader;
 mod memory;
 mod pool;
+mod queue;
+mod resources;
 mod status;
 mod symbols;
 mod texture;
 
-pub(crate) use context::{Context, Kernel, list};
-pub(crate) use copy::{Marker, Rows2d};
-pub(crate) use lane::{Device, Lane, Launch};
+pub(crate) use context::{Bound, Context, list};
+pub(crate) use copy::{PendingCopy, Rows2d};
+pub(crate) use kernels::Kernel;
+pub(crate) use launch::Launch;
 pub(crate) use memory::{Buffer, Pinned};
+pub(crate) use queue::Queue;
+pub(crate) use resources::Resources;
 pub(crate) use texture::{Array, Sampling, Texels, Texture};

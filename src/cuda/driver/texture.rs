@@ -148,7 +148,7 @@ impl Texture {
 
 impl Drop for Texture {
     fn drop(&mut self) {
-        // SAFETY: the handle is ours. A lane keeps its textures until its stream has drained.
+        // SAFETY: the handle is ours. A queue keeps its textures until its stream has drained.
         self.context
             .release("destroy a texture", || unsafe { sys::cuTexObjectDestroy(self.handle) });
     }

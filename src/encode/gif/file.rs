@@ -6,9 +6,9 @@ use gif::{DisposalMethod, Encoder, EncodingError, Frame, Repeat};
 
 use super::lzw;
 use super::palettes::{Choice, Palettes};
+use crate::backend::params::CELL_KEEP;
 use crate::cpu::pixel::triples;
 use crate::model::{Delay, Error, Rect, Result, Shape, Timeline, Watch};
-use crate::params::CELL_KEEP;
 
 /// The global palette comes first in the file, so frames are held back while it may still grow,
 /// up to this many bytes of them.

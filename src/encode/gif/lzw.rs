@@ -4,9 +4,9 @@
 //! and in a lossy file as any colour close enough. At each step the encoder searches its table for
 //! the longest string that the coming pixels allow. A general LZW crate cannot do that.
 
+use crate::backend::params::{CELL_DRAW, CELL_KEEP};
 use crate::cpu::pixel::squared_distance;
 use crate::model::{Result, Watch};
-use crate::params::{CELL_DRAW, CELL_KEEP};
 
 const CODES: usize = 4096;
 const SLOTS: usize = 4 * CODES;

@@ -13,11 +13,11 @@ use file::{Compressed, File, Plan};
 use palettes::{Origin, Palettes};
 use rayon::prelude::*;
 
-use crate::backend::{Batch, Mapping, Sequel, Stages};
+use crate::backend::params::{ChangeBounds, Region};
+use crate::backend::{Backend, Frames, Mapping, Transfer, WithPrevious};
 use crate::cpu::Cpu;
 use crate::job::Producer;
-use crate::model::{Encoding, Picture, Rect, Result, Shape, Task, Timeline, WarningKind, Watch};
-use crate::params::{ChangeBounds, Region};
+use crate::model::{Encoding, Picture, Rect, Result, Shape, Task, Timeline, WarningKind};
 
 /// Colour samples for a whole batch, and the fewest for a frame.
 const BATCH_SAMPLES: usize = 1 << 16;
@@ -25,7 +25,7 @@ const FRAME_SAMPLES: usize = 512;
 /// The squared colour error that each unit of `lossy` allows.
 const LOSSY_ERROR: u32 = 6;
 
-struct Writer<'a, B: Stages> {
+struct Writer<'a, B: Backend> {
     backend: &'a B,
     encoding: &'a Encoding,
     blends: bool,
@@ -34,14 +34,14 @@ struct Writer<'a, B: Stages> {
     /// The last frame that was mapped, and what its disposal wipes.
     previous: Option<B::Frames>,
     cleared: Rect,
-    shown: Option<B::Canvas>,
+    shown: Option<B::Screen>,
     mapped: usize,
     /// Frames whose own colours did not fit.
     reduced: Vec<usize>,
     compressing: Option<Task<Vec<Compressed>>>,
 }
 
-pub(super) fn write<B: Stages>(
+pub(super) fn write<B: Backend>(
     producer: &mut Producer<'_, B>,
     encoding: &Encoding,
     out: &mut dyn Write,
@@ -56,19 +56,19 @@ pub(super) fn write<B: Stages>(
 }
 
 pub(super) fn still(picture: &Picture, encoding: &Encoding) -> Result<Vec<u8>> {
-    let (watch, mut out) = (Watch::default(), Vec::new());
-    let cpu = Cpu::new(&watch);
+    let mut out = Vec::new();
+    let cpu = Cpu::new(Default::default());
     let mut frames = Some(cpu.upload_picture(picture)?);
     Writer::new(&cpu, encoding, false, File::new(&mut out, picture.shape, &Timeline::still()))
         .write(|| Ok(frames.take()))?;
     Ok(out)
 }
 
-fn last<F: Batch>(frames: &F) -> F {
+fn last<F: Frames>(frames: &F) -> F {
     frames.slice(frames.shape().count - 1..frames.shape().count)
 }
 
-impl<'a, B: Stages> Writer<'a, B> {
+impl<'a, B: Backend> Writer<'a, B> {
     fn new(backend: &'a B, encoding: &'a Encoding, blends: bool, file: File<'a>) -> Self {
         let palettes = Palettes::default();
         Self {
@@ -92,7 +92,7 @@ impl<'a, B: Stages> Writer<'a, B> {
         loop {
             let previous = waiting.as_ref().map(|(frames, _)| last(frames));
             let compare = |frames: B::Frames| {
-                let batch = Sequel { frames: &frames, previous: previous.as_ref() };
+                let batch = WithPrevious { frames: &frames, previous: previous.as_ref() };
                 let bounds =
                     self.backend.stage("find changes", || self.backend.find_changes(&batch))?;
                 Result::Ok((frames, bounds))
@@ -142,7 +142,7 @@ impl<'a, B: Stages> Writer<'a, B> {
         let (regions, wipes): (Vec<Region>, Vec<bool>) =
             self.regions(bounds, vanishes_next).into_iter().unzip();
         let previous = self.previous.replace(last(frames));
-        let batch = Sequel { frames, previous: previous.as_ref() };
+        let batch = WithPrevious { frames, previous: previous.as_ref() };
 
         let largest = regions.iter().map(|region| region.rect.area()).fold(0, usize::max);
         let slots =
@@ -186,7 +186,11 @@ impl<'a, B: Stages> Writer<'a, B> {
             });
         }
         let cells = backend.stage("map to palette", || {
-            backend.map_to_palette(&mut self.shown, &batch, &mappings)
+            let screen = match &mut self.shown {
+                Some(screen) => screen,
+                None => self.shown.insert(backend.new_screen(frames.shape())?),
+            };
+            backend.map_to_palette(screen, &batch, &mappings)
         })?;
 
         self.collect()?;

@@ -80,7 +80,6 @@ pub(crate) struct Resampling {
     pub x: Axis,
     pub y: Axis,
     /// Set if texture hardware can do the same.
-    #[cfg_attr(not(feature = "cuda"), allow(dead_code))]
     pub linear: Option<(Layout, Edge)>,
     /// Whether it makes new colours.
     pub blends: bool,

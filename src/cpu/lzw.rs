@@ -1,11 +1,11 @@
-//! LZW decoding on the host. Its twin is `kernels/lzw.cu`.
+//! The twin of `kernels/lzw.cu`.
 
 use rayon::prelude::*;
 use weezl::{BitOrder, LzwStatus, decode::Decoder};
 
-use super::gif::LzwData;
+use crate::backend::LzwData;
+use crate::backend::params::LzwOutcome;
 use crate::model::{Result, Watch};
-use crate::params::LzwOutcome;
 
 /// Bytes in, and indices out, between looks at the watch.
 const STRIDE: usize = 1 << 20;
@@ -17,7 +17,8 @@ pub(crate) fn decode_all(
     watch: &Watch<'_>,
 ) -> Result<Vec<LzwOutcome>> {
     let work = streams.par_iter().zip(buffers);
-    work.map(|(stream, out)| decode(stream, &mut out[..stream.pixels], watch)).collect()
+    let outcomes = work.map(|(stream, out)| decode(stream, &mut out[..stream.pixels], watch));
+    watch.parallel(|| outcomes.collect())
 }
 
 fn decode(stream: &LzwData<'_>, out: &mut [u8], watch: &Watch<'_>) -> Result<LzwOutcome> {

@@ -8,71 +8,24 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use bytemuck::Pod;
-use cust::stream::{Stream, StreamFlags};
+use cust::stream::Stream;
 use cust::sys::{self, CUresult};
 use parking_lot::Mutex;
 
-use super::context::{Bound, Context, Kernel};
+use super::context::{Bound, Context};
 use super::copy::Rows2d;
 use super::memory::{Buffer, Lease, Pinned, Retired};
 use super::pool::{Kind, Pool, block_size};
+use super::resources::{Resources, Streams};
 use super::texture::{Sampling, Texels, Texture};
-use crate::model::{MemoryStats, Result, Watch};
-use crate::params::Mailbox;
+use crate::backend::params::{Address, Mailbox};
+use crate::model::{Result, Watch};
 
 /// A wait spins this long, since most are short, and then naps.
 const SPIN: Duration = Duration::from_millis(2);
 const NAP: Duration = Duration::from_micros(50);
-/// Uploads may run this far ahead of the device before the job waits for them.
-const STAGED_BYTES: u64 = 64 << 20;
-
-struct Streams {
-    work: Stream,
-    downloads: Stream,
-}
-
-/// A context with its pools of memory and streams.
-pub(crate) struct Device {
-    pub context: Arc<Context>,
-    pools: [Arc<Pool>; 2],
-    streams: Mutex<Vec<Streams>>,
-}
-
-impl Device {
-    pub fn new(context: Context, device_cap: u64, pinned_cap: u64) -> Self {
-        let context = Arc::new(context);
-        let pool = |kind: Kind, cap: u64| Arc::new(Pool::new(context.clone(), kind, cap));
-        Self {
-            pools: [pool(Kind::Device, device_cap), pool(Kind::Pinned, pinned_cap)],
-            streams: Mutex::default(),
-            context,
-        }
-    }
-
-    pub fn stats(&self) -> MemoryStats {
-        MemoryStats { device: self.pools[0].stats(), pinned: self.pools[1].stats() }
-    }
-
-    pub fn trim(&self) {
-        self.pools.iter().for_each(|pool| _ = pool.trim());
-        let _bound = self.context.bind_to_release();
-        self.streams.lock().clear();
-    }
-}
-
-impl Drop for Device {
-    fn drop(&mut self) {
-        self.trim();
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct Launch {
-    pub grid: [u32; 3],
-    pub threads: u32,
-    /// The blocks wait for one another, so all must be resident at once.
-    pub cooperative: bool,
-}
+/// A job may run this far ahead of the device, in retired device and pinned memory, before it waits.
+const RETIRED_BYTES: [u64; 2] = [256 << 20, 64 << 20];
 
 pub(super) struct Event(pub sys::CUevent);
 
@@ -83,55 +36,53 @@ impl Drop for Event {
     }
 }
 
-pub(crate) struct Lane<'a> {
-    device: &'a Device,
-    pub watch: &'a Watch<'a>,
+/// But for `new` and `drop`, its calls need the context bound, by [`Queue::bind`].
+pub(crate) struct Queue<'a> {
+    resources: Arc<Resources>,
+    pub watch: Arc<Watch<'a>>,
     streams: Option<Streams>,
     retired: [Arc<Retired>; 2],
     textures: RefCell<Vec<Texture>>,
     /// Sources of unfinished downloads, which later kernels must not be given to overwrite.
-    pub(super) downloading: RefCell<Vec<Arc<Buffer>>>,
+    pub(super) downloading: RefCell<Vec<Arc<Buffer<u32>>>>,
     mailbox: Option<Pinned<Mailbox>>,
     /// How many steps of the job one tick of the mailbox's progress is, and the ticks seen.
     progress: Cell<(u64, u32)>,
-    _bound: Bound,
 }
 
-impl<'a> Lane<'a> {
-    pub fn new(device: &'a Device, watch: &'a Watch<'a>) -> Result<Self> {
-        let context = &device.context;
-        context.health()?;
-        let bound = context.bind()?;
-        let stream =
-            || context.check(Stream::new(StreamFlags::NON_BLOCKING, None), "create a stream");
-        let pooled = device.streams.lock().pop();
-        let streams = match pooled {
-            Some(streams) => streams,
-            None => Streams { work: stream()?, downloads: stream()? },
-        };
-        device.pools.iter().for_each(|pool| pool.count_job(1));
-        let mut lane = Self {
-            device,
+impl<'a> Queue<'a> {
+    pub fn new(resources: Arc<Resources>, watch: Arc<Watch<'a>>) -> Result<Self> {
+        resources.context.health()?;
+        let _bound = resources.context.bind()?;
+        let streams = resources.take_streams()?;
+        resources.pools.iter().for_each(|pool| pool.count_job(1));
+        let retired = |pool: Arc<Pool>| Arc::new(Retired { pool, blocks: Mutex::default() });
+        let mut queue = Self {
+            retired: resources.pools.clone().map(retired),
+            resources,
             watch,
             streams: Some(streams),
-            retired: device
-                .pools
-                .clone()
-                .map(|pool| Arc::new(Retired { pool, blocks: Mutex::default() })),
             textures: RefCell::default(),
             downloading: RefCell::default(),
             mailbox: None,
             progress: Cell::default(),
-            _bound: bound,
         };
-        let mut mailbox = lane.pinned(1)?;
+        let mut mailbox = queue.pinned(1)?;
         mailbox[0] = Mailbox { stop: 0, progress: 0 };
-        lane.mailbox = Some(mailbox);
-        Ok(lane)
+        queue.mailbox = Some(mailbox);
+        Ok(queue)
+    }
+
+    pub fn context(&self) -> &Arc<Context> {
+        &self.resources.context
+    }
+
+    pub fn bind(&self) -> Result<Bound> {
+        self.context().bind()
     }
 
     pub(super) fn check(&self, status: CUresult, what: &str) -> Result<()> {
-        self.device.context.check(status, what)
+        self.context().check(status, what)
     }
 
     pub(super) fn stream(&self) -> sys::CUstream {
@@ -143,36 +94,37 @@ impl<'a> Lane<'a> {
     }
 
     fn lease(&self, kind: Kind, bytes: usize) -> Result<Lease> {
-        let (pool, retired, bytes) =
-            (&self.device.pools[kind as usize], &self.retired[kind as usize], block_size(bytes));
-        let (reusable, backlog) = {
-            // The stream orders a retired device block's old work before its new.
-            let mut retired = retired.blocks.lock();
-            let at = retired.iter().position(|block| kind == Kind::Device && block.bytes == bytes);
-            (
-                at.map(|at| retired.swap_remove(at)),
-                retired.iter().map(|block| block.bytes).sum::<u64>(),
-            )
-        };
-        if reusable.is_none() && backlog >= STAGED_BYTES * if kind == Kind::Device { 4 } else { 1 }
+        let pool = &self.resources.pools[kind as usize];
+        let retired = &self.retired[kind as usize];
+        let bytes = block_size(bytes);
+        let lease = |block| Lease { block, pool: pool.clone(), retired: Arc::downgrade(retired) };
+        // The stream orders a retired device block's old work before its new.
+        if kind == Kind::Device
+            && let Some(block) = retired.reuse(bytes)
         {
+            return Ok(lease(block));
+        }
+        if retired.bytes() >= RETIRED_BYTES[kind as usize] {
             self.wait()?;
         }
-        let block = match reusable.map_or_else(|| pool.try_take(bytes), |block| Ok(Some(block)))? {
-            Some(block) => block,
-            None => self.wait().and_then(|()| pool.take(bytes, self.watch))?,
-        };
-        Ok(Lease { block, pool: pool.clone(), retired: Arc::downgrade(retired) })
+        if let Some(block) = pool.try_take(bytes)? {
+            return Ok(lease(block));
+        }
+        self.wait()?;
+        pool.take(bytes, &self.watch).map(lease)
     }
 
-    pub fn buffer(&self, bytes: usize) -> Result<Buffer> {
-        self.lease(Kind::Device, bytes).map(Buffer)
+    /// Room for `length` items.
+    pub fn buffer<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
+        Ok(Buffer::leased(self.lease(Kind::Device, length * size_of::<T>())?, length))
     }
 
-    pub fn zeroed(&self, bytes: usize) -> Result<Buffer> {
-        let buffer = self.buffer(bytes)?;
+    pub fn zeroed<T: Pod>(&self, length: usize) -> Result<Buffer<T>> {
+        let buffer = self.buffer::<T>(length)?;
+        let bytes = length * size_of::<T>();
         // SAFETY: the buffer has that many bytes.
-        let status = unsafe { sys::cuMemsetD8Async(buffer.address(), 0, bytes, self.stream()) };
+        let status =
+            unsafe { sys::cuMemsetD8Async(buffer.address().raw(), 0, bytes, self.stream()) };
         self.check(status, "clear memory")?;
         Ok(buffer)
     }
@@ -187,48 +139,13 @@ impl<'a> Lane<'a> {
 
     /// Hand the texture to [`Self::retire`] once its kernel is launched.
     pub fn texture(&self, rows: Rows2d, texels: Texels, sampling: Sampling) -> Result<Texture> {
-        Texture::of_rows(&self.device.context, rows, texels, sampling)
+        Texture::of_rows(self.context(), rows, texels, sampling)
     }
 
     /// Keeps textures until the work queued so far is done.
     pub fn retire(&self, textures: Vec<Texture>) -> Result<()> {
         self.textures.borrow_mut().extend(textures);
         if self.textures.borrow().len() > 1024 { self.wait() } else { Ok(()) }
-    }
-
-    /// # Safety
-    /// Every address in `params` must be good for what the kernel does with it on this grid.
-    pub unsafe fn launch<P: Pod>(
-        &self,
-        kernel: &Kernel<P>,
-        launch: Launch,
-        mut params: P,
-    ) -> Result<()> {
-        let function = self.device.context.function(kernel)?;
-        let (Launch { grid: [x, y, z], threads, cooperative }, stream) = (launch, self.stream());
-        let arguments = &mut (&raw mut params).cast();
-        // SAFETY: the kernel takes one `P`, and the caller vouches for its contents.
-        let status = unsafe {
-            match cooperative {
-                true => sys::cuLaunchCooperativeKernel(
-                    function, x, y, z, threads, 1, 1, 0, stream, arguments,
-                ),
-                false => sys::cuLaunchKernel(
-                    function,
-                    x,
-                    y,
-                    z,
-                    threads,
-                    1,
-                    1,
-                    0,
-                    stream,
-                    arguments,
-                    std::ptr::null_mut(),
-                ),
-            }
-        };
-        self.check(status, "launch a kernel")
     }
 
     pub(super) fn mark(&self, stream: sys::CUstream) -> Result<Event> {
@@ -258,20 +175,20 @@ impl<'a> Lane<'a> {
     }
 
     /// The mailbox's address, for a kernel whose every tick of progress is `steps` of the job.
-    pub fn mailbox(&self, steps: u64) -> u64 {
+    pub fn mailbox(&self, steps: u64) -> Address<Mailbox> {
         self.progress.set((steps, 0));
-        self.mailbox.as_ref().map_or(0, |mailbox| mailbox.lease.block.address)
+        Address::from_raw(self.mailbox.as_ref().map_or(0, |mailbox| mailbox.lease.block.address))
     }
 
     /// Counts the kernel's progress up to `ticks`, once it has finished.
     pub fn finish_progress(&self, ticks: u32) {
         let (steps, seen) = self.progress.take();
         self.watch.advance(steps * u64::from(ticks.saturating_sub(seen)));
-        self.letters()[1].store(0, Relaxed);
+        self.mailbox_words()[1].store(0, Relaxed);
     }
 
     /// The mailbox's `stop` and `progress`.
-    fn letters(&self) -> &[AtomicU32; 2] {
+    fn mailbox_words(&self) -> &[AtomicU32; 2] {
         static UNUSED: [AtomicU32; 2] = [const { AtomicU32::new(0) }; 2];
         // SAFETY: the mailbox is two aligned words, which kernels access only as volatile.
         self.mailbox
@@ -286,7 +203,8 @@ impl<'a> Lane<'a> {
                 CUresult::CUDA_ERROR_NOT_READY => self.watch.check()?,
                 status => return self.check(status, "finish the queued work"),
             }
-            let ((steps, seen), ticks) = (self.progress.get(), self.letters()[1].load(Relaxed));
+            let (steps, seen) = self.progress.get();
+            let ticks = self.mailbox_words()[1].load(Relaxed);
             if ticks > seen {
                 self.progress.set((steps, ticks));
                 self.watch.advance(steps * u64::from(ticks - seen));
@@ -309,23 +227,24 @@ impl<'a> Lane<'a> {
     }
 }
 
-impl Drop for Lane<'_> {
+impl Drop for Queue<'_> {
     fn drop(&mut self) {
+        let _bound = self.context().bind_to_release();
         // After an error or a cancellation a long kernel may still be running.
-        self.letters()[0].store(1, Relaxed);
+        self.mailbox_words()[0].store(1, Relaxed);
         if let Some(streams) = self.streams.take() {
             // A second try tells a passing failure from a broken context, in which nothing runs.
             let drain =
-                |stream: &Stream| self.device.context.check(stream.synchronize(), "drain a stream");
+                |stream: &Stream| self.context().check(stream.synchronize(), "drain a stream");
             let drained = [&streams.work, &streams.downloads]
                 .map(|stream| drain(stream).or_else(|_| drain(stream)).is_ok());
             if drained == [true; 2] {
-                self.device.streams.lock().push(streams);
+                self.resources.give_streams(streams);
             }
         }
         self.mailbox = None;
         self.downloading.take();
         self.release();
-        self.device.pools.iter().for_each(|pool| pool.count_job(-1));
+        self.resources.pools.iter().for_each(|pool| pool.count_job(-1));
     }
 }

@@ -1,0 +1,22 @@
+//! What a backend offers, as a few small traits. Everything above them is written once.
+//!
+//! A value of a backend is one job's use of it. Calls may return before their work is done; those
+//! that give the host a result wait for it.
+
+mod gif;
+mod palette;
+pub mod params;
+mod pixels;
+mod seams;
+mod transfer;
+
+pub(crate) use gif::{Draw, GifReading, LzwData, expand_palette};
+pub(crate) use palette::{Colours, GifWriting, Mapping, WithPrevious, distinct};
+pub(crate) use pixels::Pixels;
+pub(crate) use seams::{SeamSearch, Seams, Summary, seam_too_costly};
+pub(crate) use transfer::{Frames, Transfer};
+
+/// Everything that a job may need.
+pub(crate) trait Backend: Pixels + Seams + GifReading + GifWriting {}
+
+impl<B: Pixels + Seams + GifReading + GifWriting> Backend for B {}

@@ -1,0 +1,41 @@
+//! The constants and parameter structs of `kernels/params.cuh`, which documents them.
+
+// Some are read only by the kernels, or only with the `cuda` feature.
+#![allow(dead_code)]
+
+use std::marker::PhantomData;
+
+use bytemuck::{Pod, Zeroable};
+
+use crate::model::Rect;
+
+/// A texture object's handle.
+pub(crate) type Texture = u64;
+
+include!(concat!(env!("OUT_DIR"), "/params.rs"));
+
+/// Where a kernel finds items of type `T`.
+#[repr(transparent)]
+#[derive(Clone, Copy, Debug, Pod, Zeroable)]
+pub(crate) struct Address<T>(u64, PhantomData<T>);
+
+impl<T> Address<T> {
+    pub const NULL: Self = Self::from_raw(0);
+
+    pub const fn from_raw(address: u64) -> Self {
+        Self(address, PhantomData)
+    }
+
+    pub fn raw(self) -> u64 {
+        self.0
+    }
+
+    /// The address so many items further on.
+    pub fn add(self, items: usize) -> Self {
+        Self::from_raw(self.0 + (items * size_of::<T>()) as u64)
+    }
+
+    pub fn cast<U>(self) -> Address<U> {
+        Address::from_raw(self.0)
+    }
+}

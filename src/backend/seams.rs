@@ -1,0 +1,59 @@
+//! Finding seams and taking them, and what steers them.
+
+use super::Transfer;
+use crate::model::{Energy, Error, ErrorKind, Method, Picture, Result, Shape};
+
+pub(crate) struct SeamSearch<'a, F> {
+    pub seams: u32,
+    pub method: Method,
+    pub energy: Energy,
+    /// One for all frames or one for each: see `LoadParams`.
+    pub guide: Option<&'a F>,
+    pub anchor: Option<u32>,
+}
+
+/// An animation in two pictures.
+pub(crate) struct Summary<F> {
+    pub mean: F,
+    /// In red, how much each pixel changes.
+    pub motion: F,
+}
+
+/// Frames have 8 bits a channel here, but for those given to `apply_seams`.
+pub(crate) trait Seams: Transfer {
+    /// For each pixel of each frame, the number of the seam that takes it, or 0.
+    type Map;
+    /// What is known of each pixel over the frames so far.
+    type History;
+
+    /// Also says whether any seam had to cross barred pixels.
+    fn find_seams(
+        &self,
+        frames: &Self::Frames,
+        search: &SeamSearch<'_, Self::Frames>,
+    ) -> Result<(Self::Map, bool)>;
+    /// Drops or doubles the first `seams` seams. One frame or one map may serve many.
+    fn apply_seams(
+        &self,
+        frames: &Self::Frames,
+        map: &Self::Map,
+        seams: u32,
+        insert: bool,
+    ) -> Result<Self::Frames>;
+    fn upload_map(&self, map: &Picture<u16>) -> Result<Self::Map>;
+    /// The first frame's map.
+    fn download_map(&self, map: &Self::Map) -> Result<Picture<u16>>;
+
+    fn new_history(&self, size: Shape) -> Result<Self::History>;
+    fn add_to_history(&self, history: &mut Self::History, frames: &Self::Frames) -> Result<()>;
+    /// The history holds at least one frame.
+    fn summarise(&self, history: Self::History) -> Result<Summary<Self::Frames>>;
+    /// For each pixel, from 0 to 255, how much it stands out.
+    fn saliency(&self, thumbnail: &Self::Frames) -> Result<Vec<u32>>;
+}
+
+/// The error for a picture whose cheapest seam overflows the search's 25 bits.
+pub(crate) fn seam_too_costly() -> crate::Error {
+    let message = "the picture is too long and busy to carve; scale it down first";
+    Error::new(ErrorKind::Limit, message)
+}

@@ -1,0 +1,53 @@
+//! Frames in a backend's memory, and their way there and back.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::model::{Depth, Picture, Raster, Result, Rows, Shape, Watch};
+
+/// Frames of one size in a backend's memory. They never change, and clones share them.
+pub(crate) trait Frames: Clone {
+    fn shape(&self) -> Shape;
+    fn depth(&self) -> Depth;
+    fn slice(&self, frames: Range<usize>) -> Self;
+}
+
+pub(crate) trait Transfer {
+    type Frames: Frames;
+    /// A copy to the host that is under way.
+    type Download;
+    /// Keeps the calling thread ready for the backend's calls.
+    type Entered;
+
+    fn watch(&self) -> &Watch<'_>;
+    /// Every other call needs the result to be alive.
+    fn enter(&self) -> Result<Self::Entered>;
+    /// Waits for all work so far.
+    fn wait(&self) -> Result<()>;
+
+    /// There is at least one raster, and all have one size and depth.
+    fn upload(&self, rasters: &[Raster<'_>]) -> Result<Self::Frames>;
+    fn start_download(&self, frames: &Self::Frames) -> Result<Self::Download>;
+    fn finish_download(&self, download: Self::Download) -> Result<Arc<dyn Rows>>;
+
+    /// Runs a named stage. A timed job waits for it, so that its time is its own.
+    fn stage<T>(&self, name: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.watch().stage(name, || {
+            let value = work()?;
+            if self.watch().timed {
+                self.wait()?;
+            }
+            Ok(value)
+        })
+    }
+
+    fn upload_picture(&self, picture: &Picture) -> Result<Self::Frames> {
+        self.upload(&[picture.raster()])
+    }
+
+    /// The first frame, which has 8 bits a channel.
+    fn download_picture(&self, frames: &Self::Frames) -> Result<Picture> {
+        let download = self.start_download(&frames.slice(0..1))?;
+        Ok(self.finish_download(download)?.picture(0))
+    }
+}

@@ -1,0 +1,64 @@
+//! What a device's jobs share: its context, and pools of memory and streams.
+
+use std::sync::Arc;
+
+use cust::stream::{Stream, StreamFlags};
+use parking_lot::Mutex;
+
+use super::context::Context;
+use super::pool::{Kind, Pool};
+use crate::model::{MemoryStats, Result};
+
+/// The two streams that a job borrows.
+pub(super) struct Streams {
+    pub work: Stream,
+    pub downloads: Stream,
+}
+
+pub(crate) struct Resources {
+    pub context: Arc<Context>,
+    /// By [`Kind`].
+    pub(super) pools: [Arc<Pool>; 2],
+    idle_streams: Mutex<Vec<Streams>>,
+}
+
+impl Resources {
+    pub fn new(context: Context, device_cap: u64, pinned_cap: u64) -> Self {
+        let context = Arc::new(context);
+        let pool = |kind: Kind, cap: u64| Arc::new(Pool::new(context.clone(), kind, cap));
+        let pools = [pool(Kind::Device, device_cap), pool(Kind::Pinned, pinned_cap)];
+        Self { context, pools, idle_streams: Mutex::default() }
+    }
+
+    /// The context must be bound.
+    pub(super) fn take_streams(&self) -> Result<Streams> {
+        if let Some(streams) = self.idle_streams.lock().pop() {
+            return Ok(streams);
+        }
+        let stream =
+            || self.context.check(Stream::new(StreamFlags::NON_BLOCKING, None), "create a stream");
+        Ok(Streams { work: stream()?, downloads: stream()? })
+    }
+
+    /// The streams must have drained.
+    pub(super) fn give_streams(&self, streams: Streams) {
+        self.idle_streams.lock().push(streams);
+    }
+
+    pub fn stats(&self) -> MemoryStats {
+        let [device, pinned] = self.pools.each_ref().map(|pool| pool.stats());
+        MemoryStats { device, pinned }
+    }
+
+    pub fn trim(&self) {
+        self.pools.iter().for_each(|pool| _ = pool.trim());
+        let _bound = self.context.bind_to_release();
+        self.idle_streams.lock().clear();
+    }
+}
+
+impl Drop for Resources {
+    fn drop(&mut self) {
+        self.trim();
+    }
+}

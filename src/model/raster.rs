@@ -1,0 +1,85 @@
+//! Pixels as they lie in someone else's memory.
+
+use crate::model::{Depth, Shape};
+
+/// The bytes of a pixel, with 8 bits a channel and straight alpha.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum PixelFormat {
+    /// Red, green, blue and alpha.
+    Rgba,
+    /// Red, green and blue.
+    Rgb,
+    /// A grey level and alpha.
+    GrayAlpha,
+    /// A grey level.
+    Gray,
+}
+
+impl PixelFormat {
+    /// Bytes to a pixel.
+    pub(crate) fn bytes(self) -> usize {
+        match self {
+            Self::Rgba => 4,
+            Self::Rgb => 3,
+            Self::GrayAlpha => 2,
+            Self::Gray => 1,
+        }
+    }
+}
+
+/// One frame that a backend can upload. `bytes` holds all of its rows.
+#[derive(Clone, Copy)]
+pub(crate) struct Raster<'a> {
+    pub size: Shape,
+    pub depth: Depth,
+    /// With 16 bits a channel, this is RGBA.
+    format: PixelFormat,
+    /// Bytes from one row to the next.
+    stride: usize,
+    bytes: &'a [u8],
+}
+
+impl<'a> Raster<'a> {
+    pub fn new(size: Shape, format: PixelFormat, stride: usize, bytes: &'a [u8]) -> Self {
+        Self { size: size.times(1), depth: Depth::Eight, format, stride, bytes }
+    }
+
+    /// Rows with no padding.
+    pub fn packed(size: Shape, format: PixelFormat, bytes: &'a [u8]) -> Self {
+        Self::new(size, format, size.width as usize * format.bytes(), bytes)
+    }
+
+    /// RGBA with 16 bits a channel, and no padding.
+    pub fn deep(size: Shape, samples: &'a [u16]) -> Self {
+        let stride = size.width as usize * size_of::<[u16; 4]>();
+        let raster = Self::new(size, PixelFormat::Rgba, stride, bytemuck::cast_slice(samples));
+        Self { depth: Depth::Sixteen, ..raster }
+    }
+
+    /// The words of one row, once it is RGBA.
+    pub fn row_words(&self) -> usize {
+        self.size.width as usize * self.depth.words()
+    }
+
+    /// A row as it is stored.
+    pub fn row(&self, y: usize) -> &'a [u8] {
+        &self.bytes[y * self.stride..][..self.row_words() * self.format.bytes()]
+    }
+
+    /// Fills `out`, which is [`Self::row_words`] long, with a row as RGBA.
+    pub fn read_row(&self, y: usize, out: &mut [u32]) {
+        fn widen<const N: usize>(row: &[u8], out: &mut [u32], rgba: impl Fn([u8; N]) -> [u8; 4]) {
+            for (word, &pixel) in out.iter_mut().zip(row.as_chunks().0) {
+                *word = u32::from_le_bytes(rgba(pixel));
+            }
+        }
+        let row = self.row(y);
+        match self.format {
+            PixelFormat::Rgba => bytemuck::cast_slice_mut(out).copy_from_slice(row),
+            PixelFormat::Rgb => widen(row, out, |[r, g, b]| [r, g, b, 255]),
+            PixelFormat::GrayAlpha => widen(row, out, |[grey, alpha]| [grey, grey, grey, alpha]),
+            PixelFormat::Gray => widen(row, out, |[grey]| [grey, grey, grey, 255]),
+        }
+    }
+}
