@@ -30,23 +30,20 @@
 compile_error!("frameseam reads pixels as little-endian words");
 
 mod backend;
-mod carve;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod decode;
 mod encode;
 mod engine;
-mod input;
-mod job;
 mod model;
+mod ops;
+mod stream;
 
 #[cfg(feature = "cuda")]
 pub use cuda::{DeviceFrames, DeviceTexture, TextureOptions};
 pub use encode::Atlas;
-pub use engine::{Backend, Engine, EngineBuilder, devices};
-pub use input::Input;
-pub use job::{Job, Outcome};
+pub use engine::{Backend, Engine, EngineBuilder, Input, Job, Outcome, devices};
 pub use model::{
     Area, Cancel, Color, Composite, Decoding, Device, Edge, Encoding, Energy, Error, ErrorKind,
     Filter, Fit, Format, Frame, Info, Length, Limits, Lzw, Mask, MemoryStats, Method, Operation,

@@ -48,7 +48,7 @@ pub(crate) struct Draw<'a> {
 
 pub(crate) trait GifReading: Transfer {
     /// The palette indices of some patches.
-    type Indices: Send + Sync + 'static;
+    type Indices;
     /// What the patches so far have left for the next to be drawn on.
     type Canvas;
 

@@ -53,7 +53,7 @@ pub(crate) trait Seams: Transfer {
 }
 
 /// The error for a picture whose cheapest seam overflows the search's 25 bits.
-pub(crate) fn seam_too_costly() -> crate::Error {
+pub(crate) fn seam_too_costly() -> Error {
     let message = "the picture is too long and busy to carve; scale it down first";
     Error::new(ErrorKind::Limit, message)
 }

@@ -3,12 +3,11 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{Depth, Picture, Raster, Result, Rows, Shape, Watch};
+use crate::model::{Picture, Raster, Result, Rows, Shape, Watch};
 
 /// Frames of one size in a backend's memory. They never change, and clones share them.
 pub(crate) trait Frames: Clone {
     fn shape(&self) -> Shape;
-    fn depth(&self) -> Depth;
     fn slice(&self, frames: Range<usize>) -> Self;
 }
 

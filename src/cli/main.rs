@@ -28,6 +28,13 @@ fn say(line: impl Display) {
     let _ = writeln!(io::stderr().lock(), "frameseam: {line}");
 }
 
+/// An error and its causes, on one line. The library's errors already name theirs.
+fn describe_error(error: &anyhow::Error) -> String {
+    let own = error.chain().position(|cause| cause.is::<frameseam::Error>());
+    let causes = error.chain().take(own.map_or(usize::MAX, |own| own + 1));
+    causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
 /// Gives whether every input succeeded.
 fn execute() -> anyhow::Result<bool> {
     let cli = Cli::try_parse().map_err(|error| match error.kind() {
@@ -58,7 +65,7 @@ fn main() -> ExitCode {
     match execute() {
         Ok(all_succeeded) => ExitCode::from(u8::from(!all_succeeded)),
         Err(error) => {
-            say(format_args!("{error:#}"));
+            say(describe_error(&error));
             ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
         }
     }

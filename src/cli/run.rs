@@ -98,7 +98,8 @@ impl<'a> Runner<'a> {
                     .is_some_and(|error| error.kind() == ErrorKind::Limit);
                 self.bar.suspend(|| {
                     say(format_args!(
-                        "{error:#}{}",
+                        "{}{}",
+                        crate::describe_error(&error),
                         if is_limit { " (see the --max flags)" } else { "" }
                     ))
                 });
@@ -121,6 +122,13 @@ impl<'a> Runner<'a> {
             self.background,
             Encoding::background,
         )
+    }
+}
+
+fn name_the_output(error: frameseam::Error) -> anyhow::Error {
+    match error.kind() {
+        ErrorKind::Io(_) => anyhow!(error).context("cannot write the output"),
+        _ => error.into(),
     }
 }
 
@@ -198,9 +206,11 @@ impl<'a> Item<'a> {
         let encoding = self.runner.encoding(format);
         let finish = |job: Job<'a>, outputs: &mut Outputs| {
             Ok(match target.is_numbered() {
-                true => job.for_each(encoding, |frame, file| {
-                    outputs.create(&target.frame(frame), true)?.write_all(file)
-                })?,
+                true => job
+                    .for_each(encoding, |frame, file| {
+                        outputs.create(&target.frame(frame), true)?.write_all(file)
+                    })
+                    .map_err(name_the_output)?,
                 false => job.write(encoding, create(outputs, target)?)?,
             })
         };

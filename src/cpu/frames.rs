@@ -90,10 +90,6 @@ impl Frames for HostFrames {
         self.shape
     }
 
-    fn depth(&self) -> Depth {
-        self.depth
-    }
-
     fn slice(&self, frames: Range<usize>) -> Self {
         Self {
             shape: self.shape.times(frames.len()),

@@ -5,11 +5,10 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::driver::{Array, Rows2d, Sampling, Texture};
+use super::driver::Rows2d;
 use super::{Cuda, Gpu, GpuFrames};
 use crate::backend::Frames;
-use crate::input::{Data, Input};
-use crate::model::{Depth, Edge, Error, Result, Shape, Timeline};
+use crate::model::{Depth, Error, Result, Shape, Timeline};
 
 /// Frames of 8-bit straight-alpha RGBA in device memory, in the device's primary context.
 ///
@@ -35,12 +34,12 @@ use crate::model::{Depth, Edge, Error, Result, Shape, Timeline};
 pub struct DeviceFrames {
     pub(crate) shape: Shape,
     pub(crate) timeline: Option<Timeline>,
-    memory: Memory,
+    pub(super) memory: Memory,
 }
 
-enum Memory {
+pub(super) enum Memory {
     Pooled(GpuFrames, Arc<Gpu>),
-    Foreign { pointer: u64, pitch: usize, stream: usize },
+    Foreign { pointer: u64, pitch: usize, stream: usize, writable: bool },
 }
 
 impl DeviceFrames {
@@ -63,8 +62,28 @@ impl DeviceFrames {
         Self {
             shape: Shape { width, height, count },
             timeline: None,
-            memory: Memory::Foreign { pointer, pitch, stream },
+            memory: Memory::Foreign { pointer, pitch, stream, writable: false },
         }
+    }
+
+    /// As [`Self::from_raw`], for memory that [`Job::write_device`](crate::Job::write_device) may
+    /// also write. A job writes only after the work that is queued on `stream`, and leaves the
+    /// padding between rows alone.
+    ///
+    /// # Safety
+    ///
+    /// As for `from_raw`. The device must also be able to write the memory, and while a job does,
+    /// nothing else may use it, that job's input included.
+    pub unsafe fn from_raw_mut(
+        pointer: u64,
+        pitch: usize,
+        width: u32,
+        height: u32,
+        count: usize,
+        stream: usize,
+    ) -> Self {
+        let memory = Memory::Foreign { pointer, pitch, stream, writable: true };
+        Self { shape: Shape { width, height, count }, timeline: None, memory }
     }
 
     /// The device address (a `CUdeviceptr`) of the first pixel.
@@ -95,39 +114,19 @@ impl DeviceFrames {
         self.shape.count
     }
 
-    /// How long each frame is shown. Empty for frames made by [`Self::from_raw`].
+    /// How long each frame is shown. Empty unless one job made all of them.
     pub fn delays(&self) -> Vec<Duration> {
         self.timeline.as_ref().map(Timeline::durations).unwrap_or_default()
     }
 
-    /// Copies one of a job's frames into a CUDA array and makes a texture object on it. The copy
-    /// is complete on return. Arrays are not counted against the engine's memory cap.
-    pub fn texture(&self, frame: usize, options: TextureOptions) -> Result<DeviceTexture> {
-        let Memory::Pooled(_, gpu) = &self.memory else {
-            return Err(Error::options("textures are made only from frames that a job returned"));
-        };
-        if frame >= self.shape.count {
-            return Err(Error::options(format!(
-                "there is no frame {frame}: the last is {}",
-                self.shape.count - 1
-            )));
-        }
-        let array = Array::new(&gpu.resources.context, self.shape.width, self.shape.height)?;
-        let cuda = Cuda::new(gpu, Arc::default())?;
-        let _bound = cuda.queue.bind()?;
-        // SAFETY: the frame is ours, and the queue drains before this returns.
-        unsafe { cuda.queue.copy_to_array(self.rows(frame..frame + 1), &array)? };
-        cuda.queue.wait()?;
-        Ok(DeviceTexture { texture: Texture::of_array(&array, options.0)?, array })
-    }
-
-    fn rows(&self, frames: Range<usize>) -> Rows2d {
+    pub(super) fn rows(&self, frames: Range<usize>) -> Rows2d {
         let base = match &self.memory {
             Memory::Pooled(frames, _) => frames.address().raw(),
             Memory::Foreign { pointer, .. } => *pointer,
         };
-        let (pitch, width, height) =
-            (self.pitch(), self.shape.width as usize, self.shape.height as usize);
+        let pitch = self.pitch();
+        let width = self.shape.width as usize;
+        let height = self.shape.height as usize;
         Rows2d {
             address: base + (frames.start * height * pitch) as u64,
             pitch,
@@ -136,26 +135,33 @@ impl DeviceFrames {
         }
     }
 
-    /// The `wanted` frames, which are in order and at least one.
-    pub(crate) fn import(&self, cuda: &Cuda<'_>, wanted: &[usize]) -> Result<GpuFrames> {
-        let runs = wanted.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
-        match (&self.memory, &runs.clone().collect::<Vec<_>>()[..]) {
-            (Memory::Pooled(_, gpu), _)
-                if gpu.resources.context.ordinal != cuda.gpu.resources.context.ordinal =>
+    /// Checks that a job can use the memory, and makes the job wait for the caller's work on it.
+    pub(super) fn lend_to(&self, cuda: &Cuda<'_>) -> Result<()> {
+        match &self.memory {
+            Memory::Pooled(_, gpu)
+                if gpu.resources.context.ordinal != cuda.queue.context().ordinal =>
             {
-                return Err(Error::options("the frames are on another device than the engine's"));
+                Err(Error::options("the frames are on another device than the engine's"))
             }
-            (Memory::Pooled(frames, _), [run]) => return Ok(frames.slice(run.clone())),
-            (Memory::Pooled(..), _) => {}
-            _ if self.pitch() < 4 * self.shape.width as usize => {
-                return Err(Error::input(format!(
-                    "a pitch of {} bytes is too short for {} frames",
-                    self.pitch(),
-                    self.shape
-                )));
+            Memory::Pooled(..) => Ok(()),
+            Memory::Foreign { pitch, .. } if *pitch < 4 * self.shape.width as usize => {
+                let shape = self.shape;
+                Err(Error::input(format!(
+                    "a pitch of {pitch} bytes is too short for {shape} frames"
+                )))
             }
             // SAFETY: the contract of `from_raw`.
-            (Memory::Foreign { stream, .. }, _) => unsafe { cuda.queue.follow(*stream)? },
+            Memory::Foreign { stream, .. } => unsafe { cuda.queue.follow(*stream) },
+        }
+    }
+
+    /// The `wanted` frames, which are in order and at least one.
+    pub(crate) fn import(&self, cuda: &Cuda<'_>, wanted: &[usize]) -> Result<GpuFrames> {
+        self.lend_to(cuda)?;
+        let runs = wanted.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
+        let runs: Vec<Range<usize>> = runs.collect();
+        if let (Memory::Pooled(frames, _), [run]) = (&self.memory, &runs[..]) {
+            return Ok(frames.slice(run.clone()));
         }
         let frames = GpuFrames::new(&cuda.queue, self.shape.times(wanted.len()), Depth::Eight)?;
         let mut copied = 0;
@@ -171,85 +177,14 @@ impl DeviceFrames {
 
 impl Cuda<'_> {
     /// Room for a job's whole result.
-    pub fn allocate(&self, shape: Shape) -> Result<GpuFrames> {
-        GpuFrames::new(&self.queue, shape, Depth::Eight)
-    }
-
-    /// Copies `from` to `to`, unless it was made there.
-    pub fn place(&self, from: &GpuFrames, to: &GpuFrames) -> Result<()> {
-        if from.address().raw() == to.address().raw() {
-            return Ok(());
-        }
-        // SAFETY: a buffer of this job retires only when the queue drains, and an input outlives it.
-        unsafe { self.queue.copy_rows(from.rows(), to.slice(0..from.shape.count).rows()) }
-    }
-
-    pub fn export(&self, frames: GpuFrames, timeline: Timeline) -> Result<DeviceFrames> {
-        self.queue.wait()?;
-        Ok(DeviceFrames {
-            shape: frames.shape,
-            timeline: Some(timeline),
-            memory: Memory::Pooled(frames, self.gpu.clone()),
-        })
-    }
-}
-
-impl<'a> From<&'a DeviceFrames> for Input<'a> {
-    fn from(frames: &'a DeviceFrames) -> Self {
-        Self::of(Data::Device(frames))
+    pub fn allocate(&self, shape: Shape) -> Result<DeviceFrames> {
+        let frames = GpuFrames::new(&self.queue, shape, Depth::Eight)?;
+        Ok(DeviceFrames { shape, timeline: None, memory: Memory::Pooled(frames, self.gpu.clone()) })
     }
 }
 
 impl fmt::Debug for DeviceFrames {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "DeviceFrames({} of {} at {:#x})", self.shape.count, self.shape, self.pointer())
-    }
-}
-
-/// How a [`DeviceTexture`] is sampled. Default: the nearest texel, clamped at the edges.
-#[derive(Clone, Copy, Debug, Default)]
-#[must_use]
-pub struct TextureOptions(Sampling);
-
-impl TextureOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Turns linear filtering on or off.
-    pub fn linear(self, linear: bool) -> Self {
-        Self(Sampling { linear, ..self.0 })
-    }
-
-    /// What lies outside the frame.
-    pub fn edge(self, edge: Edge) -> Self {
-        Self(Sampling { border: edge == Edge::Border, ..self.0 })
-    }
-}
-
-/// One frame as a CUDA array with a texture object. Read it with `tex2D<float4>`, which gives
-/// straight-alpha RGBA from 0 to 1; coordinates are in pixels, with centres at +0.5. Wait for your
-/// kernels before you drop it.
-pub struct DeviceTexture {
-    texture: Texture,
-    array: Array,
-}
-
-impl DeviceTexture {
-    /// The `CUtexObject`, to pass to a kernel as a `cudaTextureObject_t`.
-    pub fn object(&self) -> u64 {
-        self.texture.handle
-    }
-
-    /// The `CUarray`, of four 8-bit channels.
-    pub fn array(&self) -> usize {
-        self.array.handle()
-    }
-}
-
-impl fmt::Debug for DeviceTexture {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "DeviceTexture({})", self.object())
     }
 }

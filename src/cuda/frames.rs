@@ -84,10 +84,6 @@ impl Frames for GpuFrames {
         self.shape
     }
 
-    fn depth(&self) -> Depth {
-        self.depth
-    }
-
     fn slice(&self, frames: Range<usize>) -> Self {
         let offset = self.offset + frames.start * self.frame_words();
         Self { shape: self.shape.times(frames.len()), offset, ..self.clone() }

@@ -9,6 +9,8 @@ mod carve;
 mod composite;
 mod driver;
 mod export;
+mod export_texture;
+mod fill;
 mod frames;
 mod lzw;
 mod palettise;
@@ -17,9 +19,13 @@ mod share;
 
 use std::sync::Arc;
 
+#[cfg(test)]
+pub(crate) use driver::faults;
 pub(crate) use driver::list;
 use driver::{Bound, Context, Kernel, Pinned, Queue, Resources};
-pub use export::{DeviceFrames, DeviceTexture, TextureOptions};
+pub use export::DeviceFrames;
+pub use export_texture::{DeviceTexture, TextureOptions};
+pub(crate) use fill::Filler;
 use frames::{Canvas, GpuFrames};
 pub(crate) use lzw::Indices;
 

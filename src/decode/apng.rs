@@ -6,9 +6,9 @@ use std::time::Duration;
 use png::{BlendOp, ColorType, DisposeOp, Transformations};
 
 use super::layers::{Layer, Layers};
-use super::{Content, Source};
+use super::{Bytes, Listing};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE};
-use crate::model::{ColorInfo, Delay, Error, Limits, Rect, Result, Shape, Timeline};
+use crate::model::{Delay, Error, ErrorKind, Limits, Rect, Result, Shape, Timeline};
 
 /// Each chunk of a PNG, as its name and as much of its data as is there.
 pub(crate) fn chunks(png: &[u8]) -> impl Iterator<Item = ([u8; 4], &[u8])> {
@@ -22,17 +22,13 @@ pub(crate) fn chunks(png: &[u8]) -> impl Iterator<Item = ([u8; 4], &[u8])> {
     })
 }
 
-/// Turns a still PNG's source into an animation's, if it has more than the still to show.
-pub(super) fn upgrade<'a>(
-    still: Source<'a>,
-    bytes: &'a [u8],
-    limits: &Limits,
-) -> Result<Source<'a>> {
+/// The listing of a PNG's animation, if it has more than the still to show.
+pub(super) fn open(still: &Listing, bytes: &[u8], limits: &Limits) -> Result<Option<Listing>> {
     let header = || chunks(bytes).take_while(|(name, _)| name != b"IDAT");
     let control = (still.format == "png").then(|| header().find(|(name, _)| name == b"acTL"));
-    let Some((_, &[a, b, c, d, e, f, g, h])) = control.flatten() else { return Ok(still) };
+    let Some((_, &[a, b, c, d, e, f, g, h])) = control.flatten() else { return Ok(None) };
     let promised = u32::from_be_bytes([a, b, c, d]) as usize;
-    let info = reader(bytes)?.info().size();
+    let info = reader(Bytes::Borrowed(bytes))?.info().size();
     let shape = Shape::still(info.0, info.1);
 
     let mut timeline = Timeline { delays: Vec::new(), plays: u32::from_be_bytes([e, f, g, h]) };
@@ -49,18 +45,18 @@ pub(super) fn upgrade<'a>(
     }
     let found = timeline.delays.len();
     if found == 0 {
-        return Ok(still);
+        return Ok(None);
     }
-    Ok(Source {
-        color: ColorInfo { deep: false, ..still.color },
+    Ok(Some(Listing {
+        color: still.color.clone(),
         damage: (found < promised).then(|| format!("the file is cut off before frame {found}")),
-        ..Source::new("apng", shape, timeline, Content::Apng(bytes))
-    })
+        ..Listing::new("apng", shape, timeline)
+    }))
 }
 
-type Reader<'a> = png::Reader<Cursor<&'a [u8]>>;
+type Reader<'a> = png::Reader<Cursor<Bytes<'a>>>;
 
-fn reader(bytes: &[u8]) -> Result<Reader<'_>> {
+fn reader(bytes: Bytes<'_>) -> Result<Reader<'_>> {
     let mut decoder = png::Decoder::new(Cursor::new(bytes));
     // The png crate counts each frame's row buffer against its limit and never gives it back, so
     // the chunks that could inflate are skipped and the limit is lifted.
@@ -68,17 +64,19 @@ fn reader(bytes: &[u8]) -> Result<Reader<'_>> {
     decoder.set_ignore_iccp_chunk(true);
     decoder.set_limits(png::Limits { bytes: usize::MAX });
     decoder.set_transformations(Transformations::normalize_to_color8() | Transformations::ALPHA);
-    decoder.read_info().map_err(|error| Error::input(format!("cannot decode the picture: {error}")))
+    decoder.read_info().map_err(|error| {
+        Error::caused(ErrorKind::BadInput, error).about("cannot decode the picture")
+    })
 }
 
-pub(super) fn layers(bytes: &[u8]) -> Result<Layers<'_>> {
+pub(super) fn layers(bytes: Bytes<'_>) -> Result<Layers<'_>> {
     let mut reader = reader(bytes)?;
     let mut buffer = vec![0; reader.output_buffer_size().unwrap_or_default()];
     let mut failed = false;
     Ok(Box::new(std::iter::from_fn(move || {
         let layer = (!failed).then(|| next_layer(&mut reader, &mut buffer))?;
         failed = layer.is_err();
-        Some(layer.map_err(|error| error.to_string()))
+        Some(layer.map_err(|error| Error::caused(ErrorKind::BadInput, error)))
     })))
 }
 

@@ -1,9 +1,11 @@
 //! Plays APNG and WebP animations, whose frames are RGBA layers with partial alpha.
 
-use super::{Content, apng, webp};
+use std::sync::Arc;
+
+use super::{Bytes, apng, webp};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
 use crate::cpu::pixel;
-use crate::model::{Error, Picture, Rect, Result, Shape, Watch};
+use crate::model::{Picture, Rect, Result, Shape, Watch};
 
 pub(super) struct Layer {
     pub rect: Rect,
@@ -13,30 +15,63 @@ pub(super) struct Layer {
     pub disposal: u32,
 }
 
-/// An animation's layers in order. An error is the cause, in words.
-pub(super) type Layers<'a> = Box<dyn Iterator<Item = std::result::Result<Layer, String>> + 'a>;
+/// An animation's layers in order.
+pub(super) type Layers<'a> = Box<dyn Iterator<Item = Result<Layer>> + 'a>;
 
-pub(crate) struct Player<'a> {
+pub(super) enum Animation<'a> {
+    Apng(Bytes<'a>),
+    WebP(Bytes<'a>, Arc<[webp::WebPFrame]>),
+}
+
+/// Gives an animation's frames by their numbers.
+pub(super) struct Player<'a> {
+    animation: Animation<'a>,
+    size: Shape,
+    playing: Option<Playback<'a>>,
+}
+
+impl<'a> Player<'a> {
+    pub fn new(animation: Animation<'a>, size: Shape) -> Self {
+        Self { animation, size, playing: None }
+    }
+
+    /// `wanted` is in order. If it begins with a frame that has been passed, play starts again.
+    pub fn pictures(&mut self, wanted: &[usize], watch: &Watch<'_>) -> Result<Vec<Picture>> {
+        let playback = match self.playing.take().filter(|playback| playback.frame <= wanted[0]) {
+            Some(playback) => playback,
+            None => self.start()?,
+        };
+        let playback = self.playing.insert(playback);
+        let picture = |&frame: &usize| {
+            while playback.frame <= frame {
+                playback.advance(watch)?;
+            }
+            Ok(playback.canvas.clone())
+        };
+        wanted.iter().map(picture).collect()
+    }
+
+    fn start(&self) -> Result<Playback<'a>> {
+        let layers = match &self.animation {
+            Animation::Apng(bytes) => apng::layers(bytes.clone())?,
+            Animation::WebP(bytes, frames) => webp::layers(bytes.clone(), frames.clone()),
+        };
+        Ok(Playback { layers, canvas: Picture::blank(self.size), pending: None, frame: 0 })
+    }
+}
+
+struct Playback<'a> {
     layers: Layers<'a>,
     canvas: Picture,
     /// What the last frame's disposal puts back.
     pending: Option<(Rect, Vec<u32>)>,
+    /// The next frame.
     frame: usize,
 }
 
-impl<'a> Player<'a> {
-    /// `None` for content that is not made of layers.
-    pub fn new(content: &'a Content<'a>, shape: Shape) -> Result<Option<Self>> {
-        let layers = match content {
-            Content::Apng(bytes) => apng::layers(bytes)?,
-            Content::WebP(frames) => webp::layers(frames),
-            _ => return Ok(None),
-        };
-        Ok(Some(Self { layers, canvas: Picture::blank(shape), pending: None, frame: 0 }))
-    }
-
-    /// The next frame. One that cannot be decoded leaves the canvas as it is.
-    pub fn next(&mut self, watch: &Watch<'_>) -> Result<&Picture> {
+impl Playback<'_> {
+    /// Draws the next frame. One that cannot be decoded leaves the canvas as it is.
+    fn advance(&mut self, watch: &Watch<'_>) -> Result<()> {
         watch.check()?;
         if let Some((rect, pixels)) = self.pending.take() {
             for (y, line) in rect.rows().zip(pixels.chunks_exact(rect.width() as usize)) {
@@ -52,13 +87,13 @@ impl<'a> Player<'a> {
                 watch.damaged(format!("frame {} lies outside the canvas", self.frame))?
             }
             Some(Err(cause)) if self.frame == 0 => {
-                return Err(Error::input(format!("cannot decode the first frame: {cause}")));
+                return Err(cause.about("cannot decode the first frame"));
             }
             Some(Err(cause)) => watch.damaged(format!("frame {}: {cause}", self.frame))?,
             None => {}
         }
         self.frame += 1;
-        Ok(&self.canvas)
+        Ok(())
     }
 
     fn draw(&mut self, layer: &Layer) {

@@ -1,106 +1,142 @@
-//! Bytes to a still, or to an animation's patches. Nothing here knows of backends.
+//! Bytes, a pipe or the caller's pixels to a stream.
+//!
+//! Opening an input reads its headers and needs no backend, so that one can be chosen for it.
 
 pub mod apng;
+mod bytes;
 pub mod gif;
-pub mod layers;
-pub mod still;
+mod layers;
+mod listing;
+mod memory;
+mod seam_map;
+mod still;
 pub mod webp;
 
-use crate::input::{Data, Input};
-use crate::model::{ColorInfo, Error, Info, Limits, Result, Shape, Timeline, within};
+use std::rc::Rc;
+
+use bytes::Bytes;
+
+use crate::backend::{Backend, LzwData, Transfer};
+use crate::model::{Delay, Error, Info, Limits, Picture, Raster, Result, Selection, Watch};
+use crate::stream::{Boxed, Header, Picked};
+pub(crate) use listing::Listing;
+pub(crate) use memory::Memory;
 
 /// An input whose headers have been read and found within the limits.
 pub(crate) struct Source<'a> {
-    pub format: String,
-    pub shape: Shape,
-    pub timeline: Timeline,
-    pub color: ColorInfo,
-    pub content: Content<'a>,
-    /// What is wrong with the file's structure, if it is still usable.
-    pub damage: Option<String>,
+    listing: Listing,
+    content: Content<'a>,
 }
 
-pub(crate) enum Content<'a> {
+enum Content<'a> {
     Gif(gif::Gif<'a>),
-    Apng(&'a [u8]),
-    WebP(Vec<webp::WebPFrame<'a>>),
-    Still(&'a [u8]),
-    Rgba(&'a [u8]),
-    #[cfg(feature = "cuda")]
-    Device(&'a crate::DeviceFrames),
+    Layers(layers::Animation<'a>),
+    Still(Bytes<'a>),
+    Rasters(Vec<Raster<'a>>),
 }
 
 impl<'a> Source<'a> {
-    pub fn open(input: Input<'a>, limits: &Limits) -> Result<Self> {
-        let steady = |count: usize| Timeline {
-            delays: vec![input.delay; count],
-            plays: u32::from(count == 1),
-        };
-        let source = match input.data {
-            Data::Encoded(bytes) => Self::sniff(bytes, limits)?,
-            Data::Rgba(shape, pixels) => {
-                limits.check_input(shape)?;
-                if pixels.is_empty() || pixels.len() % shape.bytes() != 0 {
-                    let (given, each) = (pixels.len(), shape.bytes());
-                    return Err(Error::input(format!(
-                        "{given} bytes are not whole {shape} RGBA frames of {each} bytes"
-                    )));
-                }
-                let shape = shape.times(pixels.len() / shape.bytes());
-                limits.check_input(shape)?;
-                Self::new("rgba", shape, steady(shape.count), Content::Rgba(pixels))
-            }
-            #[cfg(feature = "cuda")]
-            Data::Device(frames) => {
-                limits.check_input(frames.shape)?;
-                let timeline =
-                    frames.timeline.clone().unwrap_or_else(|| steady(frames.shape.count));
-                Self::new("rgba", frames.shape, timeline, Content::Device(frames))
-            }
-        };
-        if source.shape.count == 0 {
-            let cause = source.damage.map(|damage| format!(": {damage}")).unwrap_or_default();
-            return Err(Error::input(format!("the file has no frame{cause}")));
-        }
-        limits.check_input(source.shape)?;
-        Ok(source)
+    pub fn of_bytes(bytes: &'a [u8], limits: &Limits) -> Result<Self> {
+        Self::of_file(Bytes::Borrowed(bytes), limits)
     }
 
-    fn new(format: &str, shape: Shape, timeline: Timeline, content: Content<'a>) -> Self {
-        let shape = shape.times(timeline.delays.len());
-        Self {
-            format: format.into(),
-            shape,
-            timeline,
-            color: ColorInfo::default(),
-            content,
-            damage: None,
-        }
+    /// `delay` is for frames that bring none.
+    pub fn of_memory(memory: Memory<'a>, delay: Delay, limits: &Limits) -> Result<Self> {
+        Self::checked(memory.open(delay, limits)?, limits)
     }
 
-    fn sniff(bytes: &'a [u8], limits: &Limits) -> Result<Self> {
-        within(bytes.len() as u64, limits.input_bytes, "bytes", || {
-            "the input has at least".into()
-        })?;
-        if bytes.is_empty() {
-            Err(Error::input("the input is empty"))
-        } else if bytes.starts_with(b"GIF8") {
-            gif::open(bytes, limits)
-        } else if let Some(source) = webp::open(bytes, limits)? {
-            Ok(source)
+    fn of_file(bytes: Bytes<'a>, limits: &Limits) -> Result<Self> {
+        limits.check_held_input(bytes.len() as u64)?;
+        let opened = if bytes.is_empty() {
+            return Err(Error::input("the input is empty"));
+        } else if gif::is_gif(&bytes) {
+            let (listing, gif) = gif::open(bytes, limits)?;
+            (listing, Content::Gif(gif))
+        } else if let Some((listing, frames)) = webp::open(&bytes, limits)? {
+            (listing, Content::Layers(layers::Animation::WebP(bytes, frames.into())))
         } else {
-            apng::upgrade(still::open(bytes, limits)?, bytes, limits)
-        }
+            let still = still::open(&bytes, limits)?;
+            match apng::open(&still, &bytes, limits)? {
+                Some(listing) => (listing, Content::Layers(layers::Animation::Apng(bytes))),
+                None => (still, Content::Still(bytes)),
+            }
+        };
+        Self::checked(opened, limits)
+    }
+
+    fn checked((listing, content): (Listing, Content<'a>), limits: &Limits) -> Result<Self> {
+        listing.check(limits)?;
+        Ok(Self { listing, content })
     }
 
     pub fn info(self) -> Info {
-        let (width, height) = self.shape.size();
-        Info {
-            format: self.format,
-            width,
-            height,
-            plays: self.timeline.plays,
-            delays: self.timeline.durations(),
+        self.listing.info()
+    }
+
+    pub fn select(self, selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
+        let (header, selection) = self.listing.select(selection, watch)?;
+        Ok(Selected { header, selection, content: self.content })
+    }
+}
+
+/// The frames of an input that a job keeps.
+pub(crate) struct Selected<'a> {
+    pub header: Header,
+    selection: Selection,
+    content: Content<'a>,
+}
+
+impl<'a> Selected<'a> {
+    /// A GIF's compressed data, up to the last frame that is kept.
+    pub fn lzw_data(&self) -> Option<impl Iterator<Item = LzwData<'_>>> {
+        match &self.content {
+            Content::Gif(gif) => Some(gif.data(0..self.selection.end)),
+            _ => None,
         }
     }
+
+    /// `head_start` is a GIF's first window, if that has been decoded already.
+    pub fn stream<B: Backend + 'a>(
+        self,
+        backend: Rc<B>,
+        limits: Limits,
+        head_start: Option<gif::Window<B::Indices>>,
+    ) -> Boxed<'a, B> {
+        let Self { header, selection, content } = self;
+        let size = header.size;
+        match content {
+            Content::Gif(gif) => {
+                Box::new(gif::Reader::new(backend, gif, header, selection, head_start))
+            }
+            Content::Layers(animation) => {
+                let mut player = layers::Player::new(animation, size);
+                Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
+                    let watch = backend.watch();
+                    let pictures = watch.stage("decode", || player.pictures(wanted, watch))?;
+                    upload(&*backend, pictures.iter().map(Picture::raster))
+                }))
+            }
+            Content::Still(bytes) => {
+                Box::new(Picked::new(header, selection, move |_: &[usize]| {
+                    let watch = backend.watch();
+                    let image =
+                        watch.stage("decode", || still::decode(&bytes, size, limits, watch))?;
+                    memory::upload_image(&*backend, &image)
+                }))
+            }
+            Content::Rasters(rasters) => {
+                Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
+                    upload(&*backend, wanted.iter().map(|&frame| rasters[frame]))
+                }))
+            }
+        }
+    }
+}
+
+fn upload<'a, B: Transfer>(
+    backend: &B,
+    rasters: impl IntoIterator<Item = Raster<'a>>,
+) -> Result<B::Frames> {
+    let rasters: Vec<Raster<'a>> = rasters.into_iter().collect();
+    backend.stage("upload", || backend.upload(&rasters))
 }

@@ -6,19 +6,17 @@ use image::codecs::tiff::TiffDecoder;
 use image::metadata::Orientation::{self, Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
-use super::{Content, Source};
-use crate::model::{ColorInfo, Error, ErrorKind, Limits, Result, Shape, Timeline, Watch};
+use super::memory::{pixel_format, still_listing};
+use super::{Bytes, Listing};
+use crate::model::{Error, ErrorKind, Limits, Result, Shape, Watch};
 
 /// What a PNG's text and profile may inflate to.
 const PNG_METADATA_BYTES: usize = 32 << 20;
 
 fn codec_error(error: ImageError) -> Error {
-    match error {
-        ImageError::Limits(_) => {
-            Error::new(ErrorKind::Limit, format!("cannot decode the picture: {error}"))
-        }
-        _ => Error::input(format!("cannot decode the picture: {error}")),
-    }
+    let over_limit = matches!(error, ImageError::Limits(_));
+    let kind = if over_limit { ErrorKind::Limit } else { ErrorKind::BadInput };
+    Error::caused(kind, error).about("cannot decode the picture")
 }
 
 fn format_of(bytes: &[u8]) -> Result<ImageFormat> {
@@ -47,9 +45,9 @@ fn decoder<'a>(bytes: &'a [u8], limits: &Limits) -> Result<impl ImageDecoder + '
     reader.into_decoder().map_err(codec_error)
 }
 
-pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Source<'a>> {
+pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Listing> {
     let mut decoder = decoder(bytes, limits)?;
-    let ((width, height), samples) = (decoder.dimensions(), decoder.color_type());
+    let (width, height) = decoder.dimensions();
     let shape = Shape::still(width, height);
     limits.check_input(shape)?;
     let turned =
@@ -62,18 +60,14 @@ pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Source<'a>> {
         }
         _ => decoder.icc_profile(),
     };
-    let color = ColorInfo {
-        icc: icc.ok().flatten(),
-        grey: !samples.has_color(),
-        no_alpha: !samples.has_alpha(),
-        deep: samples.bytes_per_pixel() > samples.channel_count(),
-    };
     // The JPEG decoder fills in a missing end without a word.
     let cut_off = format == ImageFormat::Jpeg && !has_end_marker(bytes);
     let name = format!("{format:?}").to_lowercase();
     let shape = if turned { shape.transposed() } else { shape };
-    let source = Source::new(&name, shape, Timeline::still(), Content::Still(bytes));
-    Ok(Source { color, damage: cut_off.then(|| "the file is cut off".into()), ..source })
+    let mut listing = still_listing(&name, shape, decoder.color_type());
+    listing.color.icc = icc.ok().flatten();
+    listing.damage = cut_off.then(|| "the file is cut off".into());
+    Ok(listing)
 }
 
 /// Whether a JPEG's own end marker is there, whatever follows it or lies inside its metadata.
@@ -91,25 +85,27 @@ fn has_end_marker(bytes: &[u8]) -> bool {
     false
 }
 
-/// Decodes a still of the given shape, the right way up.
-pub(crate) fn decode(
-    bytes: &[u8],
-    shape: Shape,
-    limits: &Limits,
+/// Decodes a still of the given size, the right way up.
+pub(super) fn decode(
+    bytes: &Bytes<'_>,
+    size: Shape,
+    limits: Limits,
     watch: &Watch<'_>,
 ) -> Result<DynamicImage> {
-    let limits = *limits;
     let decode = move |bytes: &[u8]| {
         let mut decoder = decoder(bytes, &limits)?;
         let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-        let deep = decoder.color_type().bytes_per_pixel() > decoder.color_type().channel_count();
         let mut image = DynamicImage::from_decoder(decoder).map_err(codec_error)?;
         image.apply_orientation(orientation);
-        Ok(if deep { image.into_rgba16().into() } else { image.into_rgba8().into() })
+        if (image.width(), image.height()) != size.size() {
+            return Err(Error::input("the picture is not of the size that its header gives"));
+        }
+        // Converting a deep picture here frees its first form before the upload.
+        Ok(if pixel_format(image.color()).is_some() { image } else { image.into_rgba16().into() })
     };
-    if !watch.may_abandon(shape.pixels()) {
+    if !watch.may_abandon(size.pixels()) {
         return decode(bytes);
     }
-    let copy = bytes.to_vec();
-    watch.abandonable(shape.pixels(), move || decode(&copy))
+    let bytes = bytes.to_static();
+    watch.abandonable(size.pixels(), move || decode(&bytes))
 }

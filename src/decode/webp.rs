@@ -1,16 +1,18 @@
 //! Animated WebP. Each frame is decoded as a still, in safe Rust.
 
 use std::io::Cursor;
+use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use image::codecs::webp::WebPDecoder;
 use image::{DynamicImage, ImageDecoder};
 
 use super::layers::{Layer, Layers};
-use super::{Content, Source};
+use super::{Bytes, Listing};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP};
 use crate::cpu::pixel::triples;
-use crate::model::{ColorInfo, Delay, Limits, Rect, Result, Shape, Timeline};
+use crate::model::{ColorInfo, Delay, Error, ErrorKind, Limits, Rect, Result, Shape, Timeline};
 
 /// Flags of the `VP8X` chunk.
 pub(crate) const ANIMATED: u8 = 0x02;
@@ -20,10 +22,11 @@ pub(crate) const HAS_PROFILE: u8 = 0x20;
 const DISPOSES: u8 = 1;
 pub(crate) const REPLACES: u8 = 2;
 
-pub(crate) struct WebPFrame<'a> {
+pub(super) struct WebPFrame {
     rect: Rect,
     flags: u8,
-    chunks: &'a [u8],
+    /// Where its picture's chunks lie in the file.
+    chunks: Range<usize>,
 }
 
 /// Each whole RIFF chunk, as its name and data.
@@ -50,7 +53,7 @@ fn triple(bytes: &[u8], at: usize) -> u32 {
 }
 
 /// `None` for anything but an animated WebP.
-pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Option<Source<'a>>> {
+pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Option<(Listing, Vec<WebPFrame>)>> {
     let Some((head, body)) = bytes.split_first_chunk::<12>() else { return Ok(None) };
     let shape = match chunks(body).next() {
         Some((name, data))
@@ -64,7 +67,8 @@ pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Option<Source
         }
         _ => return Ok(None),
     };
-    let (mut frames, mut color) = (Vec::new(), ColorInfo::default());
+    let mut frames = Vec::new();
+    let mut color = ColorInfo::default();
     let mut timeline = Timeline { delays: Vec::new(), plays: 1 };
     for (name, data) in chunks(body) {
         match (&name, data.len()) {
@@ -75,7 +79,8 @@ pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Option<Source
                 let [x, y, width, height, delay] = [0, 3, 6, 9, 12].map(|at| triple(data, at));
                 let rect = Rect::at(2 * x, 2 * y, width + 1, height + 1);
                 limits.check_input(Shape::still(rect.width(), rect.height()))?;
-                frames.push(WebPFrame { rect, flags: data[15], chunks: &data[16..] });
+                let at = data.as_ptr().addr() - bytes.as_ptr().addr();
+                frames.push(WebPFrame { rect, flags: data[15], chunks: at + 16..at + data.len() });
                 timeline.delays.push(Delay::new(Duration::from_millis(delay.into())));
             }
             _ => {}
@@ -85,29 +90,28 @@ pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Option<Source
     let promised = u32::from_le_bytes([head[4], head[5], head[6], head[7]]) as usize + 8;
     let damage = (bytes.len() < promised)
         .then(|| format!("the file is cut off before frame {}", frames.len()));
-    Ok(Some(Source {
-        color,
-        damage,
-        ..Source::new("webp", shape, timeline, Content::WebP(frames))
-    }))
+    Ok(Some((Listing { color, damage, ..Listing::new("webp", shape, timeline) }, frames)))
 }
 
-pub(super) fn layers<'a>(frames: &'a [WebPFrame<'a>]) -> Layers<'a> {
-    Box::new(frames.iter().map(|frame| {
-        let (width, height) = (frame.rect.width(), frame.rect.height());
-        let separate_alpha = frame.chunks.starts_with(b"ALPH");
-        let header = if separate_alpha { header(HAS_ALPHA, width, height) } else { Vec::new() };
-        let still = chunk(b"RIFF", &[b"WEBP", &header[..], frame.chunks].concat());
-        let decoder = WebPDecoder::new(Cursor::new(still)).map_err(|error| error.to_string())?;
-        if decoder.dimensions() != (width, height) {
-            return Err("its picture is not of the size that it claims".into());
-        }
-        let image = DynamicImage::from_decoder(decoder).map_err(|error| error.to_string())?;
-        Ok(Layer {
-            rect: frame.rect,
-            rgba: image.into_rgba8().into_raw(),
-            blend: frame.flags & REPLACES == 0,
-            disposal: if frame.flags & DISPOSES == 0 { DISPOSE_KEEP } else { DISPOSE_CLEAR },
-        })
-    }))
+pub(super) fn layers(file: Bytes<'_>, frames: Arc<[WebPFrame]>) -> Layers<'_> {
+    Box::new((0..frames.len()).map(move |frame| layer(&file, &frames[frame])))
+}
+
+fn layer(file: &[u8], frame: &WebPFrame) -> Result<Layer> {
+    let bad = |error: image::ImageError| Error::caused(ErrorKind::BadInput, error);
+    let size = (frame.rect.width(), frame.rect.height());
+    let chunks = &file[frame.chunks.clone()];
+    let separate_alpha = chunks.starts_with(b"ALPH");
+    let header = if separate_alpha { header(HAS_ALPHA, size.0, size.1) } else { Vec::new() };
+    let still = chunk(b"RIFF", &[b"WEBP", &header[..], chunks].concat());
+    let decoder = WebPDecoder::new(Cursor::new(still)).map_err(bad)?;
+    if decoder.dimensions() != size {
+        return Err(Error::input("its picture is not of the size that it claims"));
+    }
+    Ok(Layer {
+        rect: frame.rect,
+        rgba: DynamicImage::from_decoder(decoder).map_err(bad)?.into_rgba8().into_raw(),
+        blend: frame.flags & REPLACES == 0,
+        disposal: if frame.flags & DISPOSES == 0 { DISPOSE_KEEP } else { DISPOSE_CLEAR },
+    })
 }

@@ -1,20 +1,21 @@
 //! Animated PNG. Frames are compressed in parallel as stills, whose data is then rewrapped.
 
-use std::io::Write;
+use std::io::{self, Seek, SeekFrom, Write};
 
 use png::chunk::{IDAT, acTL, fcTL, fdAT};
 
-use super::delta::{self, Rules};
+use super::delta::{self, Placement, Rules};
+use super::spool;
 use super::still::profile;
 use crate::backend::Backend;
 use crate::decode::apng::chunks;
-use crate::job::Producer;
-use crate::model::{Error, Picture, Result, Shape};
+use crate::model::{Error, ErrorKind, Picture, Result, Shape};
+use crate::stream::{Header, Output};
 
 fn png_error(error: png::EncodingError) -> Error {
     match error {
         png::EncodingError::IoError(error) => error.into(),
-        other => Error::internal(other),
+        other => Error::caused(ErrorKind::Internal, other),
     }
 }
 
@@ -25,7 +26,8 @@ fn start<W: Write>(
     filter: png::Filter,
 ) -> Result<png::Writer<W>> {
     let mut info = png::Info::with_size(shape.width, shape.height);
-    (info.color_type, info.icc_profile) = (png::ColorType::Rgba, icc.map(Into::into));
+    info.color_type = png::ColorType::Rgba;
+    info.icc_profile = icc.map(Into::into);
     let mut encoder = png::Encoder::with_info(out, info).map_err(png_error)?;
     encoder.set_deflate_compression(png::DeflateCompression::Level(5));
     encoder.set_filter(filter);
@@ -56,37 +58,65 @@ fn fraction(milliseconds: u64) -> u32 {
     ((milliseconds / unit).min(0xffff) << 16 | (1000 / unit)) as u32
 }
 
-pub(super) fn write<B: Backend>(producer: &mut Producer<'_, B>, out: &mut dyn Write) -> Result<()> {
-    let words =
-        |words: &[u32]| words.iter().flat_map(|word| word.to_be_bytes()).collect::<Vec<u8>>();
-    let mut writer =
-        start(out, producer.shape, profile(producer.color, false), png::Filter::NoFilter)?;
-    writer
-        .write_chunk(acTL, &words(&[producer.shape.count as u32, producer.timeline.plays]))
-        .map_err(png_error)?;
-    let delays = producer.timeline.ticks(1000.0);
-    delta::for_each(
-        producer,
-        Rules { grid: 1, holes: true },
-        compress,
-        |frame, placement, data| {
-            let (rect, sequence) = (placement.rect, (2 * frame as u32).saturating_sub(1));
-            let mut control = words(&[
-                sequence,
-                rect.width(),
-                rect.height(),
-                rect.left,
-                rect.top,
-                fraction(delays[frame]),
-            ]);
-            control.extend([png::DisposeOp::None as u8, placement.blend.into()]);
-            writer.write_chunk(fcTL, &control).map_err(png_error)?;
-            match frame {
-                0 => writer.write_chunk(IDAT, &data),
-                _ => writer.write_chunk(fdAT, &[words(&[sequence + 1]), data].concat()),
-            }
-            .map_err(png_error)
-        },
-    )?;
+fn big_endian(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_be_bytes()).collect()
+}
+
+/// Writes all that comes before the frames.
+fn start_animation<W: Write>(out: W, header: &Header, count: usize) -> Result<png::Writer<W>> {
+    let mut writer = start(out, header.size, profile(&header.color, false), png::Filter::NoFilter)?;
+    writer.write_chunk(acTL, &big_endian(&[count as u32, header.plays])).map_err(png_error)?;
+    Ok(writer)
+}
+
+fn write_frame<W: Write>(
+    writer: &mut png::Writer<W>,
+    Placement { frame, milliseconds, rect, blend }: Placement,
+    data: Vec<u8>,
+) -> std::result::Result<(), png::EncodingError> {
+    let sequence = (2 * frame as u32).saturating_sub(1);
+    let mut control = big_endian(&[
+        sequence,
+        rect.width(),
+        rect.height(),
+        rect.left,
+        rect.top,
+        fraction(milliseconds),
+    ]);
+    control.extend([png::DisposeOp::None as u8, blend.into()]);
+    writer.write_chunk(fcTL, &control)?;
+    match frame {
+        0 => writer.write_chunk(IDAT, &data),
+        _ => writer.write_chunk(fdAT, &[big_endian(&[sequence + 1]), data].concat()),
+    }
+}
+
+fn write_counted<B: Backend>(
+    output: &mut Output<'_, B>,
+    count: usize,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let mut writer = start_animation(out, output.header(), count)?;
+    delta::for_each(output, Rules { grid: 1, holes: true }, compress, |placement, data| {
+        write_frame(&mut writer, placement, data).map_err(png_error)
+    })?;
     writer.finish().map_err(png_error)
+}
+
+pub(super) fn write<B: Backend>(output: &mut Output<'_, B>, out: &mut dyn Write) -> Result<()> {
+    /// The chunk that a dropped writer adds.
+    const END_BYTES: usize = 12;
+    if let Some(count) = output.header().count() {
+        return write_counted(output, count, out);
+    }
+    // The number of frames comes first in the file, so its start is written again at the end.
+    let mut file = spool(output.header());
+    write_counted(output, 0, &mut file)?;
+    let mut head = Vec::new();
+    drop(start_animation(&mut head, output.header(), output.made().count)?);
+    head.truncate(head.len() - END_BYTES);
+    out.write_all(&head)?;
+    file.seek(SeekFrom::Start(head.len() as u64))?;
+    io::copy(&mut file, out)?;
+    Ok(())
 }

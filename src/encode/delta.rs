@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::in_parallel;
 use crate::backend::Backend;
 use crate::cpu::pixel::OPAQUE;
-use crate::job::Producer;
-use crate::model::{Picture, Rect, Result, Rows, Shape};
+use crate::model::{Clock, Picture, Rect, Result, Rows, Shape};
+use crate::stream::{HostBatch, Output};
 
 /// Below this share of unchanged pixels, scattering holes through a frame makes it larger.
 const HOLES_SHARE: usize = 2;
@@ -20,19 +20,22 @@ pub(super) struct Rules {
 }
 
 pub(super) struct Placement {
+    pub frame: usize,
+    pub milliseconds: u64,
     pub rect: Rect,
     /// The picture has holes, so it is laid over the last frame and not put in its place.
     pub blend: bool,
 }
 
+/// The rectangle that changed, whether its picture has holes, and that picture.
 fn delta(
     rows: &dyn Rows,
     frame: usize,
     before: Option<(&dyn Rows, usize)>,
     rules: Rules,
-) -> (Placement, Picture) {
+) -> (Rect, bool, Picture) {
     let Some((earlier, at)) = before else {
-        return (Placement { rect: rows.shape().rect(), blend: false }, rows.picture(frame));
+        return (rows.shape().rect(), false, rows.picture(frame));
     };
     let mut rect = Rect::EMPTY;
     for y in 0..rows.shape().height as usize {
@@ -58,29 +61,32 @@ fn delta(
         && pairs().filter(|(now, before)| now == before).count() * HOLES_SHARE > rect.area();
     let pixels =
         pairs().map(|(&now, &before)| if blend && now == before { 0 } else { now }).collect();
-    (Placement { rect, blend }, Picture::new(Shape::still(rect.width(), rect.height()), pixels))
+    (rect, blend, Picture::new(Shape::still(rect.width(), rect.height()), pixels))
 }
 
 /// Compresses what changes in each frame, in parallel, and hands the results to `write` in order.
 pub(super) fn for_each<B: Backend>(
-    producer: &mut Producer<'_, B>,
+    output: &mut Output<'_, B>,
     rules: Rules,
     compress: impl Fn(&Picture) -> Result<Vec<u8>> + Copy + Send + Sync + 'static,
-    mut write: impl FnMut(usize, Placement, Vec<u8>) -> Result<()>,
+    mut write: impl FnMut(Placement, Vec<u8>) -> Result<()>,
 ) -> Result<()> {
-    let (watch, mut last) = (producer.backend.watch(), None::<Arc<dyn Rows>>);
-    producer.download(|rows, first| {
+    let backend = output.backend.clone();
+    let mut clock = Clock::new(1000.0);
+    let mut last: Option<Arc<dyn Rows>> = None;
+    output.download(|HostBatch { rows, delays, first }| {
         let earlier = last.replace(rows.clone());
         let encode = move |rows: &dyn Rows, frame: usize| {
             let before = match frame {
                 0 => earlier.as_deref().map(|earlier| (earlier, earlier.shape().count - 1)),
                 _ => Some((rows, frame - 1)),
             };
-            let (placement, picture) = delta(rows, frame, before, rules);
-            Ok((placement, compress(&picture)?))
+            let (rect, blend, picture) = delta(rows, frame, before, rules);
+            Ok((rect, blend, compress(&picture)?))
         };
-        in_parallel(watch, &rows, encode, |frame, (placement, data)| {
-            write(first + frame, placement, data)
+        in_parallel(backend.watch(), &rows, encode, |frame, (rect, blend, data)| {
+            let milliseconds = clock.ticks(delays[frame]);
+            write(Placement { frame: first + frame, milliseconds, rect, blend }, data)
         })
     })
 }

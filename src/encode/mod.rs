@@ -1,85 +1,88 @@
-//! Frames to files.
+//! A stream to the bytes of files.
 
 mod apng;
+mod atlas;
+mod channels;
 mod delta;
 mod gif;
-mod sheet;
+mod seam_map;
+pub mod sheet;
 mod still;
 mod webp;
 mod y4m;
 
-use std::io::{self, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
+pub use atlas::Atlas;
 use rayon::prelude::*;
-pub use sheet::Atlas;
+use tempfile::SpooledTempFile;
 
 use crate::backend::Backend;
-use crate::job::Producer;
 use crate::model::{Encoding, Format, Result, Rows, Watch};
+use crate::stream::{Header, HostBatch, Output};
 
-/// Writes all of a job's frames as one file.
+/// Writes all frames as one file.
 pub(crate) fn write<B: Backend>(
-    producer: &mut Producer<'_, B>,
+    output: &mut Output<'_, B>,
     encoding: &Encoding,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let (shape, watch) = (producer.shape, producer.backend.watch());
-    encoding.check(shape.count)?;
-    encoding.format.check_size(shape)?;
+    let header = output.header();
+    encoding.check(header.count())?;
+    encoding.format.check_size(header.size)?;
     let mut out = BufWriter::with_capacity(1 << 16, out);
     match encoding.format {
-        Format::Gif => gif::write(producer, encoding, &mut out)?,
-        Format::Y4m => y4m::write(producer, encoding, &mut out)?,
-        Format::Rgba => producer.download(|rows, _| {
-            let frame = |frame: usize| {
-                watch.stage("write", || {
-                    Ok(rows.pieces(frame).try_for_each(|piece| out.write_all(piece))?)
-                })
-            };
-            (0..rows.shape().count).try_for_each(frame)
-        })?,
-        Format::WebP if shape.count > 1 => webp::write(producer, encoding, &mut out)?,
-        Format::Apng => apng::write(producer, &mut out)?,
-        Format::Png if shape.count > 1 => apng::write(producer, &mut out)?,
-        _ => write_stills(producer, encoding, &mut |_, file| out.write_all(file))?,
+        Format::Gif => gif::write(output, encoding, &mut out)?,
+        Format::Y4m => y4m::write(output, encoding, &mut out)?,
+        Format::Rgba => write_rgba(output, &mut out)?,
+        Format::WebP if !header.is_still() => webp::write(output, encoding, &mut out)?,
+        Format::Apng => apng::write(output, &mut out)?,
+        Format::Png if !header.is_still() => apng::write(output, &mut out)?,
+        _ => write_stills(output, encoding, &mut |_, file| Ok(out.write_all(file)?))?,
     }
     Ok(out.flush()?)
 }
 
-/// Hands each of a job's frames to `each` as a file of its own.
+fn write_rgba<B: Backend>(output: &mut Output<'_, B>, out: &mut dyn Write) -> Result<()> {
+    let backend = output.backend.clone();
+    let live = output.header().count().is_none();
+    output.download(|HostBatch { rows, .. }| {
+        for frame in 0..rows.shape().count {
+            let mut pieces = rows.pieces(frame);
+            backend
+                .watch()
+                .stage("write", || Ok(pieces.try_for_each(|piece| out.write_all(piece))?))?;
+        }
+        flush_if(live, out)
+    })
+}
+
+/// Hands each frame to `each`, with its number, as a file of its own.
 pub(crate) fn write_stills<B: Backend>(
-    producer: &mut Producer<'_, B>,
+    output: &mut Output<'_, B>,
     encoding: &Encoding,
-    each: &mut dyn FnMut(usize, &[u8]) -> io::Result<()>,
+    each: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
-    let (watch, color, encoding) =
-        (producer.backend.watch(), Arc::new(producer.color.clone()), *encoding);
-    encoding.format.check_size(producer.shape)?;
-    if matches!(encoding.format, Format::Png | Format::Tiff)
-        && let Some(deep) = producer.deep()?
-    {
-        let pixels = deep.shape.pixels();
-        let file = watch.stage("encode", || {
-            watch.abandonable(pixels, move || still::encode_deep(&deep, &encoding, &color))
-        })?;
-        return Ok(each(0, &file)?);
-    }
-    producer.download(|rows, first| {
-        if encoding.format == Format::Rgba {
-            return (0..rows.shape().count).try_for_each(|frame| {
+    let backend = output.backend.clone();
+    let watch = backend.watch();
+    encoding.format.check_size(output.header().size)?;
+    if encoding.format == Format::Rgba {
+        return output.download(|HostBatch { rows, first, .. }| {
+            (0..rows.shape().count).try_for_each(|frame| {
                 watch.check()?;
-                Ok(match rows.pieces(frame).collect::<Vec<_>>()[..] {
+                match rows.pieces(frame).collect::<Vec<_>>()[..] {
                     [whole] => each(first + frame, whole),
                     ref pieces => each(first + frame, &pieces.concat()),
-                }?)
-            });
-        }
-        let color = color.clone();
-        let encode = move |rows: &dyn Rows, frame: usize| {
-            still::encode(rows.picture(frame), &encoding, &color)
-        };
-        in_parallel(watch, &rows, encode, |frame, file| Ok(each(first + frame, &file)?))
+                }
+            })
+        });
+    }
+    let encoder = still::Encoder::new(encoding, output.header(), watch);
+    output.download(|HostBatch { rows, first, .. }| {
+        let encoder = encoder.clone();
+        let encode = move |rows: &dyn Rows, frame: usize| encoder.frame(rows, frame);
+        in_parallel(watch, &rows, encode, |frame, file| each(first + frame, &file))
     })
 }
 
@@ -90,14 +93,19 @@ fn in_parallel<T: Send + 'static>(
     encode: impl Fn(&dyn Rows, usize) -> Result<T> + Send + Sync + 'static,
     mut write: impl FnMut(usize, T) -> Result<()>,
 ) -> Result<()> {
-    // Small rounds bound both the results held and the work left running after a cancellation.
-    let (shape, round, encode) = (rows.shape(), 4 * rayon::current_num_threads(), Arc::new(encode));
+    let shape = rows.shape();
+    let encode = Arc::new(encode);
+    // Small rounds bound the results that are held.
+    let round = 4 * watch.threads.count();
     for first in (0..shape.count).step_by(round) {
-        let (frames, rows, encode) =
-            (first..shape.count.min(first + round), rows.clone(), encode.clone());
+        let frames = first..shape.count.min(first + round);
         let pixels = shape.pixels() * frames.len();
+        let rows = rows.clone();
+        let encode = encode.clone();
+        let stop = watch.detached();
         let work = move || {
-            frames.into_par_iter().map(|frame| encode(&*rows, frame)).collect::<Result<Vec<T>>>()
+            let one = |frame: usize| stop.check().and_then(|()| encode(&*rows, frame));
+            stop.parallel(|| frames.into_par_iter().map(one).collect::<Result<Vec<T>>>())
         };
         let encoded = watch.stage("encode", || watch.abandonable(pixels, work))?;
         watch.stage("write", || {
@@ -105,4 +113,15 @@ fn in_parallel<T: Send + 'static>(
         })?;
     }
     Ok(())
+}
+
+/// Sends a live stream's output on at once, since more of it may be long in coming.
+fn flush_if(live: bool, out: &mut dyn Write) -> Result<()> {
+    if live { Ok(out.flush()?) } else { Ok(()) }
+}
+
+/// Room for the frames of a file whose header cannot be written until they all are: in memory at
+/// first, and then in a temporary file. A live stream gets little, so that its memory stays flat.
+fn spool(header: &Header) -> SpooledTempFile {
+    tempfile::spooled_tempfile(if header.count().is_some() { 16 << 20 } else { 256 << 10 })
 }

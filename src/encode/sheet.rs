@@ -1,117 +1,105 @@
-//! Sprite sheets and their atlases.
+//! Sprite sheets.
 
 use std::io::Write;
 
-use serde_json::json;
-
-use super::still;
+use super::{Atlas, still};
 use crate::backend::Backend;
-use crate::job::Producer;
-use crate::model::{Encoding, Error, Picture, Result, Shape, Sheet};
+use crate::model::{Clock, Encoding, Error, Limits, Picture, Result, Rows, Shape, Sheet};
+use crate::stream::{HostBatch, Output};
 
-impl Sheet {
-    pub(crate) fn write<B: Backend>(
-        self,
-        producer: &mut Producer<'_, B>,
-        encoding: &Encoding,
-        out: &mut dyn Write,
-    ) -> Result<Atlas> {
-        let (frame, count, watch) =
-            (producer.shape, producer.shape.count as u32, producer.backend.watch());
-        let square = (f64::from(count) * f64::from(frame.height) / f64::from(frame.width))
-            .sqrt()
-            .ceil() as u32;
-        let columns = self.columns.unwrap_or(square).min(count);
+/// Writes all frames as one picture.
+pub(crate) fn write<B: Backend>(
+    output: &mut Output<'_, B>,
+    sheet: Sheet,
+    encoding: &Encoding,
+    out: &mut dyn Write,
+) -> Result<Atlas> {
+    let backend = output.backend.clone();
+    let watch = backend.watch();
+    let header = output.header().clone();
+    let limits = output.limits;
+    let lay_out = |count: usize| {
+        let grid = Grid::new(sheet, header.size.times(count), &limits)?;
+        encoding.format.check_size(grid.size).map(|()| grid)
+    };
+    // The layout depends on the number of frames, so those of a live stream wait for the last.
+    let mut known = header.count().map(lay_out).transpose()?.map(Grid::with_blank_picture);
+    let mut waiting = Vec::new();
+    let mut clock = Clock::new(1000.0);
+    let mut milliseconds = Vec::new();
+    output.download(|HostBatch { rows, delays, first }| {
+        if known.is_none() {
+            lay_out(first + delays.len())?;
+        }
+        milliseconds.extend(delays.iter().map(|&delay| clock.ticks(delay)));
+        for frame in 0..delays.len() {
+            match &mut known {
+                Some((grid, picture)) => grid.paste(picture, first + frame, &*rows, frame),
+                None => waiting.push(rows.picture(frame)),
+            }
+        }
+        Ok(())
+    })?;
+    let (grid, mut picture) = match known {
+        Some(known) => known,
+        None => lay_out(waiting.len())?.with_blank_picture(),
+    };
+    for (number, frame) in waiting.into_iter().enumerate() {
+        grid.paste(&mut picture, number, &frame, 0);
+    }
+
+    let encoder = still::Encoder::new(encoding, &header, watch);
+    let encode = move || encoder.picture(picture);
+    out.write_all(&watch.stage("encode", || watch.abandonable(grid.size.pixels(), encode))?)?;
+    out.flush()?;
+    Ok(Atlas { grid, milliseconds })
+}
+
+/// Where frames lie in a sheet.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Grid {
+    pub size: Shape,
+    pub frame: Shape,
+    columns: u32,
+    padding: u32,
+}
+
+impl Grid {
+    fn new(Sheet { columns, padding }: Sheet, frame: Shape, limits: &Limits) -> Result<Self> {
+        let count = frame.count as u32;
+        let square = (f64::from(count) * f64::from(frame.height) / f64::from(frame.width)).sqrt();
+        let columns = columns.unwrap_or(square.ceil() as u32).min(count);
         if columns == 0 {
             return Err(Error::options("a sheet needs at least one column"));
         }
         let side = |cells: u32, cell: u32| {
-            cells.saturating_mul(cell).saturating_add((cells - 1).saturating_mul(self.padding))
+            cells.saturating_mul(cell).saturating_add((cells - 1).saturating_mul(padding))
         };
         let size =
             Shape::still(side(columns, frame.width), side(count.div_ceil(columns), frame.height));
-        let refuse = |error: Error| {
-            error.about(format!(
-                "a sheet of {count} frames would need {:.1} GB",
-                size.pixels() as f64 * 4e-9
-            ))
-        };
-        producer.limits.check_output("it", size).map_err(refuse)?;
-        encoding.format.check_size(size)?;
-
-        let atlas = Atlas {
-            size,
-            frame,
-            columns,
-            padding: self.padding,
-            milliseconds: producer.timeline.ticks(1000.0),
-        };
-        let mut sheet = Picture::blank(size);
-        producer.download(|rows, first| {
-            for frame in 0..rows.shape().count {
-                let (left, top) = atlas.corner(first + frame);
-                sheet.paste(&*rows, frame, left, top);
-            }
-            Ok(())
+        limits.check_output("it", size).map_err(|error| {
+            let gigabytes = size.pixels() as f64 * 4e-9;
+            error.about(format!("a sheet of {count} frames would need {gigabytes:.1} GB"))
         })?;
-        let (encoding, color) = (*encoding, producer.color.clone());
-        let file = watch.stage("encode", || {
-            watch.abandonable(size.pixels(), move || still::encode(sheet, &encoding, &color))
-        })?;
-        out.write_all(&file)?;
-        out.flush()?;
-        Ok(atlas)
+        Ok(Self { size, frame, columns, padding })
     }
-}
 
-/// Where each frame lies in a sprite sheet, and how long it is shown.
-#[derive(Clone, Debug)]
-pub struct Atlas {
-    size: Shape,
-    frame: Shape,
-    columns: u32,
-    padding: u32,
-    milliseconds: Vec<u64>,
-}
+    fn with_blank_picture(self) -> (Self, Picture) {
+        (self, Picture::blank(self.size))
+    }
 
-impl Atlas {
-    fn corner(&self, frame: usize) -> (usize, usize) {
-        let (columns, padding) = (self.columns as usize, self.padding as usize);
+    pub fn corner(&self, number: usize) -> (usize, usize) {
+        let columns = self.columns as usize;
+        let padding = self.padding as usize;
         (
-            frame % columns * (self.frame.width as usize + padding),
-            frame / columns * (self.frame.height as usize + padding),
+            number % columns * (self.frame.width as usize + padding),
+            number / columns * (self.frame.height as usize + padding),
         )
     }
 
-    /// The atlas in Aseprite's JSON array layout. `image` is the sheet's file name.
-    pub fn to_json(&self, image: &str) -> String {
-        let (w, h) = self.frame.size();
-        let frame = |(number, duration): (usize, &u64)| {
-            let (x, y) = self.corner(number);
-            json!({
-                "filename": number.to_string(),
-                "frame": { "x": x, "y": y, "w": w, "h": h },
-                "rotated": false,
-                "trimmed": false,
-                "spriteSourceSize": { "x": 0, "y": 0, "w": w, "h": h },
-                "sourceSize": { "w": w, "h": h },
-                "duration": duration,
-            })
-        };
-        let atlas = json!({
-            "frames": self.milliseconds.iter().enumerate().map(frame).collect::<Vec<_>>(),
-            "meta": {
-                "app": "frameseam",
-                "version": env!("CARGO_PKG_VERSION"),
-                "image": image,
-                "format": "RGBA8888",
-                "size": { "w": self.size.width, "h": self.size.height },
-                "scale": "1",
-                "frameTags": [{ "name": "all", "from": 0, "to": self.frame.count - 1, "direction": "forward" }],
-                "layers": [],
-                "slices": [],
-            },
-        });
-        format!("{atlas:#}\n")
+    /// Copies one frame of `rows` into the place of frame `number`.
+    fn paste(&self, sheet: &mut Picture, number: usize, rows: &dyn Rows, frame: usize) {
+        let (left, top) = self.corner(number);
+        sheet.paste(rows, frame, left, top);
     }
 }

@@ -1,13 +1,18 @@
 //! One picture to one file, in the colour type that its input had where the format allows.
 
 use std::io::Cursor;
+use std::sync::Arc;
 
 use image::codecs::{bmp::BmpEncoder, png, tiff::TiffEncoder};
 use image::{ExtendedColorType, ImageEncoder};
 
+use super::channels::{Sample, has_alpha, is_grey, keep_channels};
 use super::{gif, webp, y4m};
 use crate::cpu::pixel::{OPAQUE, over};
-use crate::model::{ColorInfo, DeepPicture, Encoding, Error, Format, Picture, Result, Shape};
+use crate::model::{
+    ColorInfo, Depth, Encoding, Error, ErrorKind, Format, Picture, Result, Rows, Shape, Watch,
+};
+use crate::stream::Header;
 
 const JPEG_QUALITY: u8 = 92;
 
@@ -23,73 +28,73 @@ pub(super) fn flatten(picture: &mut Picture, encoding: &Encoding) {
     picture.pixels.iter_mut().for_each(|pixel| *pixel = over(*pixel, below));
 }
 
-pub(super) fn encode(
-    mut picture: Picture,
-    encoding: &Encoding,
-    color: &ColorInfo,
-) -> Result<Vec<u8>> {
-    match encoding.format {
-        Format::Rgba => return Ok(picture.bytes().to_vec()),
-        Format::Gif => return gif::still(&picture, encoding),
-        Format::WebP => return webp::still(&picture, encoding, color),
-        Format::Y4m => return Ok(y4m::still(&picture, encoding)),
-        Format::Jpeg => flatten(&mut picture, encoding),
-        _ => {}
+/// Encodes the frames of one stream as stills. It may outlive their job.
+#[derive(Clone)]
+pub(super) struct Encoder {
+    encoding: Encoding,
+    color: Arc<ColorInfo>,
+    stop: Arc<Watch<'static>>,
+}
+
+impl Encoder {
+    pub fn new(encoding: &Encoding, header: &Header, watch: &Watch<'_>) -> Self {
+        Self { encoding: *encoding, color: header.color.clone(), stop: Arc::new(watch.detached()) }
     }
-    encode_samples::<u8>(
-        bytemuck::cast_slice(&picture.pixels),
-        u8::MAX,
-        picture.shape,
-        encoding,
-        color,
-    )
-}
 
-pub(super) fn encode_deep(
-    picture: &DeepPicture,
-    encoding: &Encoding,
-    color: &ColorInfo,
-) -> Result<Vec<u8>> {
-    encode_samples(&picture.pixels, u16::MAX, picture.shape, encoding, color)
-}
+    pub fn frame(&self, rows: &dyn Rows, frame: usize) -> Result<Vec<u8>> {
+        match rows.depth() {
+            Depth::Eight => self.picture(rows.picture(frame)),
+            Depth::Sixteen => self.samples(&rows.samples::<u16>(frame), rows.shape()),
+        }
+    }
 
-fn encode_samples<T: bytemuck::Pod + PartialEq>(
-    pixels: &[[T; 4]],
-    opaque: T,
-    shape: Shape,
-    encoding: &Encoding,
-    color: &ColorInfo,
-) -> Result<Vec<u8>> {
-    use ExtendedColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
-    let format = encoding.format;
-    let alpha =
-        format != Format::Jpeg && (!color.no_alpha || pixels.iter().any(|p| p[3] != opaque));
-    let holds_grey = !alpha || !matches!(format, Format::Tiff | Format::Bmp);
-    let grey = color.grey && holds_grey && pixels.iter().all(|p| p[0] == p[1] && p[1] == p[2]);
-    let (colors, samples): (_, Vec<T>) = match (grey, alpha) {
-        (true, false) => ([L8, L16], pixels.iter().map(|p| p[0]).collect()),
-        (true, true) => ([La8, La16], pixels.iter().flat_map(|p| [p[0], p[3]]).collect()),
-        (false, false) => ([Rgb8, Rgb16], pixels.iter().flat_map(|p| [p[0], p[1], p[2]]).collect()),
-        (false, true) => ([Rgba8, Rgba16], pixels.as_flattened().to_vec()),
-    };
-    let image = Image {
-        samples: bytemuck::cast_slice(&samples),
-        shape,
-        color: colors[size_of::<T>() - 1],
-        icc: profile(color, grey),
-    };
-    let mut file = Vec::new();
-    match format {
-        Format::Jpeg => image.write_jpeg(&mut file, encoding.quality.unwrap_or(JPEG_QUALITY)),
-        Format::Tiff => image.write(TiffEncoder::new(Cursor::new(&mut file))),
-        Format::Bmp => image.write(BmpEncoder::new(&mut file)),
-        _ => image.write(png::PngEncoder::new_with_quality(
-            &mut file,
-            png::CompressionType::Level(2),
-            png::FilterType::Adaptive,
-        )),
-    }?;
-    Ok(file)
+    pub fn picture(&self, mut picture: Picture) -> Result<Vec<u8>> {
+        let encoding = &self.encoding;
+        match encoding.format {
+            Format::Rgba => return Ok(picture.bytes().to_vec()),
+            Format::Gif => return gif::still(&picture, encoding, &self.stop),
+            Format::WebP => return webp::still(&picture, encoding, &self.color),
+            Format::Y4m => return Ok(y4m::still(&picture, encoding)),
+            Format::Jpeg => flatten(&mut picture, encoding),
+            _ => {}
+        }
+        self.samples(picture.bytes(), picture.shape)
+    }
+
+    fn samples<T: Sample>(&self, rgba: &[T], shape: Shape) -> Result<Vec<u8>> {
+        use ExtendedColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
+        let format = self.encoding.format;
+        let alpha = format != Format::Jpeg && has_alpha(rgba, &self.color);
+        let holds_grey = !alpha || !matches!(format, Format::Tiff | Format::Bmp);
+        let grey = holds_grey && is_grey(rgba, &self.color);
+        let by_depth = match (grey, alpha) {
+            (true, false) => [L8, L16],
+            (true, true) => [La8, La16],
+            (false, false) => [Rgb8, Rgb16],
+            (false, true) => [Rgba8, Rgba16],
+        };
+        let samples = keep_channels(rgba, grey, alpha);
+        let image = Image {
+            samples: bytemuck::cast_slice(&samples),
+            shape,
+            color: by_depth[size_of::<T>() - 1],
+            icc: profile(&self.color, grey),
+        };
+        let mut file = Vec::new();
+        match format {
+            Format::Jpeg => {
+                image.write_jpeg(&mut file, self.encoding.quality.unwrap_or(JPEG_QUALITY))
+            }
+            Format::Tiff => image.write(TiffEncoder::new(Cursor::new(&mut file))),
+            Format::Bmp => image.write(BmpEncoder::new(&mut file)),
+            _ => image.write(png::PngEncoder::new_with_quality(
+                &mut file,
+                png::CompressionType::Level(2),
+                png::FilterType::Adaptive,
+            )),
+        }?;
+        Ok(file)
+    }
 }
 
 struct Image<'a> {
@@ -125,6 +130,6 @@ impl Image<'_> {
     }
 }
 
-fn cannot_encode(cause: impl std::fmt::Display) -> Error {
-    Error::options(format!("cannot encode the picture: {cause}"))
+fn cannot_encode(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::caused(ErrorKind::BadOptions, cause).about("cannot encode the picture")
 }

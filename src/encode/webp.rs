@@ -2,16 +2,14 @@
 
 use std::io::{self, Seek, Write};
 
-use super::delta::{self, Rules};
+use super::delta::{self, Placement, Rules};
+use super::spool;
 use super::still::profile;
 use crate::backend::Backend;
 use crate::cpu::pixel::{OPAQUE, triples};
 use crate::decode::webp::{ANIMATED, HAS_ALPHA, HAS_PROFILE, REPLACES, chunk, chunks, header};
-use crate::job::Producer;
 use crate::model::{ColorInfo, Encoding, Error, Picture, Result, Shape};
-
-/// The file's length comes first, so frames wait: this many bytes in memory, then in a temporary file.
-const SPOOL_BYTES: usize = 16 << 20;
+use crate::stream::Output;
 
 /// The chunks that hold a picture.
 fn compress(picture: &Picture, quality: Option<u8>) -> Result<Vec<u8>> {
@@ -51,29 +49,27 @@ pub(super) fn still(picture: &Picture, encoding: &Encoding, color: &ColorInfo) -
 }
 
 pub(super) fn write<B: Backend>(
-    producer: &mut Producer<'_, B>,
+    output: &mut Output<'_, B>,
     encoding: &Encoding,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let mut body = tempfile::spooled_tempfile(SPOOL_BYTES);
-    body.write_all(&preamble(producer.shape, ANIMATED | HAS_ALPHA, producer.color))?;
-    let plays = u16::try_from(producer.timeline.plays).unwrap_or(u16::MAX);
+    // The file's length comes first, so the rest waits.
+    let header = output.header();
+    let mut body = spool(header);
+    body.write_all(&preamble(header.size, ANIMATED | HAS_ALPHA, &header.color))?;
+    let plays = u16::try_from(header.plays).unwrap_or(u16::MAX);
     body.write_all(&chunk(b"ANIM", &[&[0; 4][..], &plays.to_le_bytes()].concat()))?;
 
-    let (delays, quality) = (producer.timeline.ticks(1000.0), encoding.quality);
+    let quality = encoding.quality;
     let rules = Rules { grid: 2, holes: quality.is_none() };
-    delta::for_each(
-        producer,
-        rules,
-        move |picture| compress(picture, quality),
-        |frame, placement, data| {
-            let (rect, delay) = (placement.rect, delays[frame].min(0xff_ffff) as u32);
-            let mut fields =
-                triples(&[rect.left / 2, rect.top / 2, rect.width() - 1, rect.height() - 1, delay]);
-            fields.push(if placement.blend { 0 } else { REPLACES });
-            Ok(body.write_all(&chunk(b"ANMF", &[fields, data].concat()))?)
-        },
-    )?;
+    let write_frame = |Placement { milliseconds, rect, blend, .. }, data: Vec<u8>| {
+        let delay = milliseconds.min(0xff_ffff) as u32;
+        let mut fields =
+            triples(&[rect.left / 2, rect.top / 2, rect.width() - 1, rect.height() - 1, delay]);
+        fields.push(if blend { 0 } else { REPLACES });
+        Ok(body.write_all(&chunk(b"ANMF", &[fields, data].concat()))?)
+    };
+    delta::for_each(output, rules, move |picture| compress(picture, quality), write_frame)?;
 
     let length = u32::try_from(body.stream_position()?)
         .map_err(|_| Error::options("the output is over WebP's 4 GiB"))?;

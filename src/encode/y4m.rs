@@ -2,11 +2,11 @@
 
 use std::io::Write;
 
-use super::in_parallel;
+use super::{flush_if, in_parallel};
 use crate::backend::Backend;
 use crate::cpu::pixel::channel;
-use crate::job::Producer;
-use crate::model::{Encoding, Picture, Result, Rows, Shape, Timeline};
+use crate::model::{Clock, Delay, Encoding, Picture, Rate, Result, Rows, Shape};
+use crate::stream::{HostBatch, Output, Timing};
 
 /// Each plane's weights of red, green and blue in 65536ths, and its offset.
 const PLANES: [([i32; 3], i32); 3] = [
@@ -15,26 +15,15 @@ const PLANES: [([i32; 3], i32); 3] = [
     ([28_784, -24_103, -4_681], 128),
 ];
 
-fn gcd(a: u64, b: u64) -> u64 {
-    if b == 0 { a } else { gcd(b, a % b) }
+fn rate(timing: &Timing, encoding: &Encoding) -> Rate {
+    match (encoding.fps, timing) {
+        (Some(fps), _) => Rate::new((fps * 1000.0).round() as u64, 1000),
+        (None, Timing::Steady(rate)) => *rate,
+        (None, Timing::Listed(delays)) => Rate::fitting(delays),
+    }
 }
 
-/// Frames a second, as a fraction.
-fn rate(timeline: &Timeline, encoding: &Encoding) -> (u64, u64) {
-    let (frames, seconds) = match encoding.fps {
-        Some(rate) => ((rate * 1000.0).round() as u64, 1000),
-        None => {
-            let micros = timeline
-                .delays
-                .iter()
-                .map(|delay| delay.played.as_micros().min(1_000_000_000) as u64);
-            (1_000_000, micros.fold(0, gcd).max(10_000))
-        }
-    };
-    (frames / gcd(frames, seconds), seconds / gcd(frames, seconds))
-}
-
-fn header(shape: Shape, (frames, seconds): (u64, u64)) -> Vec<u8> {
+fn first_line(shape: Shape, Rate { frames, seconds }: Rate) -> Vec<u8> {
     format!(
         "YUV4MPEG2 W{} H{} F{frames}:{seconds} Ip A1:1 C444 XCOLORRANGE=LIMITED\n",
         shape.width, shape.height
@@ -58,29 +47,50 @@ fn convert(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
 }
 
 pub(super) fn still(picture: &Picture, encoding: &Encoding) -> Vec<u8> {
-    [header(picture.shape, rate(&Timeline::still(), encoding)), convert(picture, 0, encoding)]
-        .concat()
+    let rate = rate(&Timing::Listed([Delay::DEFAULT].into()), encoding);
+    [first_line(picture.shape, rate), convert(picture, 0, encoding)].concat()
 }
 
 pub(super) fn write<B: Backend>(
-    producer: &mut Producer<'_, B>,
+    output: &mut Output<'_, B>,
     encoding: &Encoding,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let (watch, encoding, rate) =
-        (producer.backend.watch(), *encoding, rate(&producer.timeline, encoding));
-    let mut repeats = producer.timeline.ticks(rate.0 as f64 / rate.1 as f64);
-    let total = repeats.iter().fold(0u64, |total, &count| total.saturating_add(count));
-    repeats[0] += u64::from(total == 0);
-    producer
-        .limits
-        .check_total("the video", total.saturating_mul(producer.shape.pixels() as u64))?;
-    out.write_all(&header(producer.shape, rate))?;
-    producer.download(|rows, first| {
-        let encode = move |rows: &dyn Rows, frame: usize| Ok(convert(rows, frame, &encoding));
+    let backend = output.backend.clone();
+    let watch = backend.watch();
+    let header = output.header().clone();
+    let limits = output.limits;
+    let check = |frames: u64| {
+        limits.check_total("the video", frames.saturating_mul(header.size.pixels() as u64))
+    };
+    let rate = rate(&header.timing, encoding);
+    if let Timing::Listed(delays) = &header.timing {
+        let mut clock = Clock::new(rate.per_second());
+        check(delays.iter().map(|&delay| clock.ticks(delay)).fold(0, u64::saturating_add))?;
+    }
+    out.write_all(&first_line(header.size, rate))?;
+
+    let live = header.count().is_none();
+    let keeps_its_rate = live && encoding.fps.is_none();
+    let mut clock = Clock::new(rate.per_second());
+    let mut written: u64 = 0;
+    // The first frame, for as long as it may be that none lasts long enough to be written.
+    let mut stand_in = None;
+    let encoding = *encoding;
+    let encode = move |rows: &dyn Rows, frame: usize| Ok(convert(rows, frame, &encoding));
+    output.download(|HostBatch { rows, delays, .. }| {
         in_parallel(watch, &rows, encode, |frame, planes| {
-            (0..repeats[first + frame])
-                .try_for_each(|_| watch.check().and_then(|()| Ok(out.write_all(&planes)?)))
-        })
-    })
+            let repeats = if keeps_its_rate { 1 } else { clock.ticks(delays[frame]) };
+            written = written.saturating_add(repeats);
+            check(written)?;
+            for _ in 0..repeats {
+                watch.check()?;
+                out.write_all(&planes)?;
+            }
+            stand_in = (written == 0).then(|| stand_in.take().unwrap_or(planes));
+            Ok(())
+        })?;
+        flush_if(live, out)
+    })?;
+    Ok(out.write_all(&stand_in.unwrap_or_default())?)
 }

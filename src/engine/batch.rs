@@ -1,12 +1,41 @@
 //! Many jobs in one call.
 
+use std::time::Duration;
+
 use parking_lot::Mutex;
 
-use super::Engine;
-use crate::job::Job;
+use super::{Engine, Job, gpu};
 
 /// The driver runs kernels from this many streams at once.
 const GPU_WORKERS: usize = 8;
+/// How long a worker waits for its first job. On a pool thread, it may have interrupted work that
+/// the holder of the queue is waiting for, so it must not wait for ever.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// The jobs that have not started.
+struct Queue<'a> {
+    jobs: std::vec::IntoIter<Job<'a>>,
+    taken: usize,
+    /// How many of the next jobs have had their chance of a head start.
+    looked_at: usize,
+}
+
+impl<'a> Queue<'a> {
+    fn look_ahead(&mut self, engine: &Engine) {
+        if self.looked_at == 0 {
+            self.looked_at = gpu::decode_together(engine, self.jobs.as_mut_slice());
+        }
+    }
+
+    /// The next job and its number.
+    fn take(&mut self, engine: &Engine) -> Option<(usize, Job<'a>)> {
+        self.look_ahead(engine);
+        let next = (self.taken, self.jobs.next()?);
+        self.taken += 1;
+        self.looked_at = self.looked_at.saturating_sub(1);
+        Some(next)
+    }
+}
 
 impl Engine {
     /// Runs many of this engine's jobs, of any sizes, and gives their results in order. `finish`
@@ -30,32 +59,20 @@ impl Engine {
         finish: impl Fn(Job<'a>) -> T + Sync,
     ) -> Vec<T> {
         let jobs: Vec<Job<'a>> = jobs.into_iter().collect();
-        let workers =
-            if self.memory().device.cap > 0 { GPU_WORKERS } else { rayon::current_num_threads() }
-                .min(jobs.len());
-        let queue = Mutex::new((jobs.into_iter(), 0));
+        let threads = &self.0.threads;
+        let workers = if self.0.choice.is_started() { GPU_WORKERS } else { threads.count() };
+        let workers = workers.min(jobs.len());
+        let mut queue = Queue { jobs: jobs.into_iter(), taken: 0, looked_at: 0 };
+        queue.look_ahead(self);
+        let queue = Mutex::new(queue);
         let results = Mutex::new(Vec::new());
-        let work = || {
-            loop {
-                let mut queue = queue.lock();
-                #[cfg(feature = "cuda")]
-                if let Some(gpu) = self.0.choice.started() {
-                    crate::job::decode_together(self, gpu, queue.0.as_mut_slice());
-                }
-                let (Some(job), index) = (queue.0.next(), queue.1) else { break };
-                queue.1 += 1;
-                drop(queue);
+        threads.run_together(workers, &|| {
+            let mut next = queue.try_lock_for(PATIENCE).and_then(|mut queue| queue.take(self));
+            while let Some((number, job)) = next {
                 let result = finish(job);
-                results.lock().push((index, result));
+                results.lock().push((number, result));
+                next = queue.lock().take(self);
             }
-        };
-        // A pool thread that waited for helpers could be starving them of the pool.
-        let helpers =
-            if rayon::current_thread_index().is_some() { 0 } else { workers.saturating_sub(1) };
-        std::thread::scope(|scope| {
-            // If a thread cannot be had, the others do its share.
-            (0..helpers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, work)));
-            work();
         });
         let mut results = results.into_inner();
         results.sort_by_key(|(index, _)| *index);

@@ -1,19 +1,27 @@
-//! The engine: it owns a backend and runs jobs.
+//! The engine builds each job's chain of stages, chooses its device, and owns threads and budgets.
+
+// Some of what the engine holds is read only on the way to a GPU.
+#![cfg_attr(not(feature = "cuda"), allow(dead_code))]
 
 mod batch;
-#[cfg(feature = "cuda")]
-mod choice;
+mod destination;
+#[cfg_attr(not(feature = "cuda"), path = "no_gpu.rs")]
+mod gpu;
+mod input;
+mod job;
+mod run;
 mod settings;
 
 use std::fmt;
 use std::sync::Arc;
 
-pub use settings::{Backend, EngineBuilder};
+use crate::model::{
+    Composite, Device, Info, Limits, MemoryStats, Result, Seamcarve, Threads, contain,
+};
 
-use crate::decode::Source;
-use crate::input::Input;
-use crate::job::{Job, Task};
-use crate::model::{Composite, Device, Info, Limits, MemoryStats, Result, Seamcarve, contain};
+pub use input::Input;
+pub use job::{Job, Outcome};
+pub use settings::{Backend, EngineBuilder};
 
 /// Runs jobs, from any number of threads at once. Clones share one GPU context and its pools.
 ///
@@ -32,12 +40,12 @@ use crate::model::{Composite, Device, Info, Limits, MemoryStats, Result, Seamcar
 /// });
 /// ```
 #[derive(Clone)]
-pub struct Engine(pub(crate) Arc<Shared>);
+pub struct Engine(Arc<Shared>);
 
-pub(crate) struct Shared {
-    pub limits: Limits,
-    #[cfg(feature = "cuda")]
-    pub choice: choice::Choice,
+struct Shared {
+    limits: Limits,
+    threads: Threads,
+    choice: gpu::Choice,
 }
 
 impl Default for Engine {
@@ -64,63 +72,48 @@ impl Engine {
     }
 
     fn with(settings: EngineBuilder) -> Self {
-        Self(Arc::new(Shared {
-            limits: settings.limits,
-            #[cfg(feature = "cuda")]
-            choice: choice::Choice::new(settings),
-        }))
+        let choice = gpu::Choice::new(settings.backend, settings.gpu);
+        Self(Arc::new(Shared { limits: settings.limits, threads: settings.threads, choice }))
+    }
+
+    /// A job with no operation yet. As it is, it gives the input's whole frames.
+    pub fn job<'a>(&self, input: impl Into<Input<'a>>) -> Job<'a> {
+        Job::new(self, input.into())
     }
 
     /// A job that composites and resizes.
     pub fn composite<'a>(&self, input: impl Into<Input<'a>>, options: &Composite) -> Job<'a> {
-        Job::new(self, input.into(), Task::Composite(options.clone()))
+        self.job(input).then(options.clone())
     }
 
     /// A job that resizes by content.
     pub fn seamcarve<'a>(&self, input: impl Into<Input<'a>>, options: &Seamcarve) -> Job<'a> {
-        Job::new(self, input.into(), Task::Seamcarve(options.clone()))
+        self.job(input).then(options.clone())
     }
 
     /// Reads an input's headers, under the engine's limits.
     pub fn info<'a>(&self, input: impl Into<Input<'a>>) -> Result<Info> {
-        contain(|| Source::open(input.into(), &self.0.limits).map(Source::info))
+        contain(|| run::info(input.into(), &self.0.limits))
     }
 
     /// Fails once the GPU has had an error that lasts for the life of the process. From then on
     /// jobs fail at once with [`ErrorKind::DeviceLost`](crate::ErrorKind::DeviceLost).
     pub fn health(&self) -> Result<()> {
-        #[cfg(feature = "cuda")]
-        if let Some(gpu) = self.0.choice.started() {
-            return gpu.health();
-        }
-        Ok(())
+        self.0.choice.health()
     }
 
     /// What the pools hold. All zero until the GPU has been started.
     pub fn memory(&self) -> MemoryStats {
-        #[cfg(feature = "cuda")]
-        if let Some(gpu) = self.0.choice.started() {
-            return gpu.stats();
-        }
-        MemoryStats::default()
+        self.0.choice.memory()
     }
 
     /// Gives the pools' idle memory and streams back to the driver.
     pub fn trim(&self) {
-        #[cfg(feature = "cuda")]
-        if let Some(gpu) = self.0.choice.started() {
-            gpu.trim();
-        }
+        self.0.choice.trim();
     }
 }
 
 /// The GPUs, in the order of their numbers. If there is none, the error says why and what to do.
 pub fn devices() -> Result<Vec<Device>> {
-    #[cfg(feature = "cuda")]
-    return crate::cuda::list();
-    #[cfg(not(feature = "cuda"))]
-    Err(crate::Error::new(
-        crate::ErrorKind::NoDevice,
-        "this build has no CUDA backend; build with the `cuda` feature, or use the CPU backend",
-    ))
+    gpu::devices()
 }

@@ -1,7 +1,11 @@
 //! How an engine is set up.
 
+use std::sync::Arc;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
 use super::Engine;
-use crate::model::{GpuSettings, Limits, Lzw, Result, choices};
+use crate::model::{Error, ErrorKind, GpuSettings, Limits, Lzw, Result, Threads, choices};
 
 choices! {
     /// Where jobs run. The results are the same on each.
@@ -13,7 +17,7 @@ choices! {
         Auto = "auto",
         /// The GPU, started when the engine is built. It never falls back.
         Cuda = "cuda",
-        /// The CPU, on rayon's thread pool.
+        /// The CPU, on the engine's threads.
         Cpu = "cpu",
     }
 }
@@ -22,9 +26,12 @@ choices! {
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct EngineBuilder {
-    pub(crate) backend: Backend,
-    pub(crate) limits: Limits,
-    pub(crate) gpu: GpuSettings,
+    pub(super) backend: Backend,
+    pub(super) limits: Limits,
+    pub(super) gpu: GpuSettings,
+    pub(super) threads: Threads,
+    /// The size of a pool that is yet to be made.
+    thread_count: Option<usize>,
 }
 
 impl EngineBuilder {
@@ -70,15 +77,40 @@ impl EngineBuilder {
         self
     }
 
+    /// Gives the engine a pool of its own, of `count` threads. It then starts no other thread, and
+    /// codecs that outlive a cancelled job run on these too. Default: rayon's global pool.
+    ///
+    /// A job also works on the thread that runs it.
+    pub fn threads(self, count: usize) -> Self {
+        Self { thread_count: Some(count), ..self }
+    }
+
+    /// As [`Self::threads`], with a pool that you have made and may share.
+    pub fn thread_pool(self, pool: Arc<ThreadPool>) -> Self {
+        Self { threads: Threads::of(pool), thread_count: None, ..self }
+    }
+
     /// Makes the engine. With [`Backend::Cuda`] this starts the GPU, and fails if it cannot.
-    pub fn build(self) -> Result<Engine> {
-        let (backend, engine) = (self.backend, Engine::with(self));
+    pub fn build(mut self) -> Result<Engine> {
+        if let Some(count) = self.thread_count {
+            self = self.thread_pool(new_pool(count)?);
+        }
+        let backend = self.backend;
+        let engine = Engine::with(self);
         if backend == Backend::Cuda {
-            #[cfg(feature = "cuda")]
-            engine.0.choice.require()?;
-            #[cfg(not(feature = "cuda"))]
-            super::devices()?;
+            engine.0.choice.start()?;
         }
         Ok(engine)
     }
+}
+
+fn new_pool(threads: usize) -> Result<Arc<ThreadPool>> {
+    if threads == 0 {
+        return Err(Error::options("an engine needs at least one thread"));
+    }
+    let pool = ThreadPoolBuilder::new().num_threads(threads);
+    let pool = pool.thread_name(|number| format!("frameseam-{number}")).build();
+    pool.map(Arc::new).map_err(|error| {
+        Error::caused(ErrorKind::OutOfMemory, error).about("cannot start the threads")
+    })
 }

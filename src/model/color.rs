@@ -48,6 +48,4 @@ pub(crate) struct ColorInfo {
     pub icc: Option<Vec<u8>>,
     pub grey: bool,
     pub no_alpha: bool,
-    /// More than 8 bits a channel.
-    pub deep: bool,
 }

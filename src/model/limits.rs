@@ -74,6 +74,10 @@ fn check_frame(what: &str, width: u32, height: u32, limit: u64) -> Result<()> {
 }
 
 impl Limits {
+    pub(crate) fn check_held_input(&self, bytes: u64) -> Result<()> {
+        within(bytes, self.input_bytes, "bytes", || "the input has at least".into())
+    }
+
     pub(crate) fn check_input(&self, shape: Shape) -> Result<()> {
         if shape.pixels() == 0 {
             return Err(Error::input(format!("the picture is {shape} and has no area")));
@@ -90,6 +94,10 @@ impl Limits {
 
     pub(crate) fn check_total(&self, what: &str, pixels: u64) -> Result<()> {
         within(pixels, self.total_pixels, "pixels in all", || format!("{what} has at least"))
+    }
+
+    pub(crate) fn check_carve_work(&self, searched: u64) -> Result<()> {
+        within(searched, self.carve_work, "pixels", || "the carve would search".into())
     }
 
     pub(crate) fn check_held(&self, bytes: usize) -> Result<()> {

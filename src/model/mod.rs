@@ -32,13 +32,13 @@ pub use options::{
     Operation, Seamcarve, Sheet, Temporal, View,
 };
 pub(crate) use options::{Marks, Protection, choices, parsed, text_option, whole};
-pub(crate) use picture::{DeepPicture, Depth, Picture, Rows};
+pub(crate) use picture::{Depth, Picture, Rows};
 pub use raster::PixelFormat;
 pub(crate) use raster::Raster;
 pub(crate) use resize::{Axis, Layout, Resampling, Span};
 pub use seam_map::SeamMap;
 pub(crate) use selection::Selection;
 pub(crate) use threads::{Task, Threads};
-pub(crate) use time::{Delay, Timeline};
+pub(crate) use time::{Clock, Delay, Rate, Timeline};
 pub use watch::Cancel;
 pub(crate) use watch::{POLL, Watch};

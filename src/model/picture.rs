@@ -71,9 +71,6 @@ pub(crate) struct Picture<P = u32> {
     pub pixels: Vec<P>,
 }
 
-/// A picture with 16 bits a channel.
-pub(crate) type DeepPicture = Picture<[u16; 4]>;
-
 impl<P: bytemuck::Pod> Picture<P> {
     pub fn new(shape: Shape, pixels: Vec<P>) -> Self {
         Self { shape: shape.times(1), pixels }

@@ -14,6 +14,8 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    pub const FIRST: Self = Self { start: 0, end: 1, step: 1 };
+
     pub fn new(Range { start, end }: Range<usize>, step: usize) -> Result<Self> {
         if step == 0 {
             return Err(Error::options("the step must be at least 1"));
@@ -47,10 +49,6 @@ impl Selection {
     /// The error for an input of only `count` frames.
     pub fn starts_past(self, count: usize) -> Error {
         Error::options(format!("there is no frame {}: the last is {}", self.start, count - 1))
-    }
-
-    pub fn count(self) -> usize {
-        (self.end - self.start).div_ceil(self.step)
     }
 
     pub fn keeps(self, frame: usize) -> bool {

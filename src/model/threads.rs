@@ -94,15 +94,11 @@ impl Threads {
             return Ok(work());
         }
         self.wait_for_a_thread(check)?;
-        let Some(pool) = &self.pool else { return Ok(work()) };
-        // In `ThreadPool::install`, a thread of another pool would run that pool's other tasks
-        // meanwhile. If those are jobs too, they nest until the stack overflows.
-        let (sender, receiver) = mpsc::sync_channel(1);
-        let result = pool.in_place_scope(|scope| {
-            scope.spawn(move |_| drop(sender.send(work())));
-            receiver.recv()
-        });
-        result.map_err(Error::internal)
+        Ok(match &self.pool {
+            None => work(),
+            Some(pool) if rayon::current_thread_index().is_none() => pool.install(work),
+            Some(pool) => install_from_another_pool(pool, work)?,
+        })
     }
 
     fn wait_for_a_thread(&self, check: Check<'_>) -> Result<()> {
@@ -188,6 +184,31 @@ impl Threads {
             }),
         }
     }
+}
+
+/// While a thread of another pool waits inside rayon, it runs that pool's other tasks. If those are
+/// jobs too, they nest until the stack overflows. So this waits outside rayon, until the scope has
+/// nothing left to wait for.
+fn install_from_another_pool<T: Send>(
+    pool: &ThreadPool,
+    work: impl FnOnce() -> T + Send,
+) -> Result<T> {
+    let (give, result) = mpsc::sync_channel(1);
+    let (confirm, ended) = mpsc::sync_channel(1);
+    let result = pool.in_place_scope(|scope| {
+        scope.spawn(move |_| {
+            _ = give.send(work());
+            // A thread gets to its share of a broadcast only once its task has ended.
+            let worker = rayon::current_thread_index();
+            rayon::spawn_broadcast(move |thread| {
+                if Some(thread.index()) == worker {
+                    _ = confirm.send(());
+                }
+            });
+        });
+        result.recv().inspect(|_| _ = ended.recv_timeout(POLL))
+    });
+    result.map_err(Error::internal)
 }
 
 /// A call that the first thread to ask gets to make.

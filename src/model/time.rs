@@ -1,5 +1,6 @@
 //! How long frames are shown.
 
+use std::ops::Range;
 use std::time::Duration;
 
 /// How long a frame is shown.
@@ -37,18 +38,70 @@ impl Timeline {
         Self { delays: vec![Delay::DEFAULT], plays: 1 }
     }
 
+    /// Like a GIF, several frames loop unless they are told otherwise.
+    pub fn looping(delays: Vec<Delay>) -> Self {
+        Self { plays: u32::from(delays.len() == 1), delays }
+    }
+
     pub fn durations(&self) -> Vec<Duration> {
         self.delays.iter().map(|delay| delay.played).collect()
     }
+}
 
-    /// Each delay in ticks, at `rate` a second. Rounding does not accumulate.
-    pub fn ticks(&self, rate: f64) -> Vec<u64> {
-        let (mut clock, mut counted) = (Duration::ZERO, 0);
-        let tick = |delay: &Delay| {
-            clock = clock.saturating_add(delay.played);
-            let now = (clock.as_secs_f64() * rate).round() as u64;
-            now - std::mem::replace(&mut counted, now)
+/// A steady frame rate: so many frames in so many seconds, in lowest terms.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Rate {
+    pub frames: u64,
+    pub seconds: u64,
+}
+
+fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+impl Rate {
+    /// Neither may be 0.
+    pub fn new(frames: u64, seconds: u64) -> Self {
+        let common = gcd(frames, seconds);
+        Self { frames: frames / common, seconds: seconds / common }
+    }
+
+    /// The lowest rate at which every delay is a whole number of frames, up to 100 a second.
+    pub fn fitting(delays: &[Delay]) -> Self {
+        let micros = delays.iter().map(|delay| delay.played.as_micros().min(1_000_000_000) as u64);
+        Self::new(1_000_000, micros.fold(0, gcd).max(10_000))
+    }
+
+    pub fn per_second(self) -> f64 {
+        self.frames as f64 / self.seconds as f64
+    }
+
+    /// The time that these frames take. Rounding does not accumulate from range to range.
+    pub fn delay_of(self, frames: Range<usize>) -> Delay {
+        let nanos = |frame: usize| {
+            let seconds = frame as u128 * u128::from(self.seconds);
+            seconds.saturating_mul(1_000_000_000) / u128::from(self.frames)
         };
-        self.delays.iter().map(tick).collect()
+        let length = nanos(frames.end) - nanos(frames.start);
+        Delay::new(Duration::from_nanos(length.try_into().unwrap_or(u64::MAX)))
+    }
+}
+
+/// Turns one delay after another into a format's ticks. Rounding does not accumulate.
+pub(crate) struct Clock {
+    ticks_a_second: f64,
+    elapsed: Duration,
+    counted: u64,
+}
+
+impl Clock {
+    pub fn new(ticks_a_second: f64) -> Self {
+        Self { ticks_a_second, elapsed: Duration::ZERO, counted: 0 }
+    }
+
+    pub fn ticks(&mut self, delay: Delay) -> u64 {
+        self.elapsed = self.elapsed.saturating_add(delay.played);
+        let now = (self.elapsed.as_secs_f64() * self.ticks_a_second).round() as u64;
+        now - std::mem::replace(&mut self.counted, now)
     }
 }

@@ -82,6 +82,11 @@ impl Watch<'_> {
         self.expected.fetch_add(steps, Relaxed);
     }
 
+    /// Announces more than can be counted, so that the share done stays at 0.
+    pub fn expect_no_end(&self) {
+        self.expect(u64::MAX / 2);
+    }
+
     pub fn advance(&self, steps: u64) {
         if let Some(progress) = &self.progress {
             let done = self.done.fetch_add(steps, Relaxed) + steps;

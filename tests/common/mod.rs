@@ -140,3 +140,20 @@ pub fn tight_limits() -> frameseam::Limits {
     (limits.frame_pixels, limits.total_pixels) = (100_000, 2_000_000);
     limits
 }
+
+pub fn png_of(image: &image::DynamicImage) -> Vec<u8> {
+    let mut file = std::io::Cursor::new(Vec::new());
+    image.write_to(&mut file, image::ImageFormat::Png).unwrap();
+    file.into_inner()
+}
+
+/// Makes 48x32 of any picture of at least 53x26.
+pub fn crop_carve_enlarge_scale(temporal: frameseam::Temporal) -> Vec<frameseam::Operation> {
+    let carve = |percent| Seamcarve::new().width(frameseam::Length::Percent(percent));
+    vec![
+        Composite::new().crop(frameseam::Area::new(5, 2, 48, 24)).into(),
+        carve(50.0).temporal(temporal).into(),
+        carve(150.0).temporal(temporal).into(),
+        Composite::new().width(48).filter(frameseam::Filter::Lanczos).into(),
+    ]
+}

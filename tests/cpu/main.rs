@@ -2,13 +2,16 @@
 
 mod animation;
 mod carve;
+mod chains;
 #[path = "../common/mod.rs"]
 mod common;
 mod gif_rules;
 mod gif_writer;
 mod guard;
 mod masks;
+mod options;
 mod outputs;
 mod photos;
+mod pools;
 mod resize;
 mod seam_map;

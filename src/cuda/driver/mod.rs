@@ -6,7 +6,7 @@
 mod context;
 mod copy;
 #[cfg(test)]
-mod faults;
+pub mod faults;
 pub mod kernels;
 mod launch;
 mod loader;

@@ -8,19 +8,23 @@ use super::lzw;
 use super::palettes::{Choice, Palettes};
 use crate::backend::params::CELL_KEEP;
 use crate::cpu::pixel::triples;
-use crate::model::{Delay, Error, Rect, Result, Shape, Timeline, Watch};
+use crate::encode::flush_if;
+use crate::model::{Clock, Delay, Error, ErrorKind, Rect, Result, Shape, Watch};
+use crate::stream::Header;
 
 /// The global palette comes first in the file, so frames are held back while it may still grow,
-/// up to this many bytes of them.
+/// up to this many bytes of them. A live stream's are not.
 const HELD_BYTES: usize = 1 << 20;
 
 pub(super) struct Compressed {
     frame: Frame<'static>,
+    delay: Delay,
     /// It changes nothing, and may give its time to the frame before.
     idle: bool,
 }
 
 pub(super) struct Plan {
+    pub delay: Delay,
     pub rect: Rect,
     /// Its disposal makes the rectangle transparent.
     pub wipes: bool,
@@ -39,7 +43,8 @@ impl Plan {
                 inner.include(y, line.iter().map(|&cell| u32::from(cell) & CELL_KEEP == 0))
             });
         }
-        let (idle, inner) = (self.may_merge && inner.is_empty(), inner.or_one_pixel());
+        let idle = self.may_merge && inner.is_empty();
+        let inner = inner.or_one_pixel();
         let lines = lines.skip(inner.top as usize).take(inner.height() as usize);
         let cells = lines.map(|line| &line[inner.columns()]).collect::<Vec<_>>().concat();
         let table = self.choice.table();
@@ -54,14 +59,14 @@ impl Plan {
             buffer: lzw::compress(&cells, &table, self.tolerance, watch)?.into(),
             ..Frame::default()
         };
-        Ok(Compressed { frame, idle })
+        Ok(Compressed { frame, delay: self.delay, idle })
     }
 }
 
 fn gif_error(error: EncodingError) -> Error {
     match error {
         EncodingError::Io(error) => error.into(),
-        other => Error::internal(other),
+        other => Error::caused(ErrorKind::Internal, other),
     }
 }
 
@@ -69,33 +74,36 @@ pub(super) struct File<'a> {
     /// The output, until the header is written to it, and then its encoder.
     out: Option<&'a mut dyn Write>,
     encoder: Option<Encoder<&'a mut dyn Write>>,
-    pub shape: Shape,
+    size: Shape,
     plays: u32,
-    delays: std::vec::IntoIter<u16>,
+    live: bool,
+    clock: Clock,
     held: Vec<Frame<'static>>,
 }
 
 impl<'a> File<'a> {
-    pub fn new(out: &'a mut dyn Write, shape: Shape, timeline: &Timeline) -> Self {
-        // Browsers play a delay under 2 as 10, so a short one must not round down to that.
-        let hundredths = |(delay, ticks): (&Delay, u64)| {
-            let least = if delay.played.as_millis() > 10 { 2 } else { 0 };
-            delay.hundredths.unwrap_or(ticks.clamp(least, 0xffff) as u16)
-        };
-        let delays: Vec<u16> =
-            timeline.delays.iter().zip(timeline.ticks(100.0)).map(hundredths).collect();
+    pub fn new(out: &'a mut dyn Write, header: &Header) -> Self {
         Self {
             out: Some(out),
             encoder: None,
-            shape,
-            plays: timeline.plays,
-            delays: delays.into_iter(),
+            size: header.size,
+            plays: header.plays,
+            live: header.count().is_none(),
+            clock: Clock::new(100.0),
             held: Vec::new(),
         }
     }
 
+    fn hundredths(&mut self, delay: Delay) -> u16 {
+        // Browsers play a delay under 2 as 10, so a short one must not round down to that.
+        let least = if delay.played.as_millis() > 10 { 2 } else { 0 };
+        let ticks = self.clock.ticks(delay).clamp(least, 0xffff);
+        delay.hundredths.unwrap_or(ticks as u16)
+    }
+
     pub fn add(&mut self, frames: Vec<Compressed>, palettes: &mut Palettes) -> Result<()> {
-        for (Compressed { frame, idle }, delay) in frames.into_iter().zip(&mut self.delays) {
+        for Compressed { frame, delay, idle } in frames {
+            let delay = self.hundredths(delay);
             // Delays under 2 do not add up, since browsers stretch them.
             let takes_over = |last: &&mut Frame<'_>| {
                 idle && last.dispose == DisposalMethod::Keep
@@ -109,13 +117,16 @@ impl<'a> File<'a> {
         }
         let held: usize =
             self.held.iter().map(|frame| frame.buffer.len() + size_of::<Frame<'_>>()).sum();
-        if self.encoder.is_some() || held > HELD_BYTES { self.flush(palettes, 1) } else { Ok(()) }
+        if self.live || self.encoder.is_some() || held > HELD_BYTES {
+            self.flush(palettes, 1)?;
+        }
+        Ok(())
     }
 
     /// Writes all but the last `keep` frames.
     fn flush(&mut self, palettes: &mut Palettes, keep: usize) -> Result<()> {
         if let Some(out) = self.out.take() {
-            let (width, height) = (self.shape.width as u16, self.shape.height as u16);
+            let (width, height) = (self.size.width as u16, self.size.height as u16);
             let mut encoder = Encoder::new(out, width, height, &triples(&palettes.fix_global()))
                 .map_err(gif_error)?;
             match self.plays {
@@ -132,7 +143,8 @@ impl<'a> File<'a> {
         self.held
             .drain(..self.held.len().saturating_sub(keep))
             .try_for_each(|frame| encoder.write_lzw_pre_encoded_frame(&frame))
-            .map_err(gif_error)
+            .map_err(gif_error)?;
+        flush_if(self.live, encoder.get_mut())
     }
 
     pub fn finish(mut self, palettes: &mut Palettes) -> Result<()> {

@@ -8,16 +8,17 @@ mod palettes;
 mod quantise;
 
 use std::io::Write;
+use std::sync::Arc;
 
 use file::{Compressed, File, Plan};
-use palettes::{Origin, Palettes};
+use palettes::{Choice, Origin, Palettes};
 use rayon::prelude::*;
 
 use crate::backend::params::{ChangeBounds, Region};
-use crate::backend::{Backend, Frames, Mapping, Transfer, WithPrevious};
+use crate::backend::{Backend, Colours, Frames, GifWriting, Mapping, Transfer, WithPrevious};
 use crate::cpu::Cpu;
-use crate::job::Producer;
-use crate::model::{Encoding, Picture, Rect, Result, Shape, Task, Timeline, WarningKind};
+use crate::model::{Delay, Encoding, Picture, Rect, Result, Task, WarningKind, Watch};
+use crate::stream::{Batch, Header, Output, Timing};
 
 /// Colour samples for a whole batch, and the fewest for a frame.
 const BATCH_SAMPLES: usize = 1 << 16;
@@ -25,93 +26,124 @@ const FRAME_SAMPLES: usize = 512;
 /// The squared colour error that each unit of `lossy` allows.
 const LOSSY_ERROR: u32 = 6;
 
-struct Writer<'a, B: Backend> {
+struct Writer<'a, B: GifWriting> {
     backend: &'a B,
     encoding: &'a Encoding,
-    blends: bool,
+    header: &'a Header,
     file: File<'a>,
     palettes: Palettes,
     /// The last frame that was mapped, and what its disposal wipes.
     previous: Option<B::Frames>,
     cleared: Rect,
-    shown: Option<B::Screen>,
+    screen: B::Screen,
     mapped: usize,
-    /// Frames whose own colours did not fit.
-    reduced: Vec<usize>,
+    reduced: Reduced,
     compressing: Option<Task<Vec<Compressed>>>,
 }
 
+/// The frames whose own colours did not fit.
+#[derive(Default)]
+struct Reduced {
+    count: usize,
+    first: usize,
+    last: usize,
+}
+
+impl Reduced {
+    fn add(&mut self, frame: usize) {
+        if self.count == 0 {
+            self.first = frame;
+        }
+        self.last = frame;
+        self.count += 1;
+    }
+
+    fn report(&self, watch: &Watch<'_>) {
+        let Self { count, first, last } = self;
+        let frames = match count {
+            0 => return,
+            1 => format!("frame {first} draws"),
+            _ => format!("{count} frames, from frame {first} to frame {last}, draw"),
+        };
+        let message = format!("{frames} more colours than GIF's 256, so they were reduced");
+        watch.warn(WarningKind::ColoursReduced, message);
+    }
+}
+
 pub(super) fn write<B: Backend>(
-    producer: &mut Producer<'_, B>,
+    output: &mut Output<'_, B>,
     encoding: &Encoding,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let writer = Writer::new(
-        producer.backend,
-        encoding,
-        producer.blends,
-        File::new(out, producer.shape, &producer.timeline),
-    );
-    writer.write(|| producer.next(None))
+    let backend = output.backend.clone();
+    let header = output.header().clone();
+    Writer::new(&*backend, encoding, &header, out)?.write(|| output.next(None))
 }
 
-pub(super) fn still(picture: &Picture, encoding: &Encoding) -> Result<Vec<u8>> {
-    let mut out = Vec::new();
-    let cpu = Cpu::new(Default::default());
-    let mut frames = Some(cpu.upload_picture(picture)?);
-    Writer::new(&cpu, encoding, false, File::new(&mut out, picture.shape, &Timeline::still()))
-        .write(|| Ok(frames.take()))?;
-    Ok(out)
+pub(super) fn still(picture: &Picture, encoding: &Encoding, stop: &Watch<'_>) -> Result<Vec<u8>> {
+    let cpu = Cpu::new(Arc::new(stop.detached()));
+    let delays = vec![Delay::DEFAULT];
+    let header = Header::new(picture.shape, Timing::Listed(delays.clone().into()), 1);
+    let mut batch = Some(Batch { frames: cpu.upload_picture(picture)?, delays });
+    let mut file = Vec::new();
+    Writer::new(&cpu, encoding, &header, &mut file)?.write(|| Ok(batch.take()))?;
+    Ok(file)
 }
 
 fn last<F: Frames>(frames: &F) -> F {
     frames.slice(frames.shape().count - 1..frames.shape().count)
 }
 
-impl<'a, B: Backend> Writer<'a, B> {
-    fn new(backend: &'a B, encoding: &'a Encoding, blends: bool, file: File<'a>) -> Self {
-        let palettes = Palettes::default();
-        Self {
+/// A batch, and what changes in each of its frames.
+struct Compared<F> {
+    batch: Batch<F>,
+    bounds: Vec<ChangeBounds>,
+}
+
+impl<'a, B: GifWriting> Writer<'a, B> {
+    fn new(
+        backend: &'a B,
+        encoding: &'a Encoding,
+        header: &'a Header,
+        out: &'a mut dyn Write,
+    ) -> Result<Self> {
+        Ok(Self {
             backend,
             encoding,
-            blends,
-            file,
-            palettes,
+            header,
+            file: File::new(out, header),
+            palettes: Palettes::default(),
             previous: None,
             cleared: Rect::EMPTY,
-            shown: None,
+            screen: backend.new_screen(header.size)?,
             mapped: 0,
-            reduced: Vec::new(),
+            reduced: Reduced::default(),
             compressing: None,
-        }
+        })
     }
 
     /// A frame's disposal depends on the frame after it, so each batch waits for the next.
-    fn write(mut self, mut next: impl FnMut() -> Result<Option<B::Frames>>) -> Result<()> {
-        let mut waiting: Option<(B::Frames, Vec<ChangeBounds>)> = None;
-        loop {
-            let previous = waiting.as_ref().map(|(frames, _)| last(frames));
-            let compare = |frames: B::Frames| {
-                let batch = WithPrevious { frames: &frames, previous: previous.as_ref() };
-                let bounds =
-                    self.backend.stage("find changes", || self.backend.find_changes(&batch))?;
-                Result::Ok((frames, bounds))
-            };
-            let coming = next()?.map(compare).transpose()?;
-            if let Some((frames, bounds)) = waiting {
-                self.add(
-                    &frames,
-                    &bounds,
-                    coming.as_ref().map_or(Rect::EMPTY, |(_, bounds)| bounds[0].vanished),
-                )?;
-            }
-            waiting = coming;
-            if waiting.is_none() {
-                self.collect()?;
-                self.report_reduced();
-                return self.file.finish(&mut self.palettes);
-            }
+    fn write(mut self, mut next: impl FnMut() -> Result<Option<Batch<B::Frames>>>) -> Result<()> {
+        let mut coming = next()?.map(|batch| self.compare(batch, None)).transpose()?;
+        while let Some(current) = coming {
+            let previous = last(&current.batch.frames);
+            coming = next()?.map(|batch| self.compare(batch, Some(&previous))).transpose()?;
+            let vanishes_next = coming.as_ref().map_or(Rect::EMPTY, |next| next.bounds[0].vanished);
+            self.add(&current, vanishes_next)?;
         }
+        self.collect()?;
+        self.reduced.report(self.backend.watch());
+        self.file.finish(&mut self.palettes)
+    }
+
+    fn compare(
+        &self,
+        batch: Batch<B::Frames>,
+        previous: Option<&B::Frames>,
+    ) -> Result<Compared<B::Frames>> {
+        let frames = WithPrevious { frames: &batch.frames, previous };
+        let bounds = self.backend.stage("find changes", || self.backend.find_changes(&frames))?;
+        Ok(Compared { batch, bounds })
     }
 
     /// Only a disposal can make a pixel transparent again. So a frame's rectangle also covers what
@@ -132,100 +164,93 @@ impl<'a, B: Backend> Writer<'a, B> {
         bounds.iter().zip(vanishing).map(region).collect()
     }
 
-    fn add(
-        &mut self,
-        frames: &B::Frames,
-        bounds: &[ChangeBounds],
-        vanishes_next: Rect,
-    ) -> Result<()> {
-        let (backend, Shape { count, .. }) = (self.backend, frames.shape());
+    fn add(&mut self, compared: &Compared<B::Frames>, vanishes_next: Rect) -> Result<()> {
+        let backend = self.backend;
+        let Compared { batch: Batch { frames, delays }, bounds } = compared;
         let (regions, wipes): (Vec<Region>, Vec<bool>) =
             self.regions(bounds, vanishes_next).into_iter().unzip();
         let previous = self.previous.replace(last(frames));
         let batch = WithPrevious { frames, previous: previous.as_ref() };
-
-        let largest = regions.iter().map(|region| region.rect.area()).fold(0, usize::max);
-        let slots =
-            (BATCH_SAMPLES / count).min(2 * largest).max(FRAME_SAMPLES).next_power_of_two() as u32;
-        let colours = backend
-            .stage("find colours", || backend.find_colours(&batch, &regions, slots, false))?;
-        // 256 colours leave no index for transparency, so they must cover the whole rectangle.
-        let full = colours
-            .iter()
-            .any(|frame| frame.exact.as_ref().is_some_and(|exact| exact.len() == 256));
-        let whole =
-            if full { backend.find_colours(&batch, &regions, 1, true)? } else { Vec::new() };
-        let origin = if self.blends {
-            Origin::Blended { whole: count == self.file.shape.count }
-        } else {
-            Origin::Source
-        };
-        let opaque = |frame: usize| whole.get(frame).is_some_and(|whole| whole.exact.is_some());
-        let choices = backend.watch().stage("palettes", || {
-            self.palettes.choose(&colours, opaque, origin, backend.watch())
-        })?;
+        let choices = self.choose_palettes(&batch, &regions)?;
 
         let tolerance = u32::from(self.encoding.lossy) * LOSSY_ERROR;
-        let (mut mappings, mut plans) = (Vec::new(), Vec::new());
-        for ((choice, region), wipes) in choices.into_iter().zip(regions).zip(wipes) {
-            self.reduced.extend((!choice.exact && !self.blends).then_some(self.mapped));
+        let blended = self.header.blended;
+        let mut mappings = Vec::new();
+        let mut plans = Vec::new();
+        for (frame, choice) in choices.into_iter().enumerate() {
+            if !choice.exact && !blended {
+                self.reduced.add(self.mapped);
+            }
             self.mapped += 1;
             mappings.push(Mapping {
-                region,
+                region: regions[frame],
                 palette: choice.colours.clone(),
                 can_keep: choice.has_transparent(),
                 dither: !self.encoding.no_dither && !choice.exact,
                 slack: (!choice.exact || tolerance > 0).then_some(choice.slack() + tolerance),
             });
             plans.push(Plan {
-                rect: region.rect,
-                wipes,
+                delay: delays[frame],
+                rect: regions[frame].rect,
+                wipes: wipes[frame],
                 choice,
                 tolerance,
-                may_merge: self.blends,
+                may_merge: blended,
             });
         }
         let cells = backend.stage("map to palette", || {
-            let screen = match &mut self.shown {
-                Some(screen) => screen,
-                None => self.shown.insert(backend.new_screen(frames.shape())?),
-            };
-            backend.map_to_palette(screen, &batch, &mappings)
+            backend.map_to_palette(&mut self.screen, &batch, &mappings)
         })?;
 
         self.collect()?;
         let stop = backend.watch().detached();
-        self.compressing = Some(backend.watch().threads.start(move || {
-            let mut rest = &cells[..];
-            let work: Vec<_> = plans
-                .into_iter()
-                .filter_map(|plan| Some((rest.split_off(..plan.rect.area())?, plan)))
-                .collect();
-            work.into_par_iter()
-                .with_max_len(1)
-                .map(|(cells, plan)| plan.compress(cells, &stop))
-                .collect()
-        }));
+        self.compressing =
+            Some(backend.watch().threads.start(move || compress(plans, &cells, &stop)));
         Ok(())
     }
 
-    fn report_reduced(&self) {
-        let frames = match self.reduced[..] {
-            [] => return,
-            [only] => format!("frame {only} draws"),
-            [first, .., last] => {
-                format!("{} frames, from frame {first} to frame {last}, draw", self.reduced.len())
-            }
+    fn choose_palettes(
+        &mut self,
+        batch: &WithPrevious<'_, B::Frames>,
+        regions: &[Region],
+    ) -> Result<Vec<Choice>> {
+        let backend = self.backend;
+        let count = regions.len();
+        let largest = regions.iter().map(|region| region.rect.area()).fold(0, usize::max);
+        let slots =
+            (BATCH_SAMPLES / count).min(2 * largest).max(FRAME_SAMPLES).next_power_of_two() as u32;
+        let colours =
+            backend.stage("find colours", || backend.find_colours(batch, regions, slots, false))?;
+        // 256 colours leave no index for transparency, so they must cover the whole rectangle.
+        let is_full =
+            |frame: &Colours| frame.exact.as_ref().is_some_and(|exact| exact.len() == 256);
+        let whole = match colours.iter().any(is_full) {
+            true => backend.find_colours(batch, regions, 1, true)?,
+            false => Vec::new(),
         };
-        let message = format!("{frames} more colours than GIF's 256, so they were reduced");
-        self.backend.watch().warn(WarningKind::ColoursReduced, message);
+        let opaque = |frame: usize| whole.get(frame).is_some_and(|whole| whole.exact.is_some());
+        let origin = match self.header.blended {
+            true => Origin::Blended { whole: self.header.count() == Some(count) },
+            false => Origin::Source,
+        };
+        let palettes = &mut self.palettes;
+        let watch = backend.watch();
+        watch.stage("palettes", || {
+            watch.parallel(|| palettes.choose(&colours, opaque, origin, watch))
+        })
     }
 
     fn collect(&mut self) -> Result<()> {
-        let (Some(compressing), watch) = (self.compressing.take(), self.backend.watch()) else {
-            return Ok(());
-        };
+        let Some(compressing) = self.compressing.take() else { return Ok(()) };
+        let watch = self.backend.watch();
         let frames = watch.stage("compress", || watch.wait(compressing))?;
         watch.stage("write", || self.file.add(frames, &mut self.palettes))
     }
+}
+
+/// Compresses a batch's frames side by side. It runs on the pool.
+fn compress(plans: Vec<Plan>, mut cells: &[u16], stop: &Watch<'_>) -> Result<Vec<Compressed>> {
+    let with_cells = |plan: Plan| Some((cells.split_off(..plan.rect.area())?, plan));
+    let work: Vec<_> = plans.into_iter().filter_map(with_cells).collect();
+    work.into_par_iter().with_max_len(1).map(|(cells, plan)| plan.compress(cells, stop)).collect()
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Color, Error, Result, Shape, choices};
+use crate::model::{Color, Depth, Error, Result, Shape, choices};
 
 choices! {
     /// A kind of output. It parses from its usual file extensions.
@@ -122,7 +122,16 @@ impl Encoding {
         Self { fps: Some(frame_rate), ..self }
     }
 
-    pub(crate) fn check(&self, frames: usize) -> Result<()> {
+    /// The most bits a channel that a still of this format keeps.
+    pub(crate) fn depth(&self) -> Depth {
+        match self.format {
+            Format::Png | Format::Tiff => Depth::Sixteen,
+            _ => Depth::Eight,
+        }
+    }
+
+    /// Refuses settings, or a number of frames, that make no file. `None` is several.
+    pub(crate) fn check(&self, frames: Option<usize>) -> Result<()> {
         if let Some(quality @ (0 | 101..)) = self.quality {
             return Err(Error::options(format!(
                 "the quality is {quality}, but must be from 1 to 100"
@@ -133,8 +142,9 @@ impl Encoding {
                 "the frame rate is {rate}, but must be from 0.001 to 1000"
             )));
         }
-        if frames > 1 && matches!(self.format, Format::Jpeg | Format::Tiff | Format::Bmp) {
+        if frames != Some(1) && matches!(self.format, Format::Jpeg | Format::Tiff | Format::Bmp) {
             let format = self.format;
+            let frames = frames.map_or("several".into(), |count| count.to_string());
             return Err(Error::options(format!(
                 "{format} holds one picture, but there are {frames} frames; choose one, or write numbered files"
             )));

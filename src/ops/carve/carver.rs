@@ -1,12 +1,13 @@
 //! Takes frames along a route, and notes each step so that other frames can follow.
 
 use super::route::{Route, check_work};
+use super::subject::Subject;
 use crate::backend::{Backend, Frames, SeamSearch};
 use crate::cpu::pixel::channel;
-use crate::job::Step;
 use crate::model::{
     Error, Filter, Limits, Picture, Resampling, Result, Seamcarve, Shape, WarningKind,
 };
+use crate::ops::step::Step;
 
 pub(super) struct Carver<'a, B: Backend> {
     backend: &'a B,
@@ -38,6 +39,23 @@ impl<'a, B: Backend> Carver<'a, B> {
         guide: Option<B::Frames>,
     ) -> Self {
         Self { backend, options, frames, guide, steps: Vec::new(), turned: false }
+    }
+
+    /// A carver of the subject, with any object removed, and the route that is left for it.
+    pub fn start(
+        backend: &'a B,
+        options: &'a Seamcarve,
+        subject: &Subject<B::Frames>,
+        input: Shape,
+        limits: &Limits,
+    ) -> Result<(Self, Route)> {
+        let mut carver =
+            Self::new(backend, options, subject.picture.clone(), subject.guide.clone());
+        if !options.remove.is_empty() && options.use_map.is_none() {
+            carver.remove_object(limits)?;
+        }
+        let route = options.route(input, carver.frames.shape().times(input.count), limits)?;
+        Ok((carver, route))
     }
 
     fn take(&mut self, step: Step<B>) -> Result<()> {
@@ -73,7 +91,8 @@ impl<'a, B: Backend> Carver<'a, B> {
     fn search(&self, seams: u32, anchor: Option<u32>) -> Result<(B::Map, bool)> {
         let Seamcarve { method, energy, .. } = *self.options;
         let search = SeamSearch { seams, method, energy, guide: self.guide.as_ref(), anchor };
-        self.backend.stage("find seams", || self.backend.find_seams(&self.frames, &search))
+        let backend = self.backend;
+        backend.stage("find seams", || backend.find_seams(&backend.narrow(&self.frames)?, &search))
     }
 
     fn take_seams(
@@ -90,11 +109,12 @@ impl<'a, B: Backend> Carver<'a, B> {
     }
 
     /// Each round makes its seams pass through the object's widest row, so each gains ground.
-    pub fn remove_object(&mut self, limits: &Limits) -> Result<()> {
+    fn remove_object(&mut self, limits: &Limits) -> Result<()> {
         let mut searched = 0;
         while let Some(guide) = &self.guide {
             let guide = self.backend.download_picture(guide)?;
-            let (shape, (row, count)) = (guide.shape, fullest_row(&guide));
+            let shape = guide.shape;
+            let (row, count) = fullest_row(&guide);
             let lost = |count: u32, shape: Shape| {
                 (count == shape.width, u64::from(count) * u64::from(shape.height))
             };
@@ -127,8 +147,8 @@ impl<'a, B: Backend> Carver<'a, B> {
         while let now = self.frames.shape().width
             && now < width
         {
-            let most = (width - now).min(now.div_ceil(2));
-            let (mut count, mut found) = (most, self.search(most, None)?);
+            let mut count = (width - now).min(now.div_ceil(2));
+            let mut found = self.search(count, None)?;
             // Smaller rounds may fit beside a protected area.
             if found.1 && !blocked {
                 blocked = self.search(1, None)?.1;
@@ -144,7 +164,8 @@ impl<'a, B: Backend> Carver<'a, B> {
 
     fn change_width(&mut self, width: u32) -> Result<()> {
         let shape = self.frames.shape();
-        let (count, insert) = (shape.width.abs_diff(width), width > shape.width);
+        let count = shape.width.abs_diff(width);
+        let insert = width > shape.width;
         match &self.options.use_map {
             Some(map) => {
                 let map = self.backend.upload_map(&map.for_change(shape, self.turned, count)?)?;

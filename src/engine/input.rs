@@ -1,8 +1,10 @@
-//! What a job reads, and what can be told of it without decoding.
+//! What a job reads.
 
 use std::fmt;
 use std::time::Duration;
 
+use super::gpu;
+use crate::decode::Memory;
 use crate::model::{Delay, Shape};
 
 /// A picture or animation to work on. It borrows its data.
@@ -10,16 +12,15 @@ use crate::model::{Delay, Shape};
 /// Bytes convert into one, so `&bytes` can be passed wherever an `Input` is wanted.
 #[derive(Clone, Copy)]
 pub struct Input<'a> {
-    pub(crate) data: Data<'a>,
-    pub(crate) delay: Delay,
+    pub(super) data: Data<'a>,
+    pub(super) delay: Delay,
 }
 
 #[derive(Clone, Copy)]
-pub(crate) enum Data<'a> {
+pub(super) enum Data<'a> {
     Encoded(&'a [u8]),
-    Rgba(Shape, &'a [u8]),
-    #[cfg(feature = "cuda")]
-    Device(&'a crate::DeviceFrames),
+    Memory(Memory<'a>),
+    Device(&'a gpu::DeviceFrames),
 }
 
 impl<'a> Input<'a> {
@@ -31,7 +32,7 @@ impl<'a> Input<'a> {
 
     /// One or more frames of 8-bit straight-alpha RGBA, back to back.
     pub fn rgba(width: u32, height: u32, pixels: &'a [u8]) -> Self {
-        Self::of(Data::Rgba(Shape::still(width, height), pixels))
+        Self::of(Data::Memory(Memory::Rgba(Shape::still(width, height), pixels)))
     }
 
     /// How long each frame is shown, for frames that bring no timing of their own. Default: 100 ms.
@@ -40,7 +41,7 @@ impl<'a> Input<'a> {
         Self { delay: Delay::new(delay), ..self }
     }
 
-    pub(crate) fn of(data: Data<'a>) -> Self {
+    pub(super) fn of(data: Data<'a>) -> Self {
         Self { data, delay: Delay::DEFAULT }
     }
 }

@@ -1,34 +1,18 @@
 //! A job: an input and what to do to it, waiting to be told where the result goes.
 
-mod deep;
-mod delivery;
-#[cfg(feature = "cuda")]
-mod gpu;
-mod producer;
-mod reader;
-mod run;
-mod step;
-
 use std::fmt;
 use std::io::{self, Write};
 use std::ops::{Bound, RangeBounds};
 use std::time::{Duration, Instant};
 
-#[cfg(feature = "cuda")]
-pub(crate) use gpu::{Workload, decode_together};
-pub(crate) use producer::{Producer, batch_frames};
-pub(crate) use reader::Reader;
-pub(crate) use step::Step;
-
+use super::destination::{self, Destination};
+use super::run::{Opened, Spec};
+use super::{Backend, Engine, Input};
+use crate::encode::Atlas;
 use crate::model::{
-    Cancel, Composite, Decoding, Encoding, Frame, Result, SeamMap, Seamcarve, Sheet, Warning, Watch,
+    Cancel, Decoding, Encoding, Error, ErrorKind, Frame, Operation, Result, SeamMap, Shape, Sheet,
+    Warning, Watch, contain,
 };
-use crate::{Atlas, Backend, Engine, Input};
-
-pub(crate) enum Task {
-    Composite(Composite),
-    Seamcarve(Seamcarve),
-}
 
 /// Work that has not started. It runs, on the calling thread, when one of the methods that return
 /// an [`Outcome`] is called.
@@ -50,13 +34,8 @@ pub(crate) enum Task {
 /// ```
 #[must_use = "a job does nothing until it is told where its result goes"]
 pub struct Job<'a> {
-    engine: Engine,
-    input: Input<'a>,
-    task: Task,
-    decoding: Decoding,
-    watch: Watch<'a>,
-    /// Set by a batch call that has looked at the job: its GIF data, if that is already decoded.
-    head_start: Option<Option<reader::HeadStart>>,
+    pub(super) input: Input<'a>,
+    pub(super) spec: Spec<'a>,
 }
 
 /// A finished job's result, and what there is to know about it.
@@ -79,6 +58,21 @@ pub struct Outcome<T> {
     pub timings: Vec<(&'static str, Duration)>,
 }
 
+impl<T> Outcome<T> {
+    /// The outcome of a job that gave `value`, and frames of that shape.
+    pub(super) fn new((value, shape): (T, Shape), backend: Backend, watch: &Watch<'_>) -> Self {
+        Self {
+            value,
+            width: shape.width,
+            height: shape.height,
+            frames: shape.count,
+            backend,
+            warnings: watch.warnings.lock().clone(),
+            timings: watch.timings.lock().clone(),
+        }
+    }
+}
+
 impl fmt::Debug for Job<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Job").finish_non_exhaustive()
@@ -86,18 +80,43 @@ impl fmt::Debug for Job<'_> {
 }
 
 impl<'a> Job<'a> {
-    pub(crate) fn new(engine: &Engine, input: Input<'a>, task: Task) -> Self {
-        Self {
-            engine: engine.clone(),
-            input,
-            task,
-            decoding: Decoding::default(),
-            watch: Watch::default(),
-            head_start: None,
-        }
+    pub(super) fn new(engine: &Engine, input: Input<'a>) -> Self {
+        Self { input, spec: Spec::new(engine) }
     }
 
-    /// Keeps only these frames, counted from 0. The end may lie past the last frame.
+    /// Adds an operation after those so far. Frames pass from one to the next in the backend's
+    /// memory.
+    ///
+    /// ```
+    /// use frameseam::{Area, Composite, Engine, Length, Seamcarve};
+    ///
+    /// let photo = std::fs::read("samples/rocket.jpg")?;
+    /// let outcome = Engine::new()
+    ///     .composite(&photo, &Composite::new().crop(Area::new(200, 100, 240, 300)))
+    ///     .then(Seamcarve::new().width(Length::Percent(50.0)))
+    ///     .then(Seamcarve::new().width(Length::Percent(150.0)))
+    ///     .then(Composite::new().width(240))
+    ///     .frames()?;
+    /// assert_eq!((outcome.width, outcome.height), (240, 400));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn then(self, operation: impl Into<Operation>) -> Self {
+        self.then_all([operation.into()])
+    }
+
+    /// Adds a list of operations after those so far.
+    pub fn then_all(mut self, operations: impl IntoIterator<Item = Operation>) -> Self {
+        self.spec.operations.extend(operations);
+        self
+    }
+
+    /// Sets what [`Self::range`], [`Self::step`] and [`Self::strict`] do, all at once.
+    pub fn decoding(mut self, decoding: Decoding) -> Self {
+        self.spec.decoding = decoding;
+        self
+    }
+
+    /// Keeps only these frames of the input, counted from 0. The end may lie past the last frame.
     pub fn range(mut self, frames: impl RangeBounds<usize>) -> Self {
         let edge = |bound: Bound<&usize>, past_if_included: bool| match bound {
             Bound::Included(&n) => Some(n.saturating_add(past_if_included.into())),
@@ -105,49 +124,49 @@ impl<'a> Job<'a> {
             Bound::Unbounded => None,
         };
         let start = edge(frames.start_bound(), false).unwrap_or(0);
-        self.decoding.set_range(start..edge(frames.end_bound(), true).unwrap_or(usize::MAX));
+        self.spec.decoding.set_range(start..edge(frames.end_bound(), true).unwrap_or(usize::MAX));
         self
     }
 
     /// Keeps every `step`th frame. Each is shown for the time of those dropped after it too.
     pub fn step(mut self, step: usize) -> Self {
-        self.decoding.step = step;
+        self.spec.decoding.step = step;
         self
     }
 
     /// Fails on a damaged input, where by default a job saves what it can and warns.
     pub fn strict(mut self, strict: bool) -> Self {
-        self.watch.strict = strict;
+        self.spec.decoding.strict = strict;
         self
     }
 
     /// Lets `cancel` stop the job, within 100 ms.
     pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
-        self.watch.cancel = Some(cancel.clone());
+        self.spec.watch.cancel = Some(cancel.clone());
         self
     }
 
     /// Stops the job, within 100 ms, once this much time has passed from now.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.watch.deadline = Instant::now().checked_add(timeout);
+        self.spec.watch.deadline = Instant::now().checked_add(timeout);
         self
     }
 
     /// Calls `report` now and then, from any thread, with the estimated share done, from 0 to 1.
     pub fn on_progress(mut self, report: impl Fn(f32) + Send + Sync + 'a) -> Self {
-        self.watch.progress = Some(Box::new(report));
+        self.spec.watch.progress = Some(Box::new(report));
         self
     }
 
     /// Fills in [`Outcome::timings`]. Backend then wait for each other, which slows a GPU job a little.
     pub fn timed(mut self, timed: bool) -> Self {
-        self.watch.timed = timed;
+        self.spec.watch.timed = timed;
         self
     }
 
     /// Runs the job and gives the bytes of a file.
     pub fn encode(self, encoding: impl Into<Encoding>) -> Result<Outcome<Vec<u8>>> {
-        self.run(delivery::Bytes(encoding.into()))
+        self.run(destination::Bytes(encoding.into()))
     }
 
     /// Runs the job and streams a file to `writer`, in bounded memory. After an error `writer` may
@@ -157,7 +176,7 @@ impl<'a> Job<'a> {
         encoding: impl Into<Encoding>,
         mut writer: impl Write,
     ) -> Result<Outcome<()>> {
-        self.run(delivery::Stream(encoding.into(), &mut writer))
+        self.run(destination::File(encoding.into(), &mut writer))
     }
 
     /// Runs the job and calls `each` with every frame's number and the bytes of a still, in order.
@@ -167,18 +186,14 @@ impl<'a> Job<'a> {
         encoding: impl Into<Encoding>,
         mut each: impl FnMut(usize, &[u8]) -> io::Result<()>,
     ) -> Result<Outcome<()>> {
-        self.run(delivery::Stills(encoding.into(), &mut each))
+        let failed = |error: io::Error| Error::caused(ErrorKind::Io(error.kind()), error);
+        let mut each = |frame: usize, file: &[u8]| each(frame, file).map_err(failed);
+        self.run(destination::Stills(encoding.into(), &mut each))
     }
 
     /// Runs the job and gives every frame in host memory.
     pub fn frames(self) -> Result<Outcome<Vec<Frame>>> {
-        self.run(delivery::Frames)
-    }
-
-    /// Runs the job on the GPU and leaves every frame there.
-    #[cfg(feature = "cuda")]
-    pub fn device_frames(self) -> Result<Outcome<crate::DeviceFrames>> {
-        self.run(delivery::OnDevice)
+        self.run(destination::Frames)
     }
 
     /// Runs the job, writes all frames to `writer` as one picture, and says where each one is.
@@ -188,12 +203,23 @@ impl<'a> Job<'a> {
         encoding: impl Into<Encoding>,
         mut writer: impl Write,
     ) -> Result<Outcome<Atlas>> {
-        self.run(delivery::Sheet(sheet, encoding.into(), &mut writer))
+        self.run(destination::SpriteSheet(sheet, encoding.into(), &mut writer))
     }
 
     /// Finds a carve's seams and gives their map, without making the result. The carve must be
-    /// along one axis, and not per frame.
+    /// the last operation, along one axis, and not per frame.
     pub fn seam_map(self) -> Result<Outcome<SeamMap>> {
-        self.run(delivery::Map)
+        self.run(destination::Map)
+    }
+
+    fn run<D: Destination<'a>>(self, destination: D) -> Result<Outcome<D::Value>> {
+        self.with_opened(|job| job.run(destination))
+    }
+
+    /// Opens the input and hands the job to `finish`. A panic in either becomes an error.
+    pub(super) fn with_opened<T>(self, finish: impl FnOnce(Opened<'a>) -> Result<T>) -> Result<T> {
+        let Self { input, spec } = self;
+        let _span = tracing::info_span!("job", task = spec.name()).entered();
+        contain(|| finish(Opened::new(input, spec)?))
     }
 }

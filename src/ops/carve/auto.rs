@@ -1,11 +1,9 @@
 //! Automatic protection: a cost for what stands out, and a bar round each face.
 
-use std::sync::LazyLock;
-
+use super::faces;
 use super::guide::{PROTECT, mark_rect};
 use crate::backend::{Backend, Frames};
-use crate::cpu::pixel::{channel, premultiply};
-use crate::model::{Error, Filter, Picture, Rect, Resampling, Result, Shape, whole};
+use crate::model::{Filter, Picture, Resampling, Result, whole};
 
 /// Saliency is scored on a thumbnail of this many pixels, and faces are sought in one of this many.
 const SALIENCY_PIXELS: f64 = 16_000.0;
@@ -18,11 +16,6 @@ const SCORES: (f32, f32) = (0.2, 0.8);
 /// `FAINTEST` of themselves as the share paid in the emptier columns and rows passes these bounds.
 const CROWDED: (f32, f32) = (0.15, 0.25);
 const FAINTEST: f32 = 0.02;
-
-/// SeetaFace's frontal model; see `assets/LICENSE-seetaface`.
-static FACE_MODEL: LazyLock<Option<rustface::Model>> = LazyLock::new(|| {
-    rustface::read_model(&include_bytes!("../../assets/seeta_fd_frontal_v1.0.bin")[..]).ok()
-});
 
 fn thumbnail<B: Backend>(backend: &B, frames: &B::Frames, pixels: f64) -> Result<B::Frames> {
     let shape = frames.shape();
@@ -59,9 +52,8 @@ pub(super) fn protect<B: Backend>(
         Ok(())
     })?;
     backend.stage("faces", || {
-        let (small, shape) =
-            (backend.download_picture(&thumbnail(backend, subject, FACE_PIXELS)?)?, guide.shape);
-        for head in backend.watch().abandonable(usize::MAX, move || heads(&small, shape))? {
+        let small = backend.download_picture(&thumbnail(backend, subject, FACE_PIXELS)?)?;
+        for head in faces::heads(small, guide.shape, backend.watch())? {
             mark_rect(&mut guide, head, PROTECT);
         }
         Ok(guide)
@@ -103,46 +95,10 @@ fn ramp(value: f32, (low, high): (f32, f32)) -> f32 {
     ((value - low) / (high - low)).clamp(0.0, 1.0)
 }
 
-/// The heads in a thumbnail, as rectangles of the full picture.
-fn heads(small: &Picture, full: Shape) -> Result<Vec<Rect>> {
-    /// The side of the detector's window.
-    const SMALLEST: u32 = 40;
-    let Shape { width, height, .. } = small.shape;
-    if width.min(height) < SMALLEST {
-        return Ok(Vec::new());
-    }
-    let model =
-        FACE_MODEL.clone().ok_or_else(|| Error::internal("the face model is unreadable"))?;
-    let mut detector = rustface::create_detector_with_model(model);
-    detector.set_min_face_size(SMALLEST);
-    detector.set_score_thresh(2.8);
-    detector.set_pyramid_scale_factor(0.8);
-    detector.set_slide_window_step(4, 4);
-    let luma = |pixel: u32| {
-        ((77 * channel(pixel, 0) + 150 * channel(pixel, 1) + 29 * channel(pixel, 2)) >> 8) as u8
-    };
-    let grey: Vec<u8> = small.pixels.iter().map(|&pixel| luma(premultiply(pixel))).collect();
-    let faces = detector.detect(&rustface::ImageData::new(&grey, width, height));
-
-    // The detector's box runs from brow to chin. These shares of it take in hair and ears.
-    let head = |face: &rustface::FaceInfo| {
-        let (face, scale) = (face.bbox(), f64::from(full.width) / f64::from(width));
-        let edge = |from: i32, share: f64, most: u32| {
-            (((f64::from(from) + share * f64::from(face.width())) * scale) as u32).min(most)
-        };
-        Rect {
-            left: edge(face.x(), -0.15, full.width),
-            top: edge(face.y(), -0.35, full.height),
-            right: edge(face.x(), 1.15, full.width),
-            bottom: edge(face.y(), 1.15, full.height),
-        }
-    };
-    Ok(faces.iter().map(head).collect())
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Shape;
 
     #[test]
     fn costs_sink_only_if_there_is_no_way_round() {

@@ -1,18 +1,19 @@
-//! Seam maps: which seam took each pixel.
+//! Seam maps from a carve's steps, and back.
 
-use std::io::Cursor;
 use std::sync::Arc;
 
 use crate::backend::Backend;
 use crate::backend::params::NONE;
 use crate::cpu::apply_to_row;
-use crate::job::Step;
-use crate::model::{Error, Limits, Picture, Result, SeamMap, Shape};
+use crate::model::{Error, Picture, Result, SeamMap, Shape};
+use crate::ops::step::Step;
 
 /// Numbers the seams of `steps` on the picture that they began with, up to any scaling.
 pub(super) fn number<B: Backend>(backend: &B, steps: &[Step<B>]) -> Result<Option<Picture<u16>>> {
     // Each pixel holds where it was at the start; inserted ones were nowhere.
-    let (mut state, mut turned, mut earlier) = (None, false, 0);
+    let mut state = None;
+    let mut turned = false;
+    let mut earlier = 0;
     for step in steps {
         match step {
             Step::Transpose => turned = !turned,
@@ -50,9 +51,10 @@ pub(super) fn number<B: Backend>(backend: &B, steps: &[Step<B>]) -> Result<Optio
 }
 
 impl SeamMap {
-    pub(crate) fn of<B: Backend>(backend: &B, steps: &[Step<B>]) -> Result<Self> {
+    pub(super) fn of<B: Backend>(backend: &B, steps: &[Step<B>]) -> Result<Self> {
         // Whether each round of seams ran across, and whether it inserted.
-        let (mut turned, mut rounds) = (false, Vec::new());
+        let mut rounds = Vec::new();
+        let mut turned = false;
         for step in steps {
             turned ^= matches!(step, Step::Transpose);
             if let Step::Seams { insert, .. } = step {
@@ -67,35 +69,6 @@ impl SeamMap {
                 "a seam map needs seams along one axis of the unscaled picture, which shrink it or enlarge it by up to half",
             )),
         }
-    }
-
-    /// The map as a 16-bit grey PNG.
-    pub fn to_png(&self) -> Result<Vec<u8>> {
-        let mut file = Vec::new();
-        let mut encoder = png::Encoder::new(&mut file, self.width(), self.height());
-        encoder.set_depth(png::BitDepth::Sixteen);
-        let samples: Vec<u8> =
-            self.numbers().iter().flat_map(|number| number.to_be_bytes()).collect();
-        let written = encoder.write_header().and_then(|mut writer| {
-            writer.write_image_data(&samples).and_then(|()| writer.finish())
-        });
-        written.map(|()| file).map_err(Error::internal)
-    }
-
-    /// Reads what [`Self::to_png`] wrote, if it is within `limits`.
-    pub fn from_png(file: &[u8], limits: &Limits) -> Result<Self> {
-        let unreadable =
-            |error: png::DecodingError| Error::input(format!("cannot read the seam map: {error}"));
-        let mut reader = png::Decoder::new(Cursor::new(file)).read_info().map_err(unreadable)?;
-        let shape = Shape::still(reader.info().width, reader.info().height);
-        limits.check_input(shape)?;
-        if reader.output_color_type() != (png::ColorType::Grayscale, png::BitDepth::Sixteen) {
-            return Err(Error::input("a seam map is a 16-bit grey PNG, and this is not"));
-        }
-        let mut numbers = Picture::<u16>::blank(shape);
-        reader.next_frame(bytemuck::cast_slice_mut(&mut numbers.pixels)).map_err(unreadable)?;
-        numbers.pixels.iter_mut().for_each(|number| *number = u16::from_be(*number));
-        Ok(Self(Arc::new(numbers)))
     }
 
     /// The map for `seams` seams down a picture of `shape`, which is transposed if `turned`.

@@ -5,18 +5,18 @@
 
 use std::ops::Range;
 
-use super::{Content, Source};
 use crate::backend::LzwData;
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE, LzwOutcome};
+use crate::decode::{Bytes, Listing};
 use crate::model::{Delay, Error, Limits, Rect, Result, Shape, Timeline, within};
 
 pub(crate) struct Gif<'a> {
-    bytes: &'a [u8],
-    pub patches: Vec<Patch>,
+    bytes: Bytes<'a>,
+    pub(super) patches: Vec<Patch>,
 }
 
 /// What one frame draws on the canvas.
-pub(crate) struct Patch {
+pub(super) struct Patch {
     /// Not clipped to the canvas.
     pub rect: Rect,
     pub transparent: Option<u8>,
@@ -56,12 +56,16 @@ impl Patch {
     }
 }
 
-impl<'a> Gif<'a> {
-    pub fn palette(&self, patch: &Patch) -> &'a [u8] {
+impl Gif<'_> {
+    pub(super) fn palette(&self, patch: &Patch) -> &[u8] {
         &self.bytes[patch.palette.clone()]
     }
 
-    pub fn data(&self, patch: &Patch) -> LzwData<'a> {
+    pub fn data(&self, patches: Range<usize>) -> impl Iterator<Item = LzwData<'_>> {
+        self.patches[patches].iter().map(|patch| self.data_of(patch))
+    }
+
+    fn data_of(&self, patch: &Patch) -> LzwData<'_> {
         if !patch.has_valid_code_size() {
             return LzwData { blocks: &[], bytes: 0, min_code_size: 2, pixels: 0 };
         }
@@ -157,8 +161,8 @@ fn read_patch(cursor: &mut Cursor<'_>, control: Control, global: &Range<usize>) 
     })
 }
 
-pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Source<'a>> {
-    let mut cursor = Cursor { bytes, at: 6 };
+pub(crate) fn open<'a>(bytes: Bytes<'a>, limits: &Limits) -> Result<(Listing, Gif<'a>)> {
+    let mut cursor = Cursor { bytes: &bytes, at: 6 };
     let mut canvas = Shape::still(cursor.word(), cursor.word());
     let flags = cursor.byte();
     cursor.at += 2;
@@ -167,8 +171,11 @@ pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Source<'a>> {
         return Err(Error::input("the GIF is cut off in its header"));
     }
 
-    let (mut patches, mut timeline) = (Vec::new(), Timeline { delays: Vec::new(), plays: 1 });
-    let (mut control, mut damage, mut decoded) = (Control::default(), None, 0);
+    let mut patches = Vec::new();
+    let mut timeline = Timeline { delays: Vec::new(), plays: 1 };
+    let mut control = Control::default();
+    let mut damage = None;
+    let mut decoded = 0;
     while cursor.at < bytes.len() && damage.is_none() {
         let frame = patches.len();
         let cut_off = || format!("the file is cut off before frame {frame}");
@@ -208,8 +215,5 @@ pub(super) fn open<'a>(bytes: &'a [u8], limits: &Limits) -> Result<Source<'a>> {
             }
         }
     }
-    Ok(Source {
-        damage,
-        ..Source::new("gif", canvas, timeline, Content::Gif(Gif { bytes, patches }))
-    })
+    Ok((Listing { damage, ..Listing::new("gif", canvas, timeline) }, Gif { bytes, patches }))
 }

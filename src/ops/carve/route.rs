@@ -1,12 +1,12 @@
 //! The sizes that a picture passes through: scaled, then carved, then scaled to the output.
 
-use crate::model::{Error, Length, Limits, Result, Seamcarve, Shape, whole, within};
+use crate::model::{Error, Length, Limits, Method, Result, Seamcarve, Shape, View, whole, within};
 
 /// Columns are numbered in 16 bits, and a texture has at most this many rows.
 const LONGEST_SIDE: u32 = 65_000;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Route {
+pub(super) struct Route {
     start: Shape,
     pub(super) scaled: Shape,
     pub(super) carved: Shape,
@@ -18,13 +18,13 @@ pub(super) fn check_work(shape: Shape, searched: u64, limits: &Limits) -> Result
     within(side, LONGEST_SIDE.into(), "pixels on a side", || {
         format!("the picture to carve is {shape}:")
     })?;
-    within(searched, limits.carve_work, "pixels", || "the carve would search".into())
+    limits.check_carve_work(searched)
 }
 
 impl Route {
     /// For the width and then the height: the seams, their length, and the side's mean meanwhile.
     fn legs(&self) -> impl Iterator<Item = [u64; 3]> {
-        let (from, to) = (self.scaled, self.carved);
+        let Self { scaled: from, carved: to, .. } = self;
         let legs = [[from.width, to.width, from.height], [from.height, to.height, to.width]];
         legs.into_iter().map(|leg| {
             let [from, to, length] = leg.map(u64::from);
@@ -37,7 +37,6 @@ impl Route {
     }
 
     /// The pixels in all of one picture's seams.
-    #[cfg(feature = "cuda")]
     pub fn cut(&self) -> u64 {
         self.legs().map(|[seams, length, _]| seams * length).sum()
     }
@@ -58,7 +57,8 @@ impl Route {
 impl Seamcarve {
     fn output(&self, input: Shape, start: Shape) -> Result<Shape> {
         let side = |length: Option<Length>, of: u32| length.map(|length| length.of(of)).transpose();
-        let (width, height) = (side(self.width, input.width)?, side(self.height, input.height)?);
+        let width = side(self.width, input.width)?;
+        let height = side(self.height, input.height)?;
         let rest = if self.restore_size { input } else { start };
         let Some((across, down)) = self.aspect.map(|aspect| (aspect.across, aspect.down)) else {
             return Ok(start.sized(width.unwrap_or(rest.width), height.unwrap_or(rest.height)));
@@ -67,8 +67,8 @@ impl Seamcarve {
         if !(ratio.is_normal() && across > 0.0 && down > 0.0) {
             return Err(Error::options(format!("{across}:{down} is not an aspect ratio")));
         }
-        let (width_for, height_for) =
-            (|h: u32| whole(f64::from(h) * ratio), |w: u32| whole(f64::from(w) / ratio));
+        let width_for = |height: u32| whole(f64::from(height) * ratio);
+        let height_for = |width: u32| whole(f64::from(width) / ratio);
         match (width, height) {
             (Some(_), Some(_)) => {
                 Err(Error::options("an aspect ratio goes with a width or a height, not with both"))
@@ -83,8 +83,9 @@ impl Seamcarve {
     }
 
     /// The way from `start`, which is `input` less any removed object, checked against the limits.
-    pub(crate) fn route(&self, input: Shape, start: Shape, limits: &Limits) -> Result<Route> {
-        let (output, amount) = (self.output(input, start)?, self.amount.0);
+    pub(super) fn route(&self, input: Shape, start: Shape, limits: &Limits) -> Result<Route> {
+        let output = self.output(input, start)?;
+        let amount = self.amount.0;
         if !(0.0..=1.0).contains(&amount) {
             return Err(Error::options(format!("the amount is {amount}, but must be from 0 to 1")));
         }
@@ -120,5 +121,53 @@ impl Seamcarve {
             return Err(Error::options("a seam map changes the width or the height, not both"));
         }
         Ok(route)
+    }
+}
+
+/// The work of one carve.
+pub(crate) struct Search {
+    route: Route,
+    pub method: Method,
+    per_frame: bool,
+    /// Its seams come from a map.
+    reused: bool,
+}
+
+impl Search {
+    /// Also gives the shape of the carve's output.
+    pub(in crate::ops) fn plan(
+        options: &Seamcarve,
+        input: Shape,
+        limits: &Limits,
+    ) -> Result<(Self, Shape)> {
+        let route = options.route(input, input, limits)?;
+        let output = match options.view {
+            None => route.output,
+            Some(View::Seams) => route.scaled.times(1),
+            Some(View::Energy | View::Carving) => input.times(1),
+        };
+        let per_frame = options.is_per_frame(input);
+        let reused = options.use_map.is_some();
+        Ok((Self { route, method: options.method, per_frame, reused }, output))
+    }
+
+    /// How many pictures it searches, in a job of so many frames.
+    pub fn pictures(&self, frames: usize) -> u64 {
+        if self.per_frame { frames as u64 } else { u64::from(!self.reused) }
+    }
+
+    /// The seams of one picture.
+    pub fn seams(&self) -> u64 {
+        self.route.seams()
+    }
+
+    /// The pixels in all seams of all pictures.
+    pub fn cut(&self, frames: usize) -> u64 {
+        self.route.cut().saturating_mul(self.pictures(frames))
+    }
+
+    /// About how many pixels all searches visit.
+    pub fn searched(&self, frames: usize) -> u64 {
+        self.route.searched().saturating_mul(self.pictures(frames))
     }
 }

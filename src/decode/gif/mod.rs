@@ -1,0 +1,161 @@
+//! GIF. The host walks the blocks, and the backend decodes and composites the patches.
+
+mod blocks;
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub(super) use blocks::{Gif, open};
+
+use crate::backend::params::LzwOutcome;
+use crate::backend::{Draw, Frames, GifReading, LzwData};
+use crate::model::{Result, Selection};
+use crate::stream::{Batch, Header, MOST_BATCH_FRAMES, Stream};
+
+/// A window of patches is decoded at once: up to this many indices, and this many patches.
+pub(crate) const WINDOW_INDICES: usize = 64 << 20;
+const WINDOW_PATCHES: usize = 1024;
+
+pub(crate) fn is_gif(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"GIF8")
+}
+
+/// As many of `patches` as make one window.
+pub(crate) fn window<'a>(patches: impl Iterator<Item = LzwData<'a>>) -> Vec<LzwData<'a>> {
+    let mut used = 0;
+    let fits = |patch: &LzwData<'_>| {
+        used += patch.pixels;
+        used == patch.pixels || used <= WINDOW_INDICES
+    };
+    patches.take(WINDOW_PATCHES).take_while(fits).collect()
+}
+
+/// Decoded patches.
+pub(crate) struct Window<I> {
+    /// These may hold other files' patches too.
+    pub indices: Arc<I>,
+    /// The first patch's place among the indices, and in its file.
+    pub first_stream: usize,
+    pub first_patch: usize,
+    pub outcomes: Vec<LzwOutcome>,
+}
+
+impl<I> Window<I> {
+    fn end(&self) -> usize {
+        self.first_patch + self.outcomes.len()
+    }
+}
+
+pub(super) struct Reader<'a, B: GifReading> {
+    backend: Rc<B>,
+    gif: Gif<'a>,
+    header: Header,
+    selection: Selection,
+    window: Option<Window<B::Indices>>,
+    canvas: Option<B::Canvas>,
+    /// The patches drawn so far, and how many of them were kept as frames.
+    drawn: usize,
+    given: usize,
+}
+
+impl<'a, B: GifReading> Reader<'a, B> {
+    pub fn new(
+        backend: Rc<B>,
+        gif: Gif<'a>,
+        header: Header,
+        selection: Selection,
+        window: Option<Window<B::Indices>>,
+    ) -> Self {
+        Self { backend, gif, header, selection, window, canvas: None, drawn: 0, given: 0 }
+    }
+
+    fn read(&mut self, most: usize, room: Option<&B::Frames>) -> Result<Option<Batch<B::Frames>>> {
+        while self.drawn < self.selection.end {
+            let window = self.take_window()?;
+            let frames = self.draw(&window, most, room)?;
+            self.window = Some(window);
+            let count = frames.shape().count;
+            if count > 0 {
+                let delays = self.header.delays(self.given..self.given + count);
+                self.given += count;
+                return Ok(Some(Batch { frames, delays }));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The window that holds the next patch.
+    fn take_window(&mut self) -> Result<Window<B::Indices>> {
+        let first_patch = self.drawn;
+        let holds_it = |held: &Window<_>| (held.first_patch..held.end()).contains(&first_patch);
+        if let Some(window) = self.window.take().filter(holds_it) {
+            return Ok(window);
+        }
+        let patches = window(self.gif.data(first_patch..self.selection.end));
+        let (indices, outcomes) =
+            self.backend.stage("decode", || self.backend.decode_lzw(&patches))?;
+        Ok(Window { indices: Arc::new(indices), first_stream: 0, first_patch, outcomes })
+    }
+
+    /// Draws patches until `most` are kept, or the window ends. It may be that none is kept.
+    fn draw(
+        &mut self,
+        window: &Window<B::Indices>,
+        most: usize,
+        room: Option<&B::Frames>,
+    ) -> Result<B::Frames> {
+        let backend = &*self.backend;
+        let mut draws = Vec::new();
+        let mut count = 0;
+        while count < most && self.drawn < self.selection.end.min(window.end()) {
+            let patch = &self.gif.patches[self.drawn];
+            let in_window = self.drawn - window.first_patch;
+            let outcome = window.outcomes[in_window];
+            if let Some(cause) = patch.damage(outcome) {
+                backend.watch().damaged(format!("frame {}: {cause}", self.drawn))?;
+            }
+            let shown = self.selection.keeps(self.drawn);
+            draws.push(Draw {
+                rect: patch.rect,
+                transparent: patch.transparent,
+                disposal: patch.disposal,
+                interlaced: patch.interlaced,
+                palette: self.gif.palette(patch),
+                stream: window.first_stream + in_window,
+                decoded: outcome.decoded,
+                shown,
+            });
+            count += usize::from(shown);
+            self.drawn += 1;
+        }
+        let shape = self.header.size.times(count);
+        let canvas = match &mut self.canvas {
+            Some(canvas) => canvas,
+            none => none.insert(backend.new_canvas(shape)?),
+        };
+        let room = room.map(|room| room.slice(0..count));
+        backend
+            .stage("composite", || backend.composite(canvas, shape, &draws, &window.indices, room))
+    }
+}
+
+impl<B: GifReading> Stream<B> for Reader<'_, B> {
+    fn header(&self) -> &Header {
+        &self.header
+    }
+
+    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
+        self.read(most, None)
+    }
+
+    fn next_into(&mut self, _: usize, room: &B::Frames) -> Result<Option<Batch<B::Frames>>> {
+        self.read(MOST_BATCH_FRAMES, Some(room))
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        self.canvas = None;
+        self.drawn = 0;
+        self.given = 0;
+        Ok(())
+    }
+}

@@ -1,0 +1,25 @@
+//! Seam maps from files.
+
+use std::io::Cursor;
+use std::sync::Arc;
+
+use crate::model::{Error, ErrorKind, Limits, Picture, Result, SeamMap, Shape};
+
+impl SeamMap {
+    /// Reads what [`Self::to_png`] wrote, if it is within `limits`.
+    pub fn from_png(file: &[u8], limits: &Limits) -> Result<Self> {
+        let unreadable = |error: png::DecodingError| {
+            Error::caused(ErrorKind::BadInput, error).about("cannot read the seam map")
+        };
+        let mut reader = png::Decoder::new(Cursor::new(file)).read_info().map_err(unreadable)?;
+        let shape = Shape::still(reader.info().width, reader.info().height);
+        limits.check_input(shape)?;
+        if reader.output_color_type() != (png::ColorType::Grayscale, png::BitDepth::Sixteen) {
+            return Err(Error::input("a seam map is a 16-bit grey PNG, and this is not"));
+        }
+        let mut numbers = Picture::<u16>::blank(shape);
+        reader.next_frame(bytemuck::cast_slice_mut(&mut numbers.pixels)).map_err(unreadable)?;
+        numbers.pixels.iter_mut().for_each(|number| *number = u16::from_be(*number));
+        Ok(Self(Arc::new(numbers)))
+    }
+}

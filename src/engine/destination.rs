@@ -1,0 +1,163 @@
+//! Where a job's frames go.
+
+use std::io::{self, Write};
+
+use rayon::prelude::*;
+
+use super::run::Chain;
+use crate::backend::Backend;
+use crate::encode::{self, Atlas};
+use crate::model::{Depth, Encoding, Format, Frame, Limits, Result, SeamMap, Shape, Sheet};
+
+pub(super) trait Destination<'a>: Sized {
+    type Value;
+
+    /// Whether whole frames must reach the host.
+    fn downloads(&self) -> bool {
+        true
+    }
+
+    /// Refuses, before any work, an output that cannot be delivered. `None` is several frames.
+    fn check(&self, _frames: Option<usize>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Gives the result, and the size and number of the frames in it.
+    fn deliver<B: Backend + 'a>(self, chain: Chain<'a, B>) -> Result<(Self::Value, Shape)>;
+}
+
+/// One file, streamed to a writer.
+pub(super) struct File<'w>(pub Encoding, pub &'w mut dyn Write);
+
+impl<'a> Destination<'a> for File<'_> {
+    type Value = ();
+
+    fn downloads(&self) -> bool {
+        self.0.format != Format::Gif
+    }
+
+    fn check(&self, frames: Option<usize>) -> Result<()> {
+        self.0.check(frames)
+    }
+
+    fn deliver<B: Backend + 'a>(self, chain: Chain<'a, B>) -> Result<((), Shape)> {
+        let mut output = chain.open(self.0.depth())?;
+        encode::write(&mut output, &self.0, self.1)?;
+        Ok(((), output.made()))
+    }
+}
+
+/// One file, in memory.
+pub(super) struct Bytes(pub Encoding);
+
+impl<'a> Destination<'a> for Bytes {
+    type Value = Vec<u8>;
+
+    fn downloads(&self) -> bool {
+        self.0.format != Format::Gif
+    }
+
+    fn check(&self, frames: Option<usize>) -> Result<()> {
+        self.0.check(frames)
+    }
+
+    fn deliver<B: Backend + 'a>(self, chain: Chain<'a, B>) -> Result<(Vec<u8>, Shape)> {
+        let mut output = chain.open(self.0.depth())?;
+        let mut file = Capped { bytes: Vec::new(), limits: output.limits };
+        if self.0.format == Format::Rgba {
+            output.limits.check_held(output.header().shape().bytes())?;
+        }
+        encode::write(&mut output, &self.0, &mut file)?;
+        Ok((file.bytes, output.made()))
+    }
+}
+
+/// A vector that stops growing at the limit on results in memory.
+struct Capped {
+    bytes: Vec<u8>,
+    limits: Limits,
+}
+
+impl Write for Capped {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.limits.check_held(self.bytes.len() + bytes.len()).map_err(io::Error::other)?;
+        self.bytes.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// A file for each frame, handed to a callback.
+pub(super) struct Stills<'c>(pub Encoding, pub &'c mut dyn FnMut(usize, &[u8]) -> Result<()>);
+
+impl<'a> Destination<'a> for Stills<'_> {
+    type Value = ();
+
+    fn check(&self, _: Option<usize>) -> Result<()> {
+        self.0.check(Some(1))
+    }
+
+    fn deliver<B: Backend + 'a>(self, chain: Chain<'a, B>) -> Result<((), Shape)> {
+        let mut output = chain.open(self.0.depth())?;
+        encode::write_stills(&mut output, &self.0, self.1)?;
+        Ok(((), output.made()))
+    }
+}
+
+pub(super) struct SpriteSheet<'w>(pub Sheet, pub Encoding, pub &'w mut dyn Write);
+
+impl<'a> Destination<'a> for SpriteSheet<'_> {
+    type Value = Atlas;
+
+    fn check(&self, _: Option<usize>) -> Result<()> {
+        self.1.check(Some(1))
+    }
+
+    fn deliver<B: Backend + 'a>(self, chain: Chain<'a, B>) -> Result<(Atlas, Shape)> {
+        let mut output = chain.open(Depth::Eight)?;
+        let atlas = encode::sheet::write(&mut output, self.0, &self.1, self.2)?;
+        Ok((atlas, output.made()))
+    }
+}
+
+/// Every frame, in host memory.
+pub(super) struct Frames;
+
+impl<'a> Destination<'a> for Frames {
+    type Value = Vec<Frame>;
+
+    fn deliver<B: Backend + 'a>(self, chain: Chain<'a, B>) -> Result<(Vec<Frame>, Shape)> {
+        let backend = chain.backend.clone();
+        let limits = chain.limits;
+        let mut output = chain.open(Depth::Eight)?;
+        let shape = output.header().shape();
+        limits.check_held(shape.bytes())?;
+        let mut frames = Vec::new();
+        output.download(|batch| {
+            let count = batch.delays.len();
+            limits.check_held(shape.times(batch.first + count).bytes())?;
+            backend.watch().parallel(|| {
+                frames.par_extend((0..count).into_par_iter().map(|frame| batch.frame(frame)));
+                Ok(())
+            })
+        })?;
+        Ok((frames, output.made()))
+    }
+}
+
+/// The seams of the last operation.
+pub(super) struct Map;
+
+impl<'a> Destination<'a> for Map {
+    type Value = SeamMap;
+
+    fn downloads(&self) -> bool {
+        false
+    }
+
+    fn deliver<B: Backend + 'a>(self, chain: Chain<'a, B>) -> Result<(SeamMap, Shape)> {
+        chain.seam_map()
+    }
+}

@@ -1,0 +1,71 @@
+//! Jobs whose frames stay on the GPU.
+
+use super::{DeviceFrames, run_on};
+use crate::backend::Transfer;
+use crate::cuda::{Cuda, Filler};
+use crate::engine::{Job, Outcome};
+use crate::model::{Depth, Result, Timeline};
+use crate::stream::{Batch, Output};
+
+impl<'a> Job<'a> {
+    /// Runs the job on the GPU and leaves every frame there.
+    pub fn device_frames(self) -> Result<Outcome<DeviceFrames>> {
+        self.run_on_gpu(|output| {
+            // The room depends on the number of frames, so those of a live stream wait for the last.
+            let mut waiting = Vec::new();
+            if output.header().count().is_none() {
+                while let Some(batch) = output.next(None)? {
+                    waiting.push(batch);
+                }
+            }
+            let count = output.header().count().unwrap_or(output.made().count);
+            let mut frames = output.backend.allocate(output.header().size.times(count))?;
+            fill(&mut frames, waiting, output)?;
+            Ok(frames)
+        })
+    }
+
+    /// Runs the job on the GPU and writes its frames over the first of `target`'s, which must be
+    /// of their size and at least as many. They are complete on return, and the outcome says how
+    /// many there are. After an error `target` may hold some of them.
+    ///
+    /// `target` is your own memory, by [`DeviceFrames::from_raw_mut`], or an earlier job's frames.
+    pub fn write_device(self, target: &mut DeviceFrames) -> Result<Outcome<()>> {
+        self.run_on_gpu(|output| fill(target, Vec::new(), output))
+    }
+
+    fn run_on_gpu<T>(
+        self,
+        deliver: impl FnOnce(&mut Output<'a, Cuda<'a>>) -> Result<T>,
+    ) -> Result<Outcome<T>> {
+        self.with_opened(|job| {
+            let plan = job.plan()?;
+            let gpu = job.engine.0.choice.require()?.clone();
+            run_on(&gpu, job, &plan, |chain| {
+                let mut output = chain.open(Depth::Eight)?;
+                Ok((deliver(&mut output)?, output.made()))
+            })
+        })
+    }
+}
+
+/// Writes the batches in hand into `target`, and then the rest of `output`.
+fn fill<'a>(
+    target: &mut DeviceFrames,
+    in_hand: Vec<Batch<<Cuda<'a> as Transfer>::Frames>>,
+    output: &mut Output<'a, Cuda<'a>>,
+) -> Result<()> {
+    let cuda = output.backend.clone();
+    let mut filler = Filler::new(&cuda, target, output.header().shape())?;
+    let mut in_hand = in_hand.into_iter();
+    let mut delays = Vec::new();
+    loop {
+        let room = filler.room();
+        let next =
+            in_hand.next().map_or_else(|| output.next(room.as_ref()), |batch| Ok(Some(batch)));
+        let Some(batch) = next? else { break };
+        filler.push(&batch.frames)?;
+        delays.extend(batch.delays);
+    }
+    filler.finish(Timeline { delays, plays: output.header().plays })
+}

@@ -1,0 +1,61 @@
+//! Stands in for `gpu/` in a build without the CUDA backend.
+
+use super::destination::Destination;
+use super::run::Opened;
+use super::{Backend, Engine, Job, Outcome};
+use crate::decode::Listing;
+use crate::model::{Delay, Device, Error, ErrorKind, GpuSettings, Limits, MemoryStats, Result};
+use crate::ops::Plan;
+
+pub(super) enum DeviceFrames {}
+
+pub(super) enum HeadStart {}
+
+pub(super) struct Choice;
+
+impl Choice {
+    pub fn new(_: Backend, _: GpuSettings) -> Self {
+        Self
+    }
+
+    pub fn start(&self) -> Result<()> {
+        devices().map(drop)
+    }
+
+    pub fn is_started(&self) -> bool {
+        false
+    }
+
+    pub fn health(&self) -> Result<()> {
+        Ok(())
+    }
+
+    pub fn memory(&self) -> MemoryStats {
+        MemoryStats::default()
+    }
+
+    pub fn trim(&self) {}
+}
+
+pub(super) fn devices() -> Result<Vec<Device>> {
+    Err(Error::new(
+        ErrorKind::NoDevice,
+        "this build has no CUDA backend; build with the `cuda` feature, or use the CPU backend",
+    ))
+}
+
+pub(super) fn list(frames: &DeviceFrames, _: Delay, _: &Limits) -> Result<Listing> {
+    match *frames {}
+}
+
+pub(super) fn decode_together(_: &Engine, _: &mut [Job<'_>]) -> usize {
+    0
+}
+
+pub(super) fn run<'a, D: Destination<'a>>(
+    job: Opened<'a>,
+    _: &Plan,
+    destination: D,
+) -> Result<Outcome<D::Value>> {
+    job.run_on_cpu(destination)
+}

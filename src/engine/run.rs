@@ -1,0 +1,182 @@
+//! From a job's description to a chain of stages on a backend.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::destination::Destination;
+use super::input::{Data, Input};
+use super::{Engine, Outcome, gpu};
+use crate::backend::Backend;
+use crate::cpu::Cpu;
+use crate::decode::{Selected, Source};
+use crate::model::{
+    Decoding, Depth, Error, Info, Limits, Operation, Result, SeamMap, Selection, Shape, Watch,
+};
+use crate::ops::{self, Plan};
+use crate::stream::{Boxed, Header, Output};
+
+/// All of a job but its input and its destination.
+pub(super) struct Spec<'a> {
+    pub engine: Engine,
+    pub operations: Vec<Operation>,
+    pub decoding: Decoding,
+    pub watch: Watch<'a>,
+    /// A GIF's first patches, if a batch call has decoded them together with others'.
+    pub head_start: Option<gpu::HeadStart>,
+}
+
+impl Spec<'_> {
+    pub fn new(engine: &Engine) -> Self {
+        Self {
+            engine: engine.clone(),
+            operations: Vec::new(),
+            decoding: Decoding::default(),
+            watch: Watch::new(engine.0.threads.clone()),
+            head_start: None,
+        }
+    }
+
+    /// What the job is called in traces.
+    pub fn name(&self) -> &'static str {
+        match self.operations[..] {
+            [] | [Operation::Composite(_)] => "composite",
+            [Operation::Seamcarve(_)] => "seamcarve",
+            _ => "chain",
+        }
+    }
+}
+
+/// The frames that a job starts from.
+pub(super) enum Feed<'a> {
+    Host(Selected<'a>),
+    Device(&'a gpu::DeviceFrames, Header, Selection),
+}
+
+/// A job whose input's headers have been read.
+pub(super) struct Opened<'a> {
+    pub engine: Engine,
+    pub feed: Feed<'a>,
+    pub operations: Vec<Operation>,
+    pub watch: Arc<Watch<'a>>,
+    pub head_start: Option<gpu::HeadStart>,
+}
+
+impl<'a> Opened<'a> {
+    pub fn new(input: Input<'a>, spec: Spec<'a>) -> Result<Self> {
+        let Spec { engine, operations, decoding, mut watch, head_start } = spec;
+        engine.health()?;
+        watch.strict = decoding.strict;
+        let selection = decoding.selection()?;
+        let feed = watch.stage("parse", || match open(input, &engine.0.limits)? {
+            Headers::Host(source) => source.select(selection, &watch).map(Feed::Host),
+            Headers::Device(frames, listing) => {
+                let (header, selection) = listing.select(selection, &watch)?;
+                Ok(Feed::Device(frames, header, selection))
+            }
+        })?;
+        Ok(Self { engine, feed, operations, watch: Arc::new(watch), head_start })
+    }
+
+    pub fn input(&self) -> &Header {
+        match &self.feed {
+            Feed::Host(selected) => &selected.header,
+            Feed::Device(_, header, _) => header,
+        }
+    }
+
+    /// Checks the job against the limits, and announces its work.
+    pub fn plan(&self) -> Result<Plan> {
+        let plan = Plan::new(&self.operations, self.input().shape(), &self.engine.0.limits)?;
+        match self.input().count() {
+            Some(count) => {
+                let seams =
+                    plan.searches.iter().map(|search| search.seams() * search.pictures(count));
+                self.watch.expect(count as u64 + seams.sum::<u64>());
+            }
+            None => self.watch.expect_no_end(),
+        }
+        Ok(plan)
+    }
+
+    /// Runs the job on the backend that suits it.
+    pub fn run<D: Destination<'a>>(self, destination: D) -> Result<Outcome<D::Value>> {
+        let plan = self.plan()?;
+        destination.check(if plan.is_view { Some(1) } else { self.input().count() })?;
+        gpu::run(self, &plan, destination)
+    }
+
+    pub fn run_on_cpu<D: Destination<'a>>(self, destination: D) -> Result<Outcome<D::Value>> {
+        let Self { engine, feed, operations, watch, .. } = self;
+        let Feed::Host(selected) = feed else { return Err(needs_a_gpu()) };
+        let limits = engine.0.limits;
+        let backend = Rc::new(Cpu::new(watch.clone()));
+        let source = selected.stream(backend.clone(), limits, None);
+        let delivered = destination.deliver(Chain { backend, source, operations, limits })?;
+        Ok(Outcome::new(delivered, super::Backend::Cpu, &watch))
+    }
+}
+
+pub(super) fn needs_a_gpu() -> Error {
+    Error::options("device frames need a GPU, but the engine's backend is the CPU")
+}
+
+/// What is known of an input before a job picks its frames.
+enum Headers<'a> {
+    Host(Source<'a>),
+    Device(&'a gpu::DeviceFrames, crate::decode::Listing),
+}
+
+fn open<'a>(input: Input<'a>, limits: &Limits) -> Result<Headers<'a>> {
+    Ok(match input.data {
+        Data::Encoded(bytes) => Headers::Host(Source::of_bytes(bytes, limits)?),
+        Data::Memory(memory) => Headers::Host(Source::of_memory(memory, input.delay, limits)?),
+        Data::Device(frames) => Headers::Device(frames, gpu::list(frames, input.delay, limits)?),
+    })
+}
+
+pub(super) fn info(input: Input<'_>, limits: &Limits) -> Result<Info> {
+    Ok(match open(input, limits)? {
+        Headers::Host(source) => source.info(),
+        Headers::Device(_, listing) => listing.info(),
+    })
+}
+
+/// A source on a backend, and the operations that are to follow it.
+pub(super) struct Chain<'a, B: Backend> {
+    pub backend: Rc<B>,
+    pub source: Boxed<'a, B>,
+    pub operations: Vec<Operation>,
+    pub limits: Limits,
+}
+
+impl<'a, B: Backend + 'a> Chain<'a, B> {
+    /// Opens every stage, for a destination that keeps up to `depth`.
+    pub fn open(self, depth: Depth) -> Result<Output<'a, B>> {
+        let backend = self.backend.clone();
+        let limits = self.limits;
+        let count = self.operations.len();
+        Ok(Output::new(self.open_first(count, depth)?, backend, limits))
+    }
+
+    /// The seams of the last operation, and the shape of its output.
+    pub fn seam_map(self) -> Result<(SeamMap, Shape)> {
+        let backend = self.backend.clone();
+        let limits = self.limits;
+        let last = self.operations.last().cloned();
+        let earlier = self.operations.len().saturating_sub(1);
+        ops::seam_map(&*backend, self.open_first(earlier, Depth::Eight)?, last.as_ref(), &limits)
+    }
+
+    /// The stream after the first `count` operations.
+    fn open_first(self, count: usize, depth: Depth) -> Result<Boxed<'a, B>> {
+        let Self { backend, source: mut stream, operations, limits } = self;
+        if stream.header().count().is_none() {
+            stream = ops::count_as_they_come(stream, operations.clone(), limits);
+        }
+        stream = ops::limit_depth(&backend, stream, depth);
+        for operation in &operations[..count] {
+            stream = ops::open(&backend, stream, operation, &limits)?;
+        }
+        Ok(stream)
+    }
+}

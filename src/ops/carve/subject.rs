@@ -1,0 +1,100 @@
+//! What a carve reads of its input before it searches.
+
+use super::guide;
+use crate::backend::{Backend, Frames, Summary, Transfer};
+use crate::model::{Error, Result, Seamcarve, Shape};
+use crate::stream::{Batch, Boxed, Header, Stream};
+
+/// Whether the seams depend on all frames, and not on the first alone.
+pub(super) fn needs_every_frame(options: &Seamcarve, input: Shape) -> bool {
+    input.count > 1 && !options.is_per_frame(input) && options.use_map.is_none()
+}
+
+pub(super) struct Subject<F> {
+    /// The first frame.
+    pub first: Batch<F>,
+    /// What is searched: that frame, or the mean of all.
+    pub picture: F,
+    pub guide: Option<F>,
+    pub frames_read: usize,
+}
+
+impl<F: Frames> Subject<F> {
+    pub fn read<B: Backend<Frames = F>>(
+        backend: &B,
+        input: &mut dyn Stream<B>,
+        options: &Seamcarve,
+    ) -> Result<Self> {
+        let shape = input.header().shape();
+        let masks = guide::from_masks(options, shape, backend.watch())?;
+        let summarised = needs_every_frame(options, shape);
+        let most = if summarised { input.header().batch_frames() } else { 1 };
+        let batch = input.next(most)?.ok_or_else(|| Error::internal("no frame was read"))?;
+        let first = Batch { frames: batch.frames.slice(0..1), delays: batch.delays[..1].to_vec() };
+        let (picture, motion, frames_read) = if summarised {
+            let (Summary { mean, motion }, count) = summarise(backend, batch.frames, input)?;
+            (mean, Some(motion), count)
+        } else {
+            (batch.frames, None, 1)
+        };
+        let salient = options.protects_automatically().then(|| backend.narrow(&first.frames));
+        let guide = guide::complete(backend, masks, motion, salient.transpose()?.as_ref())?;
+        Ok(Self { first, picture, guide, frames_read })
+    }
+
+    /// `input`, from its first frame again.
+    pub fn resume<'a, B: Transfer<Frames = F> + 'a>(
+        self,
+        mut input: Boxed<'a, B>,
+    ) -> Result<Boxed<'a, B>> {
+        // A pipe is not spooled for the sake of one frame.
+        if self.frames_read == 1 && input.header().count().is_none() {
+            return Ok(Box::new(PutBack { first: Some(self.first), rest: input }));
+        }
+        input.rewind()?;
+        Ok(input)
+    }
+}
+
+/// Sums up `first` and the rest of `input`, and counts their frames.
+fn summarise<B: Backend>(
+    backend: &B,
+    first: B::Frames,
+    input: &mut dyn Stream<B>,
+) -> Result<(Summary<B::Frames>, usize)> {
+    let most = input.header().batch_frames();
+    backend.watch().expect(input.header().shape().count as u64);
+    let mut history = backend.new_history(input.header().size)?;
+    let mut count = 0;
+    let mut next = Some(first);
+    while let Some(frames) = next.take() {
+        backend.stage("summarise", || backend.add_to_history(&mut history, &frames))?;
+        let added = frames.shape().count;
+        drop(frames);
+        backend.watch().advance(added as u64);
+        count += added;
+        next = input.next(most)?.map(|batch| batch.frames);
+    }
+    Ok((backend.stage("summarise", || backend.summarise(history))?, count))
+}
+
+/// A stream whose first frame has been read and handed back.
+struct PutBack<'a, B: Transfer> {
+    first: Option<Batch<B::Frames>>,
+    rest: Boxed<'a, B>,
+}
+
+impl<B: Transfer> Stream<B> for PutBack<'_, B> {
+    fn header(&self) -> &Header {
+        self.rest.header()
+    }
+
+    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
+        self.first.take().map_or_else(|| self.rest.next(most), |first| Ok(Some(first)))
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        self.first = None;
+        self.rest.rewind()
+    }
+}

@@ -1,0 +1,60 @@
+//! Pictures of the work: its energy, and its seams.
+
+use super::guide::{PROTECT, REMOVE};
+use super::map;
+use crate::backend::Backend;
+use crate::backend::params::WEIGHT_UNIT;
+use crate::cpu::energy_picture;
+use crate::cpu::pixel::{OPAQUE, channel, over};
+use crate::model::{Energy, Result};
+use crate::ops::step::Step;
+
+pub(super) fn energy<B: Backend>(
+    backend: &B,
+    picture: &B::Frames,
+    guide: Option<&B::Frames>,
+    energy: Energy,
+) -> Result<B::Frames> {
+    let mut costs = energy_picture(&backend.download_picture(picture)?, energy, backend.watch())?;
+    let guide = guide
+        .map(|guide| backend.download_picture(guide))
+        .transpose()?
+        .map(|guide| guide.pixels)
+        .unwrap_or_default();
+    costs
+        .pixels
+        .iter_mut()
+        .zip(&guide)
+        .for_each(|(cost, &guide)| *cost += channel(guide, 0) / 2 * WEIGHT_UNIT);
+    // Most of a photo costs little, so a square root shows more of it.
+    let most = costs.pixels.iter().fold(1, |most, &cost| cost.max(most)) as f32;
+    costs.pixels.iter_mut().for_each(|cost| {
+        *cost = OPAQUE | (0x01_0101 * (255.0 * (*cost as f32 / most).sqrt()) as u32)
+    });
+    for (pixel, guide) in costs.pixels.iter_mut().zip(guide) {
+        let tint = if guide & REMOVE != 0 {
+            0x8000_00ff
+        } else {
+            0x8000_ff00 * u32::from(guide & PROTECT != 0)
+        };
+        *pixel = over(tint, *pixel);
+    }
+    backend.upload_picture(&costs)
+}
+
+pub(super) fn seams<B: Backend>(
+    backend: &B,
+    picture: B::Frames,
+    steps: &[Step<B>],
+) -> Result<B::Frames> {
+    let (scaling, carving) =
+        steps.split_at(usize::from(matches!(steps.first(), Some(Step::Resample(_)))));
+    let mut picture = backend.download_picture(&Step::apply_all(scaling, backend, picture)?)?;
+    let numbers = map::number(backend, carving)?.map(|map| map.pixels).unwrap_or_default();
+    let last = numbers.iter().fold(1, |last, &number| number.max(last));
+    for (pixel, number) in picture.pixels.iter_mut().zip(numbers).filter(|(_, number)| *number > 0)
+    {
+        *pixel = OPAQUE | 255 | (u32::from(number) * 220 / u32::from(last)) << 8;
+    }
+    backend.upload_picture(&picture)
+}

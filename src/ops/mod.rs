@@ -1,0 +1,69 @@
+//! Operations. Each is a stage that wraps a stream, written once for every backend and depth.
+
+mod carve;
+mod composite;
+mod plan;
+mod step;
+mod widths;
+
+use std::rc::Rc;
+
+use crate::backend::Backend;
+use crate::model::{Depth, Error, Limits, Operation, Result, SeamMap, Shape};
+use crate::stream::Boxed;
+
+pub(crate) use plan::{Plan, count_as_they_come};
+pub(crate) use widths::{furthest, share_one_search};
+
+/// Puts an operation's stage after `input`. An operation whose output depends on what the frames
+/// show, such as a carve, does its search now.
+pub(crate) fn open<'a, B: Backend + 'a>(
+    backend: &Rc<B>,
+    input: Boxed<'a, B>,
+    operation: &Operation,
+    limits: &Limits,
+) -> Result<Boxed<'a, B>> {
+    match operation {
+        Operation::Composite(options) => composite::open(backend, input, options, limits),
+        Operation::Seamcarve(options) => carve::open(backend, input, options, limits),
+    }
+}
+
+/// Whether an operation would rewind a stream of unknown length.
+pub(crate) fn reads_twice(operation: &Operation) -> bool {
+    match operation {
+        Operation::Composite(_) => false,
+        Operation::Seamcarve(options) => carve::reads_twice(options),
+    }
+}
+
+/// Finds the seams that `operation` would take from `input`. Gives them, and its output's shape.
+pub(crate) fn seam_map<B: Backend>(
+    backend: &B,
+    input: Boxed<'_, B>,
+    operation: Option<&Operation>,
+    limits: &Limits,
+) -> Result<(SeamMap, Shape)> {
+    match operation {
+        Some(Operation::Seamcarve(options))
+            if options.view.is_none() && !options.is_per_frame(input.header().shape()) =>
+        {
+            carve::seam_map(backend, input, options, limits)
+        }
+        _ => Err(Error::options(
+            "a seam map needs a carve whose frames share their seams, and no view",
+        )),
+    }
+}
+
+/// `input` with no more bits a channel than `depth`.
+pub(crate) fn limit_depth<'a, B: Backend + 'a>(
+    backend: &Rc<B>,
+    input: Boxed<'a, B>,
+    depth: Depth,
+) -> Boxed<'a, B> {
+    match (input.header().depth, depth) {
+        (Depth::Sixteen, Depth::Eight) => step::follow(backend, input, vec![step::Step::Narrow]),
+        _ => input,
+    }
+}

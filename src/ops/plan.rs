@@ -1,0 +1,72 @@
+//! What a list of operations will come to. Planning checks sizes and limits, and does no work.
+
+use super::carve::Search;
+use super::composite;
+use crate::backend::Transfer;
+use crate::model::{Limits, Operation, Result, Shape};
+use crate::stream::{Batch, Boxed, Header, Stream};
+
+pub(crate) struct Plan {
+    /// An estimate if an object is removed or a carve is filmed, since their sizes follow from what
+    /// the frames show. Stages check those when they know them.
+    pub output: Shape,
+    /// Whether the output is a picture of a carve's work, and so has a length of its own.
+    pub is_view: bool,
+    pub searches: Vec<Search>,
+}
+
+impl Plan {
+    pub fn new(operations: &[Operation], input: Shape, limits: &Limits) -> Result<Self> {
+        let mut plan = Self { output: input, is_view: false, searches: Vec::new() };
+        for operation in operations {
+            plan.output = match operation {
+                Operation::Composite(options) => composite::output(options, plan.output, limits)?,
+                Operation::Seamcarve(options) => {
+                    let (search, output) = Search::plan(options, plan.output, limits)?;
+                    plan.searches.push(search);
+                    plan.is_view |= options.view.is_some();
+                    output
+                }
+            };
+        }
+        limits.check_output("the output", plan.output)?;
+        let searched = plan.searches.iter().map(|search| search.searched(input.count));
+        limits.check_carve_work(searched.fold(0, u64::saturating_add))?;
+        Ok(plan)
+    }
+}
+
+/// For a stream whose length is unknown: the stage that plans `operations` again for the frames
+/// so far, so that every limit is counted as they arrive.
+pub(crate) fn count_as_they_come<'a, B: Transfer + 'a>(
+    input: Boxed<'a, B>,
+    operations: Vec<Operation>,
+    limits: Limits,
+) -> Boxed<'a, B> {
+    Box::new(Counted { input, operations, limits, count: 0 })
+}
+
+struct Counted<'a, B> {
+    input: Boxed<'a, B>,
+    operations: Vec<Operation>,
+    limits: Limits,
+    count: usize,
+}
+
+impl<B: Transfer> Stream<B> for Counted<'_, B> {
+    fn header(&self) -> &Header {
+        self.input.header()
+    }
+
+    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
+        let Some(batch) = self.input.next(most)? else { return Ok(None) };
+        self.count += batch.delays.len();
+        Plan::new(&self.operations, self.input.header().size.times(self.count), &self.limits)?;
+        Ok(Some(batch))
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        self.count = 0;
+        self.input.rewind()
+    }
+}

@@ -1,0 +1,111 @@
+//! Steps: what is done to every frame alike. An operation comes down to a list of them.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::backend::{Backend, Transfer};
+use crate::model::{Color, Depth, Resampling, Result, Shape};
+use crate::stream::{Batch, Boxed, Header, Stream};
+
+pub(super) enum Step<B: Backend> {
+    Resample(Arc<Resampling>),
+    Flatten(Color),
+    Transpose,
+    /// Rounds to 8 bits a channel.
+    Narrow,
+    Seams {
+        map: B::Map,
+        count: u32,
+        insert: bool,
+    },
+}
+
+impl<B: Backend> Step<B> {
+    pub fn apply(&self, backend: &B, frames: &B::Frames) -> Result<B::Frames> {
+        match self {
+            Self::Resample(how) => backend.stage("resize", || backend.resample(frames, how)),
+            Self::Flatten(color) => backend.stage("flatten", || backend.flatten(frames, *color)),
+            Self::Transpose => backend.stage("transpose", || backend.transpose(frames)),
+            Self::Narrow => backend.stage("narrow", || backend.narrow(frames)),
+            Self::Seams { map, count, insert } => {
+                backend.stage("apply seams", || backend.apply_seams(frames, map, *count, *insert))
+            }
+        }
+    }
+
+    pub fn apply_all(steps: &[Self], backend: &B, frames: B::Frames) -> Result<B::Frames> {
+        steps.iter().try_fold(frames, |frames, step| step.apply(backend, &frames))
+    }
+
+    /// The size that it gives to frames of `size`.
+    pub fn output(&self, size: Shape) -> Shape {
+        match self {
+            Self::Resample(how) => how.output(size),
+            Self::Flatten(_) | Self::Narrow => size,
+            Self::Transpose => size.transposed(),
+            Self::Seams { count, insert: true, .. } => size.sized(size.width + count, size.height),
+            Self::Seams { count, .. } => size.sized(size.width - count, size.height),
+        }
+    }
+
+    /// Whether it gives opaque pixels colours that the input lacks.
+    fn blends(&self) -> bool {
+        matches!(self, Self::Resample(how) if how.blends)
+            || matches!(self, Self::Seams { insert: true, .. })
+    }
+}
+
+/// The header of frames that have been through `steps`.
+pub(super) fn header_after<B: Backend>(input: &Header, steps: &[Step<B>]) -> Header {
+    let size = steps.iter().fold(input.size, |size, step| step.output(size));
+    let mut header = input.resized(size, steps.iter().any(Step::blends));
+    if steps.iter().any(|step| matches!(step, Step::Narrow)) {
+        header.depth = Depth::Eight;
+    }
+    header
+}
+
+/// The stage that takes every frame of `input` through `steps`.
+pub(super) fn follow<'a, B: Backend + 'a>(
+    backend: &Rc<B>,
+    input: Boxed<'a, B>,
+    steps: Vec<Step<B>>,
+) -> Boxed<'a, B> {
+    // With no stage between, a decoder can make its frames right where they are wanted.
+    if steps.is_empty() {
+        return input;
+    }
+    let header = header_after(input.header(), &steps);
+    let backend = backend.clone();
+    map_frames(input, header, move |frames| Step::apply_all(&steps, &*backend, frames))
+}
+
+/// The stage that puts each batch of `input` through `change`, and keeps its timing.
+pub(super) fn map_frames<'a, B: Transfer + 'a>(
+    input: Boxed<'a, B>,
+    header: Header,
+    change: impl FnMut(B::Frames) -> Result<B::Frames> + 'a,
+) -> Boxed<'a, B> {
+    Box::new(Mapped { input, header, change })
+}
+
+struct Mapped<'a, B, F> {
+    input: Boxed<'a, B>,
+    header: Header,
+    change: F,
+}
+
+impl<B: Transfer, F: FnMut(B::Frames) -> Result<B::Frames>> Stream<B> for Mapped<'_, B, F> {
+    fn header(&self) -> &Header {
+        &self.header
+    }
+
+    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
+        let Some(Batch { frames, delays }) = self.input.next(most)? else { return Ok(None) };
+        Ok(Some(Batch { frames: (self.change)(frames)?, delays }))
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        self.input.rewind()
+    }
+}

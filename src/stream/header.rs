@@ -1,0 +1,115 @@
+//! What a stream says of itself before its first frame.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::model::{ColorInfo, Delay, Depth, Rate, Shape, Timeline};
+
+/// No batch has more frames than this.
+pub(crate) const MOST_BATCH_FRAMES: usize = 512;
+
+/// How large batches may be. Both backends use the same batches, so that choices made batch by
+/// batch come out the same.
+#[derive(Clone, Copy)]
+struct BatchSize {
+    /// Of RGBA, at the stage whose frames are largest.
+    bytes: usize,
+    /// Of a stream whose length is unknown. It may be live, and output waits for whole batches.
+    live_frames: usize,
+}
+
+const USUAL: BatchSize = BatchSize { bytes: 64 << 20, live_frames: 8 };
+/// Frames that are carved one by one need larger batches to fill a GPU.
+const LARGE: BatchSize = BatchSize { bytes: 256 << 20, live_frames: 32 };
+
+#[derive(Clone)]
+pub(crate) enum Timing {
+    /// Every frame's delay.
+    Listed(Arc<[Delay]>),
+    /// Two frames or more, at this rate, for as long as the input lasts.
+    Steady(Rate),
+}
+
+#[derive(Clone)]
+pub(crate) struct Header {
+    /// Of one frame.
+    pub size: Shape,
+    pub depth: Depth,
+    pub color: Arc<ColorInfo>,
+    pub timing: Timing,
+    /// 0 is forever.
+    pub plays: u32,
+    /// Whether the frames have colours that the input lacks.
+    pub blended: bool,
+    /// The most pixels that a frame has had at any stage so far.
+    largest: usize,
+    batch_size: BatchSize,
+}
+
+impl Header {
+    /// The header of a source with 8 bits a channel.
+    pub fn new(size: Shape, timing: Timing, plays: u32) -> Self {
+        Self {
+            size: size.times(1),
+            depth: Depth::Eight,
+            color: Arc::default(),
+            timing,
+            plays,
+            blended: false,
+            largest: size.pixels(),
+            batch_size: USUAL,
+        }
+    }
+
+    /// The header after a stage that makes frames of `size`, and new colours if it `blends`.
+    pub fn resized(&self, size: Shape, blends: bool) -> Self {
+        Self {
+            size: size.times(1),
+            blended: self.blended || blends,
+            largest: self.largest.max(size.pixels()),
+            ..self.clone()
+        }
+    }
+
+    pub fn retimed(self, timeline: Timeline) -> Self {
+        Self { timing: Timing::Listed(timeline.delays.into()), plays: timeline.plays, ..self }
+    }
+
+    pub fn with_large_batches(self) -> Self {
+        Self { batch_size: LARGE, ..self }
+    }
+
+    /// The number of frames, if it is known.
+    pub fn count(&self) -> Option<usize> {
+        match &self.timing {
+            Timing::Listed(delays) => Some(delays.len()),
+            Timing::Steady(_) => None,
+        }
+    }
+
+    pub fn is_still(&self) -> bool {
+        self.count() == Some(1)
+    }
+
+    /// The frames' size, and the fewest of them that there can be.
+    pub fn shape(&self) -> Shape {
+        self.size.times(self.count().unwrap_or(2))
+    }
+
+    pub fn delays(&self, frames: Range<usize>) -> Vec<Delay> {
+        match &self.timing {
+            Timing::Listed(delays) => delays[frames].to_vec(),
+            Timing::Steady(rate) => frames.map(|frame| rate.delay_of(frame..frame + 1)).collect(),
+        }
+    }
+
+    /// How many frames to ask the stream for at a time.
+    pub fn batch_frames(&self) -> usize {
+        let most = (self.batch_size.bytes / 4 / self.largest).clamp(1, MOST_BATCH_FRAMES);
+        match self.count() {
+            // Evened out, so that the last batch is not left small.
+            Some(count) => count.div_ceil(count.div_ceil(most)),
+            None => most.min(self.batch_size.live_frames),
+        }
+    }
+}

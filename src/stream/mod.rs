@@ -1,0 +1,40 @@
+//! The one interface between decoders, operations and encoders.
+//!
+//! Each stage pulls batches of frames from the one before. The frames stay on the backend.
+
+mod header;
+mod output;
+mod picked;
+
+pub(crate) use header::{Header, MOST_BATCH_FRAMES, Timing};
+pub(crate) use output::{HostBatch, Output};
+pub(crate) use picked::Picked;
+
+use crate::backend::Transfer;
+use crate::model::{Delay, Result};
+
+/// One or more frames, and the delay of each.
+pub(crate) struct Batch<F> {
+    pub frames: F,
+    pub delays: Vec<Delay>,
+}
+
+/// Frames in order. There is at least one.
+pub(crate) trait Stream<B: Transfer> {
+    fn header(&self) -> &Header;
+
+    /// Up to `most` more frames, or `None` at the end.
+    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>>;
+
+    /// As `next`, for a caller that will put the frames at the start of `room`, which can hold
+    /// all that are left. A stream that makes them there may give more than `most`.
+    fn next_into(&mut self, most: usize, _room: &B::Frames) -> Result<Option<Batch<B::Frames>>> {
+        self.next(most)
+    }
+
+    /// Goes back to the first frame. A stream of unknown length can do so only if its job's
+    /// operations said beforehand that they would ask.
+    fn rewind(&mut self) -> Result<()>;
+}
+
+pub(crate) type Boxed<'a, B> = Box<dyn Stream<B> + 'a>;

@@ -1,0 +1,101 @@
+//! The end of a chain of stages, which encoders and other destinations pull from.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::{Batch, Boxed, Header};
+use crate::backend::Transfer;
+use crate::model::{Delay, Frame, Limits, Result, Rows, Shape};
+
+/// A batch in host memory.
+pub(crate) struct HostBatch {
+    pub rows: Arc<dyn Rows>,
+    pub delays: Vec<Delay>,
+    /// The number of its first frame.
+    pub first: usize,
+}
+
+impl HostBatch {
+    /// A copy of one of its frames, which have 8 bits a channel.
+    pub fn frame(&self, frame: usize) -> Frame {
+        let Shape { width, height, .. } = self.rows.shape();
+        Frame { width, height, delay: self.delays[frame].played, pixels: self.rows.samples(frame) }
+    }
+}
+
+pub(crate) struct Output<'a, B: Transfer> {
+    stream: Boxed<'a, B>,
+    pub backend: Rc<B>,
+    pub limits: Limits,
+    made: usize,
+}
+
+impl<'a, B: Transfer> Output<'a, B> {
+    pub fn new(stream: Boxed<'a, B>, backend: Rc<B>, limits: Limits) -> Self {
+        Self { stream, backend, limits, made: 0 }
+    }
+
+    pub fn header(&self) -> &Header {
+        self.stream.header()
+    }
+
+    /// The size and number of the frames given so far.
+    pub fn made(&self) -> Shape {
+        self.header().size.times(self.made)
+    }
+
+    /// The next batch. See [`Stream::next_into`](super::Stream::next_into) for `room`.
+    pub fn next(&mut self, room: Option<&B::Frames>) -> Result<Option<Batch<B::Frames>>> {
+        let most = self.header().batch_frames();
+        let batch = match room {
+            Some(room) => self.stream.next_into(most, room)?,
+            None => self.stream.next(most)?,
+        };
+        if let Some(batch) = &batch {
+            self.made += batch.delays.len();
+            self.backend.watch().advance(batch.delays.len() as u64);
+        }
+        Ok(batch)
+    }
+
+    /// The next batch, in host memory.
+    pub fn download_next(&mut self) -> Result<Option<HostBatch>> {
+        self.start_download()?.map(|download| self.finish_download(download)).transpose()
+    }
+
+    /// Calls `each` with every batch, in host memory.
+    pub fn download(&mut self, mut each: impl FnMut(HostBatch) -> Result<()>) -> Result<()> {
+        // The next batch of a live stream may be long in coming, so nothing waits for it.
+        if self.header().count().is_none() {
+            while let Some(batch) = self.download_next()? {
+                each(batch)?;
+            }
+            return Ok(());
+        }
+        // A batch is copied while the next is made and the last is used.
+        let mut coming = self.start_download()?;
+        while let Some(download) = coming {
+            coming = self.start_download()?;
+            each(self.finish_download(download)?)?;
+        }
+        Ok(())
+    }
+
+    fn start_download(&mut self) -> Result<Option<Download<B>>> {
+        let first = self.made;
+        let Some(Batch { frames, delays }) = self.next(None)? else { return Ok(None) };
+        Ok(Some(Download { copy: self.backend.start_download(&frames)?, delays, first }))
+    }
+
+    fn finish_download(&self, Download { copy, delays, first }: Download<B>) -> Result<HostBatch> {
+        let rows = self.backend.watch().stage("download", || self.backend.finish_download(copy))?;
+        Ok(HostBatch { rows, delays, first })
+    }
+}
+
+/// A [`HostBatch`] on its way.
+struct Download<B: Transfer> {
+    copy: B::Download,
+    delays: Vec<Delay>,
+    first: usize,
+}

@@ -1,0 +1,139 @@
+//! Options as serde types.
+
+use frameseam::{
+    Area, Color, Composite, Decoding, Edge, Encoding, Energy, ErrorKind, Filter, Fit, Format,
+    Length, Mask, Method, Operation, Seamcarve, Sheet, Temporal, View,
+};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, from_value, json, to_value};
+
+use crate::common::*;
+
+/// `written` means `built`, and so does what `built` is written as.
+fn assert_means<T>(written: Value, built: T)
+where
+    T: serde::Serialize + DeserializeOwned + PartialEq + std::fmt::Debug,
+{
+    assert_eq!(from_value::<T>(written).unwrap(), built);
+    assert_eq!(from_value::<T>(to_value(&built).unwrap()).unwrap(), built);
+}
+
+fn refusal<T: DeserializeOwned + std::fmt::Debug>(written: Value) -> String {
+    from_value::<T>(written).unwrap_err().to_string()
+}
+
+#[test]
+fn every_option_has_its_flags_name_and_text() {
+    assert_means(
+        json!({
+            "width": 64, "height": "12.5%", "fit": "cover", "filter": "LANCZOS", "edge": "border",
+            "crop": "1,2,3,4", "background": "orange",
+        }),
+        Composite::new()
+            .width(64)
+            .height(Length::Percent(12.5))
+            .fit(Fit::Cover)
+            .filter(Filter::Lanczos)
+            .edge(Edge::Border)
+            .crop(Area::new(1, 2, 3, 4))
+            .background(Color::rgba(255, 165, 0, 255)),
+    );
+    let image = Image::new(2, 1, |_, _| RED);
+    let map = cpu().seamcarve(image.input(), &Seamcarve::new().width(1)).seam_map().unwrap().value;
+    assert_means(
+        json!({
+            "width": "7", "aspect": "16:9", "method": "ncsc", "energy": "backward",
+            "protect": [{ "width": 2, "height": 1, "levels": [0, 255] }, "auto"],
+            "remove": "3x4+1+2", "restore_size": true, "amount": "25%", "scale_first": true,
+            "temporal": "per-frame", "view": "seams",
+            "use_map": { "width": 2, "height": 1, "numbers": [1, 0] },
+        }),
+        Seamcarve::new()
+            .width(7)
+            .aspect(16.0, 9.0)
+            .method(Method::Ncsc)
+            .energy(Energy::Backward)
+            .protect(Mask::from_levels(2, 1, &[0, 255]).unwrap())
+            .protect_auto(true)
+            .remove(Area::new(1, 2, 3, 4))
+            .restore_size(true)
+            .amount(0.25)
+            .scale_first(true)
+            .temporal(Temporal::PerFrame)
+            .view(View::Seams)
+            .reuse(&map),
+    );
+    assert_means(
+        json!({ "format": "jpg", "quality": 80, "lossy": 9, "no_dither": true, "fps": 12, "background": "#0008" }),
+        Encoding::new(Format::Jpeg)
+            .quality(80)
+            .lossy(9)
+            .dither(false)
+            .frame_rate(12.0)
+            .background(Color::rgba(0, 0, 0, 0x88)),
+    );
+    assert_means(json!({ "columns": 3, "padding": 1 }), Sheet::new().columns(3).padding(1));
+    assert_means(json!({ "seamcarve": {} }), Operation::from(Seamcarve::new()));
+}
+
+#[test]
+fn decoding_picks_frames() {
+    let count = |written: Value| {
+        let decoding: Decoding = from_value(written.clone()).unwrap();
+        assert_means(written, decoding.clone());
+        cpu().job(ORBIT).decoding(decoding).frames().map(|done| done.frames).map_err(|e| e.kind())
+    };
+    assert_eq!(count(json!({ "frames": "2..=9", "step": 2, "strict": true })), Ok(4));
+    assert_eq!(count(json!({ "frames": "20.." })), Ok(4));
+    assert_eq!(count(json!({ "frame": 3 })), Ok(1));
+    assert_eq!(count(json!({ "frame": 3, "frames": "..9" })), Err(ErrorKind::BadOptions));
+}
+
+#[test]
+fn an_unknown_option_is_refused_by_name() {
+    let refusals = [
+        refusal::<Operation>(json!({ "composite": { "wdith": 9 } })),
+        refusal::<Operation>(json!({ "seamcarve": { "wdith": 9 } })),
+        refusal::<Operation>(json!({ "wdith": {} })),
+        refusal::<Encoding>(json!({ "format": "gif", "wdith": 9 })),
+        refusal::<Decoding>(json!({ "wdith": 9 })),
+        refusal::<Sheet>(json!({ "wdith": 9 })),
+    ];
+    for refusal in refusals {
+        assert!(refusal.starts_with("unknown") && refusal.contains("`wdith`"), "{refusal}");
+    }
+}
+
+#[test]
+fn a_bad_value_is_refused_with_what_was_expected() {
+    for (written, expected) in [
+        (json!({ "width": -3 }), "pixels or a percentage"),
+        (json!({ "width": 0 }), "more than 0"),
+        (json!({ "amount": 2 }), "0 to 1"),
+        (json!({ "aspect": "wide" }), "like 16:9"),
+        (json!({ "method": "quick" }), "`quick` is not one of exact, ncsc"),
+        (json!({ "remove": "auto" }), "a rectangle"),
+        (json!({ "protect": 7 }), "expected masks"),
+        (json!({ "protect": { "width": 2, "height": 2, "levels": [0] } }), "needs 4 bytes"),
+        (json!({ "use_map": { "width": 2, "height": 2, "numbers": [0] } }), "2x2 seam map"),
+    ] {
+        let refusal = refusal::<Seamcarve>(written);
+        assert!(refusal.contains(expected), "{refusal}");
+    }
+}
+
+#[test]
+fn the_schema_describes_every_option_and_no_other() {
+    fn check<T: schemars::JsonSchema + serde::Serialize>(options: T) {
+        let schema = schemars::schema_for!(T).to_value();
+        let described = schema["properties"].as_object().unwrap();
+        assert!(described.keys().eq(to_value(options).unwrap().as_object().unwrap().keys()));
+        assert!(described.values().all(|option| option["description"].is_string()));
+        assert_eq!(schema["additionalProperties"], false);
+    }
+    check(Composite::new());
+    check(Seamcarve::new());
+    check(Encoding::new(Format::Gif));
+    check(Decoding::default());
+    check(Sheet::new());
+}
