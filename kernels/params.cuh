@@ -95,6 +95,42 @@ struct CompositeParams {
   u32 fresh;
 };
 
+// ---- yuv.cu
+
+// Along one axis, pixel i lies (i * step - lag) quarters of a chroma sample past the first.
+struct ChromaAxis {
+  // Samples; 0 for grey video.
+  u32 size;
+  // 4, or 2 if there is a sample for every other pixel.
+  u32 step;
+  // 1 if samples lie between those two pixels, and 0 if on the first.
+  u32 lag;
+};
+
+// How a frame's three planes of bytes become RGB. The gains are in 65536ths.
+struct YuvFormat {
+  u32 width;
+  u32 height;
+  ChromaAxis x;
+  ChromaAxis y;
+  i32 black;
+  i32 luma_gain;
+  i32 red_by_v;
+  i32 green_by_u;
+  i32 green_by_v;
+  i32 blue_by_u;
+};
+
+// Interpolated chroma is in 16ths of a level, where this is no colour.
+constexpr i32 NEUTRAL_CHROMA = 2048;
+
+struct YuvParams {
+  // For each frame, luma, U and V, with no padding.
+  const u8* planes;
+  u32* frames;
+  YuvFormat format;
+};
+
 // ---- resample.cu
 
 // Output pixel i of an axis is the sum over t of weights[i * taps + t] * source[first[i] + t].

@@ -42,6 +42,7 @@ mod stream;
 
 #[cfg(feature = "cuda")]
 pub use cuda::{DeviceFrames, DeviceTexture, TextureOptions};
+pub use decode::Spool;
 pub use encode::Atlas;
 pub use engine::{Backend, Engine, EngineBuilder, Input, Job, Outcome, devices};
 pub use model::{

@@ -24,9 +24,7 @@ fn run_every_kind_of_job(engine: &Engine) {
         }
         for format in [Format::Gif, Format::Apng, Format::WebP, Format::Y4m] {
             let file = engine.job(ORBIT).timeout(timeout).encode(format).unwrap().value;
-            for temporal in
-                [Temporal::Shared, Temporal::PerFrame].into_iter().filter(|_| format != Format::Y4m)
-            {
+            for temporal in [Temporal::Shared, Temporal::PerFrame] {
                 let options = Seamcarve::new().width(158).temporal(temporal);
                 engine.seamcarve(&file, &options).frames().unwrap();
             }

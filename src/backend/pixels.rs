@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::Transfer;
-use crate::model::{Color, Resampling, Result};
+use super::params::YuvFormat;
+use crate::model::{Color, Resampling, Result, Shape};
 
 pub(crate) trait Pixels: Transfer {
     fn resample(&self, frames: &Self::Frames, how: &Arc<Resampling>) -> Result<Self::Frames>;
@@ -11,4 +12,22 @@ pub(crate) trait Pixels: Transfer {
     fn transpose(&self, frames: &Self::Frames) -> Result<Self::Frames>;
     /// The frames with 8 bits a channel. Those that have 8 already cost nothing.
     fn narrow(&self, frames: &Self::Frames) -> Result<Self::Frames>;
+    /// Uploads video frames, of `format.bytes()` each, and makes them RGBA with 8 bits a channel.
+    fn convert_yuv(&self, format: &YuvFormat, frames: &[&[u8]]) -> Result<Self::Frames>;
+}
+
+impl YuvFormat {
+    pub fn size(&self) -> Shape {
+        Shape::still(self.width, self.height)
+    }
+
+    /// Bytes in one plane of chroma.
+    pub fn chroma_bytes(&self) -> usize {
+        self.x.size as usize * self.y.size as usize
+    }
+
+    /// Bytes in a frame.
+    pub fn bytes(&self) -> usize {
+        self.size().pixels() + 2 * self.chroma_bytes()
+    }
 }

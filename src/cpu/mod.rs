@@ -18,6 +18,7 @@ pub mod nearest;
 mod palettise;
 pub mod pixel;
 mod resample;
+mod yuv;
 
 use std::cell::RefCell;
 use std::sync::Arc;
@@ -27,7 +28,7 @@ pub(crate) use carve::energy_picture;
 use frames::{HostFrames, Row};
 use pixel::DeepPixel;
 
-use crate::backend::params::{ChangeBounds, LzwOutcome, Region};
+use crate::backend::params::{ChangeBounds, LzwOutcome, Region, YuvFormat};
 use crate::backend::{
     Colours, Draw, GifReading, GifWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary,
     Transfer, WithPrevious,
@@ -110,6 +111,10 @@ impl Pixels for Cpu<'_> {
             Depth::Eight => Ok(frames.clone()),
             Depth::Sixteen => self.run(|watch| arrange::narrow(frames, watch)),
         }
+    }
+
+    fn convert_yuv(&self, format: &YuvFormat, frames: &[&[u8]]) -> Result<HostFrames> {
+        self.run(|watch| yuv::convert_yuv(format, frames, watch))
     }
 }
 

@@ -16,6 +16,7 @@ mod lzw;
 mod palettise;
 mod resample;
 mod share;
+mod yuv;
 
 use std::sync::Arc;
 
@@ -29,7 +30,7 @@ pub(crate) use fill::Filler;
 use frames::{Canvas, GpuFrames};
 pub(crate) use lzw::Indices;
 
-use crate::backend::params::{ChangeBounds, LzwOutcome, Region};
+use crate::backend::params::{ChangeBounds, LzwOutcome, Region, YuvFormat};
 use crate::backend::{
     Colours, Draw, GifReading, GifWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary,
     Transfer, WithPrevious,
@@ -139,6 +140,10 @@ impl Pixels for Cuda<'_> {
             Depth::Eight => Ok(frames.clone()),
             Depth::Sixteen => arrange::narrow(&self.queue, frames),
         }
+    }
+
+    fn convert_yuv(&self, format: &YuvFormat, frames: &[&[u8]]) -> Result<GpuFrames> {
+        yuv::convert_yuv(&self.queue, format, frames)
     }
 }
 

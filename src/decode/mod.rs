@@ -8,11 +8,16 @@ pub mod gif;
 mod layers;
 mod listing;
 mod memory;
+mod reader;
 mod seam_map;
+mod spool;
 mod still;
 pub mod webp;
+mod y4m;
 
+use std::io::Cursor;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use bytes::Bytes;
 
@@ -21,14 +26,18 @@ use crate::model::{Delay, Error, Info, Limits, Picture, Raster, Result, Selectio
 use crate::stream::{Boxed, Header, Picked};
 pub(crate) use listing::Listing;
 pub(crate) use memory::Memory;
+pub(crate) use reader::Reader;
+pub use spool::Spool;
 
 /// An input whose headers have been read and found within the limits.
-pub(crate) struct Source<'a> {
-    listing: Listing,
-    content: Content<'a>,
+pub(crate) enum Source<'a> {
+    /// The headers list every frame.
+    Listed(Listing, Content<'a>),
+    Video(y4m::Video<'a>),
 }
 
-enum Content<'a> {
+/// Where the frames of a listed input come from.
+pub(crate) enum Content<'a> {
     Gif(gif::Gif<'a>),
     Layers(layers::Animation<'a>),
     Still(Bytes<'a>),
@@ -37,7 +46,31 @@ enum Content<'a> {
 
 impl<'a> Source<'a> {
     pub fn of_bytes(bytes: &'a [u8], limits: &Limits) -> Result<Self> {
-        Self::of_file(Bytes::Borrowed(bytes), limits)
+        limits.check_held_input(bytes.len() as u64)?;
+        let Some(video) = bytes.strip_prefix(y4m::SIGNATURE) else {
+            return Self::of_file(Bytes::Borrowed(bytes), limits);
+        };
+        let reader = Reader::Seekable(Box::new(Cursor::new(video)));
+        y4m::Video::open(reader, false, limits).map(Self::Video)
+    }
+
+    /// A video streams, and anything else is read whole. `rewinds` says whether a stream will be
+    /// asked to go back.
+    pub fn of_reader(
+        mut reader: Reader<'a>,
+        rewinds: bool,
+        limits: &Limits,
+        watch: &Watch<'_>,
+    ) -> Result<Self> {
+        let mut bytes = Vec::new();
+        if reader.append(y4m::SIGNATURE.len() as u64, &mut bytes)? {
+            if bytes == y4m::SIGNATURE {
+                return y4m::Video::open(reader, rewinds, limits).map(Self::Video);
+            }
+            reader.append_rest(&mut bytes, limits, watch)?;
+        }
+        limits.check_held_input(bytes.len() as u64)?;
+        Self::of_file(Bytes::Owned(Arc::new(bytes)), limits)
     }
 
     /// `delay` is for frames that bring none.
@@ -46,7 +79,6 @@ impl<'a> Source<'a> {
     }
 
     fn of_file(bytes: Bytes<'a>, limits: &Limits) -> Result<Self> {
-        limits.check_held_input(bytes.len() as u64)?;
         let opened = if bytes.is_empty() {
             return Err(Error::input("the input is empty"));
         } else if gif::is_gif(&bytes) {
@@ -66,31 +98,46 @@ impl<'a> Source<'a> {
 
     fn checked((listing, content): (Listing, Content<'a>), limits: &Limits) -> Result<Self> {
         listing.check(limits)?;
-        Ok(Self { listing, content })
+        Ok(Self::Listed(listing, content))
     }
 
-    pub fn info(self) -> Info {
-        self.listing.info()
+    pub fn info(self, watch: &Watch<'_>) -> Result<Info> {
+        match self {
+            Self::Listed(listing, _) => Ok(listing.info()),
+            Self::Video(video) => video.info(watch),
+        }
     }
 
     pub fn select(self, selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
-        let (header, selection) = self.listing.select(selection, watch)?;
-        Ok(Selected { header, selection, content: self.content })
+        Ok(match self {
+            Self::Listed(listing, content) => {
+                let (header, selection) = listing.select(selection, watch)?;
+                Selected { header, frames: Kept::Listed(content, selection) }
+            }
+            Self::Video(video) => {
+                let (header, clip) = y4m::Clip::open(video, selection, watch)?;
+                Selected { header, frames: Kept::Video(clip) }
+            }
+        })
     }
 }
 
 /// The frames of an input that a job keeps.
 pub(crate) struct Selected<'a> {
     pub header: Header,
-    selection: Selection,
-    content: Content<'a>,
+    frames: Kept<'a>,
+}
+
+enum Kept<'a> {
+    Listed(Content<'a>, Selection),
+    Video(y4m::Clip<'a>),
 }
 
 impl<'a> Selected<'a> {
     /// A GIF's compressed data, up to the last frame that is kept.
     pub fn lzw_data(&self) -> Option<impl Iterator<Item = LzwData<'_>>> {
-        match &self.content {
-            Content::Gif(gif) => Some(gif.data(0..self.selection.end)),
+        match &self.frames {
+            Kept::Listed(Content::Gif(gif), selection) => Some(gif.data(0..selection.end)),
             _ => None,
         }
     }
@@ -102,7 +149,11 @@ impl<'a> Selected<'a> {
         limits: Limits,
         head_start: Option<gif::Window<B::Indices>>,
     ) -> Boxed<'a, B> {
-        let Self { header, selection, content } = self;
+        let Self { header, frames } = self;
+        let (content, selection) = match frames {
+            Kept::Listed(content, selection) => (content, selection),
+            Kept::Video(clip) => return clip.stream(backend, header),
+        };
         let size = header.size;
         match content {
             Content::Gif(gif) => {

@@ -27,9 +27,9 @@ fn format_of(bytes: &[u8]) -> Result<ImageFormat> {
         Ok(format) if format.reading_enabled() => Ok(format),
         Ok(format) => Err(Error::input(format!("{format:?} pictures are not supported"))),
         Err(_) if tga => Ok(ImageFormat::Tga),
-        Err(_) => {
-            Err(Error::input("not a picture: expected GIF, PNG, JPEG, WebP, TIFF, BMP or the like"))
-        }
+        Err(_) => Err(Error::input(
+            "not a picture: expected GIF, PNG, JPEG, WebP, TIFF, BMP, Y4M or the like",
+        )),
     }
 }
 

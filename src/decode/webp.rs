@@ -22,7 +22,7 @@ pub(crate) const HAS_PROFILE: u8 = 0x20;
 const DISPOSES: u8 = 1;
 pub(crate) const REPLACES: u8 = 2;
 
-pub(super) struct WebPFrame {
+pub(crate) struct WebPFrame {
     rect: Rect,
     flags: u8,
     /// Where its picture's chunks lie in the file.

@@ -24,7 +24,7 @@ pub(super) enum Data<'a> {
 }
 
 impl<'a> Input<'a> {
-    /// The bytes of a file: GIF, PNG, APNG, JPEG, WebP, TIFF, BMP and others. The kind is read
+    /// The bytes of a file: GIF, PNG, APNG, JPEG, WebP, TIFF, BMP, Y4M and others. The kind is read
     /// from the bytes.
     pub fn encoded(bytes: &'a [u8]) -> Self {
         Self::of(Data::Encoded(bytes))

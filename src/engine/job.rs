@@ -6,16 +6,17 @@ use std::ops::{Bound, RangeBounds};
 use std::time::{Duration, Instant};
 
 use super::destination::{self, Destination};
-use super::run::{Opened, Spec};
+use super::run::{self, Opened, Origin, Spec};
 use super::{Backend, Engine, Input};
+use crate::decode::Reader;
 use crate::encode::Atlas;
 use crate::model::{
-    Cancel, Decoding, Encoding, Error, ErrorKind, Frame, Operation, Result, SeamMap, Shape, Sheet,
-    Warning, Watch, contain,
+    Cancel, Decoding, Encoding, Error, ErrorKind, Frame, Info, Operation, Result, SeamMap, Shape,
+    Sheet, Warning, Watch, contain,
 };
 
 /// Work that has not started. It runs, on the calling thread, when one of the methods that return
-/// an [`Outcome`] is called.
+/// an [`Outcome`] is called. `R` is the type of its reader, if it has one.
 ///
 /// ```
 /// use std::time::Duration;
@@ -33,9 +34,25 @@ use crate::model::{
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[must_use = "a job does nothing until it is told where its result goes"]
-pub struct Job<'a> {
-    pub(super) input: Input<'a>,
+pub struct Job<'a, R = io::Empty> {
+    pub(super) given: Given<'a, R>,
     pub(super) spec: Spec<'a>,
+}
+
+/// What a job was given to read. A reader keeps its type, so the job is `Send` if the reader is.
+pub(super) enum Given<'a, R> {
+    Input(Input<'a>),
+    /// A reader, and how to wrap it.
+    Reader(R, fn(R) -> Reader<'a>),
+}
+
+impl<'a, R> From<Given<'a, R>> for Origin<'a> {
+    fn from(given: Given<'a, R>) -> Self {
+        match given {
+            Given::Input(input) => Self::Input(input),
+            Given::Reader(reader, wrap) => Self::Reader(wrap(reader)),
+        }
+    }
 }
 
 /// A finished job's result, and what there is to know about it.
@@ -73,15 +90,15 @@ impl<T> Outcome<T> {
     }
 }
 
-impl fmt::Debug for Job<'_> {
+impl<R> fmt::Debug for Job<'_, R> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Job").finish_non_exhaustive()
     }
 }
 
-impl<'a> Job<'a> {
-    pub(super) fn new(engine: &Engine, input: Input<'a>) -> Self {
-        Self { input, spec: Spec::new(engine) }
+impl<'a, R> Job<'a, R> {
+    pub(super) fn new(engine: &Engine, given: Given<'a, R>) -> Self {
+        Self { given, spec: Spec::new(engine) }
     }
 
     /// Adds an operation after those so far. Frames pass from one to the next in the backend's
@@ -153,6 +170,7 @@ impl<'a> Job<'a> {
     }
 
     /// Calls `report` now and then, from any thread, with the estimated share done, from 0 to 1.
+    /// For a video, whose length is unknown, it stays at about 0.
     pub fn on_progress(mut self, report: impl Fn(f32) + Send + Sync + 'a) -> Self {
         self.spec.watch.progress = Some(Box::new(report));
         self
@@ -212,14 +230,20 @@ impl<'a> Job<'a> {
         self.run(destination::Map)
     }
 
+    /// Says what the input is, and does none of the job. A video is read to its end, since nothing
+    /// else tells its length.
+    pub fn info(self) -> Result<Info> {
+        contain(|| run::info(self.given.into(), &self.spec))
+    }
+
     fn run<D: Destination<'a>>(self, destination: D) -> Result<Outcome<D::Value>> {
         self.with_opened(|job| job.run(destination))
     }
 
     /// Opens the input and hands the job to `finish`. A panic in either becomes an error.
     pub(super) fn with_opened<T>(self, finish: impl FnOnce(Opened<'a>) -> Result<T>) -> Result<T> {
-        let Self { input, spec } = self;
+        let Self { given, spec } = self;
         let _span = tracing::info_span!("job", task = spec.name()).entered();
-        contain(|| finish(Opened::new(input, spec)?))
+        contain(|| finish(Opened::new(given.into(), spec)?))
     }
 }

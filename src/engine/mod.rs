@@ -13,13 +13,14 @@ mod run;
 mod settings;
 
 use std::fmt;
+use std::io::{Read, Seek};
 use std::sync::Arc;
 
-use crate::model::{
-    Composite, Device, Info, Limits, MemoryStats, Result, Seamcarve, Threads, contain,
-};
+use crate::decode::Reader;
+use crate::model::{Composite, Device, Info, Limits, MemoryStats, Result, Seamcarve, Threads};
 
 pub use input::Input;
+use job::Given;
 pub use job::{Job, Outcome};
 pub use settings::{Backend, EngineBuilder};
 
@@ -78,7 +79,27 @@ impl Engine {
 
     /// A job with no operation yet. As it is, it gives the input's whole frames.
     pub fn job<'a>(&self, input: impl Into<Input<'a>>) -> Job<'a> {
-        Job::new(self, input.into())
+        Job::new(self, Given::Input(input.into()))
+    }
+
+    /// A job with no operation yet, on what `reader` gives. Y4M video streams through it, in
+    /// bounded memory; any other file is read whole. A carve with shared seams reads a video twice,
+    /// so it keeps a copy in a temporary file.
+    ///
+    /// ```no_run
+    /// use frameseam::{Composite, Engine, Format};
+    ///
+    /// let job = Engine::new().read(std::io::stdin().lock()).then(Composite::new().width(480));
+    /// job.write(Format::Gif, std::io::stdout().lock())?;
+    /// # Ok::<(), frameseam::Error>(())
+    /// ```
+    pub fn read<'a, R: Read + 'a>(&self, reader: R) -> Job<'a, R> {
+        Job::new(self, Given::Reader(reader, |reader| Reader::Pipe(Box::new(reader))))
+    }
+
+    /// As [`Self::read`], from where `reader` now stands, with no need for a temporary file.
+    pub fn read_seekable<'a, R: Read + Seek + 'a>(&self, reader: R) -> Job<'a, R> {
+        Job::new(self, Given::Reader(reader, |reader| Reader::Seekable(Box::new(reader))))
     }
 
     /// A job that composites and resizes.
@@ -93,7 +114,7 @@ impl Engine {
 
     /// Reads an input's headers, under the engine's limits.
     pub fn info<'a>(&self, input: impl Into<Input<'a>>) -> Result<Info> {
-        contain(|| run::info(input.into(), &self.0.limits))
+        self.job(input).info()
     }
 
     /// Fails once the GPU has had an error that lasts for the life of the process. From then on

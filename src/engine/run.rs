@@ -8,7 +8,7 @@ use super::input::{Data, Input};
 use super::{Engine, Outcome, gpu};
 use crate::backend::Backend;
 use crate::cpu::Cpu;
-use crate::decode::{Selected, Source};
+use crate::decode::{Listing, Reader, Selected, Source};
 use crate::model::{
     Decoding, Depth, Error, Info, Limits, Operation, Result, SeamMap, Selection, Shape, Watch,
 };
@@ -46,6 +46,12 @@ impl Spec<'_> {
     }
 }
 
+/// What a job reads.
+pub(super) enum Origin<'a> {
+    Input(Input<'a>),
+    Reader(Reader<'a>),
+}
+
 /// The frames that a job starts from.
 pub(super) enum Feed<'a> {
     Host(Selected<'a>),
@@ -62,18 +68,20 @@ pub(super) struct Opened<'a> {
 }
 
 impl<'a> Opened<'a> {
-    pub fn new(input: Input<'a>, spec: Spec<'a>) -> Result<Self> {
+    pub fn new(origin: Origin<'a>, spec: Spec<'a>) -> Result<Self> {
         let Spec { engine, operations, decoding, mut watch, head_start } = spec;
         engine.health()?;
         watch.strict = decoding.strict;
         let selection = decoding.selection()?;
-        let feed = watch.stage("parse", || match open(input, &engine.0.limits)? {
-            Headers::Host(source) => source.select(selection, &watch).map(Feed::Host),
-            Headers::Device(frames, listing) => {
-                let (header, selection) = listing.select(selection, &watch)?;
-                Ok(Feed::Device(frames, header, selection))
-            }
-        })?;
+        let rewinds = operations.iter().any(ops::reads_twice);
+        let feed =
+            watch.stage("parse", || match open(origin, rewinds, &engine.0.limits, &watch)? {
+                Headers::Host(source) => source.select(selection, &watch).map(Feed::Host),
+                Headers::Device(frames, listing) => {
+                    let (header, selection) = listing.select(selection, &watch)?;
+                    Ok(Feed::Device(frames, header, selection))
+                }
+            })?;
         Ok(Self { engine, feed, operations, watch: Arc::new(watch), head_start })
     }
 
@@ -123,10 +131,21 @@ pub(super) fn needs_a_gpu() -> Error {
 /// What is known of an input before a job picks its frames.
 enum Headers<'a> {
     Host(Source<'a>),
-    Device(&'a gpu::DeviceFrames, crate::decode::Listing),
+    Device(&'a gpu::DeviceFrames, Listing),
 }
 
-fn open<'a>(input: Input<'a>, limits: &Limits) -> Result<Headers<'a>> {
+fn open<'a>(
+    origin: Origin<'a>,
+    rewinds: bool,
+    limits: &Limits,
+    watch: &Watch<'_>,
+) -> Result<Headers<'a>> {
+    let input = match origin {
+        Origin::Input(input) => input,
+        Origin::Reader(reader) => {
+            return Source::of_reader(reader, rewinds, limits, watch).map(Headers::Host);
+        }
+    };
     Ok(match input.data {
         Data::Encoded(bytes) => Headers::Host(Source::of_bytes(bytes, limits)?),
         Data::Memory(memory) => Headers::Host(Source::of_memory(memory, input.delay, limits)?),
@@ -134,11 +153,11 @@ fn open<'a>(input: Input<'a>, limits: &Limits) -> Result<Headers<'a>> {
     })
 }
 
-pub(super) fn info(input: Input<'_>, limits: &Limits) -> Result<Info> {
-    Ok(match open(input, limits)? {
-        Headers::Host(source) => source.info(),
-        Headers::Device(_, listing) => listing.info(),
-    })
+pub(super) fn info(origin: Origin<'_>, spec: &Spec<'_>) -> Result<Info> {
+    match open(origin, false, &spec.engine.0.limits, &spec.watch)? {
+        Headers::Host(source) => source.info(&spec.watch),
+        Headers::Device(_, listing) => Ok(listing.info()),
+    }
 }
 
 /// A source on a backend, and the operations that are to follow it.

@@ -2,7 +2,8 @@
 
 use crate::model::{Error, ErrorKind, Result, Shape};
 
-/// Bounds on a job, checked before anything is allocated for it.
+/// Bounds on a job, checked before anything is allocated for it. For a video stream, whose length
+/// is unknown, they are counted as its frames arrive.
 ///
 /// The defaults admit a 100-megapixel photo and ten thousand frames of 1080p. A public server
 /// should set lower ones.
@@ -18,8 +19,11 @@ use crate::model::{Error, ErrorKind, Result, Shape};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Bytes of an encoded input. Default: 1 GiB.
+    /// Bytes of an encoded input that is held in memory. Default: 1 GiB.
     pub input_bytes: u64,
+    /// Bytes of a video, which streams. This also bounds the temporary file of a job that reads a
+    /// pipe twice. Default: 128 GiB.
+    pub stream_bytes: u64,
     /// Pixels in one input frame. Default: 134 million.
     pub frame_pixels: u64,
     /// Frames in an input. Default: 100,000.
@@ -38,6 +42,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             input_bytes: 1 << 30,
+            stream_bytes: 1 << 37,
             frame_pixels: 1 << 27,
             frames: 100_000,
             total_pixels: 32_000_000_000,
@@ -76,6 +81,10 @@ fn check_frame(what: &str, width: u32, height: u32, limit: u64) -> Result<()> {
 impl Limits {
     pub(crate) fn check_held_input(&self, bytes: u64) -> Result<()> {
         within(bytes, self.input_bytes, "bytes", || "the input has at least".into())
+    }
+
+    pub(crate) fn check_stream(&self, bytes: u64) -> Result<()> {
+        within(bytes, self.stream_bytes, "bytes", || "the video has at least".into())
     }
 
     pub(crate) fn check_input(&self, shape: Shape) -> Result<()> {

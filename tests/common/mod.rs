@@ -4,6 +4,7 @@
 
 pub mod gif;
 pub mod seams;
+pub mod video;
 
 use fastrand::Rng;
 use frameseam::{Backend, Composite, Engine, Frame, Input, Seamcarve};

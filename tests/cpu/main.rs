@@ -15,3 +15,5 @@ mod photos;
 mod pools;
 mod resize;
 mod seam_map;
+mod streams;
+mod y4m;

@@ -7,7 +7,8 @@ use crate::cuda::{Cuda, Indices};
 use crate::decode::gif::{self, WINDOW_INDICES, Window};
 use crate::decode::{Selected, Source};
 use crate::engine::input::Data;
-use crate::engine::{Engine, Job};
+use crate::engine::job::Given;
+use crate::engine::{Engine, Input, Job};
 use crate::model::{Watch, contain};
 
 /// One launch decodes about this many indices.
@@ -17,7 +18,7 @@ pub(in crate::engine) type HeadStart = Window<Indices>;
 
 /// The job's input, if it is a sound GIF for this engine.
 fn open_gif<'a>(engine: &Engine, job: &Job<'a>) -> Option<Selected<'a>> {
-    let Data::Encoded(bytes) = job.input.data else { return None };
+    let Given::Input(Input { data: Data::Encoded(bytes), .. }) = job.given else { return None };
     if !gif::is_gif(bytes) || !Arc::ptr_eq(&job.spec.engine.0, &engine.0) {
         return None;
     }

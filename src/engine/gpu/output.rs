@@ -7,7 +7,7 @@ use crate::engine::{Job, Outcome};
 use crate::model::{Depth, Result, Timeline};
 use crate::stream::{Batch, Output};
 
-impl<'a> Job<'a> {
+impl<'a, R> Job<'a, R> {
     /// Runs the job on the GPU and leaves every frame there.
     pub fn device_frames(self) -> Result<Outcome<DeviceFrames>> {
         self.run_on_gpu(|output| {

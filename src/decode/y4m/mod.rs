@@ -1,0 +1,120 @@
+//! YUV4MPEG2 video: a stream whose length is unknown until it ends.
+
+mod tags;
+mod video;
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::backend::Pixels;
+use crate::model::{ColorInfo, Delay, Rate, Result, Selection, WarningKind, Watch};
+use crate::stream::{Batch, Boxed, Header, Stream, Timing};
+
+pub(super) use video::{SIGNATURE, Video};
+
+/// A frame as it is stored, with the time of the frames that are dropped after it.
+struct Planes {
+    planes: Vec<u8>,
+    delay: Delay,
+}
+
+/// The frames of a video that a job keeps.
+pub(super) struct Clip<'a> {
+    video: Video<'a>,
+    selection: Selection,
+    /// Frames that have been read but not given.
+    ahead: VecDeque<Planes>,
+    /// Buffers to read into. Fresh memory would cost as much as the reading.
+    spare: Vec<Vec<u8>>,
+}
+
+impl<'a> Clip<'a> {
+    /// Reads two frames ahead, which tells a still from an animation.
+    pub fn open(
+        video: Video<'a>,
+        selection: Selection,
+        watch: &Watch<'_>,
+    ) -> Result<(Header, Self)> {
+        if let Some((width, height)) = video.tags.oblong_pixels {
+            let message =
+                format!("the video's pixels are {width}:{height}, but are taken as square");
+            watch.warn(WarningKind::Ignored, message);
+        }
+        let mut clip = Self { video, selection, ahead: VecDeque::new(), spare: Vec::new() };
+        clip.read_ahead(2, watch)?;
+        let Video { tags, frames, .. } = &clip.video;
+        let (timing, plays) = match clip.ahead.len() {
+            0 => return Err(selection.starts_past(*frames)),
+            1 => (Timing::Listed([clip.ahead[0].delay].into()), 1),
+            _ => {
+                let seconds = tags.rate.seconds.saturating_mul(selection.step as u64);
+                (Timing::Steady(Rate::new(tags.rate.frames, seconds)), 0)
+            }
+        };
+        let mut header = Header::new(tags.format.size(), timing, plays);
+        let grey = tags.format.chroma_bytes() == 0;
+        header.color = Arc::new(ColorInfo { icc: None, grey, no_alpha: true });
+        Ok((header, clip))
+    }
+
+    /// Reads until `count` frames are ahead, or there are no more.
+    fn read_ahead(&mut self, count: usize, watch: &Watch<'_>) -> Result<()> {
+        let Selection { start, end, step } = self.selection;
+        self.skip_to(start, watch)?;
+        while self.ahead.len() < count && self.video.frames < end {
+            let frame = self.video.frames;
+            let mut planes = self.spare.pop().unwrap_or_default();
+            if !self.video.read(&mut planes, watch)? {
+                break;
+            }
+            self.skip_to(end.min(frame.saturating_add(step)), watch)?;
+            let delay = self.video.tags.rate.delay_of(frame..self.video.frames);
+            self.ahead.push_back(Planes { planes, delay });
+        }
+        Ok(())
+    }
+
+    fn skip_to(&mut self, frame: usize, watch: &Watch<'_>) -> Result<()> {
+        let mut planes = self.spare.pop().unwrap_or_default();
+        while self.video.frames < frame && self.video.read(&mut planes, watch)? {}
+        self.spare.push(planes);
+        Ok(())
+    }
+
+    pub fn stream<B: Pixels + 'a>(self, backend: Rc<B>, header: Header) -> Boxed<'a, B> {
+        Box::new(Converter { clip: self, backend, header })
+    }
+}
+
+struct Converter<'a, B> {
+    clip: Clip<'a>,
+    backend: Rc<B>,
+    header: Header,
+}
+
+impl<B: Pixels> Stream<B> for Converter<'_, B> {
+    fn header(&self) -> &Header {
+        &self.header
+    }
+
+    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
+        let Self { clip, backend, .. } = self;
+        backend.watch().stage("read", || clip.read_ahead(most, backend.watch()))?;
+        let kept: Vec<Planes> = clip.ahead.drain(..most.min(clip.ahead.len())).collect();
+        if kept.is_empty() {
+            return Ok(None);
+        }
+        let planes: Vec<&[u8]> = kept.iter().map(|frame| &frame.planes[..]).collect();
+        let frames =
+            backend.stage("convert", || backend.convert_yuv(&clip.video.tags.format, &planes))?;
+        let delays = kept.iter().map(|frame| frame.delay).collect();
+        clip.spare.extend(kept.into_iter().map(|frame| frame.planes));
+        Ok(Some(Batch { frames, delays }))
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        self.clip.ahead.clear();
+        self.clip.video.rewind()
+    }
+}

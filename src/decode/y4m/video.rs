@@ -1,0 +1,131 @@
+//! Walks a YUV4MPEG2 stream's frames, and counts them against the limits.
+//!
+//! The `y4m` crate is not used: it cannot tell a stream that is cut off from one that has ended.
+
+use super::tags::Tags;
+use crate::decode::listing::no_frame;
+use crate::decode::{Listing, Reader};
+use crate::model::{Error, Info, Limits, Result, Timeline, Watch};
+
+pub(crate) const SIGNATURE: &[u8] = b"YUV4MPEG2";
+const FRAME_MARKER: &[u8] = b"FRAME";
+/// A line of tags is never near this long.
+const LONGEST_LINE: usize = 4096;
+
+pub(crate) struct Video<'a> {
+    reader: Reader<'a>,
+    pub(super) tags: Tags,
+    limits: Limits,
+    /// The frames read so far, and their bytes.
+    pub(super) frames: usize,
+    bytes: u64,
+    ended: bool,
+}
+
+/// How the reading of a line went.
+enum Line {
+    Whole,
+    CutOff,
+    TooLong,
+}
+
+/// Reads on until `line` ends with a line end. Reading further could wait on a pipe for nothing.
+fn finish_line(reader: &mut Reader<'_>, line: &mut Vec<u8>) -> Result<Line> {
+    while line.last() != Some(&b'\n') {
+        if line.len() >= LONGEST_LINE {
+            return Ok(Line::TooLong);
+        }
+        if !reader.append(1, line)? {
+            return Ok(Line::CutOff);
+        }
+    }
+    Ok(Line::Whole)
+}
+
+impl<'a> Video<'a> {
+    /// `reader` has just given the signature. `rewinds` says whether the frames will be read again.
+    pub fn open(mut reader: Reader<'a>, rewinds: bool, limits: &Limits) -> Result<Self> {
+        let mut line = Vec::new();
+        let tags = match finish_line(&mut reader, &mut line)? {
+            Line::Whole => Tags::parse(&line)?,
+            Line::CutOff => return Err(Error::input("the Y4M is cut off in its header")),
+            Line::TooLong => return Err(Error::input("the Y4M header has no end")),
+        };
+        limits.check_input(tags.format.size())?;
+        let reader = if rewinds { reader.rewindable() } else { reader };
+        Ok(Self { reader, tags, limits: *limits, frames: 0, bytes: 0, ended: false })
+    }
+
+    /// Puts the next frame in `planes`, and says whether there was one. Damage ends the stream.
+    pub(super) fn read(&mut self, planes: &mut Vec<u8>, watch: &Watch<'_>) -> Result<bool> {
+        watch.check()?;
+        if self.ended {
+            return Ok(false);
+        }
+        let damage = match self.read_frame(planes)? {
+            Found::Frame => {
+                self.frames += 1;
+                return Ok(true);
+            }
+            Found::End => None,
+            Found::Damage(cause) => Some(format!("frame {}: {cause}", self.frames)),
+        };
+        self.ended = true;
+        if self.frames == 0 {
+            return Err(no_frame(damage.as_deref()));
+        }
+        damage.map_or(Ok(()), |damage| watch.damaged(damage))?;
+        Ok(false)
+    }
+
+    fn read_frame(&mut self, planes: &mut Vec<u8>) -> Result<Found> {
+        let cut_off = || Found::Damage("the stream is cut off".into());
+        let mut line = Vec::new();
+        let long_enough = self.reader.append(FRAME_MARKER.len() as u64 + 1, &mut line)?;
+        let marked = line.iter().zip(FRAME_MARKER).all(|(found, wanted)| found == wanted);
+        let line_end = match long_enough && marked {
+            true => finish_line(&mut self.reader, &mut line)?,
+            false => Line::CutOff,
+        };
+        self.bytes += line.len() as u64;
+        match line_end {
+            _ if line.is_empty() => return Ok(Found::End),
+            _ if !marked => return Ok(Found::Damage("it does not begin with FRAME".into())),
+            Line::TooLong => return Ok(Found::Damage("its header has no end".into())),
+            Line::CutOff => return Ok(cut_off()),
+            Line::Whole => {}
+        }
+
+        let format = &self.tags.format;
+        self.limits.check_input(format.size().times(self.frames + 1))?;
+        self.limits.check_stream(self.bytes + format.bytes() as u64)?;
+        planes.clear();
+        planes.reserve_exact(format.bytes());
+        let whole = self.reader.append(format.bytes() as u64, planes)?;
+        self.bytes += planes.len() as u64;
+        Ok(if whole { Found::Frame } else { cut_off() })
+    }
+
+    pub(super) fn rewind(&mut self) -> Result<()> {
+        self.reader.go_back(self.bytes)?;
+        self.frames = 0;
+        self.bytes = 0;
+        self.ended = false;
+        Ok(())
+    }
+
+    /// Reads to the end, since nothing else tells a video's length.
+    pub fn info(mut self, watch: &Watch<'_>) -> Result<Info> {
+        let mut planes = Vec::new();
+        while self.read(&mut planes, watch)? {}
+        let delays = (0..self.frames).map(|frame| self.tags.rate.delay_of(frame..frame + 1));
+        Ok(Listing::new("y4m", self.tags.format.size(), Timeline::looping(delays.collect())).info())
+    }
+}
+
+/// What stood where a frame should.
+enum Found {
+    Frame,
+    End,
+    Damage(String),
+}

@@ -1,0 +1,206 @@
+//! Reading Y4M: its colours, its timing and its faults.
+
+use std::time::Duration;
+
+use fastrand::Rng;
+use frameseam::{Encoding, ErrorKind, Format, WarningKind};
+
+use crate::common::video::{KINDS, Video};
+use crate::common::*;
+
+/// BT.601 with bilinear chroma, in floats.
+fn model(video: &Video, full_range: bool) -> Image {
+    let (across, down) = video.chroma_size();
+    // Where pixel 0 lies among the chroma samples, and how far each further pixel moves.
+    let (x_axis, y_axis) = match video.kind {
+        "420jpeg" => ((-0.25, 0.5), (-0.25, 0.5)),
+        "420mpeg2" => ((0.0, 0.5), (-0.25, 0.5)),
+        "420paldv" => ((0.0, 0.5), (0.0, 0.5)),
+        "422" => ((0.0, 0.5), (0.0, 1.0)),
+        _ => ((0.0, 1.0), (0.0, 1.0)),
+    };
+    let taps = |pixel: u32, (start, step): (f64, f64), size: usize| {
+        let at = (start + f64::from(pixel) * step).clamp(0.0, (size - 1) as f64);
+        [(at.floor() as usize, 1.0 - at.fract()), (at.ceil() as usize, at.fract())]
+    };
+    Image::film(
+        video.width as u32,
+        video.height as u32,
+        video.frames.len() as u32,
+        |x, y, frame| {
+            let (luma, planes) = video.frames[frame as usize].split_at(video.width * video.height);
+            let chroma = |plane: usize| {
+                let mut sum = 0.0;
+                for (row, share) in taps(y, y_axis, down) {
+                    for (column, part) in taps(x, x_axis, across) {
+                        sum += share
+                            * part
+                            * f64::from(planes[(plane * down + row) * across + column]);
+                    }
+                }
+                (sum - 128.0) * if full_range { 1.0 } else { 255.0 / 224.0 }
+            };
+            let (u, v) = if planes.is_empty() { (0.0, 0.0) } else { (chroma(0), chroma(1)) };
+            let luma = f64::from(luma[y as usize * video.width + x as usize]);
+            let luma = if full_range { luma } else { (luma - 16.0) * 255.0 / 219.0 };
+            [luma + 1.402 * v, luma - 0.344136 * u - 0.714136 * v, luma + 1.772 * u, 255.0]
+                .map(|level| level.round() as u8)
+        },
+    )
+}
+
+#[test]
+fn every_kind_converts_in_either_range_at_any_size() {
+    let mut rng = Rng::with_seed(1);
+    for kind in KINDS {
+        for (width, height) in [(1, 1), (2, 3), (37, 5), (64, 8)] {
+            let video = Video::noise(&mut rng, width, height, kind, 3);
+            let ranges =
+                [("XCOLORRANGE=FULL", true), ("XCOLORRANGE=LIMITED", false), ("", kind == "mono")];
+            for (tag, full_range) in ranges {
+                let decoded = Image::decode(&video.clone().tagged(tag).bytes());
+                let expected = model(&video, full_range);
+                assert!(decoded.distance(&expected) <= 1, "{kind} {width}x{height} {tag}");
+                let wrong = decoded.pixels.iter().zip(&expected.pixels).filter(|(a, b)| a != b);
+                assert!(wrong.count() <= 1 + decoded.pixels.len() / 50, "{kind} {tag}");
+            }
+        }
+    }
+}
+
+#[test]
+fn what_we_write_comes_back() {
+    let image = Image::decode(ROCKET);
+    assert!(Image::decode(&image.encode(Format::Y4m)).distance(&image) <= 2);
+}
+
+#[test]
+fn a_rate_that_is_no_whole_number_holds_in_every_format() {
+    let video = Video::small(300).tagged("F30000:1001").bytes();
+    let info = cpu().info(&video).unwrap();
+    assert_eq!((info.format.as_str(), info.plays, info.delays.len()), ("y4m", 0, 300));
+    for format in [Format::Gif, Format::Apng, Format::WebP, Format::Y4m] {
+        let written = cpu().info(&cpu().job(&video).encode(format).unwrap().value).unwrap();
+        let total: Duration = written.delays.iter().sum();
+        assert_eq!(
+            (written.delays.len(), total.as_millis(), written.plays),
+            (300, 10_010, 0),
+            "{format}"
+        );
+    }
+}
+
+#[test]
+fn video_keeps_its_rate_unless_another_is_asked_for() {
+    let video = Video::small(10).tagged("F30000:1001").bytes();
+    let written = |step: usize, encoding: Encoding| {
+        let file = cpu().job(&video).step(step).encode(encoding).unwrap().value;
+        let rate = String::from_utf8_lossy(&file).split(' ').nth(3).unwrap().to_owned();
+        (rate, cpu().info(&file).unwrap().delays.len())
+    };
+    let y4m = Encoding::new(Format::Y4m);
+    assert_eq!(written(1, y4m), ("F30000:1001".into(), 10));
+    assert_eq!(written(3, y4m), ("F10000:1001".into(), 4));
+    assert_eq!(written(1, y4m.frame_rate(60.0)), ("F60:1".into(), 20));
+    assert_eq!(written(1, y4m.frame_rate(0.1)), ("F1:10".into(), 1));
+}
+
+#[test]
+fn frames_are_picked_as_from_any_animation() {
+    let video = Video::small(21).bytes();
+    let all = Image::decode(&video);
+    let listed = || cpu().job(all.input().delay(Duration::from_millis(40)));
+    for (range, step) in
+        [(0..99, 1), (3..20, 1), (2..99, 4), (5..12, 3), (20..21, 1), (4..99, usize::MAX)]
+    {
+        let streamed = cpu().job(&video).range(range.clone()).step(step).frames().unwrap();
+        assert_eq!(streamed.value, listed().range(range).step(step).frames().unwrap().value);
+        assert_eq!(streamed.frames, streamed.value.len());
+    }
+    let past = cpu().job(&video).range(21..).frames().unwrap_err();
+    assert_eq!(past.to_string(), "there is no frame 21: the last is 20");
+}
+
+#[test]
+fn one_frame_of_a_video_is_a_still() {
+    let video = Video::small(3).bytes();
+    for format in [Format::Jpeg, Format::Png] {
+        let file = cpu().job(&video).range(1..2).encode(format).unwrap().value;
+        assert_eq!(cpu().info(&file).unwrap().format, format.to_string());
+    }
+    let refusal = cpu().job(&video).encode(Format::Jpeg).unwrap_err().to_string();
+    assert!(refusal.contains("several frames"), "{refusal}");
+}
+
+#[test]
+fn a_stream_that_is_cut_off_gives_its_whole_frames_and_a_warning() {
+    let (whole, three) = (Video::small(4).bytes(), Video::small(3).bytes());
+    let mut damaged: Vec<_> = (three.len() + 1..whole.len())
+        .map(|end| (whole[..end].to_vec(), "the stream is cut off"))
+        .collect();
+    damaged.push(([&three, &whole[..]].concat(), "it does not begin with FRAME"));
+    damaged.push(([&three[..], b"FRAME", &[b' '; 5000]].concat(), "its header has no end"));
+    for (file, cause) in damaged {
+        let outcome = cpu().read(&file[..]).frames().unwrap();
+        assert_eq!(Image::of(&outcome.value), Image::decode(&three));
+        let [warning] = &outcome.warnings[..] else { panic!("{:?}", outcome.warnings) };
+        assert_eq!(
+            (warning.kind(), warning.to_string()),
+            (WarningKind::Damaged, format!("frame 3: {cause}"))
+        );
+        let strict = cpu().read(&file[..]).strict(true).frames().unwrap_err();
+        assert_eq!((strict.kind(), strict.to_string()), (ErrorKind::BadInput, warning.to_string()));
+    }
+}
+
+#[test]
+fn a_bad_header_is_refused_with_its_cause() {
+    for (rest, cause) in [
+        (" W2 H2", "cut off in its header"),
+        (" H2\n", "gives no width"),
+        (" W2 H-2\n", "bad tag, H-2"),
+        (" W0 H2\n", "has no area"),
+        (" W2 H2 F25\n", "bad tag, F25"),
+        (" W2 H2 XCOLORRANGE=WIDE\n", "bad tag, XCOLORRANGE=WIDE"),
+        (" W2 H2 C420p10\n", "C420p10 is not supported"),
+        (" W2 H2 C\x1b[31m\n", "C\\u{1b}[31m is not supported"),
+        (" W2 H2\n", "has no frame"),
+        (" W2 H2\nFRAME\nabc", "has no frame: frame 0: the stream is cut off"),
+    ] {
+        let error = cpu().job(&format!("YUV4MPEG2{rest}")).frames().unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::BadInput && error.to_string().contains(cause),
+            "{error}"
+        );
+    }
+}
+
+#[test]
+fn odd_but_sound_tags_are_taken() {
+    let file = b"YUV4MPEG2 H1 W1 F0:0 It A0:0 XFOO=bar Cmono\nFRAME Itpp\n\x07FRAME\n\x09";
+    let outcome = cpu().job(file).strict(true).frames().unwrap();
+    assert_eq!(Image::of(&outcome.value).pixels, [[7, 7, 7, 255], [9, 9, 9, 255]]);
+    assert_eq!((outcome.value[0].delay.as_millis(), outcome.warnings), (40, vec![]));
+
+    let warnings =
+        |tags| cpu().job(&Video::small(1).tagged(tags).bytes()).frames().unwrap().warnings;
+    assert_eq!(warnings("A1280:1281"), []);
+    assert!(warnings("A64:45")[0].to_string().contains("pixels are 64:45"));
+}
+
+#[test]
+fn mutated_streams_give_a_result_or_a_clear_error() {
+    let engine = frameseam::Engine::builder().limits(tight_limits()).build().unwrap();
+    for seed in 0..3000 {
+        let mut rng = Rng::with_seed(seed);
+        let sound = Video::noise(&mut rng, 11, 10, KINDS[seed as usize % 6], 4).bytes();
+        let file = mutate(&mut rng, &sound);
+        match engine.read(&file[..]).encode(Format::Gif) {
+            Ok(outcome) => assert_eq!(outcome.frames, engine.info(&file).unwrap().delays.len()),
+            Err(error) => assert!(
+                matches!(error.kind(), ErrorKind::BadInput | ErrorKind::Limit),
+                "{seed}: {error}"
+            ),
+        }
+    }
+}
