@@ -44,9 +44,12 @@ mod stream;
 pub use cuda::{DeviceFrames, DeviceTexture, TextureOptions};
 pub use decode::Spool;
 pub use encode::Atlas;
-pub use engine::{Backend, Engine, EngineBuilder, Input, Job, Outcome, devices};
+pub use engine::{Backend, Engine, EngineBuilder, Frames, Input, Job, Outcome, Widths, devices};
+/// The version of the `image` crate whose types [`Input`], [`Frame`] and [`Job::image`] speak.
+pub use image;
 pub use model::{
     Area, Cancel, Color, Composite, Decoding, Device, Edge, Encoding, Energy, Error, ErrorKind,
     Filter, Fit, Format, Frame, Info, Length, Limits, Lzw, Mask, MemoryStats, Method, Operation,
-    PoolStats, Result, SeamMap, Seamcarve, Sheet, Temporal, View, Warning, WarningKind,
+    PixelFormat, PoolStats, Result, SeamMap, Seamcarve, Sheet, Temporal, View, Warning,
+    WarningKind,
 };

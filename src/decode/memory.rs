@@ -1,36 +1,132 @@
 //! Pixels that are already in host memory.
 
-use image::DynamicImage;
+use std::time::Duration;
+
+use image::{DynamicImage, EncodableLayout};
 
 use super::{Content, Listing, upload};
 use crate::backend::Transfer;
 use crate::model::{
-    ColorInfo, Delay, Depth, Error, Limits, PixelFormat, Raster, Result, Shape, Timeline,
+    ColorInfo, Delay, Depth, Error, Frame, Limits, PixelFormat, Raster, Result, Shape, Timeline,
 };
 
 #[derive(Clone, Copy)]
 pub(crate) enum Memory<'a> {
     /// One frame or more, back to back.
-    Rgba(Shape, &'a [u8]),
+    Pixels {
+        size: Shape,
+        format: PixelFormat,
+        stride: usize,
+        bytes: &'a [u8],
+    },
+    Frames(&'a [Frame]),
+    Image(&'a DynamicImage),
+    ImageFrames(&'a [image::Frame]),
+}
+
+/// One of several RGBA frames that each lie apart.
+struct Separate<'a> {
+    size: Shape,
+    delay: Duration,
+    bytes: &'a [u8],
 }
 
 impl<'a> Memory<'a> {
+    /// `delay` is for frames that bring none.
     pub(super) fn open(self, delay: Delay, limits: &Limits) -> Result<(Listing, Content<'a>)> {
-        let Self::Rgba(size, bytes) = self;
-        limits.check_input(size)?;
-        if bytes.is_empty() || bytes.len() % size.bytes() != 0 {
+        match self {
+            Self::Pixels { size, format, stride, bytes } => {
+                let rasters = split(size, format, stride, bytes, limits)?;
+                let timeline = Timeline::looping(vec![delay; rasters.len()]);
+                let listing = Listing { timeline, ..still_listing("rgba", size, samples(format)) };
+                Ok((listing, Content::Rasters(rasters)))
+            }
+            Self::Image(image) => {
+                let size = Shape::still(image.width(), image.height());
+                let timeline = Timeline::looping(vec![delay]);
+                let listing = Listing { timeline, ..still_listing("rgba", size, image.color()) };
+                Ok((listing, Content::Image(image)))
+            }
+            Self::Frames(frames) => gather(frames.iter().map(|frame| {
+                let size = Shape::still(frame.width, frame.height);
+                Separate { size, delay: frame.delay, bytes: &frame.pixels }
+            })),
+            Self::ImageFrames(frames) => {
+                if let Some(at) =
+                    frames.iter().position(|frame| (frame.left(), frame.top()) != (0, 0))
+                {
+                    return Err(Error::input(format!(
+                        "frame {at} has an offset; frames must be whole"
+                    )));
+                }
+                gather(frames.iter().map(|frame| {
+                    let size = Shape::still(frame.buffer().width(), frame.buffer().height());
+                    // A buffer may be longer than its picture.
+                    let bytes = &frame.buffer().as_bytes()[..size.bytes()];
+                    Separate { size, delay: frame.delay().into(), bytes }
+                }))
+            }
+        }
+    }
+}
+
+/// The frames in `bytes`. The last row of the last may lack its padding.
+fn split<'a>(
+    size: Shape,
+    format: PixelFormat,
+    stride: usize,
+    bytes: &'a [u8],
+    limits: &Limits,
+) -> Result<Vec<Raster<'a>>> {
+    limits.check_input(size)?;
+    let row = size.width as usize * format.bytes();
+    if stride < row {
+        return Err(Error::input(format!(
+            "a stride of {stride} bytes is too short for rows of {row}"
+        )));
+    }
+    let each = stride.saturating_mul(size.height as usize);
+    let least = stride.saturating_mul(size.height as usize - 1).saturating_add(row);
+    let last = bytes.len().checked_sub(1).map(|end| end % each + 1);
+    if last.is_none_or(|last| last < least) {
+        let given = bytes.len();
+        return Err(Error::input(format!(
+            "{given} bytes are not whole {size} frames of {each} bytes"
+        )));
+    }
+    limits.check_input(size.times(bytes.len().div_ceil(each)))?;
+    Ok(bytes.chunks(each).map(|frame| Raster::new(size, format, stride, frame)).collect())
+}
+
+fn gather<'a>(frames: impl Iterator<Item = Separate<'a>>) -> Result<(Listing, Content<'a>)> {
+    let mut rasters: Vec<Raster<'a>> = Vec::new();
+    let mut delays = Vec::new();
+    for (number, Separate { size, delay, bytes }) in frames.enumerate() {
+        if let Some(first) = rasters.first().filter(|first| first.size != size) {
             return Err(Error::input(format!(
-                "{} bytes are not whole {size} RGBA frames of {} bytes",
-                bytes.len(),
-                size.bytes()
+                "frame {number} is {size} but frame 0 is {}",
+                first.size
             )));
         }
-        let count = bytes.len() / size.bytes();
-        limits.check_input(size.times(count))?;
-        let raster = |frame| Raster::packed(size, PixelFormat::Rgba, frame);
-        let rasters = bytes.chunks(size.bytes()).map(raster).collect();
-        let listing = Listing::new("rgba", size, Timeline::looping(vec![delay; count]));
-        Ok((listing, Content::Rasters(rasters)))
+        if size.pixels().checked_mul(4) != Some(bytes.len()) {
+            let given = bytes.len();
+            return Err(Error::input(format!(
+                "frame {number} has {given} bytes, which are not {size} RGBA"
+            )));
+        }
+        rasters.push(Raster::packed(size, PixelFormat::Rgba, bytes));
+        delays.push(Delay::new(delay));
+    }
+    let size = rasters.first().ok_or_else(|| Error::input("the input has no frame"))?.size;
+    Ok((Listing::new("rgba", size, Timeline::looping(delays)), Content::Rasters(rasters)))
+}
+
+fn samples(format: PixelFormat) -> image::ColorType {
+    match format {
+        PixelFormat::Rgba => image::ColorType::Rgba8,
+        PixelFormat::Rgb => image::ColorType::Rgb8,
+        PixelFormat::GrayAlpha => image::ColorType::La8,
+        PixelFormat::Gray => image::ColorType::L8,
     }
 }
 

@@ -42,6 +42,7 @@ pub(crate) enum Content<'a> {
     Layers(layers::Animation<'a>),
     Still(Bytes<'a>),
     Rasters(Vec<Raster<'a>>),
+    Image(&'a image::DynamicImage),
 }
 
 impl<'a> Source<'a> {
@@ -173,6 +174,11 @@ impl<'a> Selected<'a> {
                     let image =
                         watch.stage("decode", || still::decode(&bytes, size, limits, watch))?;
                     memory::upload_image(&*backend, &image)
+                }))
+            }
+            Content::Image(image) => {
+                Box::new(Picked::new(header, selection, move |_: &[usize]| {
+                    memory::upload_image(&*backend, image)
                 }))
             }
             Content::Rasters(rasters) => {

@@ -1,6 +1,8 @@
 //! The channels that a still keeps: those that its input had, unless the job has filled others.
 
-use crate::model::ColorInfo;
+use crate::model::{ColorInfo, Depth, Error, Result, Rows, Shape};
+
+use image::{DynamicImage, ImageBuffer, Luma, LumaA, Rgb, Rgba};
 
 /// A channel's level, of 8 bits or 16.
 pub(super) trait Sample: image::Primitive + bytemuck::Pod {}
@@ -25,3 +27,33 @@ pub(super) fn keep_channels<T: Sample>(rgba: &[T], grey: bool, alpha: bool) -> V
         (false, true) => rgba.to_vec(),
     }
 }
+
+/// The first frame of `rows`, as a picture of the `image` crate.
+pub(crate) fn to_image(rows: &dyn Rows, color: &ColorInfo) -> Result<DynamicImage> {
+    let image = match rows.depth() {
+        Depth::Eight => image_of::<u8>(&rows.samples(0), rows.shape(), color),
+        Depth::Sixteen => image_of::<u16>(&rows.samples(0), rows.shape(), color),
+    };
+    image.ok_or_else(|| Error::internal("a picture has too few samples"))
+}
+
+fn image_of<T: Sample>(rgba: &[T], size: Shape, color: &ColorInfo) -> Option<DynamicImage>
+where
+    Rgb<T>: image::Pixel<Subpixel = T>,
+    Rgba<T>: image::Pixel<Subpixel = T>,
+    DynamicImage: From<Buffer<Luma<T>, T>> + From<Buffer<LumaA<T>, T>>,
+    DynamicImage: From<Buffer<Rgb<T>, T>> + From<Buffer<Rgba<T>, T>>,
+{
+    let Shape { width, height, .. } = size;
+    let grey = is_grey(rgba, color);
+    let alpha = has_alpha(rgba, color);
+    let samples = keep_channels(rgba, grey, alpha);
+    Some(match (grey, alpha) {
+        (true, false) => Buffer::<Luma<T>, T>::from_raw(width, height, samples)?.into(),
+        (true, true) => Buffer::<LumaA<T>, T>::from_raw(width, height, samples)?.into(),
+        (false, false) => Buffer::<Rgb<T>, T>::from_raw(width, height, samples)?.into(),
+        (false, true) => Buffer::<Rgba<T>, T>::from_raw(width, height, samples)?.into(),
+    })
+}
+
+type Buffer<P, T> = ImageBuffer<P, Vec<T>>;

@@ -15,6 +15,7 @@ use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
 pub use atlas::Atlas;
+pub(crate) use channels::to_image;
 use rayon::prelude::*;
 use tempfile::SpooledTempFile;
 

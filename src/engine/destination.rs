@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::run::Chain;
 use crate::backend::Backend;
 use crate::encode::{self, Atlas};
-use crate::model::{Depth, Encoding, Format, Frame, Limits, Result, SeamMap, Shape, Sheet};
+use crate::model::{Depth, Encoding, Error, Format, Frame, Limits, Result, SeamMap, Shape, Sheet};
 
 pub(super) trait Destination<'a>: Sized {
     type Value;
@@ -144,6 +144,29 @@ impl<'a> Destination<'a> for Frames {
             })
         })?;
         Ok((frames, output.made()))
+    }
+}
+
+/// One frame, as a picture of the `image` crate.
+pub(super) struct Image;
+
+impl<'a> Destination<'a> for Image {
+    type Value = image::DynamicImage;
+
+    fn check(&self, frames: Option<usize>) -> Result<()> {
+        if frames == Some(1) {
+            return Ok(());
+        }
+        Err(Error::options("an image holds one picture, but there are several frames; choose one"))
+    }
+
+    fn deliver<B: Backend + 'a>(self, chain: Chain<'a, B>) -> Result<(Self::Value, Shape)> {
+        let mut output = chain.open(Depth::Sixteen)?;
+        let header = output.header().clone();
+        self.check(header.count())?;
+        output.limits.check_held(header.size.bytes() * header.depth.words())?;
+        let batch = output.download_next()?.ok_or_else(|| Error::internal("no frame was made"))?;
+        Ok((encode::to_image(&*batch.rows, &header.color)?, output.made()))
     }
 }
 

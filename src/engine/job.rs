@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 
 use super::destination::{self, Destination};
 use super::run::{self, Opened, Origin, Spec};
-use super::{Backend, Engine, Input};
+use super::{Engine, Input, Outcome};
 use crate::decode::Reader;
 use crate::encode::Atlas;
 use crate::model::{
-    Cancel, Decoding, Encoding, Error, ErrorKind, Frame, Info, Operation, Result, SeamMap, Shape,
-    Sheet, Warning, Watch, contain,
+    Cancel, Decoding, Encoding, Error, ErrorKind, Frame, Info, Operation, Result, SeamMap, Sheet,
+    contain,
 };
 
 /// Work that has not started. It runs, on the calling thread, when one of the methods that return
@@ -51,41 +51,6 @@ impl<'a, R> From<Given<'a, R>> for Origin<'a> {
         match given {
             Given::Input(input) => Self::Input(input),
             Given::Reader(reader, wrap) => Self::Reader(wrap(reader)),
-        }
-    }
-}
-
-/// A finished job's result, and what there is to know about it.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Outcome<T> {
-    /// The result itself.
-    pub value: T,
-    /// The width of the output's frames.
-    pub width: u32,
-    /// The height of the output's frames.
-    pub height: u32,
-    /// The number of output frames.
-    pub frames: usize,
-    /// Where the job ran: `Cuda` or `Cpu`.
-    pub backend: Backend,
-    /// What went less than perfectly; at most twenty of each kind.
-    pub warnings: Vec<Warning>,
-    /// Each stage and its time, if [`Job::timed`] asked for them. The names are for people.
-    pub timings: Vec<(&'static str, Duration)>,
-}
-
-impl<T> Outcome<T> {
-    /// The outcome of a job that gave `value`, and frames of that shape.
-    pub(super) fn new((value, shape): (T, Shape), backend: Backend, watch: &Watch<'_>) -> Self {
-        Self {
-            value,
-            width: shape.width,
-            height: shape.height,
-            frames: shape.count,
-            backend,
-            warnings: watch.warnings.lock().clone(),
-            timings: watch.timings.lock().clone(),
         }
     }
 }
@@ -199,6 +164,9 @@ impl<'a, R> Job<'a, R> {
 
     /// Runs the job and calls `each` with every frame's number and the bytes of a still, in order.
     /// With [`Format::Rgba`](crate::Format::Rgba) they are its pixels.
+    ///
+    /// An error from `each` ends the job, and is the [`source`](std::error::Error::source) of the
+    /// job's.
     pub fn for_each(
         self,
         encoding: impl Into<Encoding>,
@@ -207,6 +175,38 @@ impl<'a, R> Job<'a, R> {
         let failed = |error: io::Error| Error::caused(ErrorKind::Io(error.kind()), error);
         let mut each = |frame: usize, file: &[u8]| each(frame, file).map_err(failed);
         self.run(destination::Stills(encoding.into(), &mut each))
+    }
+
+    /// As [`Self::for_each`], for a callback with errors of its own. Such an error comes back as it
+    /// is, and the job's own are converted to its type.
+    ///
+    /// ```
+    /// use frameseam::{Engine, Format};
+    ///
+    /// let gif = std::fs::read("samples/orbit.gif")?;
+    /// let result = Engine::new().job(&gif).try_for_each(Format::Png, |frame, _| {
+    ///     if frame < 3 { Ok(()) } else { Err(Box::<dyn std::error::Error>::from("enough")) }
+    /// });
+    /// assert_eq!(result.unwrap_err().to_string(), "enough");
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
+    pub fn try_for_each<E: From<Error>>(
+        self,
+        encoding: impl Into<Encoding>,
+        mut each: impl FnMut(usize, &[u8]) -> std::result::Result<(), E>,
+    ) -> std::result::Result<Outcome<()>, E> {
+        let mut own = None;
+        let result = self.for_each(encoding, |frame, file| {
+            own = each(frame, file).err();
+            if own.is_some() { Err(io::ErrorKind::Other.into()) } else { Ok(()) }
+        });
+        own.map_or_else(|| result.map_err(E::from), Err)
+    }
+
+    /// Runs a job of one frame and gives a picture of the `image` crate. It has the input's
+    /// channels and depth, as a PNG would.
+    pub fn image(self) -> Result<Outcome<image::DynamicImage>> {
+        self.run(destination::Image)
     }
 
     /// Runs the job and gives every frame in host memory.

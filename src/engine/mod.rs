@@ -9,8 +9,11 @@ mod destination;
 mod gpu;
 mod input;
 mod job;
+mod outcome;
+mod pull;
 mod run;
 mod settings;
+mod widths;
 
 use std::fmt;
 use std::io::{Read, Seek};
@@ -21,8 +24,11 @@ use crate::model::{Composite, Device, Info, Limits, MemoryStats, Result, Seamcar
 
 pub use input::Input;
 use job::Given;
-pub use job::{Job, Outcome};
+pub use job::Job;
+pub use outcome::Outcome;
+pub use pull::Frames;
 pub use settings::{Backend, EngineBuilder};
+pub use widths::Widths;
 
 /// Runs jobs, from any number of threads at once. Clones share one GPU context and its pools.
 ///

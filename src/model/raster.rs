@@ -26,6 +26,28 @@ impl PixelFormat {
             Self::Gray => 1,
         }
     }
+
+    /// Writes RGBA pixels at the start of `out`, in this format.
+    pub(crate) fn write_row(self, pixels: &[[u8; 4]], out: &mut [u8]) {
+        fn narrow<const N: usize>(
+            pixels: &[[u8; 4]],
+            out: &mut [u8],
+            own: impl Fn([u8; 4]) -> [u8; N],
+        ) {
+            for (out, &pixel) in out.as_chunks_mut().0.iter_mut().zip(pixels) {
+                *out = own(pixel);
+            }
+        }
+        let luma = |[r, g, b, _]: [u8; 4]| {
+            ((77 * u32::from(r) + 150 * u32::from(g) + 29 * u32::from(b) + 128) >> 8) as u8
+        };
+        match self {
+            Self::Rgba => narrow(pixels, out, |pixel| pixel),
+            Self::Rgb => narrow(pixels, out, |[r, g, b, _]| [r, g, b]),
+            Self::GrayAlpha => narrow(pixels, out, |pixel| [luma(pixel), pixel[3]]),
+            Self::Gray => narrow(pixels, out, |pixel| [luma(pixel)]),
+        }
+    }
 }
 
 /// One frame that a backend can upload. `bytes` holds all of its rows.

@@ -96,6 +96,11 @@ impl Encoding {
         Self { format, quality: None, lossy: 0, no_dither: false, background: None, fps: None }
     }
 
+    /// Another format, with the same settings.
+    pub fn format(self, format: Format) -> Self {
+        Self { format, ..self }
+    }
+
     /// JPEG and WebP: the quality, from 1 to 100. By default JPEG's is 92 and WebP is lossless.
     pub fn quality(self, quality: u8) -> Self {
         Self { quality: Some(quality), ..self }

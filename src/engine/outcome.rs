@@ -1,0 +1,47 @@
+//! What a finished job gives.
+
+use std::time::Duration;
+
+use super::Backend;
+use crate::model::{Shape, Warning, Watch};
+
+/// A finished job's result, and what there is to know about it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Outcome<T> {
+    /// The result itself.
+    pub value: T,
+    /// The width of the output's frames.
+    pub width: u32,
+    /// The height of the output's frames.
+    pub height: u32,
+    /// The number of output frames.
+    pub frames: usize,
+    /// Where the job ran: `Cuda` or `Cpu`.
+    pub backend: Backend,
+    /// What went less than perfectly; at most twenty of each kind.
+    pub warnings: Vec<Warning>,
+    /// Each stage and its time, if [`Job::timed`](crate::Job::timed) asked for them. The names are for people.
+    pub timings: Vec<(&'static str, Duration)>,
+}
+
+impl<T> Outcome<T> {
+    /// The outcome of a job that gave `value`, and frames of that shape.
+    pub(super) fn new((value, shape): (T, Shape), backend: Backend, watch: &Watch<'_>) -> Self {
+        Self {
+            value,
+            width: shape.width,
+            height: shape.height,
+            frames: shape.count,
+            backend,
+            warnings: watch.warnings.lock().clone(),
+            timings: watch.timings.lock().clone(),
+        }
+    }
+
+    /// The same outcome with another value, and the value that it had.
+    pub(super) fn replace<U>(self, new: U) -> (Outcome<U>, T) {
+        let Self { value, width, height, frames, backend, warnings, timings } = self;
+        (Outcome { value: new, width, height, frames, backend, warnings, timings }, value)
+    }
+}
