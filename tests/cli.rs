@@ -9,6 +9,7 @@ use std::io::{Read, Write};
 use std::process::{Command, Output, Stdio};
 
 use common::gif::{Gif, Patch};
+use common::video::Video;
 use common::{Image, ORBIT, ROCKET};
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_frameseam");
@@ -100,6 +101,51 @@ fn frames_go_to_a_folder_a_pattern_or_a_pipe() {
         folder.command("composite - -o - --format rgba").stdin(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(ORBIT).unwrap();
     assert!(child.wait_with_output().unwrap().stdout == expected.pixels.concat());
+}
+
+#[test]
+fn a_piped_video_gives_what_its_file_gives() {
+    let (folder, video) = (Folder::new(), Video::small(50).bytes());
+    folder.write("v.y4m", &video);
+    for (job, outputs) in [
+        ("composite IN -o OUT.gif --width 8", &[".gif"][..]),
+        ("seamcarve IN -o OUT.gif --width 12", &[".gif"]),
+        ("seamcarve IN -o OUT.y4m --width 12 --temporal per-frame", &[".y4m"]),
+        (
+            "seamcarve IN -o OUT{width}.webp --width 9,12 --save-map OUT.png",
+            &["9.webp", "12.webp", ".png"],
+        ),
+    ] {
+        folder.ok(&job.replace("IN", "v.y4m").replace("OUT", "file"));
+        let line = job.replace("IN", "-").replace("OUT", "pipe");
+        let mut child = folder.command(&line).stdin(Stdio::piped()).spawn().unwrap();
+        child.stdin.take().unwrap().write_all(&video).unwrap();
+        assert!(child.wait().unwrap().success(), "{line}");
+        for end in outputs {
+            assert!(
+                folder.read(&format!("pipe{end}")) == folder.read(&format!("file{end}")),
+                "{line}"
+            );
+        }
+    }
+    assert_eq!(folder.image("pipe.y4m").frames().len(), 50);
+    folder.fails("composite v.y4m -o o.gif --max-input-bytes 5000", 1, "limit of 5000");
+    folder.write("cut.y4m", &video[..video.len() - 9]);
+    folder.fails("composite cut.y4m -o o.gif --strict", 1, "frame 49: the stream is cut off");
+}
+
+#[test]
+fn frames_come_out_while_the_pipe_is_still_open() {
+    let folder = Folder::new();
+    let mut child =
+        folder.command("composite - -o - --format rgba").stdin(Stdio::piped()).spawn().unwrap();
+    let (mut input, video) = (child.stdin.take().unwrap(), Video::small(8).bytes());
+    input.write_all(&video).unwrap();
+    let mut frames = vec![0; 8 * 16 * 12 * 4];
+    child.stdout.as_mut().unwrap().read_exact(&mut frames).unwrap();
+    assert_eq!(frames, Image::decode(&video).pixels.concat());
+    drop(input);
+    assert!(child.wait().unwrap().success());
 }
 
 #[test]

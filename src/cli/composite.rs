@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
-use frameseam::{Composite, Format, Sheet};
+use frameseam::Format;
 
 use crate::Usage;
 use crate::args::CompositeArgs;
 use crate::files::is_standard;
 use crate::names::{Target, is_folder};
-use crate::run::{Runner, create, with};
+use crate::run::{Runner, create};
 
 struct Plan {
     target: Target,
@@ -18,8 +18,9 @@ struct Plan {
 }
 
 fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
-    let (out, format) = (&args.common.output, args.common.format);
-    let width = args.width.map(crate::seamcarve::width_name).unwrap_or_default();
+    let out = &args.common.output;
+    let format = args.common.format;
+    let width = args.options.given("width").map(crate::seamcarve::width_name).unwrap_or_default();
     let is_still =
         matches!(format, None | Some(Format::Png | Format::Jpeg | Format::Tiff | Format::Bmp));
     let folder = Target::new(out, input, &width).path;
@@ -43,28 +44,21 @@ fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
 }
 
 pub fn run(args: &CompositeArgs) -> Result<bool> {
-    let options = Composite::new().fit(args.fit).filter(args.filter).edge(args.edge);
-    let options = with(with(options, args.width, Composite::width), args.height, Composite::height);
-    let options =
-        with(with(options, args.crop, Composite::crop), args.background, Composite::background);
-    let sheet =
-        with(with(Sheet::new(), args.columns, Sheet::columns), args.padding, Sheet::padding);
-
     let inputs = &args.common.inputs;
     let plans: Vec<Plan> =
         inputs.iter().map(|input| plan(args, input)).collect::<Result<_, _>>()?;
     let outputs = inputs.iter().zip(&plans).flat_map(|(input, plan)| {
         [&plan.target].into_iter().chain(&plan.atlas).map(|target| (input.as_path(), target))
     });
-    let runner = Runner::new(&args.common, args.background, &outputs.collect::<Vec<_>>(), &[])?;
-    Ok(runner.each(|index, item| {
-        let (Plan { target, format, atlas }, job) =
-            (&plans[index], runner.engine.composite(item.bytes, &options));
+    let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &[])?;
+    Ok(runner.each(1, |index, item| {
+        let Plan { target, format, atlas } = &plans[index];
+        let options = args.options.0.clone();
         if !args.sheet {
-            return item.write(job, target, *format);
+            return item.write(options, target, *format);
         }
-        let made = item.run(job, |job, outputs| {
-            Ok(job.sheet(sheet, runner.encoding(*format), create(outputs, target)?)?)
+        let made = item.run(options, |job, outputs| {
+            Ok(job.sheet(args.layout.0, runner.encoding(*format), create(outputs, target)?)?)
         })?;
         let image = target.path.file_name().unwrap_or_default().to_string_lossy();
         atlas

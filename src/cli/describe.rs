@@ -6,27 +6,40 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use frameseam::{Engine, Limits};
+use serde::Serialize;
 
 use crate::files;
+use crate::input::Input;
+
+/// What `info --json` prints.
+#[derive(Serialize)]
+struct Json<'a> {
+    format: &'a str,
+    width: u32,
+    height: u32,
+    frames: usize,
+    plays: u32,
+    delays_ms: &'a [u64],
+}
 
 pub fn info(path: &Path, json: bool, limits: Limits) -> Result<()> {
     let engine = Engine::builder().limits(limits).build()?;
-    let info = files::read(path, &limits)
-        .and_then(|bytes| Ok(engine.info(&bytes)?))
+    let info = Input::open(path, 1)
+        .and_then(|mut input| Ok(input.job(&engine)?.info()?))
         .with_context(|| files::label(path))?;
     let delays: Vec<u64> =
         info.delays.iter().map(|delay| (delay.as_secs_f64() * 1000.0).round() as u64).collect();
     let mut out = io::stdout().lock();
     if json {
-        let info = serde_json::json!({
-            "format": info.format,
-            "width": info.width,
-            "height": info.height,
-            "frames": delays.len(),
-            "plays": info.plays,
-            "delays_ms": delays,
-        });
-        return Ok(writeln!(out, "{info}")?);
+        let json = Json {
+            format: &info.format,
+            width: info.width,
+            height: info.height,
+            frames: delays.len(),
+            plays: info.plays,
+            delays_ms: &delays,
+        };
+        return Ok(writeln!(out, "{}", serde_json::to_string(&json)?)?);
     }
     writeln!(
         out,
@@ -58,7 +71,8 @@ pub fn devices() -> Result<()> {
     match frameseam::devices() {
         Ok(devices) => {
             for (number, device) in devices.iter().enumerate() {
-                let ((major, minor), memory) = (device.capability, device.memory >> 20);
+                let (major, minor) = device.capability;
+                let memory = device.memory >> 20;
                 let note =
                     if device.capability < (7, 5) { " (too old: 7.5 is needed)" } else { "" };
                 let (name, multiprocessors) = (&device.name, device.multiprocessors);

@@ -1,12 +1,11 @@
-//! Reads inputs, and writes outputs so that a failure or Ctrl-C leaves nothing behind.
+//! Writes outputs so that a failure or Ctrl-C leaves nothing behind.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use frameseam::Limits;
 use parking_lot::Mutex;
 
 /// Temporary files and new folders that are not yet wanted. Whoever holds the lock may change them.
@@ -20,21 +19,6 @@ pub fn label(path: &Path) -> String {
     if is_standard(path) { "standard input".into() } else { path.display().to_string() }
 }
 
-/// Reads up to one byte more than the limit, which the engine then refuses.
-pub fn read(path: &Path, limits: &Limits) -> Result<Vec<u8>> {
-    let (mut bytes, most) = (Vec::new(), limits.input_bytes.saturating_add(1));
-    if is_standard(path) {
-        io::stdin().take(most).read_to_end(&mut bytes)
-    } else {
-        File::open(path).and_then(|file| {
-            bytes.try_reserve(file.metadata()?.len().min(most) as usize)?;
-            file.take(most).read_to_end(&mut bytes)
-        })
-    }
-    .context("cannot read it")?;
-    Ok(bytes)
-}
-
 /// A folder goes only if it is empty.
 fn discard(path: &Path) {
     let _ = fs::remove_file(path).or_else(|_| fs::remove_dir(path));
@@ -46,9 +30,9 @@ fn clean_up(unfinished: &mut BTreeSet<PathBuf>) {
 }
 
 /// Cleans up when the run ends, however it ends.
-pub struct Janitor(());
+pub struct CleanUp(());
 
-impl Janitor {
+impl CleanUp {
     pub fn new() -> Result<Self> {
         ctrlc::set_handler(|| {
             // The lock is kept, so that no file is made between this and the exit.
@@ -66,7 +50,7 @@ impl Janitor {
     }
 }
 
-impl Drop for Janitor {
+impl Drop for CleanUp {
     fn drop(&mut self) {
         clean_up(&mut UNFINISHED.lock());
     }

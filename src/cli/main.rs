@@ -4,6 +4,8 @@ mod args;
 mod composite;
 mod describe;
 mod files;
+mod flags;
+mod input;
 mod names;
 mod run;
 mod seamcarve;

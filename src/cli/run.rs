@@ -5,12 +5,13 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use frameseam::{Color, Encoding, Engine, ErrorKind, Format, Job, Outcome};
+use frameseam::{Encoding, Engine, ErrorKind, Format, Operation, Outcome};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
 use crate::args::CommonArgs;
-use crate::files::{self, Janitor, Outputs};
+use crate::files::{self, CleanUp, Outputs};
+use crate::input::{Input, InputJob};
 use crate::names::{self, Target};
 use crate::say;
 
@@ -20,19 +21,18 @@ const MOST_WORKERS: usize = 8;
 const TICKS: u64 = 1000;
 
 pub struct Runner<'a> {
-    pub engine: Engine,
-    pub args: &'a CommonArgs,
-    background: Option<Color>,
+    engine: Engine,
+    args: &'a CommonArgs,
     bar: ProgressBar,
-    _janitor: Janitor,
+    _clean_up: CleanUp,
 }
 
 /// One input while it is worked on.
 pub struct Item<'a> {
     runner: &'a Runner<'a>,
     path: &'a Path,
-    pub bytes: &'a [u8],
-    pub outputs: Outputs,
+    input: Input,
+    outputs: Outputs,
     ticks: &'a Mutex<u64>,
     said: Vec<String>,
 }
@@ -41,13 +41,12 @@ impl<'a> Runner<'a> {
     /// `outputs` holds each output and its input; `others` are files read besides the inputs.
     pub fn new(
         args: &'a CommonArgs,
-        background: Option<Color>,
         outputs: &[(&Path, &Target)],
         others: &[&Path],
     ) -> Result<Self> {
         let inputs = args.inputs.iter().map(AsRef::as_ref).chain(others.iter().copied());
         names::check(outputs, &inputs.filter(|_| !args.overwrite).collect::<Vec<_>>())?;
-        let janitor = Janitor::new()?;
+        let clean_up = CleanUp::new()?;
         let engine = Engine::builder()
             .backend(args.backend)
             .device(args.device)
@@ -58,16 +57,22 @@ impl<'a> Runner<'a> {
         std::mem::forget(engine.clone());
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% {elapsed}")?;
         let bar = ProgressBar::new(TICKS * args.inputs.len() as u64).with_style(style);
-        Ok(Self { engine, args, background, bar, _janitor: janitor })
+        Ok(Self { engine, args, bar, _clean_up: clean_up })
     }
 
-    fn work(&self, index: usize, work: &impl Fn(usize, &mut Item<'_>) -> Result<()>) -> Result<()> {
-        let (path, ticks) = (&self.args.inputs[index], Mutex::new(0));
-        let result = files::read(path, &self.args.limits.limits()).and_then(|bytes| {
+    fn work(
+        &self,
+        index: usize,
+        jobs: usize,
+        work: &impl Fn(usize, &mut Item<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let path = &self.args.inputs[index];
+        let ticks = Mutex::new(0);
+        let result = Input::open(path, jobs).and_then(|input| {
             let mut item = Item {
                 runner: self,
                 path,
-                bytes: &bytes,
+                input,
                 outputs: Outputs::default(),
                 ticks: &ticks,
                 said: Vec::new(),
@@ -79,16 +84,21 @@ impl<'a> Runner<'a> {
         result.with_context(|| files::label(path))
     }
 
-    /// Works on every input, and gives whether all succeeded. A bad input does not stop the rest,
-    /// but a full disk or a lost GPU does.
-    pub fn each(&self, work: impl Fn(usize, &mut Item<'_>) -> Result<()> + Sync) -> bool {
-        let (next, failed, count) =
-            (AtomicUsize::new(0), AtomicBool::new(false), self.args.inputs.len());
+    /// Works on every input, with up to `jobs` jobs each, and gives whether all succeeded. A bad
+    /// input does not stop the rest, but a full disk or a lost GPU does.
+    pub fn each(
+        &self,
+        jobs: usize,
+        work: impl Fn(usize, &mut Item<'_>) -> Result<()> + Sync,
+    ) -> bool {
+        let next = AtomicUsize::new(0);
+        let failed = AtomicBool::new(false);
+        let count = self.args.inputs.len();
         let worker = || {
             while let index = next.fetch_add(1, Relaxed)
                 && index < count
             {
-                let Err(error) = self.work(index, &work) else { continue };
+                let Err(error) = self.work(index, jobs, &work) else { continue };
                 failed.store(true, Relaxed);
                 if error.chain().any(ends_the_run) {
                     next.store(count, Relaxed);
@@ -115,13 +125,7 @@ impl<'a> Runner<'a> {
     }
 
     pub fn encoding(&self, format: Format) -> Encoding {
-        let encoding = Encoding::new(format).lossy(self.args.lossy).dither(!self.args.no_dither);
-        let encoding = with(encoding, self.args.quality, Encoding::quality);
-        with(
-            with(encoding, self.args.fps, Encoding::frame_rate),
-            self.background,
-            Encoding::background,
-        )
+        self.args.encoding.0.format(format)
     }
 }
 
@@ -144,34 +148,25 @@ fn ends_the_run(error: &(dyn std::error::Error + 'static)) -> bool {
     )
 }
 
-/// Applies a builder's setter, if there is a value for it.
-pub fn with<B, T>(builder: B, value: Option<T>, set: impl FnOnce(B, T) -> B) -> B {
-    match value {
-        Some(value) => set(builder, value),
-        None => builder,
-    }
-}
-
-impl<'a> Item<'a> {
-    /// Runs a job with the common flags, and prints its warnings and timings.
+impl Item<'_> {
+    /// Runs an operation on the input with the common flags, and prints its warnings and timings.
     pub fn run<T>(
         &mut self,
-        job: Job<'a>,
-        finish: impl FnOnce(Job<'a>, &mut Outputs) -> Result<Outcome<T>>,
+        operation: impl Into<Operation>,
+        finish: impl FnOnce(InputJob<'_>, &mut Outputs) -> Result<Outcome<T>>,
     ) -> Result<Outcome<T>> {
-        let (Runner { args, bar, .. }, ticks, start) = (self.runner, self.ticks, Instant::now());
-        let job = with(
-            job,
-            args.frames.clone().or(args.frame.map(|frame| frame..frame.saturating_add(1))),
-            Job::range,
-        );
-        let mut job = with(job, args.timeout, Job::timeout)
-            .step(args.step as usize)
-            .strict(args.strict)
-            .timed(args.timings);
+        let Runner { engine, args, bar, .. } = self.runner;
+        let ticks = self.ticks;
+        let start = Instant::now();
+        let job = self.input.job(engine)?.then(operation);
+        let mut job = job.decoding(args.decoding.0.clone()).timed(args.timings);
+        if let Some(timeout) = args.timeout {
+            job = job.timeout(timeout);
+        }
         if !bar.is_hidden() {
             job = job.on_progress(move |share| {
-                let (mut ticks, now) = (ticks.lock(), (share * TICKS as f32) as u64);
+                let mut ticks = ticks.lock();
+                let now = (share * TICKS as f32) as u64;
                 bar.inc(now.saturating_sub(*ticks));
                 *ticks = now.max(*ticks);
             });
@@ -201,10 +196,15 @@ impl<'a> Item<'a> {
         Ok(outcome)
     }
 
-    /// Runs a job into one file, or into numbered ones.
-    pub fn write(&mut self, job: Job<'a>, target: &Target, format: Format) -> Result<()> {
+    /// Runs an operation into one file, or into numbered ones.
+    pub fn write(
+        &mut self,
+        operation: impl Into<Operation>,
+        target: &Target,
+        format: Format,
+    ) -> Result<()> {
         let encoding = self.runner.encoding(format);
-        let finish = |job: Job<'a>, outputs: &mut Outputs| {
+        let finish = |job: InputJob<'_>, outputs: &mut Outputs| {
             Ok(match target.is_numbered() {
                 true => job
                     .for_each(encoding, |frame, file| {
@@ -214,7 +214,7 @@ impl<'a> Item<'a> {
                 false => job.write(encoding, create(outputs, target)?)?,
             })
         };
-        self.run(job, finish).map(drop)
+        self.run(operation, finish).map(drop)
     }
 
     pub fn save(&mut self, target: &Target, bytes: &[u8]) -> Result<()> {

@@ -3,21 +3,28 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use frameseam::{
-    Area, Backend, Composite, Engine, Format, Length, Mask, SeamMap, Seamcarve, Temporal, View,
-};
+use frameseam::{Area, Backend, Engine, Format, Length, Mask, SeamMap, Seamcarve, View};
 
 use crate::Usage;
 use crate::args::SeamcarveArgs;
 use crate::files;
+use crate::input::Input;
 use crate::names::{Target, is_folder};
-use crate::run::{Item, Runner, with};
+use crate::run::{Item, Runner};
 
 /// One input's outputs.
 struct Plan {
-    results: Vec<(Option<Length>, Target, Format)>,
+    /// One for each width.
+    results: Vec<(Target, Format)>,
     views: Vec<(View, Target, Format)>,
     map: Option<Target>,
+}
+
+impl Plan {
+    fn targets(&self) -> impl Iterator<Item = &Target> {
+        let results = self.results.iter().map(|(target, _)| target);
+        results.chain(self.views.iter().map(|(_, target, _)| target)).chain(&self.map)
+    }
 }
 
 /// What `{width}` becomes.
@@ -30,7 +37,8 @@ pub fn width_name(width: Length) -> String {
 }
 
 fn plan(args: &SeamcarveArgs, input: &Path) -> Result<Plan, Usage> {
-    let (out, format) = (&args.common.output, args.common.format);
+    let out = &args.common.output;
+    let format = args.common.format;
     let widths: Vec<Option<Length>> = if args.width.is_empty() {
         vec![None]
     } else {
@@ -47,7 +55,7 @@ fn plan(args: &SeamcarveArgs, input: &Path) -> Result<Plan, Usage> {
                 format,
             );
         }
-        target.format(format).map(|format| (width, target, format))
+        target.format(format).map(|format| (target, format))
     };
     let views = [
         (View::Energy, &args.save_energy),
@@ -74,26 +82,16 @@ fn options(args: &SeamcarveArgs) -> Result<Seamcarve> {
         {
             return Ok(area.into());
         }
-        let first = |file: Vec<u8>| {
-            Ok(Mask::from(
-                &reader.composite(&file, &Composite::new()).range(..1).frames()?.value[0],
-            ))
-        };
-        files::read(given, &limits)
+        let first =
+            |mut file: Input| Ok(Mask::from(&file.job(&reader)?.range(..1).frames()?.value[0]));
+        Input::open(given, 1)
             .and_then(first)
             .with_context(|| format!("the mask {}", given.display()))
     };
-    let mut options = Seamcarve::new()
-        .method(args.method)
-        .energy(args.energy)
-        .temporal(args.temporal)
-        .amount(args.amount);
-    options = with(
-        options.scale_first(args.scale_first).restore_size(args.restore_size),
-        args.height,
-        Seamcarve::height,
-    );
-    options = with(options, args.aspect, |options, (across, down)| options.aspect(across, down));
+    let mut options = args.options.0.clone();
+    if let [width] = args.width[..] {
+        options = options.width(width);
+    }
     for given in &args.protect {
         options = if given.as_os_str() == "auto" {
             options.protect_auto(true)
@@ -105,81 +103,57 @@ fn options(args: &SeamcarveArgs) -> Result<Seamcarve> {
         options = options.remove(mask(given)?);
     }
     if let Some(path) = &args.use_map {
-        let map =
-            files::read(path, &limits).and_then(|file| Ok(SeamMap::from_png(&file, &limits)?));
+        let map = Input::open(path, 1)
+            .and_then(|file| file.read(limits.input_bytes))
+            .and_then(|file| Ok(SeamMap::from_png(&file, &limits)?));
         options = options.reuse(&map.with_context(|| files::label(path))?);
     }
     Ok(options)
 }
 
-fn carve<'a>(
+fn carve(
     args: &SeamcarveArgs,
-    engine: &Engine,
     options: &Seamcarve,
     plan: &Plan,
-    item: &mut Item<'a>,
+    item: &mut Item<'_>,
 ) -> Result<()> {
-    let (bytes, info) = (item.bytes, engine.info(item.bytes)?);
-    let widths: Vec<u32> =
-        args.width.iter().map(|width| width.of(info.width)).collect::<Result<_, _>>()?;
-    let fullest = with(
-        options.clone(),
-        widths.iter().copied().max_by_key(|width| width.abs_diff(info.width)),
-        Seamcarve::width,
-    );
+    let (mut each, furthest, map) = if args.width.len() > 1 {
+        let widths = item.run(options.clone(), |job, _| Ok(job.widths(args.width.clone())?))?.value;
+        (widths.each, widths.furthest, widths.map)
+    } else {
+        (vec![options.clone()], options.clone(), None)
+    };
     for (view, target, format) in &plan.views {
-        item.write(engine.seamcarve(bytes, &fullest.clone().view(*view)), target, *format)?;
+        item.write(furthest.clone().view(*view), target, *format)?;
     }
-
-    // The seams for the narrowest width hold those for every other.
-    let plain = args.height.is_none()
-        && args.aspect.is_none()
-        && !args.scale_first
-        && args.remove.is_empty()
-        && args.amount > 0.0;
-    let shared = args.temporal == Temporal::Shared || info.delays.len() == 1;
-    let one_pass = plain
-        && shared
-        && widths.len() > 1
-        && widths.iter().all(|&width| width <= info.width)
-        && widths.iter().any(|&width| width < info.width);
-    let mut options = options.clone();
-    if one_pass || plan.map.is_some() {
-        let map = item.run(engine.seamcarve(bytes, &fullest), |job, _| Ok(job.seam_map()?))?;
-        if let Some(target) = &plan.map {
-            item.save(target, &map.value.to_png()?)?;
-        }
-        if one_pass {
-            options = options.reuse(&map.value);
-        } else if plan.results.len() == 1 && args.remove.is_empty() {
-            options = fullest.reuse(&map.value);
+    if let Some(target) = &plan.map {
+        let map = match map {
+            Some(map) => map,
+            None => item.run(furthest.clone(), |job, _| Ok(job.seam_map()?))?.value,
+        };
+        item.save(target, &map.to_png()?)?;
+        if each.len() == 1 && args.remove.is_empty() {
+            each = vec![furthest.reuse(&map)];
         }
     }
-    for (width, target, format) in &plan.results {
-        item.write(
-            engine.seamcarve(bytes, &with(options.clone(), *width, Seamcarve::width)),
-            target,
-            *format,
-        )?;
+    for (options, (target, format)) in each.into_iter().zip(&plan.results) {
+        item.write(options, target, *format)?;
     }
     Ok(())
 }
 
 pub fn run(args: &SeamcarveArgs) -> Result<bool> {
-    if args.aspect.is_some() && args.height.is_some() && !args.width.is_empty() {
+    let has = |option: &str| args.options.given::<String>(option).is_some();
+    if has("aspect") && has("height") && !args.width.is_empty() {
         return Err(Usage("--aspect goes with --width or --height, not with both".into()).into());
     }
     let inputs = &args.common.inputs;
     let plans: Vec<Plan> =
         inputs.iter().map(|input| plan(args, input)).collect::<Result<_, _>>()?;
-    let outputs = inputs.iter().zip(&plans).flat_map(|(input, plan)| {
-        let targets = plan
-            .results
-            .iter()
-            .map(|result| &result.1)
-            .chain(plan.views.iter().map(|view| &view.1));
-        targets.chain(&plan.map).map(|target| (input.as_path(), target))
-    });
+    let outputs = inputs
+        .iter()
+        .zip(&plans)
+        .flat_map(|(input, plan)| plan.targets().map(|target| (input.as_path(), target)));
     let others: Vec<&Path> = args
         .protect
         .iter()
@@ -187,7 +161,8 @@ pub fn run(args: &SeamcarveArgs) -> Result<bool> {
         .chain(&args.use_map)
         .map(PathBuf::as_path)
         .collect();
-    let runner = Runner::new(&args.common, args.background, &outputs.collect::<Vec<_>>(), &others)?;
+    let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &others)?;
     let options = options(args)?;
-    Ok(runner.each(|index, item| carve(args, &runner.engine, &options, &plans[index], item)))
+    let jobs = plans[0].targets().count();
+    Ok(runner.each(jobs, |index, item| carve(args, &options, &plans[index], item)))
 }
