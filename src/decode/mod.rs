@@ -117,7 +117,7 @@ impl<'a> Source<'a> {
             }
             Self::Video(video) => {
                 let (header, clip) = y4m::Clip::open(video, selection, watch)?;
-                Selected { header, frames: Kept::Video(clip) }
+                Selected { header, frames: Kept::Video(Box::new(clip)) }
             }
         })
     }
@@ -131,7 +131,7 @@ pub(crate) struct Selected<'a> {
 
 enum Kept<'a> {
     Listed(Content<'a>, Selection),
-    Video(y4m::Clip<'a>),
+    Video(Box<y4m::Clip<'a>>),
 }
 
 impl<'a> Selected<'a> {

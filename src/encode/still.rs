@@ -38,6 +38,7 @@ pub(super) struct Encoder {
 
 impl Encoder {
     pub fn new(encoding: &Encoding, header: &Header, watch: &Watch<'_>) -> Self {
+        webp::warn_of_quality(encoding, watch);
         Self { encoding: *encoding, color: header.color.clone(), stop: Arc::new(watch.detached()) }
     }
 

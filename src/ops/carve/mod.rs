@@ -2,6 +2,7 @@
 
 mod auto;
 mod carver;
+#[cfg_attr(not(feature = "faces"), path = "no_faces.rs")]
 mod faces;
 mod film;
 mod guide;

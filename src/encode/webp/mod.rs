@@ -1,4 +1,8 @@
-//! WebP. libwebp compresses each frame as a still, and the container is put together here.
+//! WebP. A codec compresses each frame as a still, and the container is put together here.
+
+#[cfg_attr(feature = "libwebp", path = "libwebp.rs")]
+#[cfg_attr(not(feature = "libwebp"), path = "no_libwebp.rs")]
+mod codec;
 
 use std::io::{self, Seek, Write};
 
@@ -8,23 +12,23 @@ use super::still::profile;
 use crate::backend::Backend;
 use crate::cpu::pixel::{OPAQUE, triples};
 use crate::decode::webp::{ANIMATED, HAS_ALPHA, HAS_PROFILE, REPLACES, chunk, chunks, header};
-use crate::model::{ColorInfo, Encoding, Error, Picture, Result, Shape};
+use crate::model::{
+    ColorInfo, Encoding, Error, Format, Picture, Result, Shape, WarningKind, Watch,
+};
 use crate::stream::Output;
+
+/// Warns if the encoding asks for a WebP that this build cannot write.
+pub(super) fn warn_of_quality(encoding: &Encoding, watch: &Watch<'_>) {
+    if encoding.format == Format::WebP && encoding.quality.is_some() && !codec::CAN_LOSE {
+        let message =
+            "the WebP is lossless, since a quality needs a build with the `libwebp` feature";
+        watch.warn(WarningKind::Ignored, message.into());
+    }
+}
 
 /// The chunks that hold a picture.
 fn compress(picture: &Picture, quality: Option<u8>) -> Result<Vec<u8>> {
-    let mut config =
-        ::webp::WebPConfig::new().map_err(|()| Error::internal("libwebp did not start"))?;
-    match quality {
-        Some(quality) => config.quality = quality.into(),
-        // For lossless, the quality and method are effort.
-        None => (config.lossless, config.exact, config.quality, config.method) = (1, 1, 30.0, 2),
-    }
-    let encoder =
-        ::webp::Encoder::from_rgba(picture.bytes(), picture.shape.width, picture.shape.height);
-    let file = encoder
-        .encode_advanced(&config)
-        .map_err(|error| Error::internal(format!("libwebp failed: {error:?}")))?;
+    let file = codec::encode(picture, quality)?;
     let picture_chunks = chunks(&file[12..]).filter(|(name, _)| name != b"VP8X");
     Ok(picture_chunks.flat_map(|(name, data)| chunk(&name, data)).collect())
 }
@@ -60,6 +64,7 @@ pub(super) fn write<B: Backend>(
     let plays = u16::try_from(header.plays).unwrap_or(u16::MAX);
     body.write_all(&chunk(b"ANIM", &[&[0; 4][..], &plays.to_le_bytes()].concat()))?;
 
+    warn_of_quality(encoding, output.backend.watch());
     let quality = encoding.quality;
     let rules = Rules { grid: 2, holes: quality.is_none() };
     let write_frame = |Placement { milliseconds, rect, blend, .. }, data: Vec<u8>| {

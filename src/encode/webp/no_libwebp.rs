@@ -1,0 +1,16 @@
+//! Stands in for `libwebp.rs` in a build without it. Its files are lossless, and larger.
+
+use image::ExtendedColorType::Rgba8;
+use image::codecs::webp::WebPEncoder;
+
+use crate::model::{Error, ErrorKind, Picture, Result, Shape};
+
+pub(super) const CAN_LOSE: bool = false;
+
+pub(super) fn encode(picture: &Picture, _: Option<u8>) -> Result<Vec<u8>> {
+    let Shape { width, height, .. } = picture.shape;
+    let mut file = Vec::new();
+    let written =
+        WebPEncoder::new_lossless(&mut file).encode(picture.bytes(), width, height, Rgba8);
+    written.map(|()| file).map_err(|error| Error::caused(ErrorKind::Internal, error))
+}

@@ -1,0 +1,34 @@
+//! What the optional features bring, and what a build without them says. `.ci/run` tries both.
+
+mod common;
+
+use common::{Image, ORBIT, ROCKET, cpu};
+use frameseam::{Encoding, Format, Seamcarve, Warning};
+
+fn names_feature(warnings: &[Warning], feature: &str) -> bool {
+    warnings.iter().any(|warning| warning.to_string().contains(&format!("`{feature}` feature")))
+}
+
+#[test]
+fn webp_is_lossy_only_with_libwebp() {
+    for file in [ROCKET, ORBIT] {
+        let original = Image::decode(file);
+        let lossless = cpu().job(file).encode(Format::WebP).unwrap();
+        assert!(Image::decode(&lossless.value) == original && lossless.warnings.is_empty());
+        let lossy = cpu().job(file).encode(Encoding::new(Format::WebP).quality(20)).unwrap();
+        assert_eq!(Image::decode(&lossy.value) != original, cfg!(feature = "libwebp"));
+        assert_eq!(names_feature(&lossy.warnings, "libwebp"), !cfg!(feature = "libwebp"));
+    }
+}
+
+#[test]
+fn automatic_protection_warns_if_it_cannot_look_for_faces() {
+    let options = Seamcarve::new().width(630).protect_auto(true);
+    let outcome = cpu().seamcarve(ROCKET, &options).frames().unwrap();
+    assert_eq!(names_feature(&outcome.warnings, "faces"), !cfg!(feature = "faces"));
+}
+
+#[test]
+fn a_hosts_json_maps_stay_sorted() {
+    assert_eq!(serde_json::json!({ "b": 1, "a": 2 }).to_string(), r#"{"a":2,"b":1}"#);
+}
