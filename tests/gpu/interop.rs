@@ -11,7 +11,7 @@ use frameseam::{Composite, DeviceFrames, ErrorKind, Job, Seamcarve, TextureOptio
 use crate::common::{Image, ORBIT, cpu};
 use crate::gpu;
 
-fn current_context() -> usize {
+pub fn current_context() -> usize {
     let mut context = std::ptr::null_mut();
     // SAFETY: the pointer is writable.
     let status = unsafe { cust::sys::cuCtxGetCurrent(&mut context) };

@@ -6,6 +6,7 @@
 mod common;
 mod interop;
 mod parity;
+mod pipeline;
 mod serving;
 
 use frameseam::{Backend, Engine, EngineBuilder};
