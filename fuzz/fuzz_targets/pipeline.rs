@@ -20,6 +20,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let composite = composite.filter(pick(Filter::NAMES, b)).edge(pick(Edge::NAMES, c));
     let carve = Seamcarve::new().width(width).height(height).method(pick(Method::NAMES, a));
     let carve = carve.energy(pick(Energy::NAMES, b)).temporal(pick(Temporal::NAMES, flags));
+    let carve_again = Seamcarve::new().width(Length::Percent(80.0));
     let job = match task % 8 {
         0 => engine.composite(file, &Composite::new()),
         1 => engine.composite(file, &composite),
@@ -30,6 +31,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         6 => engine.seamcarve(file, &carve.scale_first(flags > 127).amount(f64::from(c) / 255.0)),
         _ => engine.seamcarve(file, &carve.view(pick(View::NAMES, c))),
     };
+    let job = if task > 200 { job.then(carve_again) } else { job };
     let format: Format = pick(Format::NAMES, format);
     match job.step(1 + usize::from(flags / 100)).encode(Encoding::new(format).lossy(flags & 0x30)) {
         Ok(_) if matches!(format, Format::Rgba | Format::Y4m) => {}
