@@ -8,9 +8,9 @@ use super::{Engine, Job, gpu};
 
 /// The driver runs kernels from this many streams at once.
 const GPU_WORKERS: usize = 8;
-/// How long a worker waits for its first job. On a pool thread, it may have interrupted work that
-/// the holder of the queue is waiting for, so it must not wait for ever.
-const PATIENCE: Duration = Duration::from_millis(200);
+/// How long one of the pool's threads waits for the queue before it leaves the rest to the others.
+/// Whoever holds the queue may be waiting for that very thread.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The jobs that have not started.
 struct Queue<'a> {
@@ -21,15 +21,11 @@ struct Queue<'a> {
 }
 
 impl<'a> Queue<'a> {
-    fn look_ahead(&mut self, engine: &Engine) {
+    /// The next job and its number.
+    fn take(&mut self, engine: &Engine) -> Option<(usize, Job<'a>)> {
         if self.looked_at == 0 {
             self.looked_at = gpu::decode_together(engine, self.jobs.as_mut_slice());
         }
-    }
-
-    /// The next job and its number.
-    fn take(&mut self, engine: &Engine) -> Option<(usize, Job<'a>)> {
-        self.look_ahead(engine);
         let next = (self.taken, self.jobs.next()?);
         self.taken += 1;
         self.looked_at = self.looked_at.saturating_sub(1);
@@ -62,16 +58,17 @@ impl Engine {
         let threads = &self.0.threads;
         let workers = if self.0.choice.is_started() { GPU_WORKERS } else { threads.count() };
         let workers = workers.min(jobs.len());
-        let mut queue = Queue { jobs: jobs.into_iter(), taken: 0, looked_at: 0 };
-        queue.look_ahead(self);
-        let queue = Mutex::new(queue);
+        let queue = Mutex::new(Queue { jobs: jobs.into_iter(), taken: 0, looked_at: 0 });
+        let next = || {
+            let mut queue =
+                if threads.is_inside() { queue.try_lock_for(PATIENCE)? } else { queue.lock() };
+            queue.take(self)
+        };
         let results = Mutex::new(Vec::new());
         threads.run_together(workers, &|| {
-            let mut next = queue.try_lock_for(PATIENCE).and_then(|mut queue| queue.take(self));
-            while let Some((number, job)) = next {
+            while let Some((number, job)) = next() {
                 let result = finish(job);
                 results.lock().push((number, result));
-                next = queue.lock().take(self);
             }
         });
         let mut results = results.into_inner();

@@ -83,7 +83,7 @@ impl Threads {
 
     /// Whether the calling thread is one of the pool's. Such a thread must not wait for the pool,
     /// since it could be waiting for itself.
-    fn is_inside(&self) -> bool {
+    pub fn is_inside(&self) -> bool {
         let pool = self.pool.as_ref();
         pool.map_or_else(rayon::current_thread_index, |pool| pool.current_thread_index()).is_some()
     }
