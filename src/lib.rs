@@ -1,7 +1,7 @@
 //! GIF compositing and seam carving on NVIDIA GPUs, with a CPU backend that gives the same results.
 //!
-//! Make one [`Engine`] and share it. Describe a [`Job`] with [`Composite`] or [`Seamcarve`], then
-//! say where its result should go.
+//! Make one [`Engine`] and share it. A [`Job`] is an [`Input`] or a reader, a list of operations
+//! ([`Composite`] and [`Seamcarve`]), and a call that says where the result should go.
 //!
 //! ```
 //! use frameseam::{Composite, Engine, Format, Seamcarve};
@@ -24,7 +24,14 @@
 //! # Features
 //!
 //! - `cuda` (default): the GPU backend. It needs no toolkit to build and no driver to start.
-//! - `cli` (default): the command-line program and its dependencies.
+//! - `faces` (default): the face detector of [`Seamcarve::protect_auto`]. Without it, a job that
+//!   asks for it uses saliency alone, and warns.
+//! - `libwebp` (default): WebP by libwebp, which is C. Without it, WebP is written in Rust, larger
+//!   and always lossless, and a job that sets a quality warns.
+//! - `cli` (default): the command-line program and its dependencies, `faces` and `libwebp` among them.
+
+// Part of what the layers offer is used only on the way to a GPU.
+#![cfg_attr(not(feature = "cuda"), allow(dead_code, unused_imports))]
 
 #[cfg(target_endian = "big")]
 compile_error!("frameseam reads pixels as little-endian words");

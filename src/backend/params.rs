@@ -1,6 +1,6 @@
 //! The constants and parameter structs of `kernels/params.cuh`, which documents them.
 
-// Some are read only by the kernels, or only with the `cuda` feature.
+// Some are read only by the kernels.
 #![allow(dead_code)]
 
 use std::marker::PhantomData;

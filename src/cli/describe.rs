@@ -75,7 +75,8 @@ pub fn devices() -> Result<()> {
                 let memory = device.memory >> 20;
                 let note =
                     if device.capability < (7, 5) { " (too old: 7.5 is needed)" } else { "" };
-                let (name, multiprocessors) = (&device.name, device.multiprocessors);
+                let name = &device.name;
+                let multiprocessors = device.multiprocessors;
                 writeln!(
                     out,
                     "cuda {number}: {name}, {memory} MiB, {multiprocessors} multiprocessors, compute capability {major}.{minor}{note}"

@@ -131,7 +131,8 @@ pub fn check(outputs: &[(&Path, &Target)], read: &[&Path]) -> Result<(), Usage> 
         .collect();
     let mut taken: HashMap<PathBuf, &Path> = HashMap::new();
     for &(input, target) in outputs {
-        let (path, name) = (resolve(&target.frame(0)), target.path.display());
+        let path = resolve(&target.frame(0));
+        let name = target.path.display();
         let numbered =
             || read.iter().find(|(path, _)| target.could_be(path)).map(|(_, given)| given);
         if let Some(given) = read.get(&path).or_else(|| target.is_numbered().then(numbered)?) {

@@ -129,13 +129,6 @@ impl<'a> Runner<'a> {
     }
 }
 
-fn name_the_output(error: frameseam::Error) -> anyhow::Error {
-    match error.kind() {
-        ErrorKind::Io(_) => anyhow!(error).context("cannot write the output"),
-        _ => error.into(),
-    }
-}
-
 fn ends_the_run(error: &(dyn std::error::Error + 'static)) -> bool {
     use std::io::ErrorKind::{BrokenPipe, QuotaExceeded, StorageFull};
     let own = error.downcast_ref::<frameseam::Error>().map(frameseam::Error::kind);
@@ -204,15 +197,14 @@ impl Item<'_> {
         format: Format,
     ) -> Result<()> {
         let encoding = self.runner.encoding(format);
-        let finish = |job: InputJob<'_>, outputs: &mut Outputs| {
-            Ok(match target.is_numbered() {
-                true => job
-                    .for_each(encoding, |frame, file| {
-                        outputs.create(&target.frame(frame), true)?.write_all(file)
-                    })
-                    .map_err(name_the_output)?,
-                false => job.write(encoding, create(outputs, target)?)?,
-            })
+        let finish = |job: InputJob<'_>, outputs: &mut Outputs| match target.is_numbered() {
+            true => job.try_for_each(encoding, |frame, file| {
+                let written = outputs
+                    .create(&target.frame(frame), true)
+                    .and_then(|mut out| out.write_all(file));
+                written.context("cannot write the output")
+            }),
+            false => Ok(job.write(encoding, create(outputs, target)?)?),
         };
         self.run(operation, finish).map(drop)
     }

@@ -87,8 +87,11 @@ pub(super) fn saliency(thumbnail: &Picture) -> Vec<u32> {
     let (width, height) = (thumbnail.shape.width as usize, thumbnail.shape.height as usize);
     let pixels: Vec<u32> = thumbnail.pixels.iter().map(|&pixel| premultiply(pixel)).collect();
     let score = |(at, &pixel): (usize, &u32)| {
-        let (x, y, reach) = (at % width, at / width, SALIENCY_ROWS as usize);
-        let (mut compared, mut alike) = (0, 0);
+        let x = at % width;
+        let y = at / width;
+        let reach = SALIENCY_ROWS as usize;
+        let mut compared = 0;
+        let mut alike = 0;
         for row in
             pixels.chunks(width).take(height.min(y + reach + 1)).skip(y.saturating_sub(reach))
         {

@@ -21,7 +21,8 @@ fn interlaced_row(y: usize, height: usize) -> usize {
 /// Gives what `canvas` shows with the patch on it, and leaves it as the disposal says.
 fn draw(draw: &Draw<'_>, palette: &[u32; 256], indices: &[u8], y: usize, canvas: &mut Row) -> Row {
     let rect = draw.rect;
-    let (left, right) = (rect.left as usize, canvas.len().min(rect.right as usize));
+    let left = rect.left as usize;
+    let right = canvas.len().min(rect.right as usize);
     let mut shown = canvas.clone();
     if !rect.rows().contains(&y) || left >= right {
         return shown;

@@ -25,10 +25,13 @@ fn decode(stream: &LzwData<'_>, out: &mut [u8], watch: &Watch<'_>) -> Result<Lzw
     let mut data = vec![0; stream.bytes];
     stream.join_into(&mut data);
     let mut decoder = Decoder::new(BitOrder::Lsb, stream.min_code_size);
-    let (mut read, mut written, mut bad_code) = (0, 0, false);
+    let mut read = 0;
+    let mut written = 0;
+    let mut bad_code = false;
     while written < out.len() {
         watch.check()?;
-        let (in_end, out_end) = (data.len().min(read + STRIDE), out.len().min(written + STRIDE));
+        let in_end = data.len().min(read + STRIDE);
+        let out_end = out.len().min(written + STRIDE);
         let step = decoder.decode_bytes(&data[read..in_end], &mut out[written..out_end]);
         read += step.consumed_in;
         written += step.consumed_out;

@@ -48,7 +48,8 @@ pub(super) fn find_changes(
     batch: &WithPrevious<'_, HostFrames>,
     watch: &Watch<'_>,
 ) -> Result<Vec<ChangeBounds>> {
-    let (shape, pairs) = (batch.frames.shape, Pairs::new(batch));
+    let shape = batch.frames.shape;
+    let pairs = Pairs::new(batch);
     let of_frame = |frame: usize| {
         let mut bounds =
             ChangeBounds { changed: Rect::EMPTY, vanished: Rect::EMPTY, opaque: Rect::EMPTY };
@@ -104,12 +105,14 @@ pub(super) fn find_colours(
     whole: bool,
     watch: &Watch<'_>,
 ) -> Result<Vec<Colours>> {
-    let (width, pairs) = (batch.frames.shape.width, Pairs::new(batch));
+    let width = batch.frames.shape.width;
+    let pairs = Pairs::new(batch);
     let of_frame = |(frame, region): (usize, &Region)| {
         let mut set = ColourSet { slots: [0; _], colours: Vec::new() };
         let (mut samples, mut pixels) = (vec![0u64; sample_slots as usize], 0);
         for y in region.rect.rows() {
-            let ((now, before), cleared) = (pairs.rows(frame, y), region.cleared.span(y));
+            let (now, before) = pairs.rows(frame, y);
+            let cleared = region.cleared.span(y);
             if !whole && cleared.is_empty() && std::ptr::eq(now, before) {
                 continue;
             }
@@ -212,7 +215,8 @@ pub(super) fn map_to_palette(
     let finder = || Finder { palettes: &palettes, recent: vec![(0, 0); 1 << Finder::BITS] };
     let rows = shown.par_iter_mut().zip(lines).enumerate().with_min_len(2 * TASK_ROWS);
     rows.try_for_each_init(finder, |finder, (y, (shown, lines))| {
-        let (shown, mut lines) = (Arc::make_mut(shown), lines.into_iter());
+        let shown = Arc::make_mut(shown);
+        let mut lines = lines.into_iter();
         for (frame, (plan, &palette)) in mappings.iter().zip(&numbers).enumerate() {
             shown[plan.region.cleared.span(y)].fill(0);
             let columns = plan.region.rect.span(y);
@@ -221,7 +225,8 @@ pub(super) fn map_to_palette(
             };
             let (now, before) = pairs.rows(frame, y);
             for (x, cell) in columns.zip(line) {
-                let (pixel, shown) = (binary_alpha(now[x]), &mut shown[x]);
+                let pixel = binary_alpha(now[x]);
+                let shown = &mut shown[x];
                 *cell = CELL_KEEP as u16;
                 if pixel == 0 {
                     continue;

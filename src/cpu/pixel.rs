@@ -109,7 +109,8 @@ pub fn squared_distance(p: u32, q: u32) -> u32 {
 pub fn sobel(p: [[u32; 3]; 3]) -> u32 {
     let of_channel = |c: u32| {
         let at = |y: usize, x: usize| channel(p[y][x], c) as i32;
-        let (falling, rising) = (at(2, 2) - at(0, 0), at(0, 2) - at(2, 0));
+        let falling = at(2, 2) - at(0, 0);
+        let rising = at(0, 2) - at(2, 0);
         (falling + rising + 2 * (at(1, 2) - at(1, 0))).unsigned_abs()
             + (falling - rising + 2 * (at(2, 1) - at(0, 1))).unsigned_abs()
     };

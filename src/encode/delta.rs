@@ -39,7 +39,8 @@ fn delta(
     };
     let mut rect = Rect::EMPTY;
     for y in 0..rows.shape().height as usize {
-        let (now, before) = (rows.row(frame, y), earlier.row(at, y));
+        let now = rows.row(frame, y);
+        let before = earlier.row(at, y);
         if !std::ptr::eq(now, before) && now != before {
             rect.include(y, now.iter().zip(before).map(|(a, b)| a != b));
         }

@@ -1,8 +1,5 @@
 //! The engine builds each job's chain of stages, chooses its device, and owns threads and budgets.
 
-// Some of what the engine holds is read only on the way to a GPU.
-#![cfg_attr(not(feature = "cuda"), allow(dead_code))]
-
 mod batch;
 mod destination;
 #[cfg_attr(not(feature = "cuda"), path = "no_gpu.rs")]

@@ -24,7 +24,8 @@ impl<R> Job<'_, R> {
     /// ```
     /// use frameseam::{Engine, Seamcarve};
     ///
-    /// let (engine, photo) = (Engine::new(), std::fs::read("samples/rocket.jpg")?);
+    /// let engine = Engine::new();
+    /// let photo = std::fs::read("samples/rocket.jpg")?;
     /// let widths = engine.seamcarve(&photo, &Seamcarve::new()).widths([600, 560])?.value;
     /// for (options, width) in widths.each.iter().zip([600, 560]) {
     ///     assert_eq!(engine.seamcarve(&photo, options).frames()?.width, width);

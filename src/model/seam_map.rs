@@ -14,7 +14,8 @@ use crate::model::{Error, Picture, Result, Shape};
 /// ```
 /// use frameseam::{Engine, Seamcarve};
 ///
-/// let (engine, photo) = (Engine::new(), std::fs::read("samples/rocket.jpg")?);
+/// let engine = Engine::new();
+/// let photo = std::fs::read("samples/rocket.jpg")?;
 /// let map = engine.seamcarve(&photo, &Seamcarve::new().width(400)).seam_map()?.value;
 /// for width in [560, 480, 400] {
 ///     let options = Seamcarve::new().width(width).reuse(&map);

@@ -13,7 +13,8 @@ use crate::model::{Error, ErrorKind, Result, Task, Threads, Warning, WarningKind
 /// ```
 /// use frameseam::{Cancel, Composite, Engine, ErrorKind, Input};
 ///
-/// let (engine, cancel) = (Engine::new(), Cancel::new());
+/// let engine = Engine::new();
+/// let cancel = Cancel::new();
 /// let job = engine.composite(Input::rgba(1, 1, &[0; 4]), &Composite::new()).cancel_on(&cancel);
 /// cancel.cancel();
 /// assert_eq!(job.frames().unwrap_err().kind(), ErrorKind::Cancelled);

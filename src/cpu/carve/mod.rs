@@ -25,8 +25,9 @@ const SPLIT_PIXELS: usize = 40_000;
 const TURN: Duration = Duration::from_millis(4);
 
 fn weight_of(guide: u32, y: usize, anchor: Option<u32>) -> u8 {
-    let (weight, protect, remove) =
-        (channel(guide, 0) / 2, channel(guide, 1) != 0, channel(guide, 2) != 0);
+    let weight = channel(guide, 0) / 2;
+    let protect = channel(guide, 1) != 0;
+    let remove = channel(guide, 2) != 0;
     (match anchor {
         Some(_) if remove => 0,
         _ if protect || anchor == Some(y as u32) => BARRED | WEIGHT_MOST,
@@ -141,7 +142,8 @@ pub(super) fn find_seams(
 ) -> Result<(Vec<Picture<u16>>, bool)> {
     let shape = frames.shape;
     let threads = watch.threads.count();
-    let (mut maps, mut forced) = (Vec::new(), false);
+    let mut maps = Vec::new();
+    let mut forced = false;
     for first in (0..shape.count).step_by(threads) {
         let group = first..shape.count.min(first + threads);
         let split = 2 * group.len() <= threads && shape.pixels() >= SPLIT_PIXELS;
@@ -150,7 +152,8 @@ pub(super) fn find_seams(
         let mut carvers: Vec<Carver> = watch.parallel(|| carvers.collect())?;
         while carvers.iter().any(|carver| carver.seams < search.seams) {
             let turn = |carver: &mut Carver| -> Result<()> {
-                let (start, before) = (Instant::now(), carver.seams);
+                let start = Instant::now();
+                let before = carver.seams;
                 while carver.seams < search.seams && start.elapsed() < TURN {
                     watch.check()?;
                     carver.take_seam(search.method)?;
@@ -185,7 +188,8 @@ pub(crate) fn energy_picture(
         let around = |centre: usize, size: usize| {
             [centre.saturating_sub(1), centre, (centre + 1).min(size - 1)]
         };
-        let (columns, rows) = (around(i % width, width), around(i / width, height));
+        let columns = around(i % width, width);
+        let rows = around(i / width, height);
         half::Masks::of(energy).above(half::cell(energy, |v, u| at(columns[u], rows[v])))
     };
     let costs = (0..width * height).into_par_iter().map(cost);

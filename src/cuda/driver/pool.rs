@@ -70,7 +70,8 @@ impl Pool {
 
     /// Waits for room, unless every other job is waiting too and none can come.
     pub fn take(&self, bytes: u64, watch: &Watch<'_>) -> Result<Block> {
-        let (mut state, start) = (self.state.lock(), Instant::now());
+        let mut state = self.state.lock();
+        let start = Instant::now();
         loop {
             if let Some(block) = self.take_locked(&mut state, bytes)? {
                 return Ok(block);
@@ -143,7 +144,8 @@ impl Pool {
     }
 
     fn allocate(&self, bytes: u64) -> Result<Block> {
-        let (mut address, mut host) = (0, std::ptr::null_mut());
+        let mut address = 0;
+        let mut host = std::ptr::null_mut();
         // SAFETY: both calls only write the address. Pinned memory is visible to kernels at the
         // same address, since every supported platform has unified addressing.
         let status = unsafe {

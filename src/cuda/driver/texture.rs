@@ -54,7 +54,8 @@ unsafe impl Sync for Array {}
 
 impl Array {
     pub fn new(context: &Arc<Context>, width: u32, height: u32) -> Result<Self> {
-        let (_bound, (format, channels)) = (context.bind()?, Texels::Unorm.format());
+        let _bound = context.bind()?;
+        let (format, channels) = Texels::Unorm.format();
         let shape = sys::CUDA_ARRAY_DESCRIPTOR {
             Width: width as usize,
             Height: height as usize,

@@ -33,7 +33,8 @@ pub(super) struct Patch {
 impl Patch {
     /// What is wrong with the patch, given how its decoding went.
     pub fn damage(&self, outcome: LzwOutcome) -> Option<String> {
-        let (decoded, area) = (outcome.decoded as usize, self.rect.area());
+        let decoded = outcome.decoded as usize;
+        let area = self.rect.area();
         let cause = match () {
             () if decoded == area => return None,
             () if !self.has_valid_code_size() => "its LZW code size is invalid",

@@ -156,7 +156,8 @@ impl<'a, B: GifWriting> Writer<'a, B> {
             } else {
                 own.changed.union(self.cleared).intersection(own.opaque)
             };
-            let (rect, wipes) = (drawn.union(vanishing).or_one_pixel(), !vanishing.is_empty());
+            let rect = drawn.union(vanishing).or_one_pixel();
+            let wipes = !vanishing.is_empty();
             let cleared =
                 std::mem::replace(&mut self.cleared, if wipes { rect } else { Rect::EMPTY });
             (Region { rect, cleared }, wipes)

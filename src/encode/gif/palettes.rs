@@ -106,8 +106,8 @@ impl Palettes {
         if let Some(choice) = self.fitted.as_ref().filter(serves) {
             return choice.clone();
         }
-        let (room, pixels) =
-            (if self.fixed { 0 } else { MOST - self.global.len() }, points.pixels());
+        let room = if self.fixed { 0 } else { MOST - self.global.len() };
+        let pixels = points.pixels();
         if room > 0 {
             let extra = quantise::palette(
                 &points.unlike(&self.global, NEW_COLOUR_ERROR),
@@ -121,10 +121,8 @@ impl Palettes {
                 return self.fitted.insert(self.inexact_global(&points)).clone();
             }
         }
-        let (global, colours) = (
-            self.inexact_global(&points),
-            quantise::palette(&points, MOST, pixels, 0, frames.len()),
-        );
+        let global = self.inexact_global(&points);
+        let colours = quantise::palette(&points, MOST, pixels, 0, frames.len());
         let local = Choice {
             error: points.error(&colours),
             colours: colours.into(),

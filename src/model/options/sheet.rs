@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 /// ```
 /// use frameseam::{Composite, Engine, Format, Sheet};
 ///
-/// let (gif, mut png) = (std::fs::read("samples/orbit.gif")?, Vec::new());
+/// let gif = std::fs::read("samples/orbit.gif")?;
+/// let mut png = Vec::new();
 /// let job = Engine::new().composite(&gif, &Composite::new());
 /// let atlas = job.sheet(Sheet::new().columns(4).padding(2), Format::Png, &mut png)?.value;
 /// assert!(atlas.to_json("orbit.png").contains("\"duration\""));

@@ -84,8 +84,8 @@ impl Axis {
             .min(source as usize);
         let mut axis = Self { first: Vec::new(), weights: vec![0.0; taps * kernels.len()], taps };
         for ((from, weights), out) in kernels.iter().zip(axis.weights.chunks_exact_mut(taps)) {
-            let (first, total) =
-                ((*from).clamp(0, source - taps as i64), weights.iter().sum::<f64>());
+            let first = (*from).clamp(0, source - taps as i64);
+            let total = weights.iter().sum::<f64>();
             for (x, weight) in (*from..).zip(weights) {
                 if edge == Edge::Clamp || (0..source).contains(&x) {
                     out[(x.clamp(0, source - 1) - first) as usize] += (weight / total) as f32;
