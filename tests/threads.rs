@@ -52,21 +52,32 @@ fn abandon_many_jobs(engine: &Engine) {
     assert_eq!(engine.job(ORBIT).frames().unwrap().frames, 24);
 }
 
+/// The most threads that there were while `work` ran on one more.
+fn most_threads(work: fn()) -> usize {
+    let worker = std::thread::spawn(work);
+    let mut most = 0;
+    while !worker.is_finished() {
+        most = most.max(threads());
+        std::thread::sleep(Duration::from_micros(200));
+    }
+    worker.join().unwrap();
+    most
+}
+
 #[test]
 fn an_engine_runs_on_its_own_threads_and_no_more() {
-    let mut most = 0;
     let before = threads();
-    std::thread::scope(|scope| {
-        let worker = scope.spawn(|| {
-            let engine = Engine::builder().backend(Backend::Cpu).threads(3).build().unwrap();
-            run_every_kind_of_job(&engine);
-            abandon_many_jobs(&engine);
-        });
-        while !worker.is_finished() {
-            most = most.max(threads());
-            std::thread::sleep(Duration::from_micros(200));
-        }
+    let most = most_threads(|| {
+        let engine = Engine::builder().backend(Backend::Cpu).threads(3).build().unwrap();
+        run_every_kind_of_job(&engine);
+        abandon_many_jobs(&engine);
+        // Its threads stay, so that the count below is exact.
+        std::mem::forget(engine);
     });
     assert_eq!(most, before + 1 + 3);
-    assert!(rayon::ThreadPoolBuilder::new().build_global().is_ok(), "the global pool was used");
+    let global = rayon::ThreadPoolBuilder::new().num_threads(2).build_global();
+    assert!(global.is_ok(), "the global pool was used");
+
+    // With no pool of its own, it adds one of the global pool's size for codecs.
+    assert_eq!(most_threads(|| abandon_many_jobs(&common::cpu())), before + 1 + 3 + 2 + 2);
 }

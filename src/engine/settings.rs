@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::ThreadPool;
 
 use super::Engine;
-use crate::model::{Error, ErrorKind, GpuSettings, Limits, Lzw, Result, Threads, choices};
+use crate::model::{Error, GpuSettings, Limits, Lzw, Result, Threads, choices, new_pool};
 
 choices! {
     /// Where jobs run. The results are the same on each.
@@ -78,7 +78,8 @@ impl EngineBuilder {
     }
 
     /// Gives the engine a pool of its own, of `count` threads. It then starts no other thread, and
-    /// codecs that outlive a cancelled job run on these too. Default: rayon's global pool.
+    /// codecs that outlive a cancelled job run on these too. Default: rayon's global pool, and for
+    /// those codecs a second of its size, which all such engines share.
     ///
     /// A job also works on the thread that runs it.
     pub fn threads(self, count: usize) -> Self {
@@ -93,7 +94,10 @@ impl EngineBuilder {
     /// Makes the engine. With [`Backend::Cuda`] this starts the GPU, and fails if it cannot.
     pub fn build(mut self) -> Result<Engine> {
         if let Some(count) = self.thread_count {
-            self = self.thread_pool(new_pool(count)?);
+            if count == 0 {
+                return Err(Error::options("an engine needs at least one thread"));
+            }
+            self = self.thread_pool(Arc::new(new_pool("frameseam", count)?));
         }
         let backend = self.backend;
         let engine = Engine::with(self);
@@ -102,15 +106,4 @@ impl EngineBuilder {
         }
         Ok(engine)
     }
-}
-
-fn new_pool(threads: usize) -> Result<Arc<ThreadPool>> {
-    if threads == 0 {
-        return Err(Error::options("an engine needs at least one thread"));
-    }
-    let pool = ThreadPoolBuilder::new().num_threads(threads);
-    let pool = pool.thread_name(|number| format!("frameseam-{number}")).build();
-    pool.map(Arc::new).map_err(|error| {
-        Error::caused(ErrorKind::OutOfMemory, error).about("cannot start the threads")
-    })
 }

@@ -38,7 +38,7 @@ pub(crate) use raster::Raster;
 pub(crate) use resize::{Axis, Layout, Resampling, Span};
 pub use seam_map::SeamMap;
 pub(crate) use selection::Selection;
-pub(crate) use threads::{Task, Threads};
+pub(crate) use threads::{Task, Threads, new_pool};
 pub(crate) use time::{Clock, Delay, Rate, Timeline};
 pub use watch::Cancel;
 pub(crate) use watch::{POLL, Watch};

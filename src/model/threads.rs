@@ -1,17 +1,17 @@
 //! The threads that an engine works on.
 //!
-//! A job runs on its caller's thread and hands its heavy parts to one rayon pool. Nothing here
-//! starts a thread for a piece of work, so whatever outlives a cancelled job still takes up one of
-//! the pool's threads.
+//! A job runs on its caller's thread and hands its heavy parts to a rayon pool. Nothing here starts
+//! a thread for a piece of work, so whatever outlives a cancelled job still takes up one of a
+//! pool's threads.
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
-use rayon::ThreadPool;
+use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::model::{Error, POLL, Result, contain};
+use crate::model::{Error, ErrorKind, POLL, Result, contain};
 
 /// How long a pool thread gives the others to pick up its task, before it runs the task itself.
 const OFFER: Duration = Duration::from_millis(1);
@@ -22,7 +22,8 @@ type Check<'a> = &'a dyn Fn() -> Result<()>;
 /// An engine's pool. Clones share it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Threads {
-    /// `None` stands for rayon's current pool, which is usually the global one.
+    /// `None` stands for rayon's current pool, which is usually the global one. Long calls then go
+    /// to [`codec_pool`].
     pool: Option<Arc<ThreadPool>>,
     load: Arc<Load>,
 }
@@ -60,6 +61,27 @@ impl Load {
     }
 }
 
+/// With `count` threads, or rayon's usual number for 0.
+pub(crate) fn new_pool(name: &'static str, count: usize) -> Result<ThreadPool> {
+    let pool = ThreadPoolBuilder::new().num_threads(count);
+    pool.thread_name(move |number| format!("{name}-{number}")).build().map_err(|error| {
+        Error::caused(ErrorKind::OutOfMemory, error).about("cannot start the threads")
+    })
+}
+
+/// Where engines without a pool of their own make long calls. In the global pool, any thread that
+/// waited in a `join` might pick one up, and so hold up the program's own work or another job's stop.
+fn codec_pool() -> Result<&'static ThreadPool> {
+    static POOL: OnceLock<ThreadPool> = OnceLock::new();
+    if let Some(pool) = POOL.get() {
+        return Ok(pool);
+    }
+    // It is as large as the global pool, whose size cannot be asked from inside another.
+    let count = rayon::current_thread_index().map_or_else(rayon::current_num_threads, |_| 0);
+    let pool = new_pool("frameseam-codec", count)?;
+    Ok(POOL.get_or_init(|| pool))
+}
+
 /// One long call's place in the counts.
 struct LongCall(Arc<Load>);
 
@@ -90,24 +112,23 @@ impl Threads {
 
     /// Runs `work` so that the rayon calls in it use this pool.
     pub fn install<T: Send>(&self, check: Check<'_>, work: impl FnOnce() -> T + Send) -> Result<T> {
-        if self.is_inside() {
+        let Some(pool) = self.pool.as_deref().filter(|_| !self.is_inside()) else {
             return Ok(work());
-        }
+        };
         self.wait_for_a_thread(check)?;
-        Ok(match &self.pool {
-            None => work(),
-            Some(pool) if rayon::current_thread_index().is_none() => pool.install(work),
-            Some(pool) => install_from_another_pool(pool, work)?,
-        })
+        match rayon::current_thread_index() {
+            None => Ok(pool.install(work)),
+            Some(_) => install_from_another_pool(pool, work),
+        }
     }
 
     fn wait_for_a_thread(&self, check: Check<'_>) -> Result<()> {
         let mut counts = self.load.counts.lock();
-        if counts.long_calls == 0 {
+        let busy = |counts: &Counts| counts.long_calls >= self.count();
+        if !busy(&counts) {
             return Ok(());
         }
         counts.waiting_jobs += 1;
-        let busy = |counts: &Counts| counts.long_calls >= self.count();
         let waited = self.load.wait_while(&mut counts, busy, check);
         counts.waiting_jobs -= 1;
         self.load.eased.notify_all();
@@ -120,10 +141,11 @@ impl Threads {
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Task<T> {
         let task = Task::new(work);
-        if self.is_inside() {
-            task.work.run();
-        } else {
-            self.spawn(&task.work);
+        let work = task.work.clone();
+        match &self.pool {
+            _ if self.is_inside() => work.run(),
+            Some(pool) => pool.spawn(move || work.run()),
+            None => rayon::spawn(move || work.run()),
         }
         task
     }
@@ -134,11 +156,13 @@ impl Threads {
         check: Check<'_>,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<Task<T>> {
-        let inside = self.is_inside();
+        let pool = self.pool.as_deref().map_or_else(|| codec_pool(), Ok)?;
+        let inside = pool.current_thread_index().is_some();
         let mut counts = self.load.counts.lock();
         if !inside {
-            let busy =
-                |counts: &Counts| counts.long_calls >= self.count() || counts.waiting_jobs > 0;
+            let busy = |counts: &Counts| {
+                counts.long_calls >= pool.current_num_threads() || counts.waiting_jobs > 0
+            };
             self.load.wait_while(&mut counts, busy, check)?;
         }
         counts.long_calls += 1;
@@ -148,19 +172,12 @@ impl Threads {
             let _place = place;
             work()
         });
-        self.spawn(&task.work);
+        let work = task.work.clone();
+        pool.spawn(move || work.run());
         if inside {
             task.work.run_unless_taken_within(OFFER);
         }
         Ok(task)
-    }
-
-    fn spawn(&self, work: &Arc<Work>) {
-        let work = work.clone();
-        match &self.pool {
-            Some(pool) => pool.spawn(move || work.run()),
-            None => rayon::spawn(move || work.run()),
-        }
     }
 
     /// Calls `work` on up to `count` threads at once, the caller's among them. Each call must go
