@@ -86,9 +86,8 @@ fn split<'a>(
         )));
     }
     let each = stride.saturating_mul(size.height as usize);
-    let least = stride.saturating_mul(size.height as usize - 1).saturating_add(row);
     let last = bytes.len().checked_sub(1).map(|end| end % each + 1);
-    if last.is_none_or(|last| last < least) {
+    if last.is_none_or(|last| last < format.extent(size, stride)) {
         let given = bytes.len();
         return Err(Error::input(format!(
             "{given} bytes are not whole {size} frames of {each} bytes"
@@ -108,7 +107,7 @@ fn gather<'a>(frames: impl Iterator<Item = Separate<'a>>) -> Result<(Listing, Co
                 first.size
             )));
         }
-        if size.pixels().checked_mul(4) != Some(bytes.len()) {
+        if !size.is_frame(bytes) {
             let given = bytes.len();
             return Err(Error::input(format!(
                 "frame {number} has {given} bytes, which are not {size} RGBA"

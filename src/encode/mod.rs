@@ -47,7 +47,7 @@ pub(crate) fn write<B: Backend>(
 
 fn write_rgba<B: Backend>(output: &mut Output<'_, B>, out: &mut dyn Write) -> Result<()> {
     let backend = output.backend.clone();
-    let live = output.header().count().is_none();
+    let live = output.header().is_live();
     output.download(|HostBatch { rows, .. }| {
         for frame in 0..rows.shape().count {
             let mut pieces = rows.pieces(frame);
@@ -124,5 +124,5 @@ fn flush_if(live: bool, out: &mut dyn Write) -> Result<()> {
 /// Room for the frames of a file whose header cannot be written until they all are: in memory at
 /// first, and then in a temporary file. A live stream gets little, so that its memory stays flat.
 fn spool(header: &Header) -> SpooledTempFile {
-    tempfile::spooled_tempfile(if header.count().is_some() { 16 << 20 } else { 256 << 10 })
+    tempfile::spooled_tempfile(if header.is_live() { 256 << 10 } else { 16 << 20 })
 }

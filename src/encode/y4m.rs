@@ -70,7 +70,7 @@ pub(super) fn write<B: Backend>(
     }
     out.write_all(&first_line(header.size, rate))?;
 
-    let live = header.count().is_none();
+    let live = header.is_live();
     let keeps_its_rate = live && encoding.fps.is_none();
     let mut clock = Clock::new(rate.per_second());
     let mut written: u64 = 0;

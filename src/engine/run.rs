@@ -189,7 +189,7 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
     /// The stream after the first `count` operations.
     fn open_first(self, count: usize, depth: Depth) -> Result<Boxed<'a, B>> {
         let Self { backend, source: mut stream, operations, limits } = self;
-        if stream.header().count().is_none() {
+        if stream.header().is_live() {
             stream = ops::count_as_they_come(stream, operations.clone(), limits);
         }
         stream = ops::limit_depth(&backend, stream, depth);

@@ -31,8 +31,7 @@ impl Frame {
     pub fn copy_to(&self, format: PixelFormat, stride: usize, out: &mut [u8]) -> Result<()> {
         let size = self.checked_size()?;
         let row = size.width as usize * format.bytes();
-        let needed = stride.saturating_mul(size.height as usize - 1).saturating_add(row);
-        if stride < row || out.len() < needed {
+        if stride < row || out.len() < format.extent(size, stride) {
             return Err(Error::options(format!(
                 "{} bytes with a stride of {stride} cannot hold {} rows of {row}",
                 out.len(),
@@ -48,7 +47,7 @@ impl Frame {
 
     fn checked_size(&self) -> Result<Shape> {
         let size = Shape::still(self.width, self.height);
-        if self.pixels.is_empty() || size.pixels().checked_mul(4) != Some(self.pixels.len()) {
+        if self.pixels.is_empty() || !size.is_frame(&self.pixels) {
             let given = self.pixels.len();
             return Err(Error::input(format!("the frame's {given} bytes are not {size} RGBA")));
         }

@@ -41,6 +41,11 @@ impl Shape {
         self.width as usize * self.height as usize
     }
 
+    /// Whether `bytes` is one frame of RGBA, for a size that no limit has bounded yet.
+    pub fn is_frame(self, bytes: &[u8]) -> bool {
+        self.pixels().checked_mul(4) == Some(bytes.len())
+    }
+
     /// Bytes in all frames.
     pub fn bytes(self) -> usize {
         self.pixels() * self.count * 4

@@ -27,6 +27,12 @@ impl PixelFormat {
         }
     }
 
+    /// Bytes from a frame's first pixel to the end of its last. `size` has some area.
+    pub(crate) fn extent(self, size: Shape, stride: usize) -> usize {
+        let last_row = stride.saturating_mul(size.height as usize - 1);
+        last_row.saturating_add(size.width as usize * self.bytes())
+    }
+
     /// Writes RGBA pixels at the start of `out`, in this format.
     pub(crate) fn write_row(self, pixels: &[[u8; 4]], out: &mut [u8]) {
         fn narrow<const N: usize>(

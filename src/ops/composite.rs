@@ -4,13 +4,14 @@ use std::rc::Rc;
 
 use super::step::{self, Step};
 use crate::backend::Backend;
-use crate::model::{Composite, Limits, Result, Shape};
+use crate::model::{Composite, Layout, Limits, Result, Shape};
 use crate::stream::Boxed;
 
-pub(super) fn output(options: &Composite, input: Shape, limits: &Limits) -> Result<Shape> {
-    let output = options.layout(input)?.output(input);
-    limits.check_output("the output", output)?;
-    Ok(output)
+/// Where the frames land, checked against the limits.
+pub(super) fn layout(options: &Composite, input: Shape, limits: &Limits) -> Result<Layout> {
+    let layout = options.layout(input)?;
+    limits.check_output("the output", layout.output(input))?;
+    Ok(layout)
 }
 
 pub(super) fn open<'a, B: Backend + 'a>(
@@ -21,8 +22,8 @@ pub(super) fn open<'a, B: Backend + 'a>(
 ) -> Result<Boxed<'a, B>> {
     let shape = input.header().shape();
     // The plan could only estimate the size that removing an object leaves.
-    output(options, shape, limits)?;
-    let resampling = options.layout(shape)?.resampling(shape, options.filter, options.edge);
+    let resampling =
+        layout(options, shape, limits)?.resampling(shape, options.filter, options.edge);
     let resample = resampling.map(Step::Resample);
     let flatten = options.background.map(Step::Flatten);
     Ok(step::follow(backend, input, resample.into_iter().chain(flatten).collect()))

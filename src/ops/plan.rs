@@ -20,7 +20,9 @@ impl Plan {
         let mut plan = Self { output: input, is_view: false, searches: Vec::new() };
         for operation in operations {
             plan.output = match operation {
-                Operation::Composite(options) => composite::output(options, plan.output, limits)?,
+                Operation::Composite(options) => {
+                    composite::layout(options, plan.output, limits)?.output(plan.output)
+                }
                 Operation::Seamcarve(options) => {
                     let (search, output) = Search::plan(options, plan.output, limits)?;
                     plan.searches.push(search);

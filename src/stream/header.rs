@@ -87,6 +87,11 @@ impl Header {
         }
     }
 
+    /// Whether the length is unknown. The frames may then be arriving as they are made.
+    pub fn is_live(&self) -> bool {
+        self.count().is_none()
+    }
+
     pub fn is_still(&self) -> bool {
         self.count() == Some(1)
     }

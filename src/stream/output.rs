@@ -66,7 +66,7 @@ impl<'a, B: Transfer> Output<'a, B> {
     /// Calls `each` with every batch, in host memory.
     pub fn download(&mut self, mut each: impl FnMut(HostBatch) -> Result<()>) -> Result<()> {
         // The next batch of a live stream may be long in coming, so nothing waits for it.
-        if self.header().count().is_none() {
+        if self.header().is_live() {
             while let Some(batch) = self.download_next()? {
                 each(batch)?;
             }

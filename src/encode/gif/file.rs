@@ -88,7 +88,7 @@ impl<'a> File<'a> {
             encoder: None,
             size: header.size,
             plays: header.plays,
-            live: header.count().is_none(),
+            live: header.is_live(),
             clock: Clock::new(100.0),
             held: Vec::new(),
         }

@@ -13,7 +13,7 @@ impl<'a, R> Job<'a, R> {
         self.run_on_gpu(|output| {
             // The room depends on the number of frames, so those of a live stream wait for the last.
             let mut waiting = Vec::new();
-            if output.header().count().is_none() {
+            if output.header().is_live() {
                 while let Some(batch) = output.next(None)? {
                     waiting.push(batch);
                 }

@@ -48,7 +48,7 @@ impl<F: Frames> Subject<F> {
         mut input: Boxed<'a, B>,
     ) -> Result<Boxed<'a, B>> {
         // A pipe is not spooled for the sake of one frame.
-        if self.frames_read == 1 && input.header().count().is_none() {
+        if self.frames_read == 1 && input.header().is_live() {
             return Ok(Box::new(PutBack { first: Some(self.first), rest: input }));
         }
         input.rewind()?;
