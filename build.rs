@@ -1,4 +1,5 @@
-//! Generates the Rust side of the kernels and their parameters, and supplies their PTX.
+//! Generates the Rust side of the kernels and their parameters, supplies their PTX, and compiles
+//! the shim round libjpeg.
 
 #[path = "build-support/kernels.rs"]
 mod kernels;
@@ -34,7 +35,17 @@ fn build() -> Result<()> {
         fs::write(out.join("kernels.rs"), kernels::declare(Path::new("kernels"), &out)?)?;
         satisfy_link_flag()?;
     }
-    Ok(())
+    compile_shim()
+}
+
+fn compile_shim() -> Result<()> {
+    let shim = "src/cpu/libjpeg/shim.c";
+    println!("cargo::rerun-if-changed={shim}");
+    let headers = env::var("DEP_JPEG_INCLUDE")?;
+    Ok(cc::Build::new()
+        .file(shim)
+        .includes(env::split_paths(&headers))
+        .try_compile("frameseam_jpeg")?)
 }
 
 /// Where `[patch]` does not apply, cust asks the linker for `-lcuda`. This crate defines cust's

@@ -7,11 +7,12 @@ using u16 = unsigned short;
 using u32 = unsigned;
 using u64 = unsigned long long;
 using i8 = signed char;
+using i16 = short;
 using i32 = int;
 using f32 = float;
 using Texture = unsigned long long;
 
-// Threads in a block, for every kernel but the LZW decoder.
+// Threads in a block, for every kernel but the LZW decoder and the JPEG encoder.
 constexpr u32 THREADS = 256;
 // The tile of a block that gives each thread one pixel. A warp covers one row of it.
 constexpr u32 TILE_WIDTH = 32;
@@ -430,4 +431,53 @@ struct CarveParams {
   u32 radix;
   // The mailbox is visited when a seam's number has none of these bits.
   u32 poll_mask;
+};
+
+// ---- jpeg_write.cu
+
+// Each thread takes a block. The first few only find the DC values that the rest are coded against.
+constexpr u32 RUN_THREADS = 128;
+// Whole MCUs, whether one has 1, 3 or 6 blocks.
+constexpr u32 RUN_BLOCKS = 120;
+// A block has at most 22 bits for its DC value and 26 for each other, which makes 52 words.
+constexpr u32 RUN_WORDS = 52 * RUN_BLOCKS;
+
+// The coded blocks of a stretch of the scan. Only the words that hold some bits are written.
+struct JpegRun {
+  u32 bits;
+  // Whether any of its pixels is not grey.
+  u32 has_colour;
+  // The first bit is the highest.
+  u32 words[RUN_WORDS];
+};
+
+struct JpegWriteTables {
+  // Row by row: 2^20 over the quantiser, rounded up, and below that the quantiser, in a byte.
+  u32 divisors[64];
+  // By symbol: the code, and below that its length, in a byte.
+  u32 dc[16];
+  u32 ac[256];
+};
+
+struct JpegWriteFormat {
+  // For luma, and for chroma.
+  JpegWriteTables tables[2];
+  // 1 for grey, 3 for 4:4:4, and 6 for 4:2:0.
+  u32 mcu_blocks;
+  // The colour that shows through transparent pixels.
+  u32 background;
+};
+
+struct JpegWriteParams {
+  const u32* frame;
+  // In pinned host memory, one for each block of the grid.
+  JpegRun* runs;
+  JpegWriteFormat format;
+  u32 width;
+  u32 height;
+  u32 mcus_across;
+  // The blocks of the whole scan, and the first that this launch takes.
+  u32 blocks;
+  u32 first_block;
+  u32 unused;
 };

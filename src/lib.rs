@@ -57,6 +57,6 @@ pub use image;
 pub use model::{
     Area, Cancel, Color, Composite, Decoding, Device, Edge, Encoding, Energy, Error, ErrorKind,
     Filter, Fit, Format, Frame, Info, Length, Limits, Lzw, Mask, MemoryStats, Method, Operation,
-    PixelFormat, PoolStats, Result, SeamMap, Seamcarve, Sheet, Temporal, View, Warning,
-    WarningKind,
+    PixelFormat, PoolStats, Result, SeamMap, Seamcarve, Sheet, Subsampling, Temporal, View,
+    Warning, WarningKind,
 };

@@ -4,6 +4,7 @@
 //! that give the host a result wait for it.
 
 mod gif;
+mod jpeg;
 mod palette;
 pub mod params;
 mod pixels;
@@ -11,12 +12,16 @@ mod seams;
 mod transfer;
 
 pub(crate) use gif::{Draw, GifReading, LzwData, expand_palette};
+pub(crate) use jpeg::{Bits, HuffmanCodes, Jpeg, JpegReading, JpegWriting, Orientation, ZIGZAG};
 pub(crate) use palette::{Colours, GifWriting, Mapping, WithPrevious, distinct};
 pub(crate) use pixels::Pixels;
 pub(crate) use seams::{CheckedMap, MapFault, SeamSearch, Seams, Summary, seam_too_costly};
 pub(crate) use transfer::{Frames, Transfer};
 
 /// Everything that a job may need.
-pub(crate) trait Backend: Pixels + Seams + GifReading + GifWriting {}
+pub(crate) trait Backend:
+    Pixels + Seams + GifReading + GifWriting + JpegReading + JpegWriting
+{
+}
 
-impl<B: Pixels + Seams + GifReading + GifWriting> Backend for B {}
+impl<B: Pixels + Seams + GifReading + GifWriting + JpegReading + JpegWriting> Backend for B {}

@@ -13,6 +13,9 @@ mod arrange;
 mod carve;
 mod composite;
 mod frames;
+pub mod jpeg_read;
+mod jpeg_write;
+pub mod libjpeg;
 pub mod lzw;
 pub mod nearest;
 mod palettise;
@@ -28,10 +31,10 @@ pub(crate) use carve::energy_picture;
 use frames::{HostFrames, Row};
 use pixel::DeepPixel;
 
-use crate::backend::params::{ChangeBounds, LzwOutcome, Region, YuvFormat};
+use crate::backend::params::{ChangeBounds, JpegWriteFormat, LzwOutcome, Region, YuvFormat};
 use crate::backend::{
-    CheckedMap, Colours, Draw, GifReading, GifWriting, LzwData, Mapping, Pixels, SeamSearch, Seams,
-    Summary, Transfer, WithPrevious,
+    Bits, CheckedMap, Colours, Draw, GifReading, GifWriting, Jpeg, JpegReading, JpegWriting,
+    LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
 };
 use crate::model::{Color, Depth, Picture, Raster, Resampling, Result, Rows, Shape, Watch};
 
@@ -217,6 +220,23 @@ impl GifWriting for Cpu<'_> {
         mappings: &[Mapping],
     ) -> Result<Vec<u16>> {
         self.run(|watch| palettise::map_to_palette(screen, batch, mappings, watch))
+    }
+}
+
+impl JpegReading for Cpu<'_> {
+    fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<HostFrames> {
+        jpeg_read::decode(jpeg, &self.watch)
+    }
+}
+
+impl JpegWriting for Cpu<'_> {
+    fn encode_jpeg(
+        &self,
+        frame: &HostFrames,
+        format: &JpegWriteFormat,
+        take: &mut dyn FnMut(Bits<'_>),
+    ) -> Result<bool> {
+        jpeg_write::encode(frame, format, take, &self.watch)
     }
 }
 

@@ -53,10 +53,27 @@ impl GpuFrames {
 
     pub(super) fn upload(queue: &Queue<'_>, rasters: &[Raster<'_>]) -> Result<Self> {
         let first = rasters[0];
-        let frames = Self::new(queue, first.size.times(rasters.len()), first.depth)?;
-        let row_words = first.row_words();
-        let height = first.size.height as usize;
-        let rows = height * rasters.len();
+        let read = |frame: usize, y: usize, out: &mut [u32]| rasters[frame].read_row(y, out);
+        Self::upload_by(queue, first.size.times(rasters.len()), first.depth, read)
+    }
+
+    pub(super) fn upload_rows(queue: &Queue<'_>, rows: &dyn Rows) -> Result<Self> {
+        let read =
+            |frame: usize, y: usize, out: &mut [u32]| out.copy_from_slice(rows.row(frame, y));
+        Self::upload_by(queue, rows.shape(), rows.depth(), read)
+    }
+
+    /// `read` gets a frame and a row number, and fills in that row.
+    fn upload_by(
+        queue: &Queue<'_>,
+        shape: Shape,
+        depth: Depth,
+        read: impl Fn(usize, usize, &mut [u32]) + Sync,
+    ) -> Result<Self> {
+        let frames = Self::new(queue, shape, depth)?;
+        let row_words = shape.width as usize * depth.words();
+        let height = shape.height as usize;
+        let rows = height * shape.count;
         let rows_in = |bytes: usize| (bytes / 4 / row_words).max(1);
         for top in (0..rows).step_by(rows_in(PIECE_BYTES)) {
             queue.watch.check()?;
@@ -65,7 +82,7 @@ impl GpuFrames {
             let work =
                 host.par_chunks_mut(row_words).zip(piece).with_min_len(rows_in(TASK_BYTES / 2));
             queue.watch.parallel(|| {
-                work.for_each(|(out, row)| rasters[row / height].read_row(row % height, out));
+                work.for_each(|(out, row)| read(row / height, row % height, out));
                 Ok(())
             })?;
             queue.send(host, &frames.buffer, top * row_words)?;

@@ -12,6 +12,7 @@ mod export;
 mod export_texture;
 mod fill;
 mod frames;
+mod jpeg_write;
 mod lzw;
 mod palettise;
 mod resample;
@@ -29,10 +30,10 @@ pub(crate) use fill::Filler;
 use frames::{Canvas, GpuFrames};
 pub(crate) use lzw::Indices;
 
-use crate::backend::params::{ChangeBounds, LzwOutcome, Region, YuvFormat};
+use crate::backend::params::{ChangeBounds, JpegWriteFormat, LzwOutcome, Region, YuvFormat};
 use crate::backend::{
-    CheckedMap, Colours, Draw, GifReading, GifWriting, LzwData, Mapping, Pixels, SeamSearch, Seams,
-    Summary, Transfer, WithPrevious,
+    Bits, CheckedMap, Colours, Draw, GifReading, GifWriting, Jpeg, JpegReading, JpegWriting,
+    LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
 };
 use crate::model::{
     Color, Depth, Error, GpuSettings, Lzw, MemoryStats, Picture, Raster, Resampling, Result, Rows,
@@ -268,6 +269,23 @@ impl GifWriting for Cuda<'_> {
         mappings: &[Mapping],
     ) -> Result<Pinned<u16>> {
         palettise::map_to_palette(&self.queue, screen, batch, mappings)
+    }
+}
+
+impl JpegReading for Cuda<'_> {
+    fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<GpuFrames> {
+        GpuFrames::upload_rows(&self.queue, &crate::cpu::jpeg_read::decode(jpeg, self.watch())?)
+    }
+}
+
+impl JpegWriting for Cuda<'_> {
+    fn encode_jpeg(
+        &self,
+        frame: &GpuFrames,
+        format: &JpegWriteFormat,
+        take: &mut dyn FnMut(Bits<'_>),
+    ) -> Result<bool> {
+        jpeg_write::encode(&self.queue, frame, format, take)
     }
 }
 

@@ -5,6 +5,7 @@
 pub mod apng;
 mod bytes;
 pub mod gif;
+pub mod jpeg;
 mod layers;
 mod listing;
 mod memory;
@@ -41,6 +42,7 @@ pub(crate) enum Source<'a> {
 #[derive(Clone)]
 pub(crate) enum Content<'a> {
     Gif(gif::Gif<'a>),
+    Jpeg(jpeg::Photo<'a>),
     Layers(layers::Animation<'a>),
     Still(Bytes<'a>),
     Rasters(Vec<Raster<'a>>),
@@ -87,6 +89,8 @@ impl<'a> Source<'a> {
         } else if gif::is_gif(&bytes) {
             let (listing, gif) = gif::open(bytes, limits)?;
             (listing, Content::Gif(gif))
+        } else if let Some((listing, photo)) = jpeg::open(&bytes)? {
+            (listing, Content::Jpeg(photo))
         } else if let Some((listing, frames)) = webp::open(&bytes, limits)? {
             (listing, Content::Layers(layers::Animation::WebP(bytes, frames.into())))
         } else {
@@ -146,6 +150,13 @@ impl<'a> Selected<'a> {
         }
     }
 
+    pub fn photo(&self) -> Option<&jpeg::Photo<'a>> {
+        match &self.frames {
+            Kept::Listed(Content::Jpeg(photo), _) => Some(photo),
+            _ => None,
+        }
+    }
+
     /// The same frames, to be read if the reading of these is given up.
     pub fn spare(&mut self) -> Self {
         if let Kept::Video(clip) = &self.frames {
@@ -179,6 +190,7 @@ impl<'a> Selected<'a> {
             Content::Gif(gif) => {
                 Box::new(gif::Reader::new(backend, gif, header, selection, head_start))
             }
+            Content::Jpeg(photo) => Box::new(jpeg::Reader::new(backend, photo, header)),
             Content::Layers(animation) => {
                 let mut player = layers::Player::new(animation, size);
                 Box::new(Picked::new(header, selection, move |wanted: &[usize]| {

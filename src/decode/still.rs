@@ -1,4 +1,4 @@
-//! Still pictures, through the `image` crate.
+//! Still pictures, through the `image` crate. JPEGs come here only if a side is too long for libjpeg.
 
 use std::io::Cursor;
 

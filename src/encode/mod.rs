@@ -5,6 +5,7 @@ mod atlas;
 mod channels;
 mod delta;
 mod gif;
+mod jpeg;
 mod seam_map;
 pub mod sheet;
 mod still;
@@ -22,6 +23,11 @@ use tempfile::SpooledTempFile;
 use crate::backend::Backend;
 use crate::model::{Encoding, Format, Result, Rows, Watch};
 use crate::stream::{Header, HostBatch, Output};
+
+/// Whether [`write`] needs whole frames on the host for this format.
+pub(crate) fn downloads(format: Format) -> bool {
+    !matches!(format, Format::Gif | Format::Jpeg)
+}
 
 /// Writes all frames as one file.
 pub(crate) fn write<B: Backend>(
@@ -78,6 +84,9 @@ pub(crate) fn write_stills<B: Backend>(
                 }
             })
         });
+    }
+    if encoding.format == Format::Jpeg {
+        return jpeg::write_each(output, encoding, each);
     }
     let encoder = still::Encoder::new(encoding, output.header(), watch);
     output.download(|HostBatch { rows, first, .. }| {

@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use super::{Atlas, still};
+use super::{Atlas, jpeg, still};
 use crate::backend::Backend;
-use crate::model::{Clock, Encoding, Error, Limits, Picture, Result, Rows, Shape, Sheet};
+use crate::model::{Clock, Encoding, Error, Format, Limits, Picture, Result, Rows, Shape, Sheet};
 use crate::stream::{HostBatch, Output};
 
 /// Writes all frames as one picture.
@@ -48,9 +48,16 @@ pub(crate) fn write<B: Backend>(
         grid.paste(&mut picture, number, &frame, 0);
     }
 
-    let encoder = still::Encoder::new(encoding, &header, watch);
-    let encode = move || encoder.picture(picture);
-    out.write_all(&watch.stage("encode", || watch.abandonable(grid.size.pixels(), encode))?)?;
+    let file = if encoding.format == Format::Jpeg {
+        let frame = backend.stage("upload", || backend.upload_picture(&picture))?;
+        drop(picture);
+        jpeg::file(&*backend, &frame, encoding, &header.color)?
+    } else {
+        let encoder = still::Encoder::new(encoding, &header, watch);
+        let encode = move || encoder.picture(picture);
+        watch.stage("encode", || watch.abandonable(grid.size.pixels(), encode))?
+    };
+    out.write_all(&file)?;
     out.flush()?;
     Ok(Atlas { grid, milliseconds })
 }

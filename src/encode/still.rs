@@ -14,8 +14,6 @@ use crate::model::{
 };
 use crate::stream::Header;
 
-const JPEG_QUALITY: u8 = 92;
-
 /// The input's colour profile, if it describes samples of this kind. A CMYK one never does.
 pub(super) fn profile(color: &ColorInfo, grey: bool) -> Option<&[u8]> {
     color.icc.as_deref().filter(|icc| icc.get(16..20) == Some(if grey { b"GRAY" } else { b"RGB " }))
@@ -23,12 +21,16 @@ pub(super) fn profile(color: &ColorInfo, grey: bool) -> Option<&[u8]> {
 
 /// Lays a picture on the encoding's background, for a format that has no alpha.
 pub(super) fn flatten(picture: &mut Picture, encoding: &Encoding) {
-    const WHITE: u32 = u32::MAX;
-    let below = encoding.background.map_or(WHITE, |color| color.0 | OPAQUE);
+    let below = background(encoding);
     picture.pixels.iter_mut().for_each(|pixel| *pixel = over(*pixel, below));
 }
 
-/// Encodes the frames of one stream as stills. It may outlive their job.
+pub(super) fn background(encoding: &Encoding) -> u32 {
+    const WHITE: u32 = u32::MAX;
+    encoding.background.map_or(WHITE, |color| color.0 | OPAQUE)
+}
+
+/// Encodes the frames of one stream as stills, in any format but JPEG. It may outlive their job.
 #[derive(Clone)]
 pub(super) struct Encoder {
     encoding: Encoding,
@@ -49,14 +51,13 @@ impl Encoder {
         }
     }
 
-    pub fn picture(&self, mut picture: Picture) -> Result<Vec<u8>> {
+    pub fn picture(&self, picture: Picture) -> Result<Vec<u8>> {
         let encoding = &self.encoding;
         match encoding.format {
             Format::Rgba => return Ok(picture.bytes().to_vec()),
             Format::Gif => return gif::still(&picture, encoding, &self.stop),
             Format::WebP => return webp::still(&picture, encoding, &self.color),
             Format::Y4m => return Ok(y4m::still(&picture, encoding)),
-            Format::Jpeg => flatten(&mut picture, encoding),
             _ => {}
         }
         self.samples(picture.bytes(), picture.shape)
@@ -65,7 +66,7 @@ impl Encoder {
     fn samples<T: Sample>(&self, rgba: &[T], shape: Shape) -> Result<Vec<u8>> {
         use ExtendedColorType::{L8, L16, La8, La16, Rgb8, Rgb16, Rgba8, Rgba16};
         let format = self.encoding.format;
-        let alpha = format != Format::Jpeg && has_alpha(rgba, &self.color);
+        let alpha = has_alpha(rgba, &self.color);
         let holds_grey = !alpha || !matches!(format, Format::Tiff | Format::Bmp);
         let grey = holds_grey && is_grey(rgba, &self.color);
         let by_depth = match (grey, alpha) {
@@ -83,9 +84,6 @@ impl Encoder {
         };
         let mut file = Vec::new();
         match format {
-            Format::Jpeg => {
-                image.write_jpeg(&mut file, self.encoding.quality.unwrap_or(JPEG_QUALITY))
-            }
             Format::Tiff => image.write(TiffEncoder::new(Cursor::new(&mut file))),
             Format::Bmp => image.write(BmpEncoder::new(&mut file)),
             _ => image.write(png::PngEncoder::new_with_quality(
@@ -113,21 +111,6 @@ impl Image<'_> {
         let written =
             encoder.write_image(self.samples, self.shape.width, self.shape.height, self.color);
         written.map_err(cannot_encode)
-    }
-
-    /// `image` has a JPEG encoder too, but one without SIMD, which takes longer than a GPU's carve.
-    fn write_jpeg(&self, file: &mut Vec<u8>, quality: u8) -> Result<()> {
-        use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
-        Format::Jpeg.check_size(self.shape)?;
-        let (width, height) = (self.shape.width as u16, self.shape.height as u16);
-        let mut encoder = Encoder::new(file, quality);
-        encoder.set_sampling_factor(SamplingFactor::R_4_4_4);
-        if let Some(Err(too_large)) = self.icc.map(|icc| encoder.add_icc_profile(icc)) {
-            tracing::debug!("the colour profile is dropped: {too_large}");
-        }
-        let color =
-            if self.color == ExtendedColorType::L8 { ColorType::Luma } else { ColorType::Rgb };
-        encoder.encode(self.samples, width, height, color).map_err(cannot_encode)
     }
 }
 

@@ -43,7 +43,7 @@ impl<'a> Destination<'a> for File<'_> {
     type Value = ();
 
     fn downloads(&self) -> bool {
-        self.0.format != Format::Gif
+        encode::downloads(self.0.format)
     }
 
     fn check(&self, frames: Option<usize>) -> Result<()> {
@@ -69,7 +69,7 @@ impl<'a> Destination<'a> for Bytes {
     type Value = Vec<u8>;
 
     fn downloads(&self) -> bool {
-        self.0.format != Format::Gif
+        encode::downloads(self.0.format)
     }
 
     fn check(&self, frames: Option<usize>) -> Result<()> {
@@ -114,6 +114,10 @@ pub(super) struct Stills<'c> {
 
 impl<'a> Destination<'a> for Stills<'_> {
     type Value = ();
+
+    fn downloads(&self) -> bool {
+        self.encoding.format != Format::Jpeg
+    }
 
     fn check(&self, _: Option<usize>) -> Result<()> {
         self.encoding.check(Some(1))

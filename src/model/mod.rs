@@ -29,13 +29,13 @@ pub use limits::Limits;
 pub(crate) use limits::within;
 pub use options::{
     Area, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Format, Length, Mask, Method,
-    Operation, Seamcarve, Sheet, Temporal, View,
+    Operation, Seamcarve, Sheet, Subsampling, Temporal, View,
 };
 pub(crate) use options::{Marks, Protection, choices, parsed, text_option, whole};
 pub(crate) use picture::{Depth, Picture, Rows};
 pub use raster::PixelFormat;
 pub(crate) use raster::Raster;
-pub(crate) use resize::{Axis, Layout, Resampling, Span};
+pub(crate) use resize::{Axis, Layout, Resampling, Shrink, Span};
 pub use seam_map::SeamMap;
 pub(crate) use selection::Selection;
 pub(crate) use threads::{Task, Threads, new_pool};

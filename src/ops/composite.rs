@@ -16,14 +16,15 @@ pub(super) fn layout(options: &Composite, input: Shape, limits: &Limits) -> Resu
 
 pub(super) fn open<'a, B: Backend + 'a>(
     backend: &Rc<B>,
-    input: Boxed<'a, B>,
+    mut input: Boxed<'a, B>,
     options: &Composite,
     limits: &Limits,
 ) -> Result<Boxed<'a, B>> {
     let shape = input.header().shape();
     // The plan could only estimate the size that removing an object leaves.
-    let resampling =
-        layout(options, shape, limits)?.resampling(shape, options.filter, options.edge);
+    let layout = layout(options, shape, limits)?;
+    let shrink = input.shrink(layout.spare_factor(options.filter, options.edge));
+    let resampling = layout.after(shrink).resampling(shape, options.filter, options.edge);
     let resample = resampling.map(Step::Resample);
     let flatten = options.background.map(Step::Flatten);
     Ok(step::follow(backend, input, resample.into_iter().chain(flatten).collect()))

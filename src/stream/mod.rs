@@ -11,7 +11,7 @@ pub(crate) use output::{HostBatch, Output};
 pub(crate) use picked::Picked;
 
 use crate::backend::Transfer;
-use crate::model::{Delay, Result};
+use crate::model::{Delay, Result, Shrink};
 
 /// One or more frames, and the delay of each.
 pub(crate) struct Batch<F> {
@@ -22,6 +22,12 @@ pub(crate) struct Batch<F> {
 /// Frames in order. There is at least one.
 pub(crate) trait Stream<B: Transfer> {
     fn header(&self) -> &Header;
+
+    /// Asks for frames that are `factor` times smaller, which is 1, 2, 4 or 8, before the first is
+    /// read. A decoder that can spare itself work in that way agrees. The answer says what was done.
+    fn shrink(&mut self, _factor: u32) -> Shrink {
+        Shrink::NONE
+    }
 
     /// Up to `most` more frames, or `None` at the end.
     fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>>;

@@ -47,6 +47,7 @@ __forceinline__ Either max(A a, B b) {
 
 __forceinline__ i32 __popc(u32 v) { return __builtin_popcount(v); }
 __forceinline__ i32 __ffs(u32 v) { return __builtin_ffs(v); }
+__forceinline__ i32 __ffsll(u64 v) { return __builtin_ffsll(v); }
 __forceinline__ i32 __clz(u32 v) { return v ? __builtin_clz(v) : 32; }
 
 __forceinline__ u64 joined(u32 low, u32 high) { return u64(high) << 32 | low; }
@@ -55,6 +56,9 @@ __forceinline__ u32 __funnelshift_r(u32 low, u32 high, u32 by) {
 }
 __forceinline__ u32 __funnelshift_rc(u32 low, u32 high, u32 by) {
   return joined(low, high) >> min(by, 32u);
+}
+__forceinline__ u32 __funnelshift_l(u32 low, u32 high, u32 by) {
+  return joined(low, high) << by % 32 >> 32;
 }
 __forceinline__ u32 __funnelshift_lc(u32 low, u32 high, u32 by) {
   return joined(low, high) << min(by, 32u) >> 32;
@@ -137,6 +141,10 @@ template <class T, class Change>
 template <class T>
 T atomicAdd(T* word, std::decay_t<T> v) {
   return update(word, [=](T old) { return old + v; });
+}
+template <class T>
+T atomicOr(T* word, std::decay_t<T> v) {
+  return update(word, [=](T old) { return old | v; });
 }
 template <class T>
 T atomicMin(T* word, std::decay_t<T> v) {

@@ -9,6 +9,7 @@ use super::event::Event;
 use super::memory::{Buffer, Pinned};
 use super::queue::Queue;
 use super::texture::Array;
+use crate::backend::params::Address;
 use crate::model::{Error, Result};
 
 /// Rows of texels in device memory.
@@ -27,7 +28,27 @@ pub(crate) struct PendingCopy {
     source: Arc<Buffer<u32>>,
 }
 
+/// Pinned memory that kernels write themselves, which spares a small result its copy.
+pub(crate) struct Inbox<T>(Pinned<T>);
+
+impl<T> Inbox<T> {
+    pub fn address(&self) -> Address<T> {
+        Address::from_raw(self.0.lease.block.address)
+    }
+}
+
+impl<T> From<Pinned<T>> for Inbox<T> {
+    fn from(host: Pinned<T>) -> Self {
+        Self(host)
+    }
+}
+
 impl Queue<'_> {
+    /// Waits for the queue's work, and gives what it has left in `inbox`.
+    pub fn collect<T>(&self, inbox: Inbox<T>) -> Result<Pinned<T>> {
+        self.wait().map(|()| inbox.0.idle())
+    }
+
     /// Copies `host` into `to`, from item `offset` on.
     pub fn send<T: Pod>(&self, host: Pinned<T>, to: &Buffer<T>, offset: usize) -> Result<()> {
         let target = to.range(offset, host.len())?;

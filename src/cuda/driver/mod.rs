@@ -19,7 +19,7 @@ mod symbols;
 mod texture;
 
 pub(crate) use context::Context;
-pub(crate) use copy::{PendingCopy, Rows2d};
+pub(crate) use copy::{Inbox, PendingCopy, Rows2d};
 pub(crate) use device::{device_of, list};
 pub(crate) use kernels::Kernel;
 pub(crate) use launch::Launch;

@@ -29,6 +29,16 @@ choices! {
     }
 }
 
+choices! {
+    /// How much of a picture's colour a JPEG keeps. Its brightness is always kept in full.
+    Subsampling {
+        /// 4:2:0, one colour for each 2x2 pixels. That suits photos, and makes smaller files.
+        Quarter = "420" | "4:2:0",
+        /// 4:4:4, a colour for each pixel, which keeps coloured text and lines sharp.
+        Full = "444" | "4:4:4",
+    }
+}
+
 impl Format {
     /// The format's media type, for a `Content-Type` header.
     pub fn mime_type(self) -> &'static str {
@@ -47,7 +57,9 @@ impl Format {
 
     pub(crate) fn check_size(self, shape: Shape) -> Result<()> {
         let longest = match self {
-            Self::Gif | Self::Jpeg => 65_535,
+            Self::Gif => 65_535,
+            // The format has room for 65,535, but libjpeg reads no more than this.
+            Self::Jpeg => 65_500,
             Self::WebP => 16_383,
             _ => u32::MAX,
         };
@@ -72,6 +84,8 @@ pub struct Encoding {
     /// JPEG and WebP quality; by default 92 for JPEG, and lossless for WebP
     #[schemars(range(min = 1, max = 100), extend("x-form" = "1..100"))]
     pub(crate) quality: Option<u8>,
+    /// JPEG: how much colour to keep; by default 420 below quality 90, and 444 from there
+    pub(crate) subsampling: Option<Subsampling>,
     /// GIF: trade fidelity for size; 30 is slight and 200 coarse
     #[serde(default)]
     pub(crate) lossy: u8,
@@ -93,7 +107,15 @@ impl From<Format> for Encoding {
 impl Encoding {
     /// The format with its default settings.
     pub fn new(format: Format) -> Self {
-        Self { format, quality: None, lossy: 0, no_dither: false, background: None, fps: None }
+        Self {
+            format,
+            quality: None,
+            subsampling: None,
+            lossy: 0,
+            no_dither: false,
+            background: None,
+            fps: None,
+        }
     }
 
     /// Another format, with the same settings.
@@ -104,6 +126,11 @@ impl Encoding {
     /// JPEG and WebP: the quality, from 1 to 100. By default JPEG's is 92 and WebP is lossless.
     pub fn quality(self, quality: u8) -> Self {
         Self { quality: Some(quality), ..self }
+    }
+
+    /// JPEG: how much colour to keep. Default: 4:2:0 below quality 90, and 4:4:4 from there.
+    pub fn subsampling(self, subsampling: Subsampling) -> Self {
+        Self { subsampling: Some(subsampling), ..self }
     }
 
     /// GIF: how much colour error to trade for size. 30 is slight and 200 coarse. Default: 0.

@@ -12,7 +12,7 @@ mod values;
 
 pub use composite::{Composite, Edge, Filter, Fit};
 pub use decoding::Decoding;
-pub use encoding::{Encoding, Format};
+pub use encoding::{Encoding, Format, Subsampling};
 pub use mask::Mask;
 pub(crate) use mask::{Marks, Protection};
 use schemars::JsonSchema;

@@ -12,6 +12,23 @@ use crate::model::{Edge, Filter, Fit, Rect, Shape, whole};
 /// than Lanczos's, and so makes smaller files.
 const AREA_REACH: f64 = 2.5;
 
+/// A decoder shrinks by averaging, which aliases. This much of a reduction is left to the filter.
+const FILTERED_RATIO: u32 = 2;
+
+/// How a picture lies on the pixels of a smaller form of it, which its decoder has made.
+#[derive(Clone, Copy)]
+pub(crate) struct Shrink {
+    /// Each of those stands for a square of the picture's pixels with this side.
+    pub factor: u32,
+    /// How far the first squares reach past the picture's edges.
+    pub left: u32,
+    pub top: u32,
+}
+
+impl Shrink {
+    pub const NONE: Self = Self { factor: 1, left: 0, top: 0 };
+}
+
 /// Where a rectangle of the source lands in the output.
 #[derive(Clone, Copy)]
 pub(crate) struct Layout {
@@ -43,9 +60,29 @@ impl Layout {
         };
         Self {
             crop,
-            x: Span { start: crop.left, source: crop.width(), scaled: picture.0, size: size.0 },
-            y: Span { start: crop.top, source: crop.height(), scaled: picture.1, size: size.1 },
+            x: Span::new(crop.left, crop.width(), picture.0, size.0),
+            y: Span::new(crop.top, crop.height(), picture.1, size.1),
         }
+    }
+
+    /// The whole of `input`, filling `output`.
+    pub fn stretch(input: Shape, output: Shape) -> Self {
+        Self::new(input.rect(), Some(output.width), Some(output.height), Fit::Fill)
+    }
+
+    /// How many times smaller the source could be and give nearly the same output: 1, 2, 4 or 8.
+    pub fn spare_factor(&self, filter: Filter, edge: Edge) -> u32 {
+        // The other filters have sharp edges, as has a border, and those would visibly move.
+        if !matches!(filter, Filter::Auto | Filter::Lanczos) || edge == Edge::Border {
+            return 1;
+        }
+        let ratio = (self.x.source / self.x.scaled).min(self.y.source / self.y.scaled);
+        1 << (ratio / FILTERED_RATIO).clamp(1, 8).ilog2()
+    }
+
+    /// The same layout, for a source that has been shrunk by no more than the spare factor.
+    pub fn after(self, Shrink { factor, left, top }: Shrink) -> Self {
+        Self { x: self.x.shrunk(factor, left), y: self.y.shrunk(factor, top), ..self }
     }
 
     pub fn output(&self, input: Shape) -> Shape {
@@ -88,11 +125,7 @@ pub(crate) struct Resampling {
 impl Resampling {
     /// A plain stretch to another size.
     pub fn stretch(input: Shape, width: u32, height: u32, filter: Filter) -> Option<Arc<Self>> {
-        Layout::new(input.rect(), Some(width), Some(height), Fit::Fill).resampling(
-            input,
-            filter,
-            Edge::Clamp,
-        )
+        Layout::stretch(input, input.sized(width, height)).resampling(input, filter, Edge::Clamp)
     }
 
     pub fn output(&self, input: Shape) -> Shape {

@@ -1,6 +1,7 @@
 //! Filter weights along one axis.
 
 use std::f64::consts::PI;
+use std::ops::Range;
 
 use crate::model::{Edge, Filter};
 
@@ -11,9 +12,25 @@ pub(crate) struct Span {
     pub source: u32,
     pub scaled: u32,
     pub size: u32,
+    /// The frame that is read has one pixel for each run of this many.
+    shrink: u32,
 }
 
 impl Span {
+    pub(super) fn new(start: u32, source: u32, scaled: u32, size: u32) -> Self {
+        Self { start, source, scaled, size, shrink: 1 }
+    }
+
+    /// For a frame that is `factor` times smaller, and whose first run has `lead` pixels too few.
+    pub(super) fn shrunk(self, factor: u32, lead: u32) -> Self {
+        Self { start: self.start + lead, shrink: factor, ..self }
+    }
+
+    /// The frame's pixels that hold the source.
+    fn pixels(self) -> Range<u32> {
+        self.start / self.shrink..(self.start + self.source).div_ceil(self.shrink)
+    }
+
     pub fn ratio(self) -> f64 {
         f64::from(self.source) / f64::from(self.scaled)
     }
@@ -30,38 +47,108 @@ impl Span {
     pub fn texel(self, i: u32) -> Option<i32> {
         self.centre(i).map(|centre| ((centre - 0.5) * 256.0).round() as i32)
     }
+}
 
-    /// Output pixel `i`'s first source pixel and weights, which may reach past the edges.
-    fn kernel(self, i: u32, filter: Filter) -> Option<(i64, Vec<f64>)> {
-        let centre = self.centre(i)?;
-        let over = |reach: f64, weight: &dyn Fn(f64) -> f64| {
-            let pixels =
-                (centre - reach + 1e-9).floor() as i64..(centre + reach - 1e-9).ceil() as i64;
-            (pixels.start, pixels.map(|x| weight(x as f64 + 0.5 - centre)).collect())
-        };
-        Some(match filter {
-            _ if self.source == self.scaled => (centre as i64, vec![1.0]),
-            Filter::Nearest => (centre as i64, vec![1.0]),
+/// A filter, laid over the pixels that are read.
+struct Kernel {
+    span: Span,
+    filter: Filter,
+    /// Pixels that are read, to each that is made.
+    ratio: f64,
+    /// Lanczos: the sine and cosine of the turn that its window makes over each number of pixels.
+    turns: Vec<(f64, f64)>,
+}
+
+impl Kernel {
+    fn new(span: Span, filter: Filter) -> Self {
+        let filter = if span.source == span.scaled { Filter::Nearest } else { filter };
+        let ratio = span.ratio() / f64::from(span.shrink);
+        let mut kernel = Self { span, filter, ratio, turns: Vec::new() };
+        if filter == Filter::Lanczos {
+            let reach = kernel.reach();
+            let turn = |pixels: usize| (PI * pixels as f64 / reach).sin_cos();
+            kernel.turns = (0..=(2.0 * reach).ceil() as usize).map(turn).collect();
+        }
+        kernel
+    }
+
+    /// How far from an output pixel's centre the area or Lanczos filter has weight.
+    fn reach(&self) -> f64 {
+        if self.filter == Filter::Area { self.ratio / 2.0 } else { 3.0 * self.ratio.max(1.0) }
+    }
+
+    /// Where the centre of output pixel `i` lies among the pixels that are read.
+    fn centre(&self, i: u32) -> Option<f64> {
+        let Span { start, shrink, .. } = self.span;
+        Some((self.span.centre(i)? + f64::from(start % shrink)) / f64::from(shrink))
+    }
+
+    /// The pixels that output pixel `i` reads, which may reach past the edges. Padding reads none.
+    fn pixels(&self, i: u32) -> Range<i64> {
+        let (Some(centre), reach) = (self.centre(i), self.reach()) else { return 0..0 };
+        match self.filter {
+            Filter::Nearest => centre as i64..centre as i64 + 1,
             Filter::Linear | Filter::Auto => {
-                let texel = self.texel(i)?;
-                let share = f64::from(texel & 255) / 256.0;
-                ((texel >> 8).into(), vec![1.0 - share, share])
+                let first = self.span.texel(i).map_or(0, |texel| i64::from(texel >> 8));
+                first..first + 2
+            }
+            Filter::Area | Filter::Lanczos => {
+                (centre - reach + 1e-9).floor() as i64..(centre + reach - 1e-9).ceil() as i64
+            }
+        }
+    }
+
+    /// Puts the weights of those pixels, at any scale, in `weights`.
+    fn weigh(&self, i: u32, pixels: Range<i64>, weights: &mut Vec<f64>) {
+        weights.clear();
+        let (Some(centre), reach) = (self.centre(i), self.reach()) else { return };
+        let distance = |x: i64| x as f64 + 0.5 - centre;
+        match self.filter {
+            Filter::Nearest => weights.push(1.0),
+            Filter::Linear | Filter::Auto => {
+                let share = self.span.texel(i).map_or(0.0, |texel| f64::from(texel & 255) / 256.0);
+                weights.extend([1.0 - share, share]);
             }
             Filter::Area => {
-                let half = self.ratio() / 2.0;
-                over(half, &|d| (d + 0.5).min(half) - (d - 0.5).max(-half))
+                let covered = |d: f64| (d + 0.5).min(reach) - (d - 0.5).max(-reach);
+                weights.extend(pixels.map(distance).map(covered));
             }
+            // A sine for each tap would take longer than a GPU needs for a whole thumbnail.
             Filter::Lanczos => {
-                let stretch = self.ratio().max(1.0);
-                over(3.0 * stretch, &|d| lanczos(d / stretch))
+                let step = PI / reach;
+                let (sin, cos) = (step * distance(pixels.start)).sin_cos();
+                let sines = self.turns.iter().map(|turn| sin * turn.1 + cos * turn.0);
+                weights
+                    .extend(pixels.zip(sines).map(|(x, sine)| lanczos(step * distance(x), sine)));
+                if self.span.shrink > 1 {
+                    undo_blur(weights, self.span.shrink);
+                }
             }
-        })
+        }
     }
 }
 
-fn lanczos(x: f64) -> f64 {
-    let sinc = |x: f64| if x == 0.0 { 1.0 } else { (PI * x).sin() / (PI * x) };
-    if x.abs() < 3.0 { sinc(x) * sinc(x / 3.0) } else { 0.0 }
+/// Sharpens weights by as much as taking the mean of each `shrink` pixels has blurred their source.
+fn undo_blur(weights: &mut [f64], shrink: u32) {
+    // Half of that mean's variance, in the pixels that are read.
+    let amount = (1.0 - 1.0 / f64::from(shrink * shrink)) / 24.0;
+    let mut before = 0.0;
+    for at in 0..weights.len() {
+        let own = weights[at];
+        let after = weights.get(at + 1).unwrap_or(&0.0);
+        weights[at] += amount * (2.0 * own - before - after);
+        before = own;
+    }
+}
+
+/// The weight at three lobes times `angle` over pi, given that angle's sine.
+fn lanczos(angle: f64, sine: f64) -> f64 {
+    let sine_of_triple = sine * (3.0 - 4.0 * sine * sine);
+    match angle.abs() {
+        ..1e-6 => 1.0,
+        ..PI => sine_of_triple * sine / (3.0 * angle * angle),
+        _ => 0.0,
+    }
 }
 
 /// See `AxisParams`. Taps never reach outside the source.
@@ -73,25 +160,23 @@ pub(crate) struct Axis {
 
 impl Axis {
     pub fn new(span: Span, filter: Filter, edge: Edge) -> Self {
-        let kernels: Vec<_> =
-            (0..span.size).map(|i| span.kernel(i, filter).unwrap_or_default()).collect();
-        let source = i64::from(span.source);
-        let taps = kernels
-            .iter()
-            .map(|(_, weights)| weights.len())
-            .max()
-            .unwrap_or(1)
-            .min(source as usize);
-        let mut axis = Self { first: Vec::new(), weights: vec![0.0; taps * kernels.len()], taps };
-        for ((from, weights), out) in kernels.iter().zip(axis.weights.chunks_exact_mut(taps)) {
-            let first = (*from).clamp(0, source - taps as i64);
+        let kernel = Kernel::new(span, filter);
+        let reads: Vec<Range<i64>> = (0..span.size).map(|i| kernel.pixels(i)).collect();
+        let source = span.pixels().len() as i64;
+        let widest = reads.iter().map(|pixels| pixels.end - pixels.start).max();
+        let taps = widest.unwrap_or(1).min(source) as usize;
+        let mut axis = Self { first: Vec::new(), weights: vec![0.0; taps * reads.len()], taps };
+        let mut weights = Vec::new();
+        for ((i, pixels), out) in (0..).zip(reads).zip(axis.weights.chunks_exact_mut(taps)) {
+            kernel.weigh(i, pixels.clone(), &mut weights);
+            let first = pixels.start.clamp(0, source - taps as i64);
             let total = weights.iter().sum::<f64>();
-            for (x, weight) in (*from..).zip(weights) {
+            for (x, weight) in pixels.zip(&weights) {
                 if edge == Edge::Clamp || (0..source).contains(&x) {
                     out[(x.clamp(0, source - 1) - first) as usize] += (weight / total) as f32;
                 }
             }
-            axis.first.push(span.start + first as u32);
+            axis.first.push(span.pixels().start + first as u32);
         }
         axis
     }

@@ -5,7 +5,8 @@ use super::subject::Subject;
 use crate::backend::{Backend, Frames, SeamSearch};
 use crate::cpu::pixel::channel;
 use crate::model::{
-    Error, Filter, Limits, Picture, Resampling, Result, Seamcarve, Shape, WarningKind,
+    Edge, Error, Filter, Layout, Limits, Picture, Resampling, Result, Seamcarve, Shape, Shrink,
+    WarningKind,
 };
 use crate::ops::step::Step;
 
@@ -31,6 +32,12 @@ fn fullest_row(guide: &Picture) -> (u32, u32) {
         .unwrap_or_default()
 }
 
+/// The step that scales frames of the size `from`, which have been through `shrink`, if any must.
+pub(super) fn scaling<B: Backend>(from: Shape, shrink: Shrink, to: Shape) -> Option<Step<B>> {
+    let layout = Layout::stretch(from, to).after(shrink);
+    layout.resampling(from, Filter::Auto, Edge::Clamp).map(Step::Resample)
+}
+
 impl<'a, B: Backend> Carver<'a, B> {
     pub fn new(
         backend: &'a B,
@@ -51,11 +58,13 @@ impl<'a, B: Backend> Carver<'a, B> {
     ) -> Result<(Self, Route)> {
         let mut carver =
             Self::new(backend, options, subject.picture.clone(), subject.guide.clone());
+        let mut start = input;
         if !options.remove.is_empty() && options.use_map.is_none() {
             carver.remove_object(limits)?;
+            start = carver.frames.shape().times(input.count);
         }
-        let route = options.route(input, carver.frames.shape().times(input.count), limits)?;
-        Ok((carver, route))
+        let route = options.route(input, start, limits)?;
+        Ok((carver, Route { shrink: subject.shrink, ..route }))
     }
 
     fn take(&mut self, step: Step<B>) -> Result<()> {
@@ -83,9 +92,9 @@ impl<'a, B: Backend> Carver<'a, B> {
         }
     }
 
-    fn scale(&mut self, to: Shape) -> Result<()> {
-        let how = Resampling::stretch(self.frames.shape(), to.width, to.height, Filter::Auto);
-        how.map_or(Ok(()), |how| self.take(Step::Resample(how)))
+    /// The frames are of the size `from`, but for `shrink`.
+    fn scale(&mut self, from: Shape, shrink: Shrink, to: Shape) -> Result<()> {
+        scaling(from, shrink, to).map_or(Ok(()), |step| self.take(step))
     }
 
     fn search(&self, seams: u32, anchor: Option<u32>) -> Result<(B::Map, bool)> {
@@ -177,7 +186,7 @@ impl<'a, B: Backend> Carver<'a, B> {
     }
 
     pub fn follow(&mut self, route: &Route) -> Result<()> {
-        self.scale(route.scaled)?;
+        self.scale(route.start, route.shrink, route.scaled)?;
         if route.carved.width != route.scaled.width {
             self.change_width(route.carved.width)?;
         }
@@ -187,6 +196,6 @@ impl<'a, B: Backend> Carver<'a, B> {
         }
         self.guide = None;
         self.turn(false)?;
-        self.scale(route.output)
+        self.scale(route.carved, Shrink::NONE, route.output)
     }
 }

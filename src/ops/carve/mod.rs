@@ -17,10 +17,12 @@ use carver::Carver;
 pub(crate) use route::Search;
 use subject::Subject;
 
-use super::step;
+use super::step::{self, Step};
 use crate::backend::{Backend, Frames, Transfer};
-use crate::model::{Depth, Limits, Result, SeamMap, Seamcarve, Selection, Shape, Timeline, View};
-use crate::stream::{Boxed, Header, Picked};
+use crate::model::{
+    Depth, Error, Limits, Result, SeamMap, Seamcarve, Selection, Shape, Timeline, View,
+};
+use crate::stream::{Boxed, Header, Picked, Stream};
 
 pub(super) fn reads_twice(options: &Seamcarve) -> bool {
     let animation = Shape::still(1, 1).times(2);
@@ -34,9 +36,9 @@ pub(super) fn open<'a, B: Backend + 'a>(
     limits: &Limits,
 ) -> Result<Boxed<'a, B>> {
     let header = input.header().clone();
-    let subject = Subject::read(&**backend, &mut *input, options)?;
+    let subject = Subject::read(&**backend, &mut *input, options, limits)?;
     if let Some(view) = options.view {
-        return show(backend, view, &header, &subject, options, limits);
+        return show(backend, view, &mut *input, &header, &subject, options, limits);
     }
     let (mut carver, route) = Carver::start(&**backend, options, &subject, header.shape(), limits)?;
     if options.is_per_frame(header.shape()) {
@@ -66,9 +68,9 @@ pub(super) fn seam_map<B: Backend>(
     options: &Seamcarve,
     limits: &Limits,
 ) -> Result<(SeamMap, Shape)> {
-    let subject = Subject::read(backend, &mut *input, options)?;
-    let (mut carver, route) =
-        Carver::start(backend, options, &subject, input.header().shape(), limits)?;
+    let shape = input.header().shape();
+    let subject = Subject::read(backend, &mut *input, options, limits)?;
+    let (mut carver, route) = Carver::start(backend, options, &subject, shape, limits)?;
     carver.follow(&route)?;
     let count = input.header().count().unwrap_or(subject.frames_read);
     Ok((SeamMap::of(backend, &carver.steps)?, route.output.times(count)))
@@ -78,6 +80,7 @@ pub(super) fn seam_map<B: Backend>(
 fn show<'a, B: Backend + 'a>(
     backend: &Rc<B>,
     view: View,
+    stream: &mut dyn Stream<B>,
     input: &Header,
     subject: &Subject<B::Frames>,
     options: &Seamcarve,
@@ -97,9 +100,23 @@ fn show<'a, B: Backend + 'a>(
             views::energy(&**backend, &picture, subject.guide.as_ref(), options.energy)?
         }
         View::Seams => views::seams(&**backend, first()?, &steps()?)?,
+        View::Carving if subject.shrink.factor > 1 => {
+            let mut steps = steps()?;
+            let original = unshrink(stream, &mut steps)?;
+            return film::open(backend, &header, original, steps, limits);
+        }
         View::Carving => return film::open(backend, &header, first()?, steps()?, limits),
     };
     Ok(still(header.resized(picture.shape(), false).retimed(Timeline::still()), picture))
+}
+
+/// Reads a shrunk still again at its own size, and makes `steps` start from there.
+fn unshrink<B: Backend>(input: &mut dyn Stream<B>, steps: &mut Vec<Step<B>>) -> Result<B::Frames> {
+    input.rewind()?;
+    let shrink = input.shrink(1);
+    let size = input.header().size;
+    steps.splice(..1, carver::scaling(size, shrink, steps[0].output(size)));
+    Ok(input.next(1)?.ok_or_else(|| Error::internal("no frame was read"))?.frames)
 }
 
 /// The stream of a picture that is already made.

@@ -1,11 +1,16 @@
 //! The sizes that a picture passes through: scaled, then carved, then scaled to the output.
 
 use crate::backend::params::LONGEST_CARVED_SIDE;
-use crate::model::{Error, Length, Limits, Method, Result, Seamcarve, Shape, View, whole, within};
+use crate::model::{
+    Edge, Error, Filter, Layout, Length, Limits, Method, Result, Seamcarve, Shape, Shrink, View,
+    whole, within,
+};
 
 #[derive(Clone, Copy)]
 pub(super) struct Route {
-    start: Shape,
+    pub(super) start: Shape,
+    /// What the decoder has already done of the first scaling.
+    pub(super) shrink: Shrink,
     pub(super) scaled: Shape,
     pub(super) carved: Shape,
     pub output: Shape,
@@ -80,6 +85,15 @@ impl Seamcarve {
         }
     }
 
+    /// How many times smaller the input could be, since it is scaled before anything looks at it.
+    pub(in crate::ops) fn spare_factor(&self, input: Shape, limits: &Limits) -> Result<u32> {
+        if !self.protect.is_empty() || !self.remove.is_empty() || self.view == Some(View::Energy) {
+            return Ok(1);
+        }
+        let scaled = self.route(input, input, limits)?.scaled;
+        Ok(Layout::stretch(input, scaled).spare_factor(Filter::Auto, Edge::Clamp))
+    }
+
     /// The way from `start`, which is `input` less any removed object, checked against the limits.
     pub(super) fn route(&self, input: Shape, start: Shape, limits: &Limits) -> Result<Route> {
         let output = self.output(input, start)?;
@@ -100,7 +114,7 @@ impl Seamcarve {
         };
         let carved =
             start.sized(part(scaled.width, output.width), part(scaled.height, output.height));
-        let route = Route { start, scaled, carved, output };
+        let route = Route { start, shrink: Shrink::NONE, scaled, carved, output };
 
         let widest = start.sized(scaled.width.max(carved.width), scaled.height);
         for shape in [widest, carved] {

@@ -2,7 +2,7 @@
 
 use super::guide;
 use crate::backend::{Backend, Frames, Summary, Transfer};
-use crate::model::{Error, Result, Seamcarve, Shape};
+use crate::model::{Error, Limits, Result, Seamcarve, Shape, Shrink};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 /// Whether the seams depend on all frames, and not on the first alone.
@@ -17,6 +17,8 @@ pub(super) struct Subject<F> {
     pub picture: F,
     pub guide: Option<F>,
     pub frames_read: usize,
+    /// The frames may be smaller than the input, if they are to be scaled down anyway.
+    pub shrink: Shrink,
 }
 
 impl<F: Frames> Subject<F> {
@@ -24,8 +26,10 @@ impl<F: Frames> Subject<F> {
         backend: &B,
         input: &mut dyn Stream<B>,
         options: &Seamcarve,
+        limits: &Limits,
     ) -> Result<Self> {
         let shape = input.header().shape();
+        let shrink = input.shrink(options.spare_factor(shape, limits)?);
         let masks = guide::from_masks(options, shape, backend.watch())?;
         let summarised = needs_every_frame(options, shape);
         let most = if summarised { input.header().batch_frames() } else { 1 };
@@ -39,7 +43,7 @@ impl<F: Frames> Subject<F> {
         };
         let salient = options.protects_automatically().then(|| backend.narrow(&first.frames));
         let guide = guide::complete(backend, masks, motion, salient.transpose()?.as_ref())?;
-        Ok(Self { first, picture, guide, frames_read })
+        Ok(Self { first, picture, guide, frames_read, shrink })
     }
 
     /// `input`, from its first frame again.

@@ -1,0 +1,98 @@
+//! JPEG files to frames, and frames to JPEG scans.
+
+use bytemuck::Zeroable;
+
+use super::Transfer;
+use super::params::JpegWriteFormat;
+use crate::model::{Result, Shape};
+
+/// What brings a stored picture upright: flips, and then a transposition.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Orientation {
+    pub flips_x: bool,
+    pub flips_y: bool,
+    pub transposes: bool,
+}
+
+impl Orientation {
+    pub fn upright(self, stored: Shape) -> Shape {
+        if self.transposes { stored.transposed() } else { stored }
+    }
+}
+
+/// A file whose header libjpeg has read once, and how it is to be decoded.
+pub(crate) struct Jpeg<'a> {
+    pub file: &'a [u8],
+    pub orientation: Orientation,
+    /// The picture comes out this many times smaller, rounded up: 1, 2, 4 or 8.
+    pub shrink: u32,
+}
+
+pub(crate) trait JpegReading: Transfer {
+    /// Gives libjpeg's pixels, upright, and reports any damage to the watch.
+    fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<Self::Frames>;
+}
+
+/// Some of a scan's bits, before stuffing. The first is the highest of the first word.
+#[derive(Clone, Copy)]
+pub(crate) struct Bits<'a> {
+    pub words: &'a [u32],
+    pub count: usize,
+}
+
+pub(crate) trait JpegWriting: Transfer {
+    /// Codes one frame of 8 bits a channel as libjpeg would, and hands the bits to `take` in order.
+    /// If the format is grey, says whether any pixel was not.
+    fn encode_jpeg(
+        &self,
+        frame: &Self::Frames,
+        format: &JpegWriteFormat,
+        take: &mut dyn FnMut(Bits<'_>),
+    ) -> Result<bool>;
+}
+
+impl JpegWriteFormat {
+    /// The MCUs across and down a picture.
+    pub fn mcus(&self, size: Shape) -> (u32, u32) {
+        let side = if self.mcu_blocks == 6 { 16 } else { 8 };
+        (size.width.div_ceil(side), size.height.div_ceil(side))
+    }
+}
+
+/// For each coefficient in the order of a file, its place when they lie row by row.
+pub(crate) const ZIGZAG: [u8; 64] = [
+    0, 1, 8, 16, 9, 2, 3, 10, 17, 24, 32, 25, 18, 11, 4, 5, 12, 19, 26, 33, 40, 48, 41, 34, 27, 20,
+    13, 6, 7, 14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23, 30, 37, 44, 51, 58, 59,
+    52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63,
+];
+
+/// A Huffman table, as a file holds it.
+#[repr(C)]
+#[derive(Clone, PartialEq, Zeroable)]
+pub(crate) struct HuffmanCodes {
+    /// How many codes have each length, from 1 to 16.
+    pub counts: [u8; 16],
+    /// In the order of their codes.
+    pub symbols: [u8; 256],
+}
+
+pub(crate) struct HuffmanCode {
+    pub symbol: u8,
+    pub bits: u32,
+    pub length: u32,
+}
+
+impl HuffmanCodes {
+    /// Every code, from the shortest on.
+    pub fn iter(&self) -> impl Iterator<Item = HuffmanCode> {
+        let lengths = (1..).zip(self.counts);
+        let lengths = lengths.flat_map(|(length, count)| std::iter::repeat_n(length, count.into()));
+        // The next free code, padded to 16 bits.
+        let mut next: u32 = 0;
+        lengths.zip(self.symbols).map(move |(length, symbol)| {
+            let bits = next >> (16 - length);
+            next += 1 << (16 - length);
+            HuffmanCode { symbol, bits, length }
+        })
+    }
+}

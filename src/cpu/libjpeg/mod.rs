@@ -1,0 +1,281 @@
+//! Bindings to the decoder of libjpeg-turbo, as the `mozjpeg-sys` crate builds it, by way of `shim.c`.
+//!
+//! It reads every JPEG's header, for both backends. What it makes of a file, damaged or not, is
+//! what that file is taken to show.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_void};
+use std::marker::PhantomData;
+use std::ptr::NonNull;
+
+use bytemuck::Zeroable;
+// The shim calls it.
+use mozjpeg_sys as _;
+
+use crate::backend::HuffmanCodes;
+use crate::model::{Error, ErrorKind, Result, Shape, Watch};
+
+// Only C makes these.
+#[allow(dead_code)]
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    NoFault,
+    Corrupt,
+    CutOff,
+    TooLarge,
+    TooManyScans,
+    NoMemory,
+    Stopped,
+}
+
+#[repr(C)]
+struct Fault {
+    cause: Cause,
+    /// libjpeg's own words.
+    text: [u8; 200],
+}
+
+#[repr(C)]
+struct Report {
+    /// The first thing wrong that libjpeg got past.
+    damage: Fault,
+    /// Why the last call failed.
+    failure: Fault,
+    /// How much of the file had been read, up to the last marker, when all was still well.
+    sound_bytes: usize,
+}
+
+// Only C makes these.
+#[allow(dead_code)]
+#[repr(C)]
+#[derive(Clone, Copy, PartialEq, Zeroable)]
+pub(crate) enum Colours {
+    Grey = 0,
+    YCbCr,
+    Rgb,
+    Cmyk,
+    Unknown,
+}
+
+#[repr(C)]
+#[derive(Clone, Copy, Zeroable)]
+pub(crate) struct Header {
+    /// Its length. The first scan's data follows.
+    pub bytes: usize,
+    width: u32,
+    height: u32,
+    pub colours: Colours,
+    /// The file is progressive, or has a scan for each component.
+    pub has_several_scans: bool,
+    pub is_arithmetic: bool,
+}
+
+impl Header {
+    /// Of the picture as it is stored, once it is shrunk.
+    pub fn size(&self) -> Shape {
+        Shape::still(self.width, self.height)
+    }
+}
+
+#[repr(C)]
+#[derive(Zeroable)]
+pub(crate) struct Component {
+    /// Its blocks in each MCU.
+    pub across: u32,
+    pub down: u32,
+    /// The samples on a side that a block becomes: 8, 4, 2 or 1.
+    pub side: u32,
+    /// The samples that the picture has of it.
+    pub width: u32,
+    pub height: u32,
+    /// Row by row.
+    pub quantisers: [u16; 64],
+    /// Only a file with one scan has these. libjpeg has checked them.
+    pub dc: HuffmanCodes,
+    pub ac: HuffmanCodes,
+}
+
+/// All that it takes to decode a picture without libjpeg.
+#[repr(C)]
+#[derive(Zeroable)]
+pub(crate) struct Coding {
+    /// MCUs from one restart marker to the next, or 0.
+    pub restart_interval: u32,
+    /// A grey picture has only the first.
+    pub components: [Component; 3],
+}
+
+/// A block's coefficients, row by row.
+pub(crate) type Block = [i16; 64];
+
+type ShouldStop = extern "C" fn(job: *const c_void) -> bool;
+
+unsafe extern "C" {
+    fn frameseam_jpeg_new(
+        file: *const u8,
+        length: usize,
+        should_stop: ShouldStop,
+        job: *const c_void,
+    ) -> Option<NonNull<c_void>>;
+    fn frameseam_jpeg_free(decoder: NonNull<c_void>);
+    fn frameseam_jpeg_report(decoder: NonNull<c_void>) -> *const Report;
+    fn frameseam_jpeg_read_header(decoder: NonNull<c_void>, shrink: u32, out: &mut Header) -> bool;
+    fn frameseam_jpeg_start(decoder: NonNull<c_void>) -> bool;
+    fn frameseam_jpeg_read_row(decoder: NonNull<c_void>, row: *mut u32) -> bool;
+    fn frameseam_jpeg_finish(decoder: NonNull<c_void>) -> bool;
+    fn frameseam_jpeg_read_coefficients(decoder: NonNull<c_void>) -> bool;
+    fn frameseam_jpeg_block_row(
+        decoder: NonNull<c_void>,
+        component: u32,
+        y: u32,
+        blocks: &mut *const Block,
+        count: &mut usize,
+    ) -> bool;
+    fn frameseam_jpeg_coding(decoder: NonNull<c_void>, out: &mut Coding) -> bool;
+}
+
+extern "C" fn should_stop(job: *const c_void) -> bool {
+    // SAFETY: this is the watch that the decoder borrows.
+    unsafe { &*job.cast::<Watch<'_>>() }.check().is_err()
+}
+
+/// One reading of a file. libjpeg refuses calls that are out of order.
+///
+/// Every call into the shim is sound for the same reason: `raw` is live until the drop, it is used
+/// by one thread, and the file and the watch outlive it.
+pub(crate) struct Decoder<'a> {
+    raw: NonNull<c_void>,
+    header: Header,
+    watch: &'a Watch<'a>,
+    file: PhantomData<&'a [u8]>,
+}
+
+impl<'a> Decoder<'a> {
+    /// Reads the header, for a picture that is to be `shrink` times smaller: 1, 2, 4 or 8. `None`
+    /// if it has a longer side than libjpeg takes.
+    pub fn open(file: &'a [u8], shrink: u32, watch: &'a Watch<'a>) -> Result<Option<Self>> {
+        let job = std::ptr::from_ref(watch).cast();
+        // SAFETY: see the type.
+        let raw = unsafe { frameseam_jpeg_new(file.as_ptr(), file.len(), should_stop, job) };
+        let raw = raw.ok_or_else(no_memory)?;
+        let mut decoder = Self { raw, header: Header::zeroed(), watch, file: PhantomData };
+        // SAFETY: see the type.
+        let is_read = unsafe { frameseam_jpeg_read_header(raw, shrink, &mut decoder.header) };
+        if decoder.report().failure.cause == Cause::TooLarge {
+            return Ok(None);
+        }
+        decoder.outcome(is_read).map(|()| Some(decoder))
+    }
+
+    /// As [`Self::open`], for a file that has been opened before.
+    pub fn reopen(file: &'a [u8], shrink: u32, watch: &'a Watch<'a>) -> Result<Self> {
+        Self::open(file, shrink, watch)?.ok_or_else(|| Error::internal("a JPEG has grown"))
+    }
+
+    pub fn header(&self) -> Header {
+        self.header
+    }
+
+    /// Gets ready to give rows. For a file with several scans, that reads all of them.
+    pub fn start(&mut self) -> Result<()> {
+        // SAFETY: see the type.
+        self.outcome(unsafe { frameseam_jpeg_start(self.raw) })
+    }
+
+    /// The next row, as RGBA or else as inverted CMYK.
+    pub fn read_row(&mut self, row: &mut [u32]) -> Result<()> {
+        assert_eq!(row.len(), self.header.width as usize);
+        // SAFETY: see the type. Both kinds of pixel have four bytes.
+        self.outcome(unsafe { frameseam_jpeg_read_row(self.raw, row.as_mut_ptr()) })
+    }
+
+    /// Reads what follows the last row's data.
+    pub fn finish(&mut self) -> Result<()> {
+        // SAFETY: see the type.
+        self.outcome(unsafe { frameseam_jpeg_finish(self.raw) })
+    }
+
+    /// Reads every scan, in place of [`Self::start`].
+    pub fn read_coefficients(&mut self) -> Result<()> {
+        // SAFETY: see the type.
+        self.outcome(unsafe { frameseam_jpeg_read_coefficients(self.raw) })
+    }
+
+    /// One row of a component's blocks, without those that only fill its last MCU.
+    pub fn block_row(&mut self, component: usize, y: u32) -> Result<&[Block]> {
+        let mut blocks = std::ptr::null();
+        let mut count = 0;
+        // SAFETY: see the type. The shim checks the component, and libjpeg the row.
+        self.outcome(unsafe {
+            frameseam_jpeg_block_row(self.raw, component as u32, y, &mut blocks, &mut count)
+        })?;
+        // SAFETY: libjpeg keeps the row until its next call, which the borrow rules out.
+        Ok(unsafe { std::slice::from_raw_parts(blocks, count) })
+    }
+
+    /// After [`Self::start`] on a file with one scan, or after [`Self::read_coefficients`]. `None`
+    /// if libjpeg would do more than these say.
+    pub fn coding(&self) -> Option<Coding> {
+        let mut coding = Coding::zeroed();
+        // SAFETY: see the type. Until reading starts no component has quantisers, and the shim
+        // goes no further.
+        unsafe { frameseam_jpeg_coding(self.raw, &mut coding) }.then_some(coding)
+    }
+
+    /// The first damage that has been met.
+    pub fn damage(&self) -> Option<String> {
+        self.report().damage.describe()
+    }
+
+    /// If the last call failed on bad data: what was wrong, and how many bytes came before it.
+    pub fn fatal_damage(&self) -> Option<(String, usize)> {
+        let Report { failure, sound_bytes, .. } = self.report();
+        let is_damage = matches!(failure.cause, Cause::Corrupt | Cause::CutOff);
+        failure.describe().filter(|_| is_damage).map(|damage| (damage, *sound_bytes))
+    }
+
+    fn report(&self) -> &Report {
+        // SAFETY: see the type. The report changes only in calls that borrow the decoder mutably.
+        unsafe { &*frameseam_jpeg_report(self.raw) }
+    }
+
+    fn outcome(&self, has_succeeded: bool) -> Result<()> {
+        if has_succeeded {
+            return Ok(());
+        }
+        self.watch.check()?;
+        let failure = &self.report().failure;
+        Err(match (failure.cause, failure.describe()) {
+            (Cause::NoMemory, _) => no_memory(),
+            (_, Some(fault)) => Error::input(fault).about("cannot decode the picture"),
+            (_, None) => Error::internal("libjpeg was called out of order"),
+        })
+    }
+}
+
+impl Drop for Decoder<'_> {
+    fn drop(&mut self) {
+        // SAFETY: see the type.
+        unsafe { frameseam_jpeg_free(self.raw) }
+    }
+}
+
+impl Fault {
+    /// What is wrong with the file, if that is where the fault lies.
+    fn describe(&self) -> Option<String> {
+        match self.cause {
+            Cause::NoFault | Cause::NoMemory | Cause::Stopped => None,
+            Cause::CutOff => Some("the file is cut off".into()),
+            Cause::TooManyScans => Some("it has more than 100 scans".into()),
+            Cause::Corrupt | Cause::TooLarge => {
+                Some(CStr::from_bytes_until_nul(&self.text).ok()?.to_string_lossy().into())
+            }
+        }
+    }
+}
+
+fn no_memory() -> Error {
+    Error::new(ErrorKind::OutOfMemory, "there is too little memory to decode the picture")
+}

@@ -1,0 +1,142 @@
+//! The bytes of a JPEG file: its segments, and its scan's bits with their stuffing.
+
+use super::tables::Tables;
+use crate::backend::{Bits, HuffmanCodes, ZIGZAG};
+use crate::model::{Shape, Subsampling, WarningKind, Watch};
+
+const START_OF_FRAME: u8 = 0xc0;
+const HUFFMAN_TABLE: u8 = 0xc4;
+const START_OF_SCAN: u8 = 0xda;
+const QUANTISERS: u8 = 0xdb;
+const APP0: u8 = 0xe0;
+const APP2: u8 = 0xe2;
+
+/// A segment holds this much of a colour profile.
+const PROFILE_PART_BYTES: usize = 65_519;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Samples {
+    Grey,
+    Colour(Subsampling),
+}
+
+impl Samples {
+    pub fn mcu_blocks(self) -> u32 {
+        match self {
+            Self::Grey => 1,
+            Self::Colour(Subsampling::Full) => 3,
+            Self::Colour(Subsampling::Quarter) => 6,
+        }
+    }
+
+    /// For each component: its number, its blocks across and down an MCU, and its tables.
+    fn components(self) -> &'static [[u8; 3]] {
+        match self {
+            Self::Grey => &[[1, 0x11, 0]],
+            Self::Colour(Subsampling::Full) => &[[1, 0x11, 0], [2, 0x11, 1], [3, 0x11, 1]],
+            Self::Colour(Subsampling::Quarter) => &[[1, 0x22, 0], [2, 0x11, 1], [3, 0x11, 1]],
+        }
+    }
+}
+
+pub(super) struct File {
+    bytes: Vec<u8>,
+    /// The scan's last bits, fewer than 32, are the lowest of `pending`.
+    pending: u64,
+    pending_count: usize,
+}
+
+impl File {
+    /// Everything that comes before the scan's bits. Both sides fit in 16 bits.
+    pub fn start(
+        size: Shape,
+        samples: Samples,
+        tables: &[Tables; 2],
+        profile: Option<&[u8]>,
+        watch: &Watch<'_>,
+    ) -> Self {
+        let components = samples.components();
+        let count = [components.len() as u8];
+        let tables = &tables[..components.len().min(2)];
+        let mut file = Self { bytes: vec![0xff, 0xd8], pending: 0, pending_count: 0 };
+        // Version 1.1, square pixels, and no thumbnail.
+        file.segment(APP0, &[b"JFIF\0", &[1, 1, 0, 0, 1, 0, 1, 0, 0]]);
+        file.profile(profile.unwrap_or_default(), watch);
+        for (number, tables) in (0..).zip(tables) {
+            let steps = ZIGZAG.map(|place| tables.quantisers[usize::from(place)]);
+            file.segment(QUANTISERS, &[&[number], &steps]);
+        }
+        let sides = [size.height, size.width].map(|side| (side as u16).to_be_bytes());
+        let depth = [8];
+        file.segment(START_OF_FRAME, &[&depth, &sides.concat(), &count, &components.concat()]);
+        for (number, tables) in (0..).zip(tables) {
+            file.huffman_table(number, tables.dc);
+            file.huffman_table(0x10 | number, tables.ac);
+        }
+        let in_scan = components.iter().flat_map(|&[number, _, tables]| [number, 0x11 * tables]);
+        let every_coefficient = [0, 63, 0];
+        file.segment(START_OF_SCAN, &[&count, &in_scan.collect::<Vec<_>>(), &every_coefficient]);
+        file
+    }
+
+    fn segment(&mut self, marker: u8, parts: &[&[u8]]) {
+        let length = 2 + parts.iter().map(|part| part.len()).sum::<usize>();
+        self.bytes.extend([0xff, marker]);
+        self.bytes.extend((length as u16).to_be_bytes());
+        parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
+    }
+
+    fn profile(&mut self, profile: &[u8], watch: &Watch<'_>) {
+        let parts = profile.chunks(PROFILE_PART_BYTES);
+        let Ok(count) = u8::try_from(parts.len()) else {
+            let message = "the colour profile is too large for a JPEG, so it is left out";
+            return watch.warn(WarningKind::Ignored, message.into());
+        };
+        for (number, part) in (1..=count).zip(parts) {
+            self.segment(APP2, &[b"ICC_PROFILE\0", &[number, count], part]);
+        }
+    }
+
+    fn huffman_table(&mut self, number: u8, codes: &HuffmanCodes) {
+        let symbols = &codes.symbols[..codes.iter().count()];
+        self.segment(HUFFMAN_TABLE, &[&[number], &codes.counts, symbols]);
+    }
+
+    /// Continues the scan.
+    pub fn add(&mut self, Bits { words, count }: Bits<'_>) {
+        self.bytes.reserve(count / 8);
+        words[..count / 32].iter().for_each(|&word| self.push(word, 32));
+        if let rest @ 1.. = count % 32 {
+            self.push(words[count / 32] >> (32 - rest), rest);
+        }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, bits: u32, count: usize) {
+        self.pending = self.pending << count | u64::from(bits);
+        self.pending_count += count;
+        if self.pending_count >= 32 {
+            self.pending_count -= 32;
+            self.stuff(&((self.pending >> self.pending_count) as u32).to_be_bytes());
+        }
+    }
+
+    /// A zero follows each 0xff, which would otherwise begin a marker.
+    #[inline(always)]
+    fn stuff(&mut self, bytes: &[u8]) {
+        if bytes.iter().all(|&byte| byte != 0xff) {
+            return self.bytes.extend_from_slice(bytes);
+        }
+        for &byte in bytes {
+            self.bytes.push(byte);
+            self.bytes.extend((byte == 0xff).then_some(0));
+        }
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        let padded_with_ones = !(!self.pending << (32 - self.pending_count)) as u32;
+        self.stuff(&padded_with_ones.to_be_bytes()[..self.pending_count.div_ceil(8)]);
+        self.bytes.extend([0xff, 0xd9]);
+        self.bytes
+    }
+}
