@@ -93,10 +93,13 @@ DEVICE void transform_rows(Sampler& sampler, const Place& place, Coefficients& b
 #pragma unroll 1
   for (u32 y = 0; y < 8; y++) {
     i32 row[8];
-    if (place.is_halved)
+    if (place.is_halved) {
+#pragma unroll
       for (u32 x = 0; x < 8; x++) row[x] = sampler.halved_at(place.left + x, place.top + y);
-    else
+    } else {
+#pragma unroll
       for (u32 x = 0; x < 8; x++) row[x] = sampler.at(place.left + x, place.top + y);
+    }
     forward_dct(row, FIRST_PASS_BITS);
     for (u32 x = 0; x < 8; x++) block[8 * y + x] = row[x];
   }

@@ -433,6 +433,128 @@ struct CarveParams {
   u32 poll_mask;
 };
 
+// ---- jpeg_scan.cu
+
+// A block of threads owns a group of the scan's pieces. Its first threads go over the pieces
+// before.
+constexpr u32 LEAD_PIECES = 32;
+constexpr u32 GROUP_PIECES = THREADS - LEAD_PIECES;
+// Codes of up to this length take one look.
+constexpr u32 QUICK_BITS = 10;
+constexpr u32 QUICK_CODES = 1 << QUICK_BITS;
+constexpr u32 LONG_LENGTHS = 16 - QUICK_BITS;
+
+// A symbol's meaning is a u16. From its lowest bit: the length of its code and its value together;
+// the length of its value; and the coefficients that it covers, which are 64 if it ends the block.
+constexpr u32 SIZE_SHIFT = 5;
+constexpr u32 ADVANCE_SHIFT = 9;
+// The meaning of bits that begin no code. It takes one of them, and ends the block.
+constexpr u16 NO_CODE = 127 << ADVANCE_SHIFT | 1;
+
+struct HuffmanTable {
+  // By the next bits of the scan. Zero if the code is longer.
+  u16 quick[QUICK_CODES];
+  // In the order of their codes.
+  u16 ranked[256];
+  // For each longer length: the first 16 bits that begin no code so short; and what turns a code
+  // of that length into its rank, when added.
+  u32 ends[LONG_LENGTHS];
+  u32 to_rank[LONG_LENGTHS];
+};
+
+// The data from one restart marker to the next.
+struct Interval {
+  u32 first_byte;
+  u32 first_piece;
+};
+
+// `entry` and `exit` are states of the decoder, and `before` a tally: see jpeg/reader.cuh.
+struct PieceStart {
+  // Of the earlier pieces in its group.
+  u64 before;
+  u32 entry;
+  u32 interval;
+};
+
+struct Group {
+  // Of its own pieces, until `join_groups` makes it that of all earlier groups.
+  u64 tally;
+  u32 entry;
+  u32 exit;
+};
+
+struct JpegScanParams {
+  // With no stuffing and no markers, and with 16 readable bytes past the end.
+  const u32* data;
+  // For each of three components, DC and then AC.
+  const HuffmanTable* tables;
+  // One more than there are, which marks the end.
+  const Interval* intervals;
+  PieceStart* starts;
+  Group* groups;
+  // Zeroed. Blocks and their coefficients lie in the order of the file.
+  i16* coefficients;
+  // In pinned host memory. It is set if the picture must be left to libjpeg.
+  u32* refused;
+  u32 interval_count;
+  u32 piece_count;
+  u32 piece_bytes;
+  u32 blocks;
+  u32 interval_blocks;
+  u32 mcu_blocks;
+  // The component of each block of an MCU, in two bits.
+  u32 components;
+  // How many rounds `join_groups` may spend on groups that guessed wrong.
+  u32 patience;
+};
+
+// ---- jpeg_pixels.cu
+
+// One component's samples.
+struct JpegPlane {
+  // 8-byte aligned. Rows hold whole blocks.
+  u8* samples;
+  // Row by row.
+  u16 quantisers[64];
+  // Its blocks in an MCU, and the place there of the first.
+  u32 across;
+  u32 down;
+  u32 first_slot;
+  // The samples on a side that a block becomes: 8, 4, 2 or 1.
+  u32 side;
+  // The samples that the picture has, and the bytes in a row.
+  u32 width;
+  u32 height;
+  u32 pitch;
+  // Pixels to a sample.
+  u32 stretch_x;
+  u32 stretch_y;
+  // Whether samples are interpolated, and not repeated. The stretches are then 1 or 2.
+  u32 is_smooth;
+};
+
+struct JpegPixelsParams {
+  // Blocks lie in the order of an interleaved scan.
+  const i16* coefficients;
+  u32* frame;
+  // As for the scan.
+  u32* refused;
+  JpegPlane planes[3];
+  u32 components;
+  u32 mcus_across;
+  u32 mcu_blocks;
+  // Whether a block's coefficients are in the order of the file, and not row by row.
+  u32 is_zigzag;
+  // Whether three components are red, green and blue, and not YCbCr.
+  u32 is_rgb;
+  // Of the picture as it is stored, and what brings it upright.
+  u32 width;
+  u32 height;
+  u32 flips_x;
+  u32 flips_y;
+  u32 transposes;
+};
+
 // ---- jpeg_write.cu
 
 // Each thread takes a block. The first few only find the DC values that the rest are coded against.

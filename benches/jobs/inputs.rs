@@ -23,7 +23,7 @@ pub fn generated(engine: &Engine) -> Result<Vec<(String, Vec<u8>)>> {
     };
     let mut files = Vec::new();
     for (width, height) in [(256, 128), (1024, 1024), (1920, 1080), (3840, 2160)] {
-        let file = encode(Input::rgba(width, height, &photo(width, height)?), Format::Bmp)?.value;
+        let file = encode(Input::rgba(width, height, &photo(width, height)?), Format::Jpeg)?.value;
         files.push((format!("generated {width}x{height}"), file));
     }
     let wide = photo(1040, 560)?;

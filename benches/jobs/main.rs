@@ -2,12 +2,13 @@
 //!
 //! `cargo bench -- [FILE...] [GROUP...] [cpu] [sm=N] [lzw=host|device]`
 //!
-//! With no file, generated ones are used. Groups: `carve`, `variants`, `batch`, `cancel`,
+//! With no file, generated ones are used. Groups: `photo`, `carve`, `variants`, `batch`, `cancel`,
 //! `decode`, `animation`; all by default. Each result is checked against the CPU backend's before
 //! it is timed.
 
 mod animations;
 mod inputs;
+mod photos;
 mod stills;
 
 use std::time::{Duration, Instant};
@@ -16,7 +17,7 @@ use frameseam::{Backend, Engine};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const GROUPS: [&str; 6] = ["carve", "variants", "batch", "cancel", "decode", "animation"];
+const GROUPS: [&str; 7] = ["photo", "carve", "variants", "batch", "cancel", "decode", "animation"];
 
 struct Bench {
     engine: Engine,
@@ -88,7 +89,11 @@ fn main() -> Result<()> {
     println!("{device}, {} threads\n", rayon::current_num_threads());
     println!("| {:<30} | {:<38} | {:>9} | Note\n|---|---|--:|---", "Input", "Job", "ms");
     for (name, bytes) in &files {
-        match bench.oracle.info(bytes)?.delays.len() {
+        let info = bench.oracle.info(bytes)?;
+        if info.format == "jpeg" && bench.wants("photo") {
+            photos::run(&bench, name, bytes)?;
+        }
+        match info.delays.len() {
             1 => stills::run(&bench, name, bytes)?,
             _ => animations::run(&bench, name, bytes)?,
         }

@@ -12,6 +12,7 @@ mod export;
 mod export_texture;
 mod fill;
 mod frames;
+mod jpeg_read;
 mod jpeg_write;
 mod lzw;
 mod palettise;
@@ -274,7 +275,7 @@ impl GifWriting for Cuda<'_> {
 
 impl JpegReading for Cuda<'_> {
     fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<GpuFrames> {
-        GpuFrames::upload_rows(&self.queue, &crate::cpu::jpeg_read::decode(jpeg, self.watch())?)
+        jpeg_read::decode(&self.queue, jpeg)
     }
 }
 

@@ -3,6 +3,7 @@
 #![allow(dead_code)]
 
 pub mod gif;
+pub mod jpeg;
 pub mod seams;
 pub mod video;
 

@@ -37,7 +37,7 @@ fn a_chain_moves_frames_to_the_backend_and_back_once() {
     let job = cpu().job(ROCKET).then_all(crop_carve_enlarge_scale(Temporal::Shared));
     let timings = job.timed(true).frames().unwrap().timings;
     let stages: Vec<_> = timings.iter().map(|(stage, _)| *stage).collect();
-    let expected = ["parse", "decode", "upload", "resize", "find seams", "apply seams", "download"];
+    let expected = ["parse", "decode", "resize", "find seams", "apply seams", "download"];
     assert_eq!(stages, expected);
 }
 
@@ -90,7 +90,7 @@ fn a_chain_is_checked_whole_before_any_work() {
 fn a_seam_map_is_that_of_the_last_operation() {
     let (shrink, carve) = (Composite::new().width(64), Seamcarve::new().width(50));
     let chained = cpu().composite(ROCKET, &shrink).then(carve.clone()).seam_map().unwrap().value;
-    let small = Image::decode(ROCKET).resize(&cpu(), &shrink);
+    let small = Image::of(&cpu().composite(ROCKET, &shrink).frames().unwrap().value);
     assert_eq!(chained, cpu().seamcarve(small.input(), &carve).seam_map().unwrap().value);
     let last_is_no_carve = cpu().seamcarve(ROCKET, &carve).then(shrink).seam_map();
     assert_eq!(last_is_no_carve.unwrap_err().kind(), ErrorKind::BadOptions);

@@ -9,6 +9,7 @@ mod common;
 mod gif_rules;
 mod gif_writer;
 mod guard;
+mod jpeg;
 mod masks;
 mod options;
 mod outputs;

@@ -80,9 +80,7 @@ fn deep_samples_are_resized_at_full_depth() {
 fn exif_orientation_is_applied_before_masks() {
     let stored = Image::new(16, 32, |_, y| if y < 16 { BLACK } else { WHITE }).encode(Format::Jpeg);
     // Orientation 6: turn a quarter clockwise.
-    let exif =
-        b"\xff\xe1\0\x22Exif\0\0II*\0\x08\0\0\0\x01\0\x12\x01\x03\0\x01\0\0\0\x06\0\0\0\0\0\0\0";
-    let file = [&stored[..2], exif, &stored[2..]].concat();
+    let file = crate::common::jpeg::oriented(&stored, 6);
     assert_eq!(cpu().info(&file).unwrap().width, 32);
     let left = Image::decode(&carve(
         &file,

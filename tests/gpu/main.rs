@@ -5,6 +5,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod interop;
+mod jpeg;
 mod parity;
 mod pipeline;
 mod serving;

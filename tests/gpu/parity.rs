@@ -32,7 +32,7 @@ fn carving(rng: &mut Rng) -> Seamcarve {
 type Seen = (Vec<u8>, Vec<frameseam::Warning>);
 
 /// All that a caller sees of a job whose input may be refused.
-fn seen_or_refusal(job: Job<'_>, format: impl Into<Encoding>) -> Result<Seen, String> {
+pub fn seen_or_refusal(job: Job<'_>, format: impl Into<Encoding>) -> Result<Seen, String> {
     match job.encode(format) {
         Ok(outcome) => Ok((outcome.value, outcome.warnings)),
         Err(error) if matches!(error.kind(), ErrorKind::BadInput | ErrorKind::Limit) => {
@@ -43,7 +43,7 @@ fn seen_or_refusal(job: Job<'_>, format: impl Into<Encoding>) -> Result<Seen, St
 }
 
 /// The same for a sound job. That both backends refuse one is no agreement.
-fn seen(job: Job<'_>, format: impl Into<Encoding>) -> Seen {
+pub fn seen(job: Job<'_>, format: impl Into<Encoding>) -> Seen {
     seen_or_refusal(job, format).unwrap()
 }
 

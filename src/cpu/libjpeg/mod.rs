@@ -10,6 +10,8 @@ use std::marker::PhantomData;
 use std::ptr::NonNull;
 
 use bytemuck::Zeroable;
+use image::ImageFormat;
+use image::error::{DecodingError, ImageError};
 // The shim calls it.
 use mozjpeg_sys as _;
 
@@ -68,11 +70,16 @@ pub(crate) struct Header {
     height: u32,
     pub colours: Colours,
     /// The file is progressive, or has a scan for each component.
-    pub has_several_scans: bool,
-    pub is_arithmetic: bool,
+    has_several_scans: bool,
+    is_arithmetic: bool,
 }
 
 impl Header {
+    /// Whether the whole picture is one scan of Huffman codes.
+    pub fn is_baseline(&self) -> bool {
+        !self.has_several_scans && !self.is_arithmetic
+    }
+
     /// Of the picture as it is stored, once it is shrunk.
     pub fn size(&self) -> Shape {
         Shape::still(self.width, self.height)
@@ -249,7 +256,12 @@ impl<'a> Decoder<'a> {
         let failure = &self.report().failure;
         Err(match (failure.cause, failure.describe()) {
             (Cause::NoMemory, _) => no_memory(),
-            (_, Some(fault)) => Error::input(fault).about("cannot decode the picture"),
+            (_, Some(fault)) => {
+                // As for every other kind of picture, callers find the `image` crate's error inside.
+                let cause = DecodingError::new(ImageFormat::Jpeg.into(), fault);
+                let error = Error::caused(ErrorKind::BadInput, ImageError::Decoding(cause));
+                error.about("cannot decode the picture")
+            }
             (_, None) => Error::internal("libjpeg was called out of order"),
         })
     }

@@ -146,6 +146,11 @@ pub(crate) struct Pinned<T> {
 }
 
 impl<T> Pinned<T> {
+    /// Keeps no more than the first `length` items.
+    pub fn truncate(&mut self, length: usize) {
+        self.length = self.length.min(length);
+    }
+
     /// Notes that no queued work uses it, so that it can go straight back to the pool.
     pub(super) fn idle(mut self) -> Self {
         self.lease.retired = Weak::new();

@@ -40,8 +40,7 @@ pub(super) fn open<'a>(file: &Bytes<'a>) -> Result<Option<(Listing, Photo<'a>)>>
         Profile::Whole(profile) => listing.color.icc = Some(profile),
         Profile::Broken => listing.damage = Some("the colour profile is not whole".into()),
     }
-    let is_baseline =
-        !(header.has_several_scans || header.is_arithmetic || header.colours == Colours::Cmyk);
+    let is_baseline = header.is_baseline() && header.colours != Colours::Cmyk;
     let photo = Photo { file: file.clone(), orientation, stored: header.size(), is_baseline };
     Ok(Some((listing, photo)))
 }

@@ -1,0 +1,177 @@
+// Decodes the Huffman codes of a baseline JPEG's scan into coefficients, all over it at once.
+//
+// The scan is cut into pieces, and a thread takes one. It cannot know in what state the decoder
+// enters its piece, but a wrong guess soon falls into step with the true reading (Klein and
+// Wiseman, 2003; Weissenberger and Schmidt, 2021). So there are three kernels:
+//
+// 1. `guess_groups`: each thread reads its piece from a guess, and then again from where its
+//    neighbour left off, until no thread of the block has anything new to go by. The block's first
+//    threads read the end of the group before, only so that its own pieces start in step.
+// 2. `join_groups`: one block checks that each group did start where the last one ended, and redoes
+//    any that did not. That proves every state. A prefix sum gives each group its place.
+// 3. `write_coefficients`: each thread reads its piece once more, and now knows where values go.
+//
+// Only a flawless scan is decoded here. For any other, `refused` is set, and libjpeg takes over.
+#include "jpeg/reader.cuh"
+#include "prefix.cuh"
+
+struct Shared {
+  Tables tables;
+  // The state in which each thread last left its piece.
+  u32 exits[THREADS];
+  u64 sums[WARPS];
+  u32 first_wrong;
+};
+
+DEVICE u32 group_count(const JpegScanParams& p) {
+  return (p.piece_count + GROUP_PIECES - 1) / GROUP_PIECES;
+}
+
+struct Reading {
+  u32 exit;
+  u64 tally;
+};
+
+DEVICE Reading read_piece(const JpegScanParams& p, const Tables& tables, Piece piece, u32 entry) {
+  Reader reader(p, tables, piece, entry);
+  u64 differences = 0;
+  u32 blocks = 0;
+  while (reader.has_more()) {
+    Symbol symbol = reader.next();
+    differences += u64(symbol.is_dc ? symbol.value : 0) << dc_shift(symbol.component);
+    blocks += symbol.ends_block;
+  }
+  return {piece.is_last() ? INTERVAL_START : reader.state(), differences + blocks};
+}
+
+// Finds the states in which a group's pieces are entered, given the first or else NONE. Gives the
+// rounds that it took. Each settles at least one more thread, so there are at most THREADS.
+//
+// A round's first barrier waits for the exits to be written, and its second for them to be read.
+DEVICE u32 find_entries(const JpegScanParams& p, Shared& s, u32 group, u32 known_entry) {
+  // Before the first piece of all, this wraps round.
+  u32 number = group * GROUP_PIECES + threadIdx.x - LEAD_PIECES;
+  bool is_owned = threadIdx.x >= LEAD_PIECES;
+  bool reads = number < p.piece_count && (is_owned || known_entry == NONE);
+  u32 interval = reads ? interval_of(p, number) : 0;
+  Piece piece = reads ? locate(p, number, interval) : Piece{};
+
+  Reading reading{known_entry == NONE ? INTERVAL_START : known_entry, 0};
+  u32 entry = NONE, offered = INTERVAL_START, rounds = 0;
+  for (; __syncthreads_or(reads && offered != entry); rounds++) {
+    if (reads && offered != entry) reading = read_piece(p, s.tables, piece, entry = offered);
+    s.exits[threadIdx.x] = reading.exit;
+    __syncthreads();
+    if (threadIdx.x > 0) offered = s.exits[threadIdx.x - 1];
+  }
+
+  auto [before, total] = prefix_sum(is_owned ? reading.tally : 0, s.sums);
+  if (reads && is_owned) p.starts[number] = {before, entry, interval};
+  if (threadIdx.x == LEAD_PIECES) p.groups[group] = {total, entry, s.exits[THREADS - 1]};
+  return rounds;
+}
+
+KERNEL guess_groups(const __grid_constant__ JpegScanParams p) {
+  __shared__ Shared s;
+  load_tables(p, s.tables);
+  find_entries(p, s, blockIdx.x, NONE);
+}
+
+// The first of the THREADS groups from `first` on that did not start where the last one ended, or
+// NONE. The barriers wait for the groups to be written, for a vote, and for the lowest to be found.
+DEVICE u32 first_wrong_group(const JpegScanParams& p, Shared& s, u32 first) {
+  __syncthreads();
+  u32 group = first + threadIdx.x;
+  bool is_wrong = group < group_count(p) && p.groups[group].entry != p.groups[group - 1].exit;
+  if (threadIdx.x == 0) s.first_wrong = NONE;
+  if (!__syncthreads_or(is_wrong)) return NONE;
+  if (is_wrong) atomicMin(&s.first_wrong, group);
+  __syncthreads();
+  return s.first_wrong;
+}
+
+// False if the patience runs out first.
+DEVICE bool redo_wrong_groups(const JpegScanParams& p, Shared& s) {
+  for (u32 first = 1, rounds = 0; first < group_count(p);) {
+    u32 wrong = first_wrong_group(p, s, first);
+    if (wrong == NONE) {
+      first += THREADS;
+      continue;
+    }
+    if (rounds > p.patience) return false;
+    if (rounds == 0) load_tables(p, s.tables);
+    rounds += find_entries(p, s, wrong, p.groups[wrong - 1].exit);
+    first = wrong + 1;
+  }
+  return true;
+}
+
+KERNEL join_groups(const __grid_constant__ JpegScanParams p) {
+  __shared__ Shared s;
+  if (!redo_wrong_groups(p, s)) *p.refused = true;
+  __syncthreads();
+  u64 earlier = 0;
+  for (u32 first = 0; first < group_count(p); first += THREADS) {
+    u32 group = first + threadIdx.x;
+    bool exists = group < group_count(p);
+    auto [before, total] = prefix_sum(exists ? p.groups[group].tally : 0, s.sums);
+    if (exists) p.groups[group].tally = earlier + before;
+    earlier += total;
+  }
+}
+
+// The DC value of each component's last block. They lie as in a tally, each raised to be positive.
+struct Predictors {
+  static constexpr i32 RAISE = 1 << (DC_BITS - 1);
+  u64 raised;
+  // A value has left the range that a tally can hold, and that any picture needs.
+  bool has_overflowed = false;
+
+  DEVICE Predictors(u64 tally) : raised(tally) {
+    for (u32 component = 0; component < 3; component++) raised += u64(RAISE) << dc_shift(component);
+  }
+
+  // Gives the new value.
+  DEVICE i32 add(u32 component, i32 difference) {
+    u32 sum = u32(raised >> dc_shift(component)) % (2 * RAISE) + difference;
+    has_overflowed |= sum >= 2 * RAISE;
+    raised += u64(difference) << dc_shift(component);
+    return i32(sum) - RAISE;
+  }
+};
+
+DEVICE u64 tally_before(const JpegScanParams& p, u32 piece) {
+  return p.groups[piece / GROUP_PIECES].tally + p.starts[piece].before;
+}
+
+// A thread to a piece. It writes only to blocks of its own interval, whatever its tally says.
+KERNEL write_coefficients(const __grid_constant__ JpegScanParams p) {
+  __shared__ Tables tables;
+  load_tables(p, tables);
+  __syncthreads();
+  u32 number = blockIdx.x * THREADS + threadIdx.x;
+  if (number >= p.piece_count) return;
+  PieceStart start = p.starts[number];
+  Piece piece = locate(p, number, start.interval);
+  u64 tally = tally_before(p, number) - tally_before(p, p.intervals[start.interval].first_piece);
+  u32 first_block = start.interval * p.interval_blocks;
+  u32 end_block = min(first_block + p.interval_blocks, p.blocks);
+  u32 block = first_block + u32(tally % (1 << BLOCK_BITS));
+
+  Reader reader(p, tables, piece, start.entry);
+  Predictors predictors(tally);
+  bool all_are_codes = true;
+  while (reader.has_more() && block < end_block) {
+    Symbol symbol = reader.next();
+    i32 dc = predictors.add(symbol.component, symbol.is_dc ? symbol.value : 0);
+    i32 value = symbol.is_dc ? dc : symbol.value;
+    if (value) p.coefficients[u64(block) * 64 + symbol.index] = value;
+    block += symbol.ends_block;
+    all_are_codes &= symbol.is_code;
+  }
+
+  // An interval's last block must end in its last byte.
+  u64 spare_bits = 8 * u64(piece.bytes_left - piece.bytes) + reader.end - reader.at;
+  bool ends_well = block == end_block ? spare_bits < 8 : block < end_block && !piece.is_last();
+  if (!all_are_codes || predictors.has_overflowed || !ends_well) *p.refused = true;
+}

@@ -1,0 +1,152 @@
+//! Decodes a JPEG, as far as it can on the GPU.
+//!
+//! The kernels take only what is flawless and ordinary. Any other file goes to the CPU backend's
+//! decoder, so its pixels and its warning are the same on both backends.
+
+mod huffman;
+mod pixels;
+mod scan;
+mod unstuff;
+
+use super::GpuFrames;
+use super::driver::{Buffer, Inbox, Queue};
+use super::frames::PIECE_BYTES;
+use crate::backend::Jpeg;
+use crate::cpu::libjpeg::{Block, Colours, Component, Decoder, Header};
+use crate::model::{ErrorKind, Result};
+
+pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<GpuFrames> {
+    match by_kernels(queue, jpeg) {
+        Ok(Some(frame)) => return Ok(frame),
+        Err(error) if error.kind() != ErrorKind::BadInput => return Err(error),
+        _ => {}
+    }
+    let frame =
+        queue.watch.stage("host decode", || crate::cpu::jpeg_read::decode(jpeg, &queue.watch))?;
+    GpuFrames::upload_rows(queue, &frame)
+}
+
+/// `None` if the file is not for them.
+fn by_kernels(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<Option<GpuFrames>> {
+    let mut decoder = Decoder::reopen(jpeg.file, jpeg.shrink, &queue.watch)?;
+    let header = decoder.header();
+    if header.colours == Colours::Cmyk {
+        return Ok(None);
+    }
+    let host_reads_scans = !header.is_baseline();
+    match host_reads_scans {
+        true => queue.watch.stage("host scans", || decoder.read_coefficients())?,
+        false => decoder.start()?,
+    }
+    let Some(coding) = decoder.coding().filter(|_| decoder.damage().is_none()) else {
+        return Ok(None);
+    };
+    let count = if header.colours == Colours::Grey { 1 } else { 3 };
+    let Some(grid) = Grid::new(header, &coding.components[..count]) else { return Ok(None) };
+
+    let mut refused = queue.pinned(1)?;
+    refused[0] = 0;
+    let refused = Inbox::from(refused);
+    let coefficients = match host_reads_scans {
+        true => Some(upload_coefficients(queue, &grid, &mut decoder)?),
+        false => {
+            let data = &jpeg.file[header.bytes..];
+            scan::decode(queue, &grid, coding.restart_interval, data, &refused)?
+        }
+    };
+    let Some(coefficients) = coefficients else { return Ok(None) };
+    let frame = pixels::make(queue, &grid, &coefficients, jpeg, &refused)?;
+    Ok((queue.collect(refused)?[0] == 0).then_some(frame))
+}
+
+/// How a picture's blocks lie in its MCUs.
+struct Grid<'a> {
+    header: Header,
+    components: &'a [Component],
+    /// For each component, the pixels across and down to one of its samples.
+    stretches: Vec<(u32, u32)>,
+    /// The component of each block of an MCU.
+    slots: Vec<u32>,
+    mcus_across: u32,
+    mcus_down: u32,
+}
+
+impl<'a> Grid<'a> {
+    /// `None` if a sample stands for no whole number of pixels.
+    fn new(header: Header, components: &'a [Component]) -> Option<Self> {
+        let pixel_side = components.iter().map(|component| component.side).min()?;
+        let mcu_width = components.iter().map(|component| component.across).max()? * pixel_side;
+        let mcu_height = components.iter().map(|component| component.down).max()? * pixel_side;
+        let whole =
+            |pixels: u32, samples: u32| pixels.is_multiple_of(samples).then(|| pixels / samples);
+        let stretch = |&Component { across, down, side, .. }: &Component| {
+            whole(mcu_width, across * side).zip(whole(mcu_height, down * side))
+        };
+        let slots = (0..).zip(components).flat_map(|(number, component)| {
+            std::iter::repeat_n(number, (component.across * component.down) as usize)
+        });
+        Some(Self {
+            header,
+            components,
+            stretches: components.iter().map(stretch).collect::<Option<_>>()?,
+            slots: slots.collect(),
+            mcus_across: header.size().width.div_ceil(mcu_width),
+            mcus_down: header.size().height.div_ceil(mcu_height),
+        })
+    }
+
+    fn mcus(&self) -> u32 {
+        self.mcus_across * self.mcus_down
+    }
+
+    fn blocks(&self) -> usize {
+        self.mcus() as usize * self.slots.len()
+    }
+
+    /// The place of a component's first block in an MCU.
+    fn first_slot(&self, component: usize) -> usize {
+        self.slots.partition_point(|&earlier| (earlier as usize) < component)
+    }
+}
+
+/// Sends libjpeg's coefficients, with their blocks in the order of an interleaved scan.
+fn upload_coefficients(
+    queue: &Queue<'_>,
+    grid: &Grid<'_>,
+    decoder: &mut Decoder<'_>,
+) -> Result<Buffer<Block>> {
+    let coefficients = queue.buffer(grid.blocks())?;
+    let row_blocks = grid.mcus_across as usize * grid.slots.len();
+    let piece_rows = (PIECE_BYTES / size_of::<Block>()).div_ceil(row_blocks);
+    for top in (0..grid.mcus_down).step_by(piece_rows) {
+        queue.watch.check()?;
+        let mut host =
+            queue.pinned(piece_rows.min((grid.mcus_down - top) as usize) * row_blocks)?;
+        for (mcu_row, blocks) in (top..).zip(host.chunks_mut(row_blocks)) {
+            interleave(grid, decoder, mcu_row, blocks)?;
+        }
+        queue.send(host, &coefficients, top as usize * row_blocks)?;
+    }
+    Ok(coefficients)
+}
+
+/// Fills in one row of MCUs, but for the blocks that lie outside the picture.
+fn interleave(
+    grid: &Grid<'_>,
+    decoder: &mut Decoder<'_>,
+    mcu_row: u32,
+    blocks: &mut [Block],
+) -> Result<()> {
+    for (number, component) in grid.components.iter().enumerate() {
+        let across = component.across as usize;
+        let rows = mcu_row * component.down..component.height.div_ceil(component.side);
+        let slots = (grid.first_slot(number)..).step_by(across).take(component.down as usize);
+        for (y, slot) in rows.zip(slots) {
+            let mcus = blocks.chunks_mut(grid.slots.len());
+            for (mcu, part) in mcus.zip(decoder.block_row(number, y)?.chunks(across)) {
+                mcu[slot..][..part.len()].copy_from_slice(part);
+            }
+        }
+    }
+    Ok(())
+}

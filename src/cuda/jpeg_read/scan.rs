@@ -1,0 +1,156 @@
+//! Launches `kernels/jpeg_scan.cu`.
+
+use super::Grid;
+use super::huffman::{ac_table, dc_table};
+use super::unstuff::{Progress, Unstuffer};
+use crate::backend::params::{GROUP_PIECES, HuffmanTable, Interval, JpegScanParams};
+use crate::cpu::libjpeg::{Block, Component};
+use crate::cuda::driver::kernels::jpeg_scan::{GUESS_GROUPS, JOIN_GROUPS, WRITE_COEFFICIENTS};
+use crate::cuda::driver::{Buffer, Inbox, Launch, Queue};
+use crate::cuda::ensure;
+use crate::model::Result;
+
+/// The scan goes in uploads of this size, so that unstuffing one overlaps sending the last.
+const UPLOAD_BYTES: usize = 1 << 20;
+/// A thread reads this far past the end of its piece, at most.
+const PADDING_BYTES: usize = 16;
+/// A tally counts no more blocks than this.
+const MOST_BLOCKS: usize = 1 << 28;
+
+/// The coefficients of `scan`, which runs on to the end of the file. They are worthless if a kernel
+/// sets `refused`. `None` if the host can already tell that the scan is not for the kernels.
+pub(super) fn decode(
+    queue: &Queue<'_>,
+    grid: &Grid<'_>,
+    restart_interval: u32,
+    scan: &[u8],
+    refused: &Inbox<u32>,
+) -> Result<Option<Buffer<Block>>> {
+    // A block takes two bits at least.
+    let sizes_fit = grid.blocks() <= 4 * scan.len() && scan.len() < i32::MAX as usize;
+    if !sizes_fit || never_falls_into_step(grid.components) {
+        return Ok(None);
+    }
+    let is_countable = grid.blocks() < MOST_BLOCKS && grid.slots.len() <= 16;
+    ensure(is_countable, "a JPEG's blocks fit in a tally, and an MCU's components in a word")?;
+    let interval_mcus = if restart_interval == 0 { grid.mcus() } else { restart_interval };
+    let interval_count = grid.mcus().div_ceil(interval_mcus);
+    let data = queue.buffer(scan.len() + PADDING_BYTES)?;
+    let Some(bounds) = upload(queue, scan, interval_count as usize, &data)? else {
+        return Ok(None);
+    };
+
+    let piece_bytes = piece_bytes(bounds[interval_count as usize] / grid.mcus() as usize);
+    let intervals = intervals(&bounds, piece_bytes);
+    let piece_count = intervals[interval_count as usize].first_piece;
+    let group_count = piece_count.div_ceil(GROUP_PIECES);
+    let tables = tables(grid.components);
+    let table_bytes: &[u8] = bytemuck::cast_slice(&tables);
+    let tables_and_intervals =
+        queue.upload(&[table_bytes, bytemuck::cast_slice(&intervals)].concat())?;
+    let starts = queue.buffer(piece_count as usize)?;
+    let groups = queue.buffer(group_count as usize)?;
+    let coefficients = queue.zeroed::<Block>(grid.blocks())?;
+    let params = JpegScanParams {
+        data: data.address().cast(),
+        tables: tables_and_intervals.address().cast(),
+        intervals: tables_and_intervals.address().add(table_bytes.len()).cast(),
+        starts: starts.address(),
+        groups: groups.address(),
+        coefficients: coefficients.address().cast(),
+        refused: refused.address(),
+        interval_count,
+        piece_count,
+        piece_bytes,
+        blocks: grid.blocks() as u32,
+        interval_blocks: interval_mcus * grid.slots.len() as u32,
+        mcu_blocks: grid.slots.len() as u32,
+        components: grid.slots.iter().rfold(0, |later, component| later << 2 | component),
+        patience: patience(piece_count, piece_bytes),
+    };
+    // SAFETY: every buffer was sized from the counts, and the intervals lie in the data, in order
+    // and with none empty. The kernels bound what the data itself tells them.
+    unsafe {
+        queue.launch(&GUESS_GROUPS, Launch::of([group_count, 1, 1]), params)?;
+        queue.launch(&JOIN_GROUPS, Launch::of([1, 1, 1]), params)?;
+        queue.launch(&WRITE_COEFFICIENTS, Launch::flat(piece_count as usize), params)?;
+    }
+    Ok(Some(coefficients))
+}
+
+/// If all components have the same codes, nothing in the data shows which one a block belongs to.
+fn never_falls_into_step(components: &[Component]) -> bool {
+    let same_codes = |pair: &[Component]| pair[0].dc == pair[1].dc && pair[0].ac == pair[1].ac;
+    components.len() > 1 && components.windows(2).all(same_codes)
+}
+
+/// Short pieces keep more threads busy, but a guess needs some MCUs to fall into step.
+fn piece_bytes(mean_mcu_bytes: usize) -> u32 {
+    if let Ok(v) = std::env::var("PB") {
+        return v.parse().unwrap();
+    }
+    (2 * mean_mcu_bytes).next_power_of_two().clamp(32, 256) as u32
+}
+
+/// The rounds that one thread after another may take, before the host would have been quicker. A
+/// thread is several times as slow as the host, and a long kernel holds up other jobs.
+fn patience(piece_count: u32, piece_bytes: u32) -> u32 {
+    const MOST_BYTES: u32 = 256 << 10;
+    (piece_count / 8).min(MOST_BYTES / piece_bytes)
+}
+
+/// Fills `data`, and gives where its intervals begin and end. `None` unless there are just `count`.
+fn upload(
+    queue: &Queue<'_>,
+    scan: &[u8],
+    count: usize,
+    data: &Buffer<u8>,
+) -> Result<Option<Vec<usize>>> {
+    // Some encoders put a restart marker after the last interval too.
+    let mut unstuffer = Unstuffer::new(scan, count);
+    let mut sent = 0;
+    loop {
+        queue.watch.check()?;
+        let mut host = queue.pinned(UPLOAD_BYTES.min(scan.len() + PADDING_BYTES))?;
+        let room = host.len() - PADDING_BYTES;
+        match unstuffer.fill(&mut host[..room]) {
+            Progress::Flawed => return Ok(None),
+            Progress::Full => {
+                host.truncate(room);
+                queue.send(host, data, sent)?;
+                sent += room;
+            }
+            Progress::Ended(bytes) => {
+                host.truncate(bytes + PADDING_BYTES);
+                host[bytes..].fill(0);
+                queue.send(host, data, sent)?;
+                sent += bytes;
+                break;
+            }
+        }
+    }
+    let mut bounds = unstuffer.starts;
+    if bounds.last() != Some(&sent) {
+        bounds.push(sent);
+    }
+    Ok((bounds.len() == count + 1 && bounds.is_sorted_by(|a, b| a < b)).then_some(bounds))
+}
+
+/// One for each bound.
+fn intervals(bounds: &[usize], piece_bytes: u32) -> Vec<Interval> {
+    let mut last = Interval { first_byte: 0, first_piece: 0 };
+    let next = |&bound: &usize| {
+        let pieces = (bound as u32 - last.first_byte).div_ceil(piece_bytes);
+        last = Interval { first_byte: bound as u32, first_piece: last.first_piece + pieces };
+        last
+    };
+    bounds.iter().map(next).collect()
+}
+
+fn tables(components: &[Component]) -> [[HuffmanTable; 2]; 3] {
+    let mut tables: [[HuffmanTable; 2]; 3] = bytemuck::Zeroable::zeroed();
+    for (tables, component) in tables.iter_mut().zip(components) {
+        *tables = [dc_table(&component.dc), ac_table(&component.ac)];
+    }
+    tables
+}

@@ -1,0 +1,63 @@
+//! Takes the stuffing and the markers out of a scan, on its way into pinned memory.
+//!
+//! The bytes have to be copied there anyway, and this makes the copy little slower.
+
+const FIRST_RESTART: u8 = 0xd0;
+const END_OF_IMAGE: u8 = 0xd9;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Progress {
+    /// The output is full, and there may be more.
+    Full,
+    /// The file's end marker follows this many more bytes of data.
+    Ended(usize),
+    /// The file stops short, or has a marker that a flawless scan would not.
+    Flawed,
+}
+
+pub(super) struct Unstuffer<'a> {
+    rest: &'a [u8],
+    given: usize,
+    /// Where each interval so far begins, among the bytes given.
+    pub starts: Vec<usize>,
+    most_restarts: usize,
+}
+
+impl<'a> Unstuffer<'a> {
+    /// `scan` runs on to the end of the file.
+    pub fn new(scan: &'a [u8], most_restarts: usize) -> Self {
+        Self { rest: scan, given: 0, starts: vec![0], most_restarts }
+    }
+
+    pub fn fill(&mut self, out: &mut [u8]) -> Progress {
+        let mut filled = 0;
+        while filled < out.len() {
+            let window = &self.rest[..self.rest.len().min(out.len() - filled)];
+            let plain = memchr::memchr(0xff, window).unwrap_or(window.len());
+            out[filled..][..plain].copy_from_slice(&window[..plain]);
+            filled += plain;
+            self.rest = &self.rest[plain..];
+            if filled == out.len() {
+                break;
+            }
+            // A marker may begin with any number of these.
+            let marks = self.rest.iter().take_while(|&&byte| byte == 0xff).count();
+            let restarts = self.starts.len() - 1;
+            let is_due = |code: u8| code == FIRST_RESTART + (restarts % 8) as u8;
+            match self.rest.get(marks) {
+                Some(0) if marks == 1 => {
+                    out[filled] = 0xff;
+                    filled += 1;
+                }
+                Some(&code) if is_due(code) && restarts < self.most_restarts => {
+                    self.starts.push(self.given + filled);
+                }
+                Some(&END_OF_IMAGE) => return Progress::Ended(filled),
+                _ => return Progress::Flawed,
+            }
+            self.rest = &self.rest[marks + 1..];
+        }
+        self.given += filled;
+        Progress::Full
+    }
+}

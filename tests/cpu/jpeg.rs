@@ -1,0 +1,253 @@
+//! Reading and writing JPEGs.
+
+use fastrand::Rng;
+use frameseam::{
+    Area, Color, Composite, Edge, Encoding, ErrorKind, Filter, Fit, Format, Input, Seamcarve,
+    Subsampling, View, WarningKind,
+};
+use image::metadata::Orientation;
+
+use crate::common::jpeg::{
+    Colours, FULL, QUARTER, Recipe, SAMPLINGS, Scans, damaged, oriented, photo, picture,
+};
+use crate::common::{Image, ROCKET, cpu, mutate, tight_limits};
+
+fn psnr(a: &Image, b: &Image) -> f64 {
+    assert_eq!(a.size(), b.size());
+    let pairs = a.pixels.as_flattened().iter().zip(b.pixels.as_flattened());
+    let error: f64 = pairs.map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2)).sum();
+    10.0 * (255.0 * 255.0 * 3.0 * a.pixels.len() as f64 / error).log10()
+}
+
+fn resized(file: &[u8], options: &Composite) -> Image {
+    Image::of(&cpu().composite(file, options).frames().unwrap().value)
+}
+
+fn jpeg(quality: u8) -> Encoding {
+    Encoding::new(Format::Jpeg).quality(quality)
+}
+
+#[test]
+fn every_kind_of_scan_gives_the_same_picture() {
+    let original = photo(213, 141);
+    for sampling in SAMPLINGS {
+        let recipe = Recipe { sampling, ..Recipe::USUAL };
+        let usual = Image::decode(&recipe.write(&original));
+        assert!(psnr(&usual, &original) > 30.0, "{sampling:?}");
+        for scans in [Scans::Optimised, Scans::Progressive, Scans::EachComponent, Scans::Arithmetic]
+        {
+            let file = Recipe { scans, restart_interval: 5, ..recipe }.write(&original);
+            assert_eq!(Image::decode(&file), usual, "{sampling:?}, {scans:?}");
+        }
+    }
+}
+
+#[test]
+fn files_are_libjpegs_byte_for_byte() {
+    for seed in 0..300 {
+        let mut rng = Rng::with_seed(seed);
+        let mut image = picture(&mut rng, 400);
+        image.pixels.iter_mut().for_each(|pixel| pixel[3] = 255);
+        let quality = rng.u8(1..=100);
+        for (subsampling, sampling) in [(Subsampling::Full, FULL), (Subsampling::Quarter, QUARTER)]
+        {
+            let theirs = Recipe { quality, sampling, ..Recipe::USUAL }.write(&image);
+            assert!(image.encode(jpeg(quality).subsampling(subsampling)) == theirs, "seed {seed}");
+        }
+    }
+}
+
+#[test]
+fn colour_is_halved_below_quality_90_unless_that_is_chosen() {
+    let image = photo(40, 30);
+    for (quality, usual) in [(89, Subsampling::Quarter), (90, Subsampling::Full)] {
+        assert_eq!(image.encode(jpeg(quality)), image.encode(jpeg(quality).subsampling(usual)));
+    }
+}
+
+#[test]
+fn a_grey_picture_stays_grey_unless_the_job_colours_it() {
+    let grey = Recipe { colours: Colours::Grey, sampling: FULL, ..Recipe::USUAL };
+    let file = grey.write(&photo(50, 30));
+    let again = cpu().job(&file).encode(jpeg(90)).unwrap().value;
+    assert_eq!(again, grey.write(&Image::decode(&file)));
+
+    let padded = Composite::new().width(50).height(80).fit(Fit::Contain);
+    let on_red = jpeg(90).background(Color::rgba(255, 0, 0, 255));
+    let again = Image::decode(&cpu().composite(&file, &padded).encode(on_red).unwrap().value);
+    assert!(matches!(again.at(25, 3), [250..=255, 0..5, 0..5, 255]));
+}
+
+#[test]
+fn a_side_that_libjpeg_could_not_read_back_is_refused() {
+    let line = vec![200; 4 * 65_501];
+    let write = |width: u32| {
+        cpu().job(Input::rgba(width, 1, &line[..4 * width as usize])).encode(Format::Jpeg)
+    };
+    assert_eq!(Image::decode(&write(65_500).unwrap().value).width, 65_500);
+    let refusal = write(65_501).unwrap_err();
+    assert!(refusal.kind() == ErrorKind::BadOptions && refusal.to_string().contains("65500"));
+}
+
+#[test]
+fn a_file_with_such_a_side_is_still_read() {
+    let mut file = Vec::new();
+    let line = image::RgbImage::from_pixel(65_535, 1, [90; 3].into());
+    image::codecs::jpeg::JpegEncoder::new(&mut file).encode_image(&line).unwrap();
+    assert!(Image::decode(&file).distance(&Image::new(65_535, 1, |_, _| [90, 90, 90, 255])) <= 1);
+}
+
+#[test]
+fn each_orientation_is_brought_upright() {
+    let file = Recipe::USUAL.write(&photo(37, 21));
+    for orientation in 1..=8 {
+        let mut expected = cpu().job(&file).image().unwrap().value;
+        expected.apply_orientation(Orientation::from_exif(orientation).unwrap());
+        assert!(cpu().job(&oriented(&file, orientation)).image().unwrap().value == expected);
+    }
+}
+
+#[test]
+fn a_profile_in_several_parts_is_kept_and_a_missing_part_is_reported() {
+    let profile = [&[7; 16][..], b"RGB ", &[9; 150_000]].concat();
+    let mut png = Vec::new();
+    let mut encoder = image::codecs::png::PngEncoder::new(&mut png);
+    image::ImageEncoder::set_icc_profile(&mut encoder, profile).unwrap();
+    image::RgbImage::new(8, 8).write_with_encoder(encoder).unwrap();
+    let mut file = cpu().job(&png).encode(Format::Jpeg).unwrap().value;
+    assert!(file.len() > 150_000);
+    assert_eq!(cpu().job(&file).encode(Format::Jpeg).unwrap().value, file);
+
+    let name = file.windows(11).rposition(|bytes| bytes == b"ICC_PROFILE").unwrap();
+    file[name] = b'X';
+    let outcome = cpu().job(&file).encode(Format::Jpeg).unwrap();
+    assert!(outcome.value.len() < 1000 && outcome.warnings[0].to_string().contains("profile"));
+}
+
+#[test]
+fn a_shrunk_decode_is_used_from_four_times_down_and_looks_the_same() {
+    // Sides that leave the last pixel of each smaller form only partly filled.
+    let stored = Recipe::USUAL.write(&photo(1281, 857));
+    for orientation in 1..=8 {
+        let file = oriented(&stored, orientation);
+        let whole = Image::decode(&file);
+        let crop = Composite::new().crop(Area::new(37, 203, 801, 613));
+        let jobs = [
+            Composite::new().width(whole.width / 5),
+            Composite::new().width(90).height(90).fit(Fit::Cover),
+            Composite::new().width(50).height(50).fit(Fit::Contain),
+            crop.clone().width(200),
+            crop.width(47).height(30).fit(Fit::Fill),
+        ];
+        for options in jobs {
+            let likeness = psnr(&resized(&file, &options), &whole.resize(&cpu(), &options));
+            assert!((45.0..f64::INFINITY).contains(&likeness), "{likeness} dB for {options:?}");
+        }
+    }
+}
+
+#[test]
+fn other_resizes_start_from_every_pixel() {
+    let whole = Image::decode(ROCKET);
+    let small = Composite::new().width(40);
+    let jobs = [
+        Composite::new().width(161),
+        small.clone().height(200).fit(Fit::Fill),
+        small.clone().filter(Filter::Nearest),
+        small.clone().filter(Filter::Area),
+        small.edge(Edge::Border),
+    ];
+    for options in jobs {
+        assert_eq!(resized(ROCKET, &options), whole.resize(&cpu(), &options), "{options:?}");
+    }
+}
+
+#[test]
+fn a_carve_that_scales_first_shrinks_too_and_its_views_show_its_seams() {
+    let carve = |options: &Seamcarve| cpu().seamcarve(ROCKET, options).frames().unwrap().value;
+    let whole = Image::decode(ROCKET);
+    let scale_only = Seamcarve::new().width(120).height(80).scale_first(true);
+    let likeness = psnr(&Image::of(&carve(&scale_only)), &whole.carve(&cpu(), &scale_only));
+    assert!((45.0..f64::INFINITY).contains(&likeness), "{likeness} dB");
+
+    let square = scale_only.width(80);
+    let result = Image::of(&carve(&square));
+    let film = Image::of(&carve(&square.clone().view(View::Carving))).frames();
+    let last = Image::new(80, 80, |x, y| film.last().unwrap().at(x, y));
+    assert!(film[0] == whole && psnr(&last, &result) > 45.0);
+
+    let masked = square.protect(Area::new(300, 100, 60, 300));
+    assert_eq!(Image::of(&carve(&masked)), whole.carve(&cpu(), &masked));
+}
+
+#[test]
+fn damage_gives_what_came_before_it_and_a_warning() {
+    let original = photo(320, 240);
+    let kinds = [(Scans::Standard, 0), (Scans::Standard, 20), (Scans::Progressive, 0)];
+    for (scans, restart_interval) in kinds {
+        // At quality 90 the zeros happen to make as many blocks as they replace: a valid file.
+        let sound =
+            Recipe { quality: 75, scans, restart_interval, ..Recipe::USUAL }.write(&original);
+        for (name, file) in damaged(&sound, sound.len() * 2 / 3) {
+            let case = format!("{name}, {scans:?}, restarts every {restart_interval}");
+            let outcome = cpu().job(&file).frames().expect(&case);
+            assert_eq!(
+                outcome.warnings.first().map(|w| w.kind()),
+                Some(WarningKind::Damaged),
+                "{case}"
+            );
+            let top = |image: &Image| Image::new(320, 64, |x, y| image.at(x, y));
+            assert!(psnr(&top(&Image::of(&outcome.value)), &top(&original)) > 30.0, "{case}");
+            let refusal = cpu().job(&file).strict(true).frames().unwrap_err();
+            assert_eq!(refusal.kind(), ErrorKind::BadInput, "{case}");
+        }
+    }
+}
+
+#[test]
+fn a_progressive_file_that_is_cut_anywhere_past_its_header_gives_a_picture() {
+    let file = Recipe { scans: Scans::Progressive, ..Recipe::USUAL }.write(&photo(24, 16));
+    let first_scan = file.windows(2).position(|marker| marker == b"\xff\xda").unwrap();
+    for end in first_scan + 16..file.len() {
+        let outcome = cpu().job(&file[..end]).frames().unwrap();
+        assert!(outcome.warnings[0].to_string().contains("cut off"), "at {end}");
+    }
+    let refusal = cpu().job(&file[..first_scan]).frames().unwrap_err();
+    assert!(refusal.to_string().contains("cut off"));
+}
+
+#[test]
+fn what_costs_no_pixel_is_not_damage() {
+    let file = Recipe::USUAL.write(&photo(40, 30));
+    let (header, rest) = file.split_at(20);
+    let with_video = [&file[..], b"\xff\xd8 and what a phone appends"].concat();
+    for odd in [with_video, [header, b"stray", rest].concat()] {
+        assert_eq!(Image::decode(&odd), Image::decode(&file));
+    }
+}
+
+#[test]
+fn endless_scans_are_refused() {
+    let file = Recipe { scans: Scans::Progressive, ..Recipe::USUAL }.write(&photo(24, 16));
+    let last_scan = file.windows(2).rposition(|marker| marker == b"\xff\xda").unwrap();
+    let (body, end) = file.split_at(file.len() - 2);
+    let endless = [body, &body[last_scan..].repeat(200), end].concat();
+    assert!(cpu().job(&endless).frames().unwrap_err().to_string().contains("100 scans"));
+}
+
+#[test]
+fn mutated_files_give_a_picture_or_an_honest_error() {
+    let engine = frameseam::Engine::builder().limits(tight_limits()).build().unwrap();
+    for seed in 0..1500 {
+        let mut rng = Rng::with_seed(seed);
+        let sound = Recipe::random(&mut rng).write(&picture(&mut rng, 60));
+        let file = mutate(&mut rng, &sound);
+        match engine.composite(&file, &Composite::new().width(rng.u32(1..20))).encode(jpeg(70)) {
+            Ok(outcome) => assert_eq!(Image::decode(&outcome.value).width, outcome.width),
+            Err(error) => assert!(
+                matches!(error.kind(), ErrorKind::BadInput | ErrorKind::Limit),
+                "seed {seed}: {error}"
+            ),
+        }
+    }
+}
