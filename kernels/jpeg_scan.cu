@@ -17,69 +17,105 @@
 
 struct Shared {
   Tables tables;
-  // The state in which each thread last left its piece.
-  u32 exits[THREADS];
+  // The states in which each thread last entered and left its piece.
+  u32 entries[THREADS], exits[THREADS];
+  // The lanes of each warp whose pieces are no repeats.
+  u32 fresh_lanes[WARPS];
   u64 sums[WARPS];
   u32 first_wrong;
 };
+__shared__ Shared s;
 
 DEVICE u32 group_count(const JpegScanParams& p) {
   return (p.piece_count + GROUP_PIECES - 1) / GROUP_PIECES;
 }
 
-struct Reading {
-  u32 exit;
-  u64 tally;
-};
+DEVICE u32 exit_of(const JpegScanParams& p, const Piece& piece, u32 entry) {
+  if (piece.is_last()) return INTERVAL_START;
+  Reader reader(p, s.tables, piece, entry);
+  while (reader.has_more()) reader.next();
+  return reader.state();
+}
 
-DEVICE Reading read_piece(const JpegScanParams& p, const Tables& tables, Piece piece, u32 entry) {
-  Reader reader(p, tables, piece, entry);
+DEVICE u64 tally_of(const JpegScanParams& p, const Piece& piece, u32 entry) {
+  Reader reader(p, s.tables, piece, entry);
   u64 differences = 0;
-  u32 blocks = 0;
   while (reader.has_more()) {
     Symbol symbol = reader.next();
-    differences += u64(symbol.is_dc ? symbol.value : 0) << dc_shift(symbol.component);
-    blocks += symbol.ends_block;
+    differences += u64(symbol.dc_difference()) << dc_shift(symbol.component);
   }
-  return {piece.is_last() ? INTERVAL_START : reader.state(), differences + blocks};
+  return differences + reader.blocks;
+}
+
+// Whether a piece has the bytes of the one before, as far on as its symbols may reach.
+DEVICE bool repeats_last(const JpegScanParams& p, const Piece& piece, u32 interval) {
+  if (piece.first_byte == p.intervals[interval].first_byte || piece.is_last()) return false;
+  const u8* own = reinterpret_cast<const u8*>(p.data) + piece.first_byte;
+  const u8* last = own - piece.bytes;
+  for (u32 i = 0; i < piece.bytes + 4; i++)
+    if (own[i] != last[i]) return false;
+  return true;
+}
+
+// Where a picture is flat its bits repeat, and a wrong guess may never fall into step. But a state
+// that passes unchanged through one piece does so through all that repeat it, and can go to them
+// all at once. This gives the thread that has the first repeat of this thread's run, or NONE.
+DEVICE u32 find_first_repeat(bool repeats) {
+  u32 lanes = __ballot_sync(ALL_LANES, repeats);
+  if (lane_id() == 0) s.fresh_lanes[warp_id()] = ~lanes;
+  __syncthreads();
+  if (!repeats) return NONE;
+  u32 warp = warp_id(), fresh = ~lanes & (1u << lane_id()) - 1;
+  while (!fresh && warp > 0) fresh = s.fresh_lanes[--warp];
+  u32 first = 32 * warp + 32 - __clz(fresh);
+  return first < threadIdx.x ? first : NONE;
+}
+
+// The state in which this thread's piece is entered, to judge by the readings so far.
+DEVICE u32 best_entry(u32 first_repeat) {
+  if (first_repeat != NONE && s.entries[first_repeat] == s.exits[first_repeat])
+    return s.exits[first_repeat];
+  return threadIdx.x > 0 ? s.exits[threadIdx.x - 1] : INTERVAL_START;
 }
 
 // Finds the states in which a group's pieces are entered, given the first or else NONE. Gives the
 // rounds that it took. Each settles at least one more thread, so there are at most THREADS.
 //
-// A round's first barrier waits for the exits to be written, and its second for them to be read.
-DEVICE u32 find_entries(const JpegScanParams& p, Shared& s, u32 group, u32 known_entry) {
+// A round's first barrier waits for the states to be read, and its second for them to be written.
+DEVICE u32 find_entries(const JpegScanParams& p, u32 group, u32 known_entry) {
   // Before the first piece of all, this wraps round.
   u32 number = group * GROUP_PIECES + threadIdx.x - LEAD_PIECES;
   bool is_owned = threadIdx.x >= LEAD_PIECES;
   bool reads = number < p.piece_count && (is_owned || known_entry == NONE);
   u32 interval = reads ? interval_of(p, number) : 0;
   Piece piece = reads ? locate(p, number, interval) : Piece{};
+  u32 first_repeat = find_first_repeat(reads && repeats_last(p, piece, interval));
 
-  Reading reading{known_entry == NONE ? INTERVAL_START : known_entry, 0};
-  u32 entry = NONE, offered = INTERVAL_START, rounds = 0;
+  u32 entry = NONE, exit = known_entry == NONE ? INTERVAL_START : known_entry;
+  u32 offered = INTERVAL_START, rounds = 0;
   for (; __syncthreads_or(reads && offered != entry); rounds++) {
-    if (reads && offered != entry) reading = read_piece(p, s.tables, piece, entry = offered);
-    s.exits[threadIdx.x] = reading.exit;
+    if (reads && offered != entry) exit = exit_of(p, piece, entry = offered);
+    s.entries[threadIdx.x] = entry;
+    s.exits[threadIdx.x] = exit;
     __syncthreads();
-    if (threadIdx.x > 0) offered = s.exits[threadIdx.x - 1];
+    offered = best_entry(first_repeat);
   }
 
-  auto [before, total] = prefix_sum(is_owned ? reading.tally : 0, s.sums);
+  u64 tally = reads && is_owned ? tally_of(p, piece, entry) : 0;
+  auto [before, total] = prefix_sum(tally, s.sums);
   if (reads && is_owned) p.starts[number] = {before, entry, interval};
   if (threadIdx.x == LEAD_PIECES) p.groups[group] = {total, entry, s.exits[THREADS - 1]};
   return rounds;
 }
 
 KERNEL guess_groups(const __grid_constant__ JpegScanParams p) {
-  __shared__ Shared s;
   load_tables(p, s.tables);
-  find_entries(p, s, blockIdx.x, NONE);
+  find_entries(p, blockIdx.x, NONE);
 }
 
 // The first of the THREADS groups from `first` on that did not start where the last one ended, or
 // NONE. The barriers wait for the groups to be written, for a vote, and for the lowest to be found.
-DEVICE u32 first_wrong_group(const JpegScanParams& p, Shared& s, u32 first) {
+DEVICE u32 first_wrong_group(const JpegScanParams& p, u32 first) {
   __syncthreads();
   u32 group = first + threadIdx.x;
   bool is_wrong = group < group_count(p) && p.groups[group].entry != p.groups[group - 1].exit;
@@ -91,24 +127,23 @@ DEVICE u32 first_wrong_group(const JpegScanParams& p, Shared& s, u32 first) {
 }
 
 // False if the patience runs out first.
-DEVICE bool redo_wrong_groups(const JpegScanParams& p, Shared& s) {
+DEVICE bool redo_wrong_groups(const JpegScanParams& p) {
   for (u32 first = 1, rounds = 0; first < group_count(p);) {
-    u32 wrong = first_wrong_group(p, s, first);
+    u32 wrong = first_wrong_group(p, first);
     if (wrong == NONE) {
       first += THREADS;
       continue;
     }
     if (rounds > p.patience) return false;
     if (rounds == 0) load_tables(p, s.tables);
-    rounds += find_entries(p, s, wrong, p.groups[wrong - 1].exit);
+    rounds += find_entries(p, wrong, p.groups[wrong - 1].exit);
     first = wrong + 1;
   }
   return true;
 }
 
 KERNEL join_groups(const __grid_constant__ JpegScanParams p) {
-  __shared__ Shared s;
-  if (!redo_wrong_groups(p, s)) *p.refused = true;
+  if (!redo_wrong_groups(p)) *p.refused = true;
   __syncthreads();
   u64 earlier = 0;
   for (u32 first = 0; first < group_count(p); first += THREADS) {
@@ -146,8 +181,7 @@ DEVICE u64 tally_before(const JpegScanParams& p, u32 piece) {
 
 // A thread to a piece. It writes only to blocks of its own interval, whatever its tally says.
 KERNEL write_coefficients(const __grid_constant__ JpegScanParams p) {
-  __shared__ Tables tables;
-  load_tables(p, tables);
+  load_tables(p, s.tables);
   __syncthreads();
   u32 number = blockIdx.x * THREADS + threadIdx.x;
   if (number >= p.piece_count) return;
@@ -156,22 +190,22 @@ KERNEL write_coefficients(const __grid_constant__ JpegScanParams p) {
   u64 tally = tally_before(p, number) - tally_before(p, p.intervals[start.interval].first_piece);
   u32 first_block = start.interval * p.interval_blocks;
   u32 end_block = min(first_block + p.interval_blocks, p.blocks);
-  u32 block = first_block + u32(tally % (1 << BLOCK_BITS));
 
-  Reader reader(p, tables, piece, start.entry);
+  Reader reader(p, s.tables, piece, start.entry);
+  reader.blocks = first_block + u32(tally % (1 << BLOCK_BITS));
   Predictors predictors(tally);
   bool all_are_codes = true;
-  while (reader.has_more() && block < end_block) {
+  while (reader.has_more() && reader.blocks < end_block) {
+    i16* block = p.coefficients + u64(reader.blocks) * 64;
     Symbol symbol = reader.next();
-    i32 dc = predictors.add(symbol.component, symbol.is_dc ? symbol.value : 0);
-    i32 value = symbol.is_dc ? dc : symbol.value;
-    if (value) p.coefficients[u64(block) * 64 + symbol.index] = value;
-    block += symbol.ends_block;
-    all_are_codes &= symbol.is_code;
+    i32 dc = predictors.add(symbol.component, symbol.dc_difference());
+    if (i32 value = symbol.is_dc() ? dc : symbol.value()) block[symbol.index()] = value;
+    all_are_codes &= symbol.meaning != NO_CODE;
   }
 
   // An interval's last block must end in its last byte.
   u64 spare_bits = 8 * u64(piece.bytes_left - piece.bytes) + reader.end - reader.at;
-  bool ends_well = block == end_block ? spare_bits < 8 : block < end_block && !piece.is_last();
+  bool may_go_on = reader.blocks < end_block && !piece.is_last();
+  bool ends_well = reader.blocks == end_block ? spare_bits < 8 : may_go_on;
   if (!all_are_codes || predictors.has_overflowed || !ends_well) *p.refused = true;
 }

@@ -439,10 +439,15 @@ struct CarveParams {
 // before.
 constexpr u32 LEAD_PIECES = 32;
 constexpr u32 GROUP_PIECES = THREADS - LEAD_PIECES;
-// Codes of up to this length take one look.
-constexpr u32 QUICK_BITS = 10;
-constexpr u32 QUICK_CODES = 1 << QUICK_BITS;
-constexpr u32 LONG_LENGTHS = 16 - QUICK_BITS;
+
+// A code is looked up in one step, by the next 16 bits of the scan. Longer codes come later, and
+// 256 of them cannot take much room. So a table goes by 10 of those bits, from MIDDLE_CODES on by
+// 13, and from LONG_CODES on by all 16. These offsets make the three parts follow one another.
+constexpr i32 MIDDLE_CODES = 0xe000;
+constexpr i32 LONG_CODES = 0xfc00;
+constexpr i32 MIDDLE_OFFSET = MIDDLE_CODES / 64 - MIDDLE_CODES / 8;
+constexpr i32 LONG_OFFSET = LONG_CODES / 8 + MIDDLE_OFFSET - LONG_CODES;
+constexpr i32 TABLE_PLACES = 0x10000 + LONG_OFFSET;
 
 // A symbol's meaning is a u16. From its lowest bit: the length of its code and its value together;
 // the length of its value; and the coefficients that it covers, which are 64 if it ends the block.
@@ -452,14 +457,7 @@ constexpr u32 ADVANCE_SHIFT = 9;
 constexpr u16 NO_CODE = 127 << ADVANCE_SHIFT | 1;
 
 struct HuffmanTable {
-  // By the next bits of the scan. Zero if the code is longer.
-  u16 quick[QUICK_CODES];
-  // In the order of their codes.
-  u16 ranked[256];
-  // For each longer length: the first 16 bits that begin no code so short; and what turns a code
-  // of that length into its rank, when added.
-  u32 ends[LONG_LENGTHS];
-  u32 to_rank[LONG_LENGTHS];
+  u16 meanings[TABLE_PLACES];
 };
 
 // The data from one restart marker to the next.
@@ -498,6 +496,7 @@ struct JpegScanParams {
   u32* refused;
   u32 interval_count;
   u32 piece_count;
+  // A whole number of MCUs of one colour, so that pieces repeat where the picture is flat.
   u32 piece_bytes;
   u32 blocks;
   u32 interval_blocks;

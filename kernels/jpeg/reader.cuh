@@ -54,79 +54,92 @@ DEVICE void load_tables(const JpegScanParams& p, Tables& tables) {
     reinterpret_cast<uint4*>(&tables)[i] = reinterpret_cast<const uint4*>(p.tables)[i];
 }
 
-// `bits` begins with the code.
-DEVICE u32 look_up(const HuffmanTable& table, u32 bits) {
-  if (u32 meaning = table.quick[bits >> (32 - QUICK_BITS)]) return meaning;
-  u32 longer = 0;
-  for (u32 i = 0; i < LONG_LENGTHS; i++) longer += bits >> 16 >= table.ends[i];
-  if (longer == LONG_LENGTHS) return NO_CODE;
-  return table.ranked[(bits >> (31 - QUICK_BITS - longer)) + table.to_rank[longer] & 255];
-}
-
 struct Symbol {
-  u32 component;
-  // The coefficient that it sets, if the value is not zero. A DC value is a difference.
-  u32 index;
-  i32 value;
-  bool is_dc, ends_block, is_code;
+  // The scan from its code on.
+  u32 bits;
+  u32 meaning, component;
+  // The index that was next before it.
+  u32 start;
+
+  DEVICE bool is_dc() const { return start == 0; }
+
+  // The coefficient that it sets, unless its value is zero. Like libjpeg, it stops at the last.
+  DEVICE u32 index() const { return min(start + (meaning >> ADVANCE_SHIFT), 64) - 1; }
+
+  // For DC this is a difference. One that begins with a zero is negative.
+  DEVICE i32 value() const {
+    u32 size = meaning % (1 << ADVANCE_SHIFT) >> SIZE_SHIFT;
+    u32 rest = bits << meaning % (1 << SIZE_SHIFT) - size;
+    i32 plain = __funnelshift_l(rest, 0, size);
+    return plain - (~(i32(rest) >> 31) & (1 << size) - 1);
+  }
+
+  // Zero for an AC symbol. A mask keeps the compiler from branching round the value.
+  DEVICE i32 dc_difference() const { return value() & i32(start - 1) >> 31; }
 };
 
 struct Reader {
-  const JpegScanParams& p;
   const Tables& tables;
   // The word that holds the next bit, the one after, and the one after that as memory has it.
-  const u32* words;
   u32 first, second, third;
+  const u32* third_word;
   // In bits from the start of the piece's first word.
   u32 at, end;
-  u32 index, slot;
+  u32 index, first_slot, mcu_blocks;
+  // The components of this block and of those that follow it, round the MCU, in two bits each.
+  u32 order;
+  // Those that it has ended.
+  u32 blocks = 0;
 
   DEVICE Reader(const JpegScanParams& p, const Tables& tables, const Piece& piece, u32 state)
-      : p(p), tables(tables), index(channel(state, 1)), slot(channel(state, 2)) {
+      : tables(tables),
+        index(channel(state, 1)),
+        first_slot(channel(state, 2)),
+        mcu_blocks(p.mcu_blocks) {
     u32 start = piece.first_byte % 4 * 8;
     at = start + channel(state, 0);
     end = start + 8 * piece.bytes;
-    words = p.data + piece.first_byte / 4;
-    first = high_byte_first(__ldg(words + at / 32));
-    second = high_byte_first(__ldg(words + at / 32 + 1));
-    third = __ldg(words + at / 32 + 2);
+    third_word = p.data + piece.first_byte / 4 + at / 32 + 2;
+    first = high_byte_first(__ldg(third_word - 2));
+    second = high_byte_first(__ldg(third_word - 1));
+    third = __ldg(third_word);
+    order = p.components;
+    for (u32 slot = 0; slot < first_slot; slot++) order = turned_order();
   }
 
   static DEVICE u32 high_byte_first(u32 word) { return __byte_perm(word, 0, 0x0123); }
+
+  DEVICE u32 turned_order() const { return order / 4 + order % 4 * (1 << 2 * (mcu_blocks - 1)); }
 
   // Whether another symbol begins in the piece.
   DEVICE bool has_more() const { return at < end; }
 
   // Once none does.
-  DEVICE u32 state() const { return at - end | index << 8 | slot << 16; }
+  DEVICE u32 state() const {
+    return at - end | index << 8 | (first_slot + blocks) % mcu_blocks << 16;
+  }
 
+  // The slowest guess to fall into step sets the pace, one symbol after another. So this has no
+  // branch, and one look into memory lies between a symbol and the next.
   DEVICE Symbol next() {
-    u32 component = p.components >> 2 * slot & 3;
     u32 bits = __funnelshift_l(second, first, at);
-    u32 meaning = look_up(tables.of[component][index != 0], bits);
-    u32 length = meaning % (1 << SIZE_SHIFT);
-    u32 size = meaning % (1 << ADVANCE_SHIFT) >> SIZE_SHIFT;
-    u32 next_index = index + (meaning >> ADVANCE_SHIFT);
-    Symbol symbol{component,  min(next_index - 1, 63), value_of(bits << (length - size), size),
-                  index == 0, next_index >= 64,        meaning != NO_CODE};
-    skip(length);
-    index = symbol.ends_block ? 0 : next_index;
-    if (symbol.ends_block) slot = slot + 1 == p.mcu_blocks ? 0 : slot + 1;
+    i32 middle = i32(bits >> 19) + MIDDLE_OFFSET;
+    i32 place = max(max(i32(bits >> 22), middle), i32(bits >> 16) + LONG_OFFSET);
+    Symbol symbol{bits, tables.of[order % 4][index != 0].meanings[place], order % 4, index};
+    skip(symbol.meaning % (1 << SIZE_SHIFT));
+    index += symbol.meaning >> ADVANCE_SHIFT;
+    bool ends_block = index >= 64;
+    index = ends_block ? 0 : index;
+    order = ends_block ? turned_order() : order;
+    blocks += ends_block;
     return symbol;
   }
 
-  // `bits` begins with the value. One that begins with a zero is negative.
-  static DEVICE i32 value_of(u32 bits, u32 size) {
-    i32 plain = __funnelshift_l(bits, 0, size);
-    return bits >> 31 ? plain : plain + 1 - (1 << size);
-  }
-
   DEVICE void skip(u32 length) {
-    bool leaves_word = at % 32 + length >= 32;
+    bool leaves_word = (at ^ at + length) & 32;
     at += length;
-    if (!leaves_word) return;
-    first = second;
-    second = high_byte_first(third);
-    third = __ldg(words + at / 32 + 2);
+    first = leaves_word ? second : first;
+    second = leaves_word ? high_byte_first(third) : second;
+    if (leaves_word) third = __ldg(++third_word);
   }
 };

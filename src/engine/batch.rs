@@ -6,8 +6,8 @@ use parking_lot::Mutex;
 
 use super::{Engine, Job, gpu};
 
-/// The driver runs kernels from this many streams at once.
-const GPU_WORKERS: usize = 8;
+/// The driver runs kernels from 8 streams at once, and a job spends about half its time on the host.
+const GPU_WORKERS: usize = 16;
 /// How long one of the pool's threads waits for the queue before it leaves the rest to the others.
 /// Whoever holds the queue may be waiting for that very thread.
 const PATIENCE: Duration = Duration::from_secs(1);

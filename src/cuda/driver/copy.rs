@@ -100,7 +100,7 @@ impl Queue<'_> {
         length: usize,
     ) -> Result<PendingCopy> {
         let host = self.pinned(length)?;
-        let stream = self.download_stream();
+        let stream = self.download_stream()?;
         // SAFETY: both streams are ours.
         unsafe { Event::after(self.context(), self.stream())?.hold_back(stream)? };
         self.downloading.borrow_mut().push(from.clone());

@@ -21,7 +21,7 @@ use super::resources::{Resources, Streams};
 use super::status::report;
 use super::texture::{Sampling, Texels, Texture};
 use crate::backend::params::{Address, Mailbox};
-use crate::model::{Result, Watch};
+use crate::model::{Error, Result, Watch};
 
 /// A wait spins this long, since most are short, and then naps.
 const SPIN: Duration = Duration::from_millis(2);
@@ -83,8 +83,9 @@ impl<'a> Queue<'a> {
         self.streams.as_ref().map_or(std::ptr::null_mut(), |streams| streams.work.as_inner())
     }
 
-    pub(super) fn download_stream(&self) -> sys::CUstream {
-        self.streams.as_ref().map_or(std::ptr::null_mut(), |streams| streams.downloads.as_inner())
+    pub(super) fn download_stream(&self) -> Result<sys::CUstream> {
+        let streams = self.streams.as_ref().ok_or_else(|| Error::internal("the job has ended"))?;
+        streams.downloads(self.context()).map(Stream::as_inner)
     }
 
     fn lease(&self, kind: Kind, bytes: usize) -> Result<Lease> {
@@ -205,7 +206,7 @@ impl<'a> Queue<'a> {
         let Some(streams) = self.streams.take() else { return Ok(()) };
         let context = self.context();
         let drain = |stream: &Stream| context.call("drain a stream", || stream.synchronize());
-        let drained = drain(&streams.work).and(drain(&streams.downloads));
+        let drained = drain(&streams.work).and(streams.downloads.get().map_or(Ok(()), drain));
         match drained {
             Ok(()) => self.resources.give_streams(streams),
             Err(_) => context.release("destroy a stream", || drop(streams)),

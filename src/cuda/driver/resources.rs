@@ -1,8 +1,8 @@
 //! What a device's jobs share: its context, and pools of memory and streams.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
-use cust::error::CudaResult;
 use cust::stream::{Stream, StreamFlags};
 use parking_lot::Mutex;
 
@@ -13,7 +13,22 @@ use crate::model::{MemoryStats, Result};
 /// The two streams that a job borrows.
 pub(super) struct Streams {
     pub work: Stream,
-    pub downloads: Stream,
+    /// Made when first needed. Streams share the device's few queues in the order of their making,
+    /// so unused ones would crowd the work onto half of those.
+    pub downloads: OnceCell<Stream>,
+}
+
+impl Streams {
+    pub fn downloads(&self, context: &Context) -> Result<&Stream> {
+        match self.downloads.get() {
+            Some(stream) => Ok(stream),
+            None => new_stream(context).map(|stream| self.downloads.get_or_init(|| stream)),
+        }
+    }
+}
+
+fn new_stream(context: &Context) -> Result<Stream> {
+    context.call("create a stream", || Stream::new(StreamFlags::NON_BLOCKING, None))
 }
 
 pub(crate) struct Resources {
@@ -35,10 +50,7 @@ impl Resources {
         if let Some(streams) = self.idle_streams.lock().pop() {
             return Ok(streams);
         }
-        let stream = || Stream::new(StreamFlags::NON_BLOCKING, None);
-        let both =
-            || -> CudaResult<Streams> { Ok(Streams { work: stream()?, downloads: stream()? }) };
-        self.context.call("create a stream", both)
+        Ok(Streams { work: new_stream(&self.context)?, downloads: OnceCell::new() })
     }
 
     /// The streams must have drained.

@@ -1,8 +1,9 @@
 //! Launches `kernels/jpeg_scan.cu`.
 
 use super::Grid;
-use super::huffman::{ac_table, dc_table};
+use super::huffman;
 use super::unstuff::{Progress, Unstuffer};
+use crate::backend::HuffmanCodes;
 use crate::backend::params::{GROUP_PIECES, HuffmanTable, Interval, JpegScanParams};
 use crate::cpu::libjpeg::{Block, Component};
 use crate::cuda::driver::kernels::jpeg_scan::{GUESS_GROUPS, JOIN_GROUPS, WRITE_COEFFICIENTS};
@@ -16,6 +17,8 @@ const UPLOAD_BYTES: usize = 1 << 20;
 const PADDING_BYTES: usize = 16;
 /// A tally counts no more blocks than this.
 const MOST_BLOCKS: usize = 1 << 28;
+
+type Tables = [[HuffmanTable; 2]; 3];
 
 /// The coefficients of `scan`, which runs on to the end of the file. They are worthless if a kernel
 /// sets `refused`. `None` if the host can already tell that the scan is not for the kernels.
@@ -40,21 +43,18 @@ pub(super) fn decode(
         return Ok(None);
     };
 
-    let piece_bytes = piece_bytes(bounds[interval_count as usize] / grid.mcus() as usize);
+    let piece_bytes = piece_bytes(grid, bounds[interval_count as usize]);
     let intervals = intervals(&bounds, piece_bytes);
     let piece_count = intervals[interval_count as usize].first_piece;
     let group_count = piece_count.div_ceil(GROUP_PIECES);
-    let tables = tables(grid.components);
-    let table_bytes: &[u8] = bytemuck::cast_slice(&tables);
-    let tables_and_intervals =
-        queue.upload(&[table_bytes, bytemuck::cast_slice(&intervals)].concat())?;
+    let Some(lookups) = upload_lookups(queue, grid, &intervals)? else { return Ok(None) };
     let starts = queue.buffer(piece_count as usize)?;
     let groups = queue.buffer(group_count as usize)?;
     let coefficients = queue.zeroed::<Block>(grid.blocks())?;
     let params = JpegScanParams {
         data: data.address().cast(),
-        tables: tables_and_intervals.address().cast(),
-        intervals: tables_and_intervals.address().add(table_bytes.len()).cast(),
+        tables: lookups.address().cast(),
+        intervals: lookups.address().add(size_of::<Tables>()).cast(),
         starts: starts.address(),
         groups: groups.address(),
         coefficients: coefficients.address().cast(),
@@ -85,11 +85,17 @@ fn never_falls_into_step(components: &[Component]) -> bool {
 }
 
 /// Short pieces keep more threads busy, but a guess needs some MCUs to fall into step.
-fn piece_bytes(mean_mcu_bytes: usize) -> u32 {
-    if let Ok(v) = std::env::var("PB") {
-        return v.parse().unwrap();
-    }
-    (2 * mean_mcu_bytes).next_power_of_two().clamp(32, 256) as u32
+fn piece_bytes(grid: &Grid<'_>, scan_bytes: usize) -> u32 {
+    let mean_mcu_bytes = scan_bytes / grid.mcus() as usize;
+    let wanted = mean_mcu_bytes.clamp(32, 256) as u32;
+    // A flat block has two symbols, and both are 0: no change in DC, and the end of the block.
+    let zero_bits = |codes: &HuffmanCodes| {
+        codes.iter().find(|code| code.symbol == 0).map_or(1, |code| code.length)
+    };
+    let blocks = grid.slots.iter().map(|&component| &grid.components[component as usize]);
+    let flat_mcu_bits: u32 = blocks.map(|block| zero_bits(&block.dc) + zero_bits(&block.ac)).sum();
+    let period_bytes = flat_mcu_bits >> flat_mcu_bits.trailing_zeros().min(3);
+    wanted.next_multiple_of(period_bytes)
 }
 
 /// The rounds that one thread after another may take, before the host would have been quicker. A
@@ -147,10 +153,19 @@ fn intervals(bounds: &[usize], piece_bytes: u32) -> Vec<Interval> {
     bounds.iter().map(next).collect()
 }
 
-fn tables(components: &[Component]) -> [[HuffmanTable; 2]; 3] {
-    let mut tables: [[HuffmanTable; 2]; 3] = bytemuck::Zeroable::zeroed();
-    for (tables, component) in tables.iter_mut().zip(components) {
-        *tables = [dc_table(&component.dc), ac_table(&component.ac)];
+/// The tables and then the intervals, in one copy. `None` if the codes fit no table.
+fn upload_lookups(
+    queue: &Queue<'_>,
+    grid: &Grid<'_>,
+    intervals: &[Interval],
+) -> Result<Option<Buffer<u8>>> {
+    let mut host = queue.pinned(size_of::<Tables>() + size_of_val(intervals))?;
+    let (tables, rest) = host.split_at_mut(size_of::<Tables>());
+    rest.copy_from_slice(bytemuck::cast_slice(intervals));
+    let mut each = grid.components.iter().zip(bytemuck::from_bytes_mut::<Tables>(tables));
+    if !each.all(|(component, tables)| huffman::fill(component, tables)) {
+        return Ok(None);
     }
-    tables
+    let lookups = queue.buffer(host.len())?;
+    queue.send(host, &lookups, 0).map(|()| Some(lookups))
 }

@@ -32,9 +32,7 @@ impl<'a> Unstuffer<'a> {
     pub fn fill(&mut self, out: &mut [u8]) -> Progress {
         let mut filled = 0;
         while filled < out.len() {
-            let window = &self.rest[..self.rest.len().min(out.len() - filled)];
-            let plain = memchr::memchr(0xff, window).unwrap_or(window.len());
-            out[filled..][..plain].copy_from_slice(&window[..plain]);
+            let plain = copy_to_mark(self.rest, &mut out[filled..]);
             filled += plain;
             self.rest = &self.rest[plain..];
             if filled == out.len() {
@@ -60,4 +58,28 @@ impl<'a> Unstuffer<'a> {
         self.given += filled;
         Progress::Full
     }
+}
+
+/// Copies bytes up to the first 0xff, or as many as there are or fit, and gives their number. It may
+/// write further. Runs are a few hundred bytes, too short to search and then copy.
+#[inline(always)]
+fn copy_to_mark(from: &[u8], to: &mut [u8]) -> usize {
+    let mut copied = 0;
+    for (from, to) in from.as_chunks::<32>().0.iter().zip(to.as_chunks_mut().0) {
+        *to = *from;
+        if from.iter().fold(false, |any, &byte| any | (byte == 0xff)) {
+            let halves: [u128; 2] = bytemuck::pod_read_unaligned(from);
+            let [low, high] = halves.map(bytes_before_mark);
+            return copied + if low < 16 { low } else { 16 + high };
+        }
+        copied += 32;
+    }
+    let rest = from[copied..].iter().take_while(|&&byte| byte != 0xff);
+    copied + rest.zip(&mut to[copied..]).map(|(from, to)| *to = *from).count()
+}
+
+/// Only 0xff has a top bit that adding one clears. A carry spoils only the bytes after it.
+fn bytes_before_mark(bytes: u128) -> usize {
+    const ONES: u128 = u128::MAX / 255;
+    (bytes & !bytes.wrapping_add(ONES) & ONES << 7).trailing_zeros() as usize / 8
 }

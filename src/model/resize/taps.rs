@@ -55,8 +55,21 @@ struct Kernel {
     filter: Filter,
     /// Pixels that are read, to each that is made.
     ratio: f64,
-    /// Lanczos: the sine and cosine of the turn that its window makes over each number of pixels.
-    turns: Vec<(f64, f64)>,
+    /// Lanczos: the angle that its window turns through over each number of pixels.
+    turns: Vec<Angle>,
+}
+
+struct Angle {
+    radians: f64,
+    sin: f64,
+    cos: f64,
+}
+
+impl Angle {
+    fn new(radians: f64) -> Self {
+        let (sin, cos) = radians.sin_cos();
+        Self { radians, sin, cos }
+    }
 }
 
 impl Kernel {
@@ -66,7 +79,7 @@ impl Kernel {
         let mut kernel = Self { span, filter, ratio, turns: Vec::new() };
         if filter == Filter::Lanczos {
             let reach = kernel.reach();
-            let turn = |pixels: usize| (PI * pixels as f64 / reach).sin_cos();
+            let turn = |pixels: usize| Angle::new(PI * pixels as f64 / reach);
             kernel.turns = (0..=(2.0 * reach).ceil() as usize).map(turn).collect();
         }
         kernel
@@ -115,11 +128,14 @@ impl Kernel {
             }
             // A sine for each tap would take longer than a GPU needs for a whole thumbnail.
             Filter::Lanczos => {
-                let step = PI / reach;
-                let (sin, cos) = (step * distance(pixels.start)).sin_cos();
-                let sines = self.turns.iter().map(|turn| sin * turn.1 + cos * turn.0);
-                weights
-                    .extend(pixels.zip(sines).map(|(x, sine)| lanczos(step * distance(x), sine)));
+                let first = Angle::new(PI * distance(pixels.start) / reach);
+                let weight = |turn: &Angle| {
+                    lanczos(
+                        first.radians + turn.radians,
+                        first.sin * turn.cos + first.cos * turn.sin,
+                    )
+                };
+                weights.extend(self.turns[..pixels.count()].iter().map(weight));
                 if self.span.shrink > 1 {
                     undo_blur(weights, self.span.shrink);
                 }
@@ -144,11 +160,9 @@ fn undo_blur(weights: &mut [f64], shrink: u32) {
 /// The weight at three lobes times `angle` over pi, given that angle's sine.
 fn lanczos(angle: f64, sine: f64) -> f64 {
     let sine_of_triple = sine * (3.0 - 4.0 * sine * sine);
-    match angle.abs() {
-        ..1e-6 => 1.0,
-        ..PI => sine_of_triple * sine / (3.0 * angle * angle),
-        _ => 0.0,
-    }
+    let weight = sine_of_triple * sine / (3.0 * angle * angle);
+    let weight = if angle.abs() < 1e-6 { 1.0 } else { weight };
+    if angle.abs() < PI { weight } else { 0.0 }
 }
 
 /// See `AxisParams`. Taps never reach outside the source.
@@ -170,10 +184,15 @@ impl Axis {
         for ((i, pixels), out) in (0..).zip(reads).zip(axis.weights.chunks_exact_mut(taps)) {
             kernel.weigh(i, pixels.clone(), &mut weights);
             let first = pixels.start.clamp(0, source - taps as i64);
-            let total = weights.iter().sum::<f64>();
-            for (x, weight) in pixels.zip(&weights) {
-                if edge == Edge::Clamp || (0..source).contains(&x) {
-                    out[(x.clamp(0, source - 1) - first) as usize] += (weight / total) as f32;
+            let scale = 1.0 / weights.iter().sum::<f64>();
+            let weights = weights.iter().map(|weight| (weight * scale) as f32);
+            if pixels.start >= 0 && pixels.end <= source {
+                let out = &mut out[(pixels.start - first) as usize..];
+                out.iter_mut().zip(weights).for_each(|(out, weight)| *out = weight);
+            } else {
+                let is_kept = |(x, _): &(i64, f32)| edge == Edge::Clamp || (0..source).contains(x);
+                for (x, weight) in pixels.zip(weights).filter(is_kept) {
+                    out[(x.clamp(0, source - 1) - first) as usize] += weight;
                 }
             }
             axis.first.push(span.pixels().start + first as u32);
