@@ -38,6 +38,9 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
     let each = median(batch)? / BATCH as u32;
     row(name, &format!("thumbnail, in a batch of {BATCH}"), each, &rate(each));
 
+    if bench.on_gpu {
+        compare_backends(bench, name, file)?;
+    }
     let time = bench.verified(|engine| Ok(engine.job(file).encode(Format::Jpeg)?.value))?;
     row(name, "at full size", time, "");
     let carve = |options: &Seamcarve| {
@@ -53,6 +56,19 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
             "",
         );
     }
+    Ok(())
+}
+
+/// How well `auto` chooses on an engine whose GPU is running.
+fn compare_backends(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
+    let half = Composite::new().width(Length::Percent(50.0));
+    let halve = |engine: &Engine| Ok(engine.composite(file, &half).encode(Format::Jpeg)?);
+    let auto = Engine::builder().expected_jobs(usize::MAX, 1).build()?;
+    let cpu = median(|| halve(&bench.oracle))?;
+    let cuda = median(|| halve(&bench.engine))?;
+    let chosen = halve(&auto)?.backend;
+    let note = format!("{cpu:.2?} on cpu and {cuda:.2?} on cuda; auto takes {chosen}");
+    row(name, "to half size, by auto", median(|| halve(&auto))?, &note);
     Ok(())
 }
 

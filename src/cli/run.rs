@@ -49,6 +49,7 @@ impl<'a> Runner<'a> {
         let clean_up = CleanUp::new()?;
         let engine = Engine::builder()
             .backend(args.backend)
+            .expected_jobs(args.inputs.len(), workers(args))
             .device(args.device)
             .lzw(args.lzw)
             .limits(args.limits.limits())
@@ -116,8 +117,7 @@ impl<'a> Runner<'a> {
             }
         };
         std::thread::scope(|scope| {
-            (1..count.min(rayon::current_num_threads()).min(MOST_WORKERS))
-                .for_each(|_| drop(scope.spawn(worker)));
+            (1..workers(self.args)).for_each(|_| drop(scope.spawn(worker)));
             worker();
         });
         self.bar.finish_and_clear();
@@ -127,6 +127,10 @@ impl<'a> Runner<'a> {
     pub fn encoding(&self, format: Format) -> Encoding {
         self.args.encoding.0.format(format)
     }
+}
+
+fn workers(args: &CommonArgs) -> usize {
+    args.inputs.len().min(rayon::current_num_threads()).min(MOST_WORKERS)
 }
 
 fn ends_the_run(error: &(dyn std::error::Error + 'static)) -> bool {

@@ -24,11 +24,6 @@ use crate::backend::Backend;
 use crate::model::{Encoding, Format, Result, Rows, Watch};
 use crate::stream::{Header, HostBatch, Output};
 
-/// Whether [`write`] needs whole frames on the host for this format.
-pub(crate) fn downloads(format: Format) -> bool {
-    !matches!(format, Format::Gif | Format::Jpeg)
-}
-
 /// Writes all frames as one file.
 pub(crate) fn write<B: Backend>(
     output: &mut Output<'_, B>,

@@ -10,12 +10,32 @@ use crate::backend::Backend;
 use crate::encode::{self, Atlas};
 use crate::model::{Depth, Encoding, Error, Format, Frame, Limits, Result, SeamMap, Shape, Sheet};
 
+/// How a job's frames leave its backend.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Delivery {
+    /// Whole frames go to the host.
+    Frames,
+    /// Something much smaller does, such as palette indices.
+    Digest,
+    /// The backend codes them as JPEG.
+    Jpeg,
+}
+
+impl Delivery {
+    fn of_file(format: Format) -> Self {
+        match format {
+            Format::Gif => Self::Digest,
+            Format::Jpeg => Self::Jpeg,
+            _ => Self::Frames,
+        }
+    }
+}
+
 pub(super) trait Destination<'a>: Sized {
     type Value;
 
-    /// Whether whole frames must reach the host.
-    fn downloads(&self) -> bool {
-        true
+    fn delivery(&self) -> Delivery {
+        Delivery::Frames
     }
 
     /// Refuses, before any work, an output that cannot be delivered. `None` is several frames.
@@ -42,8 +62,8 @@ pub(super) struct File<'w>(pub Encoding, pub Resumable<'w>);
 impl<'a> Destination<'a> for File<'_> {
     type Value = ();
 
-    fn downloads(&self) -> bool {
-        encode::downloads(self.0.format)
+    fn delivery(&self) -> Delivery {
+        Delivery::of_file(self.0.format)
     }
 
     fn check(&self, frames: Option<usize>) -> Result<()> {
@@ -68,8 +88,8 @@ pub(super) struct Bytes(pub Encoding);
 impl<'a> Destination<'a> for Bytes {
     type Value = Vec<u8>;
 
-    fn downloads(&self) -> bool {
-        encode::downloads(self.0.format)
+    fn delivery(&self) -> Delivery {
+        Delivery::of_file(self.0.format)
     }
 
     fn check(&self, frames: Option<usize>) -> Result<()> {
@@ -115,8 +135,8 @@ pub(super) struct Stills<'c> {
 impl<'a> Destination<'a> for Stills<'_> {
     type Value = ();
 
-    fn downloads(&self) -> bool {
-        self.encoding.format != Format::Jpeg
+    fn delivery(&self) -> Delivery {
+        if self.encoding.format == Format::Jpeg { Delivery::Jpeg } else { Delivery::Frames }
     }
 
     fn check(&self, _: Option<usize>) -> Result<()> {
@@ -211,8 +231,8 @@ pub(super) struct Map;
 impl<'a> Destination<'a> for Map {
     type Value = SeamMap;
 
-    fn downloads(&self) -> bool {
-        false
+    fn delivery(&self) -> Delivery {
+        Delivery::Digest
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(SeamMap, Shape)> {

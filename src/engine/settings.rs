@@ -40,6 +40,14 @@ impl EngineBuilder {
         Self { backend, ..self }
     }
 
+    /// For a program that will run `count` jobs, `at_once` of them side by side, and then end.
+    /// [`Backend::Auto`] can then tell from the first whether CUDA is worth starting for all.
+    pub fn expected_jobs(mut self, count: usize, at_once: usize) -> Self {
+        self.gpu.expected_jobs = count;
+        self.gpu.jobs_at_once = at_once.max(1);
+        self
+    }
+
     /// Which GPU to use, by its place in [`devices`](crate::devices). Default: 0.
     pub fn device(mut self, device: u32) -> Self {
         self.gpu.device = device;

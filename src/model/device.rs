@@ -22,6 +22,9 @@ pub(crate) struct GpuSettings {
     pub device: u32,
     pub device_memory: Option<u64>,
     pub pinned_memory: u64,
+    /// The jobs that the program has announced, and how many of them run side by side.
+    pub expected_jobs: usize,
+    pub jobs_at_once: usize,
     pub multiprocessors: u32,
     pub lzw: Lzw,
 }
@@ -32,6 +35,8 @@ impl Default for GpuSettings {
             device: 0,
             device_memory: None,
             pinned_memory: 4 << 30,
+            expected_jobs: 0,
+            jobs_at_once: 1,
             multiprocessors: u32::MAX,
             lzw: Lzw::Auto,
         }

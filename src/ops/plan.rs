@@ -13,11 +13,19 @@ pub(crate) struct Plan {
     /// Whether the output is a picture of a carve's work, and so has a length of its own.
     pub is_view: bool,
     pub searches: Vec<Search>,
+    /// The first operation will ask its input to be this many times smaller.
+    pub spare_factor: u32,
 }
 
 impl Plan {
     pub fn new(operations: &[Operation], input: Shape, limits: &Limits) -> Result<Self> {
-        let mut plan = Self { output: input, is_view: false, searches: Vec::new() };
+        let spare_factor = match operations.first() {
+            Some(Operation::Composite(options)) => composite::layout(options, input, limits)?
+                .spare_factor(options.filter, options.edge),
+            Some(Operation::Seamcarve(options)) => options.spare_factor(input, limits)?,
+            None => 1,
+        };
+        let mut plan = Self { output: input, is_view: false, searches: Vec::new(), spare_factor };
         for operation in operations {
             plan.output = match operation {
                 Operation::Composite(options) => {

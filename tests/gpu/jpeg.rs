@@ -84,7 +84,7 @@ fn baseline_files_need_nothing_of_the_host() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn other_kinds_need_only_their_scans_read_there() {
+fn progressive_files_and_their_like_need_only_their_scans_read_on_the_host() {
     for scans in [Scans::Progressive, Scans::EachComponent, Scans::Arithmetic] {
         let file = Recipe { scans, ..Recipe::USUAL }.write(&photo(131, 77));
         assert_eq!(host_stages(&gpu(), &file), ["host scans"]);
@@ -93,7 +93,7 @@ fn other_kinds_need_only_their_scans_read_there() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn cmyk_and_files_whose_components_share_their_codes_are_left_to_it() {
+fn cmyk_and_files_whose_components_share_their_codes_are_left_to_the_host() {
     let rgb = Recipe { colours: Colours::Rgb, ..Recipe::USUAL }.write(&photo(131, 77));
     for file in [&rgb[..], include_bytes!("../data/cmyk.jpg")] {
         assert_eq!(host_stages(&gpu(), file), ["host decode"]);
@@ -102,8 +102,15 @@ fn cmyk_and_files_whose_components_share_their_codes_are_left_to_it() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn the_host_decodes_if_the_frame_fits_under_the_cap_but_not_its_coefficients() {
+    let engine = builder().device_memory(5 << 19).build().unwrap();
+    assert_eq!(host_stages(&engine, ROCKET), ["host decode"]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn scans_that_are_slow_to_fall_into_step_stay_on_the_gpu() {
-    let side = 400 + cases(2000) as u32;
+    let side = 400 + cases(1200) as u32;
     let mut rng = Rng::with_seed(1);
     let subject = photo(side / 2, side / 2);
     let on_white = Image::new(side, side, |x, y| match (x.checked_sub(99), y.checked_sub(99)) {

@@ -18,8 +18,10 @@ use crate::model::{ErrorKind, Result};
 pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<GpuFrames> {
     match by_kernels(queue, jpeg) {
         Ok(Some(frame)) => return Ok(frame),
-        Err(error) if error.kind() != ErrorKind::BadInput => return Err(error),
-        _ => {}
+        Ok(None) => {}
+        // The host may yet save part of a bad file, and needs no room for coefficients here.
+        Err(error) if matches!(error.kind(), ErrorKind::BadInput | ErrorKind::OutOfMemory) => {}
+        Err(error) => return Err(error),
     }
     let frame =
         queue.watch.stage("host decode", || crate::cpu::jpeg_read::decode(jpeg, &queue.watch))?;

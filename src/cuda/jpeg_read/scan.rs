@@ -15,6 +15,9 @@ use crate::model::Result;
 const UPLOAD_BYTES: usize = 1 << 20;
 /// A thread reads this far past the end of its piece, at most.
 const PADDING_BYTES: usize = 16;
+/// The worst data has every piece read in each of a group's rounds. On a card with a watchdog, which
+/// may be slow, a scan of this length still leaves that well within its two seconds.
+const MOST_WATCHED_BYTES: usize = 8 << 20;
 /// A tally counts no more blocks than this.
 const MOST_BLOCKS: usize = 1 << 28;
 
@@ -29,8 +32,12 @@ pub(super) fn decode(
     scan: &[u8],
     refused: &Inbox<u32>,
 ) -> Result<Option<Buffer<Block>>> {
+    let most_bytes = match queue.context().abilities.watchdog {
+        true => MOST_WATCHED_BYTES,
+        false => i32::MAX as usize,
+    };
     // A block takes two bits at least.
-    let sizes_fit = grid.blocks() <= 4 * scan.len() && scan.len() < i32::MAX as usize;
+    let sizes_fit = (grid.blocks().div_ceil(4)..most_bytes).contains(&scan.len());
     if !sizes_fit || never_falls_into_step(grid.components) {
         return Ok(None);
     }

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use super::saving::saving;
 use crate::cuda::Gpu;
 use crate::engine::Backend;
+use crate::engine::destination::Delivery;
 use crate::engine::fallback::warn_of_move;
 use crate::engine::run::{Feed, Opened, needs_a_gpu};
 use crate::model::{Error, ErrorKind, GpuSettings, MemoryStats, Result};
@@ -25,8 +26,15 @@ pub(in crate::engine) struct Choice {
     gpu: OnceLock<Arc<Gpu>>,
     /// When the GPU last failed, and why. It stays locked while the GPU starts.
     last_failure: Mutex<Option<(Instant, Error)>>,
-    /// Seconds that a started GPU would have saved so far.
-    forgone: Mutex<f64>,
+    past: Mutex<Past>,
+}
+
+/// The jobs that have had a choice.
+#[derive(Default)]
+struct Past {
+    jobs: usize,
+    /// Seconds that a started GPU would have saved them.
+    forgone: f64,
 }
 
 /// Where a job is to run.
@@ -40,7 +48,7 @@ pub(super) enum Place<'c> {
 impl Choice {
     pub fn new(backend: Backend, settings: GpuSettings) -> Self {
         let gpu = OnceLock::new();
-        Self { backend, settings, gpu, last_failure: Mutex::default(), forgone: Mutex::new(0.0) }
+        Self { backend, settings, gpu, last_failure: Mutex::default(), past: Mutex::default() }
     }
 
     /// The GPU, if it has started and is not known to be out of order.
@@ -89,7 +97,7 @@ impl Choice {
         &self,
         job: &Opened<'_>,
         plan: &Plan,
-        downloads: bool,
+        delivery: Delivery,
     ) -> Result<Place<'_>> {
         if self.backend == Backend::Cuda || matches!(job.feed, Feed::Device(..)) {
             return self.require().map(Place::Gpu);
@@ -97,14 +105,18 @@ impl Choice {
         if self.backend == Backend::Cpu {
             return Ok(Place::Cpu);
         }
-        let usual = saving(job, plan, downloads, true);
+        let together = self.settings.jobs_at_once;
+        let usual = saving(job, plan, delivery, together, true);
         if !self.is_worth_it(usual) {
             return Ok(Place::Cpu);
         }
         Ok(match self.available() {
             Ok(gpu) => {
-                let saved =
-                    if gpu.has_teams() { usual } else { saving(job, plan, downloads, false) };
+                let saved = if gpu.has_teams() {
+                    usual
+                } else {
+                    saving(job, plan, delivery, together, false)
+                };
                 Duration::try_from_secs_f64(saved)
                     .map_or(Place::Cpu, |saved| Place::GpuIfItWorks(gpu, saved))
             }
@@ -121,9 +133,13 @@ impl Choice {
 
     /// Whether a job that would save so many seconds should have the GPU, even if that must start.
     fn is_worth_it(&self, saving: f64) -> bool {
-        let mut forgone = self.forgone.lock();
-        *forgone += saving.max(0.0);
-        saving > 0.0 && (*forgone > START || self.gpu.get().is_some())
+        let mut past = self.past.lock();
+        past.jobs += 1;
+        past.forgone += saving.max(0.0);
+        // Jobs that have been announced are taken to be like those so far.
+        let in_all =
+            past.forgone * (self.settings.expected_jobs as f64 / past.jobs as f64).max(1.0);
+        saving > 0.0 && (in_all > START || self.gpu.get().is_some())
     }
 
     pub fn start(&self) -> Result<()> {

@@ -47,7 +47,7 @@ pub(super) fn run<'a, D: Destination<'a>>(
 ) -> Result<Outcome<D::Value>> {
     let engine = job.engine.clone();
     let mut terms = Terms::default();
-    let (gpu, spare) = match engine.0.choice.choose(&job, plan, destination.downloads())? {
+    let (gpu, spare) = match engine.0.choice.choose(&job, plan, destination.delivery())? {
         Place::Cpu => return job.run_on_cpu(&mut destination),
         Place::Gpu(gpu) => (gpu, None),
         Place::GpuIfItWorks(gpu, saving) => {

@@ -1,5 +1,8 @@
 //! Estimates what the GPU saves a job.
 
+use crate::decode::Selected;
+use crate::decode::jpeg::Photo;
+use crate::engine::destination::Delivery;
 use crate::engine::run::{Feed, Opened};
 use crate::model::{Method, Shape};
 use crate::ops::Plan;
@@ -8,30 +11,47 @@ use crate::ops::Plan;
 /// but the CPU's loss grows with the stream.
 const LIKELY_FRAMES: usize = 1000;
 
-/// Seconds that a warm GPU saves a job, which `downloads` whole frames or not. The rates were
-/// measured on an H200 and its host.
-pub(super) fn saving(job: &Opened<'_>, plan: &Plan, downloads: bool, has_teams: bool) -> f64 {
+/// Seconds that a warm GPU saves a program by taking a job, if it runs so many `together`. The rates
+/// were measured on an H200 and its host.
+pub(super) fn saving(
+    job: &Opened<'_>,
+    plan: &Plan,
+    delivery: Delivery,
+    together: usize,
+    has_teams: bool,
+) -> f64 {
     let threads = job.watch.threads.count() as f64;
     let frames = job.input().count().unwrap_or(LIKELY_FRAMES);
     let pixels = |size: Shape| size.pixels() as f64 * frames as f64;
-
-    // Pixels that the CPU backend cannot skip as unchanged, and pixels that would cross the bus.
-    let patches = match &job.feed {
-        Feed::Host(selected) => selected.lzw_data(),
+    let input = pixels(job.input().size);
+    let selected = match &job.feed {
+        Feed::Host(selected) => Some(selected),
         Feed::Device(..) => None,
     };
-    let (mut changing, mut copied) = match patches {
-        Some(patches) => (patches.map(|patch| patch.pixels as f64).sum(), 0.0),
-        None => (pixels(job.input().size), pixels(job.input().size)),
-    };
-    if downloads {
-        copied += pixels(plan.output);
-    } else {
-        // Mapping to a palette costs the CPU about as much again.
-        changing *= 2.0;
+
+    // Pixels that the CPU backend cannot skip as unchanged, and pixels that would cross the bus.
+    let (mut changing, mut copied) = (input, input);
+    let mut cpu = 0.0;
+    let mut gpu = 2e-4;
+    if let Some(patches) = selected.and_then(Selected::lzw_data) {
+        changing = patches.map(|patch| patch.pixels as f64).sum();
+        copied = 0.0;
+    } else if let Some(photo) = selected.and_then(Selected::photo) {
+        changing = input / f64::from(plan.spare_factor.pow(2));
+        copied = 0.0;
+        cpu += decoding_saving(photo, input, changing) / together as f64;
     }
-    let mut cpu = changing * 6e-9 / threads;
-    let mut gpu = 2e-4 + copied * 0.4e-9;
+    match delivery {
+        Delivery::Frames => copied += pixels(plan.output),
+        // Mapping to a palette costs the CPU about as much again.
+        Delivery::Digest => changing *= 2.0,
+        Delivery::Jpeg => {
+            cpu += pixels(plan.output) * 15e-9 / threads;
+            gpu += frames as f64 * 7e-5 + pixels(plan.output) * 0.2e-9;
+        }
+    }
+    cpu += changing * 6e-9 / threads;
+    gpu += copied * 0.4e-9;
 
     for search in plan.searches.iter().filter(|search| search.pictures(frames) > 0) {
         let searched = search.searched(frames) as f64;
@@ -45,4 +65,14 @@ pub(super) fn saving(job: &Opened<'_>, plan: &Plan, downloads: bool, has_teams: 
         gpu += search.seams() as f64 * 1e-5 + searched * alone.max(1e-11);
     }
     cpu - gpu
+}
+
+/// The same for a JPEG of so many pixels, of which so many are `made`. The host decodes one file on
+/// one thread, and must read the scans of any but a baseline file in either case.
+fn decoding_saving(photo: &Photo<'_>, pixels: f64, made: f64) -> f64 {
+    let scans = match photo.is_baseline {
+        true => photo.bytes() as f64 * 14e-9 - 1.5e-4,
+        false => pixels * -1e-9,
+    };
+    scans + made * 12e-9
 }
