@@ -47,7 +47,7 @@ pub(super) fn saving(
         Delivery::Digest => changing *= 2.0,
         Delivery::Jpeg => {
             cpu += pixels(plan.output) * 15e-9 / threads;
-            gpu += frames as f64 * 7e-5 + pixels(plan.output) * 0.2e-9;
+            gpu += (frames - 1) as f64 * 7e-5 + pixels(plan.output) * 0.2e-9;
         }
     }
     cpu += changing * 6e-9 / threads;
@@ -71,8 +71,10 @@ pub(super) fn saving(
 /// one thread, and must read the scans of any but a baseline file in either case.
 fn decoding_saving(photo: &Photo<'_>, pixels: f64, made: f64) -> f64 {
     let scans = match photo.is_baseline {
-        true => photo.bytes() as f64 * 14e-9 - 1.5e-4,
+        true => photo.bytes() as f64 * 14e-9,
         false => pixels * -1e-9,
     };
-    scans + made * 12e-9
+    // A small picture is over before more threads have woken to help with its other stages.
+    let waking = (pixels * 25e-9).min(4e-4);
+    scans + made * 12e-9 + waking
 }
