@@ -1,8 +1,8 @@
 // Decodes the Huffman codes of a baseline JPEG's scan into coefficients, all over it at once.
 //
 // The scan is cut into pieces, and a thread takes one. It cannot know in what state the decoder
-// enters its piece, but a wrong guess soon falls into step with the true reading (Klein and
-// Wiseman, 2003; Weissenberger and Schmidt, 2021). So there are three kernels:
+// enters its piece, but a wrong guess soon falls into step with the true reading (Weissenberger and
+// Schmidt, 2021). So there are three kernels:
 //
 // 1. `guess_groups`: each thread reads its piece from a guess, and then again from where its
 //    neighbour left off, until no thread of the block has anything new to go by. The block's first

@@ -11,9 +11,6 @@
 constexpr u32 LEAD_THREADS = RUN_THREADS - RUN_BLOCKS;
 static_assert(LEAD_THREADS >= 6 && RUN_BLOCKS % 6 == 0, "an MCU has up to 6 blocks");
 
-constexpr u32 END_OF_BLOCK = 0;
-constexpr u32 SIXTEEN_ZEROS = 0xf0;
-
 // An odd number of words, so that threads reach different banks.
 using Coefficients = i16[66];
 

@@ -435,6 +435,10 @@ struct CarveParams {
 
 // ---- jpeg_scan.cu
 
+// The two AC symbols that have no value.
+constexpr u8 END_OF_BLOCK = 0;
+constexpr u8 SIXTEEN_ZEROS = 0xf0;
+
 // A block of threads owns a group of the scan's pieces. Its first threads go over the pieces
 // before.
 constexpr u32 LEAD_PIECES = 32;

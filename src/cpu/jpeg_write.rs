@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::frames::HostFrames;
 use super::pixel::{OPAQUE, channel, over};
-use crate::backend::params::{JpegWriteFormat, JpegWriteTables};
+use crate::backend::params::{END_OF_BLOCK, JpegWriteFormat, JpegWriteTables, SIXTEEN_ZEROS};
 use crate::backend::{Bits, ZIGZAG};
 use crate::model::{Result, Rows, Watch};
 
@@ -212,8 +212,6 @@ impl Run {
     /// `block` has a difference in place of its DC value.
     #[inline(always)]
     fn code_block(&mut self, block: &[i16; 64], tables: &JpegWriteTables) {
-        const END_OF_BLOCK: usize = 0;
-        const SIXTEEN_ZEROS: usize = 0xf0;
         self.code_value(&tables.dc, block[0]);
         let is_set = |at: usize| u64::from(block[at] != 0) << at;
         let mut others = (0..64).map(is_set).fold(0, |all, bit| all | bit) >> 1;
@@ -222,11 +220,11 @@ impl Run {
             let zeros = others.trailing_zeros() as usize;
             others >>= zeros + 1;
             at += zeros + 1;
-            (0..zeros / 16).for_each(|_| self.code_value(&tables.ac[SIXTEEN_ZEROS..], 0));
+            (0..zeros / 16).for_each(|_| self.code_value(&tables.ac[SIXTEEN_ZEROS.into()..], 0));
             self.code_value(&tables.ac[zeros % 16 * 16..], block[at]);
         }
         if at < 63 {
-            self.code_value(&tables.ac[END_OF_BLOCK..], 0);
+            self.code_value(&tables.ac[END_OF_BLOCK.into()..], 0);
         }
     }
 

@@ -69,7 +69,8 @@ fn mutated_files_decode_alike_or_are_refused_alike() {
 #[test]
 #[ignore = "needs a GPU"]
 fn baseline_files_need_nothing_of_the_host() {
-    let (engine, image) = (gpu(), photo(331, 203));
+    let engine = gpu();
+    let image = photo(331, 203);
     assert_eq!(host_stages(&engine, ROCKET), [""; 0]);
     for sampling in SAMPLINGS {
         let kinds = [(Scans::Standard, 0), (Scans::Optimised, 1), (Scans::Standard, 9)];
@@ -80,6 +81,26 @@ fn baseline_files_need_nothing_of_the_host() {
     }
     let grey = Recipe { colours: Colours::Grey, ..Recipe::USUAL }.write(&image);
     assert_eq!(host_stages(&engine, &grey), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn the_habits_of_cameras_keep_no_file_from_the_gpu() {
+    // Four intervals, and so three restart markers.
+    let file = Recipe { restart_interval: 3, ..Recipe::USUAL }.write(&photo(48, 64));
+    let at = |marker: &[u8]| file.windows(2).position(|bytes| bytes == marker).unwrap();
+    let (body, end) = file.split_at(file.len() - 2);
+    let (before_restart, after) = file.split_at(at(b"\xff\xd1"));
+    let habits = [
+        ("a last restart", [body, b"\xff\xd3", end].concat()),
+        ("fill bytes", [before_restart, b"\xff\xff", after].concat()),
+        ("an appended video", [&file[..], &[0xff; 3000]].concat()),
+        ("no codes", [&file[..at(b"\xff\xc4")], &file[at(b"\xff\xdd")..]].concat()),
+    ];
+    for (habit, odd) in habits {
+        assert_eq!(host_stages(&gpu(), &odd), [""; 0], "{habit}");
+        assert_eq!(Image::decode(&odd), Image::decode(&file), "{habit}");
+    }
 }
 
 #[test]

@@ -2,11 +2,9 @@
 
 use crate::backend::HuffmanCodes;
 use crate::backend::params::{
-    ADVANCE_SHIFT, HuffmanTable, LONG_OFFSET, MIDDLE_OFFSET, NO_CODE, SIZE_SHIFT,
+    ADVANCE_SHIFT, HuffmanTable, LONG_OFFSET, MIDDLE_OFFSET, NO_CODE, SIXTEEN_ZEROS, SIZE_SHIFT,
 };
 use crate::cpu::libjpeg::Component;
-
-const SIXTEEN_ZEROS: u8 = 0xf0;
 
 /// Fills in a component's tables for DC and for AC. False if its codes do not fit, which can only
 /// be if they leave many bit patterns unused.

@@ -119,11 +119,11 @@ fn upload_coefficients(
 ) -> Result<Buffer<Block>> {
     let coefficients = queue.buffer(grid.blocks())?;
     let row_blocks = grid.mcus_across as usize * grid.slots.len();
-    let piece_rows = (PIECE_BYTES / size_of::<Block>()).div_ceil(row_blocks);
-    for top in (0..grid.mcus_down).step_by(piece_rows) {
+    let rows_at_once = (PIECE_BYTES / size_of::<Block>()).div_ceil(row_blocks);
+    for top in (0..grid.mcus_down).step_by(rows_at_once) {
         queue.watch.check()?;
         let mut host =
-            queue.pinned(piece_rows.min((grid.mcus_down - top) as usize) * row_blocks)?;
+            queue.pinned(rows_at_once.min((grid.mcus_down - top) as usize) * row_blocks)?;
         for (mcu_row, blocks) in (top..).zip(host.chunks_mut(row_blocks)) {
             interleave(grid, decoder, mcu_row, blocks)?;
         }

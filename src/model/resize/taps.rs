@@ -50,7 +50,7 @@ impl Span {
 }
 
 /// A filter, laid over the pixels that are read.
-struct Kernel {
+struct Stencil {
     span: Span,
     filter: Filter,
     /// Pixels that are read, to each that is made.
@@ -72,17 +72,17 @@ impl Angle {
     }
 }
 
-impl Kernel {
+impl Stencil {
     fn new(span: Span, filter: Filter) -> Self {
         let filter = if span.source == span.scaled { Filter::Nearest } else { filter };
         let ratio = span.ratio() / f64::from(span.shrink);
-        let mut kernel = Self { span, filter, ratio, turns: Vec::new() };
+        let mut stencil = Self { span, filter, ratio, turns: Vec::new() };
         if filter == Filter::Lanczos {
-            let reach = kernel.reach();
+            let reach = stencil.reach();
             let turn = |pixels: usize| Angle::new(PI * pixels as f64 / reach);
-            kernel.turns = (0..=(2.0 * reach).ceil() as usize).map(turn).collect();
+            stencil.turns = (0..=(2.0 * reach).ceil() as usize).map(turn).collect();
         }
-        kernel
+        stencil
     }
 
     /// How far from an output pixel's centre the area or Lanczos filter has weight.
@@ -129,12 +129,8 @@ impl Kernel {
             // A sine for each tap would take longer than a GPU needs for a whole thumbnail.
             Filter::Lanczos => {
                 let first = Angle::new(PI * distance(pixels.start) / reach);
-                let weight = |turn: &Angle| {
-                    lanczos(
-                        first.radians + turn.radians,
-                        first.sin * turn.cos + first.cos * turn.sin,
-                    )
-                };
+                let sine = |turn: &Angle| first.sin * turn.cos + first.cos * turn.sin;
+                let weight = |turn: &Angle| lanczos(first.radians + turn.radians, sine(turn));
                 weights.extend(self.turns[..pixels.count()].iter().map(weight));
                 if self.span.shrink > 1 {
                     undo_blur(weights, self.span.shrink);
@@ -157,7 +153,7 @@ fn undo_blur(weights: &mut [f64], shrink: u32) {
     }
 }
 
-/// The weight at three lobes times `angle` over pi, given that angle's sine.
+/// The weight where the window, which runs from -pi to pi, is at `angle`. It needs that angle's sine.
 fn lanczos(angle: f64, sine: f64) -> f64 {
     let sine_of_triple = sine * (3.0 - 4.0 * sine * sine);
     let weight = sine_of_triple * sine / (3.0 * angle * angle);
@@ -174,15 +170,15 @@ pub(crate) struct Axis {
 
 impl Axis {
     pub fn new(span: Span, filter: Filter, edge: Edge) -> Self {
-        let kernel = Kernel::new(span, filter);
-        let reads: Vec<Range<i64>> = (0..span.size).map(|i| kernel.pixels(i)).collect();
+        let stencil = Stencil::new(span, filter);
+        let reads: Vec<Range<i64>> = (0..span.size).map(|i| stencil.pixels(i)).collect();
         let source = span.pixels().len() as i64;
         let widest = reads.iter().map(|pixels| pixels.end - pixels.start).max();
         let taps = widest.unwrap_or(1).min(source) as usize;
         let mut axis = Self { first: Vec::new(), weights: vec![0.0; taps * reads.len()], taps };
         let mut weights = Vec::new();
         for ((i, pixels), out) in (0..).zip(reads).zip(axis.weights.chunks_exact_mut(taps)) {
-            kernel.weigh(i, pixels.clone(), &mut weights);
+            stencil.weigh(i, pixels.clone(), &mut weights);
             let first = pixels.start.clamp(0, source - taps as i64);
             let scale = 1.0 / weights.iter().sum::<f64>();
             let weights = weights.iter().map(|weight| (weight * scale) as f32);
