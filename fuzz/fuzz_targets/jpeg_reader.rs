@@ -9,7 +9,7 @@ use frameseam::{Backend, Composite, Engine, ErrorKind, Format, Length, Limits};
 
 static ENGINES: LazyLock<Vec<Engine>> = LazyLock::new(|| {
     let mut limits = Limits::default();
-    limits.frame_pixels = 20_000;
+    limits.frame_pixels = 50_000;
     let build = |backend: Backend| Engine::builder().backend(backend).limits(limits).build().ok();
     [Backend::Cpu, Backend::Cuda].into_iter().filter_map(build).collect()
 });

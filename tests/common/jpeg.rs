@@ -156,6 +156,10 @@ pub fn picture(rng: &mut Rng, longest: u32) -> Image {
         let longest = rng.choice([9, 40, longest, longest]).unwrap();
         rng.u32(1..=longest)
     });
+    picture_of(width, height, rng)
+}
+
+pub fn picture_of(width: u32, height: u32, rng: &mut Rng) -> Image {
     if rng.u8(..3) == 0 { photo(width, height) } else { Image::random(rng, width, height, 1) }
 }
 

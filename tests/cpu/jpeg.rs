@@ -127,7 +127,7 @@ fn a_profile_in_several_parts_is_kept_and_a_missing_part_is_reported() {
 #[test]
 fn a_shrunk_decode_is_used_from_four_times_down_and_looks_the_same() {
     // Sides that leave the last pixel of each smaller form only partly filled.
-    let stored = Recipe::USUAL.write(&photo(1281, 857));
+    let stored = Recipe::USUAL.write(&photo(2049, 857));
     for orientation in 1..=8 {
         let file = oriented(&stored, orientation);
         let whole = Image::decode(&file);
@@ -160,6 +160,9 @@ fn other_resizes_start_from_every_pixel() {
     for options in jobs {
         assert_eq!(resized(ROCKET, &options), whole.resize(&cpu(), &options), "{options:?}");
     }
+    let little = Recipe::USUAL.write(&photo(511, 300));
+    let icon = Composite::new().width(16);
+    assert_eq!(resized(&little, &icon), Image::decode(&little).resize(&cpu(), &icon));
 }
 
 #[test]

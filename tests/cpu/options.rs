@@ -64,9 +64,10 @@ fn every_option_has_its_flags_name_and_text() {
             .reuse(&map),
     );
     assert_means(
-        json!({ "format": "jpg", "quality": 80, "lossy": 9, "no_dither": true, "fps": 12, "background": "#0008" }),
+        json!({ "format": "jpg", "quality": 80, "subsampling": 444, "lossy": 9, "no_dither": true, "fps": 12, "background": "#0008" }),
         Encoding::new(Format::Jpeg)
             .quality(80)
+            .subsampling(frameseam::Subsampling::Full)
             .lossy(9)
             .dither(false)
             .frame_rate(12.0)

@@ -4,6 +4,7 @@
 #![cfg(feature = "cuda")]
 
 mod cards;
+mod choice;
 #[path = "../common/mod.rs"]
 mod common;
 mod fallback;

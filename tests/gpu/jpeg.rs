@@ -4,7 +4,7 @@ use fastrand::Rng;
 use frameseam::{Color, Composite, Encoding, Engine, Format, Job, Seamcarve, Sheet, Subsampling};
 
 use crate::common::jpeg::{
-    Colours, FULL, Recipe, SAMPLINGS, Scans, damaged, oriented, photo, picture,
+    Colours, FULL, Recipe, SAMPLINGS, Scans, damaged, oriented, photo, picture, picture_of,
 };
 use crate::common::{Image, ORBIT, ROCKET, WHITE, cpu, mutate, tight_limits};
 use crate::parity::{seen, seen_or_refusal};
@@ -17,12 +17,16 @@ fn host_stages(engine: &Engine, file: &[u8]) -> Vec<&'static str> {
     outcome.timings.iter().map(|timing| timing.0).filter(|name| name.starts_with("host")).collect()
 }
 
-/// Resizes that start from each of the four scales.
-fn resize(rng: &mut Rng) -> Composite {
-    match rng.choice([100.0, 100.0, 24.0, 12.0, 5.0]).unwrap() {
-        100.0 => Composite::new(),
-        percent => Composite::new().width(frameseam::Length::Percent(percent)),
+/// A picture, and a job that decodes it at one of the four scales.
+fn picture_and_job(rng: &mut Rng, longest: u32) -> (Image, Composite) {
+    let factor = rng.choice([1, 1, 1, 1, 1, 2, 2, 4, 8]).unwrap();
+    if factor == 1 {
+        return (picture(rng, longest), Composite::new());
     }
+    // A strip is the least that is decoded smaller.
+    let strip = picture_of(256 * factor + rng.u32(..40), 2 * factor + rng.u32(..20), rng);
+    let job = Composite::new().width(frameseam::Length::Percent(100.0 / f64::from(3 * factor)));
+    (if rng.bool() { strip.transposed() } else { strip }, job)
 }
 
 #[test]
@@ -32,8 +36,8 @@ fn seeded_files_of_every_kind_decode_alike_at_every_scale() {
     for seed in 0..cases(2500) {
         let mut rng = Rng::with_seed(seed);
         let recipe = Recipe::random(&mut rng);
-        let file = recipe.write(&picture(&mut rng, if seed % 16 == 0 { 500 } else { 90 }));
-        let (file, options) = (oriented(&file, rng.u8(1..=8)), resize(&mut rng));
+        let (image, options) = picture_and_job(&mut rng, if seed % 16 == 0 { 500 } else { 90 });
+        let file = oriented(&recipe.write(&image), rng.u8(1..=8));
         let [ours, theirs] =
             engines.each_ref().map(|e| seen(e.composite(&file, &options), Format::Rgba));
         assert!(ours == theirs && ours.1.is_empty(), "seed {seed}: {recipe:?}");
@@ -47,8 +51,8 @@ fn mutated_files_decode_alike_or_are_refused_alike() {
     let engines = builders.map(|builder| builder.limits(tight_limits()).build().unwrap());
     for seed in 0..cases(5000) {
         let mut rng = Rng::with_seed(seed);
-        let sound = Recipe::random(&mut rng)
-            .write(&picture(&mut rng, if seed % 16 == 0 { 300 } else { 60 }));
+        let (image, options) = picture_and_job(&mut rng, if seed % 16 == 0 { 300 } else { 60 });
+        let sound = Recipe::random(&mut rng).write(&image);
         let file = match rng.u8(..4) {
             0 => mutate(&mut rng, &sound),
             1 => damaged(&sound, rng.usize(..sound.len()))[rng.usize(..6)].1.clone(),
@@ -59,7 +63,6 @@ fn mutated_files_decode_alike_or_are_refused_alike() {
                 file
             }
         };
-        let options = resize(&mut rng);
         let [ours, theirs] =
             engines.each_ref().map(|e| seen_or_refusal(e.composite(&file, &options), Format::Rgba));
         assert!(ours == theirs, "seed {seed}");
@@ -157,6 +160,14 @@ fn scans_that_are_slow_to_fall_into_step_stay_on_the_gpu() {
         }
     }
     assert_eq!(left_to_the_host, [""; 0]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_large_flat_picture_stays_on_the_gpu_though_no_guess_falls_into_step() {
+    let file = Recipe { quality: 80, ..Recipe::USUAL }
+        .write(&Image::new(2400, 2400, |_, _| [20, 90, 200, 255]));
+    assert_eq!(host_stages(&gpu(), &file), [""; 0]);
 }
 
 #[test]

@@ -5,7 +5,6 @@
 const FIRST_RESTART: u8 = 0xd0;
 const END_OF_IMAGE: u8 = 0xd9;
 
-#[derive(Debug, PartialEq)]
 pub(super) enum Progress {
     /// The output is full, and there may be more.
     Full,

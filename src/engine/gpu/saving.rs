@@ -32,7 +32,8 @@ pub(super) fn saving(
     // Pixels that the CPU backend cannot skip as unchanged, and pixels that would cross the bus.
     let (mut changing, mut copied) = (input, input);
     let mut cpu = 0.0;
-    let mut gpu = 2e-4;
+    // The driver's share of the least that a job takes, a third, overlaps with no other job's.
+    let mut gpu = 2e-4 / together.min(3) as f64;
     if let Some(patches) = selected.and_then(Selected::lzw_data) {
         changing = patches.map(|patch| patch.pixels as f64).sum();
         copied = 0.0;

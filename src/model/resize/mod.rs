@@ -14,6 +14,9 @@ const AREA_REACH: f64 = 2.5;
 
 /// A decoder shrinks by averaging, which aliases. This much of a reduction is left to the filter.
 const FILTERED_RATIO: u32 = 2;
+/// The source keeps this many pixels on its longer side. With fewer, its outermost would count for
+/// too much, and there is little work left to spare.
+const LEAST_SHRUNK_SIDE: u32 = 256;
 
 /// How a picture lies on the pixels of a smaller form of it, which its decoder has made.
 #[derive(Clone, Copy)]
@@ -77,7 +80,9 @@ impl Layout {
             return 1;
         }
         let ratio = (self.x.source / self.x.scaled).min(self.y.source / self.y.scaled);
-        1 << (ratio / FILTERED_RATIO).clamp(1, 8).ilog2()
+        let longer_side = self.x.source.max(self.y.source);
+        let most = (ratio / FILTERED_RATIO).min(longer_side / LEAST_SHRUNK_SIDE);
+        1 << most.clamp(1, 8).ilog2()
     }
 
     /// The same layout, for a source that has been shrunk by no more than the spare factor.

@@ -1,0 +1,22 @@
+//! When `Backend::Auto` starts the GPU.
+
+use frameseam::{Backend, Composite, Engine, Format};
+
+use crate::common::{ROCKET, alone};
+use crate::stand_in::count;
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn the_first_of_the_announced_photos_decides_for_all() {
+    alone(&[], || {
+        let first_backend = |count, at_once| {
+            let engine =
+                Engine::builder().threads(16).expected_jobs(count, at_once).build().unwrap();
+            let job = engine.composite(ROCKET, &Composite::new().width(64));
+            job.encode(Format::Jpeg).unwrap().backend
+        };
+        assert_eq!([first_backend(1, 1), first_backend(400, 16)], [Backend::Cpu; 2]);
+        assert_eq!(count("cuInit"), 0);
+        assert_eq!([first_backend(400, 1), first_backend(100_000, 16)], [Backend::Cuda; 2]);
+    });
+}
