@@ -11,6 +11,7 @@
 // are validated as they are unpacked and stores are bounded by `pixels`, so no input can reach
 // outside the buffers.
 #include "pixel.cuh"
+#include "prefix.cuh"
 
 constexpr u32 WINDOW = 4096;
 constexpr u32 EACH = WINDOW / LZW_THREADS;
@@ -113,17 +114,10 @@ DEVICE void build_table(const u32 (&nodes)[EACH], Table& t) {
 
 // Returns the sum of `value` over this and all earlier threads.
 DEVICE u32 running_sum(u32 value, u32& total, Table& t) {
-  auto scan = [](u32 v) {
-    for (u32 step = 1; step < 32; step *= 2) {
-      u32 before = __shfl_up_sync(ALL_LANES, v, step);
-      if (lane_id() >= step) v += before;
-    }
-    return v;
-  };
-  value = scan(value);
+  value = sum_through_lane(value);
   if (lane_id() == 31) t.warp_sums[warp_id()] = value;
   __syncthreads();
-  u32 own = t.warp_sums[lane_id()], sums = scan(own);
+  u32 own = t.warp_sums[lane_id()], sums = sum_through_lane(own);
   total = __shfl_sync(ALL_LANES, sums, 31);
   return value + __shfl_sync(ALL_LANES, sums - own, warp_id());
 }

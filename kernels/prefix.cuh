@@ -1,6 +1,16 @@
-// A prefix sum over a block.
+// Prefix sums over a warp and over a block.
 #pragma once
 #include "pixel.cuh"
+
+// The sum of `value` over this and all earlier lanes.
+template <class T>
+DEVICE T sum_through_lane(T value) {
+  for (u32 step = 1; step < 32; step *= 2) {
+    T before = __shfl_up_sync(ALL_LANES, value, step);
+    if (lane_id() >= step) value += before;
+  }
+  return value;
+}
 
 template <class T>
 struct Prefix {
@@ -11,11 +21,7 @@ struct Prefix {
 // `sums` is shared. The first barrier waits for its last readers, and the second for its writers.
 template <class T, u32 BLOCK_WARPS>
 DEVICE Prefix<T> prefix_sum(T value, T (&sums)[BLOCK_WARPS]) {
-  T through = value;
-  for (u32 by = 1; by < 32; by *= 2) {
-    T earlier = __shfl_up_sync(ALL_LANES, through, by);
-    if (lane_id() >= by) through += earlier;
-  }
+  T through = sum_through_lane(value);
   __syncthreads();
   if (lane_id() == 31) sums[warp_id()] = through;
   __syncthreads();

@@ -7,7 +7,7 @@ use super::params::JpegWriteFormat;
 use crate::model::{Result, Shape};
 
 /// What brings a stored picture upright: flips, and then a transposition.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Orientation {
     pub flips_x: bool,
     pub flips_y: bool,
@@ -34,7 +34,6 @@ pub(crate) trait JpegReading: Transfer {
 }
 
 /// Some of a scan's bits, before stuffing. The first is the highest of the first word.
-#[derive(Clone, Copy)]
 pub(crate) struct Bits<'a> {
     pub words: &'a [u32],
     pub count: usize,
@@ -68,7 +67,7 @@ pub(crate) const ZIGZAG: [u8; 64] = [
 
 /// A Huffman table, as a file holds it.
 #[repr(C)]
-#[derive(Clone, PartialEq, Zeroable)]
+#[derive(PartialEq, Zeroable)]
 pub(crate) struct HuffmanCodes {
     /// How many codes have each length, from 1 to 16.
     pub counts: [u8; 16],

@@ -8,7 +8,7 @@ use image::{ExtendedColorType, ImageEncoder};
 
 use super::channels::{Sample, has_alpha, is_grey, keep_channels};
 use super::{gif, webp, y4m};
-use crate::cpu::pixel::{OPAQUE, over};
+use crate::cpu::pixel::OPAQUE;
 use crate::model::{
     ColorInfo, Depth, Encoding, Error, ErrorKind, Format, Picture, Result, Rows, Shape, Watch,
 };
@@ -19,12 +19,7 @@ pub(super) fn profile(color: &ColorInfo, grey: bool) -> Option<&[u8]> {
     color.icc.as_deref().filter(|icc| icc.get(16..20) == Some(if grey { b"GRAY" } else { b"RGB " }))
 }
 
-/// Lays a picture on the encoding's background, for a format that has no alpha.
-pub(super) fn flatten(picture: &mut Picture, encoding: &Encoding) {
-    let below = background(encoding);
-    picture.pixels.iter_mut().for_each(|pixel| *pixel = over(*pixel, below));
-}
-
+/// What shows through transparency in a format that has no alpha.
 pub(super) fn background(encoding: &Encoding) -> u32 {
     const WHITE: u32 = u32::MAX;
     encoding.background.map_or(WHITE, |color| color.0 | OPAQUE)

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use super::{flush_if, in_parallel};
 use crate::backend::Backend;
-use crate::cpu::pixel::channel;
+use crate::cpu::pixel::{channel, over};
 use crate::model::{Clock, Delay, Encoding, Picture, Rate, Result, Rows, Shape};
 use crate::stream::{HostBatch, Output, Timing};
 
@@ -33,7 +33,8 @@ fn first_line(shape: Shape, Rate { frames, seconds }: Rate) -> Vec<u8> {
 
 fn convert(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
     let mut picture = rows.picture(frame);
-    super::still::flatten(&mut picture, encoding);
+    let below = super::still::background(encoding);
+    picture.pixels.iter_mut().for_each(|pixel| *pixel = over(*pixel, below));
     let mut out = b"FRAME\n".to_vec();
     for (weights, offset) in PLANES {
         let sum = |pixel: u32| {

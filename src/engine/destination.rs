@@ -11,7 +11,7 @@ use crate::encode::{self, Atlas};
 use crate::model::{Depth, Encoding, Error, Format, Frame, Limits, Result, SeamMap, Shape, Sheet};
 
 /// How a job's frames leave its backend.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Delivery {
     /// Whole frames go to the host.
     Frames,
