@@ -7,6 +7,19 @@ use crate::stand_in::count;
 
 #[test]
 #[ignore = "needs the stand-in driver"]
+fn cmyk_photos_are_no_reason_to_start_it() {
+    alone(&[], || {
+        // Only the header says how much work a file is.
+        let mut file = include_bytes!("../data/cmyk.jpg").to_vec();
+        let frame = file.windows(2).position(|marker| marker == b"\xff\xc0").unwrap();
+        file[frame + 5..frame + 9].copy_from_slice(&[2, 0, 2, 0]);
+        let engine = Engine::builder().threads(16).expected_jobs(400, 1).build().unwrap();
+        assert_eq!(engine.job(&file).encode(Format::Jpeg).unwrap().backend, Backend::Cpu);
+    });
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
 fn the_first_of_the_announced_photos_decides_for_all() {
     alone(&[], || {
         let first_backend = |count, at_once| {

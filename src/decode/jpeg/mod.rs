@@ -17,8 +17,8 @@ pub(crate) struct Photo<'a> {
     file: Bytes<'a>,
     orientation: Orientation,
     stored: Shape,
-    /// Whether a GPU can decode the scan too, and not only the pixels from it.
     pub is_baseline: bool,
+    pub is_cmyk: bool,
 }
 
 /// `None` for other kinds of file, and for a JPEG that is too long on a side for libjpeg.
@@ -40,8 +40,13 @@ pub(super) fn open<'a>(file: &Bytes<'a>) -> Result<Option<(Listing, Photo<'a>)>>
         Profile::Whole(profile) => listing.color.icc = Some(profile),
         Profile::Broken => listing.damage = Some("the colour profile is not whole".into()),
     }
-    let is_baseline = header.is_baseline() && header.colours != Colours::Cmyk;
-    let photo = Photo { file: file.clone(), orientation, stored: header.size(), is_baseline };
+    let photo = Photo {
+        file: file.clone(),
+        orientation,
+        stored: header.size(),
+        is_baseline: header.is_baseline(),
+        is_cmyk: header.colours == Colours::Cmyk,
+    };
     Ok(Some((listing, photo)))
 }
 

@@ -39,8 +39,13 @@ pub(super) fn saving(
         copied = 0.0;
     } else if let Some(photo) = selected.and_then(Selected::photo) {
         changing = input / f64::from(plan.spare_factor.pow(2));
-        copied = 0.0;
-        cpu += decoding_saving(photo, input, changing) / together as f64;
+        // The host decodes CMYK in either case.
+        if photo.is_cmyk {
+            copied = changing;
+        } else {
+            copied = 0.0;
+            cpu += decoding_saving(photo, input, changing) / together as f64;
+        }
     }
     match delivery {
         Delivery::Frames => copied += pixels(plan.output),
