@@ -56,7 +56,7 @@ pub use engine::{Backend, Engine, EngineBuilder, Frames, Input, Job, Outcome, Wi
 pub use image;
 pub use model::{
     Area, Cancel, Color, Composite, Decoding, Device, Edge, Encoding, Energy, Error, ErrorKind,
-    Filter, Fit, Format, Frame, Info, Length, Limits, Lzw, Mask, MemoryStats, Method, Operation,
-    PixelFormat, PoolStats, Result, SeamMap, Seamcarve, Sheet, Subsampling, Temporal, View,
-    Warning, WarningKind,
+    Filter, Fit, Format, Frame, Gravity, Info, Length, Limits, Lzw, Mask, MemoryStats, Method,
+    Operation, PixelFormat, PoolStats, Result, SeamMap, Seamcarve, Sheet, Subsampling, Temporal,
+    View, Warning, WarningKind,
 };

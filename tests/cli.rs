@@ -312,3 +312,28 @@ fn an_interrupt_leaves_nothing() {
         (Some(130), vec!["a.gif".into(), "r.jpg".into()])
     );
 }
+
+#[test]
+fn names_hold_the_size_that_each_output_turns_out_to_have() {
+    let folder = Folder::new();
+    folder.write("{width}.jpg", ROCKET);
+    folder.ok("composite r.jpg -o a/{name}_{width}x{height}.jpg --aspect 1:1,4:5,9:16");
+    folder.ok("composite {width}.jpg -o a/{name}_{height}.png --width 10% --height 99");
+    folder.ok("composite r.jpg -o a/ --aspect 1:2,2:1 --width 20");
+    folder.ok("seamcarve r.jpg -o a/{width}.png --remove 5x99+9+9");
+    let names =
+        "635.png r-20x10.jpg r-20x40.jpg r_240x427.jpg r_342x427.jpg r_427x427.jpg {width}_43.png";
+    assert_eq!(folder.list("a").join(" "), names);
+    assert_eq!(folder.image("a/r_342x427.jpg").size(), (342, 427));
+
+    folder.ok("composite a.gif -o {height}/%d.png --width 50% --frames ..2");
+    folder.ok("composite a.gif -o one.png --width 50% --frame 1");
+    assert!(folder.list("60").len() == 2 && folder.read("60/1.png") == folder.read("one.png"));
+    folder.ok("composite a.gif -o s{width}.png --width 16 --sheet");
+    assert!(String::from_utf8(folder.read("s16.json")).unwrap().contains("s16.png"));
+
+    folder.write("640.jpg", ROCKET);
+    folder.fails("composite 640.jpg -o {width}.jpg", 1, "would replace the input");
+    folder.fails("composite r.jpg -o b/{height}.jpg --aspect 1:1,4:5", 1, "would both be b/427");
+    folder.fails("composite r.jpg -o o.jpg --aspect 1:1,4:5", 2, "{width}x{height}");
+}

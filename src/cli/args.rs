@@ -10,7 +10,7 @@ use frameseam::{
     Backend, Composite, Decoding, Encoding, Format, Length, Limits, Lzw, Seamcarve, Sheet,
 };
 
-use crate::flags::Flags;
+use crate::flags::{EachAspect, Flags};
 
 /// Composites GIFs and carves seams, on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
@@ -85,7 +85,7 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 #[derive(Args)]
 pub struct CompositeArgs {
     #[command(flatten)]
-    pub options: Flags<Composite>,
+    pub options: EachAspect<Composite>,
     /// Write a sprite sheet, and beside it an Aseprite JSON atlas
     #[arg(long)]
     pub sheet: bool,
@@ -104,7 +104,7 @@ pub struct SeamcarveArgs {
     #[arg(long, value_name = "N|N%", value_delimiter = ',')]
     pub width: Vec<Length>,
     #[command(flatten)]
-    pub options: Flags<Seamcarve>,
+    pub options: EachAspect<Seamcarve>,
     /// Keep seams out of a mask's white, a rectangle WxH+X+Y, or faces and subjects. Repeatable
     #[arg(long, value_name = "MASK|auto")]
     pub protect: Vec<PathBuf>,
@@ -136,7 +136,7 @@ pub struct CommonArgs {
     /// Pictures, animations or Y4M video; - is standard input
     #[arg(required = true, value_name = "IN")]
     pub inputs: Vec<PathBuf>,
-    /// A file, a folder/, - for standard output, or a pattern with {name}, {width} or %04d
+    /// A file, a folder/, - for standard output, or a pattern with {name}, {width}, {height} or %04d
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// The output's format [default: by its extension]

@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use anyhow::Result;
-use frameseam::Format;
+use frameseam::{Composite, Format};
 
 use crate::Usage;
 use crate::args::CompositeArgs;
 use crate::files::is_standard;
+use crate::item::Item;
 use crate::names::{Target, is_folder};
-use crate::run::{Runner, create};
+use crate::run::Runner;
 
+/// One input's outputs, for each aspect ratio.
 struct Plan {
     target: Target,
     format: Format,
@@ -20,49 +22,55 @@ struct Plan {
 fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
     let out = &args.common.output;
     let format = args.common.format;
-    let width = args.options.given("width").map(crate::seamcarve::width_name).unwrap_or_default();
     let is_still =
         matches!(format, None | Some(Format::Png | Format::Jpeg | Format::Tiff | Format::Bmp));
-    let folder = Target::new(out, input, &width).path;
+    let given = Target::new(out, input);
+    let has_folder_alone = args.common.inputs.len() == 1 || given.is_pattern();
     let target = if !is_folder(out) {
-        Target::new(out, input, &width)
-    } else if is_still && !args.sheet && (args.common.inputs.len() == 1 || folder != *out) {
-        let name =
-            Target::in_folder(Path::new(""), Path::new("%04d"), "", format.or(Some(Format::Png)))
-                .path;
-        Target::new(&out.join(name), input, &width)
+        given
+    } else if args.options.all.len() > 1 && !given.awaits_size() {
+        let format = format.or(args.sheet.then_some(Format::Png));
+        Target::in_folder(out, input, "{name}-{width}x{height}", format)
+    } else if is_still && !args.sheet && has_folder_alone {
+        Target::in_folder(out, input, "%04d", format.or(Some(Format::Png)))
     } else {
-        Target::in_folder(&folder, input, "", format.or(args.sheet.then_some(Format::Png)))
+        Target::in_folder(out, input, "{name}", format.or(args.sheet.then_some(Format::Png)))
     };
     if args.sheet && target.is_numbered() {
         return Err(Usage("a sheet is one file, so its name cannot hold a frame number".into()));
     }
-    let beside = || Target::plain(target.path.with_extension("json"), target.make_folders);
-    let atlas = args.atlas.as_ref().map(|pattern| Target::new(pattern, input, &width));
-    let atlas = atlas.or_else(|| (args.sheet && !is_standard(&target.path)).then(beside));
+    let atlas = args.atlas.as_ref().map(|pattern| Target::new(pattern, input));
+    let beside = args.sheet && !is_standard(&target.path());
+    let atlas = atlas.or_else(|| beside.then(|| target.with_extension("json")));
     Ok(Plan { format: target.format(format)?, target, atlas })
 }
 
+fn write(args: &CompositeArgs, options: Composite, plan: &Plan, item: &mut Item<'_>) -> Result<()> {
+    let Plan { target, format, atlas } = plan;
+    if !args.sheet {
+        return item.write(options, target, *format).map(drop);
+    }
+    let encoding = args.common.encoding.0.format(*format);
+    let made =
+        item.write_with(options, target, |job, out| job.sheet(args.layout.0, encoding, out))?;
+    let sheet = target.sized(made.width, made.height).path();
+    let json = made.value.to_json(&sheet.file_name().unwrap_or_default().to_string_lossy());
+    atlas.as_ref().map_or(Ok(()), |atlas| item.save(atlas, &made, json.as_bytes()))
+}
+
 pub fn run(args: &CompositeArgs) -> Result<bool> {
+    let has = |option: &str| args.options.first.given(option).is_some();
+    Usage::check_sides(has("aspect"), has("width"), has("height"))?;
     let inputs = &args.common.inputs;
+    let each = &args.options.all;
     let plans: Vec<Plan> =
         inputs.iter().map(|input| plan(args, input)).collect::<Result<_, _>>()?;
     let outputs = inputs.iter().zip(&plans).flat_map(|(input, plan)| {
-        [&plan.target].into_iter().chain(&plan.atlas).map(|target| (input.as_path(), target))
+        let targets = each.iter().flat_map(|_| [&plan.target].into_iter().chain(&plan.atlas));
+        targets.map(|target| (input.as_path(), target))
     });
     let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &[])?;
-    Ok(runner.each(1, |index, item| {
-        let Plan { target, format, atlas } = &plans[index];
-        let options = args.options.0.clone();
-        if !args.sheet {
-            return item.write(options, target, *format);
-        }
-        let made = item.run(options, |job, outputs| {
-            Ok(job.sheet(args.layout.0, runner.encoding(*format), create(outputs, target)?)?)
-        })?;
-        let image = target.path.file_name().unwrap_or_default().to_string_lossy();
-        atlas
-            .as_ref()
-            .map_or(Ok(()), |atlas| item.save(atlas, made.value.to_json(&image).as_bytes()))
+    Ok(runner.each(each.len(), |index, item| {
+        each.iter().try_for_each(|options| write(args, options.clone(), &plans[index], item))
     }))
 }

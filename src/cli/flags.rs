@@ -4,8 +4,8 @@ use clap::builder::{BoolValueParser, PossibleValuesParser, TypedValueParser, Val
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use frameseam::{Composite, Decoding, Encoding, Format, Seamcarve, Sheet};
 use schemars::JsonSchema;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::{Number, Value};
 
 /// A type of the library's whose fields are flags.
@@ -74,9 +74,9 @@ pub struct Flags<T>(pub T);
 
 impl<T: Options> Flags<T> {
     /// The value of an option, if it has one.
-    pub fn given<V: DeserializeOwned>(&self, name: &str) -> Option<V> {
+    pub fn given(&self, name: &str) -> Option<String> {
         let options = serde_json::to_value(&self.0).ok()?;
-        Option::deserialize(options.get(name)?).ok()?
+        options.get(name)?.as_str().map(str::to_owned)
     }
 }
 
@@ -99,18 +99,63 @@ impl<T: Options> Args for Flags<T> {
 
 impl<T: Options> FromArgMatches for Flags<T> {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given =
-            |name: String| matches.get_one::<Value>(&name).cloned().map(|value| (name, value));
-        let options = with_values(names::<T>().into_iter().filter_map(given));
-        options
-            .map(Self)
-            .map_err(|error| clap::Error::raw(clap::error::ErrorKind::InvalidValue, error))
+        parse(matches, None).map(Self)
     }
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         *self = Self::from_arg_matches(matches)?;
         Ok(())
     }
+}
+
+/// As [`Flags`], where `--aspect` takes a list: one `T` for each ratio.
+pub struct EachAspect<T> {
+    pub first: Flags<T>,
+    pub all: Vec<T>,
+}
+
+impl<T: Options> Args for EachAspect<T> {
+    fn augment_args(command: Command) -> Command {
+        // `mut_arg` would move the flag to the end of the help.
+        Flags::<T>::augment_args(command).mut_args(|flag| match flag.get_help() {
+            Some(help) if flag.get_id() == "aspect" => {
+                let help = format!("{help}. Several, with commas, give an output each");
+                flag.value_delimiter(',').help(help)
+            }
+            _ => flag,
+        })
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<T: Options> FromArgMatches for EachAspect<T> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let all = match matches.get_many::<Value>("aspect") {
+            Some(ratios) => {
+                ratios.map(|ratio| parse(matches, Some(("aspect".into(), ratio.clone())))).collect()
+            }
+            None => parse(matches, None).map(|options| vec![options]),
+        };
+        Ok(Self { first: Flags::from_arg_matches(matches)?, all: all? })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        *self = Self::from_arg_matches(matches)?;
+        Ok(())
+    }
+}
+
+/// The options that the flags give, but for one that is `replaced`.
+fn parse<T: Options>(
+    matches: &ArgMatches,
+    replaced: Option<(String, Value)>,
+) -> Result<T, clap::Error> {
+    let given = |name: String| matches.get_one::<Value>(&name).cloned().map(|value| (name, value));
+    with_values(names::<T>().into_iter().filter_map(given).chain(replaced))
+        .map_err(|error| clap::Error::raw(clap::error::ErrorKind::InvalidValue, error))
 }
 
 /// The options that get flags, in the order of their fields. A JSON map would sort them.

@@ -6,6 +6,7 @@ mod describe;
 mod files;
 mod flags;
 mod input;
+mod item;
 mod names;
 mod run;
 mod seamcarve;
@@ -24,6 +25,16 @@ use clap::{CommandFactory, Parser};
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 struct Usage(String);
+
+impl Usage {
+    /// Takes whether each of these flags was given.
+    fn check_sides(aspect: bool, width: bool, height: bool) -> Result<(), Self> {
+        if aspect && width && height {
+            return Err(Self("--aspect goes with --width or --height, not with both".into()));
+        }
+        Ok(())
+    }
+}
 
 /// Writes a line to standard error, which may be closed.
 fn say(line: impl Display) {

@@ -6,6 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use frameseam::Format;
+use parking_lot::Mutex;
 
 use crate::Usage;
 use crate::files::{is_standard, label};
@@ -13,11 +14,12 @@ use crate::files::{is_standard, label};
 /// Where one output goes.
 #[derive(Clone)]
 pub struct Target {
-    pub path: PathBuf,
-    /// Its folders may be made, because a folder or a pattern was asked for.
-    pub make_folders: bool,
-    /// Where `%04d` stands in the file's name: the text before and after it, and its digits.
-    numbering: Option<(OsString, String, usize)>,
+    pattern: PathBuf,
+    /// What `{name}` stands for.
+    stem: OsString,
+    /// What `{width}` and `{height}` stand for, once the output has been made.
+    size: Option<(u32, u32)>,
+    is_in_folder: bool,
 }
 
 pub fn is_folder(path: &Path) -> bool {
@@ -40,65 +42,86 @@ fn stem(input: &Path) -> &OsStr {
 }
 
 impl Target {
-    /// Fills in a pattern's `{name}` from `input`, and its `{width}`.
-    pub fn new(pattern: &Path, input: &Path, width: &str) -> Self {
-        let Some(text) = pattern.to_str() else { return Self::plain(pattern.into(), false) };
-        let fill = |text: &str| {
-            text.replace("{width}", width)
-                .split("{name}")
-                .map(OsStr::new)
-                .collect::<Vec<_>>()
-                .join(stem(input))
+    pub fn new(pattern: &Path, input: &Path) -> Self {
+        Self { pattern: pattern.into(), stem: stem(input).into(), size: None, is_in_folder: false }
+    }
+
+    /// The file in `folder` whose name follows the pattern `name`. Its extension is that of
+    /// `format`, or else the input's.
+    pub fn in_folder(folder: &Path, input: &Path, name: &str, format: Option<Format>) -> Self {
+        let extension = match input.extension().filter(|_| format_of(input).is_some()) {
+            Some(own) if format.is_none() => own.to_string_lossy().into(),
+            _ => format.unwrap_or(Format::Png).to_string().replace("jpeg", "jpg"),
         };
-        let name = pattern.file_name().and_then(OsStr::to_str).unwrap_or_default();
-        let numbering = numbering(name).map(|(before, after, digits)| {
-            (fill(before), fill(after).to_string_lossy().into(), digits)
+        Self { is_in_folder: true, ..Self::new(&folder.join(format!("{name}.{extension}")), input) }
+    }
+
+    pub fn with_extension(&self, extension: &str) -> Self {
+        Self { pattern: self.pattern.with_extension(extension), ..self.clone() }
+    }
+
+    pub fn sized(&self, width: u32, height: u32) -> Self {
+        Self { size: Some((width, height)), ..self.clone() }
+    }
+
+    fn mentions(&self, field: &str) -> bool {
+        self.pattern.to_string_lossy().contains(field)
+    }
+
+    /// Whether its name cannot be told until the output has been made.
+    pub fn awaits_size(&self) -> bool {
+        self.size.is_none() && (self.mentions("{width}") || self.mentions("{height}"))
+    }
+
+    pub fn is_pattern(&self) -> bool {
+        ["{name}", "{width}", "{height}"].iter().any(|field| self.mentions(field))
+    }
+
+    /// Its folders may be made if a folder or a pattern was asked for.
+    pub fn makes_folders(&self) -> bool {
+        self.is_in_folder || self.is_pattern() || self.is_numbered()
+    }
+
+    /// The input's name goes in last, so that it stays text.
+    fn fill(&self, text: &str) -> OsString {
+        let text = self.size.map_or(text.into(), |(width, height)| {
+            text.replace("{width}", &width.to_string()).replace("{height}", &height.to_string())
         });
-        let path = PathBuf::from(fill(text));
-        Self { make_folders: path != pattern || numbering.is_some(), path, numbering }
+        text.split("{name}").map(OsStr::new).collect::<Vec<_>>().join(&self.stem)
     }
 
-    pub fn plain(path: PathBuf, make_folders: bool) -> Self {
-        Self { path, make_folders, numbering: None }
+    pub fn path(&self) -> PathBuf {
+        let fill = |part: &OsStr| part.to_str().map_or(part.into(), |text| self.fill(text));
+        self.pattern.iter().map(fill).collect()
     }
 
-    /// The file in `folder` that is named after `input`, with `suffix` added.
-    pub fn in_folder(folder: &Path, input: &Path, suffix: &str, format: Option<Format>) -> Self {
-        let own = input.extension().filter(|_| format.is_none() && format_of(input).is_some());
-        let mut name = stem(input).to_owned();
-        name.push(format!("{suffix}."));
-        name.push(own.map_or_else(
-            || format.unwrap_or(Format::Png).to_string().replace("jpeg", "jpg").into(),
-            OsStr::to_owned,
-        ));
-        Self::plain(folder.join(name), true)
+    fn numbering(&self) -> Option<(&str, &str, usize)> {
+        numbering(self.pattern.file_name()?.to_str()?)
     }
 
     pub fn is_numbered(&self) -> bool {
-        self.numbering.is_some()
+        self.numbering().is_some()
     }
 
     pub fn frame(&self, frame: usize) -> PathBuf {
-        let Some((before, after, digits)) = &self.numbering else { return self.path.clone() };
-        let mut name = before.clone();
-        name.push(format!("{frame:0digits$}{after}"));
-        self.path.with_file_name(name)
+        let Some((before, after, digits)) = self.numbering() else { return self.path() };
+        self.path().with_file_name(self.fill(&format!("{before}{frame:0digits$}{after}")))
     }
 
     /// Whether one of its numbered files could be `path`, which is resolved.
     fn could_be(&self, path: &Path) -> bool {
-        let Some((before, after, _)) = &self.numbering else { return false };
+        let Some((before, after, _)) = self.numbering() else { return false };
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let frame = name
-            .strip_prefix(&*before.to_string_lossy())
-            .and_then(|rest| rest.strip_suffix(after)?.parse().ok());
+            .strip_prefix(&*self.fill(before).to_string_lossy())
+            .and_then(|rest| rest.strip_suffix(&*self.fill(after).to_string_lossy())?.parse().ok());
         frame.is_some_and(|frame| resolve(&self.frame(frame)) == path)
     }
 
     pub fn format(&self, given: Option<Format>) -> Result<Format, Usage> {
-        given.or_else(|| format_of(&self.path)).ok_or_else(|| {
-            let name =
-                if is_standard(&self.path) { "standard output".into() } else { label(&self.path) };
+        let path = self.path();
+        given.or_else(|| format_of(&path)).ok_or_else(|| {
+            let name = if is_standard(&path) { "standard output".into() } else { label(&path) };
             Usage(format!(
                 "cannot tell the format of {name}; give --format, or an extension among {}",
                 Format::NAMES.join(", ")
@@ -122,41 +145,47 @@ fn resolve(path: &Path) -> PathBuf {
     })
 }
 
-/// Refuses two outputs of one name, and an output that would replace one of `read`.
-pub fn check(outputs: &[(&Path, &Target)], read: &[&Path]) -> Result<(), Usage> {
-    let read: HashMap<PathBuf, &Path> = read
-        .iter()
-        .filter(|path| !is_standard(path) && path.is_file())
-        .map(|&path| (resolve(path), path))
-        .collect();
-    let mut taken: HashMap<PathBuf, &Path> = HashMap::new();
-    for &(input, target) in outputs {
+/// The files that a run reads, and those that it has promised to its outputs.
+pub struct Claims {
+    /// Each file by its resolved path, with the path that was given.
+    read: HashMap<PathBuf, PathBuf>,
+    /// Each output by its resolved path, with its input.
+    taken: Mutex<HashMap<PathBuf, PathBuf>>,
+}
+
+impl Claims {
+    pub fn new<'p>(read: impl Iterator<Item = &'p Path>) -> Self {
+        let files = read.filter(|path| !is_standard(path) && path.is_file());
+        Self {
+            read: files.map(|path| (resolve(path), path.into())).collect(),
+            taken: Mutex::default(),
+        }
+    }
+
+    /// Refuses a second output of one name, and an output that would replace a file that is read.
+    pub fn claim(&self, input: &Path, target: &Target) -> Result<(), Usage> {
         let path = resolve(&target.frame(0));
-        let name = target.path.display();
+        let name = target.path();
+        let name = name.display();
         let numbered =
-            || read.iter().find(|(path, _)| target.could_be(path)).map(|(_, given)| given);
-        if let Some(given) = read.get(&path).or_else(|| target.is_numbered().then(numbered)?) {
+            || self.read.iter().find(|(path, _)| target.could_be(path)).map(|(_, given)| given);
+        if let Some(given) = self.read.get(&path).or_else(|| target.is_numbered().then(numbered)?) {
             return Err(Usage(format!(
                 "{name} would replace the input {}; give --overwrite if that is meant",
                 given.display()
             )));
         }
-        match taken.insert(path, input) {
-            Some(other) if other == input => {
-                return Err(Usage(format!(
-                    "two outputs of {} would both be {name}; name them apart, with {{width}} for several widths",
-                    label(input)
-                )));
-            }
-            Some(other) => {
-                return Err(Usage(format!(
-                    "{} and {} would both be written to {name}; use a folder/ or {{name}}, and inputs of different names",
-                    label(other),
-                    label(input)
-                )));
-            }
-            None => {}
+        match self.taken.lock().insert(path, input.into()) {
+            Some(other) if other == input => Err(Usage(format!(
+                "two outputs of {} would both be {name}; name them apart, with {{width}}x{{height}} for several sizes",
+                label(input)
+            ))),
+            Some(other) => Err(Usage(format!(
+                "{} and {} would both be written to {name}; use a folder/ or {{name}}, and inputs of different names",
+                label(&other),
+                label(input)
+            ))),
+            None => Ok(()),
         }
     }
-    Ok(())
 }

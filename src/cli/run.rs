@@ -2,39 +2,30 @@
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
-use frameseam::{Encoding, Engine, ErrorKind, Format, Operation, Outcome};
+use anyhow::{Context, Result};
+use frameseam::{Encoding, Engine, ErrorKind, Format};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
 use crate::args::CommonArgs;
-use crate::files::{self, CleanUp, Outputs};
-use crate::input::{Input, InputJob};
-use crate::names::{self, Target};
+use crate::files::{self, CleanUp};
+use crate::input::Input;
+use crate::item::Item;
+use crate::names::{Claims, Target};
 use crate::say;
 
 /// Inputs in hand at once. More would only take memory.
 const MOST_WORKERS: usize = 8;
 /// The bar's length for each input.
-const TICKS: u64 = 1000;
+pub const TICKS: u64 = 1000;
 
 pub struct Runner<'a> {
-    engine: Engine,
-    args: &'a CommonArgs,
-    bar: ProgressBar,
+    pub engine: Engine,
+    pub args: &'a CommonArgs,
+    pub bar: ProgressBar,
+    pub claims: Claims,
     _clean_up: CleanUp,
-}
-
-/// One input while it is worked on.
-pub struct Item<'a> {
-    runner: &'a Runner<'a>,
-    path: &'a Path,
-    input: Input,
-    outputs: Outputs,
-    ticks: &'a Mutex<u64>,
-    said: Vec<String>,
 }
 
 impl<'a> Runner<'a> {
@@ -45,7 +36,10 @@ impl<'a> Runner<'a> {
         others: &[&Path],
     ) -> Result<Self> {
         let inputs = args.inputs.iter().map(AsRef::as_ref).chain(others.iter().copied());
-        names::check(outputs, &inputs.filter(|_| !args.overwrite).collect::<Vec<_>>())?;
+        let claims = Claims::new(inputs.filter(|_| !args.overwrite));
+        for (input, target) in outputs.iter().filter(|(_, target)| !target.awaits_size()) {
+            claims.claim(input, target)?;
+        }
         let clean_up = CleanUp::new()?;
         let engine = Engine::builder()
             .backend(args.backend)
@@ -58,7 +52,7 @@ impl<'a> Runner<'a> {
         std::mem::forget(engine.clone());
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% {elapsed}")?;
         let bar = ProgressBar::new(TICKS * args.inputs.len() as u64).with_style(style);
-        Ok(Self { engine, args, bar, _clean_up: clean_up })
+        Ok(Self { engine, args, bar, claims, _clean_up: clean_up })
     }
 
     fn work(
@@ -70,16 +64,9 @@ impl<'a> Runner<'a> {
         let path = &self.args.inputs[index];
         let ticks = Mutex::new(0);
         let result = Input::open(path, jobs).and_then(|input| {
-            let mut item = Item {
-                runner: self,
-                path,
-                input,
-                outputs: Outputs::default(),
-                ticks: &ticks,
-                said: Vec::new(),
-            };
+            let mut item = Item::new(self, path, input, &ticks);
             work(index, &mut item)?;
-            item.outputs.commit()
+            item.commit()
         });
         self.bar.inc(TICKS - ticks.into_inner());
         result.with_context(|| files::label(path))
@@ -143,85 +130,4 @@ fn ends_the_run(error: &(dyn std::error::Error + 'static)) -> bool {
         kind,
         Some(ErrorKind::DeviceLost | ErrorKind::Io(StorageFull | QuotaExceeded | BrokenPipe))
     )
-}
-
-impl Item<'_> {
-    /// Runs an operation on the input with the common flags, and prints its warnings and timings.
-    pub fn run<T>(
-        &mut self,
-        operation: impl Into<Operation>,
-        finish: impl FnOnce(InputJob<'_>, &mut Outputs) -> Result<Outcome<T>>,
-    ) -> Result<Outcome<T>> {
-        let Runner { engine, args, bar, .. } = self.runner;
-        let ticks = self.ticks;
-        let start = Instant::now();
-        let job = self.input.job(engine)?.then(operation);
-        let mut job = job.decoding(args.decoding.0.clone()).timed(args.timings);
-        if let Some(timeout) = args.timeout {
-            job = job.timeout(timeout);
-        }
-        if !bar.is_hidden() {
-            job = job.on_progress(move |share| {
-                let mut ticks = ticks.lock();
-                let now = (share * TICKS as f32) as u64;
-                bar.inc(now.saturating_sub(*ticks));
-                *ticks = now.max(*ticks);
-            });
-        }
-        let outcome = finish(job, &mut self.outputs)?;
-
-        let mut lines: Vec<String> =
-            outcome.warnings.iter().map(|warning| format!("warning: {warning}")).collect();
-        lines.retain(|line| !self.said.contains(line));
-        self.said.extend(lines.clone());
-        if args.timings {
-            let show = |(stage, time): (&str, Duration)| {
-                format!("{stage} {:.1} ms", time.as_secs_f64() * 1e3)
-            };
-            let stages: Vec<String> = outcome
-                .timings
-                .iter()
-                .copied()
-                .chain([("total", start.elapsed())])
-                .map(show)
-                .collect();
-            lines.push(format!("on {}: {}", outcome.backend, stages.join(", ")));
-        }
-        lines.iter().for_each(|line| {
-            bar.suspend(|| say(format_args!("{}: {line}", files::label(self.path))))
-        });
-        Ok(outcome)
-    }
-
-    /// Runs an operation into one file, or into numbered ones.
-    pub fn write(
-        &mut self,
-        operation: impl Into<Operation>,
-        target: &Target,
-        format: Format,
-    ) -> Result<()> {
-        let encoding = self.runner.encoding(format);
-        let finish = |job: InputJob<'_>, outputs: &mut Outputs| match target.is_numbered() {
-            true => job.try_for_each(encoding, |frame, file| {
-                let written = outputs
-                    .create(&target.frame(frame), true)
-                    .and_then(|mut out| out.write_all(file));
-                written.context("cannot write the output")
-            }),
-            false => Ok(job.write(encoding, create(outputs, target)?)?),
-        };
-        self.run(operation, finish).map(drop)
-    }
-
-    pub fn save(&mut self, target: &Target, bytes: &[u8]) -> Result<()> {
-        create(&mut self.outputs, target)?
-            .write_all(bytes)
-            .with_context(|| format!("cannot write {}", target.path.display()))
-    }
-}
-
-pub fn create(outputs: &mut Outputs, target: &Target) -> Result<Box<dyn std::io::Write>> {
-    outputs
-        .create(&target.path, target.make_folders)
-        .map_err(|error| anyhow!(error).context("cannot write the output"))
 }

@@ -9,10 +9,11 @@ use crate::Usage;
 use crate::args::SeamcarveArgs;
 use crate::files;
 use crate::input::Input;
+use crate::item::Item;
 use crate::names::{Target, is_folder};
-use crate::run::{Item, Runner};
+use crate::run::Runner;
 
-/// One input's outputs.
+/// One input's outputs, for each aspect ratio.
 struct Plan {
     /// One for each width.
     results: Vec<(Target, Format)>,
@@ -27,8 +28,8 @@ impl Plan {
     }
 }
 
-/// What `{width}` becomes.
-pub fn width_name(width: Length) -> String {
+/// What tells a width's file from the others in a folder.
+fn width_name(width: Length) -> String {
     match width {
         Length::Pixels(pixels) => pixels.to_string(),
         Length::Percent(percent) => format!("{percent}pc"),
@@ -45,16 +46,15 @@ fn plan(args: &SeamcarveArgs, input: &Path) -> Result<Plan, Usage> {
         args.width.iter().copied().map(Some).collect()
     };
     let result = |&width: &Option<Length>| {
-        let name = width.map(width_name).unwrap_or_default();
-        let mut target = Target::new(out, input, &name);
-        if is_folder(out) {
-            target = Target::in_folder(
-                &target.path,
-                input,
-                &if widths.len() > 1 { format!("-{name}") } else { String::new() },
-                format,
-            );
-        }
+        let name = match width {
+            _ if args.options.all.len() > 1 => "{name}-{width}x{height}".into(),
+            Some(width) if widths.len() > 1 => format!("{{name}}-{}", width_name(width)),
+            _ => "{name}".into(),
+        };
+        let target = match is_folder(out) {
+            true => Target::in_folder(out, input, &name, format),
+            false => Target::new(out, input),
+        };
         target.format(format).map(|format| (target, format))
     };
     let views = [
@@ -63,17 +63,18 @@ fn plan(args: &SeamcarveArgs, input: &Path) -> Result<Plan, Usage> {
         (View::Carving, &args.save_animation),
     ];
     let views = views.into_iter().filter_map(|(view, pattern)| {
-        let target = Target::new(pattern.as_ref()?, input, "");
+        let target = Target::new(pattern.as_ref()?, input);
         Some(target.format(None).map(|format| (view, target, format)))
     });
     Ok(Plan {
         results: widths.iter().map(result).collect::<Result<_, _>>()?,
         views: views.collect::<Result<_, _>>()?,
-        map: args.save_map.as_ref().map(|pattern| Target::new(pattern, input, "")),
+        map: args.save_map.as_ref().map(|pattern| Target::new(pattern, input)),
     })
 }
 
-fn options(args: &SeamcarveArgs) -> Result<Seamcarve> {
+/// The options for each aspect ratio, with those that the program has its own flags for.
+fn options(args: &SeamcarveArgs) -> Result<Vec<Seamcarve>> {
     let limits = args.common.limits.limits();
     let reader = Engine::builder().backend(Backend::Cpu).limits(limits).build()?;
     let mask = |given: &Path| -> Result<Mask> {
@@ -88,27 +89,33 @@ fn options(args: &SeamcarveArgs) -> Result<Seamcarve> {
             .and_then(first)
             .with_context(|| format!("the mask {}", given.display()))
     };
-    let mut options = args.options.0.clone();
+    let mut each = args.options.all.clone();
+    let mut change = |change: &dyn Fn(Seamcarve) -> Seamcarve| {
+        each = each.drain(..).map(change).collect();
+    };
     if let [width] = args.width[..] {
-        options = options.width(width);
+        change(&|options| options.width(width));
     }
     for given in &args.protect {
-        options = if given.as_os_str() == "auto" {
-            options.protect_auto(true)
+        if given.as_os_str() == "auto" {
+            change(&|options| options.protect_auto(true));
         } else {
-            options.protect(mask(given)?)
-        };
+            let mask = mask(given)?;
+            change(&|options| options.protect(mask.clone()));
+        }
     }
     for given in &args.remove {
-        options = options.remove(mask(given)?);
+        let mask = mask(given)?;
+        change(&|options| options.remove(mask.clone()));
     }
     if let Some(path) = &args.use_map {
         let map = Input::open(path, 1)
             .and_then(|file| file.read(limits.input_bytes))
-            .and_then(|file| Ok(SeamMap::from_png(&file, &limits)?));
-        options = options.reuse(&map.with_context(|| files::label(path))?);
+            .and_then(|file| Ok(SeamMap::from_png(&file, &limits)?))
+            .with_context(|| files::label(path))?;
+        change(&|options| options.reuse(&map));
     }
-    Ok(options)
+    Ok(each)
 }
 
 fn carve(
@@ -117,9 +124,9 @@ fn carve(
     plan: &Plan,
     item: &mut Item<'_>,
 ) -> Result<()> {
-    let (mut each, furthest, map) = if args.width.len() > 1 {
-        let widths = item.run(options.clone(), |job, _| Ok(job.widths(args.width.clone())?))?.value;
-        (widths.each, widths.furthest, widths.map)
+    let (mut each, furthest, searched) = if args.width.len() > 1 {
+        let searched = item.run(options.clone(), |job, _| Ok(job.widths(args.width.clone())?))?;
+        (searched.value.each.clone(), searched.value.furthest.clone(), Some(searched))
     } else {
         (vec![options.clone()], options.clone(), None)
     };
@@ -127,13 +134,16 @@ fn carve(
         item.write(furthest.clone().view(*view), target, *format)?;
     }
     if let Some(target) = &plan.map {
-        let map = match map {
-            Some(map) => map,
-            None => item.run(furthest.clone(), |job, _| Ok(job.seam_map()?))?.value,
-        };
-        item.save(target, &map.to_png()?)?;
-        if each.len() == 1 && args.remove.is_empty() {
-            each = vec![furthest.reuse(&map)];
+        if let Some(searched) = &searched
+            && let Some(map) = &searched.value.map
+        {
+            item.save(target, searched, &map.to_png()?[..])?;
+        } else {
+            let map = item.run(furthest.clone(), |job, _| Ok(job.seam_map()?))?;
+            item.save(target, &map, &map.value.to_png()?[..])?;
+            if each.len() == 1 && args.remove.is_empty() {
+                each = vec![furthest.reuse(&map.value)];
+            }
         }
     }
     for (options, (target, format)) in each.into_iter().zip(&plan.results) {
@@ -143,17 +153,15 @@ fn carve(
 }
 
 pub fn run(args: &SeamcarveArgs) -> Result<bool> {
-    let has = |option: &str| args.options.given::<String>(option).is_some();
-    if has("aspect") && has("height") && !args.width.is_empty() {
-        return Err(Usage("--aspect goes with --width or --height, not with both".into()).into());
-    }
+    let has = |option: &str| args.options.first.given(option).is_some();
+    Usage::check_sides(has("aspect"), !args.width.is_empty(), has("height"))?;
     let inputs = &args.common.inputs;
     let plans: Vec<Plan> =
         inputs.iter().map(|input| plan(args, input)).collect::<Result<_, _>>()?;
-    let outputs = inputs
-        .iter()
-        .zip(&plans)
-        .flat_map(|(input, plan)| plan.targets().map(|target| (input.as_path(), target)));
+    let outputs = inputs.iter().zip(&plans).flat_map(|(input, plan)| {
+        let targets = args.options.all.iter().flat_map(|_| plan.targets());
+        targets.map(|target| (input.as_path(), target))
+    });
     let others: Vec<&Path> = args
         .protect
         .iter()
@@ -162,7 +170,9 @@ pub fn run(args: &SeamcarveArgs) -> Result<bool> {
         .map(PathBuf::as_path)
         .collect();
     let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &others)?;
-    let options = options(args)?;
-    let jobs = plans[0].targets().count();
-    Ok(runner.each(jobs, |index, item| carve(args, &options, &plans[index], item)))
+    let each = options(args)?;
+    let jobs = each.len() * plans[0].targets().count();
+    Ok(runner.each(jobs, |index, item| {
+        each.iter().try_for_each(|options| carve(args, options, &plans[index], item))
+    }))
 }

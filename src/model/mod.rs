@@ -28,8 +28,8 @@ pub(crate) use geometry::{Rect, Shape};
 pub use limits::Limits;
 pub(crate) use limits::within;
 pub use options::{
-    Area, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Format, Length, Mask, Method,
-    Operation, Seamcarve, Sheet, Subsampling, Temporal, View,
+    Area, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Format, Gravity, Length, Mask,
+    Method, Operation, Seamcarve, Sheet, Subsampling, Temporal, View,
 };
 pub(crate) use options::{Marks, Protection, choices, parsed, text_option, whole};
 pub(crate) use picture::{Depth, Picture, Rows};

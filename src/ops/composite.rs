@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::step::{self, Step};
 use crate::backend::Backend;
-use crate::model::{Composite, Layout, Limits, Result, Shape};
+use crate::model::{Composite, Gravity, Layout, Limits, Result, Shape, WarningKind};
 use crate::stream::Boxed;
 
 /// Where the frames land, checked against the limits.
@@ -20,6 +20,10 @@ pub(super) fn open<'a, B: Backend + 'a>(
     options: &Composite,
     limits: &Limits,
 ) -> Result<Boxed<'a, B>> {
+    if options.gravity != Gravity::Center && !options.has_use_for_gravity() {
+        let message = "gravity has no effect without an aspect ratio, or both sides and a fit of cover or contain";
+        backend.watch().warn(WarningKind::Ignored, message.into());
+    }
     let shape = input.header().shape();
     // The plan could only estimate the size that removing an object leaves.
     let layout = layout(options, shape, limits)?;

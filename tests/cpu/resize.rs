@@ -131,3 +131,35 @@ fn frames_resize_together_as_they_do_alone() {
         assert!(film.resize(&cpu(), &options).frames() == alone);
     }
 }
+
+#[test]
+fn gravity_says_what_cover_keeps_and_where_contain_pads() {
+    use frameseam::Gravity;
+    let places = |width, height| Image::new(width, height, |x, y| [x as u8, y as u8, 0, 255]);
+    let names = "northwest north northeast west center east southwest south southeast";
+    for (number, name) in (0..).zip(names.split(' ')) {
+        let (across, down) = (number % 3 * 3, number / 3 * 3);
+        let square = Composite::new().aspect(1.0, 1.0).gravity(name.parse::<Gravity>().unwrap());
+        assert_eq!(places(10, 4).resize(&cpu(), &square).at(0, 0), [across, 0, 0, 255]);
+        assert_eq!(places(4, 10).resize(&cpu(), &square).at(0, 0), [0, down, 0, 255]);
+        let padded = places(10, 4).resize(&cpu(), &square.fit(Fit::Contain));
+        assert_eq!((padded.size(), padded.at(0, down.into())), ((10, 10), BLACK));
+        assert_eq!(padded.count(CLEAR), 60);
+    }
+    let idle = Composite::new().width(4).height(4).gravity(Gravity::North);
+    let warnings = cpu().composite(places(10, 4).input(), &idle).frames().unwrap().warnings;
+    assert!(warnings[0].to_string().starts_with("gravity has no effect"));
+}
+
+#[test]
+fn an_aspect_ratio_sets_the_side_that_is_not_given() {
+    let size = |options: Composite| {
+        let outcome = cpu().composite(ROCKET, &options.aspect(9.0, 16.0)).frames();
+        outcome.map(|outcome| (outcome.width, outcome.height)).map_err(|error| error.to_string())
+    };
+    assert_eq!(size(Composite::new()), Ok((240, 427)));
+    assert_eq!(size(Composite::new().width(90)), Ok((90, 160)));
+    assert_eq!(size(Composite::new().height(32).fit(Fit::Fill)), Ok((18, 32)));
+    assert_eq!(size(Composite::new().crop(Area::new(0, 0, 18, 99))), Ok((18, 32)));
+    assert!(size(Composite::new().width(9).height(16)).unwrap_err().contains("not with both"));
+}

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::values::Aspect;
 use crate::model::{Area, Color, Layout, Length, Result, Shape, choices};
 
 choices! {
@@ -18,6 +19,49 @@ choices! {
         Contain = "contain",
         /// Stretches the picture to the box.
         Fill = "fill",
+    }
+}
+
+choices! {
+    /// Which part of a picture [`Fit::Cover`] keeps, and where [`Fit::Contain`] puts it.
+    #[derive(Default)]
+    Gravity {
+        /// The middle.
+        #[default]
+        Center = "center" | "centre",
+        /// The top.
+        North = "north",
+        /// The top right.
+        Northeast = "northeast",
+        /// The right.
+        East = "east",
+        /// The bottom right.
+        Southeast = "southeast",
+        /// The bottom.
+        South = "south",
+        /// The bottom left.
+        Southwest = "southwest",
+        /// The left.
+        West = "west",
+        /// The top left.
+        Northwest = "northwest",
+    }
+}
+
+impl Gravity {
+    /// How far across and down it lies, from 0 to 1.
+    fn place(self) -> [f64; 2] {
+        match self {
+            Self::Center => [0.5, 0.5],
+            Self::North => [0.5, 0.0],
+            Self::Northeast => [1.0, 0.0],
+            Self::East => [1.0, 0.5],
+            Self::Southeast => [1.0, 1.0],
+            Self::South => [0.5, 1.0],
+            Self::Southwest => [0.0, 1.0],
+            Self::West => [0.0, 0.5],
+            Self::Northwest => [0.0, 0.0],
+        }
     }
 }
 
@@ -72,8 +116,12 @@ pub struct Composite {
     width: Option<Length>,
     /// Height, in pixels or percent
     height: Option<Length>,
+    /// Crop to these proportions, or reach them as the fit says
+    aspect: Option<Aspect>,
     /// How the picture goes into the box when both sides are given
     fit: Fit,
+    /// The part that cover keeps, or the side to which contain moves the picture
+    pub(crate) gravity: Gravity,
     /// The resampling filter; auto is linear up, area down, and lanczos far down
     pub(crate) filter: Filter,
     /// What the filter sees past the edges: the edge pixels, or transparency
@@ -98,6 +146,17 @@ impl Composite {
     /// The output's height. If no width is given, that follows the aspect ratio.
     pub fn height(self, height: impl Into<Length>) -> Self {
         Self { height: Some(height.into()), ..self }
+    }
+
+    /// The output's proportions, which are reached by cropping unless the fit is `Contain` or
+    /// `Fill`. With one side given this sets the other; with none, one side stays as it is.
+    pub fn aspect(self, width: f64, height: f64) -> Self {
+        Self { aspect: Some(Aspect { across: width, down: height }), ..self }
+    }
+
+    /// Which part of the picture a crop keeps, or where the picture lies in its padding.
+    pub fn gravity(self, gravity: Gravity) -> Self {
+        Self { gravity, ..self }
     }
 
     /// How the picture goes into the box when both sides are given.
@@ -129,6 +188,25 @@ impl Composite {
         let crop = self.crop.map_or(Ok(input.rect()), |area| area.within(input))?;
         let width = self.width.map(|width| width.of(crop.width())).transpose()?;
         let height = self.height.map(|height| height.of(crop.height())).transpose()?;
-        Ok(Layout::new(crop, width, height, self.fit))
+        let Some(aspect) = self.aspect else {
+            return Ok(Layout::new(crop, width, height, self.fit).placed(self.gravity.place()));
+        };
+        let cropped = input.sized(crop.width(), crop.height());
+        let size = match (width, height, self.fit) {
+            (None, None, Fit::Contain) => aspect.around(cropped)?,
+            _ => aspect.size(width, height, cropped)?,
+        };
+        let fit = if self.fit == Fit::Inside { Fit::Cover } else { self.fit };
+        Ok(Layout::new(crop, Some(size.width), Some(size.height), fit).placed(self.gravity.place()))
+    }
+
+    /// Whether some pictures would be cropped or padded to reach the output's size.
+    pub(crate) fn has_use_for_gravity(&self) -> bool {
+        let has_box = self.width.is_some() && self.height.is_some();
+        match self.fit {
+            Fit::Cover | Fit::Contain => has_box || self.aspect.is_some(),
+            Fit::Inside => self.aspect.is_some(),
+            Fit::Fill => false,
+        }
     }
 }

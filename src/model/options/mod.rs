@@ -10,7 +10,7 @@ mod sheet;
 mod text;
 mod values;
 
-pub use composite::{Composite, Edge, Filter, Fit};
+pub use composite::{Composite, Edge, Filter, Fit, Gravity};
 pub use decoding::Decoding;
 pub use encoding::{Encoding, Format, Subsampling};
 pub use mask::Mask;

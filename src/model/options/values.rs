@@ -128,6 +128,39 @@ pub(crate) struct Aspect {
     pub down: f64,
 }
 
+impl Aspect {
+    /// The size with these proportions and the side that is given, or else the largest in `within`.
+    pub fn size(self, width: Option<u32>, height: Option<u32>, within: Shape) -> Result<Shape> {
+        let Self { across, down } = self;
+        let ratio = across / down;
+        if !(ratio.is_normal() && across > 0.0 && down > 0.0) {
+            return Err(Error::options(format!("{self} is not an aspect ratio")));
+        }
+        let width_for = |height: u32| whole(f64::from(height) * ratio);
+        let height_for = |width: u32| whole(f64::from(width) / ratio);
+        match (width, height) {
+            (Some(_), Some(_)) => {
+                Err(Error::options("an aspect ratio goes with a width or a height, not with both"))
+            }
+            (Some(width), None) => Ok(within.sized(width, height_for(width))),
+            (None, Some(height)) => Ok(within.sized(width_for(height), height)),
+            (None, None) => Ok(within.sized(
+                width_for(within.height).min(within.width),
+                height_for(within.width).min(within.height),
+            )),
+        }
+    }
+
+    /// The smallest size with these proportions that holds `picture`.
+    pub fn around(self, picture: Shape) -> Result<Shape> {
+        let as_wide = self.size(Some(picture.width), None, picture)?;
+        if as_wide.height >= picture.height {
+            return Ok(as_wide);
+        }
+        self.size(None, Some(picture.height), picture)
+    }
+}
+
 impl FromStr for Aspect {
     type Err = Error;
 

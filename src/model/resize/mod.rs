@@ -68,6 +68,11 @@ impl Layout {
         }
     }
 
+    /// Moved from the centre: 0 is as far left or up as it can be, and 1 the opposite.
+    pub fn placed(self, [across, down]: [f64; 2]) -> Self {
+        Self { x: self.x.placed(across), y: self.y.placed(down), ..self }
+    }
+
     /// The whole of `input`, filling `output`.
     pub fn stretch(input: Shape, output: Shape) -> Self {
         Self::new(input.rect(), Some(output.width), Some(output.height), Fit::Fill)

@@ -5,20 +5,28 @@ use std::ops::Range;
 
 use crate::model::{Edge, Filter};
 
-/// `source` pixels from `start` are scaled to `scaled`, and centred in an output of `size`.
+/// `source` pixels from `start` are scaled to `scaled`, and placed in an output of `size`.
 #[derive(Clone, Copy)]
 pub(crate) struct Span {
     pub start: u32,
     pub source: u32,
     pub scaled: u32,
     pub size: u32,
+    /// Where the first of the scaled pixels lands. It is negative if they are cropped.
+    offset: i64,
     /// The frame that is read has one pixel for each run of this many.
     shrink: u32,
 }
 
 impl Span {
     pub(super) fn new(start: u32, source: u32, scaled: u32, size: u32) -> Self {
-        Self { start, source, scaled, size, shrink: 1 }
+        Self { start, source, scaled, size, offset: 0, shrink: 1 }.placed(0.5)
+    }
+
+    /// With this share of the cropping or the padding before it, and the rest after.
+    pub(super) fn placed(self, share: f64) -> Self {
+        let spare = f64::from(self.size) - f64::from(self.scaled);
+        Self { offset: (spare * share) as i64, ..self }
     }
 
     /// For a frame that is `factor` times smaller, and whose first run has `lead` pixels too few.
@@ -37,7 +45,7 @@ impl Span {
 
     /// Where the centre of output pixel `i` lies in the source; `None` if it is padding.
     fn centre(self, i: u32) -> Option<f64> {
-        let at = i64::from(i) - (i64::from(self.size) - i64::from(self.scaled)) / 2;
+        let at = i64::from(i) - self.offset;
         (0..i64::from(self.scaled))
             .contains(&at)
             .then(|| (at as f64 + 0.5) * f64::from(self.source) / f64::from(self.scaled))

@@ -63,26 +63,11 @@ impl Seamcarve {
         let width = side(self.width, input.width)?;
         let height = side(self.height, input.height)?;
         let rest = if self.restore_size { input } else { start };
-        let Some((across, down)) = self.aspect.map(|aspect| (aspect.across, aspect.down)) else {
-            return Ok(start.sized(width.unwrap_or(rest.width), height.unwrap_or(rest.height)));
+        let size = match self.aspect {
+            Some(aspect) => aspect.size(width, height, rest)?,
+            None => rest.sized(width.unwrap_or(rest.width), height.unwrap_or(rest.height)),
         };
-        let ratio = across / down;
-        if !(ratio.is_normal() && across > 0.0 && down > 0.0) {
-            return Err(Error::options(format!("{across}:{down} is not an aspect ratio")));
-        }
-        let width_for = |height: u32| whole(f64::from(height) * ratio);
-        let height_for = |width: u32| whole(f64::from(width) / ratio);
-        match (width, height) {
-            (Some(_), Some(_)) => {
-                Err(Error::options("an aspect ratio goes with a width or a height, not with both"))
-            }
-            (Some(width), None) => Ok(start.sized(width, height_for(width))),
-            (None, Some(height)) => Ok(start.sized(width_for(height), height)),
-            (None, None) => Ok(start.sized(
-                width_for(rest.height).min(rest.width),
-                height_for(rest.width).min(rest.height),
-            )),
-        }
+        Ok(size.times(start.count))
     }
 
     /// How many times smaller the input could be, since it is scaled before anything looks at it.
