@@ -337,3 +337,15 @@ fn names_hold_the_size_that_each_output_turns_out_to_have() {
     folder.fails("composite r.jpg -o b/{height}.jpg --aspect 1:1,4:5", 1, "would both be b/427");
     folder.fails("composite r.jpg -o o.jpg --aspect 1:1,4:5", 2, "{width}x{height}");
 }
+
+#[test]
+fn each_output_has_its_uv_map() {
+    let folder = Folder::new();
+    folder.ok("seamcarve r.jpg -o {width}.jpg --width 630,620 --save-uv uv{width}.png");
+    for width in [630, 620] {
+        let uv = image::load_from_memory(&folder.read(&format!("uv{width}.png"))).unwrap();
+        assert_eq!(uv.as_rgb16().unwrap().dimensions(), (width, 427));
+    }
+    folder.fails("seamcarve r.jpg -o o.jpg --width 630 --save-uv uv.jpg", 2, "16-bit PNG");
+    folder.fails("seamcarve r.jpg -o {width}.jpg --width 9,8 --save-uv uv.png", 2, "both be uv");
+}

@@ -142,6 +142,9 @@ pub struct CommonArgs {
     /// The output's format [default: by its extension]
     #[arg(long, ignore_case = true, value_parser = format())]
     pub format: Option<Format>,
+    /// Write a 16-bit PNG whose red and green say where each output pixel came from
+    #[arg(long, value_name = "FILE")]
+    pub save_uv: Option<PathBuf>,
     /// Allow an output to replace an input
     #[arg(long)]
     pub overwrite: bool,

@@ -9,13 +9,12 @@ use crate::Usage;
 use crate::args::CompositeArgs;
 use crate::files::is_standard;
 use crate::item::Item;
-use crate::names::{Target, is_folder};
+use crate::names::{Destination, Target, is_folder};
 use crate::run::Runner;
 
 /// One input's outputs, for each aspect ratio.
 struct Plan {
-    target: Target,
-    format: Format,
+    result: Destination,
     atlas: Option<Target>,
 }
 
@@ -42,18 +41,18 @@ fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
     let atlas = args.atlas.as_ref().map(|pattern| Target::new(pattern, input));
     let beside = args.sheet && !is_standard(&target.path());
     let atlas = atlas.or_else(|| beside.then(|| target.with_extension("json")));
-    Ok(Plan { format: target.format(format)?, target, atlas })
+    Ok(Plan { result: Destination::new(target, format, args.common.save_uv.as_deref())?, atlas })
 }
 
 fn write(args: &CompositeArgs, options: Composite, plan: &Plan, item: &mut Item<'_>) -> Result<()> {
-    let Plan { target, format, atlas } = plan;
+    let Plan { result, atlas } = plan;
     if !args.sheet {
-        return item.write(options, target, *format).map(drop);
+        return item.write(options, result);
     }
-    let encoding = args.common.encoding.0.format(*format);
+    let encoding = args.common.encoding.0.format(result.format);
     let made =
-        item.write_with(options, target, |job, out| job.sheet(args.layout.0, encoding, out))?;
-    let sheet = target.sized(made.width, made.height).path();
+        item.write_with(options, result, |job, out| job.sheet(args.layout.0, encoding, out))?;
+    let sheet = result.target.sized(made.width, made.height).path();
     let json = made.value.to_json(&sheet.file_name().unwrap_or_default().to_string_lossy());
     atlas.as_ref().map_or(Ok(()), |atlas| item.save(atlas, &made, json.as_bytes()))
 }
@@ -66,7 +65,7 @@ pub fn run(args: &CompositeArgs) -> Result<bool> {
     let plans: Vec<Plan> =
         inputs.iter().map(|input| plan(args, input)).collect::<Result<_, _>>()?;
     let outputs = inputs.iter().zip(&plans).flat_map(|(input, plan)| {
-        let targets = each.iter().flat_map(|_| [&plan.target].into_iter().chain(&plan.atlas));
+        let targets = each.iter().flat_map(|_| plan.result.targets().chain(&plan.atlas));
         targets.map(|target| (input.as_path(), target))
     });
     let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &[])?;

@@ -5,12 +5,13 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use frameseam::{Format, Operation, Outcome};
+use frameseam::image::codecs::png::PngEncoder;
+use frameseam::{Operation, Outcome};
 use parking_lot::Mutex;
 
 use crate::files::{self, Outputs};
 use crate::input::{Input, InputJob};
-use crate::names::Target;
+use crate::names::{Destination, Target};
 use crate::run::{Runner, TICKS};
 use crate::say;
 
@@ -91,20 +92,16 @@ impl<'a> Item<'a> {
     }
 
     /// Runs an operation into one file, or into numbered ones.
-    pub fn write(
-        &mut self,
-        operation: impl Into<Operation>,
-        target: &Target,
-        format: Format,
-    ) -> Result<Outcome<()>> {
-        let encoding = self.runner.encoding(format);
+    pub fn write(&mut self, operation: impl Into<Operation>, to: &Destination) -> Result<()> {
+        let target = &to.target;
+        let encoding = self.runner.encoding(to.format);
         if !target.is_numbered() {
-            return self.write_with(operation, target, |job, out| job.write(encoding, out));
+            return self.write_with(operation, to, |job, out| job.write(encoding, out)).map(drop);
         }
         let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
         let mut lengths = Vec::new();
         let outcome = self.run(operation, |job, outputs| {
-            job.try_for_each(encoding, |frame, file| {
+            job.uv(to.uv.is_some()).try_for_each(encoding, |frame, file| {
                 let written = if target.awaits_size() {
                     lengths.push(file.len() as u64);
                     held.write_all(file)
@@ -119,24 +116,37 @@ impl<'a> Item<'a> {
         for (frame, length) in lengths.into_iter().enumerate() {
             self.copy((&mut held).take(length), &target, frame)?;
         }
-        Ok(outcome)
+        self.save_uv(to, &outcome)
     }
 
     /// Runs an operation into one file, which `finish` writes.
     pub fn write_with<T>(
         &mut self,
         operation: impl Into<Operation>,
-        target: &Target,
+        to: &Destination,
         finish: impl FnOnce(InputJob<'_>, &mut dyn Write) -> frameseam::Result<Outcome<T>>,
     ) -> Result<Outcome<T>> {
-        if !target.awaits_size() {
-            return self
-                .run(operation, |job, outputs| Ok(finish(job, &mut create(outputs, target, 0)?)?));
-        }
+        let target = &to.target;
         let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
-        let outcome = self.run(operation, |job, _| Ok(finish(job, &mut held)?))?;
-        held.rewind()?;
-        self.save(target, &outcome, held).map(|()| outcome)
+        let outcome = self.run(operation, |job, outputs| {
+            let job = job.uv(to.uv.is_some());
+            Ok(match target.awaits_size() {
+                true => finish(job, &mut held)?,
+                false => finish(job, &mut create(outputs, target, 0)?)?,
+            })
+        })?;
+        if target.awaits_size() {
+            held.rewind()?;
+            self.save(target, &outcome, held)?;
+        }
+        self.save_uv(to, &outcome).map(|()| outcome)
+    }
+
+    fn save_uv<T>(&mut self, to: &Destination, outcome: &Outcome<T>) -> Result<()> {
+        let (Some(target), Some(uv)) = (&to.uv, &outcome.uv) else { return Ok(()) };
+        let mut file = Vec::new();
+        uv.write_with_encoder(PngEncoder::new(&mut file))?;
+        self.save(target, outcome, &file[..])
     }
 
     /// Writes a file that goes with `outcome`, and may be named by its size.

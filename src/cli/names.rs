@@ -22,6 +22,28 @@ pub struct Target {
     is_in_folder: bool,
 }
 
+/// Where a job's result goes.
+pub struct Destination {
+    pub target: Target,
+    pub format: Format,
+    pub uv: Option<Target>,
+}
+
+impl Destination {
+    /// `format` is the one that was asked for, if any was.
+    pub fn new(target: Target, format: Option<Format>, uv: Option<&Path>) -> Result<Self, Usage> {
+        if uv.and_then(format_of).is_some_and(|format| format != Format::Png) {
+            return Err(Usage("--save-uv writes a 16-bit PNG, so give it a name with .png".into()));
+        }
+        let uv = uv.map(|uv| Target { pattern: uv.into(), is_in_folder: false, ..target.clone() });
+        Ok(Self { format: target.format(format)?, target, uv })
+    }
+
+    pub fn targets(&self) -> impl Iterator<Item = &Target> {
+        [&self.target].into_iter().chain(&self.uv)
+    }
+}
+
 pub fn is_folder(path: &Path) -> bool {
     path.to_string_lossy().ends_with(std::path::is_separator) || path.is_dir()
 }
@@ -118,7 +140,7 @@ impl Target {
         frame.is_some_and(|frame| resolve(&self.frame(frame)) == path)
     }
 
-    pub fn format(&self, given: Option<Format>) -> Result<Format, Usage> {
+    fn format(&self, given: Option<Format>) -> Result<Format, Usage> {
         let path = self.path();
         given.or_else(|| format_of(&path)).ok_or_else(|| {
             let name = if is_standard(&path) { "standard output".into() } else { label(&path) };

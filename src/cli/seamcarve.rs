@@ -3,28 +3,28 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use frameseam::{Area, Backend, Engine, Format, Length, Mask, SeamMap, Seamcarve, View};
+use frameseam::{Area, Backend, Engine, Length, Mask, SeamMap, Seamcarve, View};
 
 use crate::Usage;
 use crate::args::SeamcarveArgs;
 use crate::files;
 use crate::input::Input;
 use crate::item::Item;
-use crate::names::{Target, is_folder};
+use crate::names::{Destination, Target, is_folder};
 use crate::run::Runner;
 
 /// One input's outputs, for each aspect ratio.
 struct Plan {
     /// One for each width.
-    results: Vec<(Target, Format)>,
-    views: Vec<(View, Target, Format)>,
+    results: Vec<Destination>,
+    views: Vec<(View, Destination)>,
     map: Option<Target>,
 }
 
 impl Plan {
     fn targets(&self) -> impl Iterator<Item = &Target> {
-        let results = self.results.iter().map(|(target, _)| target);
-        results.chain(self.views.iter().map(|(_, target, _)| target)).chain(&self.map)
+        let views = self.views.iter().map(|(_, to)| to);
+        self.results.iter().chain(views).flat_map(Destination::targets).chain(&self.map)
     }
 }
 
@@ -55,7 +55,7 @@ fn plan(args: &SeamcarveArgs, input: &Path) -> Result<Plan, Usage> {
             true => Target::in_folder(out, input, &name, format),
             false => Target::new(out, input),
         };
-        target.format(format).map(|format| (target, format))
+        Destination::new(target, format, args.common.save_uv.as_deref())
     };
     let views = [
         (View::Energy, &args.save_energy),
@@ -64,7 +64,7 @@ fn plan(args: &SeamcarveArgs, input: &Path) -> Result<Plan, Usage> {
     ];
     let views = views.into_iter().filter_map(|(view, pattern)| {
         let target = Target::new(pattern.as_ref()?, input);
-        Some(target.format(None).map(|format| (view, target, format)))
+        Some(Destination::new(target, None, None).map(|to| (view, to)))
     });
     Ok(Plan {
         results: widths.iter().map(result).collect::<Result<_, _>>()?,
@@ -130,8 +130,8 @@ fn carve(
     } else {
         (vec![options.clone()], options.clone(), None)
     };
-    for (view, target, format) in &plan.views {
-        item.write(furthest.clone().view(*view), target, *format)?;
+    for (view, to) in &plan.views {
+        item.write(furthest.clone().view(*view), to)?;
     }
     if let Some(target) = &plan.map {
         if let Some(searched) = &searched
@@ -146,8 +146,8 @@ fn carve(
             }
         }
     }
-    for (options, (target, format)) in each.into_iter().zip(&plan.results) {
-        item.write(options, target, *format)?;
+    for (options, to) in each.into_iter().zip(&plan.results) {
+        item.write(options, to)?;
     }
     Ok(())
 }

@@ -148,6 +148,27 @@ impl<'a, R> Job<'a, R> {
         self
     }
 
+    /// Fills in [`Outcome::uv`], so that a mask or a depth map can follow the picture.
+    ///
+    /// It is 16-bit RGB of the output's size. Red and green are the position in the input that each
+    /// pixel shows, as a share of its width and height, from the top left. If the output has padding
+    /// there is alpha too, which is 0 there. The job fails if its frames are carved one by one.
+    ///
+    /// ```
+    /// use frameseam::{Engine, Input, Seamcarve};
+    ///
+    /// let row = [[0, 0, 0, 255], [0, 0, 0, 255], [255; 4], [255; 4]].concat();
+    /// let job = Engine::new().seamcarve(Input::rgba(4, 1, &row), &Seamcarve::new().width(3));
+    /// let uv = job.uv(true).frames()?.uv.unwrap().into_rgb16();
+    /// let column = |x| u32::from(uv.get_pixel(x, 0)[0]) * 4 / 65536;
+    /// assert_eq!([0, 1, 2].map(column), [1, 2, 3]);
+    /// # Ok::<(), frameseam::Error>(())
+    /// ```
+    pub fn uv(mut self, uv: bool) -> Self {
+        self.spec.watch.wants_uv = uv;
+        self
+    }
+
     /// Runs the job and gives the bytes of a file.
     pub fn encode(self, encoding: impl Into<Encoding>) -> Result<Outcome<Vec<u8>>> {
         self.run(destination::Bytes(encoding.into()))

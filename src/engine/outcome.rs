@@ -23,6 +23,8 @@ pub struct Outcome<T> {
     pub warnings: Vec<Warning>,
     /// Each stage and its time, if [`Job::timed`](crate::Job::timed) asked for them. The names are for people.
     pub timings: Vec<(&'static str, Duration)>,
+    /// Where each output pixel came from, if [`Job::uv`](crate::Job::uv) asked for it.
+    pub uv: Option<image::DynamicImage>,
 }
 
 impl<T> Outcome<T> {
@@ -36,12 +38,13 @@ impl<T> Outcome<T> {
             backend,
             warnings: watch.warnings.lock().clone(),
             timings: watch.timings.lock().clone(),
+            uv: watch.uv.lock().clone(),
         }
     }
 
     /// The same outcome with another value, and the value that it had.
     pub(super) fn replace<U>(self, new: U) -> (Outcome<U>, T) {
-        let Self { value, width, height, frames, backend, warnings, timings } = self;
-        (Outcome { value: new, width, height, frames, backend, warnings, timings }, value)
+        let Self { value, width, height, frames, backend, warnings, timings, uv } = self;
+        (Outcome { value: new, width, height, frames, backend, warnings, timings, uv }, value)
     }
 }

@@ -12,7 +12,7 @@ use crate::decode::{Listing, Reader, Selected, Source};
 use crate::model::{
     Decoding, Depth, Error, Info, Limits, Operation, Result, SeamMap, Selection, Shape, Watch,
 };
-use crate::ops::{self, Plan};
+use crate::ops::{self, Context, Plan};
 use crate::stream::{Boxed, Header, Output};
 
 /// All of a job but its input and its destination.
@@ -170,31 +170,31 @@ pub(super) struct Chain<'a, B: Backend> {
 impl<'a, B: Backend + 'a> Chain<'a, B> {
     /// Opens every stage, for a destination that keeps up to `depth`.
     pub fn open(self, depth: Depth) -> Result<Output<'a, B>> {
-        let backend = self.backend.clone();
-        let limits = self.limits;
         let count = self.operations.len();
-        Ok(Output::new(self.open_first(count, depth)?, backend, limits))
+        let (stream, context) = self.open_first(count, depth)?;
+        let output = Output::new(stream, context.backend.clone(), context.limits);
+        context.finish().map(|()| output)
     }
 
     /// The seams of the last operation, and the shape of its output.
     pub fn seam_map(self) -> Result<(SeamMap, Shape)> {
-        let backend = self.backend.clone();
-        let limits = self.limits;
         let last = self.operations.last().cloned();
         let earlier = self.operations.len().saturating_sub(1);
-        ops::seam_map(&*backend, self.open_first(earlier, Depth::Eight)?, last.as_ref(), &limits)
+        let (stream, context) = self.open_first(earlier, Depth::Eight)?;
+        ops::seam_map(&context, stream, last.as_ref())
     }
 
     /// The stream after the first `count` operations.
-    fn open_first(self, count: usize, depth: Depth) -> Result<Boxed<'a, B>> {
+    fn open_first(self, count: usize, depth: Depth) -> Result<(Boxed<'a, B>, Context<B>)> {
         let Self { backend, source: mut stream, operations, limits } = self;
         if stream.header().is_live() {
             stream = ops::count_as_they_come(stream, operations.clone(), limits);
         }
         stream = ops::limit_depth(&backend, stream, depth);
+        let mut context = Context::new(backend, limits, stream.header().size);
         for operation in &operations[..count] {
-            stream = ops::open(&backend, stream, operation, &limits)?;
+            stream = ops::open(&mut context, stream, operation)?;
         }
-        Ok(stream)
+        Ok((stream, context))
     }
 }

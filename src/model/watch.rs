@@ -1,4 +1,5 @@
-//! What follows a running job: cancellation, its deadline, its threads, progress, warnings and timings.
+//! What follows a running job: cancellation, its deadline, its threads, progress, and what its
+//! outcome will report.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -49,12 +50,14 @@ pub(crate) struct Watch<'a> {
     pub deadline: Option<Instant>,
     pub strict: bool,
     pub timed: bool,
+    pub wants_uv: bool,
     pub progress: Option<Progress<'a>>,
     pub threads: Threads,
     expected: AtomicU64,
     done: AtomicU64,
     pub warnings: Mutex<Vec<Warning>>,
     pub timings: Mutex<Vec<(&'static str, Duration)>>,
+    pub uv: Mutex<Option<image::DynamicImage>>,
 }
 
 impl Watch<'_> {

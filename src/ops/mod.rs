@@ -2,30 +2,32 @@
 
 mod carve;
 mod composite;
+mod context;
 mod plan;
 mod step;
+mod uv;
 mod widths;
 
 use std::rc::Rc;
 
 use crate::backend::Backend;
-use crate::model::{Depth, Error, Limits, Operation, Result, SeamMap, Shape};
+use crate::model::{Depth, Error, Operation, Result, SeamMap, Shape};
 use crate::stream::Boxed;
 
+pub(crate) use context::Context;
 pub(crate) use plan::{Plan, count_as_they_come};
 pub(crate) use widths::{furthest, share_one_search};
 
 /// Puts an operation's stage after `input`. An operation whose output depends on what the frames
 /// show, such as a carve, does its search now.
 pub(crate) fn open<'a, B: Backend + 'a>(
-    backend: &Rc<B>,
+    context: &mut Context<B>,
     input: Boxed<'a, B>,
     operation: &Operation,
-    limits: &Limits,
 ) -> Result<Boxed<'a, B>> {
     match operation {
-        Operation::Composite(options) => composite::open(backend, input, options, limits),
-        Operation::Seamcarve(options) => carve::open(backend, input, options, limits),
+        Operation::Composite(options) => composite::open(context, input, options),
+        Operation::Seamcarve(options) => carve::open(context, input, options),
     }
 }
 
@@ -39,16 +41,15 @@ pub(crate) fn reads_twice(operation: &Operation) -> bool {
 
 /// Finds the seams that `operation` would take from `input`. Gives them, and its output's shape.
 pub(crate) fn seam_map<B: Backend>(
-    backend: &B,
+    context: &Context<B>,
     input: Boxed<'_, B>,
     operation: Option<&Operation>,
-    limits: &Limits,
 ) -> Result<(SeamMap, Shape)> {
     match operation {
         Some(Operation::Seamcarve(options))
             if options.view.is_none() && !options.is_per_frame(input.header().shape()) =>
         {
-            carve::seam_map(backend, input, options, limits)
+            carve::seam_map(context, input, options)
         }
         _ => Err(Error::options(
             "a seam map needs a carve whose frames share their seams, and no view",

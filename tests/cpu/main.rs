@@ -18,4 +18,5 @@ mod pools;
 mod resize;
 mod seam_map;
 mod streams;
+mod uv;
 mod y4m;

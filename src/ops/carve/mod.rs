@@ -17,6 +17,7 @@ use carver::Carver;
 pub(crate) use route::Search;
 use subject::Subject;
 
+use super::Context;
 use super::step::{self, Step};
 use crate::backend::{Backend, Frames, Transfer};
 use crate::model::{
@@ -30,12 +31,16 @@ pub(super) fn reads_twice(options: &Seamcarve) -> bool {
 }
 
 pub(super) fn open<'a, B: Backend + 'a>(
-    backend: &Rc<B>,
+    context: &mut Context<B>,
     mut input: Boxed<'a, B>,
     options: &Seamcarve,
-    limits: &Limits,
 ) -> Result<Boxed<'a, B>> {
+    let backend = &context.backend.clone();
+    let limits = &context.limits.clone();
     let header = input.header().clone();
+    if options.view.is_some() || options.is_per_frame(header.shape()) {
+        context.refuse_to_trace()?;
+    }
     let subject = Subject::read(&**backend, &mut *input, options, limits)?;
     if let Some(view) = options.view {
         return show(backend, view, &mut *input, &header, &subject, options, limits);
@@ -55,6 +60,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
         }));
     }
     carver.follow(&route)?;
+    context.trace(subject.picture.shape().times(1), subject.shrink, &carver.steps)?;
     if header.is_still() {
         return Ok(still(step::header_after(&header, &carver.steps), carver.frames));
     }
@@ -63,11 +69,12 @@ pub(super) fn open<'a, B: Backend + 'a>(
 
 /// The carve must be of one set of seams for all frames.
 pub(super) fn seam_map<B: Backend>(
-    backend: &B,
+    context: &Context<B>,
     mut input: Boxed<'_, B>,
     options: &Seamcarve,
-    limits: &Limits,
 ) -> Result<(SeamMap, Shape)> {
+    let backend = &*context.backend;
+    let limits = &context.limits;
     let shape = input.header().shape();
     let subject = Subject::read(backend, &mut *input, options, limits)?;
     let (mut carver, route) = Carver::start(backend, options, &subject, shape, limits)?;

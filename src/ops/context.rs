@@ -1,0 +1,46 @@
+//! What all operations of one job share.
+
+use std::rc::Rc;
+
+use super::step::Step;
+use super::uv::Uv;
+use crate::backend::Backend;
+use crate::model::{Error, Limits, Result, Shape, Shrink};
+
+pub(crate) struct Context<B: Backend> {
+    pub backend: Rc<B>,
+    pub limits: Limits,
+    /// If the job wants a UV map.
+    uv: Option<Uv<B>>,
+}
+
+impl<B: Backend> Context<B> {
+    /// For a job whose input has the size `source`.
+    pub fn new(backend: Rc<B>, limits: Limits, source: Shape) -> Self {
+        let uv = backend.watch().wants_uv.then(|| Uv::new(source));
+        Self { backend, limits, uv }
+    }
+
+    /// Notes that an operation takes every frame through `steps`. The frames have `size`, and their
+    /// decoder has put them through `shrink`.
+    pub(super) fn trace(&mut self, size: Shape, shrink: Shrink, steps: &[Step<B>]) -> Result<()> {
+        self.uv.as_mut().map_or(Ok(()), |uv| uv.follow(&self.backend, size, shrink, steps))
+    }
+
+    /// For an operation that has no such steps to tell of.
+    pub(super) fn refuse_to_trace(&self) -> Result<()> {
+        match self.uv {
+            Some(_) => Err(Error::options(
+                "a UV map needs a carve whose frames share their seams, and no view",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Once every operation is open, leaves the UV map with the job.
+    pub fn finish(self) -> Result<()> {
+        let uv = self.uv.map(|uv| uv.finish(&self.backend)).transpose()?;
+        *self.backend.watch().uv.lock() = uv;
+        Ok(())
+    }
+}
