@@ -1,4 +1,5 @@
-// What seams should avoid: motion over an animation, and salient things. A thread to a pixel.
+// What a resize should spare: motion over an animation, a thread to a pixel, and a picture's
+// detail, a thread to a cell.
 #include "pixel.cuh"
 
 // Adds a batch to each pixel's history. Writes its mean, and as its motion the range of its values.
@@ -20,20 +21,30 @@ KERNEL summarise(SummariseParams p) {
   p.motion[at] = min(difference(h.lowest, h.highest) / 2, 255u) | 0xff000000;
 }
 
-// Scores 0 to 255 how rare a pixel's colour is elsewhere at its height. Backgrounds (sky, sea,
-// ground, walls) run across a picture; subjects do not. Near columns are left out, so that a
-// subject does not vouch for itself.
-KERNEL saliency(SaliencyParams p) {
-  u32 x = tile_x(), y = tile_y();
-  if (x >= p.width || y >= p.height) return;
-  u32 pixel = premultiply(p.thumbnail[y * p.width + x]), compared = 0, alike = 0;
-  for (u32 v = max(y, SALIENCY_ROWS) - SALIENCY_ROWS; v < min(y + SALIENCY_ROWS + 1, p.height); v++)
-    for (u32 u = 0; u < p.width; u++) {
-      if (u32(abs(i32(u - x))) <= p.width / 8) continue;
-      u32 apart = difference(pixel, premultiply(__ldg(p.thumbnail + v * p.width + u)));
-      u32 likeness = SALIENCY_ALIKE - min(apart, SALIENCY_ALIKE);
-      compared++, alike += likeness * likeness;
+// Sums up the colours and gradients of each cell of a thumbnail, from a clamped texture.
+KERNEL measure(MeasureParams p) {
+  u32 column = tile_x(), row = tile_y();
+  if (column >= p.width || row >= p.height) return;
+  const Texture texture = *p.texture;
+  Cell cell{};
+  for (u32 at = 0; at < CELL_SIDE * CELL_SIDE; at++) {
+    f32 x = column * CELL_SIDE + at % CELL_SIDE + 0.5f;
+    f32 y = row * CELL_SIDE + at / CELL_SIDE + 0.5f;
+    u32 around[3][3];
+    for (i32 i = 0; i < 9; i++)
+      around[i / 3][i % 3] = tex2D<u32>(texture, x + (i % 3 - 1), y + (i / 3 - 1));
+    u32 squares = 0;
+    for (u32 c = 0; c < 4; c++) {
+      const auto [across, down] = gradient(around, c);
+      cell.levels[c] += channel(around[1][1], c);
+      cell.xx += across * across;
+      cell.yy += down * down;
+      cell.xy += across * down;
+      squares += across * across + down * down;
     }
-  u64 whole = u64(compared) * SALIENCY_ALIKE * SALIENCY_ALIKE;
-  p.scores[y * p.width + x] = 255 * whole / (whole + u64(alike) * SALIENCY_RARE + 1);
+    u32 steepness = sqrtf(squares);
+    cell.gradient += steepness;
+    cell.edges += min(steepness, EDGE_GRADIENT);
+  }
+  p.cells[row * p.width + column] = cell;
 }

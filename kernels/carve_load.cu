@@ -1,8 +1,10 @@
 // Fills the carver's planes from clamped textures: a thread to a cell, padding included.
 #include "pixel.cuh"
 
-DEVICE u32 weight_of(u32 guide, u32 y, u32 anchor) {
-  u32 weight = channel(guide, 0) / 2;
+DEVICE u32 weight_of(u32 guide, u32 column_cost, u32 y, u32 anchor) {
+  // Rows round a cost differently, so that it is right on average.
+  u32 of_column = (column_cost + y * WEIGHT_DITHER % WEIGHT_UNIT) / WEIGHT_UNIT;
+  u32 weight = min(channel(guide, 0) / 2 + of_column, WEIGHT_MOST);
   bool protect = channel(guide, 1), remove = channel(guide, 2);
   if (anchor == NONE) return protect ? BARRED | WEIGHT_MOST : weight;
   if (remove) return 0;
@@ -23,9 +25,11 @@ KERNEL carve_load(LoadParams p) {
       for (i32 i = 0; i < 9; i++) around[i / 3][i % 3] = fetch(i % 3 - 1, i / 3 - 1);
       energy = sobel(around);
     }
-    if (p.guide && u32(x) < p.width) {
-      u32 guide = p.guide[offset_of(p.guide_shared ? 0 : blockIdx.z, x, y, p.width, p.height)];
-      weight = weight_of(guide, y, p.anchor);
+    if (planes.weights && u32(x) < p.width) {
+      u32 guide_frame = p.guide_shared ? 0 : blockIdx.z;
+      u32 guide = p.guide ? p.guide[offset_of(guide_frame, x, y, p.width, p.height)] : 0;
+      u32 column_cost = p.column_costs ? p.column_costs[blockIdx.z * p.width + x] : 0;
+      weight = weight_of(guide, column_cost, y, p.anchor);
     }
   }
   u64 at = offset_of(blockIdx.z, tile_x(), tile_y(), planes.pitch, planes.rows);

@@ -242,15 +242,27 @@ struct SummariseParams {
   u32 unused;
 };
 
-// Saliency compares a pixel with those up to SALIENCY_ROWS rows away. Colours under SALIENCY_ALIKE
-// apart count as alike, and the score halves when one pixel in SALIENCY_RARE is a perfect match.
-constexpr u32 SALIENCY_ROWS = 4;
-constexpr u32 SALIENCY_ALIKE = 96;
-constexpr u32 SALIENCY_RARE = 40;
+// A thumbnail is measured in square cells of this many pixels a side.
+constexpr u32 CELL_SIDE = 6;
+// A gradient this steep is wholly an edge: a step of about 24 levels in each colour.
+constexpr u32 EDGE_GRADIENT = 166;
 
-struct SaliencyParams {
-  const u32* thumbnail;
-  u32* scores;
+// Sums over a cell's pixels. Gradients are Sobel's, of all four premultiplied channels.
+struct Cell {
+  u32 levels[4];
+  u32 gradient;
+  // The same, where no pixel counts for more than EDGE_GRADIENT.
+  u32 edges;
+  // The structure tensor.
+  u32 xx;
+  u32 yy;
+  i32 xy;
+};
+
+struct MeasureParams {
+  const Texture* texture;
+  Cell* cells;
+  // In cells.
   u32 width;
   u32 height;
 };
@@ -351,6 +363,8 @@ constexpr u32 UNREACHABLE = 0x1f80000;
 constexpr u32 WEIGHT_UNIT = 32;
 constexpr u32 WEIGHT_MOST = 0x7f;
 constexpr u32 BARRED = 0x80;
+// Its multiples leave each remainder of WEIGHT_UNIT in turn, well spread.
+constexpr u32 WEIGHT_DITHER = 13;
 // While an object is removed, every other pixel costs at least this many units.
 constexpr u32 WEIGHT_BYSTANDER = 64;
 // What NCSC pays for a barred pixel: more than any band of other pixels.
@@ -371,6 +385,8 @@ struct LoadParams {
   const Texture* textures;
   // Red is a weight, green marks protection and blue the object to remove. May be null.
   const u32* guide;
+  // For each frame, what a seam pays for each pixel of each column. May be null.
+  const u16* column_costs;
   Planes planes;
   u32 width;
   u32 height;
@@ -605,4 +621,101 @@ struct JpegWriteParams {
   u32 blocks;
   u32 first_block;
   u32 unused;
+};
+
+// ---- network.cu
+
+// A picture cut into squares, which may overlap. Each becomes a row of `side` by `side` by 3
+// values.
+struct Patches {
+  u32 side;
+  u32 stride;
+  // How far the first square reaches past the picture's edges. There, every value is 0.
+  u32 margin;
+  // Rows of zeros that come before the first square's.
+  u32 blank_rows;
+  // A premultiplied level of each colour is multiplied by the first, and then the second is added.
+  f32 scale[3];
+  f32 shift[3];
+};
+
+struct PatchesParams {
+  const u32* picture;
+  f32* out;
+  Patches patches;
+  u32 width;
+  u32 height;
+  // Squares to a row of them.
+  u32 across;
+  u32 values;
+};
+
+// What is done last to each value of a product.
+constexpr u32 ACTIVATION_NONE = 0;
+constexpr u32 ACTIVATION_RELU = 1;
+constexpr u32 ACTIVATION_GELU = 2;
+// A block's part of a product.
+constexpr u32 PRODUCT_ROWS = 32;
+constexpr u32 PRODUCT_COLUMNS = 64;
+
+// One matrix product for each head. The left factor is [row][head][depth], and the result is
+// [row][head][column].
+struct Product {
+  u32 rows;
+  u32 heads;
+  u32 depth;
+  u32 columns;
+  // How far apart the right factor's values lie along each of its axes.
+  u32 head_stride;
+  u32 depth_stride;
+  u32 column_stride;
+  u32 activation;
+};
+
+struct ProductParams {
+  const f32* left;
+  const f32* right;
+  // One for each column. May be null.
+  const f32* biases;
+  // One for each value of the result. May be null.
+  const f32* residual;
+  f32* out;
+  Product product;
+};
+
+// Values as [y][x][channel].
+struct Features {
+  u32 width;
+  u32 height;
+  u32 channels;
+};
+
+struct DepthwiseParams {
+  const f32* source;
+  // Nine taps and then a bias, each with a value for every channel.
+  const f32* weights;
+  f32* out;
+  Features features;
+  u32 stride;
+};
+
+struct EnlargeParams {
+  const f32* source;
+  const f32* residual;
+  f32* out;
+  // Of the source. The other two are twice as wide and high.
+  Features features;
+  u32 unused;
+};
+
+// Added to a variance before its root is taken.
+constexpr f32 VARIANCE_FLOOR = 1e-6;
+
+struct RowsParams {
+  const f32* source;
+  // To normalise: a scale for each column, and then a shift for each.
+  const f32* weights;
+  f32* out;
+  u32 rows;
+  u32 columns;
 };

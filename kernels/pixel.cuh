@@ -87,14 +87,25 @@ DEVICE u32 squared_distance(u32 p, u32 q) {
   return __dp4a(d, d, 0u);
 }
 
+struct Gradient {
+  i32 across, down;
+};
+
+// Sobel's gradient of one channel of a 3x3 neighbourhood.
+DEVICE Gradient gradient(const u32 (&p)[3][3], u32 c) {
+  auto at = [&](u32 y, u32 x) { return i32(channel(p[y][x], c)); };
+  i32 falling = at(2, 2) - at(0, 0), rising = at(0, 2) - at(2, 0);
+  return {falling + rising + 2 * (at(1, 2) - at(1, 0)),
+          falling - rising + 2 * (at(2, 1) - at(0, 1))};
+}
+
 // |Sobel x| + |Sobel y| of a 3x3 neighbourhood, summed over channels.
 DEVICE u32 sobel(const u32 (&p)[3][3]) {
   u32 sum = 0;
   for (u32 c = 0; c < 4; c++) {
-    auto at = [&](u32 y, u32 x) { return i32(channel(p[y][x], c)); };
-    i32 falling = at(2, 2) - at(0, 0), rising = at(0, 2) - at(2, 0);
-    sum += abs(falling + rising + 2 * (at(1, 2) - at(1, 0)));
-    sum += abs(falling - rising + 2 * (at(2, 1) - at(0, 1)));
+    const auto [across, down] = gradient(p, c);
+    sum += abs(across);
+    sum += abs(down);
   }
   return sum;
 }

@@ -24,8 +24,9 @@
 //! # Features
 //!
 //! - `cuda` (default): the GPU backend. It needs no toolkit to build and no driver to start.
-//! - `faces` (default): the face detector of [`Seamcarve::protect_auto`]. Without it, a job that
-//!   asks for it uses saliency alone, and warns.
+//! - `dinov2` (default): [`Subjects::Dinov2`], and the HTTPS client of [`download_dinov2`]. Without
+//!   it, both fail.
+//! - `faces` (default): the face detector. Without it, a job that looks for subjects warns.
 //! - `libwebp` (default): WebP by libwebp, which is C. Without it, WebP is written in Rust, larger
 //!   and always lossless, and a job that sets a quality warns.
 //! - `cli` (default): the command-line program and its dependencies, `faces` and `libwebp` among them.
@@ -51,12 +52,14 @@ mod stream;
 pub use cuda::{DeviceFrames, DeviceTexture, TextureOptions};
 pub use decode::Spool;
 pub use encode::Atlas;
-pub use engine::{Backend, Engine, EngineBuilder, Frames, Input, Job, Outcome, Widths, devices};
+pub use engine::{
+    Backend, Engine, EngineBuilder, Frames, Input, Job, Outcome, Widths, devices, download_dinov2,
+};
 /// The version of the `image` crate whose types [`Input`], [`Frame`] and [`Job::image`] speak.
 pub use image;
 pub use model::{
     Area, Cancel, Color, Composite, Decoding, Device, Edge, Encoding, Energy, Error, ErrorKind,
-    Filter, Fit, Format, Frame, Gravity, Info, Length, Limits, Lzw, Mask, MemoryStats, Method,
-    Operation, PixelFormat, PoolStats, Result, SeamMap, Seamcarve, Sheet, Subsampling, Temporal,
-    View, Warning, WarningKind,
+    Filter, Fit, Format, Frame, Gravity, Importance, Info, Length, Limits, Lzw, Mask, MemoryStats,
+    Method, Operation, PixelFormat, PoolStats, Result, SeamMap, Seamcarve, Sheet, Subjects,
+    Subsampling, Temporal, View, Warning, WarningKind,
 };

@@ -349,3 +349,56 @@ fn each_output_has_its_uv_map() {
     folder.fails("seamcarve r.jpg -o o.jpg --width 630 --save-uv uv.jpg", 2, "16-bit PNG");
     folder.fails("seamcarve r.jpg -o {width}.jpg --width 9,8 --save-uv uv.png", 2, "both be uv");
 }
+
+#[test]
+fn several_ratios_come_from_one_analysis_and_are_as_each_would_be_alone() {
+    let folder = Folder::new();
+    for command in ["composite r.jpg --gravity smart", "seamcarve r.jpg --method smart"] {
+        let said =
+            folder.ok(&format!("{command} --aspect 1:1,9:16 -o {{width}}.png --timings")).stderr;
+        assert_eq!(String::from_utf8(said).unwrap().matches("faces").count(), 1);
+        folder.ok(&format!("{command} --aspect 9:16 -o alone.png"));
+        assert!(folder.read("240.png") == folder.read("alone.png"));
+        assert_eq!(folder.image("427.png").size(), (427, 427));
+    }
+}
+
+#[test]
+fn an_importance_map_says_what_to_keep() {
+    let folder = Folder::new();
+    let map = Image::new(8, 1, |x, _| if x == 7 { common::WHITE } else { common::BLACK });
+    folder.write("map.png", &map.encode(frameseam::Format::Png));
+    folder.ok("composite r.jpg -o smart.png --aspect 1:2 --gravity smart --importance map.png");
+    folder.ok("composite r.jpg -o east.png --aspect 1:2 --gravity east");
+    assert!(folder.read("smart.png") == folder.read("east.png"));
+    folder.fails("seamcarve r.jpg -o o.png --importance no.png", 1, "the importance map no.png");
+    folder.fails("seamcarve r.jpg -o map.png --importance map.png", 2, "would replace the input");
+}
+
+#[test]
+#[cfg(feature = "dinov2")]
+fn a_model_that_cannot_be_fetched_is_not_kept_and_the_error_says_what_to_do() {
+    let folder = Folder::new();
+    let hub = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = format!("http://{}", hub.local_addr().unwrap());
+    let line = "seamcarve r.jpg -o o.png --width 99 --method smart --subjects dinov2";
+    let command = |offline: &str| {
+        let mut command = folder.command(line);
+        let variables =
+            [("HF_HUB_CACHE", "cache"), ("HF_ENDPOINT", &endpoint), ("HF_HUB_OFFLINE", offline)];
+        command.env_clear().envs(variables).spawn().unwrap()
+    };
+    assert_failed(command("1").wait_with_output().unwrap(), 1, "--model-dir");
+    for (status, cause) in [("200 OK", "what came is not the model"), ("404 Not Found", "404")] {
+        let child = command("0");
+        let (mut client, _) = hub.accept().unwrap();
+        let lines = std::io::BufRead::lines(std::io::BufReader::new(&client)).map(Result::unwrap);
+        let request: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+        assert!(request[0].starts_with("GET /facebook/dinov2-small/resolve/"));
+        write!(client, "HTTP/1.1 {status}\r\ncontent-length: 2\r\n\r\nno").unwrap();
+        assert_failed(child.wait_with_output().unwrap(), 1, cause);
+    }
+    assert_eq!(folder.list("."), ["a.gif", "r.jpg"]);
+    let model = common::model::tiny_model();
+    folder.ok(&format!("{line} --model-dir {}", model.path().display()));
+}

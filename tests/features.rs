@@ -29,6 +29,15 @@ fn automatic_protection_warns_if_it_cannot_look_for_faces() {
 }
 
 #[test]
+fn only_a_build_with_dinov2_looks_for_its_model() {
+    let engine = frameseam::Engine::builder().model_dir("samples").build().unwrap();
+    let options = Seamcarve::new().subjects(frameseam::Subjects::Dinov2);
+    let error = engine.seamcarve(ROCKET, &options).importance().unwrap_err().to_string();
+    assert_eq!(error.contains("`dinov2` feature"), !cfg!(feature = "dinov2"));
+    assert_eq!(error.contains("samples/model.safetensors"), cfg!(feature = "dinov2"));
+}
+
+#[test]
 fn a_hosts_json_maps_stay_sorted() {
     assert_eq!(serde_json::json!({ "b": 1, "a": 2 }).to_string(), r#"{"a":2,"b":1}"#);
 }

@@ -2,13 +2,14 @@
 //!
 //! `cargo bench -- [FILE...] [GROUP...] [cpu] [sm=N] [lzw=host|device]`
 //!
-//! With no file, generated ones are used. Groups: `photo`, `carve`, `variants`, `batch`, `cancel`,
-//! `decode`, `animation`; all by default. Each result is checked against the CPU backend's before
-//! it is timed.
+//! With no file, generated ones are used. Groups: `photo`, `smart`, `carve`, `variants`, `batch`,
+//! `cancel`, `decode`, `animation`; all by default. `smart` downloads DINOv2. Each result is checked
+//! against the CPU backend's before it is timed.
 
 mod animations;
 mod inputs;
 mod photos;
+mod smart;
 mod stills;
 
 use std::time::{Duration, Instant};
@@ -17,7 +18,8 @@ use frameseam::{Backend, Engine};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const GROUPS: [&str; 7] = ["photo", "carve", "variants", "batch", "cancel", "decode", "animation"];
+const GROUPS: [&str; 8] =
+    ["photo", "smart", "carve", "variants", "batch", "cancel", "decode", "animation"];
 
 struct Bench {
     engine: Engine,
@@ -92,6 +94,9 @@ fn main() -> Result<()> {
         let info = bench.oracle.info(bytes)?;
         if info.format == "jpeg" && bench.wants("photo") {
             photos::run(&bench, name, bytes)?;
+        }
+        if info.format == "jpeg" && bench.wants("smart") {
+            smart::run(&bench, name, bytes)?;
         }
         match info.delays.len() {
             1 => stills::run(&bench, name, bytes)?,

@@ -3,36 +3,33 @@
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use frameseam::{Composite, Encoding, Engine, Fit, Format, Job, Length, Seamcarve};
+use frameseam::{Composite, Encoding, Engine, Fit, Format, Job, Length, Outcome, Seamcarve};
 
 use crate::{Bench, Result, median, row};
 
-const SIDE: u32 = 400;
+pub const SIDE: u32 = 400;
 const BATCH: usize = 64;
-const CALLERS: usize = 16;
+pub const CALLERS: usize = 16;
 
 pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
     let jpeg = Encoding::new(Format::Jpeg).quality(80);
     let cover = Composite::new().width(SIDE).height(SIDE).fit(Fit::Cover);
     let thumbnail = |engine: &Engine| Ok(engine.composite(file, &cover).encode(jpeg)?.value);
     let time = bench.verified(thumbnail)?;
-    let stages = bench.engine.composite(file, &cover).timed(true).encode(jpeg)?.timings;
-    let stages =
-        stages.iter().map(|(stage, time)| format!("{stage} {:.2}", time.as_secs_f64() * 1e3));
-    row(name, "thumbnail", time, &stages.collect::<Vec<_>>().join(", "));
+    row(
+        name,
+        "thumbnail",
+        time,
+        &stages(bench.engine.composite(file, &cover).timed(true).encode(jpeg)?),
+    );
 
     let expected = thumbnail(&bench.oracle)?;
-    let check = |made: frameseam::Result<Vec<u8>>| match made {
-        Ok(made) if made == expected => Ok(()),
-        Ok(_) => Err("a thumbnail differs from the CPU backend's".to_owned()),
-        Err(error) => Err(error.to_string()),
-    };
-    let rate = |each: Duration| format!("{:.0} a second", 1.0 / each.as_secs_f64());
-    let each = from_many_threads(|| check(thumbnail(&bench.engine)))?;
+    let each =
+        from_many_threads(|| check(bench.engine.composite(file, &cover).encode(jpeg), &expected))?;
     row(name, &format!("thumbnail, from {CALLERS} threads"), each, &rate(each));
     let batch = || {
         let jobs = (0..BATCH).map(|_| bench.engine.composite(file, &cover));
-        let finish = |job: Job<'_>| check(job.encode(jpeg).map(|outcome| outcome.value));
+        let finish = |job: Job<'_>| check(job.encode(jpeg), &expected);
         Ok(bench.engine.batch(jobs, finish).into_iter().try_for_each(|outcome| outcome)?)
     };
     let each = median(batch)? / BATCH as u32;
@@ -59,6 +56,27 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
     Ok(())
 }
 
+pub fn check(
+    made: frameseam::Result<Outcome<Vec<u8>>>,
+    expected: &[u8],
+) -> std::result::Result<(), String> {
+    match made {
+        Ok(made) if made.value == expected => Ok(()),
+        Ok(_) => Err("a thumbnail differs from the CPU backend's".to_owned()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+pub fn stages<T>(timed: Outcome<T>) -> String {
+    let stage =
+        |(stage, time): &(&str, Duration)| format!("{stage} {:.2}", time.as_secs_f64() * 1e3);
+    timed.timings.iter().map(stage).collect::<Vec<_>>().join(", ")
+}
+
+pub fn rate(each: Duration) -> String {
+    format!("{:.0} a second", 1.0 / each.as_secs_f64())
+}
+
 /// How well `auto` chooses on an engine whose GPU is running.
 fn compare_backends(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
     let half = Composite::new().width(Length::Percent(50.0));
@@ -73,7 +91,9 @@ fn compare_backends(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
 }
 
 /// The time from one job's end to the next, over a second that follows a warm-up.
-fn from_many_threads(job: impl Fn() -> std::result::Result<(), String> + Sync) -> Result<Duration> {
+pub fn from_many_threads(
+    job: impl Fn() -> std::result::Result<(), String> + Sync,
+) -> Result<Duration> {
     let run_for = |time: Duration| -> Result<Duration> {
         let done = AtomicUsize::new(0);
         let start = Instant::now();

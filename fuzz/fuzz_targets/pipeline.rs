@@ -18,6 +18,7 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
 
     let composite = Composite::new().width(width).height(height).fit(pick(Fit::NAMES, a));
     let composite = composite.filter(pick(Filter::NAMES, b)).edge(pick(Edge::NAMES, c));
+    let composite = composite.gravity(pick(Gravity::NAMES, flags));
     let carve = Seamcarve::new().width(width).height(height).method(pick(Method::NAMES, a));
     let carve = carve.energy(pick(Energy::NAMES, b)).temporal(pick(Temporal::NAMES, flags));
     let carve_again = Seamcarve::new().width(Length::Percent(80.0));

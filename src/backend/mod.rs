@@ -5,6 +5,7 @@
 
 mod gif;
 mod jpeg;
+mod network;
 mod palette;
 pub mod params;
 mod pixels;
@@ -13,6 +14,7 @@ mod transfer;
 
 pub(crate) use gif::{Draw, GifReading, LzwData, expand_palette};
 pub(crate) use jpeg::{Bits, HuffmanCodes, Jpeg, JpegReading, JpegWriting, Orientation, ZIGZAG};
+pub(crate) use network::{Factors, Networks, Tensor};
 pub(crate) use palette::{Colours, GifWriting, Mapping, WithPrevious, distinct};
 pub(crate) use pixels::Pixels;
 pub(crate) use seams::{CheckedMap, MapFault, SeamSearch, Seams, Summary, seam_too_costly};
@@ -20,8 +22,11 @@ pub(crate) use transfer::{Frames, Transfer};
 
 /// Everything that a job may need.
 pub(crate) trait Backend:
-    Pixels + Seams + GifReading + GifWriting + JpegReading + JpegWriting
+    Pixels + Seams + Networks + GifReading + GifWriting + JpegReading + JpegWriting
 {
 }
 
-impl<B: Pixels + Seams + GifReading + GifWriting + JpegReading + JpegWriting> Backend for B {}
+impl<B: Pixels + Seams + Networks + GifReading + GifWriting + JpegReading + JpegWriting> Backend
+    for B
+{
+}

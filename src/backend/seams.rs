@@ -1,6 +1,7 @@
 //! Finding seams and taking them, and what steers them.
 
 use super::Transfer;
+use super::params::Cell;
 use crate::model::{Energy, Error, ErrorKind, Method, Picture, Result, Shape};
 
 pub(crate) struct SeamSearch<'a, F> {
@@ -9,7 +10,15 @@ pub(crate) struct SeamSearch<'a, F> {
     pub energy: Energy,
     /// One for all frames or one for each: see `LoadParams`.
     pub guide: Option<&'a F>,
+    /// For each frame, a cost for each column: see `LoadParams`.
+    pub column_costs: Option<&'a [u16]>,
     pub anchor: Option<u32>,
+}
+
+impl<F> SeamSearch<'_, F> {
+    pub fn is_guided(&self) -> bool {
+        self.guide.is_some() || self.column_costs.is_some()
+    }
 }
 
 /// A seam map whose every row holds each number from 1 to `seams`, and no number twice. Taking seams
@@ -89,8 +98,8 @@ pub(crate) trait Seams: Transfer {
     fn add_to_history(&self, history: &mut Self::History, frames: &Self::Frames) -> Result<()>;
     /// The history holds at least one frame.
     fn summarise(&self, history: Self::History) -> Result<Summary<Self::Frames>>;
-    /// For each pixel, from 0 to 255, how much it stands out.
-    fn saliency(&self, thumbnail: &Self::Frames) -> Result<Vec<u32>>;
+    /// The cells of one frame, row by row. Its sides are multiples of `CELL_SIDE`.
+    fn measure(&self, thumbnail: &Self::Frames) -> Result<Vec<Cell>>;
 }
 
 /// The error for a picture whose cheapest seam overflows the search's 25 bits.

@@ -18,7 +18,7 @@ use crate::flags::{EachAspect, Flags};
     version,
     after_help = "Examples:
   frameseam composite in.gif -o small.gif --width 50%
-  frameseam seamcarve photo.jpg -o square.jpg --aspect 1:1 --protect auto
+  frameseam seamcarve photo.jpg -o square.jpg --aspect 1:1 --method smart
   frameseam info in.gif --json"
 )]
 pub struct Cli {
@@ -35,12 +35,13 @@ pub enum Command {
   frameseam composite in.gif -o poster.jpg --frame 10
   frameseam composite in.gif -o sheet.png --sheet --columns 8
   frameseam composite *.gif -o 'out/{name}.webp' --width 128 --height 128 --fit cover
+  frameseam composite photo.jpg -o '{name}_{width}x{height}.jpg' --aspect 1:1,4:5 --gravity smart
   frameseam composite in.gif -o - --format y4m | ffmpeg -i - out.mp4
   ffmpeg -i clip.mp4 -f yuv4mpegpipe - | frameseam composite - -o out.gif --width 480")]
     Composite(Box<CompositeArgs>),
     /// Resize a picture or an animation by its content
     #[command(after_help = "Examples:
-  frameseam seamcarve photo.jpg -o narrow.jpg --width 60% --protect auto
+  frameseam seamcarve photo.jpg -o narrow.jpg --width 60% --method smart
   frameseam seamcarve photo.jpg -o clean.jpg --remove mask.png --restore-size
   frameseam seamcarve photo.jpg -o thumb.jpg --width 256 --height 256 --scale-first
   frameseam seamcarve photo.jpg -o 'w{width}.jpg' --width 800,640,480
@@ -86,6 +87,8 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 pub struct CompositeArgs {
     #[command(flatten)]
     pub options: EachAspect<Composite>,
+    #[command(flatten)]
+    pub importance: ImportanceArgs,
     /// Write a sprite sheet, and beside it an Aseprite JSON atlas
     #[arg(long)]
     pub sheet: bool,
@@ -105,6 +108,8 @@ pub struct SeamcarveArgs {
     pub width: Vec<Length>,
     #[command(flatten)]
     pub options: EachAspect<Seamcarve>,
+    #[command(flatten)]
+    pub importance: ImportanceArgs,
     /// Keep seams out of a mask's white, a rectangle WxH+X+Y, or faces and subjects. Repeatable
     #[arg(long, value_name = "MASK|auto")]
     pub protect: Vec<PathBuf>,
@@ -115,9 +120,9 @@ pub struct SeamcarveArgs {
     #[arg(long, value_name = "FILE")]
     pub save_map: Option<PathBuf>,
     /// Take the seams from a saved map
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["protect", "remove"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["protect", "remove", "map"])]
     pub use_map: Option<PathBuf>,
-    /// Write a picture of what each pixel costs
+    /// Write a picture of what each pixel costs, or with smart of how much it matters
     #[arg(long, value_name = "FILE")]
     pub save_energy: Option<PathBuf>,
     /// Write the input with its seams drawn on it
@@ -128,6 +133,16 @@ pub struct SeamcarveArgs {
     pub save_animation: Option<PathBuf>,
     #[command(flatten)]
     pub common: CommonArgs,
+}
+
+#[derive(Args)]
+pub struct ImportanceArgs {
+    /// Say what matters by a grey picture of any size, where white matters most
+    #[arg(long = "importance", value_name = "MAP", conflicts_with = "subjects")]
+    pub map: Option<PathBuf>,
+    /// A folder with DINOv2's model.safetensors [default: download it into Hugging Face's cache]
+    #[arg(long, value_name = "DIR")]
+    pub model_dir: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -8,6 +8,7 @@ use frameseam::{Composite, Format};
 use crate::Usage;
 use crate::args::CompositeArgs;
 use crate::files::is_standard;
+use crate::importance;
 use crate::item::Item;
 use crate::names::{Destination, Target, is_folder};
 use crate::run::Runner;
@@ -68,8 +69,20 @@ pub fn run(args: &CompositeArgs) -> Result<bool> {
         let targets = each.iter().flat_map(|_| plan.result.targets().chain(&plan.atlas));
         targets.map(|target| (input.as_path(), target))
     });
-    let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &[])?;
+    let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &[], &args.importance)?;
+    let given = importance::given(&args.importance, &args.common)?;
+    let is_smart = args.options.first.given("gravity").as_deref() == Some("smart");
+    importance::fetch_model(
+        &args.importance,
+        args.options.first.given("subjects").filter(|_| is_smart),
+    )?;
+    let shares_analysis = is_smart && each.len() > 1 && given.is_none();
     Ok(runner.each(each.len(), |index, item| {
-        each.iter().try_for_each(|options| write(args, options.clone(), &plans[index], item))
+        let importance =
+            if shares_analysis { Some(item.importance(each[0].clone())?) } else { given.clone() };
+        each.iter().try_for_each(|options| {
+            let options = importance.iter().fold(options.clone(), Composite::importance);
+            write(args, options, &plans[index], item)
+        })
     }))
 }

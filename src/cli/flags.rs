@@ -23,13 +23,15 @@ pub trait Options: JsonSchema + Serialize + DeserializeOwned + 'static {
 }
 
 impl Options for Composite {
+    const LEFT_OUT: &[&str] = &["importance"];
+
     fn unchanged() -> Self {
         Self::new()
     }
 }
 
 impl Options for Seamcarve {
-    const LEFT_OUT: &[&str] = &["width", "protect", "remove", "use_map", "view"];
+    const LEFT_OUT: &[&str] = &["width", "importance", "protect", "remove", "use_map", "view"];
 
     fn unchanged() -> Self {
         Self::new()

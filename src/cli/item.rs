@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use frameseam::image::codecs::png::PngEncoder;
-use frameseam::{Operation, Outcome};
+use frameseam::{Importance, Operation, Outcome};
 use parking_lot::Mutex;
 
 use crate::files::{self, Outputs};
@@ -89,6 +89,11 @@ impl<'a> Item<'a> {
             bar.suspend(|| say(format_args!("{}: {line}", files::label(self.path))))
         });
         Ok(outcome)
+    }
+
+    /// What an operation would find to matter in the input.
+    pub fn importance(&mut self, operation: impl Into<Operation>) -> Result<Importance> {
+        Ok(self.run(operation, |job, _| Ok(job.importance()?))?.value)
     }
 
     /// Runs an operation into one file, or into numbered ones.

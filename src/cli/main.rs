@@ -5,6 +5,7 @@ mod composite;
 mod describe;
 mod files;
 mod flags;
+mod importance;
 mod input;
 mod item;
 mod names;

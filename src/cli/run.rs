@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
-use frameseam::{Encoding, Engine, ErrorKind, Format};
+use frameseam::{Encoding, Engine, EngineBuilder, ErrorKind, Format};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
-use crate::args::CommonArgs;
+use crate::args::{CommonArgs, ImportanceArgs};
 use crate::files::{self, CleanUp};
 use crate::input::Input;
 use crate::item::Item;
@@ -34,14 +34,21 @@ impl<'a> Runner<'a> {
         args: &'a CommonArgs,
         outputs: &[(&Path, &Target)],
         others: &[&Path],
+        importance: &ImportanceArgs,
     ) -> Result<Self> {
-        let inputs = args.inputs.iter().map(AsRef::as_ref).chain(others.iter().copied());
+        let inputs = args
+            .inputs
+            .iter()
+            .map(AsRef::as_ref)
+            .chain(others.iter().copied())
+            .chain(importance.map.as_deref());
         let claims = Claims::new(inputs.filter(|_| !args.overwrite));
         for (input, target) in outputs.iter().filter(|(_, target)| !target.awaits_size()) {
             claims.claim(input, target)?;
         }
         let clean_up = CleanUp::new()?;
-        let engine = Engine::builder()
+        let builder = importance.model_dir.iter().fold(Engine::builder(), EngineBuilder::model_dir);
+        let engine = builder
             .backend(args.backend)
             .expected_jobs(args.inputs.len(), workers(args))
             .device(args.device)

@@ -8,6 +8,7 @@ use frameseam::{Area, Backend, Engine, Length, Mask, SeamMap, Seamcarve, View};
 use crate::Usage;
 use crate::args::SeamcarveArgs;
 use crate::files;
+use crate::importance;
 use crate::input::Input;
 use crate::item::Item;
 use crate::names::{Destination, Target, is_folder};
@@ -96,6 +97,9 @@ fn options(args: &SeamcarveArgs) -> Result<Vec<Seamcarve>> {
     if let [width] = args.width[..] {
         change(&|options| options.width(width));
     }
+    if let Some(given) = importance::given(&args.importance, &args.common)? {
+        change(&|options| options.importance(&given));
+    }
     for given in &args.protect {
         if given.as_os_str() == "auto" {
             change(&|options| options.protect_auto(true));
@@ -169,10 +173,25 @@ pub fn run(args: &SeamcarveArgs) -> Result<bool> {
         .chain(&args.use_map)
         .map(PathBuf::as_path)
         .collect();
-    let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &others)?;
+    let runner =
+        Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &others, &args.importance)?;
     let each = options(args)?;
+    let is_smart = args.options.first.given("method").as_deref() == Some("smart");
+    let looks = is_smart || args.protect.iter().any(|given| given.as_os_str() == "auto");
+    importance::fetch_model(
+        &args.importance,
+        args.options.first.given("subjects").filter(|_| looks),
+    )?;
+    let is_several = each.len() > 1 || args.width.len() > 1;
+    // A removal changes the picture before it is analysed.
+    let shares_analysis = is_smart && is_several && args.remove.is_empty();
     let jobs = each.len() * plans[0].targets().count();
     Ok(runner.each(jobs, |index, item| {
-        each.iter().try_for_each(|options| carve(args, options, &plans[index], item))
+        let first = args.width.iter().copied().take(1).fold(each[0].clone(), Seamcarve::width);
+        let importance = shares_analysis.then(|| item.importance(first)).transpose()?;
+        each.iter().try_for_each(|options| {
+            let options = importance.iter().fold(options.clone(), Seamcarve::importance);
+            carve(args, &options, &plans[index], item)
+        })
     }))
 }

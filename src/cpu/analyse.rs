@@ -1,12 +1,13 @@
 //! The twin of `kernels/analyse.cu`.
 
+use bytemuck::Zeroable;
 use rayon::prelude::*;
 
 use super::frames::{HostFrames, Row};
-use super::pixel::{OPAQUE, compose, difference, premultiply};
+use super::pixel::{OPAQUE, channel, compose, difference, gradient, premultiply};
 use crate::backend::Summary;
-use crate::backend::params::{SALIENCY_ALIKE, SALIENCY_RARE, SALIENCY_ROWS};
-use crate::model::{Depth, Picture, Result, Rows, Shape, Watch};
+use crate::backend::params::{CELL_SIDE, Cell, EDGE_GRADIENT};
+use crate::model::{Depth, Result, Rows, Shape, Watch};
 
 #[derive(Clone, Copy)]
 struct PixelHistory {
@@ -77,33 +78,45 @@ simd! {
     }
 }
 
-simd! {
-    fn likeness(pixel: u32, others: &[u32]) -> u32 {
-        others.iter().map(|&other| SALIENCY_ALIKE.saturating_sub(difference(pixel, other)).pow(2)).sum()
-    }
+pub(super) fn measure(thumbnail: &HostFrames) -> Vec<Cell> {
+    const SIDE: usize = CELL_SIDE as usize;
+    let (width, height) = (thumbnail.shape.width as usize, thumbnail.shape.height as usize);
+    let mut cells = vec![Cell::zeroed(); width / SIDE * (height / SIDE)];
+    cells.par_chunks_mut(width / SIDE).enumerate().for_each(|(row, cells)| {
+        // The cells' rows, with one more pixel on every side.
+        let padded = |y: usize| -> Vec<u32> {
+            let line = thumbnail.row(0, (row * SIDE + y).clamp(1, height) - 1);
+            line[..1]
+                .iter()
+                .chain(line)
+                .chain(line.last())
+                .map(|&pixel| premultiply(pixel))
+                .collect()
+        };
+        let rows: Vec<Vec<u32>> = (0..SIDE + 2).map(padded).collect();
+        rows.windows(3).for_each(|rows| measure_row([&rows[0], &rows[1], &rows[2]], cells));
+    });
+    cells
 }
 
-pub(super) fn saliency(thumbnail: &Picture) -> Vec<u32> {
-    let (width, height) = (thumbnail.shape.width as usize, thumbnail.shape.height as usize);
-    let pixels: Vec<u32> = thumbnail.pixels.iter().map(|&pixel| premultiply(pixel)).collect();
-    let score = |(at, &pixel): (usize, &u32)| {
-        let x = at % width;
-        let y = at / width;
-        let reach = SALIENCY_ROWS as usize;
-        let mut compared = 0;
-        let mut alike = 0;
-        for row in
-            pixels.chunks(width).take(height.min(y + reach + 1)).skip(y.saturating_sub(reach))
-        {
-            for others in
-                [&row[..x.saturating_sub(width / 8)], &row[width.min(x + width / 8 + 1)..]]
-            {
-                compared += others.len() as u64;
-                alike += u64::from(likeness(pixel, others));
+simd! {
+    fn measure_row(rows: [&[u32]; 3], cells: &mut [Cell]) {
+        for (first, cell) in (0..).step_by(CELL_SIDE as usize).zip(cells) {
+            for x in first..first + CELL_SIDE as usize {
+                let around = rows.map(|row| [row[x], row[x + 1], row[x + 2]]);
+                let mut squares = 0;
+                for c in 0..4 {
+                    let [across, down] = gradient(around, c);
+                    cell.levels[c as usize] += channel(around[1][1], c);
+                    cell.xx += (across * across) as u32;
+                    cell.yy += (down * down) as u32;
+                    cell.xy += across * down;
+                    squares += across * across + down * down;
+                }
+                let steepness = (squares as f32).sqrt() as u32;
+                cell.gradient += steepness;
+                cell.edges += steepness.min(EDGE_GRADIENT);
             }
         }
-        let whole = compared * u64::from(SALIENCY_ALIKE).pow(2);
-        (255 * whole / (whole + alike * u64::from(SALIENCY_RARE) + 1)) as u32
-    };
-    pixels.par_iter().enumerate().map(score).collect()
+    }
 }

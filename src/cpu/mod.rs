@@ -18,6 +18,7 @@ mod jpeg_write;
 pub mod libjpeg;
 pub mod lzw;
 pub mod nearest;
+mod network;
 mod palettise;
 pub mod pixel;
 mod resample;
@@ -31,7 +32,7 @@ pub(crate) use carve::energy_picture;
 use frames::{HostFrames, Row};
 use pixel::DeepPixel;
 
-use crate::backend::params::{ChangeBounds, JpegWriteFormat, LzwOutcome, Region, YuvFormat};
+use crate::backend::params::{Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Region, YuvFormat};
 use crate::backend::{
     Bits, CheckedMap, Colours, Draw, GifReading, GifWriting, Jpeg, JpegReading, JpegWriting,
     LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
@@ -158,8 +159,8 @@ impl Seams for Cpu<'_> {
         self.run(|watch| history.summary(watch))
     }
 
-    fn saliency(&self, thumbnail: &HostFrames) -> Result<Vec<u32>> {
-        self.run(|_| Ok(analyse::saliency(&thumbnail.picture(0))))
+    fn measure(&self, thumbnail: &HostFrames) -> Result<Vec<Cell>> {
+        self.run(|_| Ok(analyse::measure(thumbnail)))
     }
 }
 

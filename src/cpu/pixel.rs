@@ -105,14 +105,20 @@ pub fn squared_distance(p: u32, q: u32) -> u32 {
     (0..4).map(|c| channel(p, c).abs_diff(channel(q, c)).pow(2)).sum()
 }
 
+/// Across and down.
+#[inline(always)]
+pub fn gradient(p: [[u32; 3]; 3], c: u32) -> [i32; 2] {
+    let at = |y: usize, x: usize| channel(p[y][x], c) as i32;
+    let falling = at(2, 2) - at(0, 0);
+    let rising = at(0, 2) - at(2, 0);
+    [falling + rising + 2 * (at(1, 2) - at(1, 0)), falling - rising + 2 * (at(2, 1) - at(0, 1))]
+}
+
 #[inline(always)]
 pub fn sobel(p: [[u32; 3]; 3]) -> u32 {
     let of_channel = |c: u32| {
-        let at = |y: usize, x: usize| channel(p[y][x], c) as i32;
-        let falling = at(2, 2) - at(0, 0);
-        let rising = at(0, 2) - at(2, 0);
-        (falling + rising + 2 * (at(1, 2) - at(1, 0))).unsigned_abs()
-            + (falling - rising + 2 * (at(2, 1) - at(0, 1))).unsigned_abs()
+        let [across, down] = gradient(p, c);
+        across.unsigned_abs() + down.unsigned_abs()
     };
     (0..4).map(of_channel).sum()
 }

@@ -1,10 +1,11 @@
 //! Launches `kernels/analyse.cu`.
 
-use super::driver::kernels::analyse::{SALIENCY, SUMMARISE};
-use super::driver::{Buffer, Launch, Queue};
+use super::driver::kernels::analyse::{MEASURE, SUMMARISE};
+use super::driver::{Buffer, Launch, Queue, Sampling, Texels};
+use super::resample::with_textures;
 use super::{GpuFrames, ensure};
 use crate::backend::Summary;
-use crate::backend::params::{PixelHistory, SaliencyParams, SummariseParams};
+use crate::backend::params::{CELL_SIDE, Cell, MeasureParams, PixelHistory, SummariseParams};
 use crate::model::{Depth, Result, Shape};
 
 pub(crate) struct History {
@@ -41,16 +42,15 @@ impl History {
     }
 }
 
-pub(super) fn saliency(queue: &Queue<'_>, thumbnail: &GpuFrames) -> Result<Vec<u32>> {
-    let shape = thumbnail.shape.times(1);
-    let scores = queue.buffer(shape.pixels())?;
-    let params = SaliencyParams {
-        thumbnail: thumbnail.address(),
-        scores: scores.address(),
-        width: shape.width,
-        height: shape.height,
-    };
-    // SAFETY: there is a score for each pixel.
-    unsafe { queue.launch(&SALIENCY, Launch::tiles(shape), params)? };
-    Ok(queue.download(&scores)?.to_vec())
+pub(super) fn measure(queue: &Queue<'_>, thumbnail: &GpuFrames) -> Result<Vec<Cell>> {
+    let size = thumbnail.shape;
+    let grid = Shape::still(size.width / CELL_SIDE, size.height / CELL_SIDE);
+    let cells = queue.buffer(grid.pixels())?;
+    with_textures(queue, thumbnail, size.rect(), Texels::Packed, Sampling::default(), |texture| {
+        let Shape { width, height, .. } = grid;
+        let params = MeasureParams { texture, cells: cells.address(), width, height };
+        // SAFETY: there is a texture, and room for each cell.
+        unsafe { queue.launch(&MEASURE, Launch::tiles(grid), params) }
+    })?;
+    Ok(queue.download(&cells)?.to_vec())
 }

@@ -15,6 +15,7 @@ mod frames;
 mod jpeg_read;
 mod jpeg_write;
 mod lzw;
+mod network;
 mod palettise;
 mod resample;
 mod share;
@@ -31,7 +32,7 @@ pub(crate) use fill::Filler;
 use frames::{Canvas, GpuFrames};
 pub(crate) use lzw::Indices;
 
-use crate::backend::params::{ChangeBounds, JpegWriteFormat, LzwOutcome, Region, YuvFormat};
+use crate::backend::params::{Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Region, YuvFormat};
 use crate::backend::{
     Bits, CheckedMap, Colours, Draw, GifReading, GifWriting, Jpeg, JpegReading, JpegWriting,
     LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
@@ -46,6 +47,7 @@ pub(crate) struct Gpu {
     resources: Arc<Resources>,
     multiprocessors: share::Multiprocessors,
     lzw: Lzw,
+    models: network::Loaded,
 }
 
 impl Gpu {
@@ -60,6 +62,7 @@ impl Gpu {
             resources: Arc::new(resources),
             multiprocessors: share::Multiprocessors::new(multiprocessors),
             lzw: settings.lzw,
+            models: network::Loaded::default(),
         })
     }
 
@@ -77,6 +80,7 @@ impl Gpu {
     }
 
     pub fn trim(&self) {
+        self.models.clear();
         self.resources.trim();
     }
 }
@@ -210,8 +214,8 @@ impl Seams for Cuda<'_> {
         Ok(history.summary)
     }
 
-    fn saliency(&self, thumbnail: &GpuFrames) -> Result<Vec<u32>> {
-        analyse::saliency(&self.queue, thumbnail)
+    fn measure(&self, thumbnail: &GpuFrames) -> Result<Vec<Cell>> {
+        analyse::measure(&self.queue, thumbnail)
     }
 }
 

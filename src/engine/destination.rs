@@ -8,7 +8,9 @@ use super::fallback::{Resumable, Spare};
 use super::run::Chain;
 use crate::backend::Backend;
 use crate::encode::{self, Atlas};
-use crate::model::{Depth, Encoding, Error, Format, Frame, Limits, Result, SeamMap, Shape, Sheet};
+use crate::model::{
+    Depth, Encoding, Error, Format, Frame, Importance, Limits, Result, SeamMap, Shape, Sheet,
+};
 
 /// How a job's frames leave its backend.
 #[derive(Clone, Copy)]
@@ -185,7 +187,7 @@ impl<'a> Destination<'a> for Frames {
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Vec<Frame>, Shape)> {
         let backend = chain.backend.clone();
-        let limits = chain.limits;
+        let limits = chain.engine.0.limits;
         let mut output = chain.open(Depth::Eight)?;
         let shape = output.header().shape();
         limits.check_held(shape.bytes())?;
@@ -237,5 +239,28 @@ impl<'a> Destination<'a> for Map {
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(SeamMap, Shape)> {
         chain.seam_map()
+    }
+}
+
+/// What matters in a picture.
+pub(super) enum Weights {
+    /// As the last operation would find it.
+    Found,
+    /// As the result's own grey levels say.
+    Shown,
+}
+
+impl<'a> Destination<'a> for Weights {
+    type Value = Importance;
+
+    fn delivery(&self) -> Delivery {
+        Delivery::Digest
+    }
+
+    fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Importance, Shape)> {
+        match self {
+            Self::Found => chain.importance(),
+            Self::Shown => chain.weights(),
+        }
     }
 }

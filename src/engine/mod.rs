@@ -5,6 +5,7 @@ mod destination;
 mod fallback;
 #[cfg_attr(not(feature = "cuda"), path = "no_gpu.rs")]
 mod gpu;
+mod importance;
 mod input;
 mod job;
 mod outcome;
@@ -19,7 +20,9 @@ use std::sync::Arc;
 
 use crate::decode::Reader;
 use crate::model::{Composite, Device, Info, Limits, MemoryStats, Result, Seamcarve, Threads};
+use crate::ops::Dinov2;
 
+pub use importance::download_dinov2;
 pub use input::Input;
 use job::Given;
 pub use job::Job;
@@ -51,6 +54,7 @@ struct Shared {
     limits: Limits,
     threads: Threads,
     choice: gpu::Choice,
+    dinov2: Arc<Dinov2>,
 }
 
 impl Default for Engine {
@@ -78,7 +82,13 @@ impl Engine {
 
     fn with(settings: EngineBuilder) -> Self {
         let choice = gpu::Choice::new(settings.backend, settings.gpu);
-        Self(Arc::new(Shared { limits: settings.limits, threads: settings.threads, choice }))
+        let dinov2 = Arc::new(Dinov2::new(settings.model_dir));
+        Self(Arc::new(Shared {
+            limits: settings.limits,
+            threads: settings.threads,
+            choice,
+            dinov2,
+        }))
     }
 
     /// A job with no operation yet. As it is, it gives the input's whole frames.
@@ -133,7 +143,7 @@ impl Engine {
         self.0.choice.memory()
     }
 
-    /// Gives the pools' idle memory and streams back to the driver.
+    /// Gives the pools' idle memory and streams, and the GPU's copies of models, back to the driver.
     pub fn trim(&self) {
         self.0.choice.trim();
     }

@@ -10,7 +10,8 @@ use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::decode::{Listing, Reader, Selected, Source};
 use crate::model::{
-    Decoding, Depth, Error, Info, Limits, Operation, Result, SeamMap, Selection, Shape, Watch,
+    Decoding, Depth, Error, Importance, Info, Limits, Operation, Result, SeamMap, Selection, Shape,
+    Watch,
 };
 use crate::ops::{self, Context, Plan};
 use crate::stream::{Boxed, Header, Output};
@@ -118,7 +119,7 @@ impl<'a> Opened<'a> {
         let limits = engine.0.limits;
         let backend = Rc::new(Cpu::new(watch.clone()));
         let source = selected.stream(backend.clone(), limits, None);
-        let delivered = destination.deliver(Chain { backend, source, operations, limits })?;
+        let delivered = destination.deliver(Chain { backend, source, operations, engine })?;
         Ok(Outcome::new(delivered, super::Backend::Cpu, &watch))
     }
 }
@@ -164,7 +165,7 @@ pub(super) struct Chain<'a, B: Backend> {
     pub backend: Rc<B>,
     pub source: Boxed<'a, B>,
     pub operations: Vec<Operation>,
-    pub limits: Limits,
+    pub engine: Engine,
 }
 
 impl<'a, B: Backend + 'a> Chain<'a, B> {
@@ -184,14 +185,33 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
         ops::seam_map(&context, stream, last.as_ref())
     }
 
+    /// What the last operation would find to matter.
+    pub fn importance(self) -> Result<(Importance, Shape)> {
+        let last = self.operations.last().cloned();
+        let earlier = self.operations.len().saturating_sub(1);
+        let (stream, context) = self.open_first(earlier, Depth::Eight)?;
+        let shape = stream.header().shape();
+        Ok((ops::importance(&context, stream, last.as_ref())?, shape))
+    }
+
+    /// The first frame of the result, as weights.
+    pub fn weights(self) -> Result<(Importance, Shape)> {
+        let count = self.operations.len();
+        let (stream, context) = self.open_first(count, Depth::Eight)?;
+        let size = stream.header().size;
+        Ok((ops::weights(&*context.backend, stream)?, size))
+    }
+
     /// The stream after the first `count` operations.
     fn open_first(self, count: usize, depth: Depth) -> Result<(Boxed<'a, B>, Context<B>)> {
-        let Self { backend, source: mut stream, operations, limits } = self;
+        let Self { backend, source: mut stream, operations, engine } = self;
+        let limits = engine.0.limits;
         if stream.header().is_live() {
             stream = ops::count_as_they_come(stream, operations.clone(), limits);
         }
         stream = ops::limit_depth(&backend, stream, depth);
-        let mut context = Context::new(backend, limits, stream.header().size);
+        let mut context =
+            Context::new(backend, limits, engine.0.dinov2.clone(), stream.header().size);
         for operation in &operations[..count] {
             stream = ops::open(&mut context, stream, operation)?;
         }

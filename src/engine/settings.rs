@@ -1,5 +1,6 @@
 //! How an engine is set up.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rayon::ThreadPool;
@@ -30,6 +31,7 @@ pub struct EngineBuilder {
     pub(super) limits: Limits,
     pub(super) gpu: GpuSettings,
     pub(super) threads: Threads,
+    pub(super) model_dir: Option<PathBuf>,
     /// The size of a pool that is yet to be made.
     thread_count: Option<usize>,
 }
@@ -84,6 +86,12 @@ impl EngineBuilder {
     pub fn lzw(mut self, lzw: Lzw) -> Self {
         self.gpu.lzw = lzw;
         self
+    }
+
+    /// The folder with the `model.safetensors` of [`Subjects::Dinov2`](crate::Subjects::Dinov2). It
+    /// is read when a job first needs it. Default: Hugging Face's cache.
+    pub fn model_dir(self, folder: impl Into<PathBuf>) -> Self {
+        Self { model_dir: Some(folder.into()), ..self }
     }
 
     /// Gives the engine a pool of its own, of `count` threads. It then starts no other thread, and

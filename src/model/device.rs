@@ -59,7 +59,7 @@ pub struct MemoryStats {
 pub struct PoolStats {
     /// What `in_use` and `idle` together never exceed.
     pub cap: u64,
-    /// Held by jobs and their results.
+    /// Held by jobs and their results, and by the models that they have used.
     pub in_use: u64,
     /// Kept for reuse.
     pub idle: u64,

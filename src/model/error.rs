@@ -139,7 +139,7 @@ pub enum WarningKind {
     Damaged,
     /// A frame has more colours than GIF can hold.
     ColoursReduced,
-    /// Seams had to cross a protected area.
+    /// A protected area could not be kept as it is.
     ProtectionCrossed,
     /// A mask marks no pixel.
     EmptyMask,
@@ -147,6 +147,8 @@ pub enum WarningKind {
     Ignored,
     /// The GPU was full or out of order, so [`Backend::Auto`](crate::Backend::Auto) used the CPU.
     GpuFailed,
+    /// The resize cut or distorted a face or the main subject.
+    SubjectDamaged,
 }
 
 impl Warning {

@@ -6,6 +6,7 @@ mod device;
 mod error;
 mod frame;
 mod geometry;
+mod importance;
 mod limits;
 mod options;
 mod picture;
@@ -25,17 +26,19 @@ pub(crate) use error::contain;
 pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
 pub use frame::{Frame, Info};
 pub(crate) use geometry::{Rect, Shape};
+pub(crate) use importance::{Extents, Face};
+pub use importance::{Importance, Subjects};
 pub use limits::Limits;
 pub(crate) use limits::within;
 pub use options::{
     Area, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Format, Gravity, Length, Mask,
     Method, Operation, Seamcarve, Sheet, Subsampling, Temporal, View,
 };
-pub(crate) use options::{Marks, Protection, choices, parsed, text_option, whole};
+pub(crate) use options::{Marks, Protection, choices, grey_level, parsed, text_option, whole};
 pub(crate) use picture::{Depth, Picture, Rows};
 pub use raster::PixelFormat;
 pub(crate) use raster::Raster;
-pub(crate) use resize::{Axis, Layout, Resampling, Shrink, Span};
+pub(crate) use resize::{Axis, Layout, Resampling, Shrink, Span, Warp};
 pub use seam_map::SeamMap;
 pub(crate) use selection::Selection;
 pub(crate) use threads::{Task, Threads, new_pool};

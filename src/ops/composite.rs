@@ -1,9 +1,14 @@
 //! The `composite` operation: a crop and a resize in one step, and then a background.
 
 use super::Context;
+use super::importance::Surveyor;
+use super::retarget;
 use super::step::{self, Step};
 use crate::backend::Backend;
-use crate::model::{Composite, Gravity, Layout, Limits, Result, Shape, WarningKind};
+use crate::model::{
+    Composite, Gravity, Importance, Layout, Limits, Result, Shape, Shrink, Subjects, WarningKind,
+    Watch,
+};
 use crate::stream::Boxed;
 
 /// Where the frames land, checked against the limits.
@@ -13,23 +18,74 @@ pub(super) fn layout(options: &Composite, input: Shape, limits: &Limits) -> Resu
     Ok(layout)
 }
 
+/// Whether it will survey its input, to choose what a crop keeps.
+pub(super) fn surveys(options: &Composite, layout: &Layout) -> bool {
+    options.gravity == Gravity::Smart && options.importance.is_none() && layout.crops()
+}
+
 pub(super) fn open<'a, B: Backend + 'a>(
     context: &mut Context<B>,
     mut input: Boxed<'a, B>,
     options: &Composite,
 ) -> Result<Boxed<'a, B>> {
-    if options.gravity != Gravity::Center && !options.has_use_for_gravity() {
-        let message = "gravity has no effect without an aspect ratio, or both sides and a fit of cover or contain";
-        context.backend.watch().warn(WarningKind::Ignored, message.into());
-    }
+    let watch = context.backend.watch();
+    warn_of_idle(options, watch);
     let shape = input.header().shape();
-    // The plan could only estimate the size that removing an object leaves.
-    let layout = layout(options, shape, &context.limits)?;
-    let shrink = input.shrink(layout.spare_factor(options.filter, options.edge));
+    let (mut layout, shrink) = start(context, &mut input, options)?;
+    if options.gravity == Gravity::Smart && layout.crops() {
+        let importance;
+        (importance, input) = Surveyor::new(context, options.subjects, options.importance.as_ref())
+            .read_importance(input)?;
+        let cuts_a_head;
+        (layout, cuts_a_head) =
+            watch.stage("plan", || Ok(retarget::place(layout, &importance, shape)))?;
+        if cuts_a_head {
+            let message =
+                "no crop of these proportions holds every head; `seamcarve --method smart` may";
+            watch.warn(WarningKind::SubjectDamaged, message.into());
+        }
+    }
     let resampling = layout.after(shrink).resampling(shape, options.filter, options.edge);
     let resample = resampling.map(Step::Resample);
     let flatten = options.background.map(Step::Flatten);
     let steps: Vec<Step<B>> = resample.into_iter().chain(flatten).collect();
     context.trace(input.header().size, shrink, &steps)?;
     Ok(step::follow(&context.backend, input, steps))
+}
+
+/// What smart gravity goes by.
+pub(super) fn importance<'a, B: Backend + 'a>(
+    context: &Context<B>,
+    mut input: Boxed<'a, B>,
+    options: &Composite,
+) -> Result<Importance> {
+    start(context, &mut input, options)?;
+    Ok(Surveyor::new(context, options.subjects, options.importance.as_ref())
+        .read_importance(input)?
+        .0)
+}
+
+/// Lays the frames out, and asks for them as small as that allows.
+fn start<B: Backend>(
+    context: &Context<B>,
+    input: &mut Boxed<'_, B>,
+    options: &Composite,
+) -> Result<(Layout, Shrink)> {
+    // The plan could only estimate the size that removing an object leaves.
+    let layout = layout(options, input.header().shape(), &context.limits)?;
+    Ok((layout, input.shrink(layout.spare_factor(options.filter, options.edge))))
+}
+
+fn warn_of_idle(options: &Composite, watch: &Watch<'_>) {
+    let warn = |message: &str| watch.warn(WarningKind::Ignored, message.into());
+    if options.gravity != Gravity::Center && !options.has_use_for_gravity() {
+        warn(
+            "gravity has no effect without an aspect ratio, or both sides and a fit of cover or contain",
+        );
+    }
+    if options.gravity != Gravity::Smart
+        && (options.importance.is_some() || options.subjects != Subjects::Builtin)
+    {
+        warn("subjects and importance have no effect without smart gravity");
+    }
 }

@@ -1,7 +1,9 @@
 //! What all operations of one job share.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
+use super::importance::Dinov2;
 use super::step::Step;
 use super::uv::Uv;
 use crate::backend::Backend;
@@ -10,15 +12,16 @@ use crate::model::{Error, Limits, Result, Shape, Shrink};
 pub(crate) struct Context<B: Backend> {
     pub backend: Rc<B>,
     pub limits: Limits,
+    pub dinov2: Arc<Dinov2>,
     /// If the job wants a UV map.
     uv: Option<Uv<B>>,
 }
 
 impl<B: Backend> Context<B> {
     /// For a job whose input has the size `source`.
-    pub fn new(backend: Rc<B>, limits: Limits, source: Shape) -> Self {
+    pub fn new(backend: Rc<B>, limits: Limits, dinov2: Arc<Dinov2>, source: Shape) -> Self {
         let uv = backend.watch().wants_uv.then(|| Uv::new(source));
-        Self { backend, limits, uv }
+        Self { backend, limits, dinov2, uv }
     }
 
     /// Notes that an operation takes every frame through `steps`. The frames have `size`, and their

@@ -3,7 +3,9 @@
 mod carve;
 mod composite;
 mod context;
+mod importance;
 mod plan;
+mod retarget;
 mod step;
 mod uv;
 mod widths;
@@ -11,10 +13,13 @@ mod widths;
 use std::rc::Rc;
 
 use crate::backend::Backend;
-use crate::model::{Depth, Error, Operation, Result, SeamMap, Shape};
+use crate::model::{
+    Composite, Depth, Error, Gravity, Importance, Method, Operation, Result, SeamMap, Shape,
+};
 use crate::stream::Boxed;
 
 pub(crate) use context::Context;
+pub(crate) use importance::{Dinov2, weights};
 pub(crate) use plan::{Plan, count_as_they_come};
 pub(crate) use widths::{furthest, share_one_search};
 
@@ -34,7 +39,9 @@ pub(crate) fn open<'a, B: Backend + 'a>(
 /// Whether an operation would rewind a stream of unknown length.
 pub(crate) fn reads_twice(operation: &Operation) -> bool {
     match operation {
-        Operation::Composite(_) => false,
+        Operation::Composite(options) => {
+            options.gravity == Gravity::Smart && options.importance.is_none()
+        }
         Operation::Seamcarve(options) => carve::reads_twice(options),
     }
 }
@@ -47,13 +54,28 @@ pub(crate) fn seam_map<B: Backend>(
 ) -> Result<(SeamMap, Shape)> {
     match operation {
         Some(Operation::Seamcarve(options))
-            if options.view.is_none() && !options.is_per_frame(input.header().shape()) =>
+            if options.method != Method::Smart
+                && options.view.is_none()
+                && !options.is_per_frame(input.header().shape()) =>
         {
             carve::seam_map(context, input, options)
         }
         _ => Err(Error::options(
-            "a seam map needs a carve whose frames share their seams, and no view",
+            "a seam map needs a carve by seams, which its frames share, and no view",
         )),
+    }
+}
+
+/// What `operation` would go by, if it looked for subjects in `input`.
+pub(crate) fn importance<'a, B: Backend + 'a>(
+    context: &Context<B>,
+    input: Boxed<'a, B>,
+    operation: Option<&Operation>,
+) -> Result<Importance> {
+    match operation {
+        Some(Operation::Composite(options)) => composite::importance(context, input, options),
+        Some(Operation::Seamcarve(options)) => carve::importance(context, input, options),
+        None => composite::importance(context, input, &Composite::new()),
     }
 }
 

@@ -2,8 +2,9 @@
 
 use super::carve::Search;
 use super::composite;
+use super::importance::SAMPLES;
 use crate::backend::Transfer;
-use crate::model::{Limits, Operation, Result, Shape};
+use crate::model::{Limits, Method, Operation, Result, Shape, Subjects};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 pub(crate) struct Plan {
@@ -13,8 +14,22 @@ pub(crate) struct Plan {
     /// Whether the output is a picture of a carve's work, and so has a length of its own.
     pub is_view: bool,
     pub searches: Vec<Search>,
+    pub surveys: Vec<Surveying>,
     /// The first operation will ask its input to be this many times smaller.
     pub spare_factor: u32,
+}
+
+/// The work of one operation's search for subjects.
+pub(crate) struct Surveying {
+    pub subjects: Subjects,
+    per_frame: bool,
+}
+
+impl Surveying {
+    /// About how many pictures it looks at, in a job of so many frames.
+    pub fn pictures(&self, frames: usize) -> usize {
+        if self.per_frame { frames } else { frames.min(SAMPLES) }
+    }
 }
 
 impl Plan {
@@ -25,15 +40,29 @@ impl Plan {
             Some(Operation::Seamcarve(options)) => options.spare_factor(input, limits)?,
             None => 1,
         };
-        let mut plan = Self { output: input, is_view: false, searches: Vec::new(), spare_factor };
+        let mut plan = Self {
+            output: input,
+            is_view: false,
+            searches: Vec::new(),
+            surveys: Vec::new(),
+            spare_factor,
+        };
         for operation in operations {
             plan.output = match operation {
                 Operation::Composite(options) => {
-                    composite::layout(options, plan.output, limits)?.output(plan.output)
+                    let layout = composite::layout(options, plan.output, limits)?;
+                    let surveying = Surveying { subjects: options.subjects, per_frame: false };
+                    plan.surveys.extend(composite::surveys(options, &layout).then_some(surveying));
+                    layout.output(plan.output)
                 }
                 Operation::Seamcarve(options) => {
                     let (search, output) = Search::plan(options, plan.output, limits)?;
-                    plan.searches.push(search);
+                    let is_smart = options.method == Method::Smart;
+                    plan.searches.extend((!is_smart).then_some(search));
+                    if (is_smart || options.steers_seams()) && options.importance.is_none() {
+                        let per_frame = options.is_per_frame(plan.output);
+                        plan.surveys.push(Surveying { subjects: options.subjects, per_frame });
+                    }
                     plan.is_view |= options.view.is_some();
                     output
                 }

@@ -8,7 +8,7 @@ mod picked;
 
 pub(crate) use header::{Header, MOST_BATCH_FRAMES, Timing};
 pub(crate) use output::{HostBatch, Output};
-pub(crate) use picked::Picked;
+pub(crate) use picked::{Picked, still};
 
 use crate::backend::Transfer;
 use crate::model::{Delay, Result, Shrink};

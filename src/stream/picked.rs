@@ -1,6 +1,6 @@
 //! A stream of frames that can be had by their numbers.
 
-use super::{Batch, Header, Stream};
+use super::{Batch, Boxed, Header, Stream};
 use crate::backend::Transfer;
 use crate::model::{Result, Selection};
 
@@ -39,4 +39,9 @@ impl<B: Transfer, F: FnMut(&[usize]) -> Result<B::Frames>> Stream<B> for Picked<
         self.given = 0;
         Ok(())
     }
+}
+
+/// The stream of a picture that is already made.
+pub(crate) fn still<'a, B: Transfer + 'a>(header: Header, picture: B::Frames) -> Boxed<'a, B> {
+    Box::new(Picked::new(header, Selection::FIRST, move |_: &[usize]| Ok(picture.clone())))
 }

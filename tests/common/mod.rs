@@ -4,6 +4,7 @@
 
 pub mod gif;
 pub mod jpeg;
+pub mod model;
 pub mod seams;
 pub mod video;
 
@@ -11,6 +12,7 @@ use fastrand::Rng;
 use frameseam::{Backend, Composite, Engine, Frame, Input, Seamcarve};
 
 pub const ROCKET: &[u8] = include_bytes!("../../samples/rocket.jpg");
+pub const ASTRONAUT: &[u8] = include_bytes!("../../samples/astronaut.jpg");
 pub const ORBIT: &[u8] = include_bytes!("../../samples/orbit.gif");
 
 pub type Pixel = [u8; 4];
@@ -98,6 +100,23 @@ impl Image {
 
     pub fn transposed(&self) -> Self {
         Self::new(self.height, self.width, |x, y| self.at(y, x))
+    }
+
+    /// A copy with `other`'s pixels from `left`, `top` on.
+    pub fn with(&self, other: &Self, left: u32, top: u32) -> Self {
+        Self::new(self.width, self.height, |x, y| {
+            let (u, v) = (x.wrapping_sub(left), y.wrapping_sub(top));
+            if u < other.width && v < other.height { other.at(u, v) } else { self.at(x, y) }
+        })
+    }
+
+    /// The left, top, right and bottom of the pixels that are `wanted`. The last two are exclusive.
+    pub fn bounds(&self, wanted: impl Fn(Pixel) -> bool) -> [u32; 4] {
+        let found = (0..).zip(&self.pixels).filter(|(_, pixel)| wanted(**pixel));
+        found.fold([u32::MAX, u32::MAX, 0, 0], |[left, top, right, bottom], (at, _): (u32, _)| {
+            let (x, y) = (at % self.width, at / self.width);
+            [left.min(x), top.min(y), right.max(x + 1), bottom.max(y + 1)]
+        })
     }
 
     pub fn resize(&self, engine: &Engine, options: &Composite) -> Self {

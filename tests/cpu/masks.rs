@@ -105,15 +105,3 @@ fn masks_that_cannot_work_say_why() {
         [WarningKind::EmptyMask]
     );
 }
-
-#[test]
-fn automatic_protection_spares_a_smooth_subject_on_a_busy_ground() {
-    let mut rng = Rng::with_seed(1);
-    let subject = |x: u32, y: u32| (130..170).contains(&x) && (20..180).contains(&y);
-    let image = Image::new(400, 200, |x, y| {
-        if subject(x, y) { RED } else { [20, rng.u8(100..140), rng.u8(180..220), 255] }
-    });
-    let options = Seamcarve::new().width(240);
-    assert!(image.carve(&cpu(), &options).count(RED) < 3000);
-    assert_eq!(image.carve(&cpu(), &options.protect_auto(true)).count(RED), 6400);
-}

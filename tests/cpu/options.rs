@@ -27,6 +27,8 @@ fn every_option_has_its_flags_name_and_text() {
     assert_means(
         json!({
             "width": 64, "height": "12.5%", "fit": "cover", "filter": "LANCZOS", "edge": "border",
+            "aspect": 2, "gravity": "smart", "subjects": "dinov2",
+            "importance": { "width": 2, "height": 1, "levels": [0, 9] },
             "crop": "1,2,3,4", "background": "orange",
         }),
         Composite::new()
@@ -35,6 +37,10 @@ fn every_option_has_its_flags_name_and_text() {
             .fit(Fit::Cover)
             .filter(Filter::Lanczos)
             .edge(Edge::Border)
+            .aspect(2.0, 1.0)
+            .gravity(frameseam::Gravity::Smart)
+            .subjects(frameseam::Subjects::Dinov2)
+            .importance(&frameseam::Importance::from_levels(2, 1, &[0, 9]).unwrap())
             .crop(Area::new(1, 2, 3, 4))
             .background(Color::rgba(255, 165, 0, 255)),
     );

@@ -4,6 +4,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod importance;
 mod interop;
 mod jpeg;
 mod parity;

@@ -3,7 +3,7 @@
 use fastrand::Rng;
 use frameseam::{
     Area, Backend, Color, Composite, Edge, Encoding, Energy, Engine, ErrorKind, Filter, Fit,
-    Format, Job, Length, Lzw, Method, Seamcarve, Temporal, View,
+    Format, Importance, Job, Length, Lzw, Method, Seamcarve, Temporal, View,
 };
 
 use crate::common::gif::{Gif, Patch};
@@ -155,7 +155,10 @@ fn carving_features_match() {
         options = match seed % 8 {
             0 => options.remove(area(&mut rng, &image)),
             1 => options.remove(area(&mut rng, &image)).protect(area(&mut rng, &image)),
-            2 => options.protect_auto(true),
+            // Each frame's analysis takes seconds on the stand-in driver.
+            2 if frames < 3 => options.protect_auto(true),
+            2 | 6 => options
+                .importance(&Importance::from_levels(2, 2, &rng.u32(..).to_le_bytes()).unwrap()),
             3 => options.protect(area(&mut rng, &image)),
             4 => options.view(pick(&mut rng, &[View::Energy, View::Seams, View::Carving])),
             5 => options.width(width / 2).height(height / 2).amount(0.5),

@@ -14,7 +14,9 @@ use rayon::prelude::*;
 
 use super::frames::HostFrames;
 use super::pixel::{channel, premultiply};
-use crate::backend::params::{BARRED, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_MOST};
+use crate::backend::params::{
+    BARRED, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_DITHER, WEIGHT_MOST, WEIGHT_UNIT,
+};
 use crate::backend::{SeamSearch, seam_too_costly};
 use crate::model::{Energy, Method, Picture, Result, Rows, Watch};
 use half::Half;
@@ -24,8 +26,9 @@ const SPLIT_PIXELS: usize = 40_000;
 /// A carve gives the thread pool back this often, so that other jobs get their turn.
 const TURN: Duration = Duration::from_millis(4);
 
-fn weight_of(guide: u32, y: usize, anchor: Option<u32>) -> u8 {
-    let weight = channel(guide, 0) / 2;
+fn weight_of(guide: u32, column_cost: u16, y: usize, anchor: Option<u32>) -> u8 {
+    let of_column = (u32::from(column_cost) + y as u32 * WEIGHT_DITHER % WEIGHT_UNIT) / WEIGHT_UNIT;
+    let weight = (channel(guide, 0) / 2 + of_column).min(WEIGHT_MOST);
     let protect = channel(guide, 1) != 0;
     let remove = channel(guide, 2) != 0;
     (match anchor {
@@ -51,21 +54,24 @@ impl Carver {
         split: bool,
         watch: &Watch<'_>,
     ) -> Result<Self> {
+        let width = frames.shape.width as usize;
         let height = frames.shape.height as usize;
         let half = |flipped: bool| {
             let rows = if flipped { height - height / 2 } else { height / 2 + 1 };
             let source_row =
                 |i: usize| if flipped { (height - 1).saturating_sub(i) } else { i.min(height - 1) };
-            let mut half = Half::new(frames.shape.width as usize, rows, search.energy);
+            let mut half = Half::new(width, rows, search.energy);
             for i in 0..=rows {
                 watch.check()?;
                 let y = source_row(i);
                 let guide =
                     search.guide.map_or(&[][..], |guide| guide.row(frame % guide.shape.count, y));
-                half.push(
-                    frames.row(frame, y),
-                    guide.iter().map(|&g| weight_of(g, y, search.anchor)),
-                );
+                let weight = |x: usize| {
+                    let cost = search.column_costs.map_or(0, |costs| costs[frame * width + x]);
+                    weight_of(guide.get(x).copied().unwrap_or(0), cost, y, search.anchor)
+                };
+                let weighed = if search.is_guided() { width } else { 0 };
+                half.push(frames.row(frame, y), (0..weighed).map(weight));
             }
             Ok(half)
         };

@@ -45,6 +45,9 @@ impl Loaded {
         let suits =
             |guide: &GpuFrames| [frames.shape, frames.shape.times(1)].contains(&guide.shape);
         ensure(search.guide.is_none_or(suits), "a guide has its frames' shape")?;
+        let is_whole = |costs: &[u16]| costs.len() == count * width as usize;
+        ensure(search.column_costs.is_none_or(is_whole), "each column has a cost")?;
+        let column_costs = search.column_costs.map(|costs| queue.upload(costs)).transpose()?;
         let padded = Shape {
             width: (width + 2 * MARGIN).next_multiple_of(32),
             height: height.next_multiple_of(BAND) + 1,
@@ -55,19 +58,20 @@ impl Loaded {
             padded,
             pixels: queue.buffer(cells)?,
             energy: (search.energy == Energy::Backward).then(|| queue.buffer(cells)).transpose()?,
-            weights: search.guide.map(|_| queue.buffer(cells)).transpose()?,
+            weights: search.is_guided().then(|| queue.buffer(cells)).transpose()?,
         };
         let load = |textures| {
             let params = LoadParams {
                 textures,
                 guide: search.guide.map_or(Address::NULL, GpuFrames::address),
+                column_costs: column_costs.as_ref().map_or(Address::NULL, Buffer::address),
                 planes: loaded.planes(),
                 width,
                 height,
                 guide_shared: search.guide.is_some_and(|guide| guide.shape.count == 1).into(),
                 anchor: search.anchor.unwrap_or(NONE),
             };
-            // SAFETY: the grid covers the planes, and a guide has the frames' size.
+            // SAFETY: the grid covers the planes, and a guide and the costs have the frames' size.
             unsafe { queue.launch(&kernels::carve_load::CARVE_LOAD, Launch::tiles(padded), params) }
         };
         with_textures(
@@ -162,11 +166,11 @@ pub(super) fn find_seams(
             as u32
             - 1,
     };
-    let kernel = match (search.energy, search.guide) {
-        (Energy::Forward, None) => &kernels::carve_forward::CARVE_SEAMS,
-        (Energy::Backward, None) => &kernels::carve_backward::CARVE_SEAMS,
-        (Energy::Forward, Some(_)) => &kernels::carve_forward_guided::CARVE_SEAMS,
-        (Energy::Backward, Some(_)) => &kernels::carve_backward_guided::CARVE_SEAMS,
+    let kernel = match (search.energy, search.is_guided()) {
+        (Energy::Forward, false) => &kernels::carve_forward::CARVE_SEAMS,
+        (Energy::Backward, false) => &kernels::carve_backward::CARVE_SEAMS,
+        (Energy::Forward, true) => &kernels::carve_forward_guided::CARVE_SEAMS,
+        (Energy::Backward, true) => &kernels::carve_backward_guided::CARVE_SEAMS,
     };
     let launch = Launch { cooperative: team > 1, ..Launch::of([pictures * team, 1, 1]) };
     let mut forced = false;

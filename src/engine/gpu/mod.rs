@@ -91,6 +91,6 @@ fn run_on<'a, T>(
             Box::new(Picked::new(header, selection, import))
         }
     };
-    let delivered = deliver(Chain { backend, source, operations, limits })?;
+    let delivered = deliver(Chain { backend, source, operations, engine })?;
     Ok(Outcome::new(delivered, super::Backend::Cuda, &watch))
 }

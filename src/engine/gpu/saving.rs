@@ -4,7 +4,7 @@ use crate::decode::Selected;
 use crate::decode::jpeg::Photo;
 use crate::engine::destination::Delivery;
 use crate::engine::run::{Feed, Opened};
-use crate::model::{Method, Shape};
+use crate::model::{Method, Shape, Subjects};
 use crate::ops::Plan;
 
 /// A stream of unknown length is taken to be this long. Starting CUDA for nothing costs a moment,
@@ -69,6 +69,15 @@ pub(super) fn saving(
         // Without teams, a picture has one multiprocessor.
         let alone = if has_teams { 0.0 } else { 6e-10 / search.pictures(frames) as f64 };
         gpu += search.seams() as f64 * 1e-5 + searched * alone.max(1e-11);
+    }
+    for surveying in &plan.surveys {
+        // Faces' layers are too small for more than a few threads.
+        let (on_cpu, on_gpu) = match surveying.subjects {
+            Subjects::Builtin => (8e-3 / threads.min(2.0), 1e-3),
+            Subjects::Dinov2 => (0.6 / threads.min(8.0), 8e-3),
+        };
+        cpu += surveying.pictures(frames) as f64 * on_cpu;
+        gpu += surveying.pictures(frames) as f64 * on_gpu;
     }
     cpu - gpu
 }

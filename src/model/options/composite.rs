@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::Aspect;
-use crate::model::{Area, Color, Layout, Length, Result, Shape, choices};
+use crate::model::{Area, Color, Importance, Layout, Length, Result, Shape, Subjects, choices};
 
 choices! {
     /// How a picture goes into a box when both a width and a height are given.
@@ -45,6 +45,8 @@ choices! {
         West = "west",
         /// The top left.
         Northwest = "northwest",
+        /// The subject, with no head cut if that can be helped. Padding is even.
+        Smart = "smart",
     }
 }
 
@@ -52,7 +54,7 @@ impl Gravity {
     /// How far across and down it lies, from 0 to 1.
     fn place(self) -> [f64; 2] {
         match self {
-            Self::Center => [0.5, 0.5],
+            Self::Center | Self::Smart => [0.5, 0.5],
             Self::North => [0.5, 0.0],
             Self::Northeast => [1.0, 0.0],
             Self::East => [1.0, 0.5],
@@ -122,6 +124,10 @@ pub struct Composite {
     fit: Fit,
     /// The part that cover keeps, or the side to which contain moves the picture
     pub(crate) gravity: Gravity,
+    /// How smart gravity finds subjects
+    pub(crate) subjects: Subjects,
+    /// What matters in the picture, for smart gravity, in place of what would be found
+    pub(crate) importance: Option<Importance>,
     /// The resampling filter; auto is linear up, area down, and lanczos far down
     pub(crate) filter: Filter,
     /// What the filter sees past the edges: the edge pixels, or transparency
@@ -157,6 +163,16 @@ impl Composite {
     /// Which part of the picture a crop keeps, or where the picture lies in its padding.
     pub fn gravity(self, gravity: Gravity) -> Self {
         Self { gravity, ..self }
+    }
+
+    /// How [`Gravity::Smart`] finds subjects.
+    pub fn subjects(self, subjects: Subjects) -> Self {
+        Self { subjects, ..self }
+    }
+
+    /// Tells [`Gravity::Smart`] what matters in the input, so that it looks for nothing.
+    pub fn importance(self, importance: &Importance) -> Self {
+        Self { importance: Some(importance.clone()), ..self }
     }
 
     /// How the picture goes into the box when both sides are given.

@@ -52,15 +52,17 @@ impl From<Area> for Mask {
     }
 }
 
+/// How white a pixel of a mask is.
+pub(crate) fn grey_level(&[r, g, b, a]: &[u8; 4]) -> u8 {
+    ((u32::from(r) + u32::from(g) + u32::from(b)) * u32::from(a) / (3 * 255)) as u8
+}
+
 /// White marks the area. Transparent pixels count as black.
 impl From<&Frame> for Mask {
     fn from(frame: &Frame) -> Self {
-        let level = |&[r, g, b, a]: &[u8; 4]| {
-            ((u32::from(r) + u32::from(g) + u32::from(b)) * u32::from(a) / (3 * 255)) as u8
-        };
         Self(Marks::Levels(
             Shape::still(frame.width, frame.height),
-            frame.pixels.as_chunks().0.iter().map(level).collect(),
+            frame.pixels.as_chunks().0.iter().map(grey_level).collect(),
         ))
     }
 }

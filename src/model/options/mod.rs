@@ -14,7 +14,7 @@ pub use composite::{Composite, Edge, Filter, Fit, Gravity};
 pub use decoding::Decoding;
 pub use encoding::{Encoding, Format, Subsampling};
 pub use mask::Mask;
-pub(crate) use mask::{Marks, Protection};
+pub(crate) use mask::{Marks, Protection, grey_level};
 use schemars::JsonSchema;
 pub use seamcarve::{Energy, Method, Seamcarve, Temporal, View};
 use serde::{Deserialize, Serialize};

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::mask::one_or_many;
 use super::values::{Aspect, Share};
-use crate::model::{Length, Mask, Protection, SeamMap, Shape, choices};
+use crate::model::{Importance, Length, Mask, Protection, SeamMap, Shape, Subjects, choices};
 
 choices! {
-    /// How a seam is found.
+    /// How a picture changes its proportions.
     #[derive(Default)]
     Method {
         /// The cheapest seam there is; of equally cheap ones, the leftmost.
@@ -17,6 +17,9 @@ choices! {
         /// Non-cumulative seam carving: the cheapest of the greedy paths from each top pixel.
         /// Quicker on a GPU, but small objects suffer sooner.
         Ncsc = "ncsc",
+        /// No seams, but the mix of cropping, scaling the subject evenly and stretching the
+        /// background smoothly that distorts least. It is the one to use for photos.
+        Smart = "smart",
     }
 }
 
@@ -49,6 +52,7 @@ choices! {
     /// seams, on the first frame.
     View {
         /// What each pixel costs a seam, in grey; protected areas are green and those to remove red.
+        /// With [`Method::Smart`], how much each part matters.
         Energy = "energy",
         /// The input with its seams drawn on it, from red (first) to yellow (last).
         Seams = "seams",
@@ -80,10 +84,14 @@ pub struct Seamcarve {
     pub(crate) height: Option<Length>,
     /// Choose the size by its proportions
     pub(crate) aspect: Option<Aspect>,
-    /// The optimal seam, or the quicker non-cumulative one
+    /// Optimal seams, quicker non-cumulative ones, or for photos a smart mix of crop and stretch
     pub(crate) method: Method,
     /// Pay for the edges that a seam makes, or for those that it crosses
     pub(crate) energy: Energy,
+    /// How the smart method and automatic protection find subjects
+    pub(crate) subjects: Subjects,
+    /// What matters in the picture, in place of what would be found
+    pub(crate) importance: Option<Importance>,
     /// Keep seams out of these masks; auto stands for faces and subjects
     #[serde(deserialize_with = "one_or_many")]
     pub(crate) protect: Vec<Protection>,
@@ -97,7 +105,7 @@ pub struct Seamcarve {
     /// Scale first, and carve only the change of proportions
     pub(crate) scale_first: bool,
     /// For animations: one steady set of seams, or a wobbling set for each frame
-    temporal: Temporal,
+    pub(crate) temporal: Temporal,
     /// Take the seams from this map
     pub(crate) use_map: Option<SeamMap>,
     /// Give a picture of the work in place of the result
@@ -126,7 +134,7 @@ impl Seamcarve {
         Self { aspect: Some(Aspect { across: width, down: height }), ..self }
     }
 
-    /// How seams are found.
+    /// Which seams are taken, or that the picture is cropped and stretched instead.
     pub fn method(self, method: Method) -> Self {
         Self { method, ..self }
     }
@@ -141,14 +149,26 @@ impl Seamcarve {
         Self { temporal, ..self }
     }
 
-    /// Adds an area that no seam enters while any can avoid it.
+    /// How [`Method::Smart`] and [`Self::protect_auto`] find subjects.
+    pub fn subjects(self, subjects: Subjects) -> Self {
+        Self { subjects, ..self }
+    }
+
+    /// Says what matters in the input, so that nothing is looked for. Seams then avoid it as they
+    /// do with [`Self::protect_auto`].
+    pub fn importance(self, importance: &Importance) -> Self {
+        Self { importance: Some(importance.clone()), ..self }
+    }
+
+    /// Adds an area that no seam enters while any can avoid it. [`Method::Smart`] keeps it whole and
+    /// in shape, but may scale it evenly.
     pub fn protect(mut self, mask: impl Into<Mask>) -> Self {
         self.protect.push(Protection::Mask(mask.into()));
         self
     }
 
-    /// Protects faces, and steers seams away from whatever stands out. In an animation they are
-    /// looked for in the first frame.
+    /// Steers seams away from faces and subjects, and warns if they must cut through those.
+    /// [`Method::Smart`] has no need of it.
     pub fn protect_auto(mut self, protect_auto: bool) -> Self {
         self.protect.retain(|protection| *protection != Protection::Auto);
         self.protect.extend(protect_auto.then_some(Protection::Auto));
@@ -193,8 +213,14 @@ impl Seamcarve {
         self.protect.contains(&Protection::Auto)
     }
 
+    /// Whether importance steers its seams.
+    pub(crate) fn steers_seams(&self) -> bool {
+        (self.protects_automatically() || self.importance.is_some()) && self.use_map.is_none()
+    }
+
     pub(crate) fn is_per_frame(&self, input: Shape) -> bool {
         self.temporal == Temporal::PerFrame
+            && self.method != Method::Smart
             && input.count > 1
             && self.view.is_none()
             && self.use_map.is_none()

@@ -1,10 +1,12 @@
 //! The geometry of a resize, worked out once for both backends.
 
 mod taps;
+mod warp;
 
 use std::sync::Arc;
 
 pub(crate) use taps::{Axis, Span};
+pub(crate) use warp::Warp;
 
 use crate::model::{Edge, Filter, Fit, Rect, Shape, whole};
 
@@ -66,6 +68,11 @@ impl Layout {
             x: Span::new(crop.left, crop.width(), picture.0, size.0),
             y: Span::new(crop.top, crop.height(), picture.1, size.1),
         }
+    }
+
+    /// Whether the output lacks room for some of the picture.
+    pub fn crops(&self) -> bool {
+        self.x.shown() < 1.0 || self.y.shown() < 1.0
     }
 
     /// Moved from the centre: 0 is as far left or up as it can be, and 1 the opposite.
@@ -136,6 +143,18 @@ impl Resampling {
     /// A plain stretch to another size.
     pub fn stretch(input: Shape, width: u32, height: u32, filter: Filter) -> Option<Arc<Self>> {
         Layout::stretch(input, input.sized(width, height)).resampling(input, filter, Edge::Clamp)
+    }
+
+    /// Warps each axis of `input`, which its decoder has put through `shrink`.
+    pub fn warp(
+        [across, down]: &[Warp; 2],
+        input: Shape,
+        shrink: Shrink,
+        output: Shape,
+    ) -> Arc<Self> {
+        let x = across.taps(input.width, output.width, shrink.factor, shrink.left);
+        let y = down.taps(input.height, output.height, shrink.factor, shrink.top);
+        Arc::new(Self { blends: x.taps > 1 || y.taps > 1, x, y, linear: None })
     }
 
     pub fn output(&self, input: Shape) -> Shape {

@@ -26,7 +26,8 @@ impl Span {
     /// With this share of the cropping or the padding before it, and the rest after.
     pub(super) fn placed(self, share: f64) -> Self {
         let spare = f64::from(self.size) - f64::from(self.scaled);
-        Self { offset: (spare * share) as i64, ..self }
+        // Half a pixel goes after it, but what is whole but for rounding stays whole.
+        Self { offset: (spare * share * (1.0 + 1e-12)) as i64, ..self }
     }
 
     /// For a frame that is `factor` times smaller, and whose first run has `lead` pixels too few.
@@ -37,6 +38,11 @@ impl Span {
     /// The frame's pixels that hold the source.
     fn pixels(self) -> Range<u32> {
         self.start / self.shrink..(self.start + self.source).div_ceil(self.shrink)
+    }
+
+    /// The share of the source that the output has room for, up to all of it.
+    pub fn shown(self) -> f64 {
+        (f64::from(self.size) / f64::from(self.scaled)).min(1.0)
     }
 
     pub fn ratio(self) -> f64 {
@@ -149,7 +155,7 @@ impl Stencil {
 }
 
 /// Sharpens weights by as much as taking the mean of each `shrink` pixels has blurred their source.
-fn undo_blur(weights: &mut [f64], shrink: u32) {
+pub(super) fn undo_blur(weights: &mut [f64], shrink: u32) {
     // Half of that mean's variance, in the pixels that are read.
     let amount = (1.0 - 1.0 / f64::from(shrink * shrink)) / 24.0;
     let mut before = 0.0;
@@ -162,7 +168,7 @@ fn undo_blur(weights: &mut [f64], shrink: u32) {
 }
 
 /// The weight where the window, which runs from -pi to pi, is at `angle`. It needs that angle's sine.
-fn lanczos(angle: f64, sine: f64) -> f64 {
+pub(super) fn lanczos(angle: f64, sine: f64) -> f64 {
     let sine_of_triple = sine * (3.0 - 4.0 * sine * sine);
     let weight = sine_of_triple * sine / (3.0 * angle * angle);
     let weight = if angle.abs() < 1e-6 { 1.0 } else { weight };
@@ -180,13 +186,27 @@ impl Axis {
     pub fn new(span: Span, filter: Filter, edge: Edge) -> Self {
         let stencil = Stencil::new(span, filter);
         let reads: Vec<Range<i64>> = (0..span.size).map(|i| stencil.pixels(i)).collect();
-        let source = span.pixels().len() as i64;
+        let weigh =
+            |i: u32, pixels: Range<i64>, weights: &mut Vec<f64>| stencil.weigh(i, pixels, weights);
+        Self::of_reads(span.pixels(), edge, reads, weigh)
+    }
+
+    /// Output pixel `i` reads `reads[i]`, counted from the start of `source`. `weigh` replaces a
+    /// vector's items with their weights, at any scale.
+    pub(super) fn of_reads(
+        source: Range<u32>,
+        edge: Edge,
+        reads: Vec<Range<i64>>,
+        weigh: impl Fn(u32, Range<i64>, &mut Vec<f64>),
+    ) -> Self {
+        let start = source.start;
+        let source = source.len() as i64;
         let widest = reads.iter().map(|pixels| pixels.end - pixels.start).max();
         let taps = widest.unwrap_or(1).min(source) as usize;
         let mut axis = Self { first: Vec::new(), weights: vec![0.0; taps * reads.len()], taps };
         let mut weights = Vec::new();
         for ((i, pixels), out) in (0..).zip(reads).zip(axis.weights.chunks_exact_mut(taps)) {
-            stencil.weigh(i, pixels.clone(), &mut weights);
+            weigh(i, pixels.clone(), &mut weights);
             let first = pixels.start.clamp(0, source - taps as i64);
             let scale = 1.0 / weights.iter().sum::<f64>();
             let weights = weights.iter().map(|weight| (weight * scale) as f32);
@@ -199,7 +219,7 @@ impl Axis {
                     out[(x.clamp(0, source - 1) - first) as usize] += weight;
                 }
             }
-            axis.first.push(span.pixels().start + first as u32);
+            axis.first.push(start + first as u32);
         }
         axis
     }

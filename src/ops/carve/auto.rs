@@ -1,112 +1,149 @@
-//! Automatic protection: a cost for what stands out, and a bar round each face.
+//! Steers seams by importance.
+//!
+//! A seam pays by the column that it is in, alike in every row. Costs that followed a subject's
+//! outline would funnel seams round it and through its gaps, side by side, which tears the picture.
 
-use super::faces;
-use super::guide::{PROTECT, mark_rect};
+use std::sync::Arc;
+
 use crate::backend::{Backend, Frames};
-use crate::model::{Filter, Picture, Resampling, Result, whole};
+use crate::cpu::pixel::{OPAQUE, channel};
+use crate::model::{Importance, Picture, Result, Shape, WarningKind, Watch};
+use crate::ops::importance::{Grid, Surveyor, peak, thumbnail};
 
-/// Saliency is scored on a thumbnail of this many pixels, and faces are sought in one of this many.
-const SALIENCY_PIXELS: f64 = 16_000.0;
-const FACE_PIXELS: f64 = 250_000.0;
-/// Scores spread this many thumbnail pixels, which takes in the gaps and outline of a subject.
-const SPREAD: usize = 2;
-/// Scores below the first cost nothing, and those over the second cost the most.
-const SCORES: (f32, f32) = (0.2, 0.8);
-/// With no way round the costs, seams would heed only them, and tear edges. So they sink to
-/// `FAINTEST` of themselves as the share paid in the emptier columns and rows passes these bounds.
-const CROWDED: (f32, f32) = (0.15, 0.25);
-const FAINTEST: f32 = 0.02;
+/// Importance is read in this many cells a side.
+const CELLS: u32 = 96;
+/// The channels of a steering picture.
+const WEIGHT: u32 = 0;
+const FACE: u32 = 1;
+const SUBJECT: u32 = 2;
+/// What matters this much is the main subject.
+const SUBJECT_WEIGHT: f32 = 0.75;
+/// A column matters as much as the highest one in this many of its cells.
+const PEAK_SHARE: usize = 8;
+/// What a pixel costs in a column that matters most, and in one with a face. Most pixels of a photo
+/// cost 5 to 50 by themselves.
+const COST: f32 = 45.0;
+const FACE_COST: f32 = 200.0;
+/// Costs rise over some five cells, so that seams thin out before a subject and do not heap up there.
+const BLURS: usize = 50;
+/// Seams have cut through a face, or the subject, if they change its area by more than this share.
+const FACE_CHANGE: f32 = 0.04;
+const SUBJECT_CHANGE: f32 = 0.15;
 
-fn thumbnail<B: Backend>(backend: &B, frames: &B::Frames, pixels: f64) -> Result<B::Frames> {
-    let shape = frames.shape();
-    // A panorama's long side is capped as well, since saliency's cost grows with its square.
-    let scale = (pixels / shape.pixels() as f64)
-        .sqrt()
-        .min(4.0 * pixels.sqrt() / f64::from(shape.width.max(shape.height)))
-        .min(1.0);
-    let how = Resampling::stretch(
-        shape,
-        whole(f64::from(shape.width) * scale),
-        whole(f64::from(shape.height) * scale),
-        Filter::Area,
-    );
-    how.map_or(Ok(frames.clone()), |how| backend.resample(frames, &how))
-}
-
-pub(super) fn protect<B: Backend>(
+/// A picture of importance for each of `importances`, of `size`. It goes through a carve's steps
+/// beside the frames.
+pub(super) fn steering<B: Backend>(
     backend: &B,
-    subject: &B::Frames,
-    mut guide: Picture,
-) -> Result<Picture> {
-    backend.stage("saliency", || {
-        let small = thumbnail(backend, subject, SALIENCY_PIXELS)?;
-        let costs = costs(&Picture::new(small.shape(), backend.saliency(&small)?));
-        let scale = |at: usize, from: u32, to: u32| at * to as usize / from as usize;
-        let columns: Vec<usize> = (0..guide.shape.width as usize)
-            .map(|x| scale(x, guide.shape.width, costs.shape.width))
-            .collect();
-        for y in 0..guide.shape.height as usize {
-            let line = costs.line(scale(y, guide.shape.height, costs.shape.height));
-            guide.line_mut(y).iter_mut().zip(&columns).for_each(|(pixel, &x)| *pixel |= line[x]);
-        }
-        Ok(())
-    })?;
-    backend.stage("faces", || {
-        let small = backend.download_picture(&thumbnail(backend, subject, FACE_PIXELS)?)?;
-        for head in faces::heads(small, guide.shape, backend.watch())? {
-            mark_rect(&mut guide, head, PROTECT);
-        }
-        Ok(guide)
-    })
-}
-
-/// Turns scores into costs. Photographers keep subjects off the edges, so scores fade there.
-fn costs(scores: &Picture) -> Picture {
-    let (width, height) = (scores.shape.width as usize, scores.shape.height as usize);
-    let fade =
-        |at: usize, size: usize| (0.4 + 8.0 * at.min(size - 1 - at) as f32 / size as f32).min(1.0);
-    let near = |at: usize, size: usize| at.saturating_sub(SPREAD)..size.min(at + SPREAD + 1);
-    let share = |at: usize| {
-        let (x, y) = (at % width, at / width);
-        let peak = near(y, height)
-            .flat_map(|v| &scores.line(v)[near(x, width)])
-            .max()
-            .map_or(0.0, |&peak| peak as f32 / 255.0);
-        let share = ramp(peak * fade(x, width) * fade(y, height), SCORES);
-        share * share * share
-    };
-    let shares: Vec<f32> = (0..width * height).map(share).collect();
-    let columns =
-        (0..width).map(|x| shares[x..].iter().step_by(width).sum::<f32>() / height as f32);
-    let rows = shares.chunks(width).map(|row| row.iter().sum::<f32>() / width as f32);
-    let room = 1.0 - ramp(lower_quartile(columns).min(lower_quartile(rows)), CROWDED);
-    let most = 255.0 * (room * room).max(FAINTEST);
-    Picture::new(scores.shape, shares.iter().map(|share| (most * share) as u32).collect())
-}
-
-fn lower_quartile(values: impl Iterator<Item = f32>) -> f32 {
-    let mut values: Vec<f32> = values.collect();
-    values.sort_by(f32::total_cmp);
-    values[values.len() / 4]
-}
-
-/// How far `value` is from one bound to the other, from 0 to 1.
-fn ramp(value: f32, (low, high): (f32, f32)) -> f32 {
-    ((value - low) / (high - low)).clamp(0.0, 1.0)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::model::Shape;
-
-    #[test]
-    fn costs_sink_only_if_there_is_no_way_round() {
-        let highest = |salient: fn(usize, usize) -> bool| {
-            let scores = (0..10_000).map(|at| 255 * u32::from(salient(at % 100, at / 100)));
-            costs(&Picture::new(Shape::still(100, 100), scores.collect())).pixels.into_iter().max()
+    importances: &[Importance],
+    size: Shape,
+) -> Result<B::Frames> {
+    let cells = Shape::still(CELLS.min(size.width), CELLS.min(size.height));
+    let picture = |importance: &Importance| {
+        let mut faces = Grid::blank(cells);
+        importance.faces.iter().for_each(|face| faces.raise(face.extents(), 1.0));
+        let pixel = |(&weight, &face): (&f32, &f32)| {
+            let level =
+                |share: f32, channel: u32| ((share * 255.0).round() as u32) << (8 * channel);
+            OPAQUE
+                | level(weight, WEIGHT)
+                | level(face, FACE)
+                | level(f32::from(weight >= SUBJECT_WEIGHT), SUBJECT)
         };
-        assert_eq!(highest(|x, _| (20..80).contains(&x)), Some(255));
-        assert_eq!(highest(|x, y| (x / 10 + y / 10) % 2 == 0), Some(5));
+        Picture::new(
+            cells,
+            importance.grid(cells).pixels.iter().zip(&faces.pixels).map(pixel).collect(),
+        )
+    };
+    let pictures: Vec<Picture> = importances.iter().map(picture).collect();
+    let small = backend.upload(&pictures.iter().map(Picture::raster).collect::<Vec<_>>())?;
+    super::carver::scale_marks(backend, &small, size)
+}
+
+/// The same for frames that are carved one by one.
+pub(super) fn steering_of_each<B: Backend>(
+    surveyor: &Surveyor<B>,
+    frames: &B::Frames,
+) -> Result<B::Frames> {
+    let each =
+        (0..frames.shape().count).map(|frame| surveyor.importance(&frames.slice(frame..frame + 1)));
+    steering(&*surveyor.backend, &each.collect::<Result<Vec<_>>>()?, frames.shape())
+}
+
+/// Steering pictures, in few enough cells for the host to read.
+pub(super) struct Reading {
+    pictures: Vec<Picture>,
+    /// Of the steering pictures.
+    size: Shape,
+}
+
+impl Reading {
+    pub fn of<B: Backend>(backend: &B, steering: &B::Frames) -> Result<Self> {
+        let size = steering.shape();
+        let cells = Shape::still(CELLS.min(size.width), CELLS.min(size.height));
+        let small = thumbnail(backend, steering, size.rect(), cells)?;
+        let rows = backend.finish_download(backend.start_download(&small)?)?;
+        Ok(Self { pictures: (0..size.count).map(|frame| rows.picture(frame)).collect(), size })
+    }
+
+    fn channel(&self, frame: usize, c: u32) -> Grid {
+        let picture = &self.pictures[frame];
+        Grid::of(picture.shape, &picture.pixels, |&pixel| channel(pixel, c) as f32 / 255.0)
+    }
+
+    /// The first picture's weights.
+    pub fn importance(&self) -> Importance {
+        Importance { weights: Arc::new(self.channel(0, WEIGHT).levels()), faces: Arc::default() }
+    }
+
+    /// For each frame and column, what a seam pays for each pixel there.
+    pub fn column_costs(&self) -> Vec<u16> {
+        let width = self.size.width;
+        let of_frame = |frame: usize| {
+            let weights = self.channel(frame, WEIGHT).slices(0);
+            let faces = self.channel(frame, FACE).slices(0);
+            let cost = |(weights, faces): (&[f32], &[f32])| {
+                COST * peak(weights, PEAK_SHARE).powi(2)
+                    + FACE_COST * faces.iter().copied().fold(0.0, f32::max)
+            };
+            let costs: Vec<f32> = weights.rows().zip(faces.rows()).map(cost).collect();
+            let costs = Grid::new(Shape::still(costs.len() as u32, 1), costs).blurred(BLURS).pixels;
+            (0..width).map(move |x| {
+                let at = ((x as f32 + 0.5) * costs.len() as f32 / width as f32 - 0.5).max(0.0);
+                let next = costs[(at as usize + 1).min(costs.len() - 1)];
+                (costs[at as usize] * (1.0 - at.fract()) + next * at.fract()).round() as u16
+            })
+        };
+        (0..self.size.count).flat_map(of_frame).collect()
+    }
+
+    /// The most that the area marked in channel `c` has changed in any frame since the reading
+    /// `before`, as a share of it.
+    fn change(&self, before: &Self, c: u32) -> f32 {
+        let area = |reading: &Self, frame: usize| {
+            let cells = reading.channel(frame, c).pixels;
+            cells.iter().sum::<f32>() / cells.len() as f32 * reading.size.pixels() as f32
+        };
+        let of_frame = |frame: usize| {
+            let was = area(before, frame);
+            (area(self, frame) - was).abs() / was.max(1.0)
+        };
+        (0..self.size.count).map(of_frame).fold(0.0, f32::max)
+    }
+
+    pub fn is_unharmed(&self, before: &Self) -> bool {
+        self.change(before, FACE) <= FACE_CHANGE && self.change(before, SUBJECT) <= SUBJECT_CHANGE
+    }
+
+    pub fn warn_of_damage(&self, before: &Self, watch: &Watch<'_>) {
+        let part = if self.change(before, FACE) > FACE_CHANGE {
+            "a face"
+        } else if self.change(before, SUBJECT) > SUBJECT_CHANGE {
+            "the main subject"
+        } else {
+            return;
+        };
+        let message =
+            format!("seams had to cut through {part}; `--method smart` would keep its shape");
+        watch.warn(WarningKind::SubjectDamaged, message);
     }
 }

@@ -1,5 +1,6 @@
 //! Takes frames along a route, and notes each step so that other frames can follow.
 
+use super::auto::Reading;
 use super::route::{Route, check_work};
 use super::subject::Subject;
 use crate::backend::{Backend, Frames, SeamSearch};
@@ -16,6 +17,10 @@ pub(super) struct Carver<'a, B: Backend> {
     pub frames: B::Frames,
     /// Goes through every step that the frames do.
     pub guide: Option<B::Frames>,
+    /// So does this, which has a picture for each frame: see `auto.rs`.
+    pub steering: Option<B::Frames>,
+    /// Whether searches heed it.
+    is_steered: bool,
     pub steps: Vec<Step<B>>,
     /// Seams always run down, so height is carved on the transposed picture.
     turned: bool,
@@ -38,14 +43,34 @@ pub(super) fn scaling<B: Backend>(from: Shape, shrink: Shrink, to: Shape) -> Opt
     layout.resampling(from, Filter::Auto, Edge::Clamp).map(Step::Resample)
 }
 
+/// Scales a guide or a steering picture. Lanczos's ripples would mark pixels beside a mask, and unmark some inside.
+pub(super) fn scale_marks<B: Backend>(
+    backend: &B,
+    marks: &B::Frames,
+    to: Shape,
+) -> Result<B::Frames> {
+    let how = Resampling::stretch(marks.shape(), to.width, to.height, Filter::Area);
+    how.map_or(Ok(marks.clone()), |how| backend.resample(marks, &how))
+}
+
 impl<'a, B: Backend> Carver<'a, B> {
     pub fn new(
         backend: &'a B,
         options: &'a Seamcarve,
         frames: B::Frames,
         guide: Option<B::Frames>,
+        steering: Option<B::Frames>,
     ) -> Self {
-        Self { backend, options, frames, guide, steps: Vec::new(), turned: false }
+        Self {
+            backend,
+            options,
+            frames,
+            guide,
+            steering,
+            is_steered: true,
+            steps: Vec::new(),
+            turned: false,
+        }
     }
 
     /// A carver of the subject, with any object removed, and the route that is left for it.
@@ -56,8 +81,13 @@ impl<'a, B: Backend> Carver<'a, B> {
         input: Shape,
         limits: &Limits,
     ) -> Result<(Self, Route)> {
-        let mut carver =
-            Self::new(backend, options, subject.picture.clone(), subject.guide.clone());
+        let mut carver = Self::new(
+            backend,
+            options,
+            subject.picture.clone(),
+            subject.guide.clone(),
+            subject.steering.clone(),
+        );
         let mut start = input;
         if !options.remove.is_empty() && options.use_map.is_none() {
             carver.remove_object(limits)?;
@@ -69,15 +99,10 @@ impl<'a, B: Backend> Carver<'a, B> {
 
     fn take(&mut self, step: Step<B>) -> Result<()> {
         self.frames = step.apply(self.backend, &self.frames)?;
-        if let Some(guide) = &mut self.guide {
-            *guide = match &step {
-                // Lanczos's ripples would mark pixels beside a mask, and unmark some inside.
-                Step::Resample(how) => {
-                    let (width, height) = how.output(guide.shape()).size();
-                    let how = Resampling::stretch(guide.shape(), width, height, Filter::Area);
-                    how.map_or(Ok(guide.clone()), |how| self.backend.resample(guide, &how))?
-                }
-                _ => step.apply(self.backend, guide)?,
+        for marks in self.guide.iter_mut().chain(&mut self.steering) {
+            *marks = match &step {
+                Step::Resample(how) => scale_marks(self.backend, marks, how.output(marks.shape()))?,
+                _ => step.apply(self.backend, marks)?,
             };
         }
         self.steps.push(step);
@@ -97,9 +122,17 @@ impl<'a, B: Backend> Carver<'a, B> {
         scaling(from, shrink, to).map_or(Ok(()), |step| self.take(step))
     }
 
+    pub fn read_steering(&self) -> Result<Option<Reading>> {
+        self.steering.as_ref().map(|steering| Reading::of(self.backend, steering)).transpose()
+    }
+
     fn search(&self, seams: u32, anchor: Option<u32>) -> Result<(B::Map, bool)> {
         let Seamcarve { method, energy, .. } = *self.options;
-        let search = SeamSearch { seams, method, energy, guide: self.guide.as_ref(), anchor };
+        let reading = if self.is_steered { self.read_steering()? } else { None };
+        let costs = reading.map(|reading| reading.column_costs());
+        let guide = self.guide.as_ref();
+        let search =
+            SeamSearch { seams, method, energy, guide, column_costs: costs.as_deref(), anchor };
         let backend = self.backend;
         backend.stage("find seams", || backend.find_seams(&backend.narrow(&self.frames)?, &search))
     }
@@ -185,8 +218,7 @@ impl<'a, B: Backend> Carver<'a, B> {
         }
     }
 
-    pub fn follow(&mut self, route: &Route) -> Result<()> {
-        self.scale(route.start, route.shrink, route.scaled)?;
+    fn change_size(&mut self, route: &Route) -> Result<()> {
         if route.carved.width != route.scaled.width {
             self.change_width(route.carved.width)?;
         }
@@ -194,7 +226,48 @@ impl<'a, B: Backend> Carver<'a, B> {
             self.turn(true)?;
             self.change_width(route.carved.height)?;
         }
+        Ok(())
+    }
+
+    /// Takes the seams that no importance would steer, and says so, if they spare what matters.
+    /// Otherwise it changes nothing.
+    fn try_plain_seams(&mut self, route: &Route, before: &Reading) -> Result<bool> {
+        let Self { backend, options, frames, guide, steering, .. } = self;
+        let mut plain =
+            Self::new(backend, options, frames.clone(), guide.clone(), steering.clone());
+        plain.is_steered = false;
+        plain.change_size(route)?;
+        if !plain.read_steering()?.is_some_and(|after| after.is_unharmed(before)) {
+            backend.watch().expect(route.seams());
+            return Ok(false);
+        }
+        plain.steps.splice(..0, self.steps.drain(..));
+        *self = plain;
+        Ok(true)
+    }
+
+    fn change_size_by_importance(&mut self, route: &Route, before: &Reading) -> Result<()> {
+        // Frames that chose for themselves would jump between two kinds of result.
+        let is_shared = !self.options.is_per_frame(route.start);
+        if self.options.protects_automatically()
+            && is_shared
+            && self.try_plain_seams(route, before)?
+        {
+            return Ok(());
+        }
+        self.change_size(route)?;
+        self.read_steering()?.inspect(|after| after.warn_of_damage(before, self.backend.watch()));
+        Ok(())
+    }
+
+    pub fn follow(&mut self, route: &Route) -> Result<()> {
+        self.scale(route.start, route.shrink, route.scaled)?;
+        match self.read_steering()? {
+            Some(before) => self.change_size_by_importance(route, &before)?,
+            None => self.change_size(route)?,
+        }
         self.guide = None;
+        self.steering = None;
         self.turn(false)?;
         self.scale(route.carved, Shrink::NONE, route.output)
     }

@@ -2,8 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::auto;
-use crate::backend::{Backend, Frames};
+use crate::backend::Backend;
 use crate::cpu::pixel::{OPAQUE, channel};
 use crate::model::{
     Error, Marks, Mask, Picture, Protection, Rect, Result, Seamcarve, Shape, WarningKind, Watch,
@@ -12,30 +11,37 @@ use crate::model::{
 pub(super) const PROTECT: u32 = 0xff << 8;
 pub(super) const REMOVE: u32 = 0xff << 16;
 
-/// Sets `mark` in the guide's pixels under `mask`, and says whether there were any.
-fn draw(mask: &Mask, guide: &mut Picture, mark: u32) -> Result<bool> {
-    match &mask.0 {
-        Marks::Area(area) => {
-            mark_rect(guide, area.within(guide.shape)?, mark);
-            Ok(true)
-        }
-        Marks::Levels(shape, _) if *shape != guide.shape => Err(Error::options(format!(
-            "the mask is {shape} but the picture is {}; they must be the same size",
-            guide.shape
-        ))),
-        Marks::Levels(_, levels) => {
-            for (pixel, &level) in guide.pixels.iter_mut().zip(levels.iter()) {
-                *pixel |= mark * u32::from(level >> 7);
+/// Calls `mark` with each run of pixels under `mask`, as a rectangle. `input` is the picture's size.
+pub(super) fn for_each_run(
+    mask: &Mask,
+    input: Shape,
+    watch: &Watch<'_>,
+    mut mark: impl FnMut(Rect),
+) -> Result<()> {
+    let (shape, levels) = match &mask.0 {
+        Marks::Area(area) => return area.within(input).map(mark),
+        Marks::Levels(shape, levels) => (shape, levels),
+    };
+    if shape.size() != input.size() {
+        return Err(Error::options(format!(
+            "the mask is {shape} but the picture is {input}; they must be the same size"
+        )));
+    }
+    let is_marked = |level: &u8| *level >= 128;
+    if !levels.iter().any(is_marked) {
+        let message = "a mask has no white pixel, so it marks nothing";
+        watch.warn(WarningKind::EmptyMask, message.into());
+    }
+    for (y, row) in (0..).zip(levels.chunks(shape.width as usize)) {
+        let mut x = 0;
+        for run in row.chunk_by(|a, b| is_marked(a) == is_marked(b)) {
+            if is_marked(&run[0]) {
+                mark(Rect::at(x, y, run.len() as u32, 1));
             }
-            Ok(levels.iter().any(|&level| level >= 128))
+            x += run.len() as u32;
         }
     }
-}
-
-pub(super) fn mark_rect(guide: &mut Picture, rect: Rect, mark: u32) {
-    for y in rect.rows() {
-        guide.line_mut(y)[rect.columns()].iter_mut().for_each(|pixel| *pixel |= mark);
-    }
+    Ok(())
 }
 
 fn blank(shape: Shape, watch: &Watch<'_>) -> Result<Picture> {
@@ -59,26 +65,21 @@ pub(super) fn from_masks(
     }
     let mut guide = blank(input, watch)?;
     for (mask, mark) in masks {
-        if !draw(mask, &mut guide, mark)? {
-            let message = "a mask has no white pixel, so it marks nothing";
-            watch.warn(WarningKind::EmptyMask, message.into());
-        }
+        for_each_run(mask, input, watch, |run| {
+            for y in run.rows() {
+                guide.line_mut(y)[run.columns()].iter_mut().for_each(|pixel| *pixel |= mark);
+            }
+        })?;
     }
     Ok(Some(guide))
 }
 
-/// Adds an animation's motion, and what stands out in `subject`, to the masks.
+/// Adds an animation's motion to the masks.
 pub(super) fn complete<B: Backend>(
     backend: &B,
-    mut guide: Option<Picture>,
+    guide: Option<Picture>,
     motion: Option<B::Frames>,
-    subject: Option<&B::Frames>,
 ) -> Result<Option<B::Frames>> {
-    if let Some(subject) = subject {
-        let shape = subject.shape();
-        let masks = guide.map_or_else(|| blank(shape, backend.watch()), Ok)?;
-        guide = Some(auto::protect(backend, subject, masks)?);
-    }
     let Some(mut guide) = guide else { return Ok(motion) };
     if let Some(motion) = motion {
         for (pixel, moved) in guide.pixels.iter_mut().zip(backend.download_picture(&motion)?.pixels)

@@ -2,12 +2,11 @@
 
 mod auto;
 mod carver;
-#[cfg_attr(not(feature = "faces"), path = "no_faces.rs")]
-mod faces;
 mod film;
 mod guide;
 mod map;
 mod route;
+mod smart;
 mod subject;
 mod views;
 
@@ -18,16 +17,19 @@ pub(crate) use route::Search;
 use subject::Subject;
 
 use super::Context;
+use super::importance::Surveyor;
 use super::step::{self, Step};
-use crate::backend::{Backend, Frames, Transfer};
+use crate::backend::{Backend, Frames};
 use crate::model::{
-    Depth, Error, Limits, Result, SeamMap, Seamcarve, Selection, Shape, Timeline, View,
+    Depth, Error, Importance, Limits, Method, Result, SeamMap, Seamcarve, Shape, Subjects,
+    Timeline, View, WarningKind,
 };
-use crate::stream::{Boxed, Header, Picked, Stream};
+use crate::stream::{Boxed, Header, Stream, still};
 
 pub(super) fn reads_twice(options: &Seamcarve) -> bool {
     let animation = Shape::still(1, 1).times(2);
-    subject::needs_every_frame(options, animation) && options.view.is_none()
+    let is_smart = options.method == Method::Smart;
+    is_smart || subject::needs_every_frame(options, animation) && options.view.is_none()
 }
 
 pub(super) fn open<'a, B: Backend + 'a>(
@@ -41,20 +43,37 @@ pub(super) fn open<'a, B: Backend + 'a>(
     if options.view.is_some() || options.is_per_frame(header.shape()) {
         context.refuse_to_trace()?;
     }
-    let subject = Subject::read(&**backend, &mut *input, options, limits)?;
+    if options.method == Method::Smart {
+        return smart::open(context, input, options);
+    }
+    if options.subjects != Subjects::Builtin && !options.steers_seams() && options.use_map.is_none()
+    {
+        let message = "subjects have no effect without the smart method or automatic protection";
+        backend.watch().warn(WarningKind::Ignored, message.into());
+    }
+    let subject = Subject::read(context, &mut *input, options)?;
     if let Some(view) = options.view {
         return show(backend, view, &mut *input, &header, &subject, options, limits);
     }
     let (mut carver, route) = Carver::start(&**backend, options, &subject, header.shape(), limits)?;
     if options.is_per_frame(header.shape()) {
         // An object is removed from all frames alike. From there on, each goes its own way.
+        let removed = carver.read_steering()?.filter(|_| !carver.steps.is_empty());
+        let given = options
+            .importance
+            .clone()
+            .map(|given| removed.map_or(given, |reading| reading.importance()));
+        let options = Seamcarve { importance: given, ..options.clone() };
+        let surveyor = subject::surveyor(context, &options);
         let Carver { steps, guide, .. } = carver;
         let input = step::follow(backend, subject.resume(input)?, steps);
         let header = input.header().resized(route.output, route.blends()).with_large_batches();
         let backend = backend.clone();
-        let options = options.clone();
         return Ok(step::map_frames(input, header, move |frames| {
-            let mut carver = Carver::new(&*backend, &options, frames, guide.clone());
+            let steering =
+                surveyor.as_ref().map(|surveyor| auto::steering_of_each(surveyor, &frames));
+            let mut carver =
+                Carver::new(&*backend, &options, frames, guide.clone(), steering.transpose()?);
             carver.follow(&route)?;
             Ok(carver.frames)
         }));
@@ -76,11 +95,23 @@ pub(super) fn seam_map<B: Backend>(
     let backend = &*context.backend;
     let limits = &context.limits;
     let shape = input.header().shape();
-    let subject = Subject::read(backend, &mut *input, options, limits)?;
+    let subject = Subject::read(context, &mut *input, options)?;
     let (mut carver, route) = Carver::start(backend, options, &subject, shape, limits)?;
     carver.follow(&route)?;
     let count = input.header().count().unwrap_or(subject.frames_read);
     Ok((SeamMap::of(backend, &carver.steps)?, route.output.times(count)))
+}
+
+/// What the smart method and automatic protection go by.
+pub(super) fn importance<'a, B: Backend + 'a>(
+    context: &Context<B>,
+    mut input: Boxed<'a, B>,
+    options: &Seamcarve,
+) -> Result<Importance> {
+    input.shrink(options.spare_factor(input.header().shape(), &context.limits)?);
+    Ok(Surveyor::new(context, options.subjects, options.importance.as_ref())
+        .read_importance(input)?
+        .0)
 }
 
 /// The stream of a view. It has 8 bits a channel, whatever the input has.
@@ -104,7 +135,16 @@ fn show<'a, B: Backend + 'a>(
     let picture = match view {
         View::Energy => {
             let picture = backend.narrow(&subject.picture)?;
-            views::energy(&**backend, &picture, subject.guide.as_ref(), options.energy)?
+            let steering =
+                subject.steering.as_ref().map(|steering| auto::Reading::of(&**backend, steering));
+            let costs = steering.transpose()?.map(|reading| reading.column_costs());
+            views::energy(
+                &**backend,
+                &picture,
+                subject.guide.as_ref(),
+                &costs.unwrap_or_default(),
+                options.energy,
+            )?
         }
         View::Seams => views::seams(&**backend, first()?, &steps()?)?,
         View::Carving if subject.shrink.factor > 1 => {
@@ -124,9 +164,4 @@ fn unshrink<B: Backend>(input: &mut dyn Stream<B>, steps: &mut Vec<Step<B>>) -> 
     let size = input.header().size;
     steps.splice(..1, carver::scaling(size, shrink, steps[0].output(size)));
     Ok(input.next(1)?.ok_or_else(|| Error::internal("no frame was read"))?.frames)
-}
-
-/// The stream of a picture that is already made.
-fn still<'a, B: Transfer + 'a>(header: Header, picture: B::Frames) -> Boxed<'a, B> {
-    Box::new(Picked::new(header, Selection::FIRST, move |_: &[usize]| Ok(picture.clone())))
 }

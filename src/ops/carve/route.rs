@@ -2,8 +2,8 @@
 
 use crate::backend::params::LONGEST_CARVED_SIDE;
 use crate::model::{
-    Edge, Error, Filter, Layout, Length, Limits, Method, Result, Seamcarve, Shape, Shrink, View,
-    whole, within,
+    Edge, Error, Filter, Fit, Layout, Length, Limits, Method, Result, Seamcarve, Shape, Shrink,
+    View, whole, within,
 };
 
 #[derive(Clone, Copy)]
@@ -72,11 +72,17 @@ impl Seamcarve {
 
     /// How many times smaller the input could be, since it is scaled before anything looks at it.
     pub(in crate::ops) fn spare_factor(&self, input: Shape, limits: &Limits) -> Result<u32> {
-        if !self.protect.is_empty() || !self.remove.is_empty() || self.view == Some(View::Energy) {
+        let is_smart = self.method == Method::Smart;
+        let has_masks = self.protect.iter().any(|protection| protection.mask().is_some());
+        if has_masks && !is_smart || !self.remove.is_empty() || self.view == Some(View::Energy) {
             return Ok(1);
         }
-        let scaled = self.route(input, input, limits)?.scaled;
-        Ok(Layout::stretch(input, scaled).spare_factor(Filter::Auto, Edge::Clamp))
+        let Route { scaled, output, .. } = self.route(input, input, limits)?;
+        let layout = match is_smart {
+            true => Layout::new(input.rect(), Some(output.width), Some(output.height), Fit::Cover),
+            false => Layout::stretch(input, scaled),
+        };
+        Ok(layout.spare_factor(Filter::Auto, Edge::Clamp))
     }
 
     /// The way from `start`, which is `input` less any removed object, checked against the limits.
@@ -100,6 +106,10 @@ impl Seamcarve {
         let carved =
             start.sized(part(scaled.width, output.width), part(scaled.height, output.height));
         let route = Route { start, shrink: Shrink::NONE, scaled, carved, output };
+        if self.method == Method::Smart {
+            // It goes to the output in one step.
+            return super::smart::check(self).map(|()| route);
+        }
 
         let widest = start.sized(scaled.width.max(carved.width), scaled.height);
         for shape in [widest, carved] {

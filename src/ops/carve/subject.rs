@@ -1,13 +1,25 @@
 //! What a carve reads of its input before it searches.
 
-use super::guide;
+use super::{auto, guide};
 use crate::backend::{Backend, Frames, Summary, Transfer};
-use crate::model::{Error, Limits, Result, Seamcarve, Shape, Shrink};
+use crate::model::{Error, Result, Seamcarve, Shape, Shrink};
+use crate::ops::Context;
+use crate::ops::importance::{Sampler, Surveyor};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 /// Whether the seams depend on all frames, and not on the first alone.
 pub(super) fn needs_every_frame(options: &Seamcarve, input: Shape) -> bool {
     input.count > 1 && !options.is_per_frame(input) && options.use_map.is_none()
+}
+
+/// What finds the importance that steers seams, if any is to.
+pub(super) fn surveyor<B: Backend>(
+    context: &Context<B>,
+    options: &Seamcarve,
+) -> Option<Surveyor<B>> {
+    options
+        .steers_seams()
+        .then(|| Surveyor::new(context, options.subjects, options.importance.as_ref()))
 }
 
 pub(super) struct Subject<F> {
@@ -16,6 +28,8 @@ pub(super) struct Subject<F> {
     /// What is searched: that frame, or the mean of all.
     pub picture: F,
     pub guide: Option<F>,
+    /// If importance steers the seams. Frames that are carved one by one then find their own.
+    pub steering: Option<F>,
     pub frames_read: usize,
     /// The frames may be smaller than the input, if they are to be scaled down anyway.
     pub shrink: Shrink,
@@ -23,27 +37,41 @@ pub(super) struct Subject<F> {
 
 impl<F: Frames> Subject<F> {
     pub fn read<B: Backend<Frames = F>>(
-        backend: &B,
+        context: &Context<B>,
         input: &mut dyn Stream<B>,
         options: &Seamcarve,
-        limits: &Limits,
     ) -> Result<Self> {
+        let backend = &*context.backend;
         let shape = input.header().shape();
-        let shrink = input.shrink(options.spare_factor(shape, limits)?);
+        let shrink = input.shrink(options.spare_factor(shape, &context.limits)?);
         let masks = guide::from_masks(options, shape, backend.watch())?;
         let summarised = needs_every_frame(options, shape);
         let most = if summarised { input.header().batch_frames() } else { 1 };
         let batch = input.next(most)?.ok_or_else(|| Error::internal("no frame was read"))?;
         let first = Batch { frames: batch.frames.slice(0..1), delays: batch.delays[..1].to_vec() };
+        let surveyor = surveyor(context, options);
+        let mut sampler = surveyor
+            .as_ref()
+            .filter(|_| summarised && options.importance.is_none())
+            .map(|surveyor| Sampler::new(surveyor, input.header()));
         let (picture, motion, frames_read) = if summarised {
-            let (Summary { mean, motion }, count) = summarise(backend, batch.frames, input)?;
+            let (Summary { mean, motion }, count) =
+                summarise(backend, batch.frames, input, &mut sampler)?;
             (mean, Some(motion), count)
         } else {
             (batch.frames, None, 1)
         };
-        let salient = options.protects_automatically().then(|| backend.narrow(&first.frames));
-        let guide = guide::complete(backend, masks, motion, salient.transpose()?.as_ref())?;
-        Ok(Self { first, picture, guide, frames_read, shrink })
+        let importance = match sampler {
+            Some(sampler) => Some(sampler.finish()?.importance),
+            None => {
+                surveyor.as_ref().map(|surveyor| surveyor.importance(&first.frames)).transpose()?
+            }
+        };
+        let steering = importance
+            .map(|importance| auto::steering(backend, &[importance], picture.shape()))
+            .transpose()?;
+        let guide = guide::complete(backend, masks, motion)?;
+        Ok(Self { first, picture, guide, steering, frames_read, shrink })
     }
 
     /// `input`, from its first frame again.
@@ -60,11 +88,12 @@ impl<F: Frames> Subject<F> {
     }
 }
 
-/// Sums up `first` and the rest of `input`, and counts their frames.
+/// Sums up `first` and the rest of `input`, and counts their frames. A sampler is shown them too.
 fn summarise<B: Backend>(
     backend: &B,
     first: B::Frames,
     input: &mut dyn Stream<B>,
+    sampler: &mut Option<Sampler<'_, B>>,
 ) -> Result<(Summary<B::Frames>, usize)> {
     let most = input.header().batch_frames();
     backend.watch().expect(input.header().shape().count as u64);
@@ -73,6 +102,7 @@ fn summarise<B: Backend>(
     let mut next = Some(first);
     while let Some(frames) = next.take() {
         backend.stage("summarise", || backend.add_to_history(&mut history, &frames))?;
+        sampler.as_mut().map_or(Ok(()), |sampler| sampler.add(&frames))?;
         let added = frames.shape().count;
         drop(frames);
         backend.watch().advance(added as u64);

@@ -13,6 +13,7 @@ pub(super) fn energy<B: Backend>(
     backend: &B,
     picture: &B::Frames,
     guide: Option<&B::Frames>,
+    column_costs: &[u16],
     energy: Energy,
 ) -> Result<B::Frames> {
     let mut costs = energy_picture(&backend.download_picture(picture)?, energy, backend.watch())?;
@@ -26,6 +27,9 @@ pub(super) fn energy<B: Backend>(
         .iter_mut()
         .zip(&guide)
         .for_each(|(cost, &guide)| *cost += channel(guide, 0) / 2 * WEIGHT_UNIT);
+    for (cost, &of_column) in costs.pixels.iter_mut().zip(column_costs.iter().cycle()) {
+        *cost += u32::from(of_column);
+    }
     // Most of a photo costs little, so a square root shows more of it.
     let most = costs.pixels.iter().fold(1, |most, &cost| cost.max(most)) as f32;
     costs.pixels.iter_mut().for_each(|cost| {

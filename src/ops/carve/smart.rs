@@ -1,0 +1,154 @@
+//! The smart method: one plan of crop and stretch, and one resampling of each frame.
+
+use super::carver::Carver;
+use super::guide::{self, PROTECT};
+use super::subject::Subject;
+use crate::backend::Backend;
+use crate::cpu::pixel::OPAQUE;
+use crate::model::{
+    Depth, Error, Importance, Method, Picture, Protection, Rect, Resampling, Result, Seamcarve,
+    Shape, Temporal, Timeline, View, WarningKind, Watch,
+};
+use crate::ops::Context;
+use crate::ops::importance::{Surveyor, cells_of, thumbnail};
+use crate::ops::retarget::{self, Protected, Retargeting};
+use crate::ops::step::{self, Step};
+use crate::stream::{Boxed, still};
+
+/// What a plan starts from.
+struct Start<'a, B: Backend> {
+    input: Boxed<'a, B>,
+    protected: Protected,
+    given: Option<Importance>,
+}
+
+pub(super) fn open<'a, B: Backend + 'a>(
+    context: &mut Context<B>,
+    input: Boxed<'a, B>,
+    options: &Seamcarve,
+) -> Result<Boxed<'a, B>> {
+    let backend = context.backend.clone();
+    let watch = backend.watch();
+    let original = input.header().shape();
+    if options.temporal != Temporal::Shared && original.count > 1 {
+        let message =
+            "the smart method has one plan for all frames, so the temporal option has no effect";
+        watch.warn(WarningKind::Ignored, message.into());
+    }
+    if options.view.is_some() {
+        return show_importance(context, input, options);
+    }
+    let Start { mut input, protected, given } = if options.remove.is_empty() {
+        Start {
+            input,
+            protected: protected(options, original, watch)?,
+            given: options.importance.clone(),
+        }
+    } else {
+        remove_object(context, input, options)?
+    };
+    let shape = input.header().shape();
+    let route = options.route(original, shape, &context.limits)?;
+    if route.output == shape {
+        return Ok(input);
+    }
+    let shrink = input.shrink(options.spare_factor(original, &context.limits)?);
+    let (survey, input) = Surveyor::new(context, options.subjects, given.as_ref()).read(input)?;
+    let plan =
+        watch.stage("plan", || Ok(retarget::plan(&survey, &protected, shape, route.carved)))?;
+    warn_of_damage(&plan, watch);
+    let steps = vec![Step::Resample(Resampling::warp(&plan.warps, shape, shrink, route.output))];
+    context.trace(input.header().size, shrink, &steps)?;
+    Ok(step::follow(&backend, input, steps))
+}
+
+/// Refuses options that need seams.
+pub(super) fn check(options: &Seamcarve) -> Result<()> {
+    if options.use_map.is_some() || matches!(options.view, Some(View::Seams | View::Carving)) {
+        return Err(Error::options(
+            "the smart method takes no seams, so it cannot show or reuse any; use exact or ncsc",
+        ));
+    }
+    Ok(())
+}
+
+fn warn_of_damage(plan: &Retargeting, watch: &Watch<'_>) {
+    if plan.spoils_protected {
+        let message =
+            "the protected area does not fit these proportions, so it is stretched or cropped";
+        watch.warn(WarningKind::ProtectionCrossed, message.into());
+    }
+    if plan.cuts_a_head {
+        let message = "a head is cropped, since keeping all would distort the picture too much at these proportions";
+        watch.warn(WarningKind::SubjectDamaged, message.into());
+    }
+}
+
+fn nothing_protected(size: Shape) -> Protected {
+    [size.width, size.height].map(|side| vec![false; side as usize])
+}
+
+fn protect([columns, rows]: &mut Protected, part: Rect) {
+    columns[part.columns()].fill(true);
+    rows[part.rows()].fill(true);
+}
+
+fn protected(options: &Seamcarve, input: Shape, watch: &Watch<'_>) -> Result<Protected> {
+    let mut protected = nothing_protected(input);
+    for mask in options.protect.iter().filter_map(Protection::mask) {
+        guide::for_each_run(mask, input, watch, |run| protect(&mut protected, run))?;
+    }
+    Ok(protected)
+}
+
+/// Carves the object away by exact seams. Masks and a given importance lose the same pixels.
+fn remove_object<'a, B: Backend + 'a>(
+    context: &mut Context<B>,
+    mut input: Boxed<'a, B>,
+    options: &Seamcarve,
+) -> Result<Start<'a, B>> {
+    let backend = context.backend.clone();
+    let shape = input.header().shape();
+    let removal = Seamcarve {
+        width: None,
+        height: None,
+        aspect: None,
+        restore_size: false,
+        ..options.clone()
+    };
+    let removal = removal.method(Method::Exact).temporal(Temporal::Shared);
+    let subject = Subject::read(context, &mut *input, &removal)?;
+    let (carver, _) = Carver::start(&*backend, &removal, &subject, shape, &context.limits)?;
+    context.trace(shape.times(1), subject.shrink, &carver.steps)?;
+
+    let guide = carver.guide.as_ref().ok_or_else(|| Error::internal("a removal has no guide"))?;
+    let guide = backend.download_picture(guide)?;
+    let mut protected = nothing_protected(guide.shape);
+    for (at, _) in (0..).zip(&guide.pixels).filter(|(_, pixel)| *pixel & PROTECT != 0) {
+        protect(&mut protected, Rect::at(at % guide.shape.width, at / guide.shape.width, 1, 1));
+    }
+    let steering = carver.read_steering()?.filter(|_| options.importance.is_some());
+    let given = steering.map(|reading| reading.importance());
+    Ok(Start {
+        input: step::follow(&backend, subject.resume(input)?, carver.steps),
+        protected,
+        given,
+    })
+}
+
+/// A grey picture of the importance, of the input's size.
+fn show_importance<'a, B: Backend + 'a>(
+    context: &Context<B>,
+    input: Boxed<'a, B>,
+    options: &Seamcarve,
+) -> Result<Boxed<'a, B>> {
+    let backend = &*context.backend;
+    let mut header = input.header().clone().retimed(Timeline::still());
+    header.depth = Depth::Eight;
+    let cells = cells_of(header.size);
+    let levels = super::importance(context, input, options)?.grid(cells).levels();
+    let grey = levels.pixels.iter().map(|&level| OPAQUE | (0x01_0101 * u32::from(level)));
+    let small = backend.upload_picture(&Picture::new(cells, grey.collect()))?;
+    let picture = thumbnail(backend, &small, cells.rect(), header.size)?;
+    Ok(still(header, picture))
+}

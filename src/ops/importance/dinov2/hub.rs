@@ -1,0 +1,109 @@
+//! The model's file in Hugging Face's cache, and its download.
+//!
+//! The `hf-hub` crate would do this, but it depends on code that has no permissive licence.
+
+use std::env::var_os;
+use std::fs;
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use sha2::{Digest, Sha256};
+use ureq::tls::{RootCerts, TlsConfig};
+
+use crate::model::{Error, ErrorKind, Result};
+
+/// One revision, so that results do not change with the day of the download.
+const REVISION: &str = "ed25f3a31f01632728cabb09d1542f84ab7b0056";
+const SHA256: &str = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1";
+const BYTES: u64 = 88_249_960;
+const FILE: &str = "model.safetensors";
+
+/// To connect, for the answer to begin, and for all of it.
+const PATIENCE: [Duration; 3] =
+    [Duration::from_secs(20), Duration::from_secs(300), Duration::from_secs(1800)];
+
+/// The folder that Hugging Face's own clients keep the model in.
+fn cached_model() -> Result<PathBuf> {
+    let under = |variable: &str, path: &str| {
+        var_os(variable).filter(|value| !value.is_empty()).map(|value| Path::new(&value).join(path))
+    };
+    let cache = under("HF_HUB_CACHE", "")
+        .or_else(|| under("HF_HOME", "hub"))
+        .or_else(|| under("XDG_CACHE_HOME", "huggingface/hub"))
+        .or_else(|| std::env::home_dir().map(|home| home.join(".cache/huggingface/hub")))
+        .ok_or_else(|| Error::options("there is no home folder to keep models in; set HF_HOME"))?;
+    Ok(cache.join("models--facebook--dinov2-small"))
+}
+
+fn snapshot() -> Result<PathBuf> {
+    Ok(cached_model()?.join("snapshots").join(REVISION))
+}
+
+/// The model's file, in `folder` or else in the cache.
+pub(super) fn locate(folder: Option<PathBuf>) -> Result<PathBuf> {
+    if let Some(folder) = folder {
+        return Ok(folder.join(FILE));
+    }
+    Some(snapshot()?.join(FILE)).filter(|file| file.is_file()).ok_or_else(|| {
+        Error::new(
+            ErrorKind::Io(io::ErrorKind::NotFound),
+            "the model facebook/dinov2-small is not in Hugging Face's cache; call `frameseam::download_dinov2` \
+             once, or give `EngineBuilder::model_dir` a folder with its model.safetensors",
+        )
+    })
+}
+
+/// Gives the folder that has the file.
+pub(super) fn download(progress: &mut dyn FnMut(u64, u64)) -> Result<PathBuf> {
+    let folder = snapshot()?;
+    if folder.join(FILE).is_file() {
+        return Ok(folder);
+    }
+    let endpoint = std::env::var("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
+    let url = format!(
+        "{}/facebook/dinov2-small/resolve/{REVISION}/{FILE}",
+        endpoint.trim_end_matches('/')
+    );
+    let failed = |error: io::Error| Error::io(&format!("cannot download {url}"), error);
+    let is_on = |value: String| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase());
+    if std::env::var("HF_HUB_OFFLINE").is_ok_and(is_on) {
+        return Err(failed(io::Error::other("HF_HUB_OFFLINE is set")));
+    }
+    let body = request(&url).map_err(|error| failed(error.into_io()))?;
+    store(body, &folder, progress).map_err(failed)?;
+    Ok(folder)
+}
+
+fn request(url: &str) -> std::result::Result<impl Read + use<>, ureq::Error> {
+    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
+    let [connect, begin, finish] = PATIENCE.map(Some);
+    let config = ureq::config::Config::builder()
+        .tls_config(tls)
+        .timeout_resolve(connect)
+        .timeout_connect(connect)
+        .timeout_recv_response(begin)
+        .timeout_recv_body(finish)
+        .build();
+    Ok(config.new_agent().get(url).call()?.into_body().into_reader())
+}
+
+/// The file appears in `folder` whole and checked, or not at all.
+fn store(body: impl Read, folder: &Path, progress: &mut dyn FnMut(u64, u64)) -> io::Result<()> {
+    let named =
+        |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", folder.display()));
+    let mut bytes = Vec::with_capacity(BYTES as usize);
+    let mut body = body.take(BYTES + 1);
+    while body.by_ref().take(1 << 18).read_to_end(&mut bytes)? > 0 {
+        progress(bytes.len() as u64, BYTES);
+    }
+    if format!("{:x}", Sha256::digest(&bytes)) != SHA256 {
+        return Err(io::Error::new(io::ErrorKind::InvalidData, "what came is not the model"));
+    }
+    fs::create_dir_all(folder).map_err(named)?;
+    // Made as any other file, so that other users of the cache may read it.
+    let create = |name: &Path| fs::File::create_new(name);
+    let mut file = tempfile::Builder::new().make_in(folder, create).map_err(named)?;
+    file.write_all(&bytes).and_then(|()| file.as_file().sync_all()).map_err(named)?;
+    file.persist(folder.join(FILE)).map(drop).map_err(|error| named(error.error))
+}

@@ -1,0 +1,118 @@
+//! Small pictures of numbers, on which importance is worked out.
+
+use std::ops::Range;
+
+use crate::model::{Extents, Picture, Rect, Shape};
+
+pub(in crate::ops) type Grid = Picture<f32>;
+
+impl Grid {
+    pub fn of<T>(shape: Shape, items: &[T], value: impl Fn(&T) -> f32) -> Self {
+        Self::new(shape, items.iter().map(value).collect())
+    }
+
+    /// From levels of 0 to 255.
+    pub fn of_levels(levels: &Picture<u8>) -> Self {
+        Self::of(levels.shape, &levels.pixels, |&level| f32::from(level) / 255.0)
+    }
+
+    pub fn levels(&self) -> Picture<u8> {
+        Picture::new(
+            self.shape,
+            self.pixels.iter().map(|value| (value * 255.0).round() as u8).collect(),
+        )
+    }
+
+    pub fn map(&self, change: impl Fn(f32) -> f32) -> Self {
+        Self::of(self.shape, &self.pixels, |&value| change(value))
+    }
+
+    pub fn zip(&self, other: &Self, join: impl Fn(f32, f32) -> f32) -> Self {
+        Self::new(
+            self.shape,
+            self.pixels.iter().zip(&other.pixels).map(|(&a, &b)| join(a, b)).collect(),
+        )
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &[f32]> {
+        self.pixels.chunks(self.shape.width as usize)
+    }
+
+    /// Its slices along an axis: the columns for axis 0, and the rows for axis 1, as rows.
+    pub fn slices(&self, axis: usize) -> Self {
+        if axis == 0 { self.transposed() } else { self.clone() }
+    }
+
+    /// Filtered by 1, 2, 1 on both axes, so many times.
+    pub fn blurred(&self, times: usize) -> Self {
+        let along_rows = |mut grid: Self| {
+            for row in grid.pixels.chunks_mut(grid.shape.width as usize) {
+                for _ in 0..times {
+                    let mut before = row[0];
+                    for x in 0..row.len() {
+                        let after = row[(x + 1).min(row.len() - 1)];
+                        let blurred = (before + 2.0 * row[x] + after) / 4.0;
+                        before = std::mem::replace(&mut row[x], blurred);
+                    }
+                }
+            }
+            grid
+        };
+        along_rows(along_rows(self.transposed()).transposed())
+    }
+
+    /// The value that this share of all lie below.
+    pub fn quantile(&self, share: f32) -> f32 {
+        let rank = ((self.pixels.len() - 1) as f32 * share).round() as usize;
+        *self.pixels.clone().select_nth_unstable_by(rank, f32::total_cmp).1
+    }
+
+    /// With two quantiles taken to 0 and 1, and values beyond them held there. A span under
+    /// `least_span` is not spread out fully, since it would be noise.
+    pub fn spread(&self, quantiles: Range<f32>, least_span: f32) -> Self {
+        let low = self.quantile(quantiles.start);
+        let span = (self.quantile(quantiles.end) - low).max(least_span);
+        self.map(|value| ((value - low) / span).clamp(0.0, 1.0))
+    }
+
+    /// The means of `part`, in cells of another number.
+    pub fn regridded(&self, part: Rect, shape: Shape) -> Self {
+        let covered = |at: u32, cells: u32, start: u32, length: u32| {
+            let edge = |at: u32| u64::from(at) * u64::from(length);
+            let first = start as usize + (edge(at) / u64::from(cells)) as usize;
+            first..start as usize + edge(at + 1).div_ceil(cells.into()) as usize
+        };
+        let cell = |x: u32, y: u32| {
+            let columns = covered(x, shape.width, part.left, part.width());
+            let rows = covered(y, shape.height, part.top, part.height());
+            let count = columns.len() * rows.len();
+            rows.flat_map(|y| &self.line(y)[columns.clone()]).sum::<f32>() / count as f32
+        };
+        let row = |y: u32| (0..shape.width).map(move |x| cell(x, y));
+        Self::new(shape, (0..shape.height).flat_map(row).collect())
+    }
+
+    /// Raises each cell that a box touches to at least `least`.
+    pub fn raise(&mut self, [across, down]: Extents, least: f32) {
+        let columns = touched(across, self.shape.width as usize);
+        for y in touched(down, self.shape.height as usize) {
+            self.line_mut(y)[columns.clone()]
+                .iter_mut()
+                .for_each(|value| *value = value.max(least));
+        }
+    }
+}
+
+/// Of so many cells along a side, those that an extent of it touches.
+pub(in crate::ops) fn touched(extent: Range<f32>, cells: usize) -> Range<usize> {
+    let end = ((extent.end * cells as f32).ceil() as usize).min(cells);
+    ((extent.start * cells as f32) as usize).min(end)..end
+}
+
+/// The mean of the highest of `values`, of which it takes one in `one_in`.
+pub(in crate::ops) fn peak(values: &[f32], one_in: usize) -> f32 {
+    let count = ((values.len() + one_in / 2) / one_in).max(1);
+    let mut values = values.to_vec();
+    values.select_nth_unstable_by(count - 1, |a, b| b.total_cmp(a));
+    values[..count].iter().sum::<f32>() / count as f32
+}

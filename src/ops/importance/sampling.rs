@@ -1,0 +1,99 @@
+//! One survey of a whole animation, from frames that are evenly spaced.
+
+use std::sync::Arc;
+
+use super::{Detail, Grid, Survey, Surveyor};
+use crate::backend::{Backend, Frames};
+use crate::model::{Error, Importance, Result};
+use crate::stream::{Boxed, Header, still};
+
+/// The most frames that count. Of an animation that has more, over half as many do.
+pub(in crate::ops) const SAMPLES: usize = 16;
+
+pub(in crate::ops) struct Sampler<'s, B> {
+    surveyor: &'s Surveyor<B>,
+    surveys: Vec<Survey>,
+    /// Frames so far, and from one sample to the next.
+    seen: usize,
+    stride: usize,
+}
+
+impl<'s, B: Backend> Sampler<'s, B> {
+    pub fn new(surveyor: &'s Surveyor<B>, input: &Header) -> Self {
+        let stride = input.count().map_or(1, |count| count.div_ceil(SAMPLES));
+        Self { surveyor, surveys: Vec::new(), seen: 0, stride }
+    }
+
+    /// Takes the next frames.
+    pub fn add(&mut self, frames: &B::Frames) -> Result<()> {
+        for frame in 0..frames.shape().count {
+            if self.seen.is_multiple_of(self.stride) {
+                // A stream of unknown length has turned out longer.
+                if self.surveys.len() == SAMPLES {
+                    self.surveys = self.surveys.drain(..).step_by(2).collect();
+                    self.stride *= 2;
+                }
+                self.surveys.push(self.surveyor.survey(&frames.slice(frame..frame + 1))?);
+            }
+            self.seen += 1;
+        }
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Survey> {
+        let surveys = &self.surveys;
+        let all = |grid: fn(&Survey) -> Grid, join: fn(f32, f32) -> f32| {
+            let joined = surveys.iter().map(grid).reduce(|a, b| a.zip(&b, join));
+            joined.ok_or_else(|| Error::internal("no frame was read"))
+        };
+        let add = |a: f32, b: f32| a + b;
+        let count = surveys.len() as f32;
+        let detail = Detail {
+            edges: all(|survey| survey.detail.edges.clone(), add)?.map(|sum| sum / count),
+            slants: all(|survey| survey.detail.slants.clone(), f32::max)?,
+        };
+        if let Some(given) = &self.surveyor.given {
+            return Ok(Survey { importance: given.clone(), detail });
+        }
+        // Where a subject stays counts for most, but where it passes counts too.
+        let weights = |survey: &Survey| Grid::of_levels(&survey.importance.weights);
+        let weights = all(weights, add)?
+            .zip(&all(weights, f32::max)?, |sum, most| (sum / count + 2.0 * most) / 3.0);
+        let faces = surveys.iter().flat_map(|survey| survey.importance.faces.iter().copied());
+        let importance = Importance { weights: Arc::new(weights.levels()), faces: faces.collect() };
+        Ok(Survey { importance, detail })
+    }
+}
+
+impl<B: Backend> Surveyor<B> {
+    /// As [`Self::read`], for the importance alone. If that was given, nothing is read.
+    pub fn read_importance<'a>(&self, input: Boxed<'a, B>) -> Result<(Importance, Boxed<'a, B>)>
+    where
+        B: 'a,
+    {
+        match &self.given {
+            Some(given) => Ok((given.clone(), input)),
+            None => self.read(input).map(|(survey, input)| (survey.importance, input)),
+        }
+    }
+
+    /// Surveys all of `input`, and gives it back at its first frame.
+    pub fn read<'a>(&self, mut input: Boxed<'a, B>) -> Result<(Survey, Boxed<'a, B>)>
+    where
+        B: 'a,
+    {
+        let header = input.header().clone();
+        let watch = self.backend.watch();
+        let mut sampler = Sampler::new(self, &header);
+        watch.expect(header.shape().count as u64);
+        while let Some(batch) = input.next(header.batch_frames())? {
+            sampler.add(&batch.frames)?;
+            watch.advance(batch.delays.len() as u64);
+            if header.is_still() {
+                return Ok((sampler.finish()?, still(header, batch.frames)));
+            }
+        }
+        input.rewind()?;
+        Ok((sampler.finish()?, input))
+    }
+}

@@ -1,0 +1,235 @@
+//! The cheapest way to give one axis a new length.
+//!
+//! A stretch is a share of a slice's width: 0.1 makes it a tenth wider. For a scale of costs, to
+//! stretch a picture that is all subject by a tenth costs 0.02, as does cropping a fortieth of it.
+
+use std::ops::Range;
+
+use super::loss::{Loss, SLACK};
+use super::stretch::Springs;
+use crate::model::Warp;
+use crate::ops::importance::{Grid, Survey, peak, touched};
+
+/// A slice's stiffness is the sum of these, each times what it has of them, and its importance squared.
+const PLAIN: f64 = 0.02;
+const EDGES: f64 = 0.1;
+const HEAD: f64 = 40.0;
+const PROTECTED: f64 = 1e4;
+/// Likewise its smoothness, on an axis of `USUAL_SLICES`. The second keeps slanting lines straight.
+const SMOOTH: f64 = 0.5;
+const SLANTS: f64 = 30.0;
+const USUAL_SLICES: f64 = 48.0;
+/// A photo's grain alone gives a slice this much of edges. With less it is blank, and no stretch of
+/// it could be seen, so `PLAIN` and `SMOOTH` sink to the second share of themselves.
+const FAINTEST_EDGES: f64 = 0.02;
+const BLANK: f64 = 0.02;
+/// A slice slants as much as the highest one in this many of its cells.
+const SLANT_SHARE: usize = 16;
+
+/// For the springs' mean energy.
+const ENERGY: f64 = 2.0;
+/// For the mean fourth power of the subject's stretch. A tenth goes unseen, but a quarter does not.
+const SUBJECT: f64 = 20.0;
+/// Past this ratio, either way, a stretch also costs by the detail of what it stretches.
+const NATURAL_RATIO: f64 = 1.6;
+/// No slice is squeezed to less than this much of its width.
+const NARROWEST: f64 = 0.2;
+
+/// A run of whole slices, and what follows from changing its length by one slice.
+struct Window {
+    slices: Range<usize>,
+    loss: f64,
+    energy: f64,
+    /// The highest of the slices' stretches.
+    highest: f64,
+    /// The mean of the subject's stretch, and of its fourth power.
+    subject: f64,
+    subject_fourth: f64,
+    /// Where the subject's middle lies, and how far it moves.
+    middle: f64,
+    shift: f64,
+    /// The mean detail of what is stretched.
+    detail: f64,
+}
+
+pub(super) struct Choice {
+    pub cost: f64,
+    pub window: Range<f64>,
+    /// In slices. If it is not 0, the window is of whole slices.
+    change: f64,
+    pub subject_stretch: f64,
+}
+
+pub(super) struct Side {
+    pub loss: Loss,
+    springs: Springs,
+    windows: Vec<Window>,
+}
+
+impl Side {
+    /// `protected` has a flag for each pixel along the axis, or none.
+    pub fn new(axis: usize, weights: &Grid, survey: &Survey, protected: &[bool]) -> Self {
+        let mean = |cells: &[f32]| f64::from(cells.iter().sum::<f32>()) / cells.len() as f64;
+        let edges: Vec<f64> = survey.detail.edges.slices(axis).rows().map(mean).collect();
+        let slices = edges.len();
+        let texture: Vec<f64> =
+            edges.iter().map(|edges| (edges / FAINTEST_EDGES).clamp(BLANK, 1.0)).collect();
+        let loss = Loss::new(
+            axis,
+            weights,
+            &survey.importance.faces,
+            &texture,
+            by_slices(protected, slices),
+        );
+
+        let stiffness =
+            |at: usize| PLAIN * texture[at] + EDGES * edges[at] + loss.peaks[at].powi(2);
+        let mut stiffness: Vec<f64> = (0..slices).map(stiffness).collect();
+        let mut heads = vec![false; slices];
+        for head in loss.heads() {
+            let share = |at: f64| (at / slices as f64) as f32;
+            heads[touched(share(head.start)..share(head.end), slices)].fill(true);
+        }
+        for (flags, more) in [(&heads, HEAD), (&loss.protected, PROTECTED)] {
+            stiffness
+                .iter_mut()
+                .zip(flags)
+                .for_each(|(stiffness, &flag)| *stiffness += more * f64::from(flag));
+        }
+        let smooth = |(cells, texture): (&[f32], &f64)| {
+            SMOOTH * texture + SLANTS * f64::from(peak(cells, SLANT_SHARE))
+        };
+        let smooth: Vec<f64> =
+            survey.detail.slants.slices(axis).rows().zip(&texture).map(smooth).collect();
+        let fineness = (slices as f64 / USUAL_SLICES).powi(2);
+        let smoothness =
+            smooth.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0 * fineness).collect();
+
+        let mut side =
+            Self { loss, springs: Springs { stiffness, smoothness }, windows: Vec::new() };
+        let detail: Vec<f64> = (0..slices).map(|at| PLAIN * texture[at] + edges[at]).collect();
+        let mut room = [vec![0.0; slices], vec![0.0; slices]];
+        let runs = (0..slices).flat_map(|first| (first + 1..=slices).map(move |end| first..end));
+        side.windows = runs.map(|run| side.window(run, &detail, &mut room)).collect();
+        side.windows.sort_by(|a, b| a.loss.total_cmp(&b.loss));
+        side
+    }
+
+    fn window(
+        &self,
+        slices: Range<usize>,
+        detail: &[f64],
+        [shares, scratch]: &mut [Vec<f64>; 2],
+    ) -> Window {
+        let shares = &mut shares[..slices.len()];
+        let extent = slices.start as f64..slices.end as f64;
+        let mut window = Window {
+            energy: self.springs.share_out(slices.start, shares, scratch),
+            loss: self.loss.of(&extent),
+            middle: self.loss.middle(&extent),
+            slices: slices.clone(),
+            highest: 0.0,
+            subject: 0.0,
+            subject_fourth: 0.0,
+            shift: 0.0,
+            detail: 0.0,
+        };
+        let (mut mass, mut squares, mut before) = (0.0, 0.0, 0.0);
+        for (slice, &share) in slices.zip(&*shares) {
+            let part = self.loss.subject[slice];
+            window.highest = window.highest.max(share);
+            window.subject += part * share;
+            window.subject_fourth += part * share.powi(4);
+            window.shift += part * (before + share / 2.0);
+            window.detail += share * share * detail[slice];
+            mass += part;
+            squares += share * share;
+            before += share;
+        }
+        window.subject /= mass;
+        window.subject_fourth /= mass;
+        window.shift /= mass;
+        window.detail /= squares;
+        window
+    }
+
+    /// The best way to fill this share of the axis. Its cost is infinite if there is none.
+    pub fn cheapest(&self, share: f64) -> Choice {
+        let slices = self.loss.slices() as f64;
+        let length = share * slices;
+        let (window, cost) = match length <= slices + SLACK {
+            true => self.loss.cheapest_crop(length.min(slices)),
+            false => (0.0..slices, f64::INFINITY),
+        };
+        let mut best = Choice { cost, window, change: 0.0, subject_stretch: 0.0 };
+        for window in &self.windows {
+            if window.loss >= best.cost {
+                break;
+            }
+            let change = length - window.slices.len() as f64;
+            let ratio = 1.0 + change * window.highest;
+            if ratio < NARROWEST {
+                continue;
+            }
+            let unnatural = (ratio.max(1.0 / ratio) / NATURAL_RATIO - 1.0).max(0.0);
+            let cost = window.loss
+                + ENERGY * change * change * window.energy / slices
+                + SUBJECT * change.powi(4) * window.subject_fourth
+                + unnatural * unnatural * window.detail
+                + Loss::off_centre((window.middle + change * window.shift) / length);
+            if cost < best.cost - SLACK {
+                let extent = window.slices.start as f64..window.slices.end as f64;
+                best = Choice {
+                    cost,
+                    window: extent,
+                    change,
+                    subject_stretch: change * window.subject,
+                };
+            }
+        }
+        best
+    }
+
+    /// The stretch of each slice in a choice's window. A crop has none.
+    fn stretches(&self, choice: &Choice) -> Vec<f64> {
+        if choice.change.abs() < SLACK {
+            return Vec::new();
+        }
+        let mut shares = vec![0.0; (choice.window.end - choice.window.start) as usize];
+        let scratch = &mut shares.clone();
+        self.springs.share_out(choice.window.start as usize, &mut shares, scratch);
+        shares.iter().map(|share| share * choice.change).collect()
+    }
+
+    /// Whether a choice crops what is protected, or stretches it by more than `unseen`.
+    pub fn spoils_protected(&self, choice: &Choice, unseen: f64) -> bool {
+        let protected = self.loss.protected.iter().skip(choice.window.start as usize);
+        self.loss.protected_outside(&choice.window) > 0.0
+            || self
+                .stretches(choice)
+                .iter()
+                .zip(protected)
+                .any(|(stretch, &flag)| flag && stretch.abs() > unseen)
+    }
+
+    pub fn warp(&self, choice: &Choice) -> Warp {
+        let slices = self.loss.slices() as f64;
+        let window = choice.window.start / slices..choice.window.end / slices;
+        let mut ends = self.stretches(choice);
+        let mut length = 0.0;
+        for end in &mut ends {
+            length += 1.0 + *end;
+            *end = length;
+        }
+        ends.iter_mut().for_each(|end| *end /= length);
+        if ends.is_empty() { Warp::even(window) } else { Warp { window, ends } }
+    }
+}
+
+/// Whether each of so many slices touches a flagged pixel.
+fn by_slices(pixels: &[bool], slices: usize) -> Vec<bool> {
+    let part = |slice: usize| {
+        &pixels[slice * pixels.len() / slices..((slice + 1) * pixels.len()).div_ceil(slices)]
+    };
+    (0..slices).map(|slice| part(slice).contains(&true)).collect()
+}
