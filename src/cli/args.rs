@@ -141,7 +141,7 @@ pub struct ImportanceArgs {
     #[arg(long = "importance", value_name = "MAP", conflicts_with = "subjects")]
     pub map: Option<PathBuf>,
     /// A folder with DINOv2's model.safetensors [default: download it into Hugging Face's cache]
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", requires = "subjects")]
     pub model_dir: Option<PathBuf>,
 }
 

@@ -14,7 +14,7 @@ use crate::item::Item;
 use crate::names::{Destination, Target, is_folder};
 use crate::run::Runner;
 
-/// One input's outputs, for each aspect ratio.
+/// One input's outputs at one aspect ratio.
 struct Plan {
     /// One for each width.
     results: Vec<Destination>,
@@ -38,7 +38,8 @@ fn width_name(width: Length) -> String {
     }
 }
 
-fn plan(args: &SeamcarveArgs, input: &Path) -> Result<Plan, Usage> {
+/// A plan for each ratio. Views and the map are of the first.
+fn plans(args: &SeamcarveArgs, input: &Path) -> Result<Vec<Plan>, Usage> {
     let out = &args.common.output;
     let format = args.common.format;
     let widths: Vec<Option<Length>> = if args.width.is_empty() {
@@ -67,11 +68,16 @@ fn plan(args: &SeamcarveArgs, input: &Path) -> Result<Plan, Usage> {
         let target = Target::new(pattern.as_ref()?, input);
         Some(Destination::new(target, None, None).map(|to| (view, to)))
     });
-    Ok(Plan {
-        results: widths.iter().map(result).collect::<Result<_, _>>()?,
+    let results = || widths.iter().map(result).collect::<Result<Vec<_>, _>>();
+    let first = Plan {
+        results: results()?,
         views: views.collect::<Result<_, _>>()?,
         map: args.save_map.as_ref().map(|pattern| Target::new(pattern, input)),
-    })
+    };
+    let others = args.options.all[1..]
+        .iter()
+        .map(|_| Ok(Plan { results: results()?, views: Vec::new(), map: None }));
+    [Ok(first)].into_iter().chain(others).collect()
 }
 
 /// The options for each aspect ratio, with those that the program has its own flags for.
@@ -160,11 +166,10 @@ pub fn run(args: &SeamcarveArgs) -> Result<bool> {
     let has = |option: &str| args.options.first.given(option).is_some();
     Usage::check_sides(has("aspect"), !args.width.is_empty(), has("height"))?;
     let inputs = &args.common.inputs;
-    let plans: Vec<Plan> =
-        inputs.iter().map(|input| plan(args, input)).collect::<Result<_, _>>()?;
-    let outputs = inputs.iter().zip(&plans).flat_map(|(input, plan)| {
-        let targets = args.options.all.iter().flat_map(|_| plan.targets());
-        targets.map(|target| (input.as_path(), target))
+    let plans: Vec<Vec<Plan>> =
+        inputs.iter().map(|input| plans(args, input)).collect::<Result<_, _>>()?;
+    let outputs = inputs.iter().zip(&plans).flat_map(|(input, plans)| {
+        plans.iter().flat_map(Plan::targets).map(|target| (input.as_path(), target))
     });
     let others: Vec<&Path> = args
         .protect
@@ -185,13 +190,13 @@ pub fn run(args: &SeamcarveArgs) -> Result<bool> {
     let is_several = each.len() > 1 || args.width.len() > 1;
     // A removal changes the picture before it is analysed.
     let shares_analysis = is_smart && is_several && args.remove.is_empty();
-    let jobs = each.len() * plans[0].targets().count();
+    let jobs = plans[0].iter().flat_map(Plan::targets).count();
     Ok(runner.each(jobs, |index, item| {
         let first = args.width.iter().copied().take(1).fold(each[0].clone(), Seamcarve::width);
         let importance = shares_analysis.then(|| item.importance(first)).transpose()?;
-        each.iter().try_for_each(|options| {
+        each.iter().zip(&plans[index]).try_for_each(|(options, plan)| {
             let options = importance.iter().fold(options.clone(), Seamcarve::importance);
-            carve(args, &options, &plans[index], item)
+            carve(args, &options, plan, item)
         })
     }))
 }

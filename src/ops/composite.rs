@@ -33,9 +33,15 @@ pub(super) fn open<'a, B: Backend + 'a>(
     let shape = input.header().shape();
     let (mut layout, shrink) = start(context, &mut input, options)?;
     if options.gravity == Gravity::Smart && layout.crops() {
-        let importance;
-        (importance, input) = Surveyor::new(context, options.subjects, options.importance.as_ref())
-            .read_importance(input)?;
+        let surveyor = Surveyor::new(context, options.subjects, options.importance.as_ref());
+        let importance = match &options.importance {
+            Some(given) => given.clone(),
+            None => {
+                let (survey, rewound) = surveyor.read(input)?;
+                input = rewound;
+                survey.importance
+            }
+        };
         let cuts_a_head;
         (layout, cuts_a_head) =
             watch.stage("plan", || Ok(retarget::place(layout, &importance, shape)))?;
@@ -60,9 +66,8 @@ pub(super) fn importance<'a, B: Backend + 'a>(
     options: &Composite,
 ) -> Result<Importance> {
     start(context, &mut input, options)?;
-    Ok(Surveyor::new(context, options.subjects, options.importance.as_ref())
-        .read_importance(input)?
-        .0)
+    Surveyor::new(context, options.subjects, options.importance.as_ref())
+        .importance_of_all(&mut *input)
 }
 
 /// Lays the frames out, and asks for them as small as that allows.

@@ -169,6 +169,8 @@ fn a_piped_video_is_surveyed_to_its_end() {
     let scene = |frame: u32| disc(160, 40, [if frame < 35 { -50 } else { 135 }, 20], 12).pixels;
     let film = Image { width: 160, height: 40, pixels: (0..70).flat_map(scene).collect() };
     let video = film.encode(frameseam::Format::Y4m);
+    let found = cpu().read(&video[..]).importance().unwrap().value;
+    assert!(found.levels().iter().any(|&level| level > 150));
     let crop = Composite::new().aspect(1.0, 1.0).gravity(Gravity::Smart);
     for operation in [Operation::from(smart().width(40)), crop.into()] {
         let frames = cpu().read(&video[..]).then(operation).frames().unwrap().value;

@@ -109,9 +109,8 @@ pub(super) fn importance<'a, B: Backend + 'a>(
     options: &Seamcarve,
 ) -> Result<Importance> {
     input.shrink(options.spare_factor(input.header().shape(), &context.limits)?);
-    Ok(Surveyor::new(context, options.subjects, options.importance.as_ref())
-        .read_importance(input)?
-        .0)
+    Surveyor::new(context, options.subjects, options.importance.as_ref())
+        .importance_of_all(&mut *input)
 }
 
 /// The stream of a view. It has 8 bits a channel, whatever the input has.

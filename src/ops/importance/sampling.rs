@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Detail, Grid, Survey, Surveyor};
 use crate::backend::{Backend, Frames};
 use crate::model::{Error, Importance, Result};
-use crate::stream::{Boxed, Header, still};
+use crate::stream::{Boxed, Header, Stream, still};
 
 /// The most frames that count. Of an animation that has more, over half as many do.
 pub(in crate::ops) const SAMPLES: usize = 16;
@@ -66,15 +66,9 @@ impl<'s, B: Backend> Sampler<'s, B> {
 }
 
 impl<B: Backend> Surveyor<B> {
-    /// As [`Self::read`], for the importance alone. If that was given, nothing is read.
-    pub fn read_importance<'a>(&self, input: Boxed<'a, B>) -> Result<(Importance, Boxed<'a, B>)>
-    where
-        B: 'a,
-    {
-        match &self.given {
-            Some(given) => Ok((given.clone(), input)),
-            None => self.read(input).map(|(survey, input)| (survey.importance, input)),
-        }
+    /// The importance of all of `input`, or the one that was given.
+    pub fn importance_of_all(&self, input: &mut dyn Stream<B>) -> Result<Importance> {
+        self.given.clone().map_or_else(|| Ok(self.sample(input)?.0.importance), Ok)
     }
 
     /// Surveys all of `input`, and gives it back at its first frame.
@@ -82,18 +76,24 @@ impl<B: Backend> Surveyor<B> {
     where
         B: 'a,
     {
+        match self.sample(&mut *input)? {
+            (survey, Some(picture)) => Ok((survey, still(input.header().clone(), picture))),
+            (survey, None) => input.rewind().map(|()| (survey, input)),
+        }
+    }
+
+    /// Also gives a still's picture, so that it need not be decoded again.
+    fn sample(&self, input: &mut dyn Stream<B>) -> Result<(Survey, Option<B::Frames>)> {
         let header = input.header().clone();
         let watch = self.backend.watch();
         let mut sampler = Sampler::new(self, &header);
+        let mut picture = None;
         watch.expect(header.shape().count as u64);
         while let Some(batch) = input.next(header.batch_frames())? {
             sampler.add(&batch.frames)?;
             watch.advance(batch.delays.len() as u64);
-            if header.is_still() {
-                return Ok((sampler.finish()?, still(header, batch.frames)));
-            }
+            picture = header.is_still().then_some(batch.frames);
         }
-        input.rewind()?;
-        Ok((sampler.finish()?, input))
+        Ok((sampler.finish()?, picture))
     }
 }

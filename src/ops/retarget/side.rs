@@ -3,6 +3,7 @@
 //! A stretch is a share of a slice's width: 0.1 makes it a tenth wider. For a scale of costs, to
 //! stretch a picture that is all subject by a tenth costs 0.02, as does cropping a fortieth of it.
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use super::loss::{Loss, SLACK};
@@ -35,10 +36,17 @@ const NATURAL_RATIO: f64 = 1.6;
 /// No slice is squeezed to less than this much of its width.
 const NARROWEST: f64 = 0.2;
 
-/// A run of whole slices, and what follows from changing its length by one slice.
+/// A run of whole slices.
 struct Window {
     slices: Range<usize>,
     loss: f64,
+    /// Most windows lose too much for this to be asked.
+    response: OnceCell<Response>,
+}
+
+/// What follows from changing a window's length by one slice.
+#[derive(Default)]
+struct Response {
     energy: f64,
     /// The highest of the slices' stretches.
     highest: f64,
@@ -63,6 +71,9 @@ pub(super) struct Choice {
 pub(super) struct Side {
     pub loss: Loss,
     springs: Springs,
+    /// How much a stretch of each slice would show.
+    detail: Vec<f64>,
+    /// From the one that loses least.
     windows: Vec<Window>,
 }
 
@@ -105,52 +116,31 @@ impl Side {
         let smoothness =
             smooth.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0 * fineness).collect();
 
-        let mut side =
-            Self { loss, springs: Springs { stiffness, smoothness }, windows: Vec::new() };
-        let detail: Vec<f64> = (0..slices).map(|at| PLAIN * texture[at] + edges[at]).collect();
-        let mut room = [vec![0.0; slices], vec![0.0; slices]];
-        let runs = (0..slices).flat_map(|first| (first + 1..=slices).map(move |end| first..end));
-        side.windows = runs.map(|run| side.window(run, &detail, &mut room)).collect();
-        side.windows.sort_by(|a, b| a.loss.total_cmp(&b.loss));
-        side
+        let detail = (0..slices).map(|at| PLAIN * texture[at] + edges[at]).collect();
+        Self { windows: windows(&loss), springs: Springs { stiffness, smoothness }, detail, loss }
     }
 
-    fn window(
-        &self,
-        slices: Range<usize>,
-        detail: &[f64],
-        [shares, scratch]: &mut [Vec<f64>; 2],
-    ) -> Window {
-        let shares = &mut shares[..slices.len()];
-        let extent = slices.start as f64..slices.end as f64;
-        let mut window = Window {
-            energy: self.springs.share_out(slices.start, shares, scratch),
-            loss: self.loss.of(&extent),
-            middle: self.loss.middle(&extent),
-            slices: slices.clone(),
-            highest: 0.0,
-            subject: 0.0,
-            subject_fourth: 0.0,
-            shift: 0.0,
-            detail: 0.0,
-        };
+    fn response(&self, slices: Range<usize>) -> Response {
+        let (shares, energy) = self.springs.share_out(slices.clone());
+        let middle = self.loss.middle(&extent(&slices));
+        let mut response = Response { energy, middle, ..Response::default() };
         let (mut mass, mut squares, mut before) = (0.0, 0.0, 0.0);
-        for (slice, &share) in slices.zip(&*shares) {
+        for (slice, share) in slices.zip(shares) {
             let part = self.loss.subject[slice];
-            window.highest = window.highest.max(share);
-            window.subject += part * share;
-            window.subject_fourth += part * share.powi(4);
-            window.shift += part * (before + share / 2.0);
-            window.detail += share * share * detail[slice];
+            response.highest = response.highest.max(share);
+            response.subject += part * share;
+            response.subject_fourth += part * share.powi(4);
+            response.shift += part * (before + share / 2.0);
+            response.detail += share * share * self.detail[slice];
             mass += part;
             squares += share * share;
             before += share;
         }
-        window.subject /= mass;
-        window.subject_fourth /= mass;
-        window.shift /= mass;
-        window.detail /= squares;
-        window
+        response.subject /= mass;
+        response.subject_fourth /= mass;
+        response.shift /= mass;
+        response.detail /= squares;
+        response
     }
 
     /// The best way to fill this share of the axis. Its cost is infinite if there is none.
@@ -166,24 +156,24 @@ impl Side {
             if window.loss >= best.cost {
                 break;
             }
+            let response = window.response.get_or_init(|| self.response(window.slices.clone()));
             let change = length - window.slices.len() as f64;
-            let ratio = 1.0 + change * window.highest;
+            let ratio = 1.0 + change * response.highest;
             if ratio < NARROWEST {
                 continue;
             }
             let unnatural = (ratio.max(1.0 / ratio) / NATURAL_RATIO - 1.0).max(0.0);
             let cost = window.loss
-                + ENERGY * change * change * window.energy / slices
-                + SUBJECT * change.powi(4) * window.subject_fourth
-                + unnatural * unnatural * window.detail
-                + Loss::off_centre((window.middle + change * window.shift) / length);
+                + ENERGY * change * change * response.energy / slices
+                + SUBJECT * change.powi(4) * response.subject_fourth
+                + unnatural * unnatural * response.detail
+                + Loss::off_centre((response.middle + change * response.shift) / length);
             if cost < best.cost - SLACK {
-                let extent = window.slices.start as f64..window.slices.end as f64;
                 best = Choice {
                     cost,
-                    window: extent,
+                    window: extent(&window.slices),
                     change,
-                    subject_stretch: change * window.subject,
+                    subject_stretch: change * response.subject,
                 };
             }
         }
@@ -195,9 +185,8 @@ impl Side {
         if choice.change.abs() < SLACK {
             return Vec::new();
         }
-        let mut shares = vec![0.0; (choice.window.end - choice.window.start) as usize];
-        let scratch = &mut shares.clone();
-        self.springs.share_out(choice.window.start as usize, &mut shares, scratch);
+        let (shares, _) =
+            self.springs.share_out(choice.window.start as usize..choice.window.end as usize);
         shares.iter().map(|share| share * choice.change).collect()
     }
 
@@ -224,6 +213,23 @@ impl Side {
         ends.iter_mut().for_each(|end| *end /= length);
         if ends.is_empty() { Warp::even(window) } else { Warp { window, ends } }
     }
+}
+
+fn extent(slices: &Range<usize>) -> Range<f64> {
+    slices.start as f64..slices.end as f64
+}
+
+fn windows(loss: &Loss) -> Vec<Window> {
+    let count = loss.slices();
+    let runs = (0..count).flat_map(|first| (first + 1..=count).map(move |end| first..end));
+    let window = |slices: Range<usize>| Window {
+        loss: loss.of(&extent(&slices)),
+        slices,
+        response: OnceCell::new(),
+    };
+    let mut windows: Vec<Window> = runs.map(window).collect();
+    windows.sort_by(|a, b| a.loss.total_cmp(&b.loss));
+    windows
 }
 
 /// Whether each of so many slices touches a flagged pixel.

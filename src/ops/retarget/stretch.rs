@@ -1,5 +1,7 @@
 //! How a run of slices shares out a change of length, as a chain of springs would.
 
+use std::ops::Range;
+
 /// What resists a stretch of each slice, and a difference between each and the next.
 pub(super) struct Springs {
     pub stiffness: Vec<f64>,
@@ -7,30 +9,29 @@ pub(super) struct Springs {
 }
 
 impl Springs {
-    /// Puts in `shares` the part of a change that each of the slices from `first` on takes, which
-    /// has the least energy: the sum of stiffness times share², and smoothness times difference².
-    /// Gives that energy, for a change of one slice. Any other change costs its square times this.
-    ///
-    /// `scratch` has room for as many values as `shares`.
-    pub fn share_out(&self, first: usize, shares: &mut [f64], scratch: &mut [f64]) -> f64 {
+    /// The part of a change that each of `slices` takes, such that the energy is least: the sum of
+    /// stiffness times share², and smoothness times difference². Also gives that energy, for a change
+    /// of one slice. Any other change costs its square times this.
+    pub fn share_out(&self, slices: Range<usize>) -> (Vec<f64>, f64) {
         // The forces on all slices are equal, which is a tridiagonal system.
-        let count = shares.len();
-        let (mut link_before, mut carried, mut share_before) = (0.0, 0.0, 0.0);
-        for at in 0..count {
-            let link = if at + 1 < count { self.smoothness[first + at] } else { 0.0 };
-            let pivot = 1.0 / (self.stiffness[first + at] + link + link_before * (1.0 - carried));
-            share_before = (1.0 + link_before * share_before) * pivot;
-            carried = link * pivot;
-            shares[at] = share_before;
-            scratch[at] = carried;
+        let mut shares = Vec::with_capacity(slices.len());
+        let mut couplings = Vec::with_capacity(slices.len());
+        let (mut link_before, mut coupling, mut share) = (0.0, 0.0, 0.0);
+        for at in slices.clone() {
+            let link = if at + 1 < slices.end { self.smoothness[at] } else { 0.0 };
+            let pivot = 1.0 / (self.stiffness[at] + link + link_before * (1.0 - coupling));
+            share = (1.0 + link_before * share) * pivot;
+            coupling = link * pivot;
+            shares.push(share);
+            couplings.push(coupling);
             link_before = link;
         }
-        for at in (1..count).rev() {
-            shares[at - 1] += scratch[at - 1] * shares[at];
+        for at in (1..shares.len()).rev() {
+            shares[at - 1] += couplings[at - 1] * shares[at];
         }
         let energy = 1.0 / shares.iter().sum::<f64>();
         shares.iter_mut().for_each(|share| *share *= energy);
-        energy
+        (shares, energy)
     }
 }
 
@@ -44,21 +45,20 @@ mod tests {
             stiffness: vec![9.0, 0.1, 2.0, 0.5, 4.0],
             smoothness: vec![7.0, 0.3, 5.0, 1.0],
         };
-        let energy_of = |shares: [f64; 3]| {
+        let energy_of = |shares: &[f64]| {
             let own: f64 = (0..3).map(|at| springs.stiffness[1 + at] * shares[at].powi(2)).sum();
             own + (0..2)
                 .map(|at| springs.smoothness[1 + at] * (shares[at] - shares[at + 1]).powi(2))
                 .sum::<f64>()
         };
-        let mut shares = [0.0; 3];
-        let energy = springs.share_out(1, &mut shares, &mut [0.0; 3]);
+        let (shares, energy) = springs.share_out(1..4);
         assert!((shares.iter().sum::<f64>() - 1.0).abs() < 1e-12);
-        assert!((energy - energy_of(shares)).abs() < 1e-12);
+        assert!((energy - energy_of(&shares)).abs() < 1e-12);
         for (from, to) in [(0, 1), (1, 0), (1, 2), (2, 1)] {
-            let mut moved = shares;
+            let mut moved = shares.clone();
             moved[from] -= 1e-3;
             moved[to] += 1e-3;
-            assert!(energy_of(moved) > energy);
+            assert!(energy_of(&moved) > energy);
         }
     }
 }
