@@ -10,13 +10,13 @@ use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
 use common::{Image, ORBIT, ROCKET, cpu};
-use frameseam::{Engine, Format, Seamcarve};
+use frameseam::{Engine, Format, Method, Seamcarve};
 
 async fn thumbnail(State(engine): State<Engine>, body: Bytes) -> Response {
     let work = move || -> frameseam::Result<Response> {
         let animated = engine.info(&body)?.delays.len() > 1;
         let format = if animated { Format::Gif } else { Format::Jpeg };
-        let options = Seamcarve::new().width(256).height(256).scale_first(true);
+        let options = Seamcarve::new().width(256).height(256).method(Method::Smart);
         let job = engine.seamcarve(&body, &options).timeout(Duration::from_secs(30));
         Ok(([(CONTENT_TYPE, format.mime_type())], job.encode(format)?.value).into_response())
     };

@@ -71,10 +71,10 @@ pub(super) fn saving(
         gpu += search.seams() as f64 * 1e-5 + searched * alone.max(1e-11);
     }
     for surveying in &plan.surveys {
-        // Faces' layers are too small for more than a few threads.
+        // Faces' layers are too small to gain much from threads.
         let (on_cpu, on_gpu) = match surveying.subjects {
-            Subjects::Builtin => (8e-3 / threads.min(2.0), 1e-3),
-            Subjects::Dinov2 => (0.6 / threads.min(8.0), 8e-3),
+            Subjects::Builtin => (12e-3 / together as f64, 1e-3),
+            Subjects::Dinov2 => (0.5 / threads.min(8.0), 8e-3),
         };
         cpu += surveying.pictures(frames) as f64 * on_cpu;
         gpu += surveying.pictures(frames) as f64 * on_gpu;

@@ -39,12 +39,13 @@ pub(super) fn find<B: Backend>(backend: &B, picture: &Measured<B::Frames>) -> Re
     let mut faces: Vec<Face> = Vec::new();
     let mut looks = 0;
     for Found { face, confidence } in distinct(detect(backend, &small, DOUBTFUL)?) {
-        let is_face = confidence >= SURE
-            || !is_bystander(&face, &faces) && looks < MOST_LOOKS && {
-                looks += 1;
-                (confidence + look_closer(backend, &picture.frame, &face)?) / 2.0 >= CONFIRMED
-            };
-        faces.extend(is_face.then_some(face));
+        if confidence >= SURE {
+            faces.push(face);
+        } else if looks < MOST_LOOKS && !is_bystander(&face, &faces) {
+            looks += 1;
+            let closer = look_closer(backend, &picture.frame, &face)?;
+            faces.extend(((confidence + closer) / 2.0 >= CONFIRMED).then_some(face));
+        }
     }
     Ok(faces.iter().filter(|face| !is_bystander(face, &faces)).copied().collect())
 }
