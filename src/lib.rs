@@ -33,6 +33,8 @@
 
 // Part of what the layers offer is used only on the way to a GPU.
 #![cfg_attr(not(feature = "cuda"), allow(dead_code, unused_imports))]
+// Another part is used only by the models.
+#![cfg_attr(not(all(feature = "faces", feature = "dinov2")), allow(dead_code))]
 
 #[cfg(target_endian = "big")]
 compile_error!("frameseam reads pixels as little-endian words");

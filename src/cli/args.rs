@@ -110,7 +110,7 @@ pub struct SeamcarveArgs {
     pub options: EachAspect<Seamcarve>,
     #[command(flatten)]
     pub importance: ImportanceArgs,
-    /// Keep seams out of a mask's white, a rectangle WxH+X+Y, or faces and subjects. Repeatable
+    /// Keep in shape a mask's white, a rectangle WxH+X+Y, or faces and subjects. Repeatable
     #[arg(long, value_name = "MASK|auto")]
     pub protect: Vec<PathBuf>,
     /// Carve away a mask's white or a rectangle WxH+X+Y. Repeatable

@@ -1,10 +1,11 @@
 //! Where each output pixel came from. A picture of positions goes through the frames' own steps.
 
 use image::{DynamicImage, ImageBuffer};
+use rayon::prelude::*;
 
 use super::step::Step;
 use crate::backend::Backend;
-use crate::model::{Error, Raster, Result, Shape, Shrink};
+use crate::model::{Error, Raster, Result, Shape, Shrink, Watch};
 
 pub(super) struct Uv<B: Backend> {
     /// The size of the job's input.
@@ -30,7 +31,8 @@ impl<B: Backend> Uv<B> {
         for step in steps.iter().filter(|step| !matches!(step, Step::Flatten(_))) {
             let positions = match self.positions.take() {
                 Some(positions) => positions,
-                None => backend.upload(&[Raster::deep(size, &self.start(size, shrink))])?,
+                None => backend
+                    .upload(&[Raster::deep(size, &self.start(size, shrink, backend.watch())?)])?,
             };
             self.positions = Some(step.apply(backend, &positions)?);
         }
@@ -38,7 +40,8 @@ impl<B: Backend> Uv<B> {
     }
 
     /// The samples of an opaque picture whose red and green are each pixel's own position.
-    fn start(&self, size: Shape, Shrink { factor, left, top }: Shrink) -> Vec<u16> {
+    fn start(&self, size: Shape, shrink: Shrink, watch: &Watch<'_>) -> Result<Vec<u16>> {
+        let Shrink { factor, left, top } = shrink;
         let shares = |pixels: u32, lead: u32, side: u32| -> Vec<u16> {
             let centre =
                 |pixel: u32| (f64::from(pixel) + 0.5) * f64::from(factor) - f64::from(lead);
@@ -48,8 +51,15 @@ impl<B: Backend> Uv<B> {
         };
         let across = shares(size.width, left, self.source.width);
         let down = shares(size.height, top, self.source.height);
-        let row = |v: u16| across.iter().flat_map(move |&u| [u, v, 0, u16::MAX]);
-        down.into_iter().flat_map(row).collect()
+        let mut pixels = vec![[0; 4]; size.pixels()];
+        let rows = pixels.par_chunks_mut(across.len()).zip(down);
+        watch.parallel(|| {
+            rows.try_for_each(|(row, v)| {
+                row.iter_mut().zip(&across).for_each(|(pixel, &u)| *pixel = [u, v, 0, u16::MAX]);
+                watch.check()
+            })
+        })?;
+        Ok(pixels.into_flattened())
     }
 
     /// The map, with alpha only if some of the output is padding.
@@ -59,12 +69,16 @@ impl<B: Backend> Uv<B> {
                 let rows = backend.finish_download(backend.start_download(positions)?)?;
                 (rows.shape(), rows.samples(0))
             }
-            None => (self.source, self.start(self.source, Shrink::NONE)),
+            None => (self.source, self.start(self.source, Shrink::NONE, backend.watch())?),
         };
-        let has_padding = samples.as_chunks().0.iter().any(|&[_, _, _, alpha]| alpha < u16::MAX);
-        let map = ImageBuffer::from_raw(size.width, size.height, samples)
-            .map(DynamicImage::ImageRgba16)
-            .ok_or_else(|| Error::internal("a UV map has too few samples"))?;
-        Ok(if has_padding { map } else { map.into_rgb16().into() })
+        backend.watch().abandonable(size.pixels(), move || image_of(size, samples))
     }
+}
+
+fn image_of(size: Shape, samples: Vec<u16>) -> Result<DynamicImage> {
+    let has_padding = samples.as_chunks().0.iter().any(|&[_, _, _, alpha]| alpha < u16::MAX);
+    let map = ImageBuffer::from_raw(size.width, size.height, samples)
+        .map(DynamicImage::ImageRgba16)
+        .ok_or_else(|| Error::internal("a UV map has too few samples"))?;
+    Ok(if has_padding { map } else { map.into_rgb16().into() })
 }

@@ -12,6 +12,8 @@ const FAINT_GRADIENT: f32 = 8.0;
 const FAINT_BARRIER: f32 = 8.0;
 /// A subject's inside is smooth, so its outline's detail is spread over a few cells.
 const DETAIL_BLURS: usize = 4;
+/// Photographers keep subjects off the edges.
+const VIGNETTE: f32 = 0.5;
 /// Sweeps, in turn down and up. Paths with more turns than they can follow are rare.
 const SWEEPS: usize = 3;
 
@@ -23,15 +25,7 @@ pub(super) fn scores(cells: &Picture<Cell>) -> Grid {
     let detail = Grid::of(cells.shape, &cells.pixels, |cell| cell.gradient as f32 / CELL_PIXELS);
     let detail = detail.blurred(DETAIL_BLURS).spread(CUE_QUANTILES, FAINT_GRADIENT);
     let barriers = barriers(cells).blurred(1).spread(CUE_QUANTILES, FAINT_BARRIER);
-    let mut scores = detail.zip(&barriers, |detail, barrier| detail + barrier);
-
-    let (width, height) = (cells.shape.width as usize, cells.shape.height as usize);
-    let nearness =
-        |at: usize, side: usize| 1.0 - ((2 * at + 1) as f32 / side as f32 - 1.0).powi(2) / 2.0;
-    for (at, score) in scores.pixels.iter_mut().enumerate() {
-        *score *= nearness(at % width, width) * nearness(at / width, height);
-    }
-    scores
+    detail.zip(&barriers, |detail, barrier| detail + barrier).vignetted(VIGNETTE)
 }
 
 fn colour(cell: &Cell) -> Colour {

@@ -29,11 +29,14 @@ pub(in crate::ops) fn thumbnail<B: Backend>(
     part: Rect,
     size: Shape,
 ) -> Result<B::Frames> {
-    let shrinks = size.width <= part.width() && size.height <= part.height();
-    let filter = if shrinks { Filter::Area } else { Filter::Lanczos };
-    let layout = Layout::new(part, Some(size.width), Some(size.height), Fit::Fill);
-    let how = layout.resampling(frames.shape(), filter, Edge::Clamp);
-    how.map_or(Ok(frames.clone()), |how| backend.resample(frames, &how))
+    let resized = |frames: &B::Frames, part: Rect, size: Shape, filter: Filter| {
+        let layout = Layout::new(part, Some(size.width), Some(size.height), Fit::Fill);
+        let how = layout.resampling(frames.shape(), filter, Edge::Clamp);
+        how.map_or(Ok(frames.clone()), |how| backend.resample(frames, &how))
+    };
+    // A long, thin picture shrinks on one axis before it grows on the other.
+    let least = size.sized(size.width.min(part.width()), size.height.min(part.height()));
+    resized(&resized(frames, part, least, Filter::Area)?, least.rect(), size, Filter::Lanczos)
 }
 
 /// One frame, and what every way of finding subjects starts from.

@@ -61,6 +61,18 @@ impl Grid {
         along_rows(along_rows(self.transposed()).transposed())
     }
 
+    /// Faded towards the edges, at the middle of which it loses this share.
+    pub fn vignetted(mut self, share: f32) -> Self {
+        let (width, height) = (self.shape.width as usize, self.shape.height as usize);
+        let kept = |at: usize, side: usize| {
+            1.0 - share * ((2 * at + 1) as f32 / side as f32 - 1.0).powi(2)
+        };
+        for (at, value) in self.pixels.iter_mut().enumerate() {
+            *value *= kept(at % width, width) * kept(at / width, height);
+        }
+        self
+    }
+
     /// The value that this share of all lie below.
     pub fn quantile(&self, share: f32) -> f32 {
         let rank = ((self.pixels.len() - 1) as f32 * share).round() as usize;

@@ -20,6 +20,8 @@ use weights::{PATCH_SIDE, SIDE_PATCHES, Weights};
 const ATTENTION_CAP: f32 = 0.95;
 /// Two patches share attention by e^((cosine - 1) / this).
 const LIKENESS: f32 = 0.2;
+/// In a close-up all is subject, and this then favours the middle.
+const VIGNETTE: f32 = 0.25;
 
 /// An engine's copy of the model, which is read when a job first needs it.
 pub(crate) struct Dinov2 {
@@ -56,10 +58,8 @@ impl Dinov2 {
         let frame = &picture.frame;
         let square = thumbnail(backend, frame, frame.shape().rect(), Shape::still(side, side))?;
         let scores = medians(&shared_attention(&network::run(backend, &weights, &square)?));
-        Ok(scores
-            .regridded(scores.shape.rect(), picture.cells.shape)
-            .blurred(1)
-            .spread(0.0..1.0, f32::MIN_POSITIVE))
+        let scores = scores.regridded(scores.shape.rect(), picture.cells.shape).blurred(1);
+        Ok(scores.spread(0.0..1.0, f32::MIN_POSITIVE).vignetted(VIGNETTE))
     }
 }
 
