@@ -31,10 +31,9 @@
 //!   and always lossless, and a job that sets a quality warns.
 //! - `cli` (default): the command-line program and its dependencies, `faces` and `libwebp` among them.
 
-// Part of what the layers offer is used only on the way to a GPU.
-#![cfg_attr(not(feature = "cuda"), allow(dead_code, unused_imports))]
-// Another part is used only by the models.
-#![cfg_attr(not(all(feature = "faces", feature = "dinov2")), allow(dead_code))]
+// Part of what the layers offer is used only on the way to a GPU, or only by a model.
+#![cfg_attr(not(all(feature = "cuda", feature = "dinov2", feature = "faces")), allow(dead_code))]
+#![cfg_attr(not(feature = "cuda"), allow(unused_imports))]
 
 #[cfg(target_endian = "big")]
 compile_error!("frameseam reads pixels as little-endian words");

@@ -105,8 +105,8 @@ impl Face {
     }
 }
 
-/// Each face adds to a plan's work. No picture's analysis finds so many.
-const MOST_FACES: usize = 1024;
+/// Each face adds to a plan's work. No analysis finds more.
+const MOST_FACES: usize = 256;
 
 /// An importance as it is written down.
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -6,8 +6,8 @@ use super::subject::Subject;
 use crate::backend::{Backend, Frames, SeamSearch};
 use crate::cpu::pixel::channel;
 use crate::model::{
-    Edge, Error, Filter, Layout, Limits, Picture, Resampling, Result, Seamcarve, Shape, Shrink,
-    WarningKind,
+    Edge, Error, Filter, Importance, Layout, Limits, Picture, Resampling, Result, Seamcarve, Shape,
+    Shrink, WarningKind,
 };
 use crate::ops::step::Step;
 
@@ -122,7 +122,15 @@ impl<'a, B: Backend> Carver<'a, B> {
         scaling(from, shrink, to).map_or(Ok(()), |step| self.take(step))
     }
 
-    pub fn read_steering(&self) -> Result<Option<Reading>> {
+    /// The importance that the options give, if they do, less what the steps so far have taken.
+    pub fn given_importance(&self) -> Result<Option<Importance>> {
+        if self.steps.is_empty() || self.options.importance.is_none() {
+            return Ok(self.options.importance.clone());
+        }
+        Ok(self.read_steering()?.map(|reading| reading.importance()))
+    }
+
+    fn read_steering(&self) -> Result<Option<Reading>> {
         self.steering.as_ref().map(|steering| Reading::of(self.backend, steering)).transpose()
     }
 

@@ -13,6 +13,7 @@ mod views;
 use std::rc::Rc;
 
 use carver::Carver;
+use route::Route;
 pub(crate) use route::Search;
 use subject::Subject;
 
@@ -57,26 +58,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
     }
     let (mut carver, route) = Carver::start(&**backend, options, &subject, header.shape(), limits)?;
     if options.is_per_frame(header.shape()) {
-        // An object is removed from all frames alike. From there on, each goes its own way.
-        let removed = carver.read_steering()?.filter(|_| !carver.steps.is_empty());
-        let given = options
-            .importance
-            .clone()
-            .map(|given| removed.map_or(given, |reading| reading.importance()));
-        let options = Seamcarve { importance: given, ..options.clone() };
-        let surveyor = subject::surveyor(context, &options);
-        let Carver { steps, guide, .. } = carver;
-        let input = step::follow(backend, subject.resume(input)?, steps);
-        let header = input.header().resized(route.output, route.blends()).with_large_batches();
-        let backend = backend.clone();
-        return Ok(step::map_frames(input, header, move |frames| {
-            let steering =
-                surveyor.as_ref().map(|surveyor| auto::steering_of_each(surveyor, &frames));
-            let mut carver =
-                Carver::new(&*backend, &options, frames, guide.clone(), steering.transpose()?);
-            carver.follow(&route)?;
-            Ok(carver.frames)
-        }));
+        return per_frame(context, subject.resume(input)?, options, carver, route);
     }
     carver.follow(&route)?;
     context.trace(subject.picture.shape().times(1), subject.shrink, &carver.steps)?;
@@ -84,6 +66,29 @@ pub(super) fn open<'a, B: Backend + 'a>(
         return Ok(still(step::header_after(&header, &carver.steps), carver.frames));
     }
     Ok(step::follow(backend, subject.resume(input)?, carver.steps))
+}
+
+/// An object has been removed from all frames alike, by `start`. From there on, each goes its own way.
+fn per_frame<'a, B: Backend + 'a>(
+    context: &Context<B>,
+    input: Boxed<'a, B>,
+    options: &Seamcarve,
+    start: Carver<'_, B>,
+    route: Route,
+) -> Result<Boxed<'a, B>> {
+    let options = Seamcarve { importance: start.given_importance()?, ..options.clone() };
+    let surveyor = subject::surveyor(context, &options);
+    let backend = context.backend.clone();
+    let Carver { steps, guide, .. } = start;
+    let input = step::follow(&backend, input, steps);
+    let header = input.header().resized(route.output, route.blends()).with_large_batches();
+    Ok(step::map_frames(input, header, move |frames| {
+        let steering = surveyor.as_ref().map(|surveyor| auto::steering_of_each(surveyor, &frames));
+        let mut carver =
+            Carver::new(&*backend, &options, frames, guide.clone(), steering.transpose()?);
+        carver.follow(&route)?;
+        Ok(carver.frames)
+    }))
 }
 
 /// The carve must be of one set of seams for all frames.

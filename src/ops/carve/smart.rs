@@ -127,8 +127,7 @@ fn remove_object<'a, B: Backend + 'a>(
     for (at, _) in (0..).zip(&guide.pixels).filter(|(_, pixel)| *pixel & PROTECT != 0) {
         protect(&mut protected, Rect::at(at % guide.shape.width, at / guide.shape.width, 1, 1));
     }
-    let steering = carver.read_steering()?.filter(|_| options.importance.is_some());
-    let given = steering.map(|reading| reading.importance());
+    let given = carver.given_importance()?;
     Ok(Start {
         input: step::follow(&backend, subject.resume(input)?, carver.steps),
         protected,

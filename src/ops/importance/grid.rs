@@ -116,7 +116,7 @@ impl Grid {
 }
 
 /// Of so many cells along a side, those that an extent of it touches.
-pub(in crate::ops) fn touched(extent: Range<f32>, cells: usize) -> Range<usize> {
+fn touched(extent: Range<f32>, cells: usize) -> Range<usize> {
     let end = ((extent.end * cells as f32).ceil() as usize).min(cells);
     ((extent.start * cells as f32) as usize).min(end)..end
 }

@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub(super) use detail::{Detail, cells_of, thumbnail};
 pub(crate) use dinov2::Dinov2;
-pub(super) use grid::{Grid, peak, touched};
+pub(super) use grid::{Grid, peak};
 pub(super) use sampling::{SAMPLES, Sampler};
 
 use super::Context;

@@ -26,8 +26,7 @@ const SMALLER: f64 = 0.01;
 /// A protected slice may be stretched by this much before that counts as distortion.
 const UNSEEN_STRETCH: f64 = 0.02;
 
-/// For each axis, whether each pixel along it is in line with a protected one. Both are empty if
-/// nothing is protected.
+/// For each axis, whether each pixel along it is in line with a protected one.
 pub(super) type Protected = [Vec<bool>; 2];
 
 pub(super) struct Retargeting {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::loss::{Loss, SLACK};
 use super::stretch::Springs;
 use crate::model::Warp;
-use crate::ops::importance::{Grid, Survey, peak, touched};
+use crate::ops::importance::{Grid, Survey, peak};
 
 /// A slice's stiffness is the sum of these, each times what it has of them, and its importance squared.
 const PLAIN: f64 = 0.02;
@@ -78,46 +78,21 @@ pub(super) struct Side {
 }
 
 impl Side {
-    /// `protected` has a flag for each pixel along the axis, or none.
+    /// `protected` has a flag for each pixel along the axis.
     pub fn new(axis: usize, weights: &Grid, survey: &Survey, protected: &[bool]) -> Self {
         let mean = |cells: &[f32]| f64::from(cells.iter().sum::<f32>()) / cells.len() as f64;
         let edges: Vec<f64> = survey.detail.edges.slices(axis).rows().map(mean).collect();
         let slices = edges.len();
         let texture: Vec<f64> =
             edges.iter().map(|edges| (edges / FAINTEST_EDGES).clamp(BLANK, 1.0)).collect();
-        let loss = Loss::new(
-            axis,
-            weights,
-            &survey.importance.faces,
-            &texture,
-            by_slices(protected, slices),
-        );
-
-        let stiffness =
-            |at: usize| PLAIN * texture[at] + EDGES * edges[at] + loss.peaks[at].powi(2);
-        let mut stiffness: Vec<f64> = (0..slices).map(stiffness).collect();
-        let mut heads = vec![false; slices];
-        for head in loss.heads() {
-            let share = |at: f64| (at / slices as f64) as f32;
-            heads[touched(share(head.start)..share(head.end), slices)].fill(true);
-        }
-        for (flags, more) in [(&heads, HEAD), (&loss.protected, PROTECTED)] {
-            stiffness
-                .iter_mut()
-                .zip(flags)
-                .for_each(|(stiffness, &flag)| *stiffness += more * f64::from(flag));
-        }
-        let smooth = |(cells, texture): (&[f32], &f64)| {
-            SMOOTH * texture + SLANTS * f64::from(peak(cells, SLANT_SHARE))
+        let protected = by_slices(protected, slices);
+        let loss = Loss::new(axis, weights, &survey.importance.faces, &texture, protected);
+        let springs = Springs {
+            stiffness: stiffness(&loss, &edges, &texture),
+            smoothness: smoothness(&survey.detail.slants.slices(axis), &texture),
         };
-        let smooth: Vec<f64> =
-            survey.detail.slants.slices(axis).rows().zip(&texture).map(smooth).collect();
-        let fineness = (slices as f64 / USUAL_SLICES).powi(2);
-        let smoothness =
-            smooth.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0 * fineness).collect();
-
         let detail = (0..slices).map(|at| PLAIN * texture[at] + edges[at]).collect();
-        Self { windows: windows(&loss), springs: Springs { stiffness, smoothness }, detail, loss }
+        Self { windows: windows(&loss), springs, detail, loss }
     }
 
     fn response(&self, slices: Range<usize>) -> Response {
@@ -213,6 +188,29 @@ impl Side {
         ends.iter_mut().for_each(|end| *end /= length);
         if ends.is_empty() { Warp::even(window) } else { Warp { window, ends } }
     }
+}
+
+fn stiffness(loss: &Loss, edges: &[f64], texture: &[f64]) -> Vec<f64> {
+    let of_slice = |at: usize| {
+        let has_head =
+            loss.heads().any(|head| head.start < (at + 1) as f64 && head.end > at as f64);
+        PLAIN * texture[at]
+            + EDGES * edges[at]
+            + loss.peaks[at].powi(2)
+            + HEAD * f64::from(has_head)
+            + PROTECTED * f64::from(loss.protected[at])
+    };
+    (0..loss.slices()).map(of_slice).collect()
+}
+
+/// Between each slice and the next. `slants` has a row for each slice.
+fn smoothness(slants: &Grid, texture: &[f64]) -> Vec<f64> {
+    let of_slice = |(cells, texture): (&[f32], &f64)| {
+        SMOOTH * texture + SLANTS * f64::from(peak(cells, SLANT_SHARE))
+    };
+    let of_slices: Vec<f64> = slants.rows().zip(texture).map(of_slice).collect();
+    let fineness = (texture.len() as f64 / USUAL_SLICES).powi(2);
+    of_slices.windows(2).map(|pair| (pair[0] + pair[1]) / 2.0 * fineness).collect()
 }
 
 fn extent(slices: &Range<usize>) -> Range<f64> {

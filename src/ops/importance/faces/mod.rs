@@ -27,7 +27,7 @@ const LOOK_SIDE: u32 = 3 * SIDE_UNIT;
 /// A face that is less tall than this share of the tallest is a bystander's.
 const BYSTANDER: f32 = 0.35;
 /// More than this many are a crowd, of which the surest will do.
-const MOST_FACES: usize = 32;
+const MOST_FACES: usize = 16;
 
 pub(super) fn find<B: Backend>(backend: &B, picture: &Measured<B::Frames>) -> Result<Vec<Face>> {
     let shape = picture.frame.shape();
