@@ -1,20 +1,17 @@
 //! What both commands do about importance before their jobs: a user's map, and the model.
 
 use anyhow::{Context, Result, anyhow};
-use frameseam::{Backend, Engine, Importance};
+use frameseam::Importance;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::args::{CommonArgs, ImportanceArgs};
-use crate::input::Input;
+use crate::input::read_first_frame;
 
 /// The map that `--importance` names.
 pub fn given(args: &ImportanceArgs, common: &CommonArgs) -> Result<Option<Importance>> {
     let Some(path) = &args.map else { return Ok(None) };
-    let reader = Engine::builder().backend(Backend::Cpu).limits(common.limits.limits()).build()?;
-    let read = |mut file: Input| Ok(Some(file.job(&reader)?.range(..1).weights()?.value));
-    Input::open(path, 1)
-        .and_then(read)
-        .with_context(|| format!("the importance map {}", path.display()))
+    let weights = read_first_frame(path, common.limits.limits(), |job| job.weights());
+    weights.map(Some).with_context(|| format!("the importance map {}", path.display()))
 }
 
 /// Downloads the model, if `subjects` is by one and it is nowhere yet.

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use frameseam::{Engine, Job, Spool};
+use frameseam::{Backend, Engine, Job, Limits, Outcome, Spool};
 
 use crate::files::is_standard;
 
@@ -28,6 +28,17 @@ fn standard_input() -> io::Result<File> {
     #[cfg(windows)]
     let own = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
     own.map(File::from)
+}
+
+/// Runs a job on the first frame of a file that an option names, such as a mask.
+pub fn read_first_frame<T>(
+    path: &Path,
+    limits: Limits,
+    finish: impl FnOnce(InputJob<'_>) -> frameseam::Result<Outcome<T>>,
+) -> Result<T> {
+    let engine = Engine::builder().backend(Backend::Cpu).limits(limits).build()?;
+    let mut file = Input::open(path, 1)?;
+    Ok(finish(file.job(&engine)?.range(..1))?.value)
 }
 
 impl Input {

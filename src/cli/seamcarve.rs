@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use frameseam::{Area, Backend, Engine, Length, Mask, SeamMap, Seamcarve, View};
+use frameseam::{Area, Length, Mask, SeamMap, Seamcarve, View};
 
 use crate::Usage;
 use crate::args::SeamcarveArgs;
 use crate::files;
 use crate::importance;
-use crate::input::Input;
+use crate::input::{Input, read_first_frame};
 use crate::item::Item;
 use crate::names::{Destination, Target, is_folder};
 use crate::run::Runner;
@@ -83,18 +83,14 @@ fn plans(args: &SeamcarveArgs, input: &Path) -> Result<Vec<Plan>, Usage> {
 /// The options for each aspect ratio, with those that the program has its own flags for.
 fn options(args: &SeamcarveArgs) -> Result<Vec<Seamcarve>> {
     let limits = args.common.limits.limits();
-    let reader = Engine::builder().backend(Backend::Cpu).limits(limits).build()?;
     let mask = |given: &Path| -> Result<Mask> {
         if let Some(area) =
             given.to_str().and_then(|text| text.parse::<Area>().ok()).filter(|_| !given.exists())
         {
             return Ok(area.into());
         }
-        let first =
-            |mut file: Input| Ok(Mask::from(&file.job(&reader)?.range(..1).frames()?.value[0]));
-        Input::open(given, 1)
-            .and_then(first)
-            .with_context(|| format!("the mask {}", given.display()))
+        let frames = read_first_frame(given, limits, |job| job.frames());
+        Ok(Mask::from(&frames.with_context(|| format!("the mask {}", given.display()))?[0]))
     };
     let mut each = args.options.all.clone();
     let mut change = |change: &dyn Fn(Seamcarve) -> Seamcarve| {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Error, Picture, Result, Shape, choices};
+use crate::model::{Error, Picture, Rect, Result, Shape, choices};
 
 choices! {
     /// How a picture's subjects are found. Either way, faces are added.
@@ -95,6 +95,18 @@ impl Face {
     /// Where an upright body would be.
     pub fn body(&self) -> Extents {
         self.part([-1.5..1.5, 0.5..6.5])
+    }
+
+    /// The same face, in shares of a part of `picture`.
+    pub fn within(&self, part: Rect, picture: Shape) -> Self {
+        let sides = [picture.width, picture.height].map(|side| side as f32);
+        let corner = [part.left, part.top].map(|at| at as f32);
+        let size = [part.width(), part.height()].map(|side| side as f32);
+        Self {
+            centre: [0, 1]
+                .map(|axis| (self.centre[axis] * sides[axis] - corner[axis]) / size[axis]),
+            size: [0, 1].map(|axis| self.size[axis] * sides[axis] / size[axis]),
+        }
     }
 
     /// As much as the picture holds of a box that is given in faces from the centre.

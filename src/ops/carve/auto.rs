@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use crate::backend::{Backend, Frames};
 use crate::cpu::pixel::{OPAQUE, channel};
-use crate::model::{Importance, Picture, Result, Shape, WarningKind, Watch};
+use crate::model::{Importance, Picture, Result, Shape};
 use crate::ops::importance::{Grid, Surveyor, peak, thumbnail};
 
 /// Importance is read in this many cells a side.
@@ -30,6 +30,10 @@ const BLURS: usize = 50;
 const FACE_CHANGE: f32 = 0.04;
 const SUBJECT_CHANGE: f32 = 0.15;
 
+fn cells_in(size: Shape) -> Shape {
+    Shape::still(CELLS.min(size.width), CELLS.min(size.height))
+}
+
 /// A picture of importance for each of `importances`, of `size`. It goes through a carve's steps
 /// beside the frames.
 pub(super) fn steering<B: Backend>(
@@ -37,7 +41,7 @@ pub(super) fn steering<B: Backend>(
     importances: &[Importance],
     size: Shape,
 ) -> Result<B::Frames> {
-    let cells = Shape::still(CELLS.min(size.width), CELLS.min(size.height));
+    let cells = cells_in(size);
     let picture = |importance: &Importance| {
         let mut faces = Grid::blank(cells);
         importance.faces.iter().for_each(|face| faces.raise(face.extents(), 1.0));
@@ -79,7 +83,7 @@ pub(super) struct Reading {
 impl Reading {
     pub fn of<B: Backend>(backend: &B, steering: &B::Frames) -> Result<Self> {
         let size = steering.shape();
-        let cells = Shape::still(CELLS.min(size.width), CELLS.min(size.height));
+        let cells = cells_in(size);
         let small = thumbnail(backend, steering, size.rect(), cells)?;
         let rows = backend.finish_download(backend.start_download(&small)?)?;
         Ok(Self { pictures: (0..size.count).map(|frame| rows.picture(frame)).collect(), size })
@@ -130,20 +134,11 @@ impl Reading {
         (0..self.size.count).map(of_frame).fold(0.0, f32::max)
     }
 
-    pub fn is_unharmed(&self, before: &Self) -> bool {
-        self.change(before, FACE) <= FACE_CHANGE && self.change(before, SUBJECT) <= SUBJECT_CHANGE
-    }
-
-    pub fn warn_of_damage(&self, before: &Self, watch: &Watch<'_>) {
-        let part = if self.change(before, FACE) > FACE_CHANGE {
-            "a face"
-        } else if self.change(before, SUBJECT) > SUBJECT_CHANGE {
-            "the main subject"
-        } else {
-            return;
-        };
-        let message =
-            format!("seams had to cut through {part}; `--method smart` would keep its shape");
-        watch.warn(WarningKind::SubjectDamaged, message);
+    /// What seams have cut through since the reading `before`, if anything.
+    pub fn damage(&self, before: &Self) -> Option<&'static str> {
+        if self.change(before, FACE) > FACE_CHANGE {
+            return Some("a face");
+        }
+        (self.change(before, SUBJECT) > SUBJECT_CHANGE).then_some("the main subject")
     }
 }

@@ -43,7 +43,8 @@ pub(super) fn scaling<B: Backend>(from: Shape, shrink: Shrink, to: Shape) -> Opt
     layout.resampling(from, Filter::Auto, Edge::Clamp).map(Step::Resample)
 }
 
-/// Scales a guide or a steering picture. Lanczos's ripples would mark pixels beside a mask, and unmark some inside.
+/// Scales a guide or a steering picture. Lanczos's ripples would mark pixels beside a mask, and
+/// unmark some inside.
 pub(super) fn scale_marks<B: Backend>(
     backend: &B,
     marks: &B::Frames,
@@ -237,6 +238,10 @@ impl<'a, B: Backend> Carver<'a, B> {
         Ok(())
     }
 
+    fn damage(&self, before: &Reading) -> Result<Option<&'static str>> {
+        Ok(self.read_steering()?.and_then(|after| after.damage(before)))
+    }
+
     /// Takes the seams that no importance would steer, and says so, if they spare what matters.
     /// Otherwise it changes nothing.
     fn try_plain_seams(&mut self, route: &Route, before: &Reading) -> Result<bool> {
@@ -245,7 +250,7 @@ impl<'a, B: Backend> Carver<'a, B> {
             Self::new(backend, options, frames.clone(), guide.clone(), steering.clone());
         plain.is_steered = false;
         plain.change_size(route)?;
-        if !plain.read_steering()?.is_some_and(|after| after.is_unharmed(before)) {
+        if plain.damage(before)?.is_some() {
             backend.watch().expect(route.seams());
             return Ok(false);
         }
@@ -264,7 +269,11 @@ impl<'a, B: Backend> Carver<'a, B> {
             return Ok(());
         }
         self.change_size(route)?;
-        self.read_steering()?.inspect(|after| after.warn_of_damage(before, self.backend.watch()));
+        if let Some(part) = self.damage(before)? {
+            let message =
+                format!("seams had to cut through {part}; `--method smart` would keep its shape");
+            self.backend.watch().warn(WarningKind::SubjectDamaged, message);
+        }
         Ok(())
     }
 

@@ -121,6 +121,10 @@ fn touched(extent: Range<f32>, cells: usize) -> Range<usize> {
     ((extent.start * cells as f32) as usize).min(end)..end
 }
 
+pub(in crate::ops) fn mean(values: &[f32]) -> f64 {
+    f64::from(values.iter().sum::<f32>()) / values.len() as f64
+}
+
 /// The mean of the highest of `values`, of which it takes one in `one_in`.
 pub(in crate::ops) fn peak(values: &[f32], one_in: usize) -> f32 {
     let count = ((values.len() + one_in / 2) / one_in).max(1);

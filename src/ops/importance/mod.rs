@@ -17,7 +17,7 @@ use std::sync::Arc;
 
 pub(super) use detail::{Detail, cells_of, thumbnail};
 pub(crate) use dinov2::Dinov2;
-pub(super) use grid::{Grid, peak};
+pub(super) use grid::{Grid, mean, peak};
 pub(super) use sampling::{SAMPLES, Sampler};
 
 use super::Context;
@@ -30,6 +30,8 @@ use detail::Measured;
 
 /// Scores below the first quantile count for nothing, and those over the second in full.
 const QUANTILES: std::ops::Range<f32> = 0.2..0.95;
+/// Scores that span less are those of a picture with no subject, and are not spread out fully.
+const FAINT_SCORE: f32 = 0.25;
 /// A face that takes this share of the picture's height is its subject, and the rest counts for less.
 const PORTRAIT_FACE: f32 = 0.08;
 const BESIDE_A_PORTRAIT: f32 = 0.75;
@@ -84,7 +86,7 @@ impl<B: Backend> Surveyor<B> {
             Subjects::Dinov2 => self.dinov2.scores(backend, picture),
         })?;
         let faces = backend.stage("faces", || faces::find(backend, picture))?;
-        let weights = with_people(scores.spread(QUANTILES, 0.25), &faces);
+        let weights = with_people(scores.spread(QUANTILES, FAINT_SCORE), &faces);
         Ok(Importance { weights: Arc::new(weights.levels()), faces: faces.into() })
     }
 }

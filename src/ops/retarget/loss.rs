@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::model::Face;
-use crate::ops::importance::{Grid, peak};
+use crate::ops::importance::{Grid, mean, peak};
 
 /// For all of the picture's importance. Whatever is not blank has a little, so that it is not
 /// cropped for nothing.
@@ -108,7 +108,6 @@ impl Loss {
         let mut heads = Grid::blank(weights.shape);
         faces.iter().for_each(|face| heads.raise(face.head(), 1.0));
         let cells = weights.zip(&heads, |weight, head| weight * weight + 2.0 * head).slices(axis);
-        let mean = |cells: &[f32]| f64::from(cells.iter().sum::<f32>()) / cells.len() as f64;
         // With no subject, all slices are it alike.
         let subject: Vec<f64> = cells.rows().map(|cells| mean(cells) + 1e-6).collect();
         let is_protected = |slice: usize| f64::from(protected.get(slice) == Some(&true));
@@ -178,7 +177,7 @@ impl Loss {
         OFF_CENTRE * (2.0 * share - 1.0).clamp(-1.0, 1.0).powi(2)
     }
 
-    /// The best window of this length, and its cost. Of equal ones it is the nearest to the middle.
+    /// The best window of this length, and its cost. The middle one wins a tie.
     pub fn cheapest_crop(&self, length: f64) -> (Range<f64>, f64) {
         let spare = (self.slices() as f64 - length).max(0.0);
         let priced = |start: f64| {

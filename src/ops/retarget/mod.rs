@@ -8,8 +8,6 @@ mod loss;
 mod side;
 mod stretch;
 
-use std::ops::Range;
-
 use super::importance::{Grid, Survey, cells_of};
 use crate::model::{Face, Importance, Layout, Rect, Shape, Warp};
 use loss::Loss;
@@ -77,18 +75,17 @@ pub(super) fn place(layout: Layout, importance: &Importance, input: Shape) -> (L
     let (weights, faces) = part_of(importance, layout.crop, input);
     let texture = vec![1.0; weights.shape.width.max(weights.shape.height) as usize];
     let mut cuts_a_head = false;
-    let place = [layout.x, layout.y].into_iter().enumerate().map(|(axis, span)| {
+    let place = [(0, layout.x), (1, layout.y)].map(|(axis, span)| {
         if span.shown() == 1.0 {
             return 0.5;
         }
         let loss = Loss::new(axis, &weights, &faces, &texture, Vec::new());
         let slices = loss.slices() as f64;
-        let (window, _): (Range<f64>, f64) = loss.cheapest_crop(span.shown() * slices);
+        let (window, _) = loss.cheapest_crop(span.shown() * slices);
         cuts_a_head |= loss.cuts_a_head(&window);
         window.start / (slices - span.shown() * slices)
     });
-    let place: Vec<f64> = place.collect();
-    (layout.placed([place[0], place[1]]), cuts_a_head)
+    (layout.placed(place), cuts_a_head)
 }
 
 /// The weights and faces of a part of the picture, as if it were all.
@@ -102,13 +99,5 @@ fn part_of(importance: &Importance, part: Rect, input: Shape) -> (Grid, Vec<Face
         bottom: cell(part.bottom, input.height, cells.height).ceil() as u32,
     };
     let weights = importance.grid(cells).regridded(touched, cells);
-
-    let sides = [input.width, input.height].map(|side| side as f32);
-    let corner = [part.left, part.top].map(|at| at as f32);
-    let size = [part.width(), part.height()].map(|side| side as f32);
-    let moved = |face: &Face| Face {
-        centre: [0, 1].map(|axis| (face.centre[axis] * sides[axis] - corner[axis]) / size[axis]),
-        size: [0, 1].map(|axis| face.size[axis] * sides[axis] / size[axis]),
-    };
-    (weights, importance.faces.iter().map(moved).collect())
+    (weights, importance.faces.iter().map(|face| face.within(part, input)).collect())
 }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::loss::{Loss, SLACK};
 use super::stretch::Springs;
 use crate::model::Warp;
-use crate::ops::importance::{Grid, Survey, peak};
+use crate::ops::importance::{Grid, Survey, mean, peak};
 
 /// A slice's stiffness is the sum of these, each times what it has of them, and its importance squared.
 const PLAIN: f64 = 0.02;
@@ -80,7 +80,6 @@ pub(super) struct Side {
 impl Side {
     /// `protected` has a flag for each pixel along the axis.
     pub fn new(axis: usize, weights: &Grid, survey: &Survey, protected: &[bool]) -> Self {
-        let mean = |cells: &[f32]| f64::from(cells.iter().sum::<f32>()) / cells.len() as f64;
         let edges: Vec<f64> = survey.detail.edges.slices(axis).rows().map(mean).collect();
         let slices = edges.len();
         let texture: Vec<f64> =

@@ -97,10 +97,7 @@ fn look_closer<B: Backend>(backend: &B, frame: &B::Frames, face: &Face) -> Resul
         square.intersection(shape.rect()),
         Shape::still(LOOK_SIDE, LOOK_SIDE),
     )?;
-    let expected = Face {
-        centre: [0, 1].map(|axis| (face.centre[axis] * sides[axis] - corner[axis]) / side),
-        size: [0, 1].map(|axis| face.size[axis] * sides[axis] / side),
-    };
+    let expected = face.within(square, shape);
     let found = detect(backend, &close, 2.0 * CONFIRMED - SURE)?;
     let same = found.iter().filter(|find| is_same(&find.face, &expected));
     Ok(same.map(|find| find.confidence).fold(0.0, f32::max))
