@@ -125,33 +125,62 @@ DEVICE u32 dither(const MapFrame& plan, u32 pixel, u32 index, u32 x, u32 y) {
   return along * 32 > i32(squared_distance(near, far) * (2 * threshold + 1)) ? other : index;
 }
 
+// The leeway that is left to a cell whose colour is already `error` from a pixel that it stands
+// for.
+DEVICE u32 leeway_after(u32 error, u32 tolerated) {
+  if (error >= tolerated) return 0;
+  return u32(f32(FULL_LEEWAY) * (1.0f - sqrtf(f32(error) / f32(tolerated))));
+}
+
+// What a pixel shows, but for how the compressor strays.
+struct Shown {
+  u32 colour = 0, leeway = 0;
+  // The cell that drew it, if that is in this batch. Until then its leeway can be cut.
+  u16* cell = nullptr;
+
+  DEVICE void cut_leeway(u32 most) {
+    if (!cell || leeway <= most) return;
+    *cell -= (leeway - most) << LEEWAY_SHIFT;
+    leeway = most;
+  }
+};
+
 // A thread carries what its pixel shows through every frame of the batch.
 KERNEL map_to_palette(MapParams p) {
   u32 x = tile_x(), y = tile_y();
   if (x >= p.width || y >= p.height) return;
+  const u32 tolerated = p.tolerance.error;
   u32& state = p.shown[u64(y) * p.width + x];
-  u32 shown = p.fresh ? 0 : state;
+  Shown shown;
+  if (!p.fresh && state) shown = {state | 0xff000000, ~state >> 24};
   for (u32 frame = 0; frame < p.count; frame++) {
     const MapFrame plan = p.plans[frame];
     const Rect r = plan.region.rect;
-    if (contains(plan.region.cleared, x, y)) shown = 0;
+    if (contains(plan.region.cleared, x, y)) shown = {};
     if (!contains(r, x, y)) continue;
-    u32 pixel = pixel_in(p, frame, x, y), cell = CELL_KEEP;
-    if (pixel) {
-      bool can_keep = shown && plan.can_keep;
-      bool still = can_keep && pixel == pixel_before(p, frame, x, y);
-      u32 best = nearest(plan, still ? shown : pixel), index = best & 255;
-      if (!still && plan.dither && best >> 8 > DITHER_ERROR && is_smooth(p, frame, x, y, pixel))
-        index = dither(plan, pixel, index, x, y);
-      u32 colour = plan.palette[index];
-      bool good_enough = can_keep && plan.slack != NONE &&
-                         squared_distance(pixel, shown) <= (best >> 8) + plan.slack;
-      if (colour == shown && can_keep)
-        cell = CELL_KEEP | CELL_DRAW | index;
-      else if (!still && !good_enough)
-        cell = CELL_DRAW | index, shown = colour;
+    u16* cell = plan.cells + u64(y - r.top) * (r.right - r.left) + x - r.left;
+    const u32 pixel = pixel_in(p, frame, x, y);
+    if (!pixel) {
+      *cell = CELL_KEEP;
+      continue;
     }
-    plan.cells[u64(y - r.top) * (r.right - r.left) + x - r.left] = cell;
+    const bool can_keep = shown.colour && plan.can_keep;
+    const bool still = can_keep && pixel == pixel_before(p, frame, x, y);
+    u32 best = nearest(plan, still ? shown.colour : pixel), index = best & 255;
+    if (!still && plan.dither && best >> 8 > DITHER_ERROR && is_smooth(p, frame, x, y, pixel))
+      index = dither(plan, pixel, index, x, y);
+    const u32 colour = plan.palette[index], error = squared_distance(pixel, shown.colour);
+    const u32 leeway = leeway_after(error, tolerated);
+    const bool good_enough =
+        colour == shown.colour || error <= max((best >> 8) + plan.slack, tolerated);
+    if (still || (can_keep && good_enough && (shown.cell || shown.leeway <= leeway))) {
+      shown.cut_leeway(leeway);
+      *cell = colour == shown.colour ? CELL_KEEP | CELL_DRAW | index : CELL_KEEP;
+    } else {
+      shown = {colour, leeway_after(squared_distance(pixel, colour), tolerated), cell};
+      *cell = CELL_DRAW | index | shown.leeway << LEEWAY_SHIFT;
+    }
   }
-  state = shown;
+  shown.cut_leeway(p.tolerance.lasting_leeway);
+  state = shown.colour - (shown.leeway << 24);
 }

@@ -275,6 +275,13 @@ constexpr u32 COLOUR_SLOTS = 512;
 // left as it is.
 constexpr u32 CELL_DRAW = 0x100;
 constexpr u32 CELL_KEEP = 0x200;
+// Above those lies its leeway: how far from the index's colour the compressor may stray, in
+// FULL_LEEWAY-ths of the distance that a lossy file tolerates.
+constexpr u32 LEEWAY_SHIFT = 10;
+constexpr u32 FULL_LEEWAY = 63;
+// The most that a cell gets if its pixel is still showing when the batch ends. The rest is saved,
+// so that the next batch may leave the pixel alone.
+constexpr u32 LASTING_LEEWAY = 16;
 // Dithering is for bands: pixels within DITHER_SMOOTH (summed over channels) of all four
 // neighbours, whose nearest colour is over DITHER_ERROR (squared) away.
 constexpr u32 DITHER_SMOOTH = 6;
@@ -331,19 +338,28 @@ struct MapFrame {
   u32 colours;
   u32 can_keep;
   u32 dither;
-  // A pixel is left alone if that adds at most this much squared error; NONE for never.
+  // A pixel is left alone if that adds at most this much squared error to the palette's own.
   u32 slack;
+};
+
+struct Tolerance {
+  // The squared error that any pixel of a lossy file may have.
+  u32 error;
+  // LASTING_LEEWAY, or FULL_LEEWAY for the last batch.
+  u32 lasting_leeway;
 };
 
 struct MapParams {
   const u32* frames;
   const u32* previous;
   const MapFrame* plans;
+  // Each pixel's colour, with the leeway that it was drawn with taken off its alpha; 0 if none.
   u32* shown;
   u32 width;
   u32 height;
   u32 count;
   u32 fresh;
+  Tolerance tolerance;
 };
 
 // ---- carve_*.cu

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use super::Transfer;
-use super::params::{ChangeBounds, Region};
+use super::params::{ChangeBounds, Region, Tolerance};
 use crate::model::{Result, Shape};
 
 /// The colours that one GIF frame draws.
@@ -23,7 +23,7 @@ pub(crate) struct Mapping {
     pub palette: Arc<[u32]>,
     pub can_keep: bool,
     pub dither: bool,
-    pub slack: Option<u32>,
+    pub slack: u32,
 }
 
 /// Frames, with the one that came before them.
@@ -56,6 +56,7 @@ pub(crate) trait GifWriting: Transfer {
         screen: &mut Self::Screen,
         batch: &WithPrevious<'_, Self::Frames>,
         mappings: &[Mapping],
+        tolerance: Tolerance,
     ) -> Result<Self::Cells>;
 }
 

@@ -32,7 +32,9 @@ pub(crate) use carve::energy_picture;
 use frames::{HostFrames, Row};
 use pixel::DeepPixel;
 
-use crate::backend::params::{Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Region, YuvFormat};
+use crate::backend::params::{
+    Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Region, Tolerance, YuvFormat,
+};
 use crate::backend::{
     Bits, CheckedMap, Colours, Draw, GifReading, GifWriting, Jpeg, JpegReading, JpegWriting,
     LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
@@ -219,8 +221,9 @@ impl GifWriting for Cpu<'_> {
         screen: &mut Vec<Row>,
         batch: &WithPrevious<'_, HostFrames>,
         mappings: &[Mapping],
+        tolerance: Tolerance,
     ) -> Result<Vec<u16>> {
-        self.run(|watch| palettise::map_to_palette(screen, batch, mappings, watch))
+        self.run(|watch| palettise::map_to_palette(screen, batch, mappings, tolerance, watch))
     }
 }
 

@@ -8,7 +8,8 @@ use super::frames::{HostFrames, Row, TASK_ROWS};
 use super::nearest::Nearest;
 use super::pixel::{OPAQUE, channel, compose, difference, squared_distance};
 use crate::backend::params::{
-    CELL_DRAW, CELL_KEEP, COLOUR_SLOTS, ChangeBounds, DITHER_ERROR, DITHER_SMOOTH, Region,
+    CELL_DRAW, CELL_KEEP, COLOUR_SLOTS, ChangeBounds, DITHER_ERROR, DITHER_SMOOTH, FULL_LEEWAY,
+    LEEWAY_SHIFT, Region, Tolerance,
 };
 use crate::backend::{Colours, Mapping, WithPrevious};
 use crate::model::{Rect, Result, Rows, Watch};
@@ -192,10 +193,49 @@ fn dither(
     }
 }
 
+#[inline(always)]
+fn leeway_after(error: u32, tolerated: u32) -> u32 {
+    if error >= tolerated {
+        return 0;
+    }
+    (FULL_LEEWAY as f32 * (1.0 - (error as f32 / tolerated as f32).sqrt())) as u32
+}
+
+#[derive(Default)]
+struct Shown<'a> {
+    colour: u32,
+    leeway: u32,
+    cell: Option<&'a mut u16>,
+}
+
+impl Shown<'_> {
+    fn of_state(state: u32) -> Self {
+        match state {
+            0 => Self::default(),
+            _ => Self { colour: state | OPAQUE, leeway: !state >> 24, cell: None },
+        }
+    }
+
+    fn state(&self) -> u32 {
+        self.colour - (self.leeway << 24)
+    }
+
+    #[inline(always)]
+    fn cut_leeway(&mut self, most: u32) {
+        if self.leeway > most
+            && let Some(cell) = &mut self.cell
+        {
+            **cell -= ((self.leeway - most) << LEEWAY_SHIFT) as u16;
+            self.leeway = most;
+        }
+    }
+}
+
 pub(super) fn map_to_palette(
-    shown: &mut [Row],
+    screen: &mut [Row],
     batch: &WithPrevious<'_, HostFrames>,
     mappings: &[Mapping],
+    tolerance: Tolerance,
     watch: &Watch<'_>,
 ) -> Result<Vec<u16>> {
     let (distinct, numbers) = Mapping::distinct_palettes(mappings);
@@ -203,7 +243,7 @@ pub(super) fn map_to_palette(
 
     // Hand each row its own line of every frame's cells.
     let mut cells = vec![0; mappings.iter().map(|m| m.region.rect.area()).sum()];
-    let mut lines: Vec<Vec<&mut [u16]>> = shown.iter().map(|_| Vec::new()).collect();
+    let mut lines: Vec<Vec<&mut [u16]>> = screen.iter().map(|_| Vec::new()).collect();
     let mut rest = &mut cells[..];
     for rect in mappings.iter().map(|m| m.region.rect) {
         for y in rect.rows() {
@@ -213,12 +253,20 @@ pub(super) fn map_to_palette(
 
     let pairs = Pairs::new(batch);
     let finder = || Finder { palettes: &palettes, recent: vec![(0, 0); 1 << Finder::BITS] };
-    let rows = shown.par_iter_mut().zip(lines).enumerate().with_min_len(2 * TASK_ROWS);
-    rows.try_for_each_init(finder, |finder, (y, (shown, lines))| {
-        let shown = Arc::make_mut(shown);
+    let tolerated = tolerance.error;
+    let rows = screen.par_iter_mut().zip(lines).enumerate().with_min_len(2 * TASK_ROWS);
+    rows.try_for_each_init(finder, |finder, (y, (states, lines))| {
+        let rects = mappings.iter().flat_map(|plan| [plan.region.rect, plan.region.cleared]);
+        let touched = rects.filter(|rect| rect.rows().contains(&y)).fold(Rect::EMPTY, Rect::union);
+        if touched.is_empty() {
+            return Ok(());
+        }
+        let left = touched.left as usize;
+        let states = &mut Arc::make_mut(states)[touched.columns()];
+        let mut row: Vec<Shown<'_>> = states.iter().map(|&state| Shown::of_state(state)).collect();
         let mut lines = lines.into_iter();
         for (frame, (plan, &palette)) in mappings.iter().zip(&numbers).enumerate() {
-            shown[plan.region.cleared.span(y)].fill(0);
+            plan.region.cleared.span(y).for_each(|x| row[x - left] = Shown::default());
             let columns = plan.region.rect.span(y);
             let Some(line) = (!columns.is_empty()).then(|| lines.next()).flatten() else {
                 continue;
@@ -226,14 +274,14 @@ pub(super) fn map_to_palette(
             let (now, before) = pairs.rows(frame, y);
             for (x, cell) in columns.zip(line) {
                 let pixel = binary_alpha(now[x]);
-                let shown = &mut shown[x];
+                let shown = &mut row[x - left];
                 *cell = CELL_KEEP as u16;
                 if pixel == 0 {
                     continue;
                 }
-                let can_keep = *shown != 0 && plan.can_keep;
+                let can_keep = shown.colour != 0 && plan.can_keep;
                 let still = can_keep && pixel == binary_alpha(before[x]);
-                let best = finder.nearest(palette, if still { *shown } else { pixel });
+                let best = finder.nearest(palette, if still { shown.colour } else { pixel });
                 let mut index = best & 255;
                 if !still
                     && plan.dither
@@ -244,14 +292,27 @@ pub(super) fn map_to_palette(
                         dither(&plan.palette, pixel, index, (x, y), |p| finder.nearest(palette, p));
                 }
                 let colour = plan.palette[index as usize];
-                let good_enough =
-                    |slack: u32| can_keep && squared_distance(pixel, *shown) <= (best >> 8) + slack;
-                if colour == *shown && can_keep {
+                let mut stays = || {
+                    let error = squared_distance(pixel, shown.colour);
+                    let leeway = leeway_after(error, tolerated);
+                    let good_enough =
+                        colour == shown.colour || error <= tolerated.max((best >> 8) + plan.slack);
+                    let stays = good_enough && (shown.cell.is_some() || shown.leeway <= leeway);
+                    shown.cut_leeway(if stays { leeway } else { FULL_LEEWAY });
+                    stays
+                };
+                if !(still || can_keep && stays()) {
+                    let leeway = leeway_after(squared_distance(pixel, colour), tolerated);
+                    *cell = (CELL_DRAW | index | leeway << LEEWAY_SHIFT) as u16;
+                    *shown = Shown { colour, leeway, cell: Some(cell) };
+                } else if colour == shown.colour {
                     *cell = (CELL_KEEP | CELL_DRAW | index) as u16;
-                } else if !still && !plan.slack.is_some_and(good_enough) {
-                    (*cell, *shown) = ((CELL_DRAW | index) as u16, colour);
                 }
             }
+        }
+        for (state, mut shown) in states.iter_mut().zip(row) {
+            shown.cut_leeway(tolerance.lasting_leeway);
+            *state = shown.state();
         }
         watch.check()
     })?;

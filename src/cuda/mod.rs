@@ -32,7 +32,9 @@ pub(crate) use fill::Filler;
 use frames::{Canvas, GpuFrames};
 pub(crate) use lzw::Indices;
 
-use crate::backend::params::{Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Region, YuvFormat};
+use crate::backend::params::{
+    Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Region, Tolerance, YuvFormat,
+};
 use crate::backend::{
     Bits, CheckedMap, Colours, Draw, GifReading, GifWriting, Jpeg, JpegReading, JpegWriting,
     LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
@@ -272,8 +274,9 @@ impl GifWriting for Cuda<'_> {
         screen: &mut Canvas,
         batch: &WithPrevious<'_, GpuFrames>,
         mappings: &[Mapping],
+        tolerance: Tolerance,
     ) -> Result<Pinned<u16>> {
-        palettise::map_to_palette(&self.queue, screen, batch, mappings)
+        palettise::map_to_palette(&self.queue, screen, batch, mappings, tolerance)
     }
 }
 

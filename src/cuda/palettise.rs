@@ -4,8 +4,8 @@ use super::driver::kernels::palettise::{FIND_CHANGES, FIND_COLOURS, MAP_TO_PALET
 use super::driver::{Launch, Pinned, Queue};
 use super::{Canvas, GpuFrames, ensure};
 use crate::backend::params::{
-    Address, ChangeBounds, ChangesParams, ColourSet, ColoursParams, MapFrame, MapParams, NONE,
-    Region,
+    Address, ChangeBounds, ChangesParams, ColourSet, ColoursParams, MapFrame, MapParams, Region,
+    Tolerance,
 };
 use crate::backend::{Colours, Mapping, WithPrevious};
 use crate::model::{Rect, Result, Shape};
@@ -97,6 +97,7 @@ pub(super) fn map_to_palette(
     screen: &mut Canvas,
     batch: &WithPrevious<'_, GpuFrames>,
     mappings: &[Mapping],
+    tolerance: Tolerance,
 ) -> Result<Pinned<u16>> {
     let shape = batch.frames.shape;
     check_regions(mappings.iter().map(|mapping| mapping.region.rect), shape)?;
@@ -122,7 +123,7 @@ pub(super) fn map_to_palette(
             colours: mapping.palette.len() as u32,
             can_keep: mapping.can_keep.into(),
             dither: mapping.dither.into(),
-            slack: mapping.slack.unwrap_or(NONE),
+            slack: mapping.slack,
         }
     };
     let plans = queue.upload(&mappings.iter().zip(numbers).map(describe).collect::<Vec<_>>())?;
@@ -135,6 +136,7 @@ pub(super) fn map_to_palette(
         height: shape.height,
         count: shape.count as u32,
         fresh: screen.take_fresh().into(),
+        tolerance,
     };
     // SAFETY: each frame has a plan, whose cells cover its rectangle.
     unsafe { queue.launch(&MAP_TO_PALETTE, Launch::tiles(shape.times(1)), params)? };

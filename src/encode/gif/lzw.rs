@@ -4,7 +4,7 @@
 //! and in a lossy file as any colour close enough. At each step the encoder searches its table for
 //! the longest string that the coming pixels allow. A general LZW crate cannot do that.
 
-use crate::backend::params::{CELL_DRAW, CELL_KEEP};
+use crate::backend::params::{CELL_DRAW, CELL_KEEP, FULL_LEEWAY, LEEWAY_SHIFT};
 use crate::cpu::pixel::squared_distance;
 use crate::model::{Result, Watch};
 
@@ -77,10 +77,13 @@ impl Encoder<'_> {
         }
     }
 
-    /// The child of `code` whose colour is nearest to that of `symbol`, within the tolerance.
-    fn near_child(&self, code: u16, symbol: u8) -> Option<u16> {
+    /// The child of `code` whose colour is nearest to that of `symbol`, within the leeway of the
+    /// cell at `at`.
+    fn near_child(&self, code: u16, symbol: u8, at: usize) -> Option<u16> {
         let family = &self.table.family;
-        let first = family.get(usize::from(code)).filter(|_| symbol >= self.first_colour)?.0;
+        let leeway = u32::from(self.cells[at]) >> LEEWAY_SHIFT;
+        let first = family.get(usize::from(code)).filter(|_| leeway > 0)?.0;
+        let tolerance = self.tolerance * leeway.pow(2) / FULL_LEEWAY.pow(2);
         let children =
             std::iter::successors(Some(first), |&child| Some(family[usize::from(child)].1))
                 .take_while(|&child| child != 0);
@@ -90,7 +93,7 @@ impl Encoder<'_> {
                 self.colours[usize::from(symbol)],
                 self.colours[usize::from(other)],
             );
-            (other >= self.first_colour && error <= self.tolerance).then_some((error, child))
+            (other >= self.first_colour && error <= tolerance).then_some((error, child))
         });
         scored.min().map(|(_, child)| child)
     }
@@ -122,7 +125,7 @@ impl Encoder<'_> {
                     .find(path.0, symbol)
                     .ok()
                     .or(other)
-                    .or_else(|| self.near_child(path.0, symbol))
+                    .or_else(|| self.near_child(path.0, symbol, path.1))
                 else {
                     break;
                 };

@@ -14,7 +14,7 @@ use file::{Compressed, File, Plan};
 use palettes::{Choice, Origin, Palettes};
 use rayon::prelude::*;
 
-use crate::backend::params::{ChangeBounds, Region};
+use crate::backend::params::{ChangeBounds, FULL_LEEWAY, LASTING_LEEWAY, Region, Tolerance};
 use crate::backend::{Backend, Colours, Frames, GifWriting, Mapping, Transfer, WithPrevious};
 use crate::cpu::Cpu;
 use crate::model::{Delay, Encoding, Picture, Rect, Result, Task, WarningKind, Watch};
@@ -128,8 +128,7 @@ impl<'a, B: GifWriting> Writer<'a, B> {
         while let Some(current) = coming {
             let previous = last(&current.batch.frames);
             coming = next()?.map(|batch| self.compare(batch, Some(&previous))).transpose()?;
-            let vanishes_next = coming.as_ref().map_or(Rect::EMPTY, |next| next.bounds[0].vanished);
-            self.add(&current, vanishes_next)?;
+            self.add(&current, coming.as_ref())?;
         }
         self.collect()?;
         self.reduced.report(self.backend.watch());
@@ -165,8 +164,13 @@ impl<'a, B: GifWriting> Writer<'a, B> {
         bounds.iter().zip(vanishing).map(region).collect()
     }
 
-    fn add(&mut self, compared: &Compared<B::Frames>, vanishes_next: Rect) -> Result<()> {
+    fn add(
+        &mut self,
+        compared: &Compared<B::Frames>,
+        next: Option<&Compared<B::Frames>>,
+    ) -> Result<()> {
         let backend = self.backend;
+        let vanishes_next = next.map_or(Rect::EMPTY, |next| next.bounds[0].vanished);
         let Compared { batch: Batch { frames, delays }, bounds } = compared;
         let (regions, wipes): (Vec<Region>, Vec<bool>) =
             self.regions(bounds, vanishes_next).into_iter().unzip();
@@ -174,7 +178,10 @@ impl<'a, B: GifWriting> Writer<'a, B> {
         let batch = WithPrevious { frames, previous: previous.as_ref() };
         let choices = self.choose_palettes(&batch, &regions)?;
 
-        let tolerance = u32::from(self.encoding.lossy) * LOSSY_ERROR;
+        let tolerance = Tolerance {
+            error: u32::from(self.encoding.lossy) * LOSSY_ERROR,
+            lasting_leeway: if next.is_some() { LASTING_LEEWAY } else { FULL_LEEWAY },
+        };
         let blended = self.header.blended;
         let mut mappings = Vec::new();
         let mut plans = Vec::new();
@@ -188,19 +195,19 @@ impl<'a, B: GifWriting> Writer<'a, B> {
                 palette: choice.colours.clone(),
                 can_keep: choice.has_transparent(),
                 dither: !self.encoding.no_dither && !choice.exact,
-                slack: (!choice.exact || tolerance > 0).then_some(choice.slack() + tolerance),
+                slack: choice.slack(),
             });
             plans.push(Plan {
                 delay: delays[frame],
                 rect: regions[frame].rect,
                 wipes: wipes[frame],
                 choice,
-                tolerance,
+                tolerance: tolerance.error,
                 may_merge: blended,
             });
         }
         let cells = backend.stage("map to palette", || {
-            backend.map_to_palette(&mut self.screen, &batch, &mappings)
+            backend.map_to_palette(&mut self.screen, &batch, &mappings, tolerance)
         })?;
 
         self.collect()?;
