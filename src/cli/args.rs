@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::builder::TypedValueParser;
 use clap::{Args, Parser, Subcommand};
 use frameseam::{
     Backend, Composite, Decoding, Encoding, Format, Length, Limits, Lzw, Seamcarve, Sheet,
 };
 
+use crate::choice::Choice;
 use crate::flags::{EachAspect, Flags};
 
 /// Composites GIFs and carves seams, on an NVIDIA GPU or the CPU.
@@ -60,20 +61,17 @@ pub enum Command {
     /// List the GPUs, or say why there are none
     Devices,
     /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
 }
 
 fn choice<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
 where
     T: FromStr<Err = frameseam::Error> + Clone + Send + Sync + 'static,
 {
-    PossibleValuesParser::new(names).try_map(|name| name.parse())
-}
-
-fn format() -> impl TypedValueParser<Value = Format> {
-    let aliases = ["jpg", "tif"].map(|alias| clap::builder::PossibleValue::new(alias).hide(true));
-    PossibleValuesParser::new(Format::NAMES.iter().map(Into::into).chain(aliases))
-        .try_map(|name| name.parse())
+    Choice::new(names.iter().copied(), |name: &str| name.parse().ok())
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -155,7 +153,7 @@ pub struct CommonArgs {
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// The output's format [default: by its extension]
-    #[arg(long, ignore_case = true, value_parser = format())]
+    #[arg(long, value_parser = choice::<Format>(Format::NAMES))]
     pub format: Option<Format>,
     /// Write a 16-bit PNG whose red and green say where each output pixel came from
     #[arg(long, value_name = "FILE")]

@@ -70,6 +70,8 @@ pub fn run(args: &CompositeArgs) -> Result<bool> {
         targets.map(|target| (input.as_path(), target))
     });
     let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &[], &args.importance)?;
+    let formats = plans.iter().map(|plan| plan.result.format);
+    args.common.encoding.warn_of_idle(formats, &["background"]);
     let given = importance::given(&args.importance, &args.common)?;
     let is_smart = args.options.first.given("gravity").as_deref() == Some("smart");
     importance::fetch_model(

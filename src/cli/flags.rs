@@ -1,12 +1,15 @@
 //! Flags made from the library's schema, so that an option is written once.
 
-use clap::builder::{BoolValueParser, PossibleValuesParser, TypedValueParser, ValueParser};
+use clap::builder::{BoolValueParser, TypedValueParser, ValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
 use frameseam::{Composite, Decoding, Encoding, Format, Seamcarve, Sheet};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Number, Value};
+use serde_json::Value;
+
+use crate::choice::Choice;
+use crate::say;
 
 /// A type of the library's whose fields are flags.
 pub trait Options: JsonSchema + Serialize + DeserializeOwned + 'static {
@@ -79,6 +82,28 @@ impl<T: Options> Flags<T> {
     pub fn given(&self, name: &str) -> Option<String> {
         let options = serde_json::to_value(&self.0).ok()?;
         options.get(name)?.as_str().map(str::to_owned)
+    }
+}
+
+impl Flags<Encoding> {
+    /// Warns of each flag that none of `formats` heeds, unless it is `heeded_elsewhere`.
+    pub fn warn_of_idle(&self, formats: impl Iterator<Item = Format>, heeded_elsewhere: &[&str]) {
+        let formats: Vec<String> = formats.map(|format| format.to_string()).collect();
+        let schema = schemars::schema_for!(Encoding).to_value();
+        let [given, unchanged] =
+            [self.0, Encoding::unchanged()].map(|of| serde_json::to_value(of).unwrap_or_default());
+        for name in names::<Encoding>() {
+            let heeding: Vec<&str> = items(&schema["properties"][&name]["x-formats"]).collect();
+            let is_heeded = heeded_elsewhere.contains(&name.as_str())
+                || formats.iter().any(|format| heeding.contains(&format.as_str()));
+            if given[&name] != unchanged[&name] && !is_heeded {
+                let flag = name.replace('_', "-");
+                let (format, heeding) = (&formats[0], heeding.join(", "));
+                say(format_args!(
+                    "warning: --{flag} has no effect on {format}; it is for {heeding}"
+                ));
+            }
+        }
     }
 }
 
@@ -191,14 +216,13 @@ fn flag<T: Options>(name: &str, schema: &Value) -> Arg {
             .value_parser(BoolValueParser::new().map(Value::from));
     }
     let (form, parser) = if schema["enum"].is_array() {
-        let choices = PossibleValuesParser::new(items(&schema["enum"]).map(str::to_owned));
-        (name.to_uppercase(), choices.map(Value::from).into())
+        let option = name.to_owned();
+        let parse = move |text: &str| taken::<T>(&option, text.into()).ok();
+        (name.to_uppercase(), Choice::new(items(&schema["enum"]), parse).into())
     } else if takes("string") {
         ("TEXT".into(), text::<T>(name))
-    } else if takes("integer") {
-        ("N".into(), integer::<T>(name, schema))
     } else {
-        ("N".into(), ValueParser::new(number))
+        ("N".into(), integer::<T>(name, schema))
     };
     let default = match &schema["default"] {
         Value::Null => None,
@@ -232,8 +256,4 @@ fn integer<T: Options>(name: &str, schema: &Value) -> ValueParser {
         None => value_parser!(u64).range(least..),
     };
     within.try_map(move |number| taken::<T>(&name, number.into())).into()
-}
-
-fn number(text: &str) -> Result<Value, &'static str> {
-    text.parse().ok().and_then(Number::from_f64).map(Value::from).ok_or("expected a number")
 }

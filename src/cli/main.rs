@@ -1,6 +1,7 @@
 //! The `frameseam` program. It uses only the library's public API.
 
 mod args;
+mod choice;
 mod composite;
 mod describe;
 mod files;

@@ -23,10 +23,18 @@ struct Plan {
 }
 
 impl Plan {
-    fn targets(&self) -> impl Iterator<Item = &Target> {
-        let views = self.views.iter().map(|(_, to)| to);
-        self.results.iter().chain(views).flat_map(Destination::targets).chain(&self.map)
+    fn destinations(&self) -> impl Iterator<Item = &Destination> {
+        self.results.iter().chain(self.views.iter().map(|(_, to)| to))
     }
+
+    fn targets(&self) -> impl Iterator<Item = &Target> {
+        self.destinations().flat_map(Destination::targets).chain(&self.map)
+    }
+}
+
+/// Whether a value of `--protect` stands for faces and subjects.
+fn is_auto(given: &Path) -> bool {
+    given.as_os_str().eq_ignore_ascii_case("auto")
 }
 
 /// What tells a width's file from the others in a folder.
@@ -103,7 +111,7 @@ fn options(args: &SeamcarveArgs) -> Result<Vec<Seamcarve>> {
         change(&|options| options.importance(&given));
     }
     for given in &args.protect {
-        if given.as_os_str() == "auto" {
+        if is_auto(given) {
             change(&|options| options.protect_auto(true));
         } else {
             let mask = mask(given)?;
@@ -176,9 +184,11 @@ pub fn run(args: &SeamcarveArgs) -> Result<bool> {
         .collect();
     let runner =
         Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &others, &args.importance)?;
+    let formats = plans.iter().flatten().flat_map(Plan::destinations).map(|to| to.format);
+    args.common.encoding.warn_of_idle(formats, &[]);
     let each = options(args)?;
     let is_smart = args.options.first.given("method").as_deref() == Some("smart");
-    let looks = is_smart || args.protect.iter().any(|given| given.as_os_str() == "auto");
+    let looks = is_smart || args.protect.iter().any(|given| is_auto(given));
     importance::fetch_model(
         &args.importance,
         args.options.first.given("subjects").filter(|_| looks),

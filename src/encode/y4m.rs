@@ -17,7 +17,7 @@ const PLANES: [([i32; 3], i32); 3] = [
 
 fn rate(timing: &Timing, encoding: &Encoding) -> Rate {
     match (encoding.fps, timing) {
-        (Some(fps), _) => Rate::new((fps * 1000.0).round() as u64, 1000),
+        (Some(fps), _) => Rate::of(fps.0),
         (None, Timing::Steady(rate)) => *rate,
         (None, Timing::Listed(delays)) => Rate::fitting(delays),
     }

@@ -66,6 +66,15 @@ impl Rate {
         Self { frames: frames / common, seconds: seconds / common }
     }
 
+    /// The fraction that `per_second`, which is at least 0.001, was worked out from.
+    pub fn of(per_second: f64) -> Self {
+        const MOST_SECONDS: u64 = 100_000;
+        let frames = |seconds: u64| per_second * seconds as f64;
+        let is_whole = |&seconds: &u64| (frames(seconds) - frames(seconds).round()).abs() < 1e-7;
+        let seconds = (1..MOST_SECONDS).find(is_whole).unwrap_or(MOST_SECONDS);
+        Self::new(frames(seconds).round() as u64, seconds)
+    }
+
     /// The lowest rate at which every delay is a whole number of frames, up to 100 a second.
     pub fn fitting(delays: &[Delay]) -> Self {
         let micros = delays.iter().map(|delay| delay.played.as_micros().min(1_000_000_000) as u64);

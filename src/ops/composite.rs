@@ -83,6 +83,12 @@ fn start<B: Backend>(
 
 fn warn_of_idle(options: &Composite, watch: &Watch<'_>) {
     let warn = |message: &str| watch.warn(WarningKind::Ignored, message.into());
+    if options.has_idle_fit() {
+        warn("the fit has no effect without an aspect ratio, or both a width and a height");
+    }
+    if options.has_idle_filter() {
+        warn("the filter and the edge have no effect without a size");
+    }
     if options.gravity != Gravity::Center && !options.has_use_for_gravity() {
         warn(
             "gravity has no effect without an aspect ratio, or both sides and a fit of cover or contain",

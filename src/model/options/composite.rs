@@ -216,11 +216,25 @@ impl Composite {
         Ok(Layout::new(crop, Some(size.width), Some(size.height), fit).placed(self.gravity.place()))
     }
 
+    /// Whether it gives a fit other than the usual, with no box to fit the picture into.
+    pub(crate) fn has_idle_fit(&self) -> bool {
+        self.fit != Fit::Inside && self.aspect.is_none() && !self.has_box()
+    }
+
+    /// Whether it gives a filter or an edge other than the usual, and no size.
+    pub(crate) fn has_idle_filter(&self) -> bool {
+        let resizes = self.width.is_some() || self.height.is_some() || self.aspect.is_some();
+        !resizes && (self.filter != Filter::Auto || self.edge != Edge::Clamp)
+    }
+
+    fn has_box(&self) -> bool {
+        self.width.is_some() && self.height.is_some()
+    }
+
     /// Whether some pictures would be cropped or padded to reach the output's size.
     pub(crate) fn has_use_for_gravity(&self) -> bool {
-        let has_box = self.width.is_some() && self.height.is_some();
         match self.fit {
-            Fit::Cover | Fit::Contain => has_box || self.aspect.is_some(),
+            Fit::Cover | Fit::Contain => self.has_box() || self.aspect.is_some(),
             Fit::Inside => self.aspect.is_some(),
             Fit::Fill => false,
         }

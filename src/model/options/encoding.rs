@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::values::FrameRate;
 use crate::model::{Color, Depth, Error, Result, Shape, choices};
 
 choices! {
@@ -73,7 +74,7 @@ impl Format {
 }
 
 /// A [`Format`] with its settings. A format ignores those that are not its own, and converts into
-/// an `Encoding` with the defaults.
+/// an `Encoding` with the defaults. In the schema, `x-formats` names the formats of each setting.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(description = "An output format with its settings")]
@@ -82,20 +83,26 @@ pub struct Encoding {
     /// The output's format
     pub(crate) format: Format,
     /// JPEG and WebP quality; by default 92 for JPEG, and lossless for WebP
-    #[schemars(range(min = 1, max = 100), extend("x-form" = "1..100"))]
+    #[schemars(range(min = 1, max = 100), extend("x-form" = "1..100", "x-formats" = ["jpeg", "webp"]))]
     pub(crate) quality: Option<u8>,
     /// JPEG: how much colour to keep; by default 420 below quality 90, and 444 from there
+    #[schemars(extend("x-formats" = ["jpeg"]))]
     pub(crate) subsampling: Option<Subsampling>,
     /// GIF: trade fidelity for size; 30 is slight and 200 coarse
     #[serde(default)]
+    #[schemars(extend("x-formats" = ["gif"]))]
     pub(crate) lossy: u8,
     /// GIF: do not dither gradients
     #[serde(default)]
+    #[schemars(extend("x-formats" = ["gif"]))]
     pub(crate) no_dither: bool,
     /// What shows through transparency in JPEG and Y4M; by default white
+    #[schemars(extend("x-formats" = ["jpeg", "y4m"]))]
     pub(crate) background: Option<Color>,
     /// Y4M: frames a second; by default a video's own, or the lowest that fits every delay
-    pub(crate) fps: Option<f64>,
+    #[schemars(with = "Option<f64>", extend("type" = ["number", "string", "null"]))]
+    #[schemars(extend("x-form" = "N|N/D", "x-formats" = ["y4m"]))]
+    pub(crate) fps: Option<FrameRate>,
 }
 
 impl From<Format> for Encoding {
@@ -151,7 +158,7 @@ impl Encoding {
     /// Y4M: frames a second. Default: a video's own rate, or else the lowest that fits every delay,
     /// up to 100.
     pub fn frame_rate(self, frame_rate: f64) -> Self {
-        Self { fps: Some(frame_rate), ..self }
+        Self { fps: Some(FrameRate(frame_rate)), ..self }
     }
 
     /// The most bits a channel that a still of this format keeps.
@@ -169,7 +176,7 @@ impl Encoding {
                 "the quality is {quality}, but must be from 1 to 100"
             )));
         }
-        if let Some(rate) = self.fps.filter(|rate| !(0.001..=1000.0).contains(rate)) {
+        if let Some(FrameRate(rate)) = self.fps.filter(|rate| !(0.001..=1000.0).contains(&rate.0)) {
             return Err(Error::options(format!(
                 "the frame rate is {rate}, but must be from 0.001 to 1000"
             )));

@@ -144,7 +144,7 @@ impl TryFrom<Written> for Protection {
 
     fn try_from(written: Written) -> Result<Self> {
         match written {
-            Written::Text(text) if text == AUTO => Ok(Self::Auto),
+            Written::Text(text) if text.eq_ignore_ascii_case(AUTO) => Ok(Self::Auto),
             mask => mask.try_into().map(Self::Mask),
         }
     }

@@ -3,9 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::model::{Error, Rect, Result, Shape, text_option};
+use serde::{Deserialize, Deserializer, Serialize};
 
-/// The length of a side. Parses from `640` or `50%`.
+use crate::model::{Error, Rect, Result, Shape, parsed, text_option};
+
+/// The length of a side. Parses from `640`, `640px` or `50%`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Length {
@@ -43,9 +45,10 @@ impl FromStr for Length {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let length = match text.trim().strip_suffix('%') {
+        let text = text.trim().to_ascii_lowercase();
+        let length = match text.strip_suffix('%') {
             Some(percent) => percent.trim().parse().ok().map(Self::Percent),
-            None => text.trim().parse().ok().map(Self::Pixels),
+            None => text.strip_suffix("px").unwrap_or(&text).trim().parse().ok().map(Self::Pixels),
         };
         let length = length
             .ok_or_else(|| Error::options("expected pixels or a percentage, like 640 or 50%"))?;
@@ -100,6 +103,7 @@ impl FromStr for Area {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        let text = text.to_ascii_lowercase().replace("px", "");
         let marks: String = text.chars().filter(|c| !c.is_ascii_digit() && *c != ' ').collect();
         let numbers: Option<Vec<u32>> =
             text.split(['x', '+', ',']).map(|n| n.trim().parse().ok()).collect();
@@ -165,7 +169,7 @@ impl FromStr for Aspect {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let (across, down) = text.split_once([':', '/', 'x']).unwrap_or((text, "1"));
+        let (across, down) = text.split_once([':', '/', 'x', 'X']).unwrap_or((text, "1"));
         let side = |text: &str| {
             let side =
                 text.trim().parse().ok().filter(|side: &f64| side.is_normal() && *side > 0.0);
@@ -212,3 +216,26 @@ impl fmt::Display for Share {
 }
 
 text_option!(Share, { "type": ["number", "string"], "x-form": "0..1|N%" });
+
+/// Frames a second. Parses from `29.97` or `30000/1001`, and is written as a number.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(transparent)]
+pub(crate) struct FrameRate(pub f64);
+
+impl FromStr for FrameRate {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (frames, seconds) = text.split_once(['/', ':']).unwrap_or((text, "1"));
+        let number = |text: &str| text.trim().parse::<f64>().ok();
+        let rate = number(frames).zip(number(seconds)).map(|(frames, seconds)| frames / seconds);
+        let rate = rate.filter(|rate| rate.is_finite()).map(Self);
+        rate.ok_or_else(|| Error::options("expected a number or a fraction, like 30000/1001"))
+    }
+}
+
+impl<'de> Deserialize<'de> for FrameRate {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+        parsed(from)
+    }
+}
