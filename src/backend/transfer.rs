@@ -22,6 +22,9 @@ pub(crate) trait Transfer {
 
     /// There is at least one raster, and all have one size and depth.
     fn upload(&self, rasters: &[Raster<'_>]) -> Result<Self::Frames>;
+    /// The frames of all `parts` in order. There is at least one, and all have one size and 8 bits
+    /// a channel.
+    fn join(&self, parts: &[Self::Frames]) -> Result<Self::Frames>;
     fn start_download(&self, frames: &Self::Frames) -> Result<Self::Download>;
     fn finish_download(&self, download: Self::Download) -> Result<Arc<dyn Rows>>;
 

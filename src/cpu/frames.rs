@@ -69,6 +69,18 @@ impl HostFrames {
         })
     }
 
+    pub(super) fn join(parts: &[Self]) -> Self {
+        let shape = parts[0].shape.times(parts.iter().map(|part| part.shape.count).sum());
+        let course = |y: usize| {
+            parts
+                .iter()
+                .flat_map(|part| &part.rows[y][part.first..][..part.shape.count])
+                .cloned()
+                .collect()
+        };
+        Self::new(shape, Depth::Eight, (0..shape.height as usize).map(course).collect())
+    }
+
     #[inline]
     pub(super) fn pixels<P: Pixel>(&self, frame: usize, y: usize) -> &[P] {
         bytemuck::cast_slice(self.shared(frame, y))

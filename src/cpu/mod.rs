@@ -84,6 +84,10 @@ impl Transfer for Cpu<'_> {
         self.run(|watch| HostFrames::of(rasters, watch))
     }
 
+    fn join(&self, parts: &[HostFrames]) -> Result<HostFrames> {
+        Ok(HostFrames::join(parts))
+    }
+
     fn start_download(&self, frames: &HostFrames) -> Result<HostFrames> {
         Ok(frames.clone())
     }

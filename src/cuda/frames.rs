@@ -90,6 +90,20 @@ impl GpuFrames {
         Ok(frames)
     }
 
+    pub(super) fn join(queue: &Queue<'_>, parts: &[Self]) -> Result<Self> {
+        let shape = parts[0].shape.times(parts.iter().map(|part| part.shape.count).sum());
+        let joined = Self::new(queue, shape, Depth::Eight)?;
+        let mut filled = 0;
+        for part in parts {
+            ensure(part.depth == Depth::Eight, "only frames of 8 bits a channel are joined")?;
+            let place = joined.slice(filled..filled + part.shape.count);
+            // SAFETY: both sides are frames in buffers that retire until the queue has drained.
+            unsafe { queue.copy_rows(part.rows(), place.rows())? };
+            filled += part.shape.count;
+        }
+        Ok(joined)
+    }
+
     pub(super) fn start_download(&self, queue: &Queue<'_>) -> Result<Download> {
         let words = self.frame_words() * self.shape.count;
         let copy = queue.start_download(&self.buffer, self.offset, words)?;

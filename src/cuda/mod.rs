@@ -138,6 +138,10 @@ impl Transfer for Cuda<'_> {
         GpuFrames::upload(&self.queue, rasters)
     }
 
+    fn join(&self, parts: &[GpuFrames]) -> Result<GpuFrames> {
+        GpuFrames::join(&self.queue, parts)
+    }
+
     fn start_download(&self, frames: &GpuFrames) -> Result<Self::Download> {
         frames.start_download(&self.queue)
     }

@@ -38,9 +38,9 @@ pub(super) fn open(still: &Listing, bytes: &[u8], limits: &Limits) -> Result<Opt
             0 => 100,
             given => given.into(),
         };
-        timeline
-            .delays
-            .push(Delay::new(Duration::from_secs(u16::from_be_bytes([a, b]).into()) / denominator));
+        timeline.delays.push(Delay::from_file(
+            Duration::from_secs(u16::from_be_bytes([a, b]).into()) / denominator,
+        ));
         limits.check_input(shape.times(timeline.delays.len()))?;
     }
     let found = timeline.delays.len();

@@ -1,7 +1,5 @@
 //! Pixels that are already in host memory.
 
-use std::time::Duration;
-
 use image::{DynamicImage, EncodableLayout};
 
 use super::{Content, Listing, upload};
@@ -27,7 +25,7 @@ pub(crate) enum Memory<'a> {
 /// One of several RGBA frames that each lie apart.
 struct Separate<'a> {
     size: Shape,
-    delay: Duration,
+    delay: Delay,
     bytes: &'a [u8],
 }
 
@@ -49,7 +47,7 @@ impl<'a> Memory<'a> {
             }
             Self::Frames(frames) => gather(frames.iter().map(|frame| {
                 let size = Shape::still(frame.width, frame.height);
-                Separate { size, delay: frame.delay, bytes: &frame.pixels }
+                Separate { size, delay: Delay::new(frame.delay), bytes: &frame.pixels }
             })),
             Self::ImageFrames(frames) => {
                 if let Some(at) =
@@ -63,7 +61,7 @@ impl<'a> Memory<'a> {
                     let size = Shape::still(frame.buffer().width(), frame.buffer().height());
                     // A buffer may be longer than its picture.
                     let bytes = &frame.buffer().as_bytes()[..size.bytes()];
-                    Separate { size, delay: frame.delay().into(), bytes }
+                    Separate { size, delay: Delay::from_decoder(frame.delay().into()), bytes }
                 }))
             }
         }
@@ -114,7 +112,7 @@ fn gather<'a>(frames: impl Iterator<Item = Separate<'a>>) -> Result<(Listing, Co
             )));
         }
         rasters.push(Raster::packed(size, PixelFormat::Rgba, bytes));
-        delays.push(Delay::new(delay));
+        delays.push(delay);
     }
     let size = rasters.first().ok_or_else(|| Error::input("the input has no frame"))?.size;
     Ok((Listing::new("rgba", size, Timeline::looping(delays)), Content::Rasters(rasters)))

@@ -81,7 +81,7 @@ pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Option<(Listing, Vec
                 limits.check_input(Shape::still(rect.width(), rect.height()))?;
                 let at = data.as_ptr().addr() - bytes.as_ptr().addr();
                 frames.push(WebPFrame { rect, flags: data[15], chunks: at + 16..at + data.len() });
-                timeline.delays.push(Delay::new(Duration::from_millis(delay.into())));
+                timeline.delays.push(Delay::from_file(Duration::from_millis(delay.into())));
             }
             _ => {}
         }

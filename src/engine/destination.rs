@@ -9,7 +9,8 @@ use super::run::Chain;
 use crate::backend::Backend;
 use crate::encode::{self, Atlas};
 use crate::model::{
-    Depth, Encoding, Error, Format, Frame, Importance, Limits, Result, SeamMap, Shape, Sheet,
+    Capacity, Depth, Encoding, Error, Format, Frame, Importance, Limits, Result, SeamMap, Shape,
+    Sheet,
 };
 
 /// How a job's frames leave its backend.
@@ -77,7 +78,7 @@ impl<'a> Destination<'a> for File<'_> {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
-        let mut output = chain.open(self.0.depth())?;
+        let mut output = chain.open(self.0.capacity())?;
         self.1.restart();
         encode::write(&mut output, &self.0, &mut self.1)?;
         Ok(((), output.made()))
@@ -99,7 +100,7 @@ impl<'a> Destination<'a> for Bytes {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Vec<u8>, Shape)> {
-        let mut output = chain.open(self.0.depth())?;
+        let mut output = chain.open(self.0.capacity())?;
         let mut file = Capped { bytes: Vec::new(), limits: output.limits };
         if self.0.format == Format::Rgba {
             output.limits.check_held(output.header().shape().bytes())?;
@@ -150,7 +151,7 @@ impl<'a> Destination<'a> for Stills<'_> {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
-        let mut output = chain.open(self.encoding.depth())?;
+        let mut output = chain.open(self.encoding.still_capacity())?;
         encode::write_stills(&mut output, &self.encoding, &mut |frame, file| {
             if frame == self.given {
                 (self.each)(frame, file)?;
@@ -173,7 +174,7 @@ impl<'a> Destination<'a> for SpriteSheet<'_> {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Atlas, Shape)> {
-        let mut output = chain.open(Depth::Eight)?;
+        let mut output = chain.open(Capacity::FRAMES)?;
         let atlas = encode::sheet::write(&mut output, self.0, &self.1, self.2)?;
         Ok((atlas, output.made()))
     }
@@ -188,7 +189,7 @@ impl<'a> Destination<'a> for Frames {
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Vec<Frame>, Shape)> {
         let backend = chain.backend.clone();
         let limits = chain.engine.0.limits;
-        let mut output = chain.open(Depth::Eight)?;
+        let mut output = chain.open(Capacity::FRAMES)?;
         let shape = output.header().shape();
         limits.check_held(shape.bytes())?;
         let mut frames = Vec::new();
@@ -218,7 +219,7 @@ impl<'a> Destination<'a> for Image {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Self::Value, Shape)> {
-        let mut output = chain.open(Depth::Sixteen)?;
+        let mut output = chain.open(Capacity { depth: Depth::Sixteen, ..Capacity::FRAMES })?;
         let header = output.header().clone();
         self.check(header.count())?;
         output.limits.check_held(header.size.bytes() * header.depth.words())?;

@@ -8,7 +8,7 @@ use super::fallback::Spare;
 use super::run::Chain;
 use super::{Job, Outcome};
 use crate::backend::Backend;
-use crate::model::{Depth, Frame, Result, Shape, Watch, contain};
+use crate::model::{Capacity, Frame, Result, Shape, Watch, contain};
 use crate::stream::HostBatch;
 
 /// A running job.
@@ -32,7 +32,7 @@ impl<'a> Destination<'a> for Pull {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Maker<'a>, Shape)> {
-        let mut output = chain.open(Depth::Eight)?;
+        let mut output = chain.open(Capacity::FRAMES)?;
         let none_yet = output.made();
         Ok((Maker { next: Box::new(move || output.download_next()), spare: None }, none_yet))
     }

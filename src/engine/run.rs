@@ -10,8 +10,8 @@ use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::decode::{Listing, Reader, Selected, Source};
 use crate::model::{
-    Decoding, Depth, Error, Importance, Info, Limits, Operation, Result, SeamMap, Selection, Shape,
-    Watch,
+    Capacity, Decoding, Depth, Error, Importance, Info, Limits, Operation, Result, SeamMap,
+    Selection, Shape, Watch,
 };
 use crate::ops::{self, Context, Plan};
 use crate::stream::{Boxed, Header, Output};
@@ -169,10 +169,11 @@ pub(super) struct Chain<'a, B: Backend> {
 }
 
 impl<'a, B: Backend + 'a> Chain<'a, B> {
-    /// Opens every stage, for a destination that keeps up to `depth`.
-    pub fn open(self, depth: Depth) -> Result<Output<'a, B>> {
+    /// Opens every stage, for a destination of that capacity.
+    pub fn open(self, capacity: Capacity) -> Result<Output<'a, B>> {
         let count = self.operations.len();
-        let (stream, context) = self.open_first(count, depth)?;
+        let (stream, context) = self.open_first(count, capacity.depth)?;
+        let stream = ops::fit(&context, stream, capacity)?;
         let output = Output::new(stream, context.backend.clone(), context.limits);
         context.finish().map(|()| output)
     }

@@ -149,6 +149,8 @@ pub enum WarningKind {
     GpuFailed,
     /// The resize cut or distorted a face or the main subject.
     SubjectDamaged,
+    /// Frames came quicker than the output's format can show them, so some were left out.
+    FramesDropped,
 }
 
 impl Warning {

@@ -1,6 +1,7 @@
 //! What every layer speaks of: pixels, geometry, time, colour, options, limits, errors and
 //! cancellation. Nothing here does I/O or knows of a backend.
 
+mod capacity;
 mod color;
 mod device;
 mod error;
@@ -18,6 +19,7 @@ mod threads;
 mod time;
 mod watch;
 
+pub(crate) use capacity::Capacity;
 pub use color::Color;
 pub(crate) use color::ColorInfo;
 pub(crate) use device::GpuSettings;
@@ -42,6 +44,6 @@ pub(crate) use resize::{Axis, Layout, Resampling, Shrink, Span, Warp};
 pub use seam_map::SeamMap;
 pub(crate) use selection::Selection;
 pub(crate) use threads::{Task, Threads, new_pool};
-pub(crate) use time::{Clock, Delay, Rate, Timeline};
+pub(crate) use time::{Clock, Delay, Pace, Rate, Timeline};
 pub use watch::Cancel;
 pub(crate) use watch::{POLL, Watch};

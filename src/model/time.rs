@@ -3,6 +3,9 @@
 use std::ops::Range;
 use std::time::Duration;
 
+/// Browsers play a delay of this or less as [`Delay::DEFAULT`].
+const TOO_QUICK: Duration = Duration::from_millis(10);
+
 /// How long a frame is shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Delay {
@@ -22,6 +25,30 @@ impl Delay {
     pub fn from_gif(hundredths: u16) -> Self {
         let played = if hundredths < 2 { 10 } else { u64::from(hundredths) };
         Self { played: Duration::from_millis(10 * played), hundredths: Some(hundredths) }
+    }
+
+    /// For a frame of an APNG or a WebP, as browsers play it.
+    pub fn from_file(written: Duration) -> Self {
+        if written <= TOO_QUICK { Self::DEFAULT } else { Self::new(written) }
+    }
+
+    /// For a frame that another decoder has read, and whose delay is still as its file gave it.
+    pub fn from_decoder(written: Duration) -> Self {
+        let hundredths = (written <= TOO_QUICK).then_some(written.as_millis() as u16 / 10);
+        Self { played: written, hundredths }
+    }
+}
+
+/// The delays that a format holds, and that browsers play as they are written.
+#[derive(Clone, Copy)]
+pub(crate) struct Pace {
+    pub tick: Duration,
+    pub most_ticks: u64,
+}
+
+impl Pace {
+    pub fn least_ticks(self) -> u64 {
+        (TOO_QUICK.as_nanos() / self.tick.as_nanos()) as u64 + 1
     }
 }
 
@@ -97,6 +124,7 @@ impl Rate {
 }
 
 /// Turns one delay after another into a format's ticks. Rounding does not accumulate.
+#[derive(Clone)]
 pub(crate) struct Clock {
     ticks_a_second: f64,
     elapsed: Duration,

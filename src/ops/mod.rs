@@ -4,6 +4,7 @@ mod carve;
 mod composite;
 mod context;
 mod importance;
+mod pace;
 mod plan;
 mod retarget;
 mod step;
@@ -14,7 +15,8 @@ use std::rc::Rc;
 
 use crate::backend::Backend;
 use crate::model::{
-    Composite, Depth, Error, Gravity, Importance, Method, Operation, Result, SeamMap, Shape,
+    Capacity, Composite, Depth, Error, Gravity, Importance, Method, Operation, Result, SeamMap,
+    Shape,
 };
 use crate::stream::Boxed;
 
@@ -76,6 +78,18 @@ pub(crate) fn importance<'a, B: Backend + 'a>(
         Some(Operation::Composite(options)) => composite::importance(context, input, options),
         Some(Operation::Seamcarve(options)) => carve::importance(context, input, options),
         None => composite::importance(context, input, &Composite::new()),
+    }
+}
+
+/// Puts the stages after `input` that fit its frames to a destination.
+pub(crate) fn fit<'a, B: Backend + 'a>(
+    context: &Context<B>,
+    input: Boxed<'a, B>,
+    capacity: Capacity,
+) -> Result<Boxed<'a, B>> {
+    match capacity.pace {
+        Some(pace) => pace::open(&context.backend, input, pace, context.limits),
+        None => Ok(input),
     }
 }
 

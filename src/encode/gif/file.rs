@@ -97,9 +97,7 @@ impl<'a> File<'a> {
     }
 
     fn hundredths(&mut self, delay: Delay) -> u16 {
-        // Browsers play a delay under 2 as 10, so a short one must not round down to that.
-        let least = if delay.played.as_millis() > 10 { 2 } else { 0 };
-        let ticks = self.clock.ticks(delay).clamp(least, 0xffff);
+        let ticks = self.clock.ticks(delay).min(0xffff);
         delay.hundredths.unwrap_or(ticks as u16)
     }
 

@@ -4,7 +4,7 @@ use super::{DeviceFrames, run_on};
 use crate::backend::Transfer;
 use crate::cuda::{Cuda, Filler, Terms};
 use crate::engine::{Job, Outcome};
-use crate::model::{Depth, Result, Timeline};
+use crate::model::{Capacity, Result, Timeline};
 use crate::stream::{Batch, Output};
 
 impl<'a, R> Job<'a, R> {
@@ -42,7 +42,7 @@ impl<'a, R> Job<'a, R> {
             let plan = job.plan()?;
             let gpu = job.engine.0.choice.require()?.clone();
             run_on(&gpu, job, &plan, Terms::default(), |chain| {
-                let mut output = chain.open(Depth::Eight)?;
+                let mut output = chain.open(Capacity::FRAMES)?;
                 Ok((deliver(&mut output)?, output.made()))
             })
         })

@@ -1,10 +1,12 @@
 //! Output formats and their settings.
 
+use std::time::Duration;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::FrameRate;
-use crate::model::{Color, Depth, Error, Result, Shape, choices};
+use crate::model::{Capacity, Color, Depth, Error, Pace, Result, Shape, choices};
 
 choices! {
     /// A kind of output. It parses from its usual file extensions.
@@ -161,12 +163,25 @@ impl Encoding {
         Self { fps: Some(FrameRate(frame_rate)), ..self }
     }
 
-    /// The most bits a channel that a still of this format keeps.
-    pub(crate) fn depth(&self) -> Depth {
-        match self.format {
-            Format::Png | Format::Tiff => Depth::Sixteen,
-            _ => Depth::Eight,
-        }
+    /// What one file holds of an animation.
+    pub(crate) fn capacity(&self) -> Capacity {
+        let pace = |milliseconds: u64, most_ticks: u64| {
+            Some(Pace { tick: Duration::from_millis(milliseconds), most_ticks })
+        };
+        let pace = match self.format {
+            Format::Gif => pace(10, 0xffff),
+            // A longer delay is written in coarser units, up to seconds.
+            Format::Png | Format::Apng => pace(1, 0xffff * 1000),
+            Format::WebP => pace(1, 0xff_ffff),
+            _ => None,
+        };
+        Capacity { pace, ..self.still_capacity() }
+    }
+
+    /// What a file holds of one picture.
+    pub(crate) fn still_capacity(&self) -> Capacity {
+        let is_deep = matches!(self.format, Format::Png | Format::Tiff);
+        Capacity { depth: if is_deep { Depth::Sixteen } else { Depth::Eight }, pace: None }
     }
 
     /// Refuses settings, or a number of frames, that make no file. `None` is several.
