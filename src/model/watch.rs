@@ -122,6 +122,10 @@ impl Watch<'_> {
         Ok(())
     }
 
+    pub fn has_seen_damage(&self) -> bool {
+        self.warnings.lock().iter().any(|warning| warning.kind == WarningKind::Damaged)
+    }
+
     /// Runs one stage of the job in a span, and adds up its time.
     pub fn stage<T>(&self, name: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.check()?;

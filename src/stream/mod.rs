@@ -29,6 +29,12 @@ pub(crate) trait Stream<B: Transfer> {
         Shrink::NONE
     }
 
+    /// A GIF file that shows exactly these frames, if they are all of one and nothing has been
+    /// done to them.
+    fn original_gif(&self) -> Option<Vec<u8>> {
+        None
+    }
+
     /// Up to `most` more frames, or `None` at the end.
     fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>>;
 

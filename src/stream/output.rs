@@ -39,6 +39,10 @@ impl<'a, B: Transfer> Output<'a, B> {
         self.stream.header()
     }
 
+    pub fn original_gif(&self) -> Option<Vec<u8>> {
+        self.stream.original_gif()
+    }
+
     /// The size and number of the frames given so far.
     pub fn made(&self) -> Shape {
         self.header().size.times(self.made)

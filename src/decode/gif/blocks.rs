@@ -15,6 +15,8 @@ use crate::model::{Delay, Error, Limits, Rect, Result, Shape, Timeline, within};
 pub(crate) struct Gif<'a> {
     bytes: Bytes<'a>,
     pub(super) patches: Arc<Vec<Patch>>,
+    /// What has no bearing on the animation, in order: comments, metadata, and all after its end.
+    extras: Arc<Vec<Range<usize>>>,
 }
 
 /// What one frame draws on the canvas.
@@ -62,6 +64,16 @@ impl Patch {
 impl Gif<'_> {
     pub(super) fn palette(&self, patch: &Patch) -> &[u8] {
         &self.bytes[patch.palette.clone()]
+    }
+
+    pub(super) fn without_extras(&self) -> Vec<u8> {
+        let mut file = Vec::with_capacity(self.bytes.len());
+        let mut at = 0;
+        for extra in self.extras.iter() {
+            file.extend_from_slice(&self.bytes[at..extra.start]);
+            at = extra.end;
+        }
+        file
     }
 
     pub fn data(&self, patches: Range<usize>) -> impl Iterator<Item = LzwData<'_>> {
@@ -119,10 +131,12 @@ impl<'a> Cursor<'a> {
 /// A graphic control block's flags, delay and transparent index.
 type Control = [u8; 4];
 
-fn read_extension(cursor: &mut Cursor<'_>, control: &mut Control, plays: &mut u32) {
+/// Says whether the extension bears on the animation.
+fn read_extension(cursor: &mut Cursor<'_>, control: &mut Control, plays: &mut u32) -> bool {
+    const CONTROL: u8 = 0xf9;
     let label = cursor.byte();
-    let Some(first) = cursor.sub_block() else { return };
-    if let (0xf9, Some(fields)) = (label, first.first_chunk()) {
+    let Some(first) = cursor.sub_block() else { return false };
+    if let (CONTROL, Some(fields)) = (label, first.first_chunk()) {
         *control = *fields;
     }
     let loops = label == 0xff && (first == b"NETSCAPE2.0" || first == b"ANIMEXTS1.0");
@@ -134,6 +148,7 @@ fn read_extension(cursor: &mut Cursor<'_>, control: &mut Control, plays: &mut u3
             *plays = if repeats == 0 { 0 } else { repeats + 1 };
         }
     }
+    loops || label == CONTROL
 }
 
 /// Gives `None` if the file ends before the patch's data begins.
@@ -179,13 +194,19 @@ pub(crate) fn open<'a>(bytes: Bytes<'a>, limits: &Limits) -> Result<(Listing, Gi
     let mut control = Control::default();
     let mut damage = None;
     let mut decoded = 0;
+    let mut extras: Vec<Range<usize>> = Vec::new();
     while cursor.at < bytes.len() && damage.is_none() {
         let frame = patches.len();
         let cut_off = || format!("the file is cut off before frame {frame}");
         match cursor.byte() {
             b';' => break,
             b'!' => {
-                read_extension(&mut cursor, &mut control, &mut timeline.plays);
+                let start = cursor.at - 1;
+                if !read_extension(&mut cursor, &mut control, &mut timeline.plays) {
+                    let start =
+                        extras.pop_if(|last| last.end == start).map_or(start, |last| last.start);
+                    extras.push(start..cursor.at.min(bytes.len()));
+                }
                 damage = cursor.overran().then(cut_off);
             }
             b',' => {
@@ -218,8 +239,9 @@ pub(crate) fn open<'a>(bytes: Bytes<'a>, limits: &Limits) -> Result<(Listing, Gi
             }
         }
     }
+    extras.push(cursor.at.min(bytes.len())..bytes.len());
     Ok((
         Listing { damage, ..Listing::new("gif", canvas, timeline) },
-        Gif { bytes, patches: Arc::new(patches) },
+        Gif { bytes, patches: Arc::new(patches), extras: Arc::new(extras) },
     ))
 }

@@ -144,6 +144,10 @@ impl<B: GifReading> Stream<B> for Reader<'_, B> {
         &self.header
     }
 
+    fn original_gif(&self) -> Option<Vec<u8>> {
+        (self.header.count() == Some(self.gif.patches.len())).then(|| self.gif.without_extras())
+    }
+
     fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
         self.read(most, None)
     }

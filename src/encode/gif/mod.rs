@@ -7,13 +7,14 @@ mod lzw;
 mod palettes;
 mod quantise;
 
-use std::io::Write;
+use std::io::{self, Seek, Write};
 use std::sync::Arc;
 
 use file::{Compressed, File, Plan};
 use palettes::{Choice, Origin, Palettes};
 use rayon::prelude::*;
 
+use super::spool;
 use crate::backend::params::{ChangeBounds, FULL_LEEWAY, LASTING_LEEWAY, Region, Tolerance};
 use crate::backend::{Backend, Colours, Frames, GifWriting, Mapping, Transfer, WithPrevious};
 use crate::cpu::Cpu;
@@ -77,7 +78,23 @@ pub(super) fn write<B: Backend>(
 ) -> Result<()> {
     let backend = output.backend.clone();
     let header = output.header().clone();
-    Writer::new(&*backend, encoding, &header, out)?.write(|| output.next(None))
+    let watch = backend.watch();
+    let original = output.original_gif();
+    let mut encode = |out: &mut dyn Write| {
+        Writer::new(&*backend, encoding, &header, out)?.write(|| output.next(None))
+    };
+    let Some(original) = original else { return encode(out).map(|reduced| reduced.report(watch)) };
+
+    // A GIF that is saved again unchanged must not grow, so the smaller of the two is written.
+    let mut file = spool(&header);
+    let reduced = encode(&mut file)?;
+    if original.len() as u64 <= file.stream_position()? && !watch.has_seen_damage() {
+        return Ok(out.write_all(&original)?);
+    }
+    reduced.report(watch);
+    file.rewind()?;
+    io::copy(&mut file, out)?;
+    Ok(())
 }
 
 pub(super) fn still(picture: &Picture, encoding: &Encoding, stop: &Watch<'_>) -> Result<Vec<u8>> {
@@ -123,7 +140,10 @@ impl<'a, B: GifWriting> Writer<'a, B> {
     }
 
     /// A frame's disposal depends on the frame after it, so each batch waits for the next.
-    fn write(mut self, mut next: impl FnMut() -> Result<Option<Batch<B::Frames>>>) -> Result<()> {
+    fn write(
+        mut self,
+        mut next: impl FnMut() -> Result<Option<Batch<B::Frames>>>,
+    ) -> Result<Reduced> {
         let mut coming = next()?.map(|batch| self.compare(batch, None)).transpose()?;
         while let Some(current) = coming {
             let previous = last(&current.batch.frames);
@@ -131,8 +151,8 @@ impl<'a, B: GifWriting> Writer<'a, B> {
             self.add(&current, coming.as_ref())?;
         }
         self.collect()?;
-        self.reduced.report(self.backend.watch());
-        self.file.finish(&mut self.palettes)
+        self.file.finish(&mut self.palettes)?;
+        Ok(self.reduced)
     }
 
     fn compare(
