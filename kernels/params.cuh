@@ -267,6 +267,25 @@ struct MeasureParams {
   u32 height;
 };
 
+// ---- color.cu
+
+// The steps from no light to white in the table of sRGB's levels, which has one entry more.
+constexpr u32 SRGB_STEPS = 4096;
+
+// `Conversion`, in src/model/color/conversion.rs, says what these mean.
+struct ConvertParams {
+  const u32* source;
+  u32* frames;
+  const f32* table;
+  const f32* srgb_levels;
+  u64 pixels;
+  u32 grid_inputs;
+  u32 grid_points;
+  // Row by row.
+  f32 matrix[9];
+  f32 knee;
+};
+
 // ---- palettise.cu
 
 // Slots of a frame's colour set. It stops filling at 257 colours.

@@ -59,8 +59,8 @@ pub use engine::{
 /// The version of the `image` crate whose types [`Input`], [`Frame`] and [`Job::image`] speak.
 pub use image;
 pub use model::{
-    Area, Cancel, Color, Composite, Decoding, Device, Edge, Encoding, Energy, Error, ErrorKind,
-    Filter, Fit, Format, Frame, Gravity, Importance, Info, Length, Limits, Lzw, Mask, MemoryStats,
-    Method, Operation, PixelFormat, PoolStats, Result, SeamMap, Seamcarve, Sheet, Subjects,
-    Subsampling, Temporal, View, Warning, WarningKind,
+    Area, Cancel, Color, ColorMode, Composite, Decoding, Device, Edge, Encoding, Energy, Error,
+    ErrorKind, Filter, Fit, Format, Frame, Gravity, Importance, Info, Length, Limits, Lzw, Mask,
+    MemoryStats, Method, Operation, PixelFormat, PoolStats, Result, SeamMap, Seamcarve, Sheet,
+    Subjects, Subsampling, Temporal, View, Warning, WarningKind,
 };

@@ -4,21 +4,7 @@ use bytemuck::Zeroable;
 
 use super::Transfer;
 use super::params::JpegWriteFormat;
-use crate::model::{Result, Shape};
-
-/// What brings a stored picture upright: flips, and then a transposition.
-#[derive(Clone, Copy)]
-pub(crate) struct Orientation {
-    pub flips_x: bool,
-    pub flips_y: bool,
-    pub transposes: bool,
-}
-
-impl Orientation {
-    pub fn upright(self, stored: Shape) -> Shape {
-        if self.transposes { stored.transposed() } else { stored }
-    }
-}
+use crate::model::{Orientation, Result, Shape};
 
 /// A file whose header libjpeg has read once, and how it is to be decoded.
 pub(crate) struct Jpeg<'a> {
@@ -26,6 +12,8 @@ pub(crate) struct Jpeg<'a> {
     pub orientation: Orientation,
     /// The picture comes out this many times smaller, rounded up: 1, 2, 4 or 8.
     pub shrink: u32,
+    /// CMYK stays four inverted inks, for a profile to convert. Otherwise it is mixed to RGB.
+    pub keeps_inks: bool,
 }
 
 pub(crate) trait JpegReading: Transfer {

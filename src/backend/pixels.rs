@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use super::Transfer;
 use super::params::YuvFormat;
-use crate::model::{Color, Resampling, Result, Shape};
+use crate::model::{Color, Conversion, Resampling, Result, Shape};
 
 pub(crate) trait Pixels: Transfer {
     fn resample(&self, frames: &Self::Frames, how: &Arc<Resampling>) -> Result<Self::Frames>;
     fn flatten(&self, frames: &Self::Frames, background: Color) -> Result<Self::Frames>;
+    /// Makes frames sRGB. `how` is for their depth.
+    fn convert_color(&self, frames: &Self::Frames, how: &Conversion) -> Result<Self::Frames>;
     fn transpose(&self, frames: &Self::Frames) -> Result<Self::Frames>;
     /// The frames with 8 bits a channel. Those that have 8 already cost nothing.
     fn narrow(&self, frames: &Self::Frames) -> Result<Self::Frames>;

@@ -10,7 +10,7 @@ use crate::model::{Depth, Result, Watch};
 pub(crate) fn decode(jpeg: &Jpeg<'_>, watch: &Watch<'_>) -> Result<HostFrames> {
     let (mut decoder, earlier_damage) = start(jpeg, watch)?;
     let size = decoder.header().size();
-    let next = |_| next_row(&mut decoder, jpeg.orientation.flips_x).map(|row| vec![row]);
+    let next = |_| next_row(&mut decoder, jpeg).map(|row| vec![row]);
     let mut rows: Vec<Vec<Row>> = (0..size.height).map(next).collect::<Result<_>>()?;
     if let Some(damage) = earlier_damage.or(finish(decoder)?) {
         watch.damaged(damage)?;
@@ -38,15 +38,15 @@ fn start<'a>(jpeg: &Jpeg<'a>, watch: &'a Watch<'_>) -> Result<(Decoder<'a>, Opti
     decoder.start().map(|()| (decoder, damage))
 }
 
-fn next_row(decoder: &mut Decoder<'_>, is_flipped: bool) -> Result<Row> {
+fn next_row(decoder: &mut Decoder<'_>, jpeg: &Jpeg<'_>) -> Result<Row> {
     let header = decoder.header();
     let mut outcome = Ok(());
     let row = new_row(header.size().width as usize, |row: &mut [u32]| {
         outcome = decoder.read_row(row);
-        if header.colours == Colours::Cmyk {
+        if header.colours == Colours::Cmyk && !jpeg.keeps_inks {
             row.iter_mut().for_each(|pixel| *pixel = from_cmyk(*pixel));
         }
-        if is_flipped {
+        if jpeg.orientation.flips_x {
             row.reverse();
         }
     });

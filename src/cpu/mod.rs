@@ -11,6 +11,7 @@ macro_rules! simd {
 mod analyse;
 mod arrange;
 mod carve;
+pub mod color;
 mod composite;
 mod frames;
 pub mod jpeg_read;
@@ -39,7 +40,9 @@ use crate::backend::{
     Bits, CheckedMap, Colours, Draw, GifReading, GifWriting, Jpeg, JpegReading, JpegWriting,
     LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
 };
-use crate::model::{Color, Depth, Picture, Raster, Resampling, Result, Rows, Shape, Watch};
+use crate::model::{
+    Color, Conversion, Depth, Picture, Raster, Resampling, Result, Rows, Shape, Watch,
+};
 
 /// Calls a function that is generic over the pixel, for the depth of its first argument.
 macro_rules! at_depth {
@@ -105,6 +108,10 @@ impl Pixels for Cpu<'_> {
 
     fn flatten(&self, frames: &HostFrames, background: Color) -> Result<HostFrames> {
         self.run(|watch| at_depth!(arrange::flatten(frames, background, watch)))
+    }
+
+    fn convert_color(&self, frames: &HostFrames, how: &Conversion) -> Result<HostFrames> {
+        self.run(|watch| at_depth!(color::convert_color(frames, how, watch)))
     }
 
     fn transpose(&self, frames: &HostFrames) -> Result<HostFrames> {

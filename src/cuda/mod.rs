@@ -6,6 +6,7 @@
 mod analyse;
 mod arrange;
 mod carve;
+mod color;
 mod composite;
 mod driver;
 mod export;
@@ -40,8 +41,8 @@ use crate::backend::{
     LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
 };
 use crate::model::{
-    Color, Depth, Error, GpuSettings, Lzw, MemoryStats, Picture, Raster, Resampling, Result, Rows,
-    Shape, Watch,
+    Color, Conversion, Depth, Error, GpuSettings, Lzw, MemoryStats, Picture, Raster, Resampling,
+    Result, Rows, Shape, Watch,
 };
 
 /// A device, shared by all of an engine's jobs.
@@ -158,6 +159,10 @@ impl Pixels for Cuda<'_> {
 
     fn flatten(&self, frames: &GpuFrames, background: Color) -> Result<GpuFrames> {
         arrange::flatten(&self.queue, frames, background)
+    }
+
+    fn convert_color(&self, frames: &GpuFrames, how: &Conversion) -> Result<GpuFrames> {
+        color::convert_color(&self.queue, frames, how)
     }
 
     fn transpose(&self, frames: &GpuFrames) -> Result<GpuFrames> {

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Bytes, apng, webp};
+use super::png::animation::{self as apng, Apng};
+use super::{Bytes, webp};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
 use crate::cpu::pixel;
 use crate::model::{Picture, Rect, Result, Shape, Watch};
@@ -20,7 +21,7 @@ pub(super) type Layers<'a> = Box<dyn Iterator<Item = Result<Layer>> + 'a>;
 
 #[derive(Clone)]
 pub(crate) enum Animation<'a> {
-    Apng(Bytes<'a>),
+    Apng(Bytes<'a>, Arc<Apng>),
     WebP(Bytes<'a>, Arc<[webp::WebPFrame]>),
 }
 
@@ -40,7 +41,7 @@ impl<'a> Player<'a> {
     pub fn pictures(&mut self, wanted: &[usize], watch: &Watch<'_>) -> Result<Vec<Picture>> {
         let playback = match self.playing.take().filter(|playback| playback.frame <= wanted[0]) {
             Some(playback) => playback,
-            None => self.start()?,
+            None => self.start(),
         };
         let playback = self.playing.insert(playback);
         let picture = |&frame: &usize| {
@@ -52,12 +53,12 @@ impl<'a> Player<'a> {
         wanted.iter().map(picture).collect()
     }
 
-    fn start(&self) -> Result<Playback<'a>> {
+    fn start(&self) -> Playback<'a> {
         let layers = match &self.animation {
-            Animation::Apng(bytes) => apng::layers(bytes.clone())?,
+            Animation::Apng(bytes, frames) => apng::layers(bytes.clone(), frames.clone()),
             Animation::WebP(bytes, frames) => webp::layers(bytes.clone(), frames.clone()),
         };
-        Ok(Playback { layers, canvas: Picture::blank(self.size), pending: None, frame: 0 })
+        Playback { layers, canvas: Picture::blank(self.size), pending: None, frame: 0 }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::model::{
-    ColorInfo, Depth, Error, Info, Limits, Result, Selection, Shape, Timeline, Watch,
+    Channels, Cicp, ColorInfo, Depth, Error, Info, Limits, Metadata, Result, Selection, Shape,
+    Space, Timeline, WarningKind, Watch,
 };
 use crate::stream::{Header, Timing};
 
@@ -13,6 +14,9 @@ pub(crate) struct Listing {
     pub timeline: Timeline,
     pub depth: Depth,
     pub color: ColorInfo,
+    pub metadata: Metadata,
+    /// What is in the file but will have no effect.
+    pub ignored: Vec<String>,
     /// What is wrong with the file's structure, if it is still usable.
     pub damage: Option<String>,
 }
@@ -25,8 +29,45 @@ impl Listing {
             timeline,
             depth: Depth::Eight,
             color: ColorInfo::default(),
+            metadata: Metadata::default(),
+            ignored: Vec::new(),
             damage: None,
         }
+    }
+
+    /// Takes what the file says of its colours, once it is known whether they are grey. A profile
+    /// that is broken, or for other samples, is left out.
+    pub fn set_space(&mut self, mut space: Space) {
+        let fits = match space.channels() {
+            Some(Channels::Grey) => self.color.grey,
+            other => other == Some(Channels::Rgb),
+        };
+        if let Some(profile) = space.icc.take_if(|_| !fits) {
+            self.ignore_profile(&profile);
+        }
+        if space.cicp.take_if(|cicp| !cicp.is_known()).is_some() {
+            self.ignored.push("the colour code points are unknown, so they are ignored".into());
+        }
+        space.icc = space.icc.or_else(|| space.cicp.and_then(Cicp::to_icc));
+        self.color.space = space;
+    }
+
+    /// For a picture made of inks: `profile`, if it describes those.
+    pub fn inks(&mut self, profile: Option<Vec<u8>>) -> Option<Arc<Space>> {
+        let profile = profile?;
+        if Channels::of(&profile) != Some(Channels::Cmyk) {
+            self.ignore_profile(&profile);
+            return None;
+        }
+        Some(Arc::new(Space::of_profile(Some(profile))))
+    }
+
+    fn ignore_profile(&mut self, profile: &[u8]) {
+        let fault = match Channels::of(profile) {
+            Some(_) => "is for another kind of picture",
+            None => "is broken",
+        };
+        self.ignored.push(format!("the colour profile {fault}, so it is ignored"));
     }
 
     /// Refuses an input that has no frame, or is over the limits.
@@ -53,10 +94,12 @@ impl Listing {
         if let Some(damage) = self.damage {
             watch.damaged(damage)?;
         }
+        self.ignored.into_iter().for_each(|message| watch.warn(WarningKind::Ignored, message));
         let (selection, delays) = selection.among(&self.timeline.delays)?;
         let mut header = Header::new(self.size, Timing::Listed(delays.into()), self.timeline.plays);
         header.depth = self.depth;
         header.color = Arc::new(self.color);
+        header.metadata = Arc::new(self.metadata);
         Ok((header, selection))
     }
 }

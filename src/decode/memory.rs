@@ -3,9 +3,10 @@
 use image::{DynamicImage, EncodableLayout};
 
 use super::{Content, Listing, upload};
-use crate::backend::Transfer;
+use crate::backend::Pixels;
 use crate::model::{
-    ColorInfo, Delay, Depth, Error, Frame, Limits, PixelFormat, Raster, Result, Shape, Timeline,
+    ColorInfo, Delay, Depth, Error, Frame, Limits, Orientation, PixelFormat, Raster, Result, Shape,
+    Timeline,
 };
 
 #[derive(Clone, Copy)]
@@ -142,16 +143,26 @@ pub(super) fn pixel_format(samples: image::ColorType) -> Option<PixelFormat> {
 pub(super) fn still_listing(format: &str, size: Shape, samples: image::ColorType) -> Listing {
     Listing {
         depth: if pixel_format(samples).is_some() { Depth::Eight } else { Depth::Sixteen },
-        color: ColorInfo { icc: None, grey: !samples.has_color(), no_alpha: !samples.has_alpha() },
+        color: ColorInfo {
+            grey: !samples.has_color(),
+            no_alpha: !samples.has_alpha(),
+            ..ColorInfo::default()
+        },
         ..Listing::new(format, size, Timeline::still())
     }
 }
 
-pub(super) fn upload_image<B: Transfer>(backend: &B, image: &DynamicImage) -> Result<B::Frames> {
+pub(super) fn upload_image<B: Pixels>(
+    backend: &B,
+    image: &DynamicImage,
+    orientation: Orientation,
+) -> Result<B::Frames> {
     let size = Shape::still(image.width(), image.height());
     match (pixel_format(image.color()), image.as_rgba16()) {
-        (Some(format), _) => upload(backend, [Raster::packed(size, format, image.as_bytes())]),
-        (None, Some(samples)) => upload(backend, [Raster::deep(size, samples)]),
-        (None, None) => upload(backend, [Raster::deep(size, &image.to_rgba16())]),
+        (Some(format), _) => {
+            upload(backend, [Raster::packed(size, format, image.as_bytes())], orientation)
+        }
+        (None, Some(samples)) => upload(backend, [Raster::deep(size, samples)], orientation),
+        (None, None) => upload(backend, [Raster::deep(size, &image.to_rgba16())], orientation),
     }
 }

@@ -2,13 +2,16 @@
 //!
 //! Opening an input reads its headers and needs no backend, so that one can be chosen for it.
 
-pub mod apng;
 mod bytes;
+mod common;
+mod file;
 pub mod gif;
 pub mod jpeg;
 mod layers;
 mod listing;
 mod memory;
+pub mod metadata;
+pub mod png;
 mod reader;
 mod seam_map;
 mod spool;
@@ -23,8 +26,10 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use crate::backend::{Backend, LzwData, Transfer};
-use crate::model::{Delay, Error, Info, Limits, Picture, Raster, Result, Selection, Watch};
+use crate::backend::{Backend, LzwData, Pixels};
+use crate::model::{
+    Conversion, Delay, Info, Limits, Orientation, Picture, Raster, Result, Selection, Watch,
+};
 use crate::stream::{Boxed, Header, Picked};
 pub(crate) use listing::Listing;
 pub(crate) use memory::Memory;
@@ -43,8 +48,8 @@ pub(crate) enum Source<'a> {
 pub(crate) enum Content<'a> {
     Gif(gif::Gif<'a>),
     Jpeg(jpeg::Photo<'a>),
-    Layers(layers::Animation<'a>),
-    Still(Bytes<'a>),
+    Layers(layers::Animation<'a>, Orientation),
+    Still(still::Still<'a>),
     Rasters(Vec<Raster<'a>>),
     Image(&'a image::DynamicImage),
 }
@@ -84,23 +89,7 @@ impl<'a> Source<'a> {
     }
 
     fn of_file(bytes: Bytes<'a>, limits: &Limits) -> Result<Self> {
-        let opened = if bytes.is_empty() {
-            return Err(Error::input("the input is empty"));
-        } else if gif::is_gif(&bytes) {
-            let (listing, gif) = gif::open(bytes, limits)?;
-            (listing, Content::Gif(gif))
-        } else if let Some((listing, photo)) = jpeg::open(&bytes)? {
-            (listing, Content::Jpeg(photo))
-        } else if let Some((listing, frames)) = webp::open(&bytes, limits)? {
-            (listing, Content::Layers(layers::Animation::WebP(bytes, frames.into())))
-        } else {
-            let still = still::open(&bytes, limits)?;
-            match apng::open(&still, &bytes, limits)? {
-                Some(listing) => (listing, Content::Layers(layers::Animation::Apng(bytes))),
-                None => (still, Content::Still(bytes)),
-            }
-        };
-        Self::checked(opened, limits)
+        Self::checked(file::open(bytes, limits)?, limits)
     }
 
     fn checked((listing, content): (Listing, Content<'a>), limits: &Limits) -> Result<Self> {
@@ -185,46 +174,64 @@ impl<'a> Selected<'a> {
             Kept::Listed(content, selection) => (content, selection),
             Kept::Video(clip) => return y4m::stream(clip, backend, header),
         };
-        let size = header.size;
         match content {
             Content::Gif(gif) => {
                 Box::new(gif::Reader::new(backend, gif, header, selection, head_start))
             }
             Content::Jpeg(photo) => Box::new(jpeg::Reader::new(backend, photo, header)),
-            Content::Layers(animation) => {
-                let mut player = layers::Player::new(animation, size);
+            Content::Layers(animation, orientation) => {
+                let mut player = layers::Player::new(animation, orientation.upright(header.size));
                 Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
                     let watch = backend.watch();
                     let pictures = watch.stage("decode", || player.pictures(wanted, watch))?;
-                    upload(&*backend, pictures.iter().map(Picture::raster))
+                    upload(&*backend, pictures.iter().map(Picture::raster), orientation)
                 }))
             }
-            Content::Still(bytes) => {
-                Box::new(Picked::new(header, selection, move |_: &[usize]| {
-                    let watch = backend.watch();
-                    let image =
-                        watch.stage("decode", || still::decode(&bytes, size, limits, watch))?;
-                    memory::upload_image(&*backend, &image)
+            Content::Still(still) => {
+                Box::new(Picked::new(header.clone(), selection, move |_: &[usize]| {
+                    still.load(&*backend, &header, limits)
                 }))
             }
             Content::Image(image) => {
                 Box::new(Picked::new(header, selection, move |_: &[usize]| {
-                    memory::upload_image(&*backend, image)
+                    memory::upload_image(&*backend, image, Orientation::default())
                 }))
             }
             Content::Rasters(rasters) => {
                 Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
-                    upload(&*backend, wanted.iter().map(|&frame| rasters[frame]))
+                    upload(
+                        &*backend,
+                        wanted.iter().map(|&frame| rasters[frame]),
+                        Orientation::default(),
+                    )
                 }))
             }
         }
     }
 }
 
-fn upload<'a, B: Transfer>(
+/// Gives the frames upright.
+fn upload<'a, B: Pixels>(
     backend: &B,
     rasters: impl IntoIterator<Item = Raster<'a>>,
+    orientation: Orientation,
 ) -> Result<B::Frames> {
-    let rasters: Vec<Raster<'a>> = rasters.into_iter().collect();
-    backend.stage("upload", || backend.upload(&rasters))
+    let rasters: Vec<Raster<'a>> =
+        rasters.into_iter().map(|raster| raster.flipped(orientation)).collect();
+    let frames = backend.stage("upload", || backend.upload(&rasters))?;
+    match orientation.transposes {
+        true => backend.stage("transpose", || backend.transpose(&frames)),
+        false => Ok(frames),
+    }
+}
+
+fn convert<B: Pixels>(
+    backend: &B,
+    frames: B::Frames,
+    how: Option<&Conversion>,
+) -> Result<B::Frames> {
+    match how {
+        Some(how) => backend.stage("color", || backend.convert_color(&frames, how)),
+        None => Ok(frames),
+    }
 }

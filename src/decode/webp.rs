@@ -1,4 +1,4 @@
-//! Animated WebP. Each frame is decoded as a still, in safe Rust.
+//! WebP's container. Each frame of an animation is decoded as a still, in safe Rust.
 
 use std::io::Cursor;
 use std::ops::Range;
@@ -9,13 +9,18 @@ use image::codecs::webp::WebPDecoder;
 use image::{DynamicImage, ImageDecoder};
 
 use super::layers::{Layer, Layers};
+use super::metadata::exif;
 use super::{Bytes, Listing};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP};
 use crate::cpu::pixel::triples;
-use crate::model::{ColorInfo, Delay, Error, ErrorKind, Limits, Rect, Result, Shape, Timeline};
+use crate::model::{
+    Delay, Error, ErrorKind, Limits, Metadata, Rect, Result, Shape, Space, Timeline,
+};
 
 /// Flags of the `VP8X` chunk.
 pub(crate) const ANIMATED: u8 = 0x02;
+pub(crate) const HAS_XMP: u8 = 0x04;
+pub(crate) const HAS_EXIF: u8 = 0x08;
 pub(crate) const HAS_ALPHA: u8 = 0x10;
 pub(crate) const HAS_PROFILE: u8 = 0x20;
 /// Flags of an `ANMF` chunk.
@@ -52,27 +57,79 @@ fn triple(bytes: &[u8], at: usize) -> u32 {
     u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], 0])
 }
 
+/// The length that a WebP claims. `None` for other kinds of file.
+pub(super) fn length(file: &[u8]) -> Option<usize> {
+    match file.as_chunks().0 {
+        [riff, length, webp, ..] if riff == b"RIFF" && webp == b"WEBP" => {
+            Some(u32::from_le_bytes(*length) as usize + 8)
+        }
+        _ => None,
+    }
+}
+
+/// A WebP's chunks, if they end where it says that they do.
+fn claimed_body(file: &[u8]) -> Option<&[u8]> {
+    let (own, rest) = file.split_at_checked(length(file)?)?;
+    own.get(12..).filter(|body| is_all_chunks(body) && !rest.starts_with(b"ANMF"))
+}
+
+/// A WebP's chunks. If its length is wrong, they go on to the end of the file.
+fn body(file: &[u8]) -> &[u8] {
+    claimed_body(file).or_else(|| length(file).map(|_| &file[12..])).unwrap_or_default()
+}
+
+pub(super) fn labels(file: &[u8]) -> (Space, Metadata) {
+    let data =
+        |name: &[u8; 4]| chunks(body(file)).find(|chunk| &chunk.0 == name).map(|chunk| chunk.1);
+    let metadata = Metadata {
+        exif: exif::without_prefix(data(b"EXIF").unwrap_or_default()).into(),
+        xmp: data(b"XMP ").unwrap_or_default().into(),
+        ..Metadata::default()
+    };
+    (Space::of_profile(data(b"ICCP").map(Vec::from)), metadata)
+}
+
+/// Whether `body` is whole chunks and nothing else. The last may lack its padding.
+fn is_all_chunks(body: &[u8]) -> bool {
+    let named =
+        chunks(body).take_while(|(name, _)| name.iter().all(|byte| (b' '..=b'~').contains(byte)));
+    named.map(|(_, data)| 8 + data.len().next_multiple_of(2)).sum::<usize>() >= body.len()
+}
+
+/// What is wrong with the lengths in a WebP, in which so many frames were found.
+pub(super) fn damage(file: &[u8], frames: usize) -> Option<String> {
+    let length = length(file)?;
+    if file.len() < length {
+        return Some(format!("the file is cut off before frame {frames}"));
+    }
+    let is_frame = |chunk: &([u8; 4], &[u8])| &chunk.0 == b"ANMF";
+    let is_whole_frame = |data: &[u8]| {
+        data.get(16..).is_some_and(|inner| {
+            is_all_chunks(inner) && !chunks(inner).any(|chunk| is_frame(&chunk))
+        })
+    };
+    if let Some(frame) =
+        chunks(body(file)).filter(is_frame).position(|(_, data)| !is_whole_frame(data))
+    {
+        return Some(format!("frame {frame} has a wrong length"));
+    }
+    // A writer on a pipe leaves the file's length at 0.
+    let is_sound = claimed_body(file).is_some() || length == 8 && is_all_chunks(body(file));
+    (!is_sound).then(|| format!("a length in the file is wrong; {frames} frames were found"))
+}
+
 /// `None` for anything but an animated WebP.
 pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Option<(Listing, Vec<WebPFrame>)>> {
-    let Some((head, body)) = bytes.split_first_chunk::<12>() else { return Ok(None) };
-    let shape = match chunks(body).next() {
-        Some((name, data))
-            if head.starts_with(b"RIFF")
-                && head.ends_with(b"WEBP")
-                && &name == b"VP8X"
-                && data.len() >= 10
-                && data[0] & ANIMATED != 0 =>
-        {
+    let shape = match chunks(body(bytes)).next() {
+        Some((name, data)) if &name == b"VP8X" && data.len() >= 10 && data[0] & ANIMATED != 0 => {
             Shape::still(triple(data, 4) + 1, triple(data, 7) + 1)
         }
         _ => return Ok(None),
     };
     let mut frames = Vec::new();
-    let mut color = ColorInfo::default();
     let mut timeline = Timeline { delays: Vec::new(), plays: 1 };
-    for (name, data) in chunks(body) {
+    for (name, data) in chunks(body(bytes)) {
         match (&name, data.len()) {
-            (b"ICCP", _) => color.icc = Some(data.to_vec()),
             (b"ANIM", 6..) => timeline.plays = u16::from_le_bytes([data[4], data[5]]).into(),
             (b"ANMF", 16..) => {
                 limits.check_input(shape.times(frames.len() + 1))?;
@@ -87,10 +144,8 @@ pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Option<(Listing, Vec
         }
     }
     limits.check_total("the input", frames.iter().map(|frame| frame.rect.area() as u64).sum())?;
-    let promised = u32::from_le_bytes([head[4], head[5], head[6], head[7]]) as usize + 8;
-    let damage = (bytes.len() < promised)
-        .then(|| format!("the file is cut off before frame {}", frames.len()));
-    Ok(Some((Listing { color, damage, ..Listing::new("webp", shape, timeline) }, frames)))
+    let damage = damage(bytes, frames.len());
+    Ok(Some((Listing { damage, ..Listing::new("webp", shape, timeline) }, frames)))
 }
 
 pub(super) fn layers(file: Bytes<'_>, frames: Arc<[WebPFrame]>) -> Layers<'_> {

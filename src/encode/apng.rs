@@ -6,34 +6,13 @@ use std::mem::ManuallyDrop;
 use png::chunk::{IDAT, acTL, fcTL, fdAT};
 
 use super::delta::{self, Placement, Rules};
-use super::spool;
-use super::still::profile;
+use super::labels::Labels;
+use super::png::{big_endian, plain_info, png_error, start};
+use super::{labels_of, spool};
 use crate::backend::Backend;
-use crate::decode::apng::chunks;
-use crate::model::{Error, ErrorKind, Picture, Result, Shape};
+use crate::decode::png::chunks;
+use crate::model::{Encoding, Picture, Result};
 use crate::stream::{Header, Output};
-
-fn png_error(error: png::EncodingError) -> Error {
-    match error {
-        png::EncodingError::IoError(error) => error.into(),
-        other => Error::caused(ErrorKind::Internal, other),
-    }
-}
-
-fn start<W: Write>(
-    out: W,
-    shape: Shape,
-    icc: Option<&[u8]>,
-    filter: png::Filter,
-) -> Result<png::Writer<W>> {
-    let mut info = png::Info::with_size(shape.width, shape.height);
-    info.color_type = png::ColorType::Rgba;
-    info.icc_profile = icc.map(Into::into);
-    let mut encoder = png::Encoder::with_info(out, info).map_err(png_error)?;
-    encoder.set_deflate_compression(png::DeflateCompression::Level(5));
-    encoder.set_filter(filter);
-    encoder.write_header().map_err(png_error)
-}
 
 /// Pictures that came from a palette compress best unfiltered, and others filtered.
 fn compress(picture: &Picture) -> Result<Vec<u8>> {
@@ -43,12 +22,17 @@ fn compress(picture: &Picture) -> Result<Vec<u8>> {
     sample.dedup();
     let filter = if sample.len() <= 257 { png::Filter::NoFilter } else { png::Filter::Adaptive };
     let mut file = Vec::new();
-    start(&mut file, picture.shape, None, filter)?
-        .write_image_data(picture.bytes())
+    let mut encoder =
+        png::Encoder::with_info(&mut file, plain_info(picture.shape)).map_err(png_error)?;
+    encoder.set_deflate_compression(png::DeflateCompression::Level(5));
+    encoder.set_filter(filter);
+    encoder
+        .write_header()
+        .and_then(|mut writer| writer.write_image_data(picture.bytes()))
         .map_err(png_error)?;
     Ok(chunks(&file)
-        .filter(|(name, _)| *name == IDAT.0)
-        .map(|(_, data)| data)
+        .filter(|chunk| chunk.name == IDAT.0)
+        .map(|chunk| chunk.data)
         .collect::<Vec<_>>()
         .concat())
 }
@@ -59,13 +43,14 @@ fn fraction(milliseconds: u64) -> u32 {
     ((milliseconds / unit).min(0xffff) << 16 | (1000 / unit)) as u32
 }
 
-fn big_endian(words: &[u32]) -> Vec<u8> {
-    words.iter().flat_map(|word| word.to_be_bytes()).collect()
-}
-
 /// Writes all that comes before the frames.
-fn start_animation<W: Write>(out: W, header: &Header, count: usize) -> Result<png::Writer<W>> {
-    let mut writer = start(out, header.size, profile(&header.color, false), png::Filter::NoFilter)?;
+fn start_animation<W: Write>(
+    out: W,
+    header: &Header,
+    labels: &Labels,
+    count: usize,
+) -> Result<png::Writer<W>> {
+    let mut writer = start(out, plain_info(header.size), labels)?;
     writer.write_chunk(acTL, &big_endian(&[count as u32, header.plays])).map_err(png_error)?;
     Ok(writer)
 }
@@ -94,28 +79,34 @@ fn write_frame<W: Write>(
 
 fn write_counted<B: Backend>(
     output: &mut Output<'_, B>,
+    labels: &Labels,
     count: usize,
     out: &mut dyn Write,
 ) -> Result<()> {
     // Dropping the writer would end the file as if it were whole. It holds no memory.
-    let mut writer = ManuallyDrop::new(start_animation(out, output.header(), count)?);
+    let mut writer = ManuallyDrop::new(start_animation(out, output.header(), labels, count)?);
     delta::for_each(output, Rules { grid: 1, holes: true }, compress, |placement, data| {
         write_frame(&mut *writer, placement, data).map_err(png_error)
     })?;
     ManuallyDrop::into_inner(writer).finish().map_err(png_error)
 }
 
-pub(super) fn write<B: Backend>(output: &mut Output<'_, B>, out: &mut dyn Write) -> Result<()> {
+pub(super) fn write<B: Backend>(
+    output: &mut Output<'_, B>,
+    encoding: &Encoding,
+    out: &mut dyn Write,
+) -> Result<()> {
     /// The chunk that a dropped writer adds.
     const END_BYTES: usize = 12;
+    let labels = &labels_of(output, encoding);
     if let Some(count) = output.header().count() {
-        return write_counted(output, count, out);
+        return write_counted(output, labels, count, out);
     }
     // The number of frames comes first in the file, so its start is written again at the end.
     let mut file = spool(output.header());
-    write_counted(output, 0, &mut file)?;
+    write_counted(output, labels, 0, &mut file)?;
     let mut head = Vec::new();
-    drop(start_animation(&mut head, output.header(), output.made().count)?);
+    drop(start_animation(&mut head, output.header(), labels, output.made().count)?);
     head.truncate(head.len() - END_BYTES);
     out.write_all(&head)?;
     file.seek(SeekFrom::Start(head.len() as u64))?;

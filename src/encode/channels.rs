@@ -18,13 +18,37 @@ pub(super) fn is_grey<T: Sample>(rgba: &[T], color: &ColorInfo) -> bool {
     color.grey && rgba.as_chunks().0.iter().all(|&[r, g, b, _]| r == g && g == b)
 }
 
-pub(super) fn keep_channels<T: Sample>(rgba: &[T], grey: bool, alpha: bool) -> Vec<T> {
+fn keep_channels<T: Sample>(rgba: &[T], grey: bool, alpha: bool) -> Vec<T> {
     let pixels = rgba.as_chunks().0.iter();
     match (grey, alpha) {
         (true, false) => pixels.map(|&[level, _, _, _]| level).collect(),
         (true, true) => pixels.flat_map(|&[level, _, _, a]| [level, a]).collect(),
         (false, false) => pixels.flat_map(|&[r, g, b, _]| [r, g, b]).collect(),
         (false, true) => rgba.to_vec(),
+    }
+}
+
+/// A picture with only the channels that its file will have.
+pub(super) struct Image {
+    pub size: Shape,
+    pub depth: Depth,
+    pub is_grey: bool,
+    pub has_alpha: bool,
+    pub bytes: Vec<u8>,
+}
+
+impl Image {
+    pub fn new<T: Sample>(rgba: &[T], size: Shape, is_grey: bool, has_alpha: bool) -> Self {
+        let depth = if size_of::<T>() == 1 { Depth::Eight } else { Depth::Sixteen };
+        let bytes = bytemuck::try_cast_vec(keep_channels(rgba, is_grey, has_alpha))
+            .unwrap_or_else(|(_, deep)| bytemuck::cast_slice(&deep).to_vec());
+        Self { size, depth, is_grey, has_alpha, bytes }
+    }
+
+    pub fn make_big_endian(&mut self) {
+        if self.depth == Depth::Sixteen {
+            self.bytes.as_chunks_mut::<2>().0.iter_mut().for_each(|sample| sample.reverse());
+        }
     }
 }
 

@@ -6,9 +6,12 @@ mod channels;
 mod delta;
 mod gif;
 mod jpeg;
+mod labels;
+mod png;
 mod seam_map;
 pub mod sheet;
 mod still;
+mod tiff;
 mod webp;
 mod y4m;
 
@@ -17,6 +20,7 @@ use std::sync::Arc;
 
 pub use atlas::Atlas;
 pub(crate) use channels::to_image;
+use labels::Labels;
 use rayon::prelude::*;
 use tempfile::SpooledTempFile;
 
@@ -39,8 +43,8 @@ pub(crate) fn write<B: Backend>(
         Format::Y4m => y4m::write(output, encoding, &mut out)?,
         Format::Rgba => write_rgba(output, &mut out)?,
         Format::WebP if !header.is_still() => webp::write(output, encoding, &mut out)?,
-        Format::Apng => apng::write(output, &mut out)?,
-        Format::Png if !header.is_still() => apng::write(output, &mut out)?,
+        Format::Apng => apng::write(output, encoding, &mut out)?,
+        Format::Png if !header.is_still() => apng::write(output, encoding, &mut out)?,
         _ => write_stills(output, encoding, &mut |_, file| Ok(out.write_all(file)?))?,
     }
     Ok(out.flush()?)
@@ -83,12 +87,16 @@ pub(crate) fn write_stills<B: Backend>(
     if encoding.format == Format::Jpeg {
         return jpeg::write_each(output, encoding, each);
     }
-    let encoder = still::Encoder::new(encoding, output.header(), watch);
+    let encoder = still::Encoder::new(encoding, labels_of(output, encoding), watch);
     output.download(|HostBatch { rows, first, .. }| {
         let encoder = encoder.clone();
         let encode = move |rows: &dyn Rows, frame: usize| encoder.frame(rows, frame);
         in_parallel(watch, &rows, encode, |frame, file| each(first + frame, &file))
     })
+}
+
+fn labels_of<B: Backend>(output: &Output<'_, B>, encoding: &Encoding) -> Labels {
+    Labels::new(output.header(), output.header().size, encoding, output.backend.watch())
 }
 
 /// Encodes a batch's frames side by side, and hands them to `write` in order.

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 
+use super::labels::Labels;
 use super::{Atlas, jpeg, still};
 use crate::backend::Backend;
 use crate::model::{Clock, Encoding, Error, Format, Limits, Picture, Result, Rows, Shape, Sheet};
@@ -48,12 +49,13 @@ pub(crate) fn write<B: Backend>(
         grid.paste(&mut picture, number, &frame, 0);
     }
 
+    let labels = Labels::new(&header, grid.size, encoding, watch);
     let file = if encoding.format == Format::Jpeg {
         let frame = backend.stage("upload", || backend.upload_picture(&picture))?;
         drop(picture);
-        jpeg::file(&*backend, &frame, encoding, &header.color)?
+        jpeg::file(&*backend, &frame, encoding, &labels)?
     } else {
-        let encoder = still::Encoder::new(encoding, &header, watch);
+        let encoder = still::Encoder::new(encoding, labels, watch);
         let encode = move || encoder.picture(picture);
         watch.stage("encode", || watch.abandonable(grid.size.pixels(), encode))?
     };

@@ -2,10 +2,11 @@
 
 use std::io::Write;
 
+use super::labels::background;
 use super::{flush_if, in_parallel};
 use crate::backend::Backend;
 use crate::cpu::pixel::{channel, over};
-use crate::model::{Clock, Delay, Encoding, Picture, Rate, Result, Rows, Shape};
+use crate::model::{Clock, ColorInfo, Delay, Encoding, Picture, Rate, Result, Rows, Shape};
 use crate::stream::{HostBatch, Output, Timing};
 
 /// Each plane's weights of red, green and blue in 65536ths, and its offset.
@@ -33,7 +34,7 @@ fn first_line(shape: Shape, Rate { frames, seconds }: Rate) -> Vec<u8> {
 
 fn convert(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
     let mut picture = rows.picture(frame);
-    let below = super::still::background(encoding);
+    let below = background(encoding, &ColorInfo::default());
     picture.pixels.iter_mut().for_each(|pixel| *pixel = over(*pixel, below));
     let mut out = b"FRAME\n".to_vec();
     for (weights, offset) in PLANES {

@@ -174,7 +174,7 @@ impl<'a> Destination<'a> for SpriteSheet<'_> {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Atlas, Shape)> {
-        let mut output = chain.open(Capacity::FRAMES)?;
+        let mut output = chain.open(Capacity { depth: Depth::Eight, ..self.1.still_capacity() })?;
         let atlas = encode::sheet::write(&mut output, self.0, &self.1, self.2)?;
         Ok((atlas, output.made()))
     }

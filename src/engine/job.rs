@@ -12,8 +12,8 @@ use super::{Engine, Input, Outcome};
 use crate::decode::Reader;
 use crate::encode::Atlas;
 use crate::model::{
-    Cancel, Decoding, Encoding, Error, ErrorKind, Frame, Info, Operation, Result, SeamMap, Sheet,
-    contain,
+    Cancel, ColorMode, Decoding, Encoding, Error, ErrorKind, Frame, Info, Operation, Result,
+    SeamMap, Sheet, contain,
 };
 
 /// Work that has not started. It runs, on the calling thread, when one of the methods that return
@@ -93,7 +93,8 @@ impl<'a, R> Job<'a, R> {
         self
     }
 
-    /// Sets what [`Self::range`], [`Self::step`] and [`Self::strict`] do, all at once.
+    /// Sets what [`Self::range`], [`Self::step`], [`Self::strict`] and [`Self::color`] do, all at
+    /// once.
     pub fn decoding(mut self, decoding: Decoding) -> Self {
         self.spec.decoding = decoding;
         self
@@ -120,6 +121,12 @@ impl<'a, R> Job<'a, R> {
     /// Fails on a damaged input, where by default a job saves what it can and warns.
     pub fn strict(mut self, strict: bool) -> Self {
         self.spec.decoding.strict = strict;
+        self
+    }
+
+    /// Says what becomes of a picture that is not sRGB.
+    pub fn color(mut self, mode: ColorMode) -> Self {
+        self.spec.decoding.color = mode;
         self
     }
 

@@ -10,8 +10,8 @@ use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::decode::{Listing, Reader, Selected, Source};
 use crate::model::{
-    Capacity, Decoding, Depth, Error, Importance, Info, Limits, Operation, Result, SeamMap,
-    Selection, Shape, Watch,
+    Capacity, ColorMode, Decoding, Error, Importance, Info, Limits, Operation, Result, SeamMap,
+    Selection, Shape, Spaces, Watch,
 };
 use crate::ops::{self, Context, Plan};
 use crate::stream::{Boxed, Header, Output};
@@ -72,6 +72,7 @@ impl<'a> Opened<'a> {
     pub fn new(origin: Origin<'a>, spec: Spec<'a>) -> Result<Self> {
         let Spec { engine, operations, decoding, mut watch, head_start } = spec;
         watch.strict = decoding.strict;
+        watch.wants_srgb = decoding.color == ColorMode::Srgb;
         let selection = decoding.selection()?;
         let rewinds = operations.iter().any(ops::reads_twice);
         let feed =
@@ -170,10 +171,13 @@ pub(super) struct Chain<'a, B: Backend> {
 
 impl<'a, B: Backend + 'a> Chain<'a, B> {
     /// Opens every stage, for a destination of that capacity.
-    pub fn open(self, capacity: Capacity) -> Result<Output<'a, B>> {
+    pub fn open(self, mut capacity: Capacity) -> Result<Output<'a, B>> {
+        if self.backend.watch().wants_srgb {
+            capacity.spaces = Spaces::Srgb;
+        }
         let count = self.operations.len();
-        let (stream, context) = self.open_first(count, capacity.depth)?;
-        let stream = ops::fit(&context, stream, capacity)?;
+        let (stream, context) = self.open_first(count, capacity)?;
+        let stream = ops::fit(&context, stream)?;
         let output = Output::new(stream, context.backend.clone(), context.limits);
         context.finish().map(|()| output)
     }
@@ -182,7 +186,7 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
     pub fn seam_map(self) -> Result<(SeamMap, Shape)> {
         let last = self.operations.last().cloned();
         let earlier = self.operations.len().saturating_sub(1);
-        let (stream, context) = self.open_first(earlier, Depth::Eight)?;
+        let (stream, context) = self.open_first(earlier, Capacity::FRAMES)?;
         ops::seam_map(&context, stream, last.as_ref())
     }
 
@@ -190,7 +194,7 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
     pub fn importance(self) -> Result<(Importance, Shape)> {
         let last = self.operations.last().cloned();
         let earlier = self.operations.len().saturating_sub(1);
-        let (stream, context) = self.open_first(earlier, Depth::Eight)?;
+        let (stream, context) = self.open_first(earlier, Capacity::FRAMES)?;
         let shape = stream.header().shape();
         Ok((ops::importance(&context, stream, last.as_ref())?, shape))
     }
@@ -198,21 +202,21 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
     /// The first frame of the result, as weights.
     pub fn weights(self) -> Result<(Importance, Shape)> {
         let count = self.operations.len();
-        let (stream, context) = self.open_first(count, Depth::Eight)?;
+        let (stream, context) = self.open_first(count, Capacity::FRAMES)?;
         let size = stream.header().size;
         Ok((ops::weights(&*context.backend, stream)?, size))
     }
 
     /// The stream after the first `count` operations.
-    fn open_first(self, count: usize, depth: Depth) -> Result<(Boxed<'a, B>, Context<B>)> {
+    fn open_first(self, count: usize, capacity: Capacity) -> Result<(Boxed<'a, B>, Context<B>)> {
         let Self { backend, source: mut stream, operations, engine } = self;
         let limits = engine.0.limits;
         if stream.header().is_live() {
             stream = ops::count_as_they_come(stream, operations.clone(), limits);
         }
-        stream = ops::limit_depth(&backend, stream, depth);
-        let mut context =
-            Context::new(backend, limits, engine.0.dinov2.clone(), stream.header().size);
+        let dinov2 = engine.0.dinov2.clone();
+        let mut context = Context::new(backend, limits, dinov2, capacity, stream.header().size);
+        stream = ops::narrow_early(&context, stream);
         for operation in &operations[..count] {
             stream = ops::open(&mut context, stream, operation)?;
         }

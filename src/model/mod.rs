@@ -9,7 +9,9 @@ mod frame;
 mod geometry;
 mod importance;
 mod limits;
+mod metadata;
 mod options;
+mod orientation;
 mod picture;
 mod raster;
 mod resize;
@@ -19,9 +21,11 @@ mod threads;
 mod time;
 mod watch;
 
-pub(crate) use capacity::Capacity;
+pub(crate) use capacity::{Capacity, Spaces};
 pub use color::Color;
-pub(crate) use color::ColorInfo;
+pub(crate) use color::{
+    Channels, Cicp, ColorInfo, Conversion, SRGB_LEVELS, Space, srgb_from_light,
+};
 pub(crate) use device::GpuSettings;
 pub use device::{Device, Lzw, MemoryStats, PoolStats};
 pub(crate) use error::contain;
@@ -32,11 +36,13 @@ pub(crate) use importance::{Extents, Face};
 pub use importance::{Importance, Subjects};
 pub use limits::Limits;
 pub(crate) use limits::within;
+pub(crate) use metadata::Metadata;
 pub use options::{
-    Area, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Format, Gravity, Length, Mask,
-    Method, Operation, Seamcarve, Sheet, Subsampling, Temporal, View,
+    Area, ColorMode, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Format, Gravity,
+    Length, Mask, Method, Operation, Seamcarve, Sheet, Subsampling, Temporal, View,
 };
 pub(crate) use options::{Marks, Protection, choices, grey_level, parsed, text_option, whole};
+pub(crate) use orientation::Orientation;
 pub(crate) use picture::{Depth, Picture, Rows};
 pub use raster::PixelFormat;
 pub(crate) use raster::Raster;

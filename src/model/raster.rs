@@ -1,6 +1,6 @@
 //! Pixels as they lie in someone else's memory.
 
-use crate::model::{Depth, Shape};
+use crate::model::{Depth, Orientation, Shape};
 
 /// The bytes of a pixel, with 8 bits a channel and straight alpha.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,11 +66,21 @@ pub(crate) struct Raster<'a> {
     /// Bytes from one row to the next.
     stride: usize,
     bytes: &'a [u8],
+    flips_x: bool,
+    flips_y: bool,
 }
 
 impl<'a> Raster<'a> {
     pub fn new(size: Shape, format: PixelFormat, stride: usize, bytes: &'a [u8]) -> Self {
-        Self { size: size.times(1), depth: Depth::Eight, format, stride, bytes }
+        Self {
+            size: size.times(1),
+            depth: Depth::Eight,
+            format,
+            stride,
+            bytes,
+            flips_x: false,
+            flips_y: false,
+        }
     }
 
     /// Rows with no padding.
@@ -85,6 +95,11 @@ impl<'a> Raster<'a> {
         Self { depth: Depth::Sixteen, ..raster }
     }
 
+    /// The same pixels, to be read with an orientation's flips.
+    pub fn flipped(self, Orientation { flips_x, flips_y, .. }: Orientation) -> Self {
+        Self { flips_x, flips_y, ..self }
+    }
+
     /// The words of one row, once it is RGBA.
     pub fn row_words(&self) -> usize {
         self.size.width as usize * self.depth.words()
@@ -92,6 +107,7 @@ impl<'a> Raster<'a> {
 
     /// A row as it is stored.
     pub fn row(&self, y: usize) -> &'a [u8] {
+        let y = if self.flips_y { self.size.height as usize - 1 - y } else { y };
         &self.bytes[y * self.stride..][..self.row_words() * self.format.bytes()]
     }
 
@@ -108,6 +124,11 @@ impl<'a> Raster<'a> {
             PixelFormat::Rgb => widen(row, out, |[r, g, b]| [r, g, b, 255]),
             PixelFormat::GrayAlpha => widen(row, out, |[grey, alpha]| [grey, grey, grey, alpha]),
             PixelFormat::Gray => widen(row, out, |[grey]| [grey, grey, grey, 255]),
+        }
+        match (self.flips_x, self.depth) {
+            (false, _) => {}
+            (true, Depth::Eight) => out.reverse(),
+            (true, Depth::Sixteen) => out.as_chunks_mut::<2>().0.reverse(),
         }
     }
 }

@@ -51,6 +51,7 @@ pub(crate) struct Watch<'a> {
     pub strict: bool,
     pub timed: bool,
     pub wants_uv: bool,
+    pub wants_srgb: bool,
     pub progress: Option<Progress<'a>>,
     pub threads: Threads,
     expected: AtomicU64,

@@ -6,10 +6,10 @@ use super::retarget;
 use super::step::{self, Step};
 use crate::backend::Backend;
 use crate::model::{
-    Composite, Gravity, Importance, Layout, Limits, Result, Shape, Shrink, Subjects, WarningKind,
-    Watch,
+    Color, Composite, Gravity, Importance, Layout, Limits, Result, Shape, Shrink, Subjects,
+    WarningKind, Watch,
 };
-use crate::stream::Boxed;
+use crate::stream::{Boxed, Header};
 
 /// Where the frames land, checked against the limits.
 pub(super) fn layout(options: &Composite, input: Shape, limits: &Limits) -> Result<Layout> {
@@ -53,10 +53,21 @@ pub(super) fn open<'a, B: Backend + 'a>(
     }
     let resampling = layout.after(shrink).resampling(shape, options.filter, options.edge);
     let resample = resampling.map(Step::Resample);
-    let flatten = options.background.map(Step::Flatten);
+    let flatten =
+        options.background.into_iter().flat_map(|color| lay_on(context, input.header(), color));
     let steps: Vec<Step<B>> = resample.into_iter().chain(flatten).collect();
     context.trace(input.header().size, shrink, &steps)?;
     Ok(step::follow(&context.backend, input, steps))
+}
+
+/// The steps that lay frames on a colour. The two meet in the frames' own colour space if that has
+/// the colour and the output will keep it, and otherwise in sRGB.
+fn lay_on<B: Backend>(context: &Context<B>, input: &Header, color: Color) -> Vec<Step<B>> {
+    let is_kept = context.capacity.holds(&input.color, input.is_still());
+    match input.color.space.adopt(color).filter(|_| is_kept) {
+        Some(adopted) => vec![Step::Flatten(adopted)],
+        None => vec![Step::to_srgb(&*context.backend, input), Step::Flatten(color)],
+    }
 }
 
 /// What smart gravity goes by.

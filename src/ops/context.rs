@@ -7,21 +7,29 @@ use super::importance::Dinov2;
 use super::step::Step;
 use super::uv::Uv;
 use crate::backend::Backend;
-use crate::model::{Error, Limits, Result, Shape, Shrink};
+use crate::model::{Capacity, Error, Limits, Result, Shape, Shrink};
 
 pub(crate) struct Context<B: Backend> {
     pub backend: Rc<B>,
     pub limits: Limits,
     pub dinov2: Arc<Dinov2>,
+    /// Of the job's destination.
+    pub capacity: Capacity,
     /// If the job wants a UV map.
     uv: Option<Uv<B>>,
 }
 
 impl<B: Backend> Context<B> {
     /// For a job whose input has the size `source`.
-    pub fn new(backend: Rc<B>, limits: Limits, dinov2: Arc<Dinov2>, source: Shape) -> Self {
+    pub fn new(
+        backend: Rc<B>,
+        limits: Limits,
+        dinov2: Arc<Dinov2>,
+        capacity: Capacity,
+        source: Shape,
+    ) -> Self {
         let uv = backend.watch().wants_uv.then(|| Uv::new(source));
-        Self { backend, limits, dinov2, uv }
+        Self { backend, limits, dinov2, capacity, uv }
     }
 
     /// Notes that an operation takes every frame through `steps`. The frames have `size`, and their

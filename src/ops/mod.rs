@@ -3,6 +3,7 @@
 mod carve;
 mod composite;
 mod context;
+mod fit;
 mod importance;
 mod pace;
 mod plan;
@@ -11,16 +12,14 @@ mod step;
 mod uv;
 mod widths;
 
-use std::rc::Rc;
-
 use crate::backend::Backend;
 use crate::model::{
-    Capacity, Composite, Depth, Error, Gravity, Importance, Method, Operation, Result, SeamMap,
-    Shape,
+    Composite, Error, Gravity, Importance, Method, Operation, Result, SeamMap, Shape,
 };
 use crate::stream::Boxed;
 
 pub(crate) use context::Context;
+pub(crate) use fit::{fit, narrow_early};
 pub(crate) use importance::{Dinov2, weights};
 pub(crate) use plan::{Plan, count_as_they_come};
 pub(crate) use widths::{furthest, share_one_search};
@@ -78,29 +77,5 @@ pub(crate) fn importance<'a, B: Backend + 'a>(
         Some(Operation::Composite(options)) => composite::importance(context, input, options),
         Some(Operation::Seamcarve(options)) => carve::importance(context, input, options),
         None => composite::importance(context, input, &Composite::new()),
-    }
-}
-
-/// Puts the stages after `input` that fit its frames to a destination.
-pub(crate) fn fit<'a, B: Backend + 'a>(
-    context: &Context<B>,
-    input: Boxed<'a, B>,
-    capacity: Capacity,
-) -> Result<Boxed<'a, B>> {
-    match capacity.pace {
-        Some(pace) => pace::open(&context.backend, input, pace, context.limits),
-        None => Ok(input),
-    }
-}
-
-/// `input` with no more bits a channel than `depth`.
-pub(crate) fn limit_depth<'a, B: Backend + 'a>(
-    backend: &Rc<B>,
-    input: Boxed<'a, B>,
-    depth: Depth,
-) -> Boxed<'a, B> {
-    match (input.header().depth, depth) {
-        (Depth::Sixteen, Depth::Eight) => step::follow(backend, input, vec![step::Step::Narrow]),
-        _ => input,
     }
 }

@@ -4,12 +4,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::backend::{Backend, Transfer};
-use crate::model::{Color, Depth, Resampling, Result, Shape};
+use crate::model::{Color, Conversion, Depth, Resampling, Result, Shape};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 pub(super) enum Step<B: Backend> {
     Resample(Arc<Resampling>),
     Flatten(Color),
+    /// Converts to sRGB, if the samples are not that already.
+    ToSrgb(Option<Conversion>),
     Transpose,
     /// Rounds to 8 bits a channel.
     Narrow,
@@ -21,10 +23,19 @@ pub(super) enum Step<B: Backend> {
 }
 
 impl<B: Backend> Step<B> {
+    /// For frames that `input` describes.
+    pub fn to_srgb(backend: &B, input: &Header) -> Self {
+        Self::ToSrgb(Conversion::or_warn(&input.color.space, input.depth, backend.watch()))
+    }
+
     pub fn apply(&self, backend: &B, frames: &B::Frames) -> Result<B::Frames> {
         match self {
             Self::Resample(how) => backend.stage("resize", || backend.resample(frames, how)),
             Self::Flatten(color) => backend.stage("flatten", || backend.flatten(frames, *color)),
+            Self::ToSrgb(Some(how)) => {
+                backend.stage("color", || backend.convert_color(frames, how))
+            }
+            Self::ToSrgb(None) => Ok(frames.clone()),
             Self::Transpose => backend.stage("transpose", || backend.transpose(frames)),
             Self::Narrow => backend.stage("narrow", || backend.narrow(frames)),
             Self::Seams { map, count, insert } => {
@@ -41,7 +52,7 @@ impl<B: Backend> Step<B> {
     pub fn output(&self, size: Shape) -> Shape {
         match self {
             Self::Resample(how) => how.output(size),
-            Self::Flatten(_) | Self::Narrow => size,
+            Self::Flatten(_) | Self::ToSrgb(_) | Self::Narrow => size,
             Self::Transpose => size.transposed(),
             Self::Seams { count, insert: true, .. } => size.sized(size.width + count, size.height),
             Self::Seams { count, .. } => size.sized(size.width - count, size.height),
@@ -61,6 +72,9 @@ pub(super) fn header_after<B: Backend>(input: &Header, steps: &[Step<B>]) -> Hea
     let mut header = input.resized(size, steps.iter().any(Step::blends));
     if steps.iter().any(|step| matches!(step, Step::Narrow)) {
         header.depth = Depth::Eight;
+    }
+    if steps.iter().any(|step| matches!(step, Step::ToSrgb(_))) {
+        header.color = Arc::new(input.color.in_srgb());
     }
     header
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{ColorInfo, Delay, Depth, Rate, Shape, Timeline};
+use crate::model::{ColorInfo, Delay, Depth, Metadata, Rate, Shape, Timeline};
 
 /// No batch has more frames than this.
 pub(crate) const MOST_BATCH_FRAMES: usize = 512;
@@ -36,6 +36,7 @@ pub(crate) struct Header {
     pub size: Shape,
     pub depth: Depth,
     pub color: Arc<ColorInfo>,
+    pub metadata: Arc<Metadata>,
     pub timing: Timing,
     /// 0 is forever.
     pub plays: u32,
@@ -53,6 +54,7 @@ impl Header {
             size: size.times(1),
             depth: Depth::Eight,
             color: Arc::default(),
+            metadata: Arc::default(),
             timing,
             plays,
             blended: false,

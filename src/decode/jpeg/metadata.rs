@@ -1,11 +1,16 @@
-//! What a JPEG's header says besides its picture: which way is up, and its colour profile.
+//! What a JPEG's header says besides its picture: its metadata and its colour profile.
 
-use image::metadata::Orientation as Exif;
+use crate::decode::metadata::{exif, iptc};
+use crate::model::Metadata;
 
-use crate::backend::Orientation;
+pub(crate) const APP1: u8 = 0xe1;
+pub(crate) const APP2: u8 = 0xe2;
+pub(crate) const APP13: u8 = 0xed;
+pub(crate) const START_OF_SCAN: u8 = 0xda;
 
-const APP1: u8 = 0xe1;
-const APP2: u8 = 0xe2;
+pub(crate) const PROFILE_PREFIX: &[u8] = b"ICC_PROFILE\0";
+pub(crate) const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
+const MORE_XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
 
 /// The marker and the contents of each segment. Like libjpeg, it passes over stray bytes.
 fn segments(mut header: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
@@ -20,37 +25,43 @@ fn segments(mut header: &[u8]) -> impl Iterator<Item = (u8, &[u8])> {
     })
 }
 
+/// All that comes before the first scan's data, or the whole file if there is no scan.
+pub(crate) fn header(file: &[u8]) -> &[u8] {
+    let scan = segments(file).find(|&(marker, _)| marker == START_OF_SCAN);
+    scan.map_or(file, |(_, fields)| {
+        &file[..fields.as_ptr_range().end.addr() - file.as_ptr().addr()]
+    })
+}
+
 /// What follows `name` in each segment with this marker that begins with it.
 fn named<'a>(header: &'a [u8], marker: u8, name: &[u8]) -> impl Iterator<Item = &'a [u8]> {
     let marked = segments(header).filter(move |&(found, _)| found == marker);
     marked.filter_map(move |(_, contents)| contents.strip_prefix(name))
 }
 
-pub(super) fn orientation(header: &[u8]) -> Orientation {
-    let exif = named(header, APP1, b"Exif\0\0").find_map(Exif::from_exif_chunk);
-    let number = exif.map_or(1, Exif::to_exif);
-    Orientation {
-        flips_x: matches!(number, 2 | 3 | 7 | 8),
-        flips_y: matches!(number, 3 | 4 | 6 | 7),
-        transposes: number >= 5,
+pub(crate) fn metadata(header: &[u8]) -> Metadata {
+    let first = |name: &[u8]| named(header, APP1, name).next();
+    let resources = named(header, APP13, iptc::JPEG_PREFIX).collect::<Vec<_>>().concat();
+    Metadata {
+        exif: first(exif::PREFIX).map(exif::without_prefix).unwrap_or_default().into(),
+        xmp: first(XMP_PREFIX).unwrap_or_default().into(),
+        iptc: iptc::among_resources(&resources).unwrap_or_default().into(),
+        left_behind: first(MORE_XMP_PREFIX).map(|_| "extended XMP").into_iter().collect(),
     }
 }
 
-pub(super) enum Profile {
-    Absent,
-    Whole(Vec<u8>),
-    /// Some of its parts are missing, or there twice.
-    Broken,
-}
-
-pub(super) fn profile(header: &[u8]) -> Profile {
+/// It is empty, and so broken, if some of its parts are missing or there twice.
+pub(crate) fn profile(header: &[u8]) -> Option<Vec<u8>> {
     // Each part begins with its number, counted from 1, and the number of parts.
-    let mut parts: Vec<&[u8]> = named(header, APP2, b"ICC_PROFILE\0").take(256).collect();
+    let mut parts: Vec<&[u8]> = named(header, APP2, PROFILE_PREFIX).take(255).collect();
     parts.sort_by_key(|part| part.first());
-    let Ok(count @ 1..) = u8::try_from(parts.len()) else {
-        return if parts.is_empty() { Profile::Absent } else { Profile::Broken };
-    };
+    let count = parts.len() as u8;
     let contents = parts.iter().zip(1..=count).map(|(part, at)| part.strip_prefix(&[at, count]));
     let contents: Option<Vec<&[u8]>> = contents.collect();
-    contents.map_or(Profile::Broken, |contents| Profile::Whole(contents.concat()))
+    (count > 0).then(|| contents.unwrap_or_default().concat())
+}
+
+/// Whether more pictures follow that belong to this one, such as a preview or a gain map.
+pub(crate) fn has_companions(header: &[u8]) -> bool {
+    named(header, APP2, b"MPF\0").next().is_some()
 }

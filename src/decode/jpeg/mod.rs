@@ -1,29 +1,34 @@
 //! JPEG files. The host reads the header, and the backend decodes the picture.
 
-mod metadata;
+pub mod metadata;
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::memory::still_listing;
+use super::metadata::exif;
 use super::{Bytes, Listing};
-use crate::backend::{Jpeg, JpegReading, Orientation};
+use crate::backend::{Jpeg, JpegReading, Pixels};
 use crate::cpu::libjpeg::{Colours, Decoder};
-use crate::model::{Error, Result, Shape, Shrink, Watch};
+use crate::model::{Conversion, Depth, Error, Orientation, Result, Shape, Shrink, Space, Watch};
 use crate::stream::{Batch, Header, Stream};
-use metadata::Profile;
+
+pub(super) const SIGNATURE: &[u8] = b"\xff\xd8\xff";
 
 #[derive(Clone)]
 pub(crate) struct Photo<'a> {
     file: Bytes<'a>,
     orientation: Orientation,
     stored: Shape,
+    /// The profile of a CMYK picture.
+    inks: Option<Arc<Space>>,
     pub is_baseline: bool,
     pub is_cmyk: bool,
 }
 
 /// `None` for other kinds of file, and for a JPEG that is too long on a side for libjpeg.
 pub(super) fn open<'a>(file: &Bytes<'a>) -> Result<Option<(Listing, Photo<'a>)>> {
-    if !file.starts_with(b"\xff\xd8\xff") {
+    if !file.starts_with(SIGNATURE) {
         return Ok(None);
     }
     let header = Decoder::open(file, 1, &Watch::default())?.map(|decoder| decoder.header());
@@ -33,19 +38,21 @@ pub(super) fn open<'a>(file: &Bytes<'a>) -> Result<Option<(Listing, Photo<'a>)>>
         Colours::YCbCr | Colours::Rgb | Colours::Cmyk => image::ColorType::Rgb8,
         Colours::Unknown => return Err(Error::input("a JPEG must have 1, 3 or 4 components")),
     };
-    let orientation = metadata::orientation(&file[..header.bytes]);
-    let mut listing = still_listing("jpeg", orientation.upright(header.size()), samples);
-    match metadata::profile(&file[..header.bytes]) {
-        Profile::Absent => {}
-        Profile::Whole(profile) => listing.color.icc = Some(profile),
-        Profile::Broken => listing.damage = Some("the colour profile is not whole".into()),
-    }
+    let metadata = metadata::metadata(&file[..header.bytes]);
+    let orientation = exif::orientation(&metadata.exif);
+    let size = orientation.upright(header.size());
+    let mut listing = Listing { metadata, ..still_listing("jpeg", size, samples) };
+    let mut profile = metadata::profile(&file[..header.bytes]);
+    let is_cmyk = header.colours == Colours::Cmyk;
+    let inks = listing.inks(profile.take_if(|_| is_cmyk));
+    listing.set_space(Space::of_profile(profile));
     let photo = Photo {
         file: file.clone(),
         orientation,
         stored: header.size(),
+        inks,
         is_baseline: header.is_baseline(),
-        is_cmyk: header.colours == Colours::Cmyk,
+        is_cmyk,
     };
     Ok(Some((listing, photo)))
 }
@@ -83,7 +90,7 @@ impl<'a, B> Reader<'a, B> {
     }
 }
 
-impl<B: JpegReading> Stream<B> for Reader<'_, B> {
+impl<B: JpegReading + Pixels> Stream<B> for Reader<'_, B> {
     fn header(&self) -> &Header {
         &self.header
     }
@@ -100,9 +107,18 @@ impl<B: JpegReading> Stream<B> for Reader<'_, B> {
         if std::mem::replace(&mut self.is_read, true) {
             return Ok(None);
         }
-        let Photo { file, orientation, .. } = &self.photo;
-        let jpeg = Jpeg { file, orientation: *orientation, shrink: self.shrink };
-        let frames = self.backend.stage("decode", || self.backend.decode_jpeg(&jpeg))?;
+        let backend = &*self.backend;
+        let Photo { file, orientation, inks, .. } = &self.photo;
+        let inks =
+            inks.as_ref().and_then(|inks| Conversion::or_warn(inks, Depth::Eight, backend.watch()));
+        let jpeg = Jpeg {
+            file,
+            orientation: *orientation,
+            shrink: self.shrink,
+            keeps_inks: inks.is_some(),
+        };
+        let frames = backend.stage("decode", || backend.decode_jpeg(&jpeg))?;
+        let frames = super::convert(backend, frames, inks.as_ref())?;
         Ok(Some(Batch { frames, delays: self.header.delays(0..1) }))
     }
 

@@ -70,7 +70,7 @@ impl<'a> Clip<'a> {
         };
         let mut header = Header::new(tags.format.size(), timing, plays);
         let grey = tags.format.chroma_bytes() == 0;
-        header.color = Arc::new(ColorInfo { icc: None, grey, no_alpha: true });
+        header.color = Arc::new(ColorInfo { grey, no_alpha: true, ..ColorInfo::default() });
         Ok((header, clip))
     }
 

@@ -2,17 +2,18 @@
 
 use super::tables::Tables;
 use crate::backend::{Bits, HuffmanCodes, ZIGZAG};
-use crate::model::{Shape, Subsampling, WarningKind, Watch};
+use crate::decode::jpeg::metadata::{APP1, APP2, APP13, PROFILE_PREFIX, START_OF_SCAN, XMP_PREFIX};
+use crate::decode::metadata::{exif, iptc};
+use crate::encode::labels::{Labels, warn_of_loss};
+use crate::model::{Shape, Subsampling, Watch};
 
 const START_OF_FRAME: u8 = 0xc0;
 const HUFFMAN_TABLE: u8 = 0xc4;
-const START_OF_SCAN: u8 = 0xda;
 const QUANTISERS: u8 = 0xdb;
 const APP0: u8 = 0xe0;
-const APP2: u8 = 0xe2;
 
-/// A segment holds this much of a colour profile.
-const PROFILE_PART_BYTES: usize = 65_519;
+/// The most that a segment holds.
+const SEGMENT_BYTES: usize = 65_533;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Samples {
@@ -52,7 +53,7 @@ impl File {
         size: Shape,
         samples: Samples,
         tables: &[Tables; 2],
-        profile: Option<&[u8]>,
+        labels: &Labels,
         watch: &Watch<'_>,
     ) -> Self {
         let components = samples.components();
@@ -61,7 +62,8 @@ impl File {
         let mut file = Self { bytes: vec![0xff, 0xd8], pending: 0, pending_count: 0 };
         // Version 1.1, square pixels, and no thumbnail.
         file.segment(APP0, &[b"JFIF\0", &[1, 1, 0, 0, 1, 0, 1, 0, 0]]);
-        file.profile(profile.unwrap_or_default(), watch);
+        file.metadata(labels, watch);
+        file.profile(labels.profile(), watch);
         for (number, tables) in (0..).zip(tables) {
             let steps = ZIGZAG.map(|place| tables.quantisers[usize::from(place)]);
             file.segment(QUANTISERS, &[&[number], &steps]);
@@ -86,14 +88,31 @@ impl File {
         parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
     }
 
+    fn metadata(&mut self, labels: &Labels, watch: &Watch<'_>) {
+        let kinds =
+            [("EXIF", exif::PREFIX, &labels.exif_bytes()), ("XMP", XMP_PREFIX, &labels.xmp)];
+        for (name, prefix, bytes) in kinds.into_iter().filter(|(.., bytes)| !bytes.is_empty()) {
+            if prefix.len() + bytes.len() <= SEGMENT_BYTES {
+                self.segment(APP1, &[prefix, bytes]);
+            } else {
+                warn_of_loss(&format!("{name}, which is too large for a JPEG,"), watch);
+            }
+        }
+        if !labels.iptc.is_empty() {
+            let resource = iptc::as_resource(&labels.iptc);
+            for part in resource.chunks(SEGMENT_BYTES - iptc::JPEG_PREFIX.len()) {
+                self.segment(APP13, &[iptc::JPEG_PREFIX, part]);
+            }
+        }
+    }
+
     fn profile(&mut self, profile: &[u8], watch: &Watch<'_>) {
-        let parts = profile.chunks(PROFILE_PART_BYTES);
+        let parts = profile.chunks(SEGMENT_BYTES - PROFILE_PREFIX.len() - 2);
         let Ok(count) = u8::try_from(parts.len()) else {
-            let message = "the colour profile is too large for a JPEG, so it is left out";
-            return watch.warn(WarningKind::Ignored, message.into());
+            return warn_of_loss("colour profile, which is too large for a JPEG,", watch);
         };
         for (number, part) in (1..=count).zip(parts) {
-            self.segment(APP2, &[b"ICC_PROFILE\0", &[number, count], part]);
+            self.segment(APP2, &[PROFILE_PREFIX, &[number, count], part]);
         }
     }
 

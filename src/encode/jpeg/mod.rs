@@ -3,10 +3,11 @@
 mod file;
 mod tables;
 
-use super::still;
+use super::labels::{Labels, background};
+use super::labels_of;
 use crate::backend::params::JpegWriteFormat;
 use crate::backend::{Backend, Frames};
-use crate::model::{ColorInfo, Encoding, Result, Subsampling};
+use crate::model::{Encoding, Result, Subsampling};
 use crate::stream::{Batch, Output};
 use file::{File, Samples};
 use tables::Tables;
@@ -22,11 +23,11 @@ pub(super) fn write_each<B: Backend>(
     each: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let backend = output.backend.clone();
-    let color = output.header().color.clone();
+    let labels = labels_of(output, encoding);
     let mut number = 0;
     while let Some(Batch { frames, .. }) = output.next(None)? {
         for at in 0..frames.shape().count {
-            let file = file(&*backend, &frames.slice(at..at + 1), encoding, &color)?;
+            let file = file(&*backend, &frames.slice(at..at + 1), encoding, &labels)?;
             backend.watch().stage("write", || each(number, &file))?;
             number += 1;
         }
@@ -39,7 +40,7 @@ pub(super) fn file<B: Backend>(
     backend: &B,
     frame: &B::Frames,
     encoding: &Encoding,
-    color: &ColorInfo,
+    labels: &Labels,
 ) -> Result<Vec<u8>> {
     let quality = encoding.quality.unwrap_or(USUAL_QUALITY);
     let usual =
@@ -49,15 +50,14 @@ pub(super) fn file<B: Backend>(
         let format = JpegWriteFormat {
             tables: tables.each_ref().map(Tables::for_backend),
             mcu_blocks: samples.mcu_blocks(),
-            background: still::background(encoding),
+            background: background(encoding, &labels.color),
         };
-        let profile = still::profile(color, samples == Samples::Grey);
-        let mut file = File::start(frame.shape(), samples, &tables, profile, backend.watch());
+        let mut file = File::start(frame.shape(), samples, &tables, labels, backend.watch());
         let loses_colour = backend.encode_jpeg(frame, &format, &mut |bits| file.add(bits))?;
         Ok((file.finish(), loses_colour))
     };
     backend.stage("encode", || {
-        if color.grey
+        if labels.color.may_be_grey()
             && let (file, false) = write(Samples::Grey)?
         {
             return Ok(file);

@@ -7,14 +7,14 @@ mod codec;
 use std::io::{self, Seek, Write};
 
 use super::delta::{self, Placement, Rules};
-use super::spool;
-use super::still::profile;
+use super::labels::Labels;
+use super::{labels_of, spool};
 use crate::backend::Backend;
 use crate::cpu::pixel::{OPAQUE, triples};
-use crate::decode::webp::{ANIMATED, HAS_ALPHA, HAS_PROFILE, REPLACES, chunk, chunks, header};
-use crate::model::{
-    ColorInfo, Encoding, Error, Format, Picture, Result, Shape, WarningKind, Watch,
+use crate::decode::webp::{
+    ANIMATED, HAS_ALPHA, HAS_EXIF, HAS_PROFILE, HAS_XMP, REPLACES, chunk, chunks, header,
 };
+use crate::model::{Encoding, Error, Format, Picture, Result, Shape, WarningKind, Watch};
 use crate::stream::Output;
 
 /// Warns if the encoding asks for a WebP that this build cannot write.
@@ -33,23 +33,28 @@ fn compress(picture: &Picture, quality: Option<u8>) -> Result<Vec<u8>> {
     Ok(picture_chunks.flat_map(|(name, data)| chunk(&name, data)).collect())
 }
 
-fn preamble(shape: Shape, flags: u8, color: &ColorInfo) -> Vec<u8> {
-    let icc = profile(color, false);
-    let flags = flags | icc.map_or(0, |_| HAS_PROFILE);
+/// What comes before the pictures, and what comes after.
+fn surroundings(size: Shape, mut flags: u8, labels: &Labels) -> [Vec<u8>; 2] {
+    let mut optional = |name: &[u8; 4], flag: u8, data: &[u8]| {
+        if data.is_empty() {
+            return Vec::new();
+        }
+        flags |= flag;
+        chunk(name, data)
+    };
+    let profile = optional(b"ICCP", HAS_PROFILE, labels.profile());
+    let exif = optional(b"EXIF", HAS_EXIF, &labels.exif_bytes());
+    let xmp = optional(b"XMP ", HAS_XMP, &labels.xmp);
     [
-        &b"WEBP"[..],
-        &header(flags, shape.width, shape.height),
-        &icc.map(|icc| chunk(b"ICCP", icc)).unwrap_or_default(),
+        [b"WEBP".to_vec(), header(flags, size.width, size.height), profile].concat(),
+        [exif, xmp].concat(),
     ]
-    .concat()
 }
 
-pub(super) fn still(picture: &Picture, encoding: &Encoding, color: &ColorInfo) -> Result<Vec<u8>> {
+pub(super) fn still(picture: &Picture, encoding: &Encoding, labels: &Labels) -> Result<Vec<u8>> {
     let flags = if picture.pixels.iter().all(|&pixel| pixel >= OPAQUE) { 0 } else { HAS_ALPHA };
-    Ok(chunk(
-        b"RIFF",
-        &[preamble(picture.shape, flags, color), compress(picture, encoding.quality)?].concat(),
-    ))
+    let [before, after] = surroundings(picture.shape, flags, labels);
+    Ok(chunk(b"RIFF", &[before, compress(picture, encoding.quality)?, after].concat()))
 }
 
 pub(super) fn write<B: Backend>(
@@ -60,7 +65,9 @@ pub(super) fn write<B: Backend>(
     // The file's length comes first, so the rest waits.
     let header = output.header();
     let mut body = spool(header);
-    body.write_all(&preamble(header.size, ANIMATED | HAS_ALPHA, &header.color))?;
+    let [before, after] =
+        surroundings(header.size, ANIMATED | HAS_ALPHA, &labels_of(output, encoding));
+    body.write_all(&before)?;
     let plays = u16::try_from(header.plays).unwrap_or(u16::MAX);
     body.write_all(&chunk(b"ANIM", &[&[0; 4][..], &plays.to_le_bytes()].concat()))?;
 
@@ -75,6 +82,7 @@ pub(super) fn write<B: Backend>(
         Ok(body.write_all(&chunk(b"ANMF", &[fields, data].concat()))?)
     };
     delta::for_each(output, rules, move |picture| compress(picture, quality), write_frame)?;
+    body.write_all(&after)?;
 
     let length = u32::try_from(body.stream_position()?)
         .map_err(|_| Error::options("the output is over WebP's 4 GiB"))?;

@@ -7,14 +7,29 @@ use std::str::FromStr;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Error, Result, Selection, text_option};
+use crate::model::{Error, Result, Selection, choices, text_option};
 
-/// Which of the input's frames a job keeps, and how it takes damage. This is
-/// [`Job::range`](crate::Job::range), [`step`](crate::Job::step) and
-/// [`strict`](crate::Job::strict) as data, for [`Job::decoding`](crate::Job::decoding).
+choices! {
+    /// What becomes of a picture whose file says that it is not sRGB.
+    #[derive(Default)]
+    ColorMode {
+        /// Its samples and its profile are kept, unless the output's format has no room for the
+        /// profile. Bare frames keep their samples.
+        #[default]
+        Keep = "keep",
+        /// It is converted to sRGB and has no profile, for the web and for tensors.
+        Srgb = "srgb",
+    }
+}
+
+/// Which of the input's frames a job keeps, and how it takes damage and colour. This is
+/// [`Job::range`](crate::Job::range), [`step`](crate::Job::step), [`strict`](crate::Job::strict)
+/// and [`color`](crate::Job::color) as data, for [`Job::decoding`](crate::Job::decoding).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(description = "Which of the input's frames a job keeps, and how it takes damage")]
+#[schemars(
+    description = "Which of the input's frames a job keeps, and how it takes damage and colour"
+)]
 pub struct Decoding {
     /// Keep frames A up to but not including B, counted from 0
     frames: Option<FrameRange>,
@@ -25,11 +40,13 @@ pub struct Decoding {
     pub(crate) step: usize,
     /// Fail on a damaged input, and do not save what can be saved
     pub(crate) strict: bool,
+    /// Keep a colour profile where the output can carry it, or always convert to sRGB
+    pub(crate) color: ColorMode,
 }
 
 impl Default for Decoding {
     fn default() -> Self {
-        Self { frames: None, frame: None, step: 1, strict: false }
+        Self { frames: None, frame: None, step: 1, strict: false, color: ColorMode::Keep }
     }
 }
 

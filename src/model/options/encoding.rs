@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::FrameRate;
-use crate::model::{Capacity, Color, Depth, Error, Pace, Result, Shape, choices};
+use crate::model::{Capacity, Color, Depth, Error, Pace, Result, Shape, Spaces, choices};
 
 choices! {
     /// A kind of output. It parses from its usual file extensions.
@@ -105,6 +105,10 @@ pub struct Encoding {
     #[schemars(with = "Option<f64>", extend("type" = ["number", "string", "null"]))]
     #[schemars(extend("x-form" = "N|N/D", "x-formats" = ["y4m"]))]
     pub(crate) fps: Option<FrameRate>,
+    /// Carry EXIF, XMP and IPTC over, location included
+    #[serde(default)]
+    #[schemars(extend("x-formats" = ["jpeg", "png", "apng", "webp", "tiff"]))]
+    pub(crate) keep_metadata: bool,
 }
 
 impl From<Format> for Encoding {
@@ -124,6 +128,7 @@ impl Encoding {
             no_dither: false,
             background: None,
             fps: None,
+            keep_metadata: false,
         }
     }
 
@@ -163,6 +168,12 @@ impl Encoding {
         Self { fps: Some(FrameRate(frame_rate)), ..self }
     }
 
+    /// JPEG, PNG, WebP and TIFF: whether to carry the input's EXIF, XMP and IPTC over, location
+    /// included. The orientation is reset, and the thumbnail left out. Default: no.
+    pub fn keep_metadata(self, keep_metadata: bool) -> Self {
+        Self { keep_metadata, ..self }
+    }
+
     /// What one file holds of an animation.
     pub(crate) fn capacity(&self) -> Capacity {
         let pace = |milliseconds: u64, most_ticks: u64| {
@@ -180,8 +191,19 @@ impl Encoding {
 
     /// What a file holds of one picture.
     pub(crate) fn still_capacity(&self) -> Capacity {
-        let is_deep = matches!(self.format, Format::Png | Format::Tiff);
-        Capacity { depth: if is_deep { Depth::Sixteen } else { Depth::Eight }, pace: None }
+        let named =
+            |has_chunks: bool, has_grey_stills: bool| Spaces::Named { has_chunks, has_grey_stills };
+        let (depth, spaces) = match self.format {
+            Format::Png => (Depth::Sixteen, named(true, true)),
+            Format::Apng => (Depth::Eight, named(true, false)),
+            Format::Tiff => (Depth::Sixteen, named(false, true)),
+            Format::Jpeg => (Depth::Eight, named(false, true)),
+            Format::WebP => (Depth::Eight, named(false, false)),
+            Format::Gif | Format::Bmp | Format::Y4m => (Depth::Eight, Spaces::Srgb),
+            Format::Rgba => (Depth::Eight, Spaces::Any),
+        };
+        let background = self.background.filter(|_| self.format == Format::Jpeg);
+        Capacity { depth, spaces, background, pace: None }
     }
 
     /// Refuses settings, or a number of frames, that make no file. `None` is several.

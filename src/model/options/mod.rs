@@ -11,7 +11,7 @@ mod text;
 mod values;
 
 pub use composite::{Composite, Edge, Filter, Fit, Gravity};
-pub use decoding::Decoding;
+pub use decoding::{ColorMode, Decoding};
 pub use encoding::{Encoding, Format, Subsampling};
 pub use mask::Mask;
 pub(crate) use mask::{Marks, Protection, grey_level};

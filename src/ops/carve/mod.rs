@@ -22,8 +22,8 @@ use super::importance::Surveyor;
 use super::step::{self, Step};
 use crate::backend::{Backend, Frames};
 use crate::model::{
-    Depth, Error, Importance, Limits, Method, Result, SeamMap, Seamcarve, Shape, Subjects,
-    Timeline, View, WarningKind,
+    Error, Importance, Limits, Method, Result, SeamMap, Seamcarve, Shape, Subjects, Timeline, View,
+    WarningKind,
 };
 use crate::stream::{Boxed, Header, Stream, still};
 
@@ -118,7 +118,7 @@ pub(super) fn importance<'a, B: Backend + 'a>(
         .importance_of_all(&mut *input)
 }
 
-/// The stream of a view. It has 8 bits a channel, whatever the input has.
+/// The stream of a view. It is sRGB with 8 bits a channel, whatever the input is.
 fn show<'a, B: Backend + 'a>(
     backend: &Rc<B>,
     view: View,
@@ -128,14 +128,14 @@ fn show<'a, B: Backend + 'a>(
     options: &Seamcarve,
     limits: &Limits,
 ) -> Result<Boxed<'a, B>> {
-    let mut header = input.clone();
-    header.depth = Depth::Eight;
+    let plain = [Step::to_srgb(&**backend, input), Step::Narrow];
+    let header = step::header_after(input, &plain);
     let steps = || {
         let (mut carver, route) =
             Carver::start(&**backend, options, subject, input.shape(), limits)?;
         carver.follow(&route).map(|()| carver.steps)
     };
-    let first = || backend.narrow(&subject.first.frames);
+    let first = || Step::apply_all(&plain, &**backend, subject.first.frames.clone());
     let picture = match view {
         View::Energy => {
             let picture = backend.narrow(&subject.picture)?;
@@ -153,7 +153,7 @@ fn show<'a, B: Backend + 'a>(
         View::Seams => views::seams(&**backend, first()?, &steps()?)?,
         View::Carving if subject.shrink.factor > 1 => {
             let mut steps = steps()?;
-            let original = unshrink(stream, &mut steps)?;
+            let original = Step::apply_all(&plain, &**backend, unshrink(stream, &mut steps)?)?;
             return film::open(backend, &header, original, steps, limits);
         }
         View::Carving => return film::open(backend, &header, first()?, steps()?, limits),

@@ -144,6 +144,7 @@ fn show_importance<'a, B: Backend + 'a>(
     let backend = &*context.backend;
     let mut header = input.header().clone().retimed(Timeline::still());
     header.depth = Depth::Eight;
+    header.color = header.color.in_srgb().into();
     let cells = cells_of(header.size);
     let levels = super::importance(context, input, options)?.grid(cells).levels();
     let grey = levels.pixels.iter().map(|&level| OPAQUE | (0x01_0101 * u32::from(level)));

@@ -1,11 +1,17 @@
 //! Colours, and what a file says of its own.
 
+mod conversion;
+mod space;
+
 use std::fmt;
 use std::str::FromStr;
 
+pub(crate) use conversion::{Conversion, SRGB_LEVELS, srgb_from_light};
+pub(crate) use space::{Channels, Cicp, Space};
+
 use crate::model::{Depth, Error, Result, text_option};
 
-/// A colour. Parses from any CSS colour: `white`, `#fa0`, `#ffaa0080`, `rgb(1, 2, 3)`.
+/// A colour in sRGB. Parses from any CSS colour: `white`, `#fa0`, `#ffaa0080`, `rgb(1, 2, 3)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Color(pub(crate) u32);
 
@@ -45,7 +51,19 @@ text_option!(Color, { "type": "string", "x-form": "COLOR" });
 /// What an output should keep of its input, besides the pixels.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ColorInfo {
-    pub icc: Option<Vec<u8>>,
+    pub space: Space,
     pub grey: bool,
     pub no_alpha: bool,
+}
+
+impl ColorInfo {
+    /// Whether a file may hold the picture as grey, which an RGB profile would not describe.
+    pub fn may_be_grey(&self) -> bool {
+        self.grey && self.space.channels() != Some(Channels::Rgb)
+    }
+
+    /// What holds once the samples are sRGB.
+    pub fn in_srgb(&self) -> Self {
+        Self { space: Space::default(), ..*self }
+    }
 }

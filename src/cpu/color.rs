@@ -1,0 +1,93 @@
+//! The twin of `kernels/color.cu`.
+
+use super::frames::{HostFrames, new_row};
+use super::pixel::Pixel;
+use crate::backend::params::SRGB_STEPS;
+use crate::model::{Conversion, Result, SRGB_LEVELS, Watch};
+
+type Light = [f32; 3];
+
+#[inline(always)]
+fn from_curves<P: Pixel>(how: &Conversion, pixel: P) -> Light {
+    [0, 1, 2].map(|c| how.table[(c * (P::HIGHEST + 1) + pixel.level(c)) as usize])
+}
+
+#[inline(always)]
+fn from_grid<P: Pixel>(how: &Conversion, pixel: P) -> Light {
+    let mut steps = [0; 5];
+    let mut point = 0;
+    let mut stride = 1;
+    for axis in 0..how.grid_inputs {
+        let place = pixel.level(axis) * (how.grid_points - 1);
+        let cell = (place / P::HIGHEST).min(how.grid_points - 2);
+        steps[axis as usize] = (place - cell * P::HIGHEST) << 16 | stride;
+        point += cell * stride;
+        stride *= how.grid_points;
+    }
+    for at in [0, 1, 2, 0, 1, 0] {
+        [steps[at], steps[at + 1]] = [steps[at].max(steps[at + 1]), steps[at].min(steps[at + 1])];
+    }
+
+    let mut roots = [0.0; 3];
+    let mut left = P::HIGHEST;
+    for step in steps {
+        let weight = (left - (step >> 16)) as f32 / P::HIGHEST as f32;
+        for (root, corner) in roots.iter_mut().zip(&how.table[3 * point as usize..][..3]) {
+            *root += weight * corner;
+        }
+        left = step >> 16;
+        point += step & 0xffff;
+    }
+    roots.map(|root| root * root)
+}
+
+#[inline(always)]
+fn squeeze(light: Light, knee: f32) -> Light {
+    let peak = light[0].max(light[1]).max(light[2]);
+    if peak <= knee {
+        return light;
+    }
+    let room = 1.0 - knee;
+    let excess = peak - knee;
+    let scale = (knee + room * excess / (room + excess)) / peak;
+    light.map(|part| part * scale)
+}
+
+#[inline(always)]
+fn srgb_level(levels: &[f32], light: f32) -> f32 {
+    let place = light.clamp(0.0, 1.0) * SRGB_STEPS as f32;
+    let step = (place as u32).min(SRGB_STEPS - 1);
+    let [low, high] = [step, step + 1].map(|step| levels[step as usize]);
+    low + (high - low) * (place - step as f32)
+}
+
+/// What converts one pixel.
+pub(crate) fn converter<P: Pixel>(how: &Conversion) -> impl Fn(P) -> P + Sync {
+    let matrix = how.matrix.to_f32().v;
+    let levels = &SRGB_LEVELS[..];
+    move |pixel: P| {
+        let own =
+            if how.grid_inputs == 0 { from_curves(how, pixel) } else { from_grid(how, pixel) };
+        let light = matrix.map(|row| row[0] * own[0] + row[1] * own[1] + row[2] * own[2]);
+        let light = squeeze(light, how.knee);
+        let level =
+            |c: u32| (srgb_level(levels, light[c as usize]) * P::HIGHEST as f32 + 0.5) as u32;
+        P::of(level, if how.grid_inputs == 4 { P::HIGHEST } else { pixel.level(3) })
+    }
+}
+
+pub(super) fn convert_color<P: Pixel>(
+    frames: &HostFrames,
+    how: &Conversion,
+    watch: &Watch<'_>,
+) -> Result<HostFrames> {
+    let convert = converter(how);
+    HostFrames::build(frames.shape, P::DEPTH, watch, |frame, y, before| match before {
+        Some(row) if frames.repeats(frame, y) => row.clone(),
+        _ => new_row(frames.shape.width as usize, |row: &mut [P]| {
+            for (out, &pixel) in row.iter_mut().zip(frames.pixels(frame, y)) {
+                *out = convert(pixel);
+            }
+        }),
+    })
+}

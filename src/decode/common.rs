@@ -1,0 +1,105 @@
+//! Stills in the formats that the `image` crate decodes. JPEGs come here only if a side is too long
+//! for libjpeg.
+
+use std::io::Cursor;
+
+use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
+
+use super::memory::still_listing;
+use super::{Listing, jpeg, png, webp};
+use crate::model::{Error, ErrorKind, Limits, Metadata, Result, Shape, Space, srgb_from_light};
+
+fn codec_error(error: ImageError) -> Error {
+    let over_limit = matches!(error, ImageError::Limits(_));
+    let kind = if over_limit { ErrorKind::Limit } else { ErrorKind::BadInput };
+    Error::caused(kind, error).about("cannot decode the picture")
+}
+
+fn format_of(bytes: &[u8]) -> Result<ImageFormat> {
+    // TGA has no signature at its start, only a few plausible header values.
+    let tga = matches!(bytes, [_, 0 | 1, 1..=3 | 9..=11, ..])
+        && matches!(bytes.get(16), Some(8 | 15 | 16 | 24 | 32));
+    match image::guess_format(bytes) {
+        Ok(format) if format.reading_enabled() => Ok(format),
+        Ok(format) => Err(Error::input(format!("{format:?} pictures are not supported"))),
+        Err(_) if tga => Ok(ImageFormat::Tga),
+        Err(_) => Err(Error::input(
+            "not a picture: expected GIF, PNG, JPEG, WebP, HEIC, AVIF, TIFF, BMP, Y4M or the like",
+        )),
+    }
+}
+
+fn decoder<'a>(bytes: &'a [u8], limits: &Limits) -> Result<impl ImageDecoder + 'a> {
+    let format = format_of(bytes)?;
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    let mut allowance = image::Limits::no_limits();
+    allowance.max_alloc = Some(match format {
+        ImageFormat::Png => png::labels::MOST_BYTES,
+        _ => limits.frame_pixels.saturating_mul(16).max(1 << 24),
+    });
+    reader.limits(allowance);
+    reader.into_decoder().map_err(codec_error)
+}
+
+/// The listing has the size that is stored.
+pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Listing> {
+    let decoder = decoder(bytes, limits)?;
+    let (width, height) = decoder.dimensions();
+    let format = format_of(bytes)?;
+    let name = format!("{format:?}").to_lowercase();
+    let mut listing = still_listing(&name, Shape::still(width, height), decoder.color_type());
+    limits.check_input(listing.size)?;
+    let (space, metadata) = match format {
+        ImageFormat::Png => (png::labels::space(bytes), png::labels::metadata(bytes)),
+        ImageFormat::WebP => webp::labels(bytes),
+        ImageFormat::Jpeg => {
+            let header = jpeg::metadata::header(bytes);
+            (Space::of_profile(jpeg::metadata::profile(header)), jpeg::metadata::metadata(header))
+        }
+        ImageFormat::Bmp => {
+            (Space::of_profile(bmp_profile(bytes).map(Vec::from)), Metadata::default())
+        }
+        _ => Default::default(),
+    };
+    listing.set_space(space);
+    listing.metadata = metadata;
+    listing.damage = match format {
+        // The JPEG decoder fills in a missing end without a word.
+        ImageFormat::Jpeg => (!has_end_marker(bytes)).then(|| "the file is cut off".into()),
+        _ => webp::damage(bytes, 1),
+    };
+    Ok(listing)
+}
+
+/// The profile that a BMP of version 5 may hold.
+fn bmp_profile(bytes: &[u8]) -> Option<&[u8]> {
+    let header = bytes.get(14..)?;
+    let word = |at: usize| Some(u32::from_le_bytes(*header.get(at..)?.first_chunk()?) as usize);
+    let is_embedded = word(0)? >= 124 && header.get(56..60)? == b"DEBM";
+    let profile = header.get(word(112)?..word(112)? + word(116)?);
+    is_embedded.then(|| profile.unwrap_or_default())
+}
+
+/// Whether a JPEG's own end marker is there, whatever follows it or lies inside its metadata.
+fn has_end_marker(bytes: &[u8]) -> bool {
+    let mut at = 2;
+    while let Some(&[first, marker]) = bytes.get(at..at + 2) {
+        at += match (first, marker, bytes.get(at + 2..at + 4)) {
+            (0xff, 0xd9, _) => return true,
+            (0xff, 0xc0..=0xcf | 0xda..=0xfe, Some(&[high, low])) => {
+                2 + usize::from(u16::from_be_bytes([high, low]))
+            }
+            _ => 1,
+        };
+    }
+    false
+}
+
+pub(super) fn decode(bytes: &[u8], limits: &Limits) -> Result<DynamicImage> {
+    let mut image = DynamicImage::from_decoder(decoder(bytes, limits)?).map_err(codec_error)?;
+    // Radiance's samples are linear light.
+    if let (ImageFormat::Hdr, Some(lights)) = (format_of(bytes)?, image.as_mut_rgb32f()) {
+        lights.iter_mut().for_each(|light| *light = srgb_from_light(*light));
+    }
+    Ok(image)
+}

@@ -1,0 +1,88 @@
+//! PNG: a still, and the start that an animation shares with it.
+
+use std::io::Write;
+
+use png::chunk::{ChunkType, cHRM, cICP, eXIf, gAMA, iTXt, tEXt};
+use png::{BitDepth, ColorType, DeflateCompression, Filter};
+
+use super::channels::Image;
+use super::labels::Labels;
+use crate::decode::png::labels::{RAW_KEYWORD, XMP_KEYWORD};
+use crate::model::{Depth, Error, ErrorKind, Result, Shape};
+
+pub(super) fn png_error(error: png::EncodingError) -> Error {
+    match error {
+        png::EncodingError::IoError(error) => error.into(),
+        other => Error::caused(ErrorKind::Internal, other),
+    }
+}
+
+pub(super) fn big_endian(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_be_bytes()).collect()
+}
+
+/// RGBA with 8 bits a channel.
+pub(super) fn plain_info(size: Shape) -> png::Info<'static> {
+    let mut info = png::Info::with_size(size.width, size.height);
+    info.color_type = ColorType::Rgba;
+    info
+}
+
+/// Writes all that comes before the pictures.
+pub(super) fn start<W: Write>(
+    out: W,
+    mut info: png::Info<'static>,
+    labels: &Labels,
+) -> Result<png::Writer<W>> {
+    info.icc_profile = labels.color.space.icc.clone().map(Into::into);
+    let mut encoder = png::Encoder::with_info(out, info).map_err(png_error)?;
+    encoder.set_deflate_compression(DeflateCompression::Level(2));
+    encoder.set_filter(Filter::Adaptive);
+    let mut writer = encoder.write_header().map_err(png_error)?;
+    for (name, data) in chunks(labels).into_iter().filter(|(_, data)| !data.is_empty()) {
+        writer.write_chunk(name, &data).map_err(png_error)?;
+    }
+    Ok(writer)
+}
+
+/// Those that have nothing to say are empty.
+fn chunks(labels: &Labels) -> [(ChunkType, Vec<u8>); 6] {
+    let space = &labels.color.space;
+    let cicp =
+        space.cicp.map(|cicp| vec![cicp.primaries, cicp.transfer, 0, cicp.is_full_range.into()]);
+    // Not compressed, and in no language.
+    let xmp = || [XMP_KEYWORD.as_bytes(), &[0; 5], &labels.xmp].concat();
+    [
+        (cICP, cicp.unwrap_or_default()),
+        (gAMA, big_endian(space.gamma.as_slice())),
+        (cHRM, big_endian(space.chromaticities.as_slice().as_flattened())),
+        (eXIf, labels.exif_bytes()),
+        (iTXt, if labels.xmp.is_empty() { Vec::new() } else { xmp() }),
+        (tEXt, if labels.iptc.is_empty() { Vec::new() } else { raw_profile("iptc", &labels.iptc) }),
+    ]
+}
+
+/// PNG has no chunk for IPTC. This is ImageMagick's way, which ExifTool and Exiv2 read.
+fn raw_profile(name: &str, bytes: &[u8]) -> Vec<u8> {
+    let line = |bytes: &[u8]| bytes.iter().map(|byte| format!("{byte:02x}")).collect::<String>();
+    let lines: Vec<String> = bytes.chunks(36).map(line).collect();
+    format!("{RAW_KEYWORD}{name}\0\n{name}\n{:8}\n{}\n", bytes.len(), lines.join("\n")).into()
+}
+
+pub(super) fn still(mut image: Image, labels: &Labels) -> Result<Vec<u8>> {
+    let mut info = plain_info(image.size);
+    info.color_type = match (image.is_grey, image.has_alpha) {
+        (true, false) => ColorType::Grayscale,
+        (true, true) => ColorType::GrayscaleAlpha,
+        (false, false) => ColorType::Rgb,
+        (false, true) => ColorType::Rgba,
+    };
+    if image.depth == Depth::Sixteen {
+        info.bit_depth = BitDepth::Sixteen;
+    }
+    image.make_big_endian();
+    let mut file = Vec::new();
+    let mut writer = start(&mut file, info, labels)?;
+    writer.write_image_data(&image.bytes).and_then(|()| writer.finish()).map_err(png_error)?;
+    Ok(file)
+}
