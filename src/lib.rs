@@ -23,6 +23,7 @@
 //!
 //! # Features
 //!
+//! - `avif` and `heic` (default): the decoders of those formats. Without one, its files are refused.
 //! - `cuda` (default): the GPU backend. It needs no toolkit to build and no driver to start.
 //! - `dinov2` (default): [`Subjects::Dinov2`], and the HTTPS client of [`download_dinov2`]. Without
 //!   it, both fail.
@@ -31,8 +32,11 @@
 //!   and always lossless, and a job that sets a quality warns.
 //! - `cli` (default): the command-line program and its dependencies, `faces` and `libwebp` among them.
 
-// Part of what the layers offer is used only on the way to a GPU, or only by a model.
-#![cfg_attr(not(all(feature = "cuda", feature = "dinov2", feature = "faces")), allow(dead_code))]
+// Part of what the layers offer is used only on the way to a GPU, or only by a model or a codec.
+#![cfg_attr(
+    not(all(feature = "cuda", feature = "dinov2", feature = "faces", feature = "heic")),
+    allow(dead_code)
+)]
 #![cfg_attr(not(feature = "cuda"), allow(unused_imports))]
 
 #[cfg(target_endian = "big")]

@@ -1,21 +1,35 @@
 //! A file that is held whole.
 
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
-/// The caller's bytes, or those that a reader gave. Clones share them.
+/// The caller's bytes, or part of those that a reader gave. Clones share them.
 #[derive(Clone)]
 pub(crate) enum Bytes<'a> {
     Borrowed(&'a [u8]),
-    Owned(Arc<Vec<u8>>),
+    Owned(Arc<Vec<u8>>, Range<usize>),
 }
 
 impl Bytes<'_> {
+    pub fn owned(bytes: Vec<u8>) -> Self {
+        let all = 0..bytes.len();
+        Self::Owned(Arc::new(bytes), all)
+    }
+
+    pub fn part(&self, part: Range<usize>) -> Self {
+        match self {
+            Self::Borrowed(bytes) => Self::Borrowed(&bytes[part]),
+            Self::Owned(bytes, own) => {
+                Self::Owned(bytes.clone(), own.start + part.start..own.start + part.end)
+            }
+        }
+    }
+
     /// The same bytes, for work that may outlive the job.
     pub fn to_static(&self) -> Bytes<'static> {
         match self {
-            Self::Borrowed(bytes) => Bytes::Owned(Arc::new(bytes.to_vec())),
-            Self::Owned(bytes) => Bytes::Owned(bytes.clone()),
+            Self::Borrowed(bytes) => Bytes::owned(bytes.to_vec()),
+            Self::Owned(bytes, own) => Bytes::Owned(bytes.clone(), own.clone()),
         }
     }
 }
@@ -26,13 +40,7 @@ impl Deref for Bytes<'_> {
     fn deref(&self) -> &[u8] {
         match self {
             Self::Borrowed(bytes) => bytes,
-            Self::Owned(bytes) => bytes,
+            Self::Owned(bytes, own) => &bytes[own.clone()],
         }
-    }
-}
-
-impl AsRef<[u8]> for Bytes<'_> {
-    fn as_ref(&self) -> &[u8] {
-        self
     }
 }

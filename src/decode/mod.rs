@@ -4,18 +4,22 @@
 
 mod bytes;
 mod common;
+mod concatenated;
 mod file;
 pub mod gif;
+mod heif;
 pub mod jpeg;
 mod layers;
 mod listing;
 mod memory;
 pub mod metadata;
+mod pages;
 pub mod png;
 mod reader;
 mod seam_map;
 mod spool;
 mod still;
+mod tiff;
 pub mod webp;
 mod y4m;
 
@@ -38,8 +42,9 @@ pub use spool::Spool;
 
 /// An input whose headers have been read and found within the limits.
 pub(crate) enum Source<'a> {
-    /// The headers list every frame.
-    Listed(Listing, Content<'a>),
+    Memory(Listing, Content<'a>),
+    /// A file that is held whole.
+    Paged(pages::Pages<'a>),
     Video(y4m::Video<'a>),
 }
 
@@ -50,6 +55,7 @@ pub(crate) enum Content<'a> {
     Jpeg(jpeg::Photo<'a>),
     Layers(layers::Animation<'a>, Orientation),
     Still(still::Still<'a>),
+    Pages(Arc<[pages::Page<'a>]>),
     Rasters(Vec<Raster<'a>>),
     Image(&'a image::DynamicImage),
 }
@@ -80,41 +86,38 @@ impl<'a> Source<'a> {
             reader.append_rest(&mut bytes, limits, watch)?;
         }
         limits.check_held_input(bytes.len() as u64)?;
-        Self::of_file(Bytes::Owned(Arc::new(bytes)), limits)
+        Self::of_file(Bytes::owned(bytes), limits)
     }
 
     /// `delay` is for frames that bring none.
     pub fn of_memory(memory: Memory<'a>, delay: Delay, limits: &Limits) -> Result<Self> {
-        Self::checked(memory.open(delay, limits)?, limits)
+        let (listing, content) = memory.open(delay, limits)?;
+        listing.check(limits).map(|()| Self::Memory(listing, content))
     }
 
     fn of_file(bytes: Bytes<'a>, limits: &Limits) -> Result<Self> {
-        Self::checked(file::open(bytes, limits)?, limits)
-    }
-
-    fn checked((listing, content): (Listing, Content<'a>), limits: &Limits) -> Result<Self> {
-        listing.check(limits)?;
-        Ok(Self::Listed(listing, content))
+        pages::Pages::open(bytes, limits).map(Self::Paged)
     }
 
     pub fn info(self, watch: &Watch<'_>) -> Result<Info> {
         match self {
-            Self::Listed(listing, _) => Ok(listing.info()),
+            Self::Memory(listing, _) => Ok(listing.info()),
+            Self::Paged(pages) => Ok(pages.first.0.info()),
             Self::Video(video) => video.info(watch),
         }
     }
 
     pub fn select(self, selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
-        Ok(match self {
-            Self::Listed(listing, content) => {
-                let (header, selection) = listing.select(selection, watch)?;
-                Selected { header, frames: Kept::Listed(content, selection) }
+        match self {
+            Self::Memory(listing, content) => {
+                Selected::of_listing((listing, content), selection, watch)
             }
+            Self::Paged(pages) => pages.select(selection, watch),
             Self::Video(video) => {
                 let (header, clip) = y4m::Clip::open(video, selection, watch)?;
-                Selected { header, frames: Kept::Video(Rc::new(RefCell::new(clip))) }
+                Ok(Selected { header, frames: Kept::Video(Rc::new(RefCell::new(clip))) })
             }
-        })
+        }
     }
 }
 
@@ -131,6 +134,15 @@ enum Kept<'a> {
 }
 
 impl<'a> Selected<'a> {
+    fn of_listing(
+        (listing, content): (Listing, Content<'a>),
+        selection: Selection,
+        watch: &Watch<'_>,
+    ) -> Result<Self> {
+        let (header, selection) = listing.select(selection, watch)?;
+        Ok(Self { header, frames: Kept::Listed(content, selection) })
+    }
+
     /// A GIF's compressed data, up to the last frame that is kept.
     pub fn lzw_data(&self) -> Option<impl Iterator<Item = LzwData<'_>>> {
         match &self.frames {
@@ -190,6 +202,12 @@ impl<'a> Selected<'a> {
             Content::Still(still) => {
                 Box::new(Picked::new(header.clone(), selection, move |_: &[usize]| {
                     still.load(&*backend, &header, limits)
+                }))
+            }
+            Content::Pages(pages) => {
+                Box::new(Picked::new(header.clone(), selection, move |wanted: &[usize]| {
+                    let load = |&page: &usize| pages[page].load(&backend, &header, limits);
+                    backend.join(&wanted.iter().map(load).collect::<Result<Vec<_>>>()?)
                 }))
             }
             Content::Image(image) => {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use image::DynamicImage;
 
 use super::memory::{pixel_format, upload_image};
-use super::{Bytes, common};
+use super::{Bytes, common, heif, tiff};
 use crate::backend::Pixels;
 use crate::model::{Conversion, Error, Limits, Orientation, Result, Space, Watch};
 use crate::stream::Header;
@@ -22,6 +22,10 @@ pub(crate) struct Still<'a> {
 #[derive(Clone, Copy)]
 pub(crate) enum Codec {
     Common,
+    /// With the offset of its page.
+    Tiff(u64),
+    /// With the number of its item.
+    Heif(u32),
 }
 
 /// A picture as it is stored.
@@ -65,12 +69,14 @@ impl Codec {
     fn decode(
         self,
         file: &[u8],
-        inks: Option<Conversion>,
+        mut inks: Option<Conversion>,
         limits: &Limits,
         stop: &Watch<'_>,
     ) -> Result<(Decoded, Option<Conversion>)> {
         let mut decoded = match self {
             Self::Common => Decoded { image: common::decode(file, limits)?, damage: None },
+            Self::Tiff(page) => tiff::decode(file, page, &mut inks, limits, stop)?,
+            Self::Heif(item) => Decoded { image: heif::decode(file, item, stop)?, damage: None },
         };
         // Converting a deep picture here frees its first form before the upload.
         if pixel_format(decoded.image.color()).is_none() {

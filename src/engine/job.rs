@@ -101,6 +101,7 @@ impl<'a, R> Job<'a, R> {
     }
 
     /// Keeps only these frames of the input, counted from 0. The end may lie past the last frame.
+    /// Of an input with pages, such as a TIFF, this makes each page a frame.
     pub fn range(mut self, frames: impl RangeBounds<usize>) -> Self {
         let edge = |bound: Bound<&usize>, past_if_included: bool| match bound {
             Bound::Included(&n) => Some(n.saturating_add(past_if_included.into())),

@@ -11,25 +11,27 @@ pub(crate) struct Selection {
     pub start: usize,
     pub end: usize,
     pub step: usize,
+    /// The job named its frames, and did not just take all that there are.
+    pub is_named: bool,
 }
 
 impl Selection {
-    pub const FIRST: Self = Self { start: 0, end: 1, step: 1 };
+    pub const FIRST: Self = Self { start: 0, end: 1, step: 1, is_named: true };
 
-    pub fn new(Range { start, end }: Range<usize>, step: usize) -> Result<Self> {
+    pub fn new(Range { start, end }: Range<usize>, step: usize, is_named: bool) -> Result<Self> {
         if step == 0 {
             return Err(Error::options("the step must be at least 1"));
         }
         if start >= end {
             return Err(Error::options(format!("the range {start}..{end} holds no frame")));
         }
-        Ok(Self { start, end, step })
+        Ok(Self { start, end, step, is_named })
     }
 
     /// The selection among frames with these delays, ending just after the last that it keeps,
     /// and the delays of those kept. Each takes over the time of those dropped after it.
     pub fn among(self, delays: &[Delay]) -> Result<(Self, Vec<Delay>)> {
-        let Self { start, end, step } = self;
+        let Self { start, end, step, is_named } = self;
         let count = delays.len();
         if start >= count {
             return Err(self.starts_past(count));
@@ -43,7 +45,7 @@ impl Selection {
         };
         let kept: Vec<Delay> = delays[start..end.min(count)].chunks(step).map(merge).collect();
         let end = start + (kept.len() - 1) * step + 1;
-        Ok((Self { start, end, step: step.min(count) }, kept))
+        Ok((Self { start, end, step: step.min(count), is_named }, kept))
     }
 
     /// The error for an input of only `count` frames.

@@ -24,7 +24,7 @@ impl<B: Transfer, F: FnMut(&[usize]) -> Result<B::Frames>> Stream<B> for Picked<
     }
 
     fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        let Selection { start, end, step } = self.selection;
+        let Selection { start, end, step, .. } = self.selection;
         let wanted: Vec<usize> = (start..end).step_by(step).skip(self.given).take(most).collect();
         if wanted.is_empty() {
             return Ok(None);

@@ -129,6 +129,7 @@ unsafe extern "C" {
     fn frameseam_jpeg_free(decoder: NonNull<c_void>);
     fn frameseam_jpeg_report(decoder: NonNull<c_void>) -> *const Report;
     fn frameseam_jpeg_read_header(decoder: NonNull<c_void>, shrink: u32, out: &mut Header) -> bool;
+    fn frameseam_jpeg_keep_components(decoder: NonNull<c_void>, count: &mut u32) -> bool;
     fn frameseam_jpeg_start(decoder: NonNull<c_void>) -> bool;
     fn frameseam_jpeg_read_row(decoder: NonNull<c_void>, row: *mut u32) -> bool;
     fn frameseam_jpeg_finish(decoder: NonNull<c_void>) -> bool;
@@ -185,6 +186,15 @@ impl<'a> Decoder<'a> {
         self.header
     }
 
+    /// Before [`Self::start`]: makes rows begin with the components as they are stored, pixel by
+    /// pixel. Gives how many there are, which is at most four.
+    pub fn keep_components(&mut self) -> Result<usize> {
+        let mut count = 0;
+        // SAFETY: see the type.
+        let is_done = unsafe { frameseam_jpeg_keep_components(self.raw, &mut count) };
+        self.outcome(is_done).map(|()| count as usize)
+    }
+
     /// Gets ready to give rows. For a file with several scans, that reads all of them.
     pub fn start(&mut self) -> Result<()> {
         // SAFETY: see the type.
@@ -194,7 +204,7 @@ impl<'a> Decoder<'a> {
     /// The next row, as RGBA or else as inverted CMYK.
     pub fn read_row(&mut self, row: &mut [u32]) -> Result<()> {
         assert_eq!(row.len(), self.header.width as usize);
-        // SAFETY: see the type. Both kinds of pixel have four bytes.
+        // SAFETY: see the type. No kind of pixel has over four bytes.
         self.outcome(unsafe { frameseam_jpeg_read_row(self.raw, row.as_mut_ptr()) })
     }
 

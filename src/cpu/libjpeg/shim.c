@@ -160,6 +160,17 @@ bool frameseam_jpeg_read_header(Decoder* d, uint32_t shrink, Header* header) {
   return true;
 }
 
+bool frameseam_jpeg_keep_components(Decoder* d, uint32_t* count) {
+  GUARD(d);
+  // A row has room for four.
+  if (d->jpeg.num_components > 4)
+    ERREXIT2(&d->jpeg, JERR_COMPONENT_COUNT, d->jpeg.num_components, 4);
+  d->jpeg.jpeg_color_space = d->jpeg.out_color_space = JCS_UNKNOWN;
+  jpeg_calc_output_dimensions(&d->jpeg);
+  *count = d->jpeg.num_components;
+  return true;
+}
+
 bool frameseam_jpeg_start(Decoder* d) {
   GUARD(d);
   jpeg_start_decompress(&d->jpeg);

@@ -239,9 +239,12 @@ pub(crate) fn open<'a>(bytes: Bytes<'a>, limits: &Limits) -> Result<(Listing, Gi
             }
         }
     }
-    extras.push(cursor.at.min(bytes.len())..bytes.len());
+    let end = cursor.at.min(bytes.len());
+    extras.push(end..bytes.len());
+    let another = "only the first of several GIFs that follow one another is read";
+    let ignored = super::is_gif(&bytes[end..]).then(|| another.into()).into_iter().collect();
     Ok((
-        Listing { damage, ..Listing::new("gif", canvas, timeline) },
+        Listing { damage, ignored, ..Listing::new("gif", canvas, timeline) },
         Gif { bytes, patches: Arc::new(patches), extras: Arc::new(extras) },
     ))
 }

@@ -125,7 +125,7 @@ fn piece(png: &[u8], chunk: Chunk<'_>) -> Range<usize> {
     at + sequence_bytes..at + chunk.data.len()
 }
 
-pub(crate) fn layers(file: Bytes<'_>, apng: Arc<Apng>) -> Layers<'_> {
+pub(in crate::decode) fn layers(file: Bytes<'_>, apng: Arc<Apng>) -> Layers<'_> {
     Box::new((0..apng.frames.len()).map(move |frame| apng.layer(&file, &apng.frames[frame])))
 }
 

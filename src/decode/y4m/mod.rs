@@ -76,7 +76,7 @@ impl<'a> Clip<'a> {
 
     /// Reads until `count` frames are ahead, or there are no more.
     fn read_ahead(&mut self, count: usize, watch: &Watch<'_>) -> Result<()> {
-        let Selection { start, end, step } = self.selection;
+        let Selection { start, end, step, .. } = self.selection;
         self.skip_to(start, watch)?;
         while self.ahead.len() < count && self.video.frames < end {
             let frame = self.video.frames;

@@ -31,9 +31,9 @@ choices! {
     description = "Which of the input's frames a job keeps, and how it takes damage and colour"
 )]
 pub struct Decoding {
-    /// Keep frames A up to but not including B, counted from 0
+    /// Keep frames, or pages, A up to but not including B, counted from 0
     frames: Option<FrameRange>,
-    /// Keep only this frame, counted from 0
+    /// Keep only this frame or page, counted from 0
     frame: Option<usize>,
     /// Keep every Nth frame, and the total duration
     #[schemars(range(min = 1))]
@@ -63,7 +63,7 @@ impl Decoding {
             (None, Some(frame)) => frame..frame.saturating_add(1),
             (None, None) => 0..usize::MAX,
         };
-        Selection::new(range, self.step)
+        Selection::new(range, self.step, self.frames.is_some() || self.frame.is_some())
     }
 }
 

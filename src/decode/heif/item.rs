@@ -1,0 +1,196 @@
+//! One picture of a HEIF file, which may be a grid of coded tiles.
+
+use std::borrow::Cow;
+
+use heic_rs::boxes::BoxHeader;
+use heic_rs::context::Context;
+use heic_rs::hevc::Frame;
+use heic_rs::meta::iref::RefKind;
+use heic_rs::props::ItemProps;
+use heic_rs::{Grid, MatrixCoefficients, Mirror, Nclx, Range, Rotation, Transform};
+use rayon::prelude::*;
+
+use super::{av1, broken, hevc, unsupported};
+use crate::model::{Depth, Error, Orientation, Rect, Result, Shape, Watch};
+
+/// Tiles and coded blocks overhang a picture, but by no more than its size and this again.
+const OVERHANG_PIXELS: usize = 4 << 20;
+
+/// What a codec is given.
+pub(super) struct Coded<'a> {
+    pub settings: &'a BoxHeader<'a>,
+    pub data: Cow<'a, [u8]>,
+}
+
+/// What a codec's headers say.
+pub(super) struct Coding {
+    pub depth: Depth,
+    pub is_grey: bool,
+    pub signal: Nclx,
+}
+
+/// Code points of ITU-T H.273.
+pub(super) fn signal([primaries, transfer, matrix_code]: [u16; 3], is_full_range: bool) -> Nclx {
+    let range = if is_full_range { Range::Full } else { Range::Limited };
+    Nclx {
+        primaries,
+        transfer,
+        matrix: MatrixCoefficients::from_code(matrix_code),
+        matrix_code,
+        range,
+    }
+}
+
+/// What the boxes do to the stored picture: a crop, and then a turn.
+pub(super) struct Placement {
+    pub kept: Rect,
+    pub orientation: Orientation,
+}
+
+pub(super) struct Item<'a> {
+    context: &'a Context<'a>,
+    id: u32,
+    /// As it is stored.
+    pub size: Shape,
+    properties: ItemProps<'a>,
+    /// Those of its first tile, which stand in for any that a grid lacks.
+    tile_properties: ItemProps<'a>,
+    grid: Option<Grid>,
+    /// If it is no grid, only itself.
+    tiles: Vec<u32>,
+    is_av1: bool,
+}
+
+impl<'a> Item<'a> {
+    pub fn open(context: &'a Context<'a>, id: u32) -> Result<Self> {
+        let kind = |id: u32| context.meta.item(id).map(|item| item.item_type);
+        if kind(id) == Some(*b"iovl") {
+            return Err(unsupported("overlays"));
+        }
+        let (grid, tiles) = context.grid(id).map_err(broken)?.unzip();
+        let tiles = tiles.unwrap_or(vec![id]);
+        let is_av1 = match &kind(tiles[0]).ok_or_else(|| broken(heic_rs::Error::MissingItem(id)))? {
+            b"av01" => true,
+            b"hvc1" => false,
+            b"iden" => return Err(unsupported("a derived copy as their picture")),
+            other => {
+                return Err(unsupported(format!("pictures of type `{}`", other.escape_ascii())));
+            }
+        };
+        let properties = context.props(id).map_err(broken)?;
+        let size = match (grid, properties.ispe) {
+            (Some(grid), _) => Shape::still(grid.output_width, grid.output_height),
+            (None, Some(size)) => Shape::still(size.width, size.height),
+            (None, None) => return Err(broken(heic_rs::Error::MissingBox("ispe"))),
+        };
+        let tile_properties = context.props(tiles[0]).map_err(broken)?;
+        Ok(Self { context, id, size, properties, tile_properties, grid, tiles, is_av1 })
+    }
+
+    pub fn format(&self) -> &'static str {
+        if self.is_av1 { "avif" } else { "heic" }
+    }
+
+    pub fn profile(&self) -> Option<&'a [u8]> {
+        self.properties.icc.or(self.tile_properties.icc)
+    }
+
+    pub fn alpha(&self) -> Result<Option<Self>> {
+        let id = self.context.alpha_item(self.id).map_err(broken)?;
+        id.map(|id| Self::open(self.context, id)).transpose()
+    }
+
+    pub fn is_premultiplied(&self) -> bool {
+        let mut links = self.context.meta.refs.iter();
+        links.any(|link| link.from == self.id && link.kind == RefKind::Other(*b"prem"))
+    }
+
+    fn coded(&self, tile: u32) -> Result<Coded<'a>> {
+        let settings =
+            self.context.meta.props.find(tile, if self.is_av1 { b"av1C" } else { b"hvcC" });
+        Ok(Coded {
+            settings: settings.ok_or_else(|| broken(heic_rs::Error::MissingBox("av1C or hvcC")))?,
+            data: self.context.item_data(tile).map_err(broken)?,
+        })
+    }
+
+    /// What the boxes say of colour prevails over what the codec's headers do.
+    pub fn coding(&self) -> Result<Coding> {
+        let coded = self.coded(self.tiles[0])?;
+        let coding = if self.is_av1 { av1::coding(&coded) } else { hevc::coding(&coded) }?;
+        let mut signal =
+            self.properties.nclx.or(self.tile_properties.nclx).unwrap_or(coding.signal);
+        match signal.matrix_code {
+            0 | 1 | 7 | 9 => {}
+            // As in libheif and libavif, an unspecified matrix is BT.601's.
+            2 | 4..=6 => signal.matrix = MatrixCoefficients::Bt601,
+            _ if coding.is_grey => {}
+            8 | 16 | 17 => return Err(unsupported("YCgCo colour")),
+            other => return Err(unsupported(format!("matrix coefficients {other}"))),
+        }
+        Ok(Coding { signal, ..coding })
+    }
+
+    pub fn placement(&self) -> Result<Placement> {
+        let mut placement =
+            Placement { kept: self.size.rect(), orientation: Orientation::default() };
+        for transform in &self.properties.transforms {
+            let as_in_exif = match *transform {
+                Transform::Crop(aperture) => {
+                    placement.crop(aperture)?;
+                    1
+                }
+                Transform::Rotate(Rotation::None) => 1,
+                Transform::Rotate(Rotation::Ccw90) => 8,
+                Transform::Rotate(Rotation::Ccw180) => 3,
+                Transform::Rotate(Rotation::Ccw270) => 6,
+                // The crate's names follow the standard's first edition. It has since been
+                // corrected, and libheif and libavif mirror the other way.
+                Transform::Mirror(Mirror::LeftRight) => 4,
+                Transform::Mirror(Mirror::TopBottom) => 2,
+            };
+            placement.orientation = placement.orientation.then(Orientation::numbered(as_in_exif));
+        }
+        Ok(placement)
+    }
+
+    /// Decodes its tiles side by side.
+    pub fn planes(&self, stop: &Watch<'_>) -> Result<Frame> {
+        let most_pixels = (2 * self.size.pixels() + OVERHANG_PIXELS) / self.tiles.len();
+        let decode = |&tile: &u32| {
+            stop.check()?;
+            let decode = if self.is_av1 { av1::decode } else { hevc::decode };
+            decode(&self.coded(tile)?, most_pixels)
+        };
+        let mut tiles: Vec<Frame> = self.tiles.par_iter().map(decode).collect::<Result<_>>()?;
+        let frame = match &self.grid {
+            Some(grid) => heic_rs::grid::compose(grid, &tiles, u64::MAX).map_err(broken)?,
+            None => tiles.remove(0),
+        };
+        let Shape { width, height, .. } = self.size;
+        if frame.width < width || frame.height < height {
+            return Err(wrong_size());
+        }
+        Ok(Frame { width, height, ..frame })
+    }
+}
+
+pub(super) fn wrong_size() -> Error {
+    Error::input("the coded picture is not of the size that its boxes give")
+}
+
+impl Placement {
+    /// The aperture is of the picture as it has been turned so far.
+    fn crop(&mut self, aperture: heic_rs::props::simple::Clap) -> Result<()> {
+        let Self { kept, orientation } = *self;
+        let turned = orientation.upright(Shape::still(kept.width(), kept.height()));
+        let (x, y, width, height) =
+            heic_rs::transform::crop_rect(turned.width, turned.height, aperture).map_err(broken)?;
+        let [x, y, width, height] =
+            if orientation.transposes { [y, x, height, width] } else { [x, y, width, height] };
+        let left = if orientation.flips_x { kept.right - x - width } else { kept.left + x };
+        let top = if orientation.flips_y { kept.bottom - y - height } else { kept.top + y };
+        self.kept = Rect::at(left, top, width, height);
+        Ok(())
+    }
+}

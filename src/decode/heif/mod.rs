@@ -1,0 +1,137 @@
+//! HEIC and AVIF stills. `heic-rs` reads the boxes of both, joins grids and makes RGB.
+
+#[cfg_attr(feature = "avif", path = "av1.rs")]
+#[cfg_attr(not(feature = "avif"), path = "no_av1.rs")]
+mod av1;
+#[cfg_attr(feature = "heic", path = "hevc.rs")]
+#[cfg_attr(not(feature = "heic"), path = "no_hevc.rs")]
+mod hevc;
+mod item;
+mod pixels;
+
+use std::collections::HashSet;
+use std::fmt::Display;
+
+use heic_rs::boxes::BoxIter;
+use heic_rs::context::Context;
+use heic_rs::ftyp::FileType;
+use heic_rs::meta::iref::RefKind;
+use heic_rs::{Brand, Nclx};
+use image::DynamicImage;
+use item::{Item, Placement};
+
+use super::metadata::exif;
+use super::still::{Codec, Still};
+use super::{Bytes, Listing};
+use crate::model::{
+    Cicp, ColorInfo, Error, ErrorKind, Limits, Metadata, Result, Shape, Space, Timeline, Watch,
+};
+
+/// Items are looked up one by one. A photo of 200 megapixels has 800.
+const MOST_ITEMS: usize = 10_000;
+
+fn broken(cause: heic_rs::Error) -> Error {
+    Error::caused(ErrorKind::BadInput, cause).about("cannot decode the picture")
+}
+
+fn unsupported(kind: impl Display) -> Error {
+    Error::input(format!("HEIF and AVIF files with {kind} are not supported"))
+}
+
+pub(super) fn is_heif(file: &[u8]) -> bool {
+    const BRANDS: [&[u8; 4]; 8] =
+        [b"mif1", b"msf1", b"heic", b"heix", b"hevc", b"hevx", b"avif", b"avis"];
+    let Some(Ok(first)) = BoxIter::new(file).next() else { return false };
+    first.is(b"ftyp") && first.payload.as_chunks().0.iter().any(|brand| BRANDS.contains(&brand))
+}
+
+fn has_box(file: &[u8], name: &[u8; 4]) -> bool {
+    BoxIter::new(file).map_while(|found| found.ok()).any(|found| found.is(name))
+}
+
+fn context(file: &[u8]) -> Result<Context<'_>> {
+    if has_box(file, b"moov") && !has_box(file, b"meta") {
+        return Err(unsupported("a sequence and no still"));
+    }
+    let meta = heic_rs::meta::parse(file).map_err(broken)?;
+    if meta.items.len().max(meta.refs.len()) > MOST_ITEMS {
+        return Err(unsupported(format!("over {MOST_ITEMS} items")));
+    }
+    // Its own reader of brands refuses AVIF, and nothing else looks at them.
+    let ftyp = FileType {
+        major: Brand::Mif1,
+        effective: Brand::Mif1,
+        minor_version: 0,
+        compatible_count: 0,
+    };
+    Ok(Context { file, ftyp, meta })
+}
+
+/// The primary item, and then each other picture that is no part, thumbnail or mask of one.
+pub(super) fn pages(file: &[u8]) -> Result<Vec<u32>> {
+    let meta = context(file)?.meta;
+    let mut taken = HashSet::from([meta.primary]);
+    for link in &meta.refs {
+        match link.kind {
+            RefKind::Dimg => taken.extend(&link.to),
+            RefKind::Thmb | RefKind::Auxl => taken.extend([link.from]),
+            _ => {}
+        }
+    }
+    let pictures =
+        meta.items.iter().filter(|item| matches!(&item.item_type, b"hvc1" | b"av01" | b"grid"));
+    let others = pictures.filter(|item| !item.hidden && !taken.contains(&item.id));
+    Ok([meta.primary].into_iter().chain(others.map(|item| item.id)).collect())
+}
+
+pub(super) fn open<'a>(file: Bytes<'a>, id: u32, limits: &Limits) -> Result<(Listing, Still<'a>)> {
+    let context = context(&file)?;
+    let item = Item::open(&context, id)?;
+    limits.check_input(item.size)?;
+    let alpha = item.alpha()?;
+    alpha.iter().try_for_each(|alpha| limits.check_input(alpha.size))?;
+    let coding = item.coding()?;
+    // EXIF may give an orientation too, but only the boxes count.
+    let Placement { kept, orientation } = item.placement()?;
+    let size = orientation.upright(Shape::still(kept.width(), kept.height()));
+    let mut listing = Listing {
+        depth: coding.depth,
+        color: ColorInfo { grey: coding.is_grey, no_alpha: alpha.is_none(), ..Default::default() },
+        metadata: metadata(&context, id),
+        ..Listing::new(item.format(), size, Timeline::still())
+    };
+    listing.set_space(space(item.profile(), coding.signal));
+    if has_box(&file, b"moov") {
+        listing
+            .ignored
+            .push("only the still is read, and not the sequence that comes with it".into());
+    }
+    Ok((listing, Still { file, codec: Codec::Heif(id), orientation, inks: None }))
+}
+
+/// A profile prevails over the code points.
+fn space(profile: Option<&[u8]>, signal: Nclx) -> Space {
+    let [primaries, transfer] =
+        [signal.primaries, signal.transfer].map(|code| u8::try_from(code).unwrap_or(0));
+    let cicp = Cicp { primaries, transfer, is_full_range: true };
+    let cicp = (profile.is_none() && !cicp.is_srgb()).then_some(cicp);
+    Space { cicp, ..Space::of_profile(profile.map(Vec::from)) }
+}
+
+fn metadata(context: &Context<'_>, id: u32) -> Metadata {
+    let data =
+        |item: Option<u32>| item.and_then(|item| context.item_data(item).ok()).unwrap_or_default();
+    let exif = data(context.exif_item(id));
+    Metadata {
+        exif: exif::without_prefix(heic_rs::metadata::exif_tiff(&exif).unwrap_or(&exif)).into(),
+        xmp: data(context.xmp_item(id)).into(),
+        ..Metadata::default()
+    }
+}
+
+/// The picture, cropped but not yet upright.
+pub(super) fn decode(file: &[u8], id: u32, stop: &Watch<'_>) -> Result<DynamicImage> {
+    let context = context(file)?;
+    let item = Item::open(&context, id)?;
+    stop.parallel(|| pixels::picture(&item, stop))
+}

@@ -1,0 +1,292 @@
+//! A strip's or a tile's stored bytes to its rows.
+
+use std::borrow::Cow;
+use std::io::{Cursor, Read};
+
+use hayro_ccitt::{DecodeSettings, DecoderContext, EncodingMode};
+use image::codecs::webp::WebPDecoder;
+use image::{DynamicImage, ImageDecoder};
+use weezl::{BitOrder, LzwStatus};
+
+use super::layout::Layout;
+use super::unsupported;
+use crate::cpu::libjpeg::Decoder;
+use crate::decode::metadata::directory::Directory;
+use crate::decode::metadata::tag;
+use crate::model::{Result, Shape, Watch};
+
+/// What was wrong with a piece. The rows before the fault are kept.
+type Fault = Box<dyn std::error::Error>;
+type Outcome = std::result::Result<(), Fault>;
+
+pub(super) enum Compression<'a> {
+    None,
+    PackBits,
+    Lzw,
+    Deflate,
+    Zstd,
+    /// Rows either start on whole bytes or end in a code.
+    Fax {
+        mode: EncodingMode,
+        is_aligned: bool,
+    },
+    /// With the tables that its pieces share.
+    Jpeg(&'a [u8]),
+    /// With a whole JPEG, or the header that its strip lacks.
+    OldJpeg(&'a [u8]),
+    WebP,
+}
+
+impl<'a> Compression<'a> {
+    pub fn read(page: &Directory<'a>) -> Result<Self> {
+        let fax = |mode: EncodingMode| Self::Fax { mode, is_aligned: false };
+        let is_2d = page.number(tag::FAX_3_OPTIONS).unwrap_or(0) & 1 == 1;
+        Ok(match page.number(tag::COMPRESSION).unwrap_or(1) {
+            1 => Self::None,
+            2 => Self::Fax { mode: EncodingMode::Group3_1D, is_aligned: true },
+            3 if is_2d => fax(EncodingMode::Group3_2D { k: 4 }),
+            3 => fax(EncodingMode::Group3_1D),
+            4 => fax(EncodingMode::Group4),
+            5 => Self::Lzw,
+            6 => Self::OldJpeg(old_jpeg_header(page)?),
+            7 => Self::Jpeg(page.bytes(tag::JPEG_TABLES).unwrap_or_default()),
+            8 | 32946 => Self::Deflate,
+            32773 => Self::PackBits,
+            50000 => Self::Zstd,
+            50001 => Self::WebP,
+            other => return Err(unsupported(format!("{} compression", name(other)))),
+        })
+    }
+
+    pub fn is_jpeg(&self) -> bool {
+        matches!(self, Self::Jpeg(_) | Self::OldJpeg(_))
+    }
+
+    pub fn takes_predictor(&self) -> bool {
+        matches!(self, Self::Lzw | Self::Deflate | Self::Zstd)
+    }
+}
+
+fn name(number: u64) -> Cow<'static, str> {
+    Cow::Borrowed(match number {
+        32766 => "NeXT",
+        32771 => "word-aligned fax",
+        32809 => "ThunderScan",
+        32909 => "PixarLog",
+        33003..=33005 | 34712 => "JPEG 2000",
+        34661 => "JBIG",
+        34676 | 34677 => "LogLuv",
+        34887 => "LERC",
+        34925 => "LZMA",
+        50002 | 52546 => "JPEG XL",
+        _ => return format!("type {number}").into(),
+    })
+}
+
+fn old_jpeg_header<'a>(page: &Directory<'a>) -> Result<&'a [u8]> {
+    let length = page.number(tag::OLD_JPEG_BYTES).filter(|&length| length > 0).unwrap_or(u64::MAX);
+    let header = page.number(tag::OLD_JPEG_OFFSET).map(|offset| page.file.part(offset, length));
+    header
+        .filter(|header| header.starts_with(b"\xff\xd8"))
+        .ok_or_else(|| unsupported("old-style JPEG whose tables are tags"))
+}
+
+/// Fills `out` with as much of a piece as it holds. Gives what was wrong, if anything was, and
+/// whether any of the piece was saved.
+pub(super) fn decompress(
+    layout: &Layout<'_>,
+    stored: &[u8],
+    out: &mut [u8],
+    stop: &Watch<'_>,
+) -> (Option<String>, bool) {
+    let stored = match layout.compression {
+        Compression::None => &stored[..stored.len().min(out.len())],
+        _ => stored,
+    };
+    let stored: Cow<'_, [u8]> = match layout.reverses_bits {
+        true => stored.iter().map(|byte| byte.reverse_bits()).collect(),
+        false => stored.into(),
+    };
+    let out = &mut Cursor::new(out);
+    let outcome = match layout.compression {
+        Compression::None => copy(&stored[..], out),
+        Compression::PackBits => pack_bits(&stored, out),
+        Compression::Lzw => lzw(&stored, out),
+        Compression::Deflate => copy(flate2::bufread::ZlibDecoder::new(&stored[..]), out),
+        Compression::Zstd => zstd(&stored, out),
+        Compression::Fax { mode, is_aligned } => fax(&stored, mode, is_aligned, layout, out),
+        Compression::Jpeg(tables) => jpeg(&with_tables(tables, &stored), layout, out, stop),
+        Compression::OldJpeg(header) => {
+            jpeg(&[header, &stored, b"\xff\xd9"].concat(), layout, out, stop)
+        }
+        Compression::WebP => webp(&stored, layout, out),
+    };
+    let fault = outcome.err().map(|fault| fault.to_string());
+    (
+        fault.or_else(|| (!room(out).is_empty()).then(|| "its data ends early".into())),
+        out.position() > 0,
+    )
+}
+
+/// The rows, and how far they are filled.
+type Out<'a> = Cursor<&'a mut [u8]>;
+
+fn room<'a>(out: &'a mut Out<'_>) -> &'a mut [u8] {
+    let filled = out.position() as usize;
+    &mut out.get_mut()[filled..]
+}
+
+fn advance(out: &mut Out<'_>, bytes: usize) {
+    out.set_position(out.position() + bytes as u64);
+}
+
+fn copy(mut from: impl Read, out: &mut Out<'_>) -> Outcome {
+    while !room(out).is_empty()
+        && let bytes @ 1.. = from.read(room(out))?
+    {
+        advance(out, bytes);
+    }
+    Ok(())
+}
+
+fn zstd(stored: &[u8], out: &mut Out<'_>) -> Outcome {
+    copy(ruzstd::decoding::StreamingDecoder::new(stored)?, out)
+}
+
+fn pack_bits(mut stored: &[u8], out: &mut Out<'_>) -> Outcome {
+    while !room(out).is_empty()
+        && let [code, rest @ ..] = stored
+    {
+        let run = usize::from(code.cast_signed().unsigned_abs()) + 1;
+        let given = match code {
+            0..128 => run.min(rest.len()),
+            128 => 0,
+            _ => rest.len().min(1),
+        };
+        match rest[..given] {
+            [repeated] => copy(std::io::repeat(repeated).take(run as u64), out)?,
+            ref bytes => copy(bytes, out)?,
+        }
+        stored = &rest[given..];
+    }
+    Ok(())
+}
+
+fn lzw(mut stored: &[u8], out: &mut Out<'_>) -> Outcome {
+    // Before TIFF 5 the codes lay the other way round, as the first one shows.
+    let mut decoder = match stored {
+        [0, second, ..] if second & 1 == 1 => weezl::decode::Decoder::new(BitOrder::Lsb, 8),
+        _ => weezl::decode::Decoder::with_tiff_size_switch(BitOrder::Msb, 8),
+    };
+    loop {
+        let step = decoder.decode_bytes(stored, room(out));
+        stored = &stored[step.consumed_in..];
+        advance(out, step.consumed_out);
+        if room(out).is_empty() || !matches!(step.status?, LzwStatus::Ok) {
+            return Ok(());
+        }
+    }
+}
+
+/// Packs a fax's pixels into rows, with a 1 for black.
+struct FaxRows<'a, 'b> {
+    out: &'a mut Out<'b>,
+    row_bytes: usize,
+    x: usize,
+}
+
+impl hayro_ccitt::Decoder for FaxRows<'_, '_> {
+    fn push_pixel(&mut self, is_white: bool) {
+        if let Some(byte) = room(self.out).get_mut(self.x / 8).filter(|_| !is_white) {
+            *byte |= 0x80 >> (self.x % 8);
+        }
+        self.x += 1;
+    }
+
+    fn push_pixel_chunk(&mut self, is_white: bool, bytes: u32) {
+        if !is_white {
+            room(self.out)
+                .iter_mut()
+                .skip(self.x / 8)
+                .take(bytes as usize)
+                .for_each(|byte| *byte = 0xff);
+        }
+        self.x += 8 * bytes as usize;
+    }
+
+    fn next_line(&mut self) {
+        let bytes = self.row_bytes.min(room(self.out).len());
+        advance(self.out, bytes);
+        self.x = 0;
+    }
+}
+
+fn fax(
+    stored: &[u8],
+    encoding: EncodingMode,
+    is_aligned: bool,
+    layout: &Layout<'_>,
+    out: &mut Out<'_>,
+) -> Outcome {
+    let row_bytes = layout.row_bytes();
+    let mut context = DecoderContext::new(DecodeSettings {
+        columns: layout.piece.width,
+        rows: (room(out).len() / row_bytes) as u32,
+        end_of_block: true,
+        end_of_line: !is_aligned && encoding != EncodingMode::Group4,
+        rows_are_byte_aligned: is_aligned,
+        encoding,
+        invert_black: false,
+    });
+    hayro_ccitt::decode(stored, &mut FaxRows { out, row_bytes, x: 0 }, &mut context)?;
+    Ok(())
+}
+
+/// The tables are a JPEG of their own, with no picture.
+fn with_tables<'a>(tables: &[u8], piece: &'a [u8]) -> Cow<'a, [u8]> {
+    match (tables.strip_suffix(b"\xff\xd9"), piece.strip_prefix(b"\xff\xd8")) {
+        (Some(tables), Some(piece)) => [tables, piece].concat().into(),
+        _ => piece.into(),
+    }
+}
+
+/// A picture inside a piece may be padded, but must not be a way round the limits.
+fn check_inner(inner: Shape, layout: &Layout<'_>) -> Outcome {
+    let piece = layout.piece;
+    if inner.width < piece.width || inner.pixels() > 2 * piece.pixels() + 64 * piece.width as usize
+    {
+        return Err(format!("it holds a picture of {inner}, not {piece}").into());
+    }
+    Ok(())
+}
+
+fn jpeg(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>, stop: &Watch<'_>) -> Outcome {
+    let mut decoder = Decoder::open(file, 1, stop)?.ok_or("its JPEG is too large")?;
+    let size = decoder.header().size();
+    check_inner(size, layout)?;
+    // The TIFF says what the components mean, whatever the JPEG suggests.
+    if decoder.keep_components()? != layout.samples.in_a_plane() {
+        return Err("its JPEG has the wrong number of components".into());
+    }
+    decoder.start()?;
+    let mut row = vec![0; size.width as usize];
+    for _ in 0..(size.height as usize).min(room(out).len() / layout.row_bytes()) {
+        decoder.read_row(&mut row)?;
+        copy(&bytemuck::cast_slice(&row)[..layout.row_bytes()], out)?;
+    }
+    decoder.damage().map_or(Ok(()), |damage| Err(damage.into()))
+}
+
+fn webp(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>) -> Outcome {
+    let decoder = WebPDecoder::new(Cursor::new(file))?;
+    let (width, height) = decoder.dimensions();
+    check_inner(Shape::still(width, height), layout)?;
+    let image = DynamicImage::from_decoder(decoder)?;
+    let samples = match layout.samples.in_a_plane() {
+        3 => image.into_rgb8().into_raw(),
+        4 => image.into_rgba8().into_raw(),
+        _ => return Err("WebP holds only RGB and RGBA".into()),
+    };
+    let mut rows = samples.chunks(samples.len() / height as usize);
+    rows.try_for_each(|row| copy(&row[..layout.row_bytes()], out))
+}

@@ -1,0 +1,119 @@
+//! How one page of a TIFF is stored.
+
+use super::compression::Compression;
+use super::paint::{Colours, Paint};
+use super::samples::Samples;
+use super::{broken, unsupported};
+use crate::decode::metadata::directory::Directory;
+use crate::decode::metadata::tag;
+use crate::model::{Limits, Result, Shape};
+
+pub(super) struct Layout<'a> {
+    pub size: Shape,
+    pub samples: Samples,
+    pub paint: Paint,
+    pub compression: Compression<'a>,
+    /// Whether each byte's bits are stored lowest first.
+    pub reverses_bits: bool,
+    /// The pixels across and down that share their Cb and Cr.
+    pub subsampling: [usize; 2],
+    /// Of a strip or a tile.
+    pub piece: Shape,
+    /// Row by row, and one plane after another. `None` is one that was left out as blank.
+    pieces: Vec<Option<&'a [u8]>>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn read(page: &Directory<'a>, limits: &Limits) -> Result<Self> {
+        let side = |tag: u16| page.number(tag).map(|side| u32::try_from(side).unwrap_or(u32::MAX));
+        let (width, height) =
+            side(tag::WIDTH).zip(side(tag::HEIGHT)).ok_or_else(|| broken("it gives no size"))?;
+        let size = Shape::still(width, height);
+        limits.check_input(size)?;
+        let compression = Compression::read(page)?;
+        let samples = Samples::read(page, &compression)?;
+        let paint = Paint::read(page, &samples, &compression)?;
+
+        let strip_rows = side(tag::ROWS_PER_STRIP).filter(|&rows| rows > 0).unwrap_or(height);
+        let piece = match side(tag::TILE_WIDTH).zip(side(tag::TILE_HEIGHT)) {
+            Some((width, height)) => Shape::still(width, height),
+            None => Shape::still(width, strip_rows.min(height)),
+        };
+        limits.check_input(piece).map_err(|error| error.about("a tile of the TIFF"))?;
+        limits.check_input(Shape::still(piece.width, height))?;
+
+        let mut layout = Self {
+            size,
+            subsampling: subsampling(page, &samples, &paint, &compression)?,
+            reverses_bits: page.number(tag::FILL_ORDER) == Some(2) && !compression.is_jpeg(),
+            pieces: pieces(page, &compression),
+            samples,
+            paint,
+            compression,
+            piece,
+        };
+        let needed = layout.across() * layout.down() * layout.samples.planes();
+        if layout.pieces.len() < needed {
+            return Err(broken(format!(
+                "it lists {} of {needed} strips or tiles",
+                layout.pieces.len()
+            )));
+        }
+        if matches!(layout.compression, Compression::OldJpeg(_)) && needed > 1 {
+            return Err(unsupported("old-style JPEG in several strips or tiles"));
+        }
+        layout.pieces.truncate(needed);
+        Ok(layout)
+    }
+
+    pub fn across(&self) -> usize {
+        self.size.width.div_ceil(self.piece.width) as usize
+    }
+
+    fn down(&self) -> usize {
+        self.size.height.div_ceil(self.piece.height) as usize
+    }
+
+    pub fn stored(&self, plane: usize, row: usize, column: usize) -> Option<&'a [u8]> {
+        self.pieces[(plane * self.down() + row) * self.across() + column]
+    }
+
+    /// Of a piece, once it is decompressed.
+    pub fn row_bytes(&self) -> usize {
+        self.samples.row_bytes(self.piece.width as usize)
+    }
+}
+
+fn pieces<'a>(page: &Directory<'a>, compression: &Compression<'_>) -> Vec<Option<&'a [u8]>> {
+    let [offsets, lengths] = match page.bytes(tag::TILE_OFFSETS) {
+        Some(_) => [tag::TILE_OFFSETS, tag::TILE_BYTES],
+        None => [tag::STRIP_OFFSETS, tag::STRIP_BYTES],
+    };
+    let mut lengths = page.numbers(lengths);
+    // Writers often get the length of plain samples wrong, and it is known anyway.
+    let needs_length = !matches!(compression, Compression::None);
+    let piece = |offset: u64| {
+        let length = lengths.next().filter(|&length| length > 0 && needs_length);
+        (offset > 0).then(|| page.file.part(offset, length.unwrap_or(u64::MAX)))
+    };
+    page.numbers(offsets).map(piece).collect()
+}
+
+/// JPEG undoes its own.
+fn subsampling(
+    page: &Directory<'_>,
+    samples: &Samples,
+    paint: &Paint,
+    compression: &Compression<'_>,
+) -> Result<[usize; 2]> {
+    if !matches!(paint.colours, Colours::YCbCr(_)) || compression.is_jpeg() && samples.planes() == 1
+    {
+        return Ok([1, 1]);
+    }
+    let mut factors = page.numbers(tag::YCBCR_SUBSAMPLING);
+    match [(); 2].map(|()| factors.next().unwrap_or(2) as usize) {
+        [1, 1] => Ok([1, 1]),
+        both @ [1 | 2 | 4, 1 | 2 | 4] if samples.is_three_plain_bytes() => Ok(both),
+        _ => Err(unsupported("subsampled YCbCr in planes, with a predictor, or not of 8 bits")),
+    }
+}

@@ -1,0 +1,130 @@
+//! TIFF and BigTIFF. The structure is read here, and libraries decompress the strips and tiles.
+//!
+//! The `tiff` crate is not used: it refuses palettes, Group 3 faxes, Lab and subsampled YCbCr.
+
+mod assemble;
+mod compression;
+mod layout;
+mod paint;
+mod samples;
+
+use std::collections::HashSet;
+use std::fmt::Display;
+
+use layout::Layout;
+use paint::Colours;
+
+use super::metadata::directory::{Directory, Tagged};
+use super::metadata::exif::Tags;
+use super::metadata::{iptc, tag};
+use super::still::{Codec, Decoded, Still};
+use super::{Bytes, Listing};
+use crate::model::{
+    ColorInfo, Conversion, Error, Limits, Metadata, Orientation, Result, Space, Timeline, Watch,
+};
+
+fn unsupported(kind: impl Display) -> Error {
+    Error::input(format!("TIFFs with {kind} are not supported"))
+}
+
+fn broken(fault: impl Display) -> Error {
+    Error::input(format!("the TIFF is broken: {fault}"))
+}
+
+fn directory(file: &[u8], offset: u64) -> Result<Directory<'_>> {
+    let directory = Tagged::open(file).and_then(|file| file.directory(offset));
+    directory.ok_or_else(|| broken("it is cut off before its directory"))
+}
+
+/// Where each page's directory is, and any damage that hides further ones. Thumbnails, the levels
+/// of a pyramid and masks are no pages.
+pub(super) fn pages(file: Tagged<'_>) -> Result<(Vec<u64>, Option<String>)> {
+    const SMALLER_COPY_OR_MASK: u64 = 0b101;
+    let is_page = |page: &Directory<'_>| {
+        page.number(tag::SUBFILE_TYPE).unwrap_or(0) & SMALLER_COPY_OR_MASK == 0
+    };
+    let first = directory(file.bytes, file.first)?;
+    let hides_its_picture = !is_page(&first) && first.bytes(tag::SUB_DIRECTORIES).is_some();
+    if hides_its_picture || first.bytes(tag::DNG_VERSION).is_some() || file.part(8, 3) == b"CR\x02"
+    {
+        return Err(unsupported("a camera's raw data"));
+    }
+
+    let mut pages = Vec::new();
+    let mut seen = HashSet::new();
+    // Sound directories do not overlap, so together they are no longer than the file.
+    let mut room = file.bytes.len();
+    let mut offset = file.first;
+    let mut damage = None;
+    while offset != 0 && seen.insert(offset) {
+        let is_sound = |page: &Directory<'_>| page.length <= room;
+        let Some(page) = file.directory(offset).filter(is_sound) else {
+            damage = Some(format!("the directory of page {} cannot be read", pages.len()));
+            break;
+        };
+        room -= page.length;
+        pages.extend((is_page(&page) && page.bytes(tag::WIDTH).is_some()).then_some(offset));
+        offset = page.next;
+    }
+    Ok((if pages.is_empty() { vec![file.first] } else { pages }, damage))
+}
+
+pub(super) fn open<'a>(
+    file: Bytes<'a>,
+    offset: u64,
+    limits: &Limits,
+) -> Result<(Listing, Still<'a>)> {
+    let page = directory(&file, offset)?;
+    let layout = Layout::read(&page, limits)?;
+    let paint = &layout.paint;
+    let orientation = Orientation::numbered(page.number(tag::ORIENTATION).unwrap_or(1));
+    let mut listing = Listing {
+        depth: layout.samples.depth(),
+        color: ColorInfo {
+            grey: paint.is_grey(),
+            no_alpha: paint.alpha.is_none(),
+            ..Default::default()
+        },
+        metadata: metadata(&page),
+        ..Listing::new("tiff", orientation.upright(layout.size), Timeline::still())
+    };
+    if paint.samples() < layout.samples.count {
+        listing.ignored.push("channels that are neither colour nor alpha are left out".into());
+    }
+    let is_cut_off = page.unreadable.contains(&tag::ICC_PROFILE);
+    let mut profile = page.bytes(tag::ICC_PROFILE).map(Vec::from).or(is_cut_off.then(Vec::new));
+    let inks = listing.inks(profile.take_if(|_| matches!(paint.colours, Colours::Cmyk)));
+    // Lab says all there is to say, and is made sRGB.
+    listing.set_space(Space::of_profile(
+        profile.filter(|_| !matches!(paint.colours, Colours::Lab { .. })),
+    ));
+    drop(layout);
+    Ok((listing, Still { file, codec: Codec::Tiff(offset), orientation, inks }))
+}
+
+fn metadata(page: &Directory<'_>) -> Metadata {
+    let tags = Tags::of(page);
+    let among_resources = || page.bytes(tag::PHOTOSHOP).and_then(iptc::among_resources);
+    Metadata {
+        exif: if tags.is_empty() { Vec::new() } else { tags.to_bytes() },
+        xmp: page.bytes(tag::XMP).unwrap_or_default().into(),
+        iptc: page.bytes(tag::IPTC).or_else(among_resources).unwrap_or_default().into(),
+        left_behind: Vec::new(),
+    }
+}
+
+/// A CMYK picture is left as inverted inks if there are `inks` to convert it. One with alpha has no
+/// room for that, so they are taken and used here.
+pub(super) fn decode(
+    file: &[u8],
+    offset: u64,
+    inks: &mut Option<Conversion>,
+    limits: &Limits,
+    stop: &Watch<'_>,
+) -> Result<Decoded> {
+    let mut layout = Layout::read(&directory(file, offset)?, limits)?;
+    if inks.is_some() {
+        layout.paint.colours = Colours::Inks(inks.take_if(|_| layout.paint.alpha.is_some()));
+    }
+    stop.parallel(|| assemble::picture(&layout, stop))
+}
