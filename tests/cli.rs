@@ -402,3 +402,33 @@ fn a_model_that_cannot_be_fetched_is_not_kept_and_the_error_says_what_to_do() {
     let model = common::model::tiny_model();
     folder.ok(&format!("{line} --model-dir {}", model.path().display()));
 }
+
+#[test]
+fn options_are_taken_as_people_type_them() {
+    let folder = Folder::new();
+    folder.ok("composite r.jpg -o 1.JPG --width 60px --height 40PX --fit Cover --gravity CENTRE --filter LANCZOS --crop 90X80+1+1 --subsampling 4:4:4 --color sRGB --backend CPU");
+    folder.ok("seamcarve 1.JPG -o 2.png --aspect 1X1 --method NCSC --protect AUTO");
+    assert_eq!([folder.image("1.JPG").size(), folder.image("2.png").size()], [(60, 40), (40, 40)]);
+    let video = folder.ok("composite a.gif -o - --format Y4M --fps 30000/1001").stdout;
+    assert!(video.starts_with(b"YUV4MPEG2 W160 H120 F30000:1001 "));
+    folder.fails("composite a.gif -o o.y4m --fps 30/0", 2, "30000/1001");
+    folder.fails("composite a.gif -o o.gif --fit corver", 2, "cover");
+}
+
+#[test]
+fn a_flag_that_cannot_affect_the_output_gets_a_warning() {
+    let folder = Folder::new();
+    let said = |line: &str| String::from_utf8(folder.ok(line).stderr).unwrap();
+    for (line, warning) in [
+        ("composite a.gif -o o.gif --quality 50", "--quality has no effect on gif"),
+        ("composite a.gif -o o.webp --lossy 30", "--lossy has no effect on webp"),
+        ("composite r.jpg -o o.bmp --keep-metadata", "--keep-metadata has no effect on bmp"),
+        ("seamcarve r.jpg -o o.png --background red", "--background has no effect on png"),
+        ("composite r.jpg -o o.png --width 9 --fit cover", "the fit has no effect"),
+        ("composite r.jpg -o o.png --filter nearest", "the filter and the edge have no effect"),
+    ] {
+        assert!(said(line).contains(warning), "{line}");
+    }
+    assert_eq!(said("composite a.gif -o o.gif --lossy 30 --background red"), "");
+    assert_eq!(said("composite a.gif r.jpg -o out/ --format webp --quality 50"), "");
+}

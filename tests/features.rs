@@ -38,6 +38,20 @@ fn only_a_build_with_dinov2_looks_for_its_model() {
 }
 
 #[test]
+fn heic_and_avif_are_read_only_with_their_decoders() {
+    for (file, format, _) in common::heif::SAMPLES {
+        let is_built = [("heic", cfg!(feature = "heic")), ("avif", cfg!(feature = "avif"))]
+            .contains(&(format, true));
+        match cpu().job(file).frames() {
+            Ok(outcome) => assert!(is_built && outcome.width == 64),
+            Err(error) => {
+                assert!(!is_built && error.to_string().contains(&format!("`{format}` feature")))
+            }
+        }
+    }
+}
+
+#[test]
 fn a_hosts_json_maps_stay_sorted() {
     assert_eq!(serde_json::json!({ "b": 1, "a": 2 }).to_string(), r#"{"a":2,"b":1}"#);
 }

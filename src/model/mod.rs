@@ -24,7 +24,7 @@ mod watch;
 pub(crate) use capacity::{Capacity, Spaces};
 pub use color::Color;
 pub(crate) use color::{
-    Channels, Cicp, ColorInfo, Conversion, SRGB_LEVELS, Space, srgb_from_light,
+    Channels, Cicp, ColorInfo, Conversion, SRGB_LEVELS, Space, srgb_from_light, xyz_from_lab,
 };
 pub(crate) use device::GpuSettings;
 pub use device::{Device, Lzw, MemoryStats, PoolStats};

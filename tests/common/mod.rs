@@ -3,9 +3,12 @@
 #![allow(dead_code)]
 
 pub mod gif;
+pub mod heif;
 pub mod jpeg;
+pub mod labels;
 pub mod model;
 pub mod seams;
+pub mod tiff;
 pub mod video;
 
 use fastrand::Rng;
@@ -102,6 +105,16 @@ impl Image {
         Self::new(self.height, self.width, |x, y| self.at(y, x))
     }
 
+    /// As it is shown if it is stored with this EXIF orientation.
+    pub fn oriented(&self, orientation: u8) -> Self {
+        let turned = if orientation >= 5 { self.transposed() } else { self.clone() };
+        let (width, height) = turned.size();
+        Self::new(width, height, |x, y| {
+            let x = if matches!(orientation, 2 | 3 | 6 | 7) { width - 1 - x } else { x };
+            turned.at(x, if matches!(orientation, 3 | 4 | 7 | 8) { height - 1 - y } else { y })
+        })
+    }
+
     /// A copy with `other`'s pixels from `left`, `top` on.
     pub fn with(&self, other: &Self, left: u32, top: u32) -> Self {
         Self::new(self.width, self.height, |x, y| {
@@ -137,6 +150,49 @@ impl Image {
         let pairs = self.pixels.as_flattened().iter().zip(other.pixels.as_flattened());
         pairs.map(|(a, b)| a.abs_diff(*b)).max().unwrap()
     }
+}
+
+#[track_caller]
+pub fn assert_near(got: Pixel, wanted: Pixel, slack: u8) {
+    assert!((0..4).all(|c| got[c].abs_diff(wanted[c]) <= slack), "{got:?}, should be {wanted:?}");
+}
+
+pub fn convert(file: &[u8], encoding: impl Into<frameseam::Encoding>) -> Vec<u8> {
+    let outcome = cpu().job(file).encode(encoding).unwrap();
+    assert_eq!(outcome.warnings, []);
+    outcome.value
+}
+
+/// What a viewer sees.
+pub fn in_srgb(file: &[u8]) -> Image {
+    let outcome = cpu().job(file).color(frameseam::ColorMode::Srgb).frames().unwrap();
+    assert_eq!(outcome.warnings, []);
+    Image::of(&outcome.value)
+}
+
+/// The one warning of a job.
+#[track_caller]
+pub fn warning<T>(outcome: &frameseam::Outcome<T>) -> String {
+    assert_eq!(outcome.warnings.len(), 1, "{:?}", outcome.warnings);
+    outcome.warnings[0].to_string()
+}
+
+/// The file gives frames and a warning that holds `cause`, or in a strict job an error.
+#[track_caller]
+pub fn salvage(file: &[u8], cause: &str) -> Image {
+    let outcome = cpu().job(file).frames().unwrap();
+    let first = outcome.warnings.first().expect("a warning");
+    assert!(
+        first.kind() == frameseam::WarningKind::Damaged && first.to_string().contains(cause),
+        "{first}"
+    );
+    let error = cpu().job(file).strict(true).frames().unwrap_err();
+    assert_eq!(error.kind(), frameseam::ErrorKind::BadInput);
+    Image::of(&outcome.value)
+}
+
+pub fn find(file: &[u8], part: &[u8]) -> Option<usize> {
+    memchr::memmem::find(file, part)
 }
 
 /// Overwrites, cuts or repeats a few bytes.

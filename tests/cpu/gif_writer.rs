@@ -38,7 +38,9 @@ fn random_gifs_are_rewritten_without_loss() {
     let mut lossless = 0;
     for seed in 0..400 {
         let gif = Gif::random(&mut Rng::with_seed(seed), if seed % 10 == 0 { 250 } else { 30 });
-        let outcome = cpu().composite(&gif.bytes(), &Composite::new()).encode(Format::Gif).unwrap();
+        // This changes no pixel, but rules out passing the input on as it is.
+        let options = Composite::new().background(frameseam::Color::rgba(0, 0, 0, 0));
+        let outcome = cpu().composite(&gif.bytes(), &options).encode(Format::Gif).unwrap();
         let (image, frames) = play(&outcome.value);
         assert!(
             frames.iter().map(|frame| frame.delay).eq(gif.patches.iter().map(|patch| patch.delay))
@@ -128,4 +130,38 @@ fn lossy_trades_fidelity_for_size() {
         .map(|file| (file.len(), squared_error(&play(&file).0, &photo)));
     assert!(results.is_sorted_by(|a, b| a.0 > b.0 && a.1 < b.1), "{results:?}");
     assert!(results[0].1 < 30.0 && results[2].1 < 400.0, "{results:?}");
+}
+
+#[test]
+fn lossy_keeps_its_bound_on_every_frame() {
+    // Few enough colours that every palette is exact, and enough frames for several batches.
+    let shade = |x: u32, y: u32| (x * 7 + y * 13 + x * y % 11) % 200;
+    let faded = |x, y, frame: u32| (255 - (255 - shade(x, y)) * (599 - frame) / 599) as u8;
+    let film =
+        Image::film(24, 16, 600, |x, y, frame| [faded(x, y, frame), faded(x, y, frame), 255, 255]);
+    let exact = film.encode(Format::Gif).len();
+    for lossy in [5, 30, 200] {
+        let file = film.encode(Encoding::new(Format::Gif).lossy(lossy));
+        let error = |(a, b): (&Pixel, &Pixel)| {
+            (0..4).map(|c| u32::from(a[c].abs_diff(b[c])).pow(2)).sum::<u32>()
+        };
+        let worst = Image::decode(&file).pixels.iter().zip(&film.pixels).map(error).max().unwrap();
+        assert!(worst <= 6 * u32::from(lossy) && file.len() < exact, "{worst} at {lossy}");
+    }
+}
+
+#[test]
+fn a_gif_that_is_saved_again_never_grows_and_loses_its_comments() {
+    let comment = b"\x21\xfe\x06secret\0";
+    for seed in 0..300 {
+        let gif = Gif { preamble: comment.to_vec(), ..Gif::random(&mut Rng::with_seed(seed), 24) };
+        let file = [gif.bytes(), b"\x3bsecret".to_vec()].concat();
+        let saved = cpu().job(&file).encode(Format::Gif).unwrap();
+        assert!(saved.value.len() <= file.len() - comment.len(), "seed {seed}");
+        assert_eq!(find(&saved.value, b"secret"), None);
+        assert!(
+            Image::decode(&saved.value) == gif.model() || !saved.warnings.is_empty(),
+            "seed {seed}"
+        );
+    }
 }

@@ -109,7 +109,7 @@ fn each_orientation_is_brought_upright() {
 
 #[test]
 fn a_profile_in_several_parts_is_kept_and_a_missing_part_is_reported() {
-    let profile = [&[7; 16][..], b"RGB ", &[9; 150_000]].concat();
+    let profile = [crate::common::labels::adobe_rgb(), vec![9; 150_000]].concat();
     let mut png = Vec::new();
     let mut encoder = image::codecs::png::PngEncoder::new(&mut png);
     image::ImageEncoder::set_icc_profile(&mut encoder, profile).unwrap();

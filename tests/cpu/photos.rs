@@ -1,20 +1,9 @@
-//! Orientation, profiles, depths and odd kinds of still.
-
-use std::io::Cursor;
+//! Orientation, depths and odd kinds of still.
 
 use frameseam::{Area, Color, Composite, Encoding, Format, Seamcarve};
-use image::codecs::png::PngEncoder;
-use image::{ColorType, DynamicImage, ImageDecoder, ImageEncoder, ImageReader};
+use image::{ColorType, DynamicImage};
 
 use crate::common::*;
-
-fn png(image: &DynamicImage, prepare: impl FnOnce(&mut PngEncoder<&mut Vec<u8>>)) -> Vec<u8> {
-    let mut file = Vec::new();
-    let mut encoder = PngEncoder::new(&mut file);
-    prepare(&mut encoder);
-    image.write_with_encoder(encoder).unwrap();
-    file
-}
 
 fn carve(file: &[u8], options: &Seamcarve, encoding: impl Into<Encoding>) -> Vec<u8> {
     cpu().seamcarve(file, options).encode(encoding).unwrap().value
@@ -42,7 +31,7 @@ fn depth_grey_and_alpha_come_out_as_they_went_in() {
         n.to_rgba16().into(),
     ];
     for image in kinds {
-        let file = png(&image, |_| ());
+        let file = png_of(&image);
         let read = |options: Seamcarve, format| {
             image::load_from_memory(&carve(&file, &options, format)).unwrap()
         };
@@ -64,9 +53,8 @@ fn depth_grey_and_alpha_come_out_as_they_went_in() {
 
 #[test]
 fn deep_samples_are_resized_at_full_depth() {
-    let file = png(
+    let file = png_of(
         &image::ImageBuffer::from_fn(4, 2, |x, _| image::Luma([1000 + 2 * x as u16])).into(),
-        |_| (),
     );
     let resized =
         cpu().composite(&file, &Composite::new().width(2)).encode(Format::Png).unwrap().value;
@@ -88,24 +76,6 @@ fn exif_orientation_is_applied_before_masks() {
         Format::Png,
     ));
     assert_eq!(left, Image::new(16, 16, |_, _| WHITE));
-}
-
-#[test]
-fn the_colour_profile_is_kept_if_it_fits_the_samples() {
-    for (space, kept) in [(b"RGB ", true), (b"CMYK", false)] {
-        let profile = [&[7; 16][..], space, &[9; 120]].concat();
-        let file = png(&noise().to_rgb8().into(), |encoder| {
-            encoder.set_icc_profile(profile.clone()).unwrap()
-        });
-        for format in [Format::Png, Format::Apng, Format::Jpeg, Format::WebP, Format::Tiff] {
-            let written = carve(&file, &Seamcarve::new().width(10), format);
-            // By way of PNG, which also shows that the profile is read from each format.
-            let again = Cursor::new(carve(&written, &Seamcarve::new(), Format::Png));
-            let mut decoder =
-                ImageReader::with_format(again, image::ImageFormat::Png).into_decoder().unwrap();
-            assert_eq!(decoder.icc_profile().unwrap(), kept.then(|| profile.clone()), "{format}");
-        }
-    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 #![cfg(feature = "cuda")]
 
+mod color;
 #[path = "../common/mod.rs"]
 mod common;
 mod importance;

@@ -1,64 +1,90 @@
-//! HEVC pictures, by `heic-rs`. It does not give what their headers say of colour, which
-//! `scuffle-h265` reads.
+//! HEVC pictures, by `oxideav-h265`.
+//!
+//! The decoder in `heic-rs` is not used: it fails on 4:2:2, which cameras write, and on 4:4:4.
 
 use heic_rs::ChromaFormat;
-use heic_rs::hevc::{self, Frame};
-use heic_rs::props::hvcc;
-use scuffle_h265::{SpsNALUnit, SpsRbsp};
+use heic_rs::hevc::Frame;
+use oxideav_h265::hvcc::{parse_hvcc, split_length_prefixed};
+use oxideav_h265::sps::SeqParameterSet;
+use oxideav_h265::{NalUnit, Plane, SequenceDecoder};
 
-use super::broken;
 use super::item::{Coded, Coding, signal, wrong_size};
-use crate::model::{Depth, Result};
+use crate::model::{Depth, Error, Result};
 
-/// Units from this type on hold no pixels.
-const FIRST_HEADER_TYPE: u8 = 32;
-const SEQUENCE_TYPE: u8 = 33;
-
-fn kind(unit: &[u8]) -> u8 {
-    unit.first().map_or(u8::MAX, |first| first >> 1 & 0x3f)
+fn damaged(cause: impl std::fmt::Display) -> Error {
+    Error::input(format!("cannot decode the picture: its HEVC data is damaged: {cause}"))
 }
 
-/// The parameter sets, wherever they are, and the slices.
-fn units<'a>(coded: &'a Coded<'_>) -> Result<[Vec<&'a [u8]>; 2]> {
-    let settings = hvcc::parse(coded.settings).map_err(broken)?;
-    let own = settings.split_nals(&coded.data).map_err(broken)?;
-    let (slices, mut headers): (Vec<&[u8]>, Vec<&[u8]>) =
-        own.into_iter().partition(|unit| kind(unit) < FIRST_HEADER_TYPE);
-    headers.retain(|unit| matches!(kind(unit), FIRST_HEADER_TYPE..=34));
-    Ok([[settings.parameter_sets(), headers].concat(), slices])
+/// The units of the first picture's base layer, with the parameter sets before them.
+fn units(coded: &Coded<'_>) -> Result<Vec<NalUnit>> {
+    let settings = parse_hvcc(coded.settings.payload).map_err(damaged)?;
+    let own = split_length_prefixed(&coded.data, settings.length_size).map_err(damaged)?;
+    let mut pictures = 0;
+    let is_of_first = |unit: &NalUnit| {
+        let begins_picture =
+            unit.header.is_vcl() && unit.rbsp.first().is_some_and(|&byte| byte >= 0x80);
+        pictures += usize::from(begins_picture);
+        pictures < 2
+    };
+    let base =
+        settings.nal_units.into_iter().chain(own).filter(|unit| unit.header.nuh_layer_id == 0);
+    Ok(base.take_while(is_of_first).collect())
 }
 
-fn sequences<'a>(sets: &'a [&[u8]]) -> impl Iterator<Item = SpsRbsp> + 'a {
-    let units = sets.iter().filter(|unit| kind(unit) == SEQUENCE_TYPE);
-    units.filter_map(|unit| SpsNALUnit::parse(*unit).ok()).map(|unit| unit.rbsp)
+fn sequences(units: &[NalUnit]) -> impl Iterator<Item = Result<SeqParameterSet>> {
+    const SEQUENCE_TYPE: u8 = 33;
+    let units = units.iter().filter(|unit| unit.header.nal_unit_type == SEQUENCE_TYPE);
+    units.map(|unit| SeqParameterSet::parse(&unit.rbsp).map_err(damaged))
 }
 
 pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
-    const UNSPECIFIED: u16 = 2;
-    let [sets, _] = units(coded)?;
-    let info = hevc::probe(&sets).map_err(broken)?;
-    let said = sequences(&sets).next().and_then(|sequence| sequence.vui_parameters).map(|vui| {
-        let said = vui.video_signal_type;
-        let codes = [said.colour_primaries, said.transfer_characteristics, said.matrix_coeffs];
-        signal(codes.map(u16::from), said.video_full_range_flag)
-    });
+    const UNSPECIFIED: [u8; 3] = [2; 3];
+    let sequence =
+        sequences(&units(coded)?).next().ok_or_else(|| damaged("it has no header"))??;
+    let bits = sequence.bit_depth_luma();
+    let is_grey = sequence.chroma_format_idc == 0;
+    if !is_grey && sequence.bit_depth_chroma() != bits {
+        return Err(super::unsupported("luma and chroma of different depths"));
+    }
+    let said = sequence.vui_parameters.and_then(|vui| vui.video_signal_type);
+    let codes = said
+        .as_ref()
+        .and_then(|said| said.colour_description.as_ref())
+        .map_or(UNSPECIFIED, |codes| {
+            [codes.colour_primaries, codes.transfer_characteristics, codes.matrix_coeffs]
+        });
     Ok(Coding {
-        depth: if info.bit_depth > 8 { Depth::Sixteen } else { Depth::Eight },
-        is_grey: info.chroma == ChromaFormat::Monochrome,
-        signal: said.unwrap_or(signal([UNSPECIFIED; 3], true)),
+        depth: if bits > 8 { Depth::Sixteen } else { Depth::Eight },
+        is_grey,
+        signal: signal(codes.map(u16::from), said.is_some_and(|said| said.video_full_range_flag)),
     })
 }
 
 pub(super) fn decode(coded: &Coded<'_>, most_pixels: usize) -> Result<Frame> {
-    let [sets, slices] = units(coded)?;
-    let info = hevc::probe(&sets).map_err(broken)?;
-    // A sequence may be coded larger than it is shown.
-    let coded_sizes = sequences(&sets).map(|sequence| {
-        [sequence.pic_width_in_luma_samples.get(), sequence.pic_height_in_luma_samples.get()]
-    });
-    let mut sizes = coded_sizes.chain([[info.width.into(), info.height.into()]]);
-    if sizes.any(|[width, height]| width.saturating_mul(height) > most_pixels as u64) {
-        return Err(wrong_size());
+    let units = units(coded)?;
+    for sequence in sequences(&units) {
+        let SeqParameterSet {
+            pic_width_in_luma_samples: width,
+            pic_height_in_luma_samples: height,
+            ..
+        } = sequence?;
+        if width as usize * height as usize > most_pixels {
+            return Err(wrong_size());
+        }
     }
-    hevc::decode_still(&sets, &slices).map_err(broken)
+    let mut decoder = SequenceDecoder::new();
+    // With more it would start threads of its own, outside the engine's pool.
+    decoder.set_threads(1);
+    units.into_iter().try_for_each(|unit| decoder.push_nal_unit(unit)).map_err(damaged)?;
+    let decoded =
+        decoder.finish().map_err(damaged)?.pop().ok_or_else(|| damaged("it has no picture"))?;
+    let picture = decoded.output_picture();
+    drop(decoded);
+
+    let [width, height] = [picture.width_luma(), picture.height_luma()].map(|side| side as u32);
+    let bit_depth = picture.bit_depth_luma();
+    let chroma = ChromaFormat::from_idc(picture.chroma_array_type()).unwrap_or_default();
+    let c_stride = picture.plane_dims(Plane::Cb).0 as u32;
+    let (y, cb, cr) = picture.into_planes();
+    Ok(Frame { width, height, bit_depth, chroma, y, cb, cr, y_stride: width, c_stride })
 }

@@ -118,16 +118,7 @@ impl<'a> Item<'a> {
     pub fn coding(&self) -> Result<Coding> {
         let coded = self.coded(self.tiles[0])?;
         let coding = if self.is_av1 { av1::coding(&coded) } else { hevc::coding(&coded) }?;
-        let mut signal =
-            self.properties.nclx.or(self.tile_properties.nclx).unwrap_or(coding.signal);
-        match signal.matrix_code {
-            0 | 1 | 7 | 9 => {}
-            // As in libheif and libavif, an unspecified matrix is BT.601's.
-            2 | 4..=6 => signal.matrix = MatrixCoefficients::Bt601,
-            _ if coding.is_grey => {}
-            8 | 16 | 17 => return Err(unsupported("YCgCo colour")),
-            other => return Err(unsupported(format!("matrix coefficients {other}"))),
-        }
+        let signal = self.properties.nclx.or(self.tile_properties.nclx).unwrap_or(coding.signal);
         Ok(Coding { signal, ..coding })
     }
 
@@ -171,7 +162,8 @@ impl<'a> Item<'a> {
         if frame.width < width || frame.height < height {
             return Err(wrong_size());
         }
-        Ok(Frame { width, height, ..frame })
+        let frame = Frame { width, height, ..frame };
+        frame.validate().map(|()| frame).map_err(broken)
     }
 }
 

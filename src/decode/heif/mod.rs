@@ -1,4 +1,4 @@
-//! HEIC and AVIF stills. `heic-rs` reads the boxes of both, joins grids and makes RGB.
+//! HEIC and AVIF stills. `heic-rs` reads the boxes of both, and joins grids.
 
 #[cfg_attr(feature = "avif", path = "av1.rs")]
 #[cfg_attr(not(feature = "avif"), path = "no_av1.rs")]

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::io::{Cursor, Read};
 
-use hayro_ccitt::{DecodeSettings, DecoderContext, EncodingMode};
 use image::codecs::webp::WebPDecoder;
 use image::{DynamicImage, ImageDecoder};
 use weezl::{BitOrder, LzwStatus};
 
+use super::fax::{self, Fax};
 use super::layout::Layout;
 use super::unsupported;
 use crate::cpu::libjpeg::Decoder;
@@ -17,7 +17,7 @@ use crate::model::{Result, Shape, Watch};
 
 /// What was wrong with a piece. The rows before the fault are kept.
 type Fault = Box<dyn std::error::Error>;
-type Outcome = std::result::Result<(), Fault>;
+pub(super) type Outcome = std::result::Result<(), Fault>;
 
 pub(super) enum Compression<'a> {
     None,
@@ -25,11 +25,7 @@ pub(super) enum Compression<'a> {
     Lzw,
     Deflate,
     Zstd,
-    /// Rows either start on whole bytes or end in a code.
-    Fax {
-        mode: EncodingMode,
-        is_aligned: bool,
-    },
+    Fax(Fax),
     /// With the tables that its pieces share.
     Jpeg(&'a [u8]),
     /// With a whole JPEG, or the header that its strip lacks.
@@ -39,14 +35,12 @@ pub(super) enum Compression<'a> {
 
 impl<'a> Compression<'a> {
     pub fn read(page: &Directory<'a>) -> Result<Self> {
-        let fax = |mode: EncodingMode| Self::Fax { mode, is_aligned: false };
         let is_2d = page.number(tag::FAX_3_OPTIONS).unwrap_or(0) & 1 == 1;
         Ok(match page.number(tag::COMPRESSION).unwrap_or(1) {
             1 => Self::None,
-            2 => Self::Fax { mode: EncodingMode::Group3_1D, is_aligned: true },
-            3 if is_2d => fax(EncodingMode::Group3_2D { k: 4 }),
-            3 => fax(EncodingMode::Group3_1D),
-            4 => fax(EncodingMode::Group4),
+            2 => Self::Fax(Fax::Aligned),
+            3 => Self::Fax(Fax::Group3 { is_2d }),
+            4 => Self::Fax(Fax::Group4),
             5 => Self::Lzw,
             6 => Self::OldJpeg(old_jpeg_header(page)?),
             7 => Self::Jpeg(page.bytes(tag::JPEG_TABLES).unwrap_or_default()),
@@ -114,7 +108,11 @@ pub(super) fn decompress(
         Compression::Lzw => lzw(&stored, out),
         Compression::Deflate => copy(flate2::bufread::ZlibDecoder::new(&stored[..]), out),
         Compression::Zstd => zstd(&stored, out),
-        Compression::Fax { mode, is_aligned } => fax(&stored, mode, is_aligned, layout, out),
+        Compression::Fax(kind) => {
+            let (bytes, outcome) = fax::decode(kind, &stored, layout.piece.width, room(out));
+            advance(out, bytes);
+            outcome
+        }
         Compression::Jpeg(tables) => jpeg(&with_tables(tables, &stored), layout, out, stop),
         Compression::OldJpeg(header) => {
             jpeg(&[header, &stored, b"\xff\xd9"].concat(), layout, out, stop)
@@ -186,60 +184,6 @@ fn lzw(mut stored: &[u8], out: &mut Out<'_>) -> Outcome {
             return Ok(());
         }
     }
-}
-
-/// Packs a fax's pixels into rows, with a 1 for black.
-struct FaxRows<'a, 'b> {
-    out: &'a mut Out<'b>,
-    row_bytes: usize,
-    x: usize,
-}
-
-impl hayro_ccitt::Decoder for FaxRows<'_, '_> {
-    fn push_pixel(&mut self, is_white: bool) {
-        if let Some(byte) = room(self.out).get_mut(self.x / 8).filter(|_| !is_white) {
-            *byte |= 0x80 >> (self.x % 8);
-        }
-        self.x += 1;
-    }
-
-    fn push_pixel_chunk(&mut self, is_white: bool, bytes: u32) {
-        if !is_white {
-            room(self.out)
-                .iter_mut()
-                .skip(self.x / 8)
-                .take(bytes as usize)
-                .for_each(|byte| *byte = 0xff);
-        }
-        self.x += 8 * bytes as usize;
-    }
-
-    fn next_line(&mut self) {
-        let bytes = self.row_bytes.min(room(self.out).len());
-        advance(self.out, bytes);
-        self.x = 0;
-    }
-}
-
-fn fax(
-    stored: &[u8],
-    encoding: EncodingMode,
-    is_aligned: bool,
-    layout: &Layout<'_>,
-    out: &mut Out<'_>,
-) -> Outcome {
-    let row_bytes = layout.row_bytes();
-    let mut context = DecoderContext::new(DecodeSettings {
-        columns: layout.piece.width,
-        rows: (room(out).len() / row_bytes) as u32,
-        end_of_block: true,
-        end_of_line: !is_aligned && encoding != EncodingMode::Group4,
-        rows_are_byte_aligned: is_aligned,
-        encoding,
-        invert_black: false,
-    });
-    hayro_ccitt::decode(stored, &mut FaxRows { out, row_bytes, x: 0 }, &mut context)?;
-    Ok(())
 }
 
 /// The tables are a JPEG of their own, with no picture.

@@ -4,6 +4,7 @@
 
 mod assemble;
 mod compression;
+mod fax;
 mod layout;
 mod paint;
 mod samples;

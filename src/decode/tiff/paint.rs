@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use moxcms::{ColorProfile, Lab, Matrix3f, Vector3f};
+use moxcms::{ColorProfile, Matrix3f, Vector3f};
 
 use super::compression::Compression;
 use super::samples::Samples;
@@ -11,7 +11,7 @@ use crate::cpu::color::converter;
 use crate::cpu::pixel::DeepPixel;
 use crate::decode::metadata::directory::Directory;
 use crate::decode::metadata::tag;
-use crate::model::{Conversion, Depth, Result, srgb_from_light};
+use crate::model::{Conversion, Depth, Result, srgb_from_light, xyz_from_lab};
 
 pub(super) enum Colours {
     Grey {
@@ -51,7 +51,7 @@ impl Colours {
         compression: &Compression<'_>,
     ) -> Result<Self> {
         let likely = match compression {
-            Compression::Fax { .. } => 0,
+            Compression::Fax(_) => 0,
             _ if samples.count < 3 => 1,
             _ => 2,
         };
@@ -143,8 +143,8 @@ fn from_lab([lightness, a, b, _]: [u16; 4], is_signed: bool, highest: u16) -> [f
         let level = if is_signed { level ^ middle } else { level };
         (f32::from(level) / f32::from(middle) - 1.0) * 128.0
     });
-    let xyz = Lab::new(100.0 * f32::from(lightness) / f32::from(highest), a, b).to_xyz();
-    FROM_XYZ.mul_vector(Vector3f { v: [xyz.x, xyz.y, xyz.z] }).v.map(srgb_from_light)
+    let xyz = xyz_from_lab([100.0 * f32::from(lightness) / f32::from(highest), a, b]);
+    FROM_XYZ.mul_vector(Vector3f { v: xyz }).v.map(srgb_from_light)
 }
 
 impl Paint {

@@ -37,7 +37,8 @@ pub(super) struct Samples {
 
 impl Samples {
     pub fn read(page: &Directory<'_>, compression: &Compression<'_>) -> Result<Self> {
-        let count = page.number(tag::SAMPLES_PER_PIXEL).unwrap_or(1) as usize;
+        let likely = if matches!(compression, Compression::OldJpeg(_)) { 3 } else { 1 };
+        let count = page.number(tag::SAMPLES_PER_PIXEL).unwrap_or(likely) as usize;
         if !(1..=MOST_SAMPLES).contains(&count) {
             return Err(unsupported(format!("{count} samples to a pixel")));
         }
@@ -66,7 +67,7 @@ impl Samples {
         let samples =
             Self { count, bits: bits as usize, kind, order: page.file.order, is_planar, predictor };
         match compression {
-            Compression::Fax { .. } if bits != 1 || samples.in_a_plane() != 1 => {
+            Compression::Fax(_) if bits != 1 || samples.in_a_plane() != 1 => {
                 Err(broken("its fax is not black and white"))
             }
             Compression::Jpeg(_) | Compression::OldJpeg(_) | Compression::WebP if bits != 8 => {

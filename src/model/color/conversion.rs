@@ -32,6 +32,14 @@ pub(crate) fn srgb_from_light(light: f32) -> f32 {
     TransferCharacteristics::Srgb.gamma(light.clamp(0.0, 1.0).into()) as f32
 }
 
+/// Under D50, with 1 for white's Y.
+pub(crate) fn xyz_from_lab([lightness, a, b]: [f32; 3]) -> [f32; 3] {
+    // `moxcms` gives XYZ as profiles code it, where 1 stands for this.
+    const SCALE: f32 = 1.0 + 32_767.0 / 32_768.0;
+    let xyz = Lab::new(lightness, a, b).to_xyz();
+    [xyz.x, xyz.y, xyz.z].map(|part| part * SCALE)
+}
+
 fn light_from_srgb(level: f64) -> f64 {
     TransferCharacteristics::Srgb.linearize(level)
 }
@@ -101,6 +109,14 @@ impl Conversion {
     fn of_profile(profile: &ColorProfile, depth: Depth) -> Result<Self> {
         let lights = |curve: &Option<ToneReprCurve>| -> Result<Vec<f32>> {
             let curve = curve.as_ref().ok_or_else(|| unusable("it lacks a curve"))?;
+            // For a plain gamma, the evaluator of `moxcms` gives nonsense at 0.
+            if let ToneReprCurve::Lut(entries) = curve
+                && let [gamma] = entries[..]
+            {
+                return Ok(levels(depth)
+                    .map(|level| level.powf(f32::from(gamma) / 256.0))
+                    .collect());
+            }
             let curve = curve.make_linear_evaluator().map_err(unusable)?;
             Ok(levels(depth).map(|level| curve.evaluate_value(level)).collect())
         };
@@ -110,7 +126,7 @@ impl Conversion {
             DataColorSpace::Gray => {
                 let mut table = lights(&profile.gray_trc)?;
                 if profile.pcs == DataColorSpace::Lab {
-                    table.iter_mut().for_each(|l| *l = Lab::new(100.0 * *l, 0.0, 0.0).to_xyz().y);
+                    table.iter_mut().for_each(|l| *l = xyz_from_lab([100.0 * *l, 0.0, 0.0])[1]);
                 }
                 Ok(Self::of_curves(table.repeat(3), Matrix3d::IDENTITY, depth))
             }

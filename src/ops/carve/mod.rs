@@ -22,8 +22,8 @@ use super::importance::Surveyor;
 use super::step::{self, Step};
 use crate::backend::{Backend, Frames};
 use crate::model::{
-    Error, Importance, Limits, Method, Result, SeamMap, Seamcarve, Shape, Subjects, Timeline, View,
-    WarningKind,
+    Channels, Error, Importance, Limits, Method, Result, SeamMap, Seamcarve, Shape, Subjects,
+    Timeline, View, WarningKind,
 };
 use crate::stream::{Boxed, Header, Stream, still};
 
@@ -118,7 +118,7 @@ pub(super) fn importance<'a, B: Backend + 'a>(
         .importance_of_all(&mut *input)
 }
 
-/// The stream of a view. It is sRGB with 8 bits a channel, whatever the input is.
+/// The stream of a view. It has 8 bits a channel, whatever the input has.
 fn show<'a, B: Backend + 'a>(
     backend: &Rc<B>,
     view: View,
@@ -128,7 +128,11 @@ fn show<'a, B: Backend + 'a>(
     options: &Seamcarve,
     limits: &Limits,
 ) -> Result<Boxed<'a, B>> {
-    let plain = [Step::to_srgb(&**backend, input), Step::Narrow];
+    // Energy is no picture in the input's colours, and a grey profile has no red for seams.
+    let leaves_its_space =
+        view == View::Energy || input.color.space.channels() == Some(Channels::Grey);
+    let convert = leaves_its_space.then(|| Step::to_srgb(&**backend, input));
+    let plain: Vec<Step<B>> = convert.into_iter().chain([Step::Narrow]).collect();
     let header = step::header_after(input, &plain);
     let steps = || {
         let (mut carver, route) =

@@ -1,0 +1,131 @@
+//! HEIC and AVIF.
+
+use frameseam::{Encoding, ErrorKind, Format};
+
+use crate::common::heif::{Item, QUARTERS, SAMPLES, file};
+use crate::common::labels::{adobe_rgb, exif, profile_in};
+use crate::common::*;
+
+fn picture(sample: &[u8]) -> Item {
+    Item::of(sample, 64)
+}
+
+fn quarters(image: &Image) -> [Pixel; 4] {
+    [(16, 16), (48, 16), (16, 48), (48, 48)].map(|(x, y)| image.at(x, y))
+}
+
+#[test]
+fn both_codecs_are_read_at_both_depths() {
+    for (sample, format, bits) in SAMPLES {
+        for file in [sample, &file(&[picture(sample)])] {
+            assert_eq!(cpu().info(file).unwrap().format, format);
+            let seen = quarters(&Image::decode(file));
+            (0..4).for_each(|at| assert_near(seen[at], QUARTERS[at], 3));
+            let kept = cpu().job(file).image().unwrap().value.color();
+            assert_eq!(
+                kept,
+                if bits == 8 { image::ColorType::Rgb8 } else { image::ColorType::Rgb16 }
+            );
+        }
+    }
+}
+
+#[test]
+fn a_grid_is_joined_and_cut_to_its_size() {
+    for (sample, ..) in SAMPLES {
+        let items = [vec![Item::grid(120, 114)], vec![picture(sample); 4]].concat();
+        let image = in_srgb(&file(&items));
+        assert_eq!(image.size(), (120, 114));
+        for (x, y, quarter) in [(16, 16, 0), (80, 16, 0), (112, 80, 1), (16, 110, 2), (112, 110, 3)]
+        {
+            assert_near(image.at(x, y), QUARTERS[quarter], 3);
+        }
+    }
+}
+
+#[test]
+fn the_boxes_turn_mirror_and_crop_in_their_order_and_exif_does_not() {
+    let sample = SAMPLES[0].0;
+    let stored = Image::decode(sample);
+    let shown = |item: Item| Image::decode(&file(&[item]));
+    for (angle, turn) in [(1, 8), (2, 3), (3, 6)] {
+        for (axis, mirror) in [(0, 4), (1, 2)] {
+            let item = picture(sample).with(b"irot", &[angle]).with(b"imir", &[axis]);
+            assert_eq!(shown(item), stored.oriented(turn).oriented(mirror));
+        }
+    }
+    // 40x20, with its middle 4 to the right of the picture's and 6 above.
+    let aperture = [40, 1, 20, 1, 4, 1, -6, 1].map(i32::to_be_bytes).concat();
+    let crop = |image: &Image| Image::new(40, 20, |x, y| image.at(x + 16, y + 16));
+    assert_eq!(
+        shown(picture(sample).with(b"clap", &aperture).with(b"irot", &[1])),
+        crop(&stored).oriented(8)
+    );
+    assert_eq!(
+        shown(picture(sample).with(b"irot", &[1]).with(b"clap", &aperture)),
+        crop(&stored.oriented(8))
+    );
+
+    let tags = Item::new(b"Exif", &[vec![0; 4], exif(6)].concat()).link(b"cdsc", &[1]);
+    let kept =
+        convert(&file(&[picture(sample), tags]), Encoding::new(Format::Png).keep_metadata(true));
+    assert!(Image::decode(&kept) == stored && find(&kept, b"eXIf").is_some());
+}
+
+#[test]
+fn alpha_is_read_straight_or_premultiplied() {
+    for (sample, ..) in SAMPLES {
+        let straight = Image::decode(&file(&[picture(sample), picture(sample).alpha()]));
+        assert_near(quarters(&straight)[0], [200, 40, 40, 88], 3);
+        let premultiplied = file(&[picture(sample).link(b"prem", &[2]), picture(sample).alpha()]);
+        assert_near(quarters(&Image::decode(&premultiplied))[3], [255, 255, 255, 128], 3);
+    }
+}
+
+#[test]
+fn display_p3_and_profiles_are_kept_or_applied() {
+    for (sample, ..) in SAMPLES {
+        let p3 = file(&[picture(sample).coded_as(12, 13, 6)]);
+        let webp = convert(&p3, Format::WebP);
+        assert_near(quarters(&Image::decode(&webp))[0], QUARTERS[0], 3);
+        for file in [&p3, &webp] {
+            assert_near(quarters(&in_srgb(file))[0], [218, 0, 28, 255], 4);
+        }
+        let profile = adobe_rgb();
+        let tagged = file(&[picture(sample).with(b"colr", &[b"prof", &profile[..]].concat())]);
+        assert_eq!(profile_in(&convert(&tagged, Format::Jpeg)), Some(profile));
+    }
+}
+
+#[test]
+fn other_pictures_are_pages_but_thumbnails_are_not() {
+    let item = picture(SAMPLES[0].0);
+    let file = file(&[item.clone(), item.clone().link(b"thmb", &[1]), item]);
+    assert!(warning(&cpu().job(&file).frames().unwrap()).contains("2 pages"));
+    assert_eq!(cpu().job(&file).range(0..).frames().unwrap().frames, 2);
+}
+
+#[test]
+fn what_is_not_read_is_refused_by_name() {
+    let [hevc, av1] = [0, 2].map(|at| SAMPLES[at].0);
+    let cut = |item: Item| {
+        let mut cut = item.clone();
+        cut.data.truncate(item.data.len() / 3);
+        cut
+    };
+    let cases = [
+        (Item::new(b"iovl", &[0; 14]), "overlays"),
+        (Item::new(b"jpeg", &[0]), "`jpeg`"),
+        (picture(av1).coded_as(1, 13, 14), "matrix coefficients 14"),
+        (Item::of(hevc, 65), "not of the size"),
+        (cut(picture(hevc)), "HEVC data is damaged"),
+        (cut(picture(av1)), "AV1 data is damaged"),
+    ];
+    for (item, cause) in cases {
+        let error = cpu().job(&file(&[item])).frames().unwrap_err();
+        assert!(
+            error.kind() == ErrorKind::BadInput && error.to_string().contains(cause),
+            "{error}"
+        );
+    }
+}
