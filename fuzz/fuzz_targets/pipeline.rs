@@ -34,7 +34,9 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     };
     let job = if task > 200 { job.then(carve_again) } else { job };
     let format: Format = pick(Format::NAMES, format);
-    match job.step(1 + usize::from(flags / 100)).encode(Encoding::new(format).lossy(flags & 0x30)) {
+    let job = if flags & 2 == 0 { job } else { job.range(0..).color(pick(ColorMode::NAMES, a)) };
+    let encoding = Encoding::new(format).lossy(flags & 0x30).keep_metadata(flags & 4 != 0);
+    match job.step(1 + usize::from(flags / 100)).encode(encoding) {
         Ok(_) if matches!(format, Format::Rgba | Format::Y4m) => {}
         Ok(outcome) => {
             let again = Engine::new().composite(&outcome.value, &Composite::new()).strict(true);

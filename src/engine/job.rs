@@ -234,7 +234,7 @@ impl<'a, R> Job<'a, R> {
     }
 
     /// Runs a job of one frame and gives a picture of the `image` crate. It has the input's
-    /// channels and depth, as a PNG would.
+    /// channels and depth, as a PNG would, but no profile: see [`Self::color`].
     pub fn image(self) -> Result<Outcome<image::DynamicImage>> {
         self.run(destination::Image)
     }

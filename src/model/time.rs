@@ -138,7 +138,8 @@ impl Clock {
 
     pub fn ticks(&mut self, delay: Delay) -> u64 {
         self.elapsed = self.elapsed.saturating_add(delay.played);
-        let now = (self.elapsed.as_secs_f64() * self.ticks_a_second).round() as u64;
+        // Halves all round up, whatever floats make of them, or a frame could lose a tick.
+        let now = (self.elapsed.as_secs_f64() * self.ticks_a_second + 1e-7).round() as u64;
         now - std::mem::replace(&mut self.counted, now)
     }
 }

@@ -64,6 +64,15 @@ fn quick_frames_are_dropped_so_that_the_total_holds() {
 }
 
 #[test]
+fn rounding_never_makes_a_frame_too_quick() {
+    let delays = [vec![Duration::from_millis(25)], vec![Duration::from_millis(20); 200]].concat();
+    assert_eq!(
+        played(&cpu().job(Input::frames(&frames(&delays))).encode(Format::Gif).unwrap().value).1,
+        4030
+    );
+}
+
+#[test]
 fn a_piped_video_keeps_its_pace() {
     let video = Video::small(120).tagged("F60:1").bytes();
     let (kept, total) = played(&cpu().read(&video[..]).encode(Format::Gif).unwrap().value);
