@@ -64,33 +64,33 @@ impl<'a> Page<'a> {
     }
 }
 
-fn files(mut stream: Bytes<'_>) -> Result<Vec<Page<'_>>> {
-    let mut pages = Vec::new();
-    while let Some(length) = concatenated::first_length(&stream) {
-        pages.push(Page::File(stream.part(0..length)));
-        stream = stream.part(length..stream.len());
-        within(pages.len() as u64, MOST_PAGES, "pages", || "the input has at least".into())?;
+/// Adds the pages of one file, and gives any damage that hides further ones.
+fn list<'a>(file: Bytes<'a>, pages: &mut Vec<Page<'a>>) -> Result<Option<String>> {
+    if let Some(tagged) = Tagged::open(&file) {
+        let (offsets, damage) = tiff::pages(tagged)?;
+        pages.extend(offsets.into_iter().map(|offset| Page::Tiff(file.clone(), offset)));
+        return Ok(damage);
     }
-    pages.push(Page::File(stream));
-    Ok(pages)
+    if heif::is_heif(&file) {
+        let items = heif::pages(&file)?;
+        pages.extend(items.into_iter().map(|item| Page::Heif(file.clone(), item)));
+    } else {
+        pages.push(Page::File(file));
+    }
+    Ok(None)
 }
 
 impl<'a> Pages<'a> {
-    pub fn open(file: Bytes<'a>, limits: &Limits) -> Result<Self> {
-        let (all, damage) = if let Some(tagged) = Tagged::open(&file) {
-            let (offsets, damage) = tiff::pages(tagged)?;
-            (offsets.into_iter().map(|offset| Page::Tiff(file.clone(), offset)).collect(), damage)
-        } else if heif::is_heif(&file) {
-            (
-                heif::pages(&file)?
-                    .into_iter()
-                    .map(|item| Page::Heif(file.clone(), item))
-                    .collect(),
-                None,
-            )
-        } else {
-            (files(file)?, None)
-        };
+    pub fn open(input: Bytes<'a>, limits: &Limits) -> Result<Self> {
+        let mut all = Vec::new();
+        let mut damage = None;
+        for file in concatenated::files(input) {
+            match list(file, &mut all) {
+                Err(error) if all.is_empty() => return Err(error),
+                found => damage = damage.or(found.unwrap_or_else(|error| Some(error.to_string()))),
+            }
+            within(all.len() as u64, MOST_PAGES, "pages", || "the input has at least".into())?;
+        }
         Ok(Self { first: all[0].open(limits)?, all: all.into(), damage, limits: *limits })
     }
 
@@ -111,34 +111,46 @@ impl<'a> Pages<'a> {
         Selected::of_listing(self.first, selection, watch)
     }
 
-    fn into_frames(self, selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
+    /// The frames end before the first page that cannot be one of them.
+    fn into_frames(self, mut selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
         let delays = vec![Delay::DEFAULT; self.all.len()];
-        let (kept, kept_delays) = selection.among(&delays)?;
-        let open = |page: usize| {
-            self.all[page].open(&self.limits).map_err(|error| error.about(format!("page {page}")))
-        };
-        let (mut listing, content) = open(kept.start)?;
-        if kept_delays.len() == 1 {
-            return Selected::of_listing((listing, content), Selection::FIRST, watch);
-        }
-        self.limits.check_input(listing.size.times(kept_delays.len()))?;
-        for page in (kept.start..kept.end).step_by(kept.step) {
+        let (kept, _) = selection.among(&delays)?;
+        let first = self.all[kept.start].open(&self.limits);
+        let (mut listing, content) =
+            first.map_err(|error| error.about(format!("page {}", kept.start)))?;
+        let mut count = 1;
+        for page in (kept.start..kept.end).step_by(kept.step).skip(1) {
             watch.check()?;
-            let (other, _) = open(page)?;
-            if other.size != listing.size || other.timeline.delays.len() > 1 {
-                return Err(Error::options(format!(
-                    "page {page} is not a still of {}, like page {}, so they cannot be frames together; read them one by one",
-                    listing.size, kept.start
-                )));
+            let joined = self.all[page]
+                .open(&self.limits)
+                .and_then(|(other, _)| admit(&mut listing, &other));
+            if let Err(cause) = joined {
+                let message = format!("page {page} and those after it are left out: {cause}");
+                watch.warn(WarningKind::Ignored, message);
+                selection.end = page;
+                break;
             }
-            listing.color.grey &= other.color.grey;
-            listing.color.no_alpha &= other.color.no_alpha;
-            if other.color.space != listing.color.space {
-                listing.color.space = Space::default();
-            }
+            count += 1;
+            self.limits.check_input(listing.size.times(count))?;
+        }
+        if count == 1 {
+            return Selected::of_listing((listing, content), Selection::FIRST, watch);
         }
         let listing =
             Listing { timeline: Timeline::looping(delays), depth: Depth::Eight, ..listing };
         Selected::of_listing((listing, Content::Pages(self.all)), selection, watch)
     }
+}
+
+/// Makes `all` describe `page` too.
+fn admit(all: &mut Listing, page: &Listing) -> Result<()> {
+    if page.size != all.size || page.timeline.delays.len() > 1 {
+        return Err(Error::input(format!("it is not a still of {}, so read it alone", all.size)));
+    }
+    all.color.grey &= page.color.grey;
+    all.color.no_alpha &= page.color.no_alpha;
+    if page.color.space != all.color.space {
+        all.color.space = Space::default();
+    }
+    Ok(())
 }

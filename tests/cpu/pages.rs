@@ -1,6 +1,6 @@
 //! Further pictures in an input are frames, or a warning.
 
-use frameseam::{ErrorKind, Format};
+use frameseam::Format;
 use image::ImageFormat::{Bmp, Jpeg, Png, Pnm, Qoi, WebP};
 
 use crate::common::labels::linear_grey;
@@ -32,6 +32,7 @@ fn pages_and_piped_pictures_are_frames_when_frames_are_named() {
         LEVELS.map(one).concat()
     };
     let mut inputs = [Png, Jpeg, Pnm, Bmp, Qoi, WebP].map(piped).to_vec();
+    inputs.push(LEVELS.map(|level| page(level).file()).concat());
     inputs.push(file(&LEVELS.map(page), false));
     inputs.push(LEVELS.map(|level| [&b"P6\n1 1\n255\n"[..], &[level; 3]].concat()).concat());
     inputs.push(LEVELS.map(|level| format!("P2\n1 1\n255\n{level}\n")).concat().into());
@@ -51,17 +52,14 @@ fn a_pyramids_levels_are_no_pages() {
 }
 
 #[test]
-fn pages_meet_in_srgb_if_their_spaces_differ_but_must_have_one_size() {
+fn pages_meet_in_srgb_if_their_spaces_differ_and_end_where_their_size_changes() {
     let mixed = file(&[page(64).bytes(34675, &linear_grey()), page(64)], false);
     assert_eq!(levels(cpu().job(&mixed).range(0..)), [137, 64]);
 
-    let uneven = file(&[page(1), Page::new((1, 1), 1, &[8], &[9])], false);
-    let error = cpu().job(&uneven).range(0..).frames().unwrap_err();
-    assert!(
-        error.kind() == ErrorKind::BadOptions && error.to_string().contains("page 1"),
-        "{error}"
-    );
-    assert_eq!(levels(cpu().job(&uneven).range(1..)), [9]);
+    let uneven = file(&[page(1), page(2), Page::new((1, 1), 1, &[8], &[9])], false);
+    let outcome = cpu().job(&uneven).range(0..).frames().unwrap();
+    assert!(outcome.frames == 2 && warning(&outcome).contains("page 2"));
+    assert_eq!(levels(cpu().job(&uneven).range(2..)), [9]);
 }
 
 #[test]
