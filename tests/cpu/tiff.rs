@@ -140,9 +140,15 @@ fn ycbcr_is_read_plain_or_as_jpeg_with_shared_tables() {
 
 #[test]
 fn lab_becomes_srgb() {
-    let seen = pixels(Page::new((2, 1), 8, &[8; 3], &[255, 0, 0, 138, 81, 70]));
-    assert_near(seen[0], WHITE, 1);
-    assert_near(seen[1], RED, 2);
+    let shorts = [-1i16, 0, 0, -26_215, -5120, -5120].map(i16::to_le_bytes).concat();
+    let floats = [100f32, 0.0, 0.0, 60.0, -20.0, -20.0].map(f32::to_le_bytes).concat();
+    for (bits, kind, data) in
+        [(8, 1, vec![255, 0, 0, 153, 236, 236]), (16, 2, shorts), (32, 3, floats)]
+    {
+        let seen = pixels(Page::new((2, 1), 8, &[bits; 3], &data).tag(339, &[kind]));
+        assert_near(seen[0], WHITE, 1);
+        assert_near(seen[1], [73, 156, 179, 255], 1);
+    }
 }
 
 #[test]

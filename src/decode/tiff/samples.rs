@@ -14,6 +14,8 @@ enum Kind {
     Unsigned,
     Signed,
     Float,
+    /// Floats in Lab's own units.
+    FloatLab,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -46,9 +48,13 @@ impl Samples {
         if page.numbers(tag::BITS_PER_SAMPLE).take(count).any(|other| other != bits) {
             return Err(unsupported("channels of different depths"));
         }
+        let is_lab = page.number(tag::PHOTOMETRIC) == Some(8);
         let kind = match (page.number(tag::SAMPLE_FORMAT).unwrap_or(1), bits) {
             (1 | 4, 1..=32 | 64) => Kind::Unsigned,
+            // Lab has its own rule for signs, whatever this tag says.
+            (2, 1..=32 | 64) if is_lab => Kind::Unsigned,
             (2, 1..=32 | 64) => Kind::Signed,
+            (3, 16 | 32 | 64) if is_lab => Kind::FloatLab,
             (3, 16 | 32 | 64) => Kind::Float,
             (3, _) => return Err(unsupported(format!("floats of {bits} bits"))),
             (5 | 6, _) => return Err(unsupported("complex samples")),
@@ -60,7 +66,7 @@ impl Samples {
         {
             None | Some(0 | 1) => Predictor::None,
             Some(2) if matches!(bits, 8 | 16 | 32 | 64) => Predictor::Differences,
-            Some(3) if kind == Kind::Float => Predictor::Bytes,
+            Some(3) if matches!(kind, Kind::Float | Kind::FloatLab) => Predictor::Bytes,
             Some(other) => return Err(unsupported(format!("predictor {other} on {bits} bits"))),
         };
         let is_planar = page.number(tag::PLANAR) == Some(2);
@@ -149,27 +155,36 @@ impl Samples {
             }
             _ if bits % 8 == 0 => {
                 let numbers = row.chunks(bits / 8).map(|sample| order.number(sample));
-                places.zip(numbers).for_each(|(level, number)| *level = self.level(number));
+                let channels = (plane..plane + self.in_a_plane()).cycle();
+                for ((level, number), channel) in places.zip(numbers).zip(channels) {
+                    *level = self.level(number, channel);
+                }
             }
             _ => {
                 for (at, level) in (0usize..).step_by(bits).zip(places) {
                     let end = (at + bits).div_ceil(8);
                     let number = ByteOrder::Big.number(&row[at / 8..end]) >> (8 * end - at - bits);
-                    *level = self.level(number & ((1 << bits) - 1));
+                    *level = self.level(number & ((1 << bits) - 1), plane);
                 }
             }
         }
     }
 
     /// Whole numbers span their range, and floats go from 0 to 1.
-    fn level(&self, number: u64) -> u16 {
+    fn level(&self, number: u64, channel: usize) -> u16 {
         let range = (u64::MAX >> (64 - self.bits)) as f64;
-        let share = match (self.kind, self.bits) {
+        let float = || match self.bits {
+            16 => half::f16::from_bits(number as u16).to_f64(),
+            32 => f32::from_bits(number as u32).into(),
+            _ => f64::from_bits(number),
+        };
+        let share = match (self.kind, channel) {
             (Kind::Unsigned, _) => number as f64 / range,
-            (Kind::Signed, bits) => (number ^ 1 << (bits - 1)) as f64 / range,
-            (Kind::Float, 16) => half::f16::from_bits(number as u16).to_f64(),
-            (Kind::Float, 32) => f32::from_bits(number as u32).into(),
-            (Kind::Float, _) => f64::from_bits(number),
+            (Kind::Signed, _) => (number ^ 1 << (self.bits - 1)) as f64 / range,
+            // As whole numbers hold them: lightness up to 100, and a and b in two's complement.
+            (Kind::FloatLab, 0) => float() / 100.0,
+            (Kind::FloatLab, 1 | 2) => (float().clamp(-128.0, 127.0) / 256.0).rem_euclid(1.0),
+            (Kind::Float | Kind::FloatLab, _) => float(),
         };
         ((share * f64::from(self.highest()) + 0.5) as u16).min(self.highest())
     }
