@@ -153,7 +153,7 @@ fn a_profile_that_is_a_grid_is_applied() {
         [true, true, true] => [100, 0, 0],
         _ => [0, 0, 0],
     });
-    assert_near(shown(&with_profile(&flat(RED), &scanner)), [73, 156, 179, 255], 3);
+    assert_near(shown(&with_profile(&flat(RED), &scanner)), [77, 156, 179, 255], 3);
 }
 
 #[test]

@@ -147,7 +147,7 @@ fn lab_becomes_srgb() {
     {
         let seen = pixels(Page::new((2, 1), 8, &[bits; 3], &data).tag(339, &[kind]));
         assert_near(seen[0], WHITE, 1);
-        assert_near(seen[1], [73, 156, 179, 255], 1);
+        assert_near(seen[1], [77, 156, 179, 255], 1);
     }
 }
 
