@@ -16,9 +16,22 @@ pub(crate) struct Jpeg<'a> {
     pub keeps_inks: bool,
 }
 
+/// What was read from a JPEG.
+pub(crate) struct FromJpeg<T> {
+    pub value: T,
+    /// The picture was seen to end where the file does, so nobody need look for another after it.
+    pub fills_file: bool,
+}
+
+impl<T> FromJpeg<T> {
+    pub fn with_unseen_end(value: T) -> Self {
+        Self { value, fills_file: false }
+    }
+}
+
 pub(crate) trait JpegReading: Transfer {
     /// Gives libjpeg's pixels, upright, and reports any damage to the watch.
-    fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<Self::Frames>;
+    fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<FromJpeg<Self::Frames>>;
 }
 
 /// Some of a scan's bits, before stuffing. The first is the highest of the first word.

@@ -13,7 +13,7 @@ mod seams;
 mod transfer;
 
 pub(crate) use gif::{Draw, GifReading, LzwData, expand_palette};
-pub(crate) use jpeg::{Bits, HuffmanCodes, Jpeg, JpegReading, JpegWriting, ZIGZAG};
+pub(crate) use jpeg::{Bits, FromJpeg, HuffmanCodes, Jpeg, JpegReading, JpegWriting, ZIGZAG};
 pub(crate) use network::{Factors, Networks, Tensor};
 pub(crate) use palette::{Colours, GifWriting, Mapping, WithPrevious, distinct};
 pub(crate) use pixels::Pixels;

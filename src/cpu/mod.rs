@@ -37,8 +37,8 @@ use crate::backend::params::{
     Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Region, Tolerance, YuvFormat,
 };
 use crate::backend::{
-    Bits, CheckedMap, Colours, Draw, GifReading, GifWriting, Jpeg, JpegReading, JpegWriting,
-    LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
+    Bits, CheckedMap, Colours, Draw, FromJpeg, GifReading, GifWriting, Jpeg, JpegReading,
+    JpegWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
 };
 use crate::model::{
     Color, Conversion, Depth, Picture, Raster, Resampling, Result, Rows, Shape, Watch,
@@ -239,8 +239,8 @@ impl GifWriting for Cpu<'_> {
 }
 
 impl JpegReading for Cpu<'_> {
-    fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<HostFrames> {
-        jpeg_read::decode(jpeg, &self.watch)
+    fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<FromJpeg<HostFrames>> {
+        jpeg_read::decode(jpeg, &self.watch).map(FromJpeg::with_unseen_end)
     }
 }
 

@@ -37,8 +37,8 @@ use crate::backend::params::{
     Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Region, Tolerance, YuvFormat,
 };
 use crate::backend::{
-    Bits, CheckedMap, Colours, Draw, GifReading, GifWriting, Jpeg, JpegReading, JpegWriting,
-    LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
+    Bits, CheckedMap, Colours, Draw, FromJpeg, GifReading, GifWriting, Jpeg, JpegReading,
+    JpegWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
 };
 use crate::model::{
     Color, Conversion, Depth, Error, GpuSettings, Lzw, MemoryStats, Picture, Raster, Resampling,
@@ -290,7 +290,7 @@ impl GifWriting for Cuda<'_> {
 }
 
 impl JpegReading for Cuda<'_> {
-    fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<GpuFrames> {
+    fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<FromJpeg<GpuFrames>> {
         jpeg_read::decode(&self.queue, jpeg)
     }
 }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::metadata::directory::Tagged;
-use super::{Bytes, Content, Kept, Listing, Selected, concatenated, file, heif, tiff};
+use super::{Bytes, Content, Kept, Listing, Selected, concatenated, file, heif, jpeg, tiff};
 use crate::backend::Backend;
 use crate::model::{
     Conversion, Delay, Depth, Error, Limits, Result, Selection, Space, Timeline, WarningKind,
@@ -32,6 +32,9 @@ pub(crate) struct Pages<'a> {
     pub first: (Listing, Content<'a>),
     /// What hides further pages.
     damage: Option<String>,
+    /// A JPEG, which may be several. Searching it would take a tenth of a thumbnail's time on a GPU,
+    /// so unless frames are named that is left to its reader, which finds its end anyway.
+    unsearched: Option<Bytes<'a>>,
     limits: Limits,
 }
 
@@ -82,6 +85,20 @@ fn list<'a>(file: Bytes<'a>, pages: &mut Vec<Page<'a>>) -> Result<Option<String>
 
 impl<'a> Pages<'a> {
     pub fn open(input: Bytes<'a>, limits: &Limits) -> Result<Self> {
+        let Some((listing, photo)) = jpeg::open(&input)? else {
+            return Self::listed(input, limits);
+        };
+        listing.check(limits)?;
+        Ok(Self {
+            all: [Page::File(input.clone())].into(),
+            first: (listing, Content::Jpeg(photo)),
+            damage: None,
+            unsearched: Some(input),
+            limits: *limits,
+        })
+    }
+
+    fn listed(input: Bytes<'a>, limits: &Limits) -> Result<Self> {
         let mut all = Vec::new();
         let mut damage = None;
         for file in concatenated::files(input) {
@@ -91,23 +108,26 @@ impl<'a> Pages<'a> {
             }
             within(all.len() as u64, MOST_PAGES, "pages", || "the input has at least".into())?;
         }
-        Ok(Self { first: all[0].open(limits)?, all: all.into(), damage, limits: *limits })
+        Ok(Self {
+            first: all[0].open(limits)?,
+            all: all.into(),
+            damage,
+            unsearched: None,
+            limits: *limits,
+        })
     }
 
     pub fn select(mut self, selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
+        if let Some(input) = self.unsearched.take().filter(|_| selection.is_named) {
+            self = Self::listed(input, &self.limits)?;
+        }
         self.damage.take().map_or(Ok(()), |damage| watch.damaged(damage))?;
         let count = self.all.len();
         let is_animation = self.first.0.timeline.delays.len() > 1;
         if count > 1 && selection.is_named && !is_animation {
             return self.into_frames(selection, watch);
         }
-        if count > 1 {
-            let advice = if is_animation { "" } else { "; `--frames 0..` makes each a frame" };
-            watch.warn(
-                WarningKind::Ignored,
-                format!("only the first of {count} pages is read{advice}"),
-            );
-        }
+        warn_of_others(count, !is_animation, watch);
         Selected::of_listing(self.first, selection, watch)
     }
 
@@ -139,6 +159,15 @@ impl<'a> Pages<'a> {
         let listing =
             Listing { timeline: Timeline::looping(delays), depth: Depth::Eight, ..listing };
         Selected::of_listing((listing, Content::Pages(self.all)), selection, watch)
+    }
+}
+
+/// For a job that reads the first of `count` pages.
+pub(super) fn warn_of_others(count: usize, are_stills: bool, watch: &Watch<'_>) {
+    if count > 1 {
+        let advice = if are_stills { "; `--frames 0..` makes each a frame" } else { "" };
+        let message = format!("only the first of {count} pages is read{advice}");
+        watch.warn(WarningKind::Ignored, message);
     }
 }
 

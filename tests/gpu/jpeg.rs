@@ -231,3 +231,15 @@ fn stills_sheets_carves_and_batches_come_out_alike() {
     };
     assert!(files(&gpu()) == files(&cpu()));
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_second_picture_after_the_first_is_reported_alike() {
+    let engine = gpu();
+    let one = crate::common::ROCKET;
+    for (file, warnings) in [(one.to_vec(), 0), ([one, b"trailer"].concat(), 0), (one.repeat(2), 1)]
+    {
+        let on_gpu = seen(engine.job(&file), Format::Rgba);
+        assert!(on_gpu == seen(cpu().job(&file), Format::Rgba) && on_gpu.1.len() == warnings);
+    }
+}

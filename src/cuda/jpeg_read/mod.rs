@@ -11,11 +11,11 @@ mod unstuff;
 use super::GpuFrames;
 use super::driver::{Buffer, Inbox, Queue};
 use super::frames::PIECE_BYTES;
-use crate::backend::Jpeg;
+use crate::backend::{FromJpeg, Jpeg};
 use crate::cpu::libjpeg::{Block, Colours, Component, Decoder, Header};
 use crate::model::{ErrorKind, Result};
 
-pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<GpuFrames> {
+pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<FromJpeg<GpuFrames>> {
     match by_kernels(queue, jpeg) {
         Ok(Some(frame)) => return Ok(frame),
         Ok(None) => {}
@@ -25,11 +25,11 @@ pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<GpuFrames> {
     }
     let frame =
         queue.watch.stage("host decode", || crate::cpu::jpeg_read::decode(jpeg, &queue.watch))?;
-    GpuFrames::upload_rows(queue, &frame)
+    GpuFrames::upload_rows(queue, &frame).map(FromJpeg::with_unseen_end)
 }
 
 /// `None` if the file is not for them.
-fn by_kernels(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<Option<GpuFrames>> {
+fn by_kernels(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<Option<FromJpeg<GpuFrames>>> {
     let mut decoder = Decoder::reopen(jpeg.file, jpeg.shrink, &queue.watch)?;
     let header = decoder.header();
     if header.colours == Colours::Cmyk {
@@ -50,15 +50,15 @@ fn by_kernels(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<Option<GpuFrames>> {
     refused[0] = 0;
     let refused = Inbox::from(refused);
     let coefficients = match host_reads_scans {
-        true => Some(upload_coefficients(queue, &grid, &mut decoder)?),
+        true => Some(FromJpeg::with_unseen_end(upload_coefficients(queue, &grid, &mut decoder)?)),
         false => {
             let data = &jpeg.file[header.bytes..];
             scan::decode(queue, &grid, coding.restart_interval, data, &refused)?
         }
     };
-    let Some(coefficients) = coefficients else { return Ok(None) };
+    let Some(FromJpeg { value: coefficients, fills_file }) = coefficients else { return Ok(None) };
     let frame = pixels::make(queue, &grid, &coefficients, jpeg, &refused)?;
-    Ok((queue.collect(refused)?[0] == 0).then_some(frame))
+    Ok((queue.collect(refused)?[0] == 0).then_some(FromJpeg { value: frame, fills_file }))
 }
 
 /// How a picture's blocks lie in its MCUs.

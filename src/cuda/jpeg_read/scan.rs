@@ -3,8 +3,8 @@
 use super::Grid;
 use super::huffman;
 use super::unstuff::{Progress, Unstuffer};
-use crate::backend::HuffmanCodes;
 use crate::backend::params::{GROUP_PIECES, HuffmanTable, Interval, JpegScanParams};
+use crate::backend::{FromJpeg, HuffmanCodes};
 use crate::cpu::libjpeg::{Block, Component};
 use crate::cuda::driver::kernels::jpeg_scan::{GUESS_GROUPS, JOIN_GROUPS, WRITE_COEFFICIENTS};
 use crate::cuda::driver::{Buffer, Inbox, Launch, Queue};
@@ -31,7 +31,7 @@ pub(super) fn decode(
     restart_interval: u32,
     scan: &[u8],
     refused: &Inbox<u32>,
-) -> Result<Option<Buffer<Block>>> {
+) -> Result<Option<FromJpeg<Buffer<Block>>>> {
     let most_bytes = match queue.context().abilities.watchdog {
         true => MOST_WATCHED_BYTES,
         false => i32::MAX as usize,
@@ -46,7 +46,9 @@ pub(super) fn decode(
     let interval_mcus = if restart_interval == 0 { grid.mcus() } else { restart_interval };
     let interval_count = grid.mcus().div_ceil(interval_mcus);
     let data = queue.buffer(scan.len() + PADDING_BYTES)?;
-    let Some(bounds) = upload(queue, scan, interval_count as usize, &data)? else {
+    let Some(FromJpeg { value: bounds, fills_file }) =
+        upload(queue, scan, interval_count as usize, &data)?
+    else {
         return Ok(None);
     };
 
@@ -82,7 +84,7 @@ pub(super) fn decode(
         queue.launch(&JOIN_GROUPS, Launch::of([1, 1, 1]), params)?;
         queue.launch(&WRITE_COEFFICIENTS, Launch::flat(piece_count as usize), params)?;
     }
-    Ok(Some(coefficients))
+    Ok(Some(FromJpeg { value: coefficients, fills_file }))
 }
 
 /// If all components have the same codes, nothing in the data shows which one a block belongs to.
@@ -118,7 +120,7 @@ fn upload(
     scan: &[u8],
     count: usize,
     data: &Buffer<u8>,
-) -> Result<Option<Vec<usize>>> {
+) -> Result<Option<FromJpeg<Vec<usize>>>> {
     // Some encoders put a restart marker after the last interval too.
     let mut unstuffer = Unstuffer::new(scan, count);
     let mut sent = 0;
@@ -142,11 +144,13 @@ fn upload(
             }
         }
     }
+    let fills_file = unstuffer.has_only_end_marker_left();
     let mut bounds = unstuffer.starts;
     if bounds.last() != Some(&sent) {
         bounds.push(sent);
     }
-    Ok((bounds.len() == count + 1 && bounds.is_sorted_by(|a, b| a < b)).then_some(bounds))
+    let is_flawless = bounds.len() == count + 1 && bounds.is_sorted_by(|a, b| a < b);
+    Ok(is_flawless.then_some(FromJpeg { value: bounds, fills_file }))
 }
 
 /// One for each bound.

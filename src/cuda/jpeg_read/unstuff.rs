@@ -28,6 +28,10 @@ impl<'a> Unstuffer<'a> {
         Self { rest: scan, given: 0, starts: vec![0], most_restarts }
     }
 
+    pub fn has_only_end_marker_left(&self) -> bool {
+        self.rest == [0xff, END_OF_IMAGE]
+    }
+
     pub fn fill(&mut self, out: &mut [u8]) -> Progress {
         let mut filled = 0;
         while filled < out.len() {

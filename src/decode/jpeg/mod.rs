@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use super::memory::still_listing;
 use super::metadata::exif;
-use super::{Bytes, Listing};
-use crate::backend::{Jpeg, JpegReading, Pixels};
+use super::{Bytes, Listing, concatenated, pages};
+use crate::backend::{FromJpeg, Jpeg, JpegReading, Pixels};
 use crate::cpu::libjpeg::{Colours, Decoder};
 use crate::model::{Conversion, Depth, Error, Orientation, Result, Shape, Shrink, Space, Watch};
 use crate::stream::{Batch, Header, Stream};
@@ -117,8 +117,12 @@ impl<B: JpegReading + Pixels> Stream<B> for Reader<'_, B> {
             shrink: self.shrink,
             keeps_inks: inks.is_some(),
         };
-        let frames = backend.stage("decode", || backend.decode_jpeg(&jpeg))?;
-        let frames = super::convert(backend, frames, inks.as_ref())?;
+        let FromJpeg { value, fills_file } =
+            backend.stage("decode", || backend.decode_jpeg(&jpeg))?;
+        if !fills_file {
+            pages::warn_of_others(concatenated::files(file.clone()).count(), true, backend.watch());
+        }
+        let frames = super::convert(backend, value, inks.as_ref())?;
         Ok(Some(Batch { frames, delays: self.header.delays(0..1) }))
     }
 
