@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::frames::{HostFrames, Row, new_row};
+use super::frames::{HostFrames, Row};
 use super::pixel::{self, DeepPixel, Pixel};
 use crate::model::{Color, Depth, Picture, Result, Watch};
 
@@ -13,14 +13,7 @@ pub(super) fn flatten<P: Pixel>(
 ) -> Result<HostFrames> {
     let below = background.pixel(P::DEPTH).to_le_bytes();
     let below: P = bytemuck::pod_read_unaligned(&below[..size_of::<P>()]);
-    HostFrames::build(frames.shape, P::DEPTH, watch, |frame, y, before| match before {
-        Some(row) if frames.repeats(frame, y) => row.clone(),
-        _ => new_row(frames.shape.width as usize, |row: &mut [P]| {
-            for (out, &above) in row.iter_mut().zip(frames.pixels(frame, y)) {
-                *out = pixel::over(above, below);
-            }
-        }),
-    })
+    frames.map_pixels(watch, |above: P| pixel::over(above, below))
 }
 
 pub(super) fn narrow(frames: &HostFrames, watch: &Watch<'_>) -> Result<HostFrames> {

@@ -1,6 +1,6 @@
 //! The twin of `kernels/color.cu`.
 
-use super::frames::{HostFrames, new_row};
+use super::frames::HostFrames;
 use super::pixel::Pixel;
 use crate::backend::params::SRGB_STEPS;
 use crate::model::{Conversion, Result, SRGB_LEVELS, Watch};
@@ -81,13 +81,5 @@ pub(super) fn convert_color<P: Pixel>(
     how: &Conversion,
     watch: &Watch<'_>,
 ) -> Result<HostFrames> {
-    let convert = converter(how);
-    HostFrames::build(frames.shape, P::DEPTH, watch, |frame, y, before| match before {
-        Some(row) if frames.repeats(frame, y) => row.clone(),
-        _ => new_row(frames.shape.width as usize, |row: &mut [P]| {
-            for (out, &pixel) in row.iter_mut().zip(frames.pixels(frame, y)) {
-                *out = convert(pixel);
-            }
-        }),
-    })
+    frames.map_pixels(watch, converter::<P>(how))
 }

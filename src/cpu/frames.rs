@@ -69,6 +69,22 @@ impl HostFrames {
         })
     }
 
+    /// Puts every pixel through `change`. A row that repeats is changed once.
+    pub(super) fn map_pixels<P: Pixel>(
+        &self,
+        watch: &Watch<'_>,
+        change: impl Fn(P) -> P + Sync,
+    ) -> Result<Self> {
+        Self::build(self.shape, P::DEPTH, watch, |frame, y, before| match before {
+            Some(row) if self.repeats(frame, y) => row.clone(),
+            _ => new_row(self.shape.width as usize, |row: &mut [P]| {
+                for (out, &pixel) in row.iter_mut().zip(self.pixels(frame, y)) {
+                    *out = change(pixel);
+                }
+            }),
+        })
+    }
+
     pub(super) fn join(parts: &[Self]) -> Self {
         let shape = parts[0].shape.times(parts.iter().map(|part| part.shape.count).sum());
         let course = |y: usize| {

@@ -298,7 +298,9 @@ pub(super) fn map_to_palette(
                     let good_enough =
                         colour == shown.colour || error <= tolerated.max((best >> 8) + plan.slack);
                     let stays = good_enough && (shown.cell.is_some() || shown.leeway <= leeway);
-                    shown.cut_leeway(if stays { leeway } else { FULL_LEEWAY });
+                    if stays {
+                        shown.cut_leeway(leeway);
+                    }
                     stays
                 };
                 if !(still || can_keep && stays()) {

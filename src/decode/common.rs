@@ -66,7 +66,8 @@ pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Listing> {
     listing.damage = match format {
         // The JPEG decoder fills in a missing end without a word.
         ImageFormat::Jpeg => (!has_end_marker(bytes)).then(|| "the file is cut off".into()),
-        _ => webp::damage(bytes, 1),
+        ImageFormat::WebP => webp::damage(bytes, 1),
+        _ => None,
     };
     Ok(listing)
 }

@@ -79,8 +79,8 @@ fn body(file: &[u8]) -> &[u8] {
 }
 
 pub(super) fn labels(file: &[u8]) -> (Space, Metadata) {
-    let data =
-        |name: &[u8; 4]| chunks(body(file)).find(|chunk| &chunk.0 == name).map(|chunk| chunk.1);
+    let body = body(file);
+    let data = |name: &[u8; 4]| chunks(body).find(|chunk| &chunk.0 == name).map(|chunk| chunk.1);
     let metadata = Metadata {
         exif: exif::without_prefix(data(b"EXIF").unwrap_or_default()).into(),
         xmp: data(b"XMP ").unwrap_or_default().into(),
@@ -120,7 +120,8 @@ pub(super) fn damage(file: &[u8], frames: usize) -> Option<String> {
 
 /// `None` for anything but an animated WebP.
 pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Option<(Listing, Vec<WebPFrame>)>> {
-    let shape = match chunks(body(bytes)).next() {
+    let body = body(bytes);
+    let shape = match chunks(body).next() {
         Some((name, data)) if &name == b"VP8X" && data.len() >= 10 && data[0] & ANIMATED != 0 => {
             Shape::still(triple(data, 4) + 1, triple(data, 7) + 1)
         }
@@ -128,7 +129,7 @@ pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Option<(Listing, Vec
     };
     let mut frames = Vec::new();
     let mut timeline = Timeline { delays: Vec::new(), plays: 1 };
-    for (name, data) in chunks(body(bytes)) {
+    for (name, data) in chunks(body) {
         match (&name, data.len()) {
             (b"ANIM", 6..) => timeline.plays = u16::from_le_bytes([data[4], data[5]]).into(),
             (b"ANMF", 16..) => {

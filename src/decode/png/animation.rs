@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use png::{ColorType, DecodeOptions, Transformations};
 
-use super::{Chunk, SIGNATURE, chunks, words};
+use super::{Chunk, SIGNATURE, chunks, in_header, words};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE};
 use crate::decode::layers::{Layer, Layers};
 use crate::decode::{Bytes, Listing};
@@ -65,10 +65,7 @@ fn put_chunk(file: &mut Vec<u8>, name: &[u8; 4], parts: &[&[u8]]) {
 
 /// If a PNG has more than its still to show, gives that and makes `listing` tell of it.
 pub(crate) fn open(listing: &mut Listing, png: &[u8], limits: &Limits) -> Result<Option<Apng>> {
-    let header = |name: &[u8; 4]| {
-        let mut header = chunks(png).take_while(|chunk| &chunk.name != b"IDAT");
-        header.find(|chunk| &chunk.name == name).map(|chunk| chunk.data)
-    };
+    let header = |name: &[u8; 4]| in_header(png, name).next().map(|chunk| chunk.data);
     let Some([promised, plays]) = header(b"acTL").and_then(words) else { return Ok(None) };
     let Some((size, samples)) = header(b"IHDR").and_then(|data| words(data).zip(data.last_chunk()))
     else {

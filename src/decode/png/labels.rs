@@ -4,7 +4,7 @@ use std::io::Read;
 
 use flate2::read::ZlibDecoder;
 
-use super::{Chunk, chunks, words};
+use super::{Chunk, chunks, in_header, words};
 use crate::decode::metadata::{exif, iptc};
 use crate::model::{Cicp, Metadata, Space};
 
@@ -28,8 +28,7 @@ fn after_name(data: &[u8]) -> Option<&[u8]> {
 
 pub(crate) fn space(png: &[u8]) -> Space {
     let data = |name: &[u8; 4]| {
-        let mut header = chunks(png).take_while(|chunk| &chunk.name != b"IDAT");
-        header.find(|chunk| &chunk.name == name && !chunk.is_corrupt()).map(|chunk| chunk.data)
+        in_header(png, name).find(|chunk| !chunk.is_corrupt()).map(|chunk| chunk.data)
     };
     let is_srgb = data(b"sRGB").is_some();
     let profile = |data: &[u8]| inflate(after_name(data)?.get(1..)?);

@@ -41,6 +41,11 @@ pub(crate) fn chunks(png: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
     })
 }
 
+/// The chunks of that name that come before the picture.
+fn in_header<'a>(png: &'a [u8], name: &[u8; 4]) -> impl Iterator<Item = Chunk<'a>> {
+    chunks(png).take_while(|chunk| &chunk.name != b"IDAT").filter(move |chunk| &chunk.name == name)
+}
+
 /// The big-endian words at the start of `data`, if there are that many.
 fn words<const N: usize>(data: &[u8]) -> Option<[u32; N]> {
     Some(data.as_chunks().0.first_chunk()?.map(u32::from_be_bytes))

@@ -99,7 +99,6 @@ pub(super) fn open<'a>(
     listing.set_space(Space::of_profile(
         profile.filter(|_| !matches!(paint.colours, Colours::Lab { .. })),
     ));
-    drop(layout);
     Ok((listing, Still { file, codec: Codec::Tiff(offset), orientation, inks }))
 }
 

@@ -46,11 +46,12 @@ pub(super) fn file<B: Backend>(
     let usual =
         if quality < FULL_COLOUR_QUALITY { Subsampling::Quarter } else { Subsampling::Full };
     let tables = Tables::both(quality);
+    let background = background(encoding, &labels.color);
     let write = |samples: Samples| {
         let format = JpegWriteFormat {
             tables: tables.each_ref().map(Tables::for_backend),
             mcu_blocks: samples.mcu_blocks(),
-            background: background(encoding, &labels.color),
+            background,
         };
         let mut file = File::start(frame.shape(), samples, &tables, labels, backend.watch());
         let loses_colour = backend.encode_jpeg(frame, &format, &mut |bits| file.add(bits))?;
