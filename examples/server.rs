@@ -14,7 +14,8 @@ use axum::routing::{get, post};
 use axum::{Router, middleware};
 use clap::Parser;
 use frameseam::{
-    Backend, Cancel, Composite, Encoding, Engine, ErrorKind, Format, Job, Length, Limits, Seamcarve,
+    Backend, Cancel, Composite, Encoding, Engine, EngineBuilder, ErrorKind, Format, Job, Length,
+    Limits, Seamcarve,
 };
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -40,6 +41,9 @@ pub struct Settings {
     /// Seconds that an upload may take, and then its job
     #[arg(long, default_value_t = 30)]
     timeout: u64,
+    /// Bytes of memory for all jobs [default: 3/4 of what the process may use]
+    #[arg(long)]
+    max_memory: Option<u64>,
 }
 
 struct Server {
@@ -235,7 +239,11 @@ async fn metrics(State(server): State<Arc<Server>>) -> String {
         "gauge",
         vec![format!(" {}", server.capacity - server.places.available_permits())],
     );
-    let pools = [("device", memory.device), ("pinned", memory.pinned)];
+    let pools = [
+        ("device", memory.device),
+        ("pinned", memory.pinned),
+        ("host", server.engine.host_memory()),
+    ];
     let states = pools.iter().flat_map(|(pool, stats)| {
         [("in_use", stats.in_use), ("idle", stats.idle)]
             .map(|(state, bytes)| format!("{{pool=\"{pool}\",state=\"{state}\"}} {bytes}"))
@@ -252,8 +260,13 @@ pub async fn start(
     (limits.frame_pixels, limits.output_pixels) = (25_000_000, 25_000_000);
     (limits.output_bytes, limits.carve_work) = (256 << 20, 100_000_000_000);
     let capacity = usize::from(settings.workers) + usize::from(settings.queue);
+    let builder = Engine::builder().backend(settings.backend).limits(limits);
     let server = Arc::new(Server {
-        engine: Engine::builder().backend(settings.backend).limits(limits).build()?,
+        engine: settings
+            .max_memory
+            .into_iter()
+            .fold(builder, EngineBuilder::host_memory)
+            .build()?,
         timeout: Duration::from_secs(settings.timeout),
         places: Arc::new(Semaphore::new(capacity)),
         workers: Arc::new(Semaphore::new(settings.workers.into())),

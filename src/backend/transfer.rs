@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{Picture, Raster, Result, Rows, Shape, Watch};
+use crate::model::{Need, Picture, Pixmap, Raster, Result, Row, Rows, Shape, Watch};
 
 /// Frames of one size in a backend's memory. They never change, and clones share them.
 pub(crate) trait Frames: Clone {
@@ -17,11 +17,15 @@ pub(crate) trait Transfer {
     type Download;
 
     fn watch(&self) -> &Watch<'_>;
+    /// Reserves the host memory that `need` comes to with this backend.
+    fn reserve(&self, need: Need) -> Result<()>;
     /// Waits for all work so far.
     fn wait(&self) -> Result<()>;
 
     /// There is at least one raster, and all have one size and depth.
     fn upload(&self, rasters: &[Raster<'_>]) -> Result<Self::Frames>;
+    /// Each frame is its rows, with 8 bits a channel. There is at least one.
+    fn upload_rows(&self, size: Shape, frames: &[Vec<Row>]) -> Result<Self::Frames>;
     /// The frames of all `parts` in order. There is at least one, and all have one size and 8 bits
     /// a channel.
     fn join(&self, parts: &[Self::Frames]) -> Result<Self::Frames>;
@@ -37,6 +41,11 @@ pub(crate) trait Transfer {
             }
             Ok(value)
         })
+    }
+
+    /// A backend whose frames are in host memory frees the picture's as it goes.
+    fn upload_pixmap(&self, pixmap: Pixmap) -> Result<Self::Frames> {
+        self.upload(&[pixmap.raster()])
     }
 
     fn upload_picture(&self, picture: &Picture) -> Result<Self::Frames> {

@@ -1,13 +1,15 @@
 //! The twin of `kernels/analyse.cu`.
 
+use std::sync::Arc;
+
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use super::frames::{HostFrames, Row};
+use super::frames::HostFrames;
 use super::pixel::{OPAQUE, channel, compose, difference, gradient, premultiply};
 use crate::backend::Summary;
 use crate::backend::params::{CELL_SIDE, Cell, EDGE_GRADIENT};
-use crate::model::{Depth, Result, Rows, Shape, Watch};
+use crate::model::{Depth, Result, Row, Rows, Shape, Watch, blank_rows};
 
 #[derive(Clone, Copy)]
 struct PixelHistory {
@@ -20,33 +22,39 @@ pub(crate) struct History {
     size: Shape,
     pixels: Vec<PixelHistory>,
     frames: u32,
+    /// Each row as it was last, and for how many frames. Those are not yet among `pixels`.
+    runs: Vec<(Row, u32)>,
 }
 
 impl History {
     pub(super) fn new(size: Shape) -> Self {
         let start = PixelHistory { sums: [0; 4], lowest: [255; 4], highest: [0; 4] };
-        Self { size, pixels: vec![start; size.pixels()], frames: 0 }
+        let runs = blank_rows(size).into_iter().map(|row| (row, 0)).collect();
+        Self { size, pixels: vec![start; size.pixels()], frames: 0, runs }
     }
 
     pub(super) fn add(&mut self, frames: &HostFrames, watch: &Watch<'_>) -> Result<()> {
         self.frames += frames.shape.count as u32;
-        self.pixels.par_chunks_mut(frames.shape.width as usize).enumerate().try_for_each(
-            |(y, row)| {
-                let mut frame = 0;
-                while frame < frames.shape.count {
-                    let repeats = (frame + 1..frames.shape.count)
-                        .take_while(|&f| frames.repeats(f, y))
-                        .count();
-                    add_row(row, frames.row(frame, y), 1 + repeats as u32);
-                    frame += 1 + repeats;
+        let rows = self.pixels.par_chunks_mut(frames.shape.width as usize).zip(&mut self.runs);
+        rows.enumerate().try_for_each(|(y, (history, (last, times)))| {
+            for row in (0..frames.shape.count).map(|frame| frames.shared(frame, y)) {
+                if !Arc::ptr_eq(row, last) {
+                    add_row(history, last, std::mem::take(times));
+                    *last = row.clone();
                 }
-                watch.check()
-            },
-        )
+                *times += 1;
+            }
+            watch.check()
+        })
     }
 
-    pub(super) fn summary(&self, watch: &Watch<'_>) -> Result<Summary<HostFrames>> {
+    pub(super) fn summary(mut self, watch: &Watch<'_>) -> Result<Summary<HostFrames>> {
         let width = self.size.width as usize;
+        let rows = self.pixels.par_chunks_mut(width).zip(std::mem::take(&mut self.runs));
+        rows.try_for_each(|(history, (last, times))| {
+            add_row(history, &last, times);
+            watch.check()
+        })?;
         let picture = |of: &(dyn Fn(&PixelHistory) -> u32 + Sync)| {
             HostFrames::build(self.size, Depth::Eight, watch, |_, y, _| {
                 self.pixels[y * width..][..width].iter().map(of).collect::<Row>()
@@ -68,6 +76,9 @@ impl History {
 
 simd! {
     fn add_row(history: &mut [PixelHistory], row: &[u32], times: u32) {
+        if times == 0 {
+            return;
+        }
         for (h, &pixel) in history.iter_mut().zip(row) {
             let levels = if pixel >= OPAQUE { pixel } else { premultiply(pixel) }.to_le_bytes();
             for (c, level) in levels.into_iter().enumerate() {

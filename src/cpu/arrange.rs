@@ -2,23 +2,23 @@
 
 use rayon::prelude::*;
 
-use super::frames::{HostFrames, Row};
+use super::frames::{HostFrames, Sequence};
 use super::pixel::{self, DeepPixel, Pixel};
-use crate::model::{Color, Depth, Picture, Result, Watch};
+use crate::model::{Color, Depth, Picture, Result, Row, Watch};
 
 pub(super) fn flatten<P: Pixel>(
-    frames: &HostFrames,
+    input: Sequence<'_>,
     background: Color,
     watch: &Watch<'_>,
 ) -> Result<HostFrames> {
     let below = background.pixel(P::DEPTH).to_le_bytes();
     let below: P = bytemuck::pod_read_unaligned(&below[..size_of::<P>()]);
-    frames.map_pixels(watch, |above: P| pixel::over(above, below))
+    input.map_pixels(watch, |above: P| pixel::over(above, below))
 }
 
 pub(super) fn narrow(frames: &HostFrames, watch: &Watch<'_>) -> Result<HostFrames> {
     let narrow = |pixel: &DeepPixel| {
-        let level = |c: u32| (pixel.level(c) + 128) / 257;
+        let level = |c: u32| u32::from(Depth::narrow(pixel.level(c) as u16));
         u32::of(level, level(3))
     };
     HostFrames::build(frames.shape, Depth::Eight, watch, |frame, y, _| {
@@ -26,17 +26,35 @@ pub(super) fn narrow(frames: &HostFrames, watch: &Watch<'_>) -> Result<HostFrame
     })
 }
 
-pub(super) fn transpose<P: Pixel>(frames: &HostFrames, watch: &Watch<'_>) -> Result<HostFrames> {
+pub(super) fn transpose<P: Pixel>(input: Sequence<'_>, watch: &Watch<'_>) -> Result<HostFrames> {
     /// Columns to a task: one cache line of each row.
     const STRIP: usize = 16;
+    let frames = input.frames;
     let shape = frames.shape;
     let height = shape.height as usize;
+    let changed_rows = |frame: usize| (0..height).filter(|&y| !input.repeats(frame, y)).collect();
+    let changed_rows: Vec<Vec<usize>> = (0..shape.count).map(changed_rows).collect();
     let mut columns: Vec<Vec<Row>> = vec![Vec::new(); shape.width as usize];
     columns.par_chunks_mut(STRIP).enumerate().try_for_each(|(strip, columns)| {
-        let mut turned = vec![P::zeroed(); columns.len() * height];
-        for frame in 0..shape.count {
+        let left = strip * STRIP;
+        let words = left * P::DEPTH.words()..(left + columns.len()) * P::DEPTH.words();
+        let is_unchanged = |frame: usize, y: usize| {
+            let now = &frames.shared(frame, y)[words.clone()];
+            input.earlier(frame, y).is_some_and(|row| row[words.clone()] == *now)
+        };
+        columns.iter_mut().for_each(|column| column.reserve_exact(shape.count));
+        let mut turned: Vec<P> = Vec::new();
+        for (frame, changed_rows) in changed_rows.iter().enumerate() {
+            if changed_rows.iter().all(|&y| is_unchanged(frame, y)) {
+                for (x, column) in (left..).zip(columns.iter_mut()) {
+                    let before = input.before.map(|before| before.output.shared(0, x));
+                    column.extend(column.last().or(before).cloned());
+                }
+                continue;
+            }
+            turned.resize(columns.len() * height, P::zeroed());
             for y in 0..height {
-                let part = &frames.pixels(frame, y)[strip * STRIP..][..columns.len()];
+                let part = &frames.pixels(frame, y)[left..][..columns.len()];
                 for (x, &pixel) in part.iter().enumerate() {
                     turned[x * height + y] = pixel;
                 }
@@ -73,17 +91,18 @@ pub(crate) fn apply_to_row<P: Copy>(
 }
 
 pub(super) fn apply_seams<P: Pixel>(
-    frames: &HostFrames,
+    input: Sequence<'_>,
     maps: &[Picture<u16>],
     seams: u32,
     insert: bool,
     watch: &Watch<'_>,
 ) -> Result<HostFrames> {
+    let frames = input.frames;
     let from = frames.shape;
     let width = if insert { from.width + seams } else { from.width - seams };
     let shape = from.sized(width, from.height).times(from.count.max(maps.len()));
-    HostFrames::build(shape, P::DEPTH, watch, |frame, y, before| match before {
-        Some(row) if maps.len() == 1 && frames.repeats(frame, y) => row.clone(),
+    input.build(shape, P::DEPTH, watch, |frame, y, before| match before {
+        Some(row) if maps.len() == 1 && input.repeats(frame, y) => row.clone(),
         _ => {
             let row = frames.pixels::<P>(frame % from.count, y);
             let map = maps[frame % maps.len()].line(y);

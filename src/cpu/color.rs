@@ -1,6 +1,6 @@
 //! The twin of `kernels/color.cu`.
 
-use super::frames::HostFrames;
+use super::frames::{HostFrames, Sequence};
 use super::pixel::Pixel;
 use crate::backend::params::SRGB_STEPS;
 use crate::model::{Conversion, Result, SRGB_LEVELS, Watch};
@@ -77,9 +77,9 @@ pub(crate) fn converter<P: Pixel>(how: &Conversion) -> impl Fn(P) -> P + Sync {
 }
 
 pub(super) fn convert_color<P: Pixel>(
-    frames: &HostFrames,
+    input: Sequence<'_>,
     how: &Conversion,
     watch: &Watch<'_>,
 ) -> Result<HostFrames> {
-    frames.map_pixels(watch, converter::<P>(how))
+    input.map_pixels(watch, converter::<P>(how))
 }

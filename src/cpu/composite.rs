@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::frames::{HostFrames, Row, TASK_ROWS};
+use super::frames::{HostFrames, TASK_ROWS};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
 use crate::backend::{Draw, expand_palette};
-use crate::model::{Depth, Result, Shape, Watch};
+use crate::model::{Depth, Result, Row, Shape, Watch};
 
 fn interlaced_row(y: usize, height: usize) -> usize {
     match y % 8 {
@@ -66,7 +66,9 @@ pub(super) fn composite(
             let row = draw(each, palette, &indices[each.stream], y, canvas);
             each.shown.then_some(row)
         });
-        Ok(frames.collect())
+        let mut course = Vec::with_capacity(shape.count);
+        course.extend(frames);
+        Ok(course)
     });
     Ok(HostFrames::new(shape, Depth::Eight, rows.collect::<Result<_>>()?))
 }

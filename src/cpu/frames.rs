@@ -8,10 +8,7 @@ use rayon::prelude::*;
 
 use super::pixel::Pixel;
 use crate::backend::Frames;
-use crate::model::{Depth, Raster, Result, Rows, Shape, Watch};
-
-/// A row's words.
-pub(crate) type Row = Arc<[u32]>;
+use crate::model::{Depth, Pixmap, Raster, Result, Row, Rows, Shape, Watch};
 
 /// A row of `width` pixels, which `fill` writes.
 #[inline(always)]
@@ -24,8 +21,81 @@ pub(super) fn new_row<P: Pixel>(width: usize, fill: impl FnOnce(&mut [P])) -> Ro
 /// Rows to a rayon task, at least.
 pub(super) const TASK_ROWS: usize = 8;
 
-pub(super) fn blank(shape: Shape) -> Vec<Row> {
-    vec![vec![0; shape.width as usize].into(); shape.height as usize]
+/// A decoded picture is freed in bands of about this many pixels.
+const BAND_PIXELS: u32 = 1 << 20;
+
+/// The frame before a batch, as it went into an operation and as it came out.
+pub(crate) struct Before {
+    pub(super) input: HostFrames,
+    pub(super) output: HostFrames,
+}
+
+impl Before {
+    /// For the batch after this one. It holds none of the other frames.
+    pub(super) fn next(input: &HostFrames, output: &HostFrames) -> Self {
+        let last = |frames: &HostFrames| {
+            HostFrames::join(&[frames.slice(frames.shape.count - 1..frames.shape.count)])
+        };
+        Self { input: last(input), output: last(output) }
+    }
+}
+
+/// An operation's input.
+#[derive(Clone, Copy)]
+pub(super) struct Sequence<'a> {
+    pub frames: &'a HostFrames,
+    pub before: Option<&'a Before>,
+}
+
+impl<'a> Sequence<'a> {
+    pub fn alone(frames: &'a HostFrames) -> Self {
+        Self { frames, before: None }
+    }
+
+    /// Row `y` of the frame before `frame`, if that is known.
+    #[inline]
+    pub fn earlier(self, frame: usize, y: usize) -> Option<&'a Row> {
+        match frame {
+            0 => self.before.map(|before| before.input.shared(0, y)),
+            _ => Some(self.frames.shared(frame - 1, y)),
+        }
+    }
+
+    /// Whether row `y` is known to be what it was in the frame before.
+    #[inline]
+    pub fn repeats(self, frame: usize, y: usize) -> bool {
+        self.earlier(frame, y).is_some_and(|row| Arc::ptr_eq(row, self.frames.shared(frame, y)))
+    }
+
+    /// Makes the operation's output, as [`HostFrames::build`] does.
+    pub fn build(
+        self,
+        shape: Shape,
+        depth: Depth,
+        watch: &Watch<'_>,
+        make: impl Fn(usize, usize, Option<&Row>) -> Row + Sync,
+    ) -> Result<HostFrames> {
+        HostFrames::build(shape, depth, watch, |frame, y, made| {
+            make(frame, y, made.or_else(|| self.before.map(|before| before.output.shared(0, y))))
+        })
+    }
+
+    /// Puts every pixel through `change`. A row that repeats is changed once.
+    pub fn map_pixels<P: Pixel>(
+        self,
+        watch: &Watch<'_>,
+        change: impl Fn(P) -> P + Sync,
+    ) -> Result<HostFrames> {
+        let frames = self.frames;
+        self.build(frames.shape, P::DEPTH, watch, |frame, y, before| match before {
+            Some(row) if self.repeats(frame, y) => row.clone(),
+            _ => new_row(frames.shape.width as usize, |row: &mut [P]| {
+                for (out, &pixel) in row.iter_mut().zip(frames.pixels(frame, y)) {
+                    *out = change(pixel);
+                }
+            }),
+        })
+    }
 }
 
 #[derive(Clone)]
@@ -69,20 +139,18 @@ impl HostFrames {
         })
     }
 
-    /// Puts every pixel through `change`. A row that repeats is changed once.
-    pub(super) fn map_pixels<P: Pixel>(
-        &self,
-        watch: &Watch<'_>,
-        change: impl Fn(P) -> P + Sync,
-    ) -> Result<Self> {
-        Self::build(self.shape, P::DEPTH, watch, |frame, y, before| match before {
-            Some(row) if self.repeats(frame, y) => row.clone(),
-            _ => new_row(self.shape.width as usize, |row: &mut [P]| {
-                for (out, &pixel) in row.iter_mut().zip(self.pixels(frame, y)) {
-                    *out = change(pixel);
-                }
-            }),
-        })
+    pub(super) fn of_pixmap(pixmap: Pixmap, watch: &Watch<'_>) -> Result<Self> {
+        let Raster { size, depth, .. } = pixmap.raster();
+        let take = |band: Raster<'_>| Self::of(&[band], watch);
+        let bands = pixmap.use_up(BAND_PIXELS.div_ceil(size.width), take)?;
+        let rows = bands.into_iter().flat_map(|band| Arc::unwrap_or_clone(band.rows));
+        Ok(Self::new(size, depth, rows.collect()))
+    }
+
+    pub(super) fn of_rows(size: Shape, frames: &[Vec<Row>]) -> Self {
+        let course = |y: usize| frames.iter().map(|rows| rows[y].clone()).collect();
+        let rows = (0..size.height as usize).map(course).collect();
+        Self::new(size.times(frames.len()), Depth::Eight, rows)
     }
 
     pub(super) fn join(parts: &[Self]) -> Self {
@@ -94,7 +162,7 @@ impl HostFrames {
                 .cloned()
                 .collect()
         };
-        Self::new(shape, Depth::Eight, (0..shape.height as usize).map(course).collect())
+        Self::new(shape, parts[0].depth, (0..shape.height as usize).map(course).collect())
     }
 
     #[inline]
@@ -105,11 +173,6 @@ impl HostFrames {
     #[inline]
     pub(super) fn shared(&self, frame: usize, y: usize) -> &Row {
         &self.rows[y][self.first + frame]
-    }
-
-    /// Whether row `y` is known to be what it was in the frame before.
-    pub(super) fn repeats(&self, frame: usize, y: usize) -> bool {
-        frame > 0 && Arc::ptr_eq(self.shared(frame, y), self.shared(frame - 1, y))
     }
 }
 

@@ -1,11 +1,11 @@
 //! A JPEG's pixels, by libjpeg. This is the twin of `kernels/jpeg_scan.cu` and `jpeg_pixels.cu`.
 
 use super::arrange::transpose;
-use super::frames::{HostFrames, Row, new_row};
+use super::frames::{HostFrames, Sequence, new_row};
 use super::libjpeg::{Colours, Decoder};
 use super::pixel::{Pixel, channel};
 use crate::backend::Jpeg;
-use crate::model::{Depth, Result, Watch};
+use crate::model::{Depth, Result, Row, Watch};
 
 pub(crate) fn decode(jpeg: &Jpeg<'_>, watch: &Watch<'_>) -> Result<HostFrames> {
     let (mut decoder, earlier_damage) = start(jpeg, watch)?;
@@ -20,7 +20,7 @@ pub(crate) fn decode(jpeg: &Jpeg<'_>, watch: &Watch<'_>) -> Result<HostFrames> {
     }
     let frames = HostFrames::new(size, Depth::Eight, rows);
     match jpeg.orientation.transposes {
-        true => watch.parallel(|| transpose::<u32>(&frames, watch)),
+        true => watch.parallel(|| transpose::<u32>(Sequence::alone(&frames), watch)),
         false => Ok(frames),
     }
 }

@@ -26,11 +26,12 @@ mod resample;
 mod yuv;
 
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 pub(crate) use arrange::apply_to_row;
 pub(crate) use carve::energy_picture;
-use frames::{HostFrames, Row};
+use frames::{Before, HostFrames, Sequence};
 use pixel::DeepPixel;
 
 use crate::backend::params::{
@@ -41,33 +42,59 @@ use crate::backend::{
     JpegWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
 };
 use crate::model::{
-    Color, Conversion, Depth, Picture, Raster, Resampling, Result, Rows, Shape, Watch,
+    Color, Conversion, Depth, Need, Picture, Pixmap, Raster, Resampling, Result, Row, Rows, Shape,
+    Watch, blank_rows,
 };
 
-/// Calls a function that is generic over the pixel, for the depth of its first argument.
+/// Calls a function that is generic over the pixel, for the depth of the sequence that
+/// is its first argument.
 macro_rules! at_depth {
     ($module:ident::$function:ident($frames:expr $(, $argument:expr)*)) => {
-        match $frames.depth {
+        match $frames.frames.depth {
             Depth::Eight => $module::$function::<u32>($frames $(, $argument)*),
             Depth::Sixteen => $module::$function::<DeepPixel>($frames $(, $argument)*),
         }
     };
 }
 
+/// What each operation in turn made of the last batch's last frame. A call takes its entry from
+/// `last`, and leaves one in `next`.
+#[derive(Default)]
+struct Trail {
+    last: VecDeque<Before>,
+    next: VecDeque<Before>,
+}
+
 /// One job on the CPU.
 pub(crate) struct Cpu<'a> {
     watch: Arc<Watch<'a>>,
-    last_resampled: RefCell<Option<resample::Memo>>,
+    /// The trail that is being followed, if one is.
+    trail: RefCell<Option<Trail>>,
 }
 
 impl<'a> Cpu<'a> {
     pub fn new(watch: Arc<Watch<'a>>) -> Self {
-        Self { watch, last_resampled: RefCell::default() }
+        Self { watch, trail: RefCell::default() }
     }
 
     fn run<T: Send>(&self, work: impl FnOnce(&Watch<'_>) -> Result<T> + Send) -> Result<T> {
         let watch = &*self.watch;
         watch.parallel(|| work(watch))
+    }
+
+    /// Runs an operation that redoes only what changes from frame to frame.
+    fn run_on(
+        &self,
+        frames: &HostFrames,
+        work: impl FnOnce(Sequence<'_>, &Watch<'_>) -> Result<HostFrames> + Send,
+    ) -> Result<HostFrames> {
+        let mut trail = self.trail.borrow_mut();
+        let before = trail.as_mut().and_then(|trail| trail.last.pop_front());
+        let output = self.run(|watch| work(Sequence { frames, before: before.as_ref() }, watch))?;
+        if let Some(trail) = &mut *trail {
+            trail.next.push_back(Before::next(frames, &output));
+        }
+        Ok(output)
     }
 }
 
@@ -79,12 +106,24 @@ impl Transfer for Cpu<'_> {
         &self.watch
     }
 
+    fn reserve(&self, need: Need) -> Result<()> {
+        self.watch.reserve(need.on_cpu)
+    }
+
     fn wait(&self) -> Result<()> {
         Ok(())
     }
 
     fn upload(&self, rasters: &[Raster<'_>]) -> Result<HostFrames> {
         self.run(|watch| HostFrames::of(rasters, watch))
+    }
+
+    fn upload_rows(&self, size: Shape, frames: &[Vec<Row>]) -> Result<HostFrames> {
+        Ok(HostFrames::of_rows(size, frames))
+    }
+
+    fn upload_pixmap(&self, pixmap: Pixmap) -> Result<HostFrames> {
+        self.run(|watch| HostFrames::of_pixmap(pixmap, watch))
     }
 
     fn join(&self, parts: &[HostFrames]) -> Result<HostFrames> {
@@ -101,21 +140,29 @@ impl Transfer for Cpu<'_> {
 }
 
 impl Pixels for Cpu<'_> {
-    fn resample(&self, frames: &HostFrames, how: &Arc<Resampling>) -> Result<HostFrames> {
-        let memo = &mut *self.last_resampled.borrow_mut();
-        self.run(|watch| at_depth!(resample::resample(frames, how, memo, watch)))
+    type Trail = VecDeque<Before>;
+
+    fn along<T>(&self, trail: &mut Self::Trail, work: impl FnOnce() -> T) -> T {
+        self.trail.replace(Some(Trail { last: std::mem::take(trail), next: VecDeque::new() }));
+        let result = work();
+        *trail = self.trail.take().unwrap_or_default().next;
+        result
+    }
+
+    fn resample(&self, frames: &HostFrames, how: &Resampling) -> Result<HostFrames> {
+        self.run_on(frames, |input, watch| at_depth!(resample::resample(input, how, watch)))
     }
 
     fn flatten(&self, frames: &HostFrames, background: Color) -> Result<HostFrames> {
-        self.run(|watch| at_depth!(arrange::flatten(frames, background, watch)))
+        self.run_on(frames, |input, watch| at_depth!(arrange::flatten(input, background, watch)))
     }
 
     fn convert_color(&self, frames: &HostFrames, how: &Conversion) -> Result<HostFrames> {
-        self.run(|watch| at_depth!(color::convert_color(frames, how, watch)))
+        self.run_on(frames, |input, watch| at_depth!(color::convert_color(input, how, watch)))
     }
 
     fn transpose(&self, frames: &HostFrames) -> Result<HostFrames> {
-        self.run(|watch| at_depth!(arrange::transpose(frames, watch)))
+        self.run_on(frames, |input, watch| at_depth!(arrange::transpose(input, watch)))
     }
 
     fn narrow(&self, frames: &HostFrames) -> Result<HostFrames> {
@@ -149,7 +196,9 @@ impl Seams for Cpu<'_> {
         seams: u32,
         insert: bool,
     ) -> Result<HostFrames> {
-        self.run(|watch| at_depth!(arrange::apply_seams(frames, map, seams, insert, watch)))
+        self.run_on(frames, |input, watch| {
+            at_depth!(arrange::apply_seams(input, map, seams, insert, watch))
+        })
     }
 
     fn upload_map(&self, map: &CheckedMap) -> Result<Self::Map> {
@@ -190,7 +239,7 @@ impl GifReading for Cpu<'_> {
     }
 
     fn new_canvas(&self, size: Shape) -> Result<Vec<Row>> {
-        Ok(frames::blank(size))
+        Ok(blank_rows(size))
     }
 
     fn composite(
@@ -210,7 +259,7 @@ impl GifWriting for Cpu<'_> {
     type Cells = Vec<u16>;
 
     fn new_screen(&self, size: Shape) -> Result<Vec<Row>> {
-        Ok(frames::blank(size))
+        Ok(blank_rows(size))
     }
 
     fn find_changes(&self, batch: &WithPrevious<'_, HostFrames>) -> Result<Vec<ChangeBounds>> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::frames::{HostFrames, Row, TASK_ROWS};
+use super::frames::{HostFrames, TASK_ROWS};
 use super::nearest::Nearest;
 use super::pixel::{OPAQUE, channel, compose, difference, squared_distance};
 use crate::backend::params::{
@@ -12,7 +12,7 @@ use crate::backend::params::{
     LEEWAY_SHIFT, Region, Tolerance,
 };
 use crate::backend::{Colours, Mapping, WithPrevious};
-use crate::model::{Rect, Result, Rows, Watch};
+use crate::model::{Rect, Result, Row, Rows, Watch};
 
 #[inline(always)]
 fn binary_alpha(pixel: u32) -> u32 {
@@ -69,15 +69,25 @@ pub(super) fn find_changes(
             }
         }
         if !bounds.vanished.is_empty() {
-            for y in 0..shape.height as usize {
-                bounds
-                    .opaque
-                    .include(y, batch.frames.row(frame, y).iter().map(|pixel| pixel >> 31 == 1));
-            }
+            bounds.opaque = opaque_part(batch.frames, frame);
         }
         Ok(bounds)
     };
     (0..shape.count).into_par_iter().map(of_frame).collect()
+}
+
+fn opaque_part(frames: &HostFrames, frame: usize) -> Rect {
+    let mut part = Rect::EMPTY;
+    // A canvas's untouched rows are all one.
+    let mut blank: &[u32] = &[];
+    for y in 0..frames.shape.height as usize {
+        let row = frames.row(frame, y);
+        if !std::ptr::eq(row, blank) {
+            part.include(y, row.iter().map(|pixel| pixel >> 31 == 1));
+            blank = if part.rows().contains(&y) { blank } else { row };
+        }
+    }
+    part
 }
 
 /// A set that gives up at 257 colours.

@@ -3,60 +3,37 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::frames::{HostFrames, Row, new_row};
+use super::frames::{HostFrames, Sequence, new_row};
 use super::pixel::Pixel;
-use crate::backend::Frames;
-use crate::model::{Axis, Resampling, Result, Watch};
-
-/// The last frame of the last batch, before and after, so that reuse carries across batches.
-pub(super) struct Memo {
-    how: Arc<Resampling>,
-    source: HostFrames,
-    output: HostFrames,
-}
+use crate::model::{Axis, Resampling, Result, Row, Watch};
 
 pub(super) fn resample<P: Pixel>(
-    frames: &HostFrames,
-    how: &Arc<Resampling>,
-    memo: &mut Option<Memo>,
+    input: Sequence<'_>,
+    how: &Resampling,
     watch: &Watch<'_>,
 ) -> Result<HostFrames> {
-    let earlier = memo.take().filter(|memo| Arc::ptr_eq(&memo.how, how));
+    let frames = input.frames;
     let shape = how.output(frames.shape);
-    let output = HostFrames::build(shape, P::DEPTH, watch, |frame, y, before| {
+    input.build(shape, P::DEPTH, watch, |frame, y, before| {
         let (first, weights) = how.y.at(y);
         let rows = first..first + weights.len();
-        let before = match (before, &earlier) {
-            (Some(row), _) => Some((row, frames, frame - 1)),
-            (None, memo) => memo.as_ref().map(|memo| (memo.output.shared(0, y), &memo.source, 0)),
-        };
         let mut columns = 0..shape.width as usize;
-        if let Some((row, source, at)) = before {
-            let changes = rows
-                .clone()
-                .filter_map(|v| changed::<P>(frames.shared(frame, v), source.shared(at, v)));
+        if let Some(row) = before {
+            let change = |v: usize| changed::<P>(frames.shared(frame, v), input.earlier(frame, v)?);
+            let changes = rows.clone().filter_map(change);
             match changes.reduce(|a, b| a.start.min(b.start)..a.end.max(b.end)) {
                 Some(changed) => columns = affected(&how.x, changed),
                 None => return row.clone(),
             }
         }
-        let mut row = before.map_or_else(|| new_row::<P>(columns.len(), |_| ()), |b| b.0.clone());
+        let mut row = before.map_or_else(|| new_row::<P>(columns.len(), |_| ()), Row::clone);
         if !columns.is_empty() {
             let sources: Vec<&[P]> = rows.map(|v| frames.pixels(frame, v)).collect();
             let out = bytemuck::cast_slice_mut(Arc::make_mut(&mut row));
             resample_row(&sources, weights, &how.x, columns, out);
         }
         row
-    })?;
-    if shape.count > 1 {
-        let last = shape.count - 1..shape.count;
-        *memo = Some(Memo {
-            how: how.clone(),
-            source: frames.slice(last.clone()),
-            output: output.slice(last),
-        });
-    }
-    Ok(output)
+    })
 }
 
 /// Columns that hold every difference between two rows.

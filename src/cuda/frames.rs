@@ -57,14 +57,8 @@ impl GpuFrames {
         Self::upload_by(queue, first.size.times(rasters.len()), first.depth, read)
     }
 
-    pub(super) fn upload_rows(queue: &Queue<'_>, rows: &dyn Rows) -> Result<Self> {
-        let read =
-            |frame: usize, y: usize, out: &mut [u32]| out.copy_from_slice(rows.row(frame, y));
-        Self::upload_by(queue, rows.shape(), rows.depth(), read)
-    }
-
     /// `read` gets a frame and a row number, and fills in that row.
-    fn upload_by(
+    pub(super) fn upload_by(
         queue: &Queue<'_>,
         shape: Shape,
         depth: Depth,

@@ -41,8 +41,8 @@ use crate::backend::{
     JpegWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
 };
 use crate::model::{
-    Color, Conversion, Depth, Error, GpuSettings, Lzw, MemoryStats, Picture, Raster, Resampling,
-    Result, Rows, Shape, Watch,
+    Color, Conversion, Depth, Error, GpuSettings, Lzw, MemoryStats, Need, Picture, Raster,
+    Resampling, Result, Row, Rows, Shape, Watch,
 };
 
 /// A device, shared by all of an engine's jobs.
@@ -131,12 +131,21 @@ impl Transfer for Cuda<'_> {
         &self.queue.watch
     }
 
+    fn reserve(&self, need: Need) -> Result<()> {
+        self.watch().reserve(need.on_gpu)
+    }
+
     fn wait(&self) -> Result<()> {
         self.queue.wait()
     }
 
     fn upload(&self, rasters: &[Raster<'_>]) -> Result<GpuFrames> {
         GpuFrames::upload(&self.queue, rasters)
+    }
+
+    fn upload_rows(&self, size: Shape, frames: &[Vec<Row>]) -> Result<GpuFrames> {
+        let read = |frame: usize, y: usize, out: &mut [u32]| out.copy_from_slice(&frames[frame][y]);
+        GpuFrames::upload_by(&self.queue, size.times(frames.len()), Depth::Eight, read)
     }
 
     fn join(&self, parts: &[GpuFrames]) -> Result<GpuFrames> {
@@ -153,7 +162,13 @@ impl Transfer for Cuda<'_> {
 }
 
 impl Pixels for Cuda<'_> {
-    fn resample(&self, frames: &GpuFrames, how: &Arc<Resampling>) -> Result<GpuFrames> {
+    type Trail = ();
+
+    fn along<T>(&self, (): &mut (), work: impl FnOnce() -> T) -> T {
+        work()
+    }
+
+    fn resample(&self, frames: &GpuFrames, how: &Resampling) -> Result<GpuFrames> {
         resample::resample(&self.queue, frames, how, self.exact)
     }
 

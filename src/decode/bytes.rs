@@ -25,6 +25,11 @@ impl Bytes<'_> {
         }
     }
 
+    /// What [`Self::to_static`] allocates.
+    pub fn bytes_to_make_static(&self) -> u64 {
+        if let Self::Borrowed(bytes) = self { bytes.len() as u64 } else { 0 }
+    }
+
     /// The same bytes, for work that may outlive the job.
     pub fn to_static(&self) -> Bytes<'static> {
         match self {

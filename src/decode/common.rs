@@ -5,11 +5,16 @@ use std::io::Cursor;
 
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
-use super::memory::still_listing;
-use super::{Listing, jpeg, png, webp};
-use crate::model::{Error, ErrorKind, Limits, Metadata, Result, Shape, Space, srgb_from_light};
+use super::listing::reserve_labels;
+use super::memory::{pixel_format, still_listing};
+use super::still::{Codec, Still};
+use super::{Bytes, Listing, jpeg, webp};
+use crate::model::{
+    Error, ErrorKind, Limits, Metadata, Need, Pixmap, Result, Samples, Shape, Space, Watch,
+    srgb_from_light,
+};
 
-fn codec_error(error: ImageError) -> Error {
+pub(super) fn codec_error(error: ImageError) -> Error {
     let over_limit = matches!(error, ImageError::Limits(_));
     let kind = if over_limit { ErrorKind::Limit } else { ErrorKind::BadInput };
     Error::caused(kind, error).about("cannot decode the picture")
@@ -33,31 +38,40 @@ fn decoder<'a>(bytes: &'a [u8], limits: &Limits) -> Result<impl ImageDecoder + '
     let format = format_of(bytes)?;
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     let mut allowance = image::Limits::no_limits();
-    allowance.max_alloc = Some(match format {
-        ImageFormat::Png => png::labels::MOST_BYTES,
-        _ => limits.frame_pixels.saturating_mul(16).max(1 << 24),
-    });
+    allowance.max_alloc = Some(limits.frame_pixels.saturating_mul(16).max(1 << 24));
     reader.limits(allowance);
     reader.into_decoder().map_err(codec_error)
 }
 
-/// The listing has the size that is stored.
-pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Listing> {
-    let decoder = decoder(bytes, limits)?;
-    let (width, height) = decoder.dimensions();
+pub(super) fn open<'a>(
+    file: Bytes<'a>,
+    limits: &Limits,
+    watch: &Watch<'_>,
+) -> Result<(Listing, Still<'a>)> {
+    let bytes = &file[..];
     let format = format_of(bytes)?;
-    let name = format!("{format:?}").to_lowercase();
-    let mut listing = still_listing(&name, Shape::still(width, height), decoder.color_type());
-    limits.check_input(listing.size)?;
+    if format == ImageFormat::Jpeg {
+        reserve_labels(jpeg::metadata::profile_bytes(bytes), bytes.len(), watch)?;
+    }
+    let (size, samples) = decoder(bytes, limits).map(|decoder| {
+        let (width, height) = decoder.dimensions();
+        (Shape::still(width, height), decoder.color_type())
+    })?;
+    let mut listing = still_listing(&format!("{format:?}").to_lowercase(), size, samples);
+    limits.check_input(size)?;
     let (space, metadata) = match format {
-        ImageFormat::Png => (png::labels::space(bytes), png::labels::metadata(bytes)),
-        ImageFormat::WebP => webp::labels(bytes),
+        ImageFormat::WebP => {
+            webp::check_inner(bytes, size)?;
+            webp::labels(bytes, watch)?
+        }
         ImageFormat::Jpeg => {
             let header = jpeg::metadata::header(bytes);
             (Space::of_profile(jpeg::metadata::profile(header)), jpeg::metadata::metadata(header))
         }
         ImageFormat::Bmp => {
-            (Space::of_profile(bmp_profile(bytes).map(Vec::from)), Metadata::default())
+            let profile = bmp_profile(bytes);
+            reserve_labels(profile.map_or(0, <[u8]>::len), 0, watch)?;
+            (Space::of_profile(profile.map(Vec::from)), Metadata::default())
         }
         _ => Default::default(),
     };
@@ -69,7 +83,29 @@ pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Listing> {
         ImageFormat::WebP => webp::damage(bytes, 1),
         _ => None,
     };
-    Ok(listing)
+    let scratch = scratch(format, bytes, size);
+    let orientation = listing.turn_by_exif();
+    let pixel_bytes = samples.bytes_per_pixel().into();
+    Ok((
+        listing,
+        Still { file, codec: Codec::Common, orientation, inks: None, pixel_bytes, scratch },
+    ))
+}
+
+/// What a codec holds besides the picture that it gives.
+fn scratch(format: ImageFormat, file: &[u8], size: Shape) -> Need {
+    let copy = file.len() as u64;
+    match format {
+        ImageFormat::WebP => webp::scratch(file, size),
+        ImageFormat::Jpeg => {
+            Need::host(size.sized(size.width + 32, size.height + 32).at(12) + copy)
+        }
+        // A second picture of floats, and then one of 16 bits.
+        ImageFormat::Hdr => Need::host(size.at(12)),
+        // Palette indices, packed bits or the stored pixels.
+        ImageFormat::Tga | ImageFormat::Pnm | ImageFormat::Qoi => Need::host(size.at(4) + copy),
+        _ => Need::default(),
+    }
 }
 
 /// The profile that a BMP of version 5 may hold.
@@ -96,11 +132,26 @@ fn has_end_marker(bytes: &[u8]) -> bool {
     false
 }
 
-pub(super) fn decode(bytes: &[u8], limits: &Limits) -> Result<DynamicImage> {
+pub(super) fn decode(bytes: &[u8], limits: &Limits) -> Result<Pixmap> {
     let mut image = DynamicImage::from_decoder(decoder(bytes, limits)?).map_err(codec_error)?;
     // Radiance's samples are linear light.
     if let (ImageFormat::Hdr, Some(lights)) = (format_of(bytes)?, image.as_mut_rgb32f()) {
         lights.iter_mut().for_each(|light| *light = srgb_from_light(*light));
     }
-    Ok(image)
+    Ok(into_pixmap(image))
+}
+
+pub(super) fn into_pixmap(image: DynamicImage) -> Pixmap {
+    let size = Shape::still(image.width(), image.height());
+    let format = pixel_format(image.color());
+    let samples: Samples = match image {
+        _ if image.color().bytes_per_pixel() == image.color().channel_count() => {
+            image.into_bytes().into()
+        }
+        DynamicImage::ImageLuma16(grey) => grey.into_raw().into(),
+        DynamicImage::ImageLumaA16(grey) => grey.into_raw().into(),
+        _ if image.color().has_alpha() => image.into_rgba16().into_raw().into(),
+        _ => image.into_rgb16().into_raw().into(),
+    };
+    Pixmap::new(size, format, samples)
 }

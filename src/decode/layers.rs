@@ -1,119 +1,179 @@
 //! Plays APNG and WebP animations, whose frames are RGBA layers with partial alpha.
+//!
+//! Frames share the rows that no layer has changed, so a frame costs what it draws.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
-use super::png::animation::{self as apng, Apng};
-use super::{Bytes, webp};
+use rayon::prelude::*;
+
+use super::Bytes;
+use crate::backend::Pixels;
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
 use crate::cpu::pixel;
-use crate::model::{Picture, Rect, Result, Shape, Watch};
+use crate::model::{
+    Depth, Need, Orientation, Pixmap, Raster, Rect, Result, Row, Selection, Shape, Watch,
+    blank_rows,
+};
+use crate::stream::{Boxed, Header, Picked};
 
+/// Pixels to a rayon task, at least.
+const TASK_PIXELS: usize = 1 << 15;
+
+/// Where and how one frame draws.
+#[derive(Clone, Copy)]
 pub(super) struct Layer {
     pub rect: Rect,
-    pub rgba: Vec<u8>,
     /// Laid over the canvas, not put in its place.
     pub blend: bool,
     pub disposal: u32,
 }
 
-/// An animation's layers in order.
-pub(super) type Layers<'a> = Box<dyn Iterator<Item = Result<Layer>> + 'a>;
+/// A format's frames.
+pub(super) trait Layers: Send + Sync {
+    fn layer(&self, frame: usize) -> Layer;
+    /// A frame's picture, as a still's file.
+    fn still(&self, file: &[u8], frame: usize) -> Vec<u8>;
+    /// The picture in such a file, which must be of `size`.
+    fn decode(&self, still: &[u8], size: Shape) -> Result<Pixmap>;
+}
 
 #[derive(Clone)]
-pub(crate) enum Animation<'a> {
-    Apng(Bytes<'a>, Arc<Apng>),
-    WebP(Bytes<'a>, Arc<[webp::WebPFrame]>),
+pub(crate) struct Animation<'a> {
+    pub(super) file: Bytes<'a>,
+    pub(super) layers: Arc<dyn Layers>,
+    pub(super) orientation: Orientation,
+    /// What the most costly layer takes to decode.
+    pub(super) decoding: Need,
 }
 
-/// Gives an animation's frames by their numbers.
-pub(super) struct Player<'a> {
+impl<'a> Animation<'a> {
+    pub(super) fn need(&self, header: &Header) -> Need {
+        // The canvas, and what its last layer's disposal will put back.
+        let stored = self.orientation.upright(header.size).times(header.batch_frames() + 2);
+        let turned = header.frames_in_hand(1) * u64::from(self.orientation.transposes);
+        self.decoding + Need::host(Need::frames(stored, Depth::Eight).on_cpu) + turned
+    }
+
+    pub(super) fn stream<B: Pixels + 'a>(
+        self,
+        backend: Rc<B>,
+        header: Header,
+        selection: Selection,
+    ) -> Boxed<'a, B> {
+        let orientation = self.orientation;
+        let size = orientation.upright(header.size);
+        let mut player = Player::new(self, size);
+        let mut trail = B::Trail::default();
+        Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
+            let watch = backend.watch();
+            let rows = watch.stage("decode", || player.frames(wanted, watch))?;
+            let frames = backend.stage("upload", || backend.upload_rows(size, &rows))?;
+            backend.along(&mut trail, || super::transpose(&*backend, frames, orientation))
+        }))
+    }
+}
+
+/// The canvas has the animation's flips, but is yet to be transposed.
+struct Player<'a> {
     animation: Animation<'a>,
     size: Shape,
-    playing: Option<Playback<'a>>,
-}
-
-impl<'a> Player<'a> {
-    pub fn new(animation: Animation<'a>, size: Shape) -> Self {
-        Self { animation, size, playing: None }
-    }
-
-    /// `wanted` is in order. If it begins with a frame that has been passed, play starts again.
-    pub fn pictures(&mut self, wanted: &[usize], watch: &Watch<'_>) -> Result<Vec<Picture>> {
-        let playback = match self.playing.take().filter(|playback| playback.frame <= wanted[0]) {
-            Some(playback) => playback,
-            None => self.start(),
-        };
-        let playback = self.playing.insert(playback);
-        let picture = |&frame: &usize| {
-            while playback.frame <= frame {
-                playback.advance(watch)?;
-            }
-            Ok(playback.canvas.clone())
-        };
-        wanted.iter().map(picture).collect()
-    }
-
-    fn start(&self) -> Playback<'a> {
-        let layers = match &self.animation {
-            Animation::Apng(bytes, frames) => apng::layers(bytes.clone(), frames.clone()),
-            Animation::WebP(bytes, frames) => webp::layers(bytes.clone(), frames.clone()),
-        };
-        Playback { layers, canvas: Picture::blank(self.size), pending: None, frame: 0 }
-    }
-}
-
-struct Playback<'a> {
-    layers: Layers<'a>,
-    canvas: Picture,
-    /// What the last frame's disposal puts back.
-    pending: Option<(Rect, Vec<u32>)>,
+    canvas: Vec<Row>,
+    disposal: Disposal,
     /// The next frame.
     frame: usize,
 }
 
-impl Playback<'_> {
+/// What is done once the last frame has been shown.
+enum Disposal {
+    Keep,
+    Clear(Rect),
+    Restore(Vec<Row>),
+}
+
+impl<'a> Player<'a> {
+    fn new(animation: Animation<'a>, size: Shape) -> Self {
+        Self { animation, size, canvas: blank_rows(size), disposal: Disposal::Keep, frame: 0 }
+    }
+
+    /// `wanted` is in order. If it begins with a frame that has been passed, play starts again.
+    fn frames(&mut self, wanted: &[usize], watch: &Watch<'_>) -> Result<Vec<Vec<Row>>> {
+        if wanted[0] < self.frame {
+            *self = Self::new(self.animation.clone(), self.size);
+        }
+        let rows = |&frame: &usize| {
+            while self.frame <= frame {
+                self.advance(watch)?;
+            }
+            Ok(self.canvas.clone())
+        };
+        wanted.iter().map(rows).collect()
+    }
+
     /// Draws the next frame. One that cannot be decoded leaves the canvas as it is.
     fn advance(&mut self, watch: &Watch<'_>) -> Result<()> {
         watch.check()?;
-        if let Some((rect, pixels)) = self.pending.take() {
-            for (y, line) in rect.rows().zip(pixels.chunks_exact(rect.width() as usize)) {
-                self.canvas.line_mut(y)[rect.columns()].copy_from_slice(line);
-            }
+        match std::mem::replace(&mut self.disposal, Disposal::Keep) {
+            Disposal::Keep => {}
+            Disposal::Clear(rect) => self.change(rect, watch, |_, _, new| new.fill(0))?,
+            Disposal::Restore(rows) => self.canvas = rows,
         }
-        let whole = self.canvas.shape.rect();
-        match self.layers.next() {
-            Some(Ok(layer)) if !layer.rect.is_empty() && whole.union(layer.rect) == whole => {
-                self.draw(&layer)
-            }
-            Some(Ok(_)) => {
-                watch.damaged(format!("frame {} lies outside the canvas", self.frame))?
-            }
-            Some(Err(cause)) if self.frame == 0 => {
-                return Err(cause.about("cannot decode the first frame"));
-            }
-            Some(Err(cause)) => watch.damaged(format!("frame {}: {cause}", self.frame))?,
-            None => {}
-        }
+        let frame = self.frame;
         self.frame += 1;
-        Ok(())
+        let layer = self.animation.layers.layer(frame);
+        let whole = self.size.rect();
+        if layer.rect.is_empty() || whole.union(layer.rect) != whole {
+            return watch.damaged(format!("frame {frame} lies outside the canvas"));
+        }
+        match self.decode(frame, layer.rect, watch)? {
+            Ok(pixmap) => self.draw(layer, pixmap.raster(), watch),
+            Err(cause) if frame == 0 => Err(cause.about("cannot decode the first frame")),
+            Err(cause) => watch.damaged(format!("frame {frame}: {cause}")),
+        }
     }
 
-    fn draw(&mut self, layer: &Layer) {
-        let rect = layer.rect;
-        let under =
-            || rect.rows().flat_map(|y| &self.canvas.line(y)[rect.columns()]).copied().collect();
-        self.pending = match layer.disposal {
-            DISPOSE_CLEAR => Some((rect, vec![0; rect.area()])),
-            DISPOSE_RESTORE => Some((rect, under())),
-            _ => None,
+    /// The outer error is the job's, and the inner one the frame's.
+    fn decode(&self, frame: usize, rect: Rect, watch: &Watch<'_>) -> Result<Result<Pixmap>> {
+        let layers = self.animation.layers.clone();
+        let still = layers.still(&self.animation.file, frame);
+        let size = Shape::still(rect.width(), rect.height());
+        watch.abandonable(rect.area().max(still.len()), move || Ok(layers.decode(&still, size)))
+    }
+
+    fn draw(&mut self, layer: Layer, picture: Raster<'_>, watch: &Watch<'_>) -> Result<()> {
+        let orientation = self.animation.orientation;
+        let rect = orientation.flip(layer.rect, self.size);
+        let picture = picture.flipped(orientation);
+        self.disposal = match layer.disposal {
+            DISPOSE_CLEAR => Disposal::Clear(rect),
+            DISPOSE_RESTORE => Disposal::Restore(self.canvas.clone()),
+            _ => Disposal::Keep,
         };
-        for (y, line) in rect.rows().zip(layer.rgba.chunks_exact(4 * rect.width() as usize)) {
-            for (below, bytes) in
-                self.canvas.line_mut(y)[rect.columns()].iter_mut().zip(line.as_chunks().0)
-            {
-                let above = u32::from_le_bytes(*bytes);
-                *below = pixel::over(above, if layer.blend { *below } else { 0 });
+        self.change(rect, watch, |y, old, new| {
+            picture.read_row(y, new);
+            for (above, &below) in new.iter_mut().zip(old) {
+                *above = pixel::over(*above, if layer.blend { below } else { 0 });
             }
-        }
+        })
+    }
+
+    /// `paint` gets the number of a row of `rect` and its pixels, and fills in their new values.
+    fn change(
+        &mut self,
+        rect: Rect,
+        watch: &Watch<'_>,
+        paint: impl Fn(usize, &[u32], &mut [u32]) + Sync,
+    ) -> Result<()> {
+        let change_row = |new: &mut Vec<u32>, (y, row): (usize, &mut Row)| {
+            paint(y, &row[rect.columns()], new);
+            if row[rect.columns()] != new[..] {
+                Arc::make_mut(row)[rect.columns()].copy_from_slice(new);
+            }
+            watch.check()
+        };
+        let width = rect.width() as usize;
+        let rows = self.canvas[rect.rows()].par_iter_mut().enumerate();
+        let rows = rows.with_min_len(TASK_PIXELS.div_ceil(width));
+        watch.parallel(|| rows.try_for_each_init(|| vec![0; width], change_row))
     }
 }

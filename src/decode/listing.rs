@@ -2,11 +2,22 @@
 
 use std::sync::Arc;
 
+use super::metadata::exif;
 use crate::model::{
-    Channels, Cicp, ColorInfo, Depth, Error, Info, Limits, Metadata, Result, Selection, Shape,
-    Space, Timeline, WarningKind, Watch,
+    Channels, Cicp, ColorInfo, Depth, Error, Info, Limits, Metadata, Orientation, Result,
+    Selection, Shape, Space, Timeline, WarningKind, Watch,
 };
 use crate::stream::{Header, Timing};
+
+/// A profile is parsed into tables of floats, and goes into the output.
+const PROFILE_COPIES: u64 = 12;
+/// Metadata is held as it came, as it will be written, and in the output.
+const METADATA_COPIES: u64 = 4;
+
+/// To be called before a profile, or other metadata, is copied out of a file.
+pub(super) fn reserve_labels(profile: usize, metadata: usize, watch: &Watch<'_>) -> Result<()> {
+    watch.reserve(PROFILE_COPIES * profile as u64 + METADATA_COPIES * metadata as u64)
+}
 
 pub(crate) struct Listing {
     pub format: String,
@@ -68,6 +79,13 @@ impl Listing {
             None => "is broken",
         };
         self.ignored.push(format!("the colour profile {fault}, so it is ignored"));
+    }
+
+    /// Takes the orientation from its EXIF, and makes its size the upright one.
+    pub(super) fn turn_by_exif(&mut self) -> Orientation {
+        let orientation = exif::orientation(&self.metadata.exif);
+        self.size = orientation.upright(self.size);
+        orientation
     }
 
     /// Refuses an input that has no frame, or is over the limits.

@@ -5,7 +5,7 @@ use image::{DynamicImage, EncodableLayout};
 use super::{Content, Listing, upload};
 use crate::backend::Pixels;
 use crate::model::{
-    ColorInfo, Delay, Depth, Error, Frame, Limits, Orientation, PixelFormat, Raster, Result, Shape,
+    ColorInfo, Delay, Depth, Error, Frame, Limits, Need, PixelFormat, Raster, Result, Shape,
     Timeline,
 };
 
@@ -128,21 +128,19 @@ fn samples(format: PixelFormat) -> image::ColorType {
     }
 }
 
-/// How a picture of 8 bits a channel lies in memory. `None` for a deeper one.
-pub(super) fn pixel_format(samples: image::ColorType) -> Option<PixelFormat> {
-    match samples {
-        image::ColorType::Rgba8 => Some(PixelFormat::Rgba),
-        image::ColorType::Rgb8 => Some(PixelFormat::Rgb),
-        image::ColorType::La8 => Some(PixelFormat::GrayAlpha),
-        image::ColorType::L8 => Some(PixelFormat::Gray),
-        _ => None,
-    }
+/// Its channels, whatever their depth.
+pub(super) fn pixel_format(samples: image::ColorType) -> PixelFormat {
+    PixelFormat::with(!samples.has_color(), samples.has_alpha())
 }
 
 /// The listing of a still with samples of this kind.
 pub(super) fn still_listing(format: &str, size: Shape, samples: image::ColorType) -> Listing {
     Listing {
-        depth: if pixel_format(samples).is_some() { Depth::Eight } else { Depth::Sixteen },
+        depth: if samples.bytes_per_pixel() == samples.channel_count() {
+            Depth::Eight
+        } else {
+            Depth::Sixteen
+        },
         color: ColorInfo {
             grey: !samples.has_color(),
             no_alpha: !samples.has_alpha(),
@@ -152,17 +150,22 @@ pub(super) fn still_listing(format: &str, size: Shape, samples: image::ColorType
     }
 }
 
-pub(super) fn upload_image<B: Pixels>(
-    backend: &B,
-    image: &DynamicImage,
-    orientation: Orientation,
-) -> Result<B::Frames> {
+pub(super) fn upload_image<B: Pixels>(backend: &B, image: &DynamicImage) -> Result<B::Frames> {
     let size = Shape::still(image.width(), image.height());
-    match (pixel_format(image.color()), image.as_rgba16()) {
-        (Some(format), _) => {
-            upload(backend, [Raster::packed(size, format, image.as_bytes())], orientation)
-        }
-        (None, Some(samples)) => upload(backend, [Raster::deep(size, samples)], orientation),
-        (None, None) => upload(backend, [Raster::deep(size, &image.to_rgba16())], orientation),
+    let format = pixel_format(image.color());
+    match sample_bytes(image) {
+        1 => upload(backend, &[Raster::packed(size, format, image.as_bytes())]),
+        2 => upload(backend, &[Raster::deep(size, format, bytemuck::cast_slice(image.as_bytes()))]),
+        _ => upload(backend, &[Raster::deep(size, PixelFormat::Rgba, &image.to_rgba16())]),
     }
+}
+
+/// What [`upload_image`] holds on the way.
+pub(super) fn image_scratch(image: &DynamicImage) -> Need {
+    let size = Shape::still(image.width(), image.height());
+    Need::host(if sample_bytes(image) > 2 { size.at(8) } else { 0 })
+}
+
+fn sample_bytes(image: &DynamicImage) -> u8 {
+    image.color().bytes_per_pixel() / image.color().channel_count()
 }

@@ -8,6 +8,7 @@ mod concatenated;
 mod file;
 pub mod gif;
 mod heif;
+mod ico;
 pub mod jpeg;
 mod layers;
 mod listing;
@@ -32,7 +33,7 @@ use bytes::Bytes;
 
 use crate::backend::{Backend, LzwData, Pixels};
 use crate::model::{
-    Conversion, Delay, Info, Limits, Orientation, Picture, Raster, Result, Selection, Watch,
+    Conversion, Delay, Depth, Info, Limits, Need, Orientation, Raster, Result, Selection, Watch,
 };
 use crate::stream::{Boxed, Header, Picked};
 pub(crate) use listing::Listing;
@@ -53,21 +54,37 @@ pub(crate) enum Source<'a> {
 pub(crate) enum Content<'a> {
     Gif(gif::Gif<'a>),
     Jpeg(jpeg::Photo<'a>),
-    Layers(layers::Animation<'a>, Orientation),
+    Layers(layers::Animation<'a>),
     Still(still::Still<'a>),
-    Pages(Arc<[pages::Page<'a>]>),
+    /// With what the most costly one takes to load.
+    Pages(Arc<Vec<pages::Page<'a>>>, Need),
     Rasters(Vec<Raster<'a>>),
     Image(&'a image::DynamicImage),
 }
 
+impl Content<'_> {
+    /// What it takes to give the frames of `header`, if they are asked to be `shrink` times smaller.
+    fn need(&self, header: &Header, shrink: u32) -> Need {
+        match self {
+            Self::Gif(gif) => gif.need(header),
+            Self::Jpeg(photo) => photo.need(shrink),
+            Self::Layers(animation) => animation.need(header),
+            Self::Still(still) => still.need(header),
+            Self::Pages(_, loading) => *loading + header.frames_in_hand(0),
+            Self::Rasters(_) => header.frames_in_hand(0),
+            Self::Image(image) => header.frames_in_hand(0) + memory::image_scratch(image),
+        }
+    }
+}
+
 impl<'a> Source<'a> {
-    pub fn of_bytes(bytes: &'a [u8], limits: &Limits) -> Result<Self> {
+    pub fn of_bytes(bytes: &'a [u8], limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
         limits.check_held_input(bytes.len() as u64)?;
         let Some(video) = bytes.strip_prefix(y4m::SIGNATURE) else {
-            return Self::of_file(Bytes::Borrowed(bytes), limits);
+            return Self::of_file(Bytes::Borrowed(bytes), limits, watch);
         };
         let reader = Reader::Seekable(Box::new(Cursor::new(video)));
-        y4m::Video::open(reader, false, limits).map(Self::Video)
+        y4m::Video::open(reader, false, limits, watch).map(Self::Video)
     }
 
     /// A video streams, and anything else is read whole. `rewinds` says whether a stream will be
@@ -79,14 +96,14 @@ impl<'a> Source<'a> {
         watch: &Watch<'_>,
     ) -> Result<Self> {
         let mut bytes = Vec::new();
-        if reader.append(y4m::SIGNATURE.len() as u64, &mut bytes)? {
+        if reader.append(y4m::SIGNATURE.len() as u64, &mut bytes, watch)? {
             if bytes == y4m::SIGNATURE {
-                return y4m::Video::open(reader, rewinds, limits).map(Self::Video);
+                return y4m::Video::open(reader, rewinds, limits, watch).map(Self::Video);
             }
             reader.append_rest(&mut bytes, limits, watch)?;
         }
         limits.check_held_input(bytes.len() as u64)?;
-        Self::of_file(Bytes::owned(bytes), limits)
+        Self::of_file(Bytes::owned(bytes), limits, watch)
     }
 
     /// `delay` is for frames that bring none.
@@ -95,8 +112,8 @@ impl<'a> Source<'a> {
         listing.check(limits).map(|()| Self::Memory(listing, content))
     }
 
-    fn of_file(bytes: Bytes<'a>, limits: &Limits) -> Result<Self> {
-        pages::Pages::open(bytes, limits).map(Self::Paged)
+    fn of_file(bytes: Bytes<'a>, limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
+        pages::Pages::open(bytes, limits, watch).map(Self::Paged)
     }
 
     pub fn info(self, watch: &Watch<'_>) -> Result<Info> {
@@ -141,6 +158,25 @@ impl<'a> Selected<'a> {
     ) -> Result<Self> {
         let (header, selection) = listing.select(selection, watch)?;
         Ok(Self { header, frames: Kept::Listed(content, selection) })
+    }
+
+    /// What it takes to give them, if they are asked to be `shrink` times smaller. `header` is
+    /// theirs, but for the size of its batches.
+    pub fn need(&self, header: &Header, shrink: u32) -> Need {
+        match &self.frames {
+            Kept::Listed(content, _) => content.need(header, shrink),
+            Kept::Video(clip) => clip.borrow().need(header),
+        }
+    }
+
+    /// Gives a deep still 8 bits a channel from the start, if its decoder can.
+    pub fn narrow(&mut self) {
+        if let Kept::Listed(Content::Still(still), _) = &mut self.frames
+            && self.header.depth == Depth::Sixteen
+            && still.narrow()
+        {
+            self.header.depth = Depth::Eight;
+        }
     }
 
     /// A GIF's compressed data, up to the last frame that is kept.
@@ -191,20 +227,13 @@ impl<'a> Selected<'a> {
                 Box::new(gif::Reader::new(backend, gif, header, selection, head_start))
             }
             Content::Jpeg(photo) => Box::new(jpeg::Reader::new(backend, photo, header)),
-            Content::Layers(animation, orientation) => {
-                let mut player = layers::Player::new(animation, orientation.upright(header.size));
-                Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
-                    let watch = backend.watch();
-                    let pictures = watch.stage("decode", || player.pictures(wanted, watch))?;
-                    upload(&*backend, pictures.iter().map(Picture::raster), orientation)
-                }))
-            }
+            Content::Layers(animation) => animation.stream(backend, header, selection),
             Content::Still(still) => {
                 Box::new(Picked::new(header.clone(), selection, move |_: &[usize]| {
                     still.load(&*backend, &header, limits)
                 }))
             }
-            Content::Pages(pages) => {
+            Content::Pages(pages, _) => {
                 Box::new(Picked::new(header.clone(), selection, move |wanted: &[usize]| {
                     let load = |&page: &usize| pages[page].load(&backend, &header, limits);
                     backend.join(&wanted.iter().map(load).collect::<Result<Vec<_>>>()?)
@@ -212,15 +241,14 @@ impl<'a> Selected<'a> {
             }
             Content::Image(image) => {
                 Box::new(Picked::new(header, selection, move |_: &[usize]| {
-                    memory::upload_image(&*backend, image, Orientation::default())
+                    memory::upload_image(&*backend, image)
                 }))
             }
             Content::Rasters(rasters) => {
                 Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
                     upload(
                         &*backend,
-                        wanted.iter().map(|&frame| rasters[frame]),
-                        Orientation::default(),
+                        &wanted.iter().map(|&frame| rasters[frame]).collect::<Vec<_>>(),
                     )
                 }))
             }
@@ -228,15 +256,16 @@ impl<'a> Selected<'a> {
     }
 }
 
-/// Gives the frames upright.
-fn upload<'a, B: Pixels>(
+fn upload<B: Pixels>(backend: &B, rasters: &[Raster<'_>]) -> Result<B::Frames> {
+    backend.stage("upload", || backend.upload(rasters))
+}
+
+/// Brings frames upright, once they have had their flips.
+fn transpose<B: Pixels>(
     backend: &B,
-    rasters: impl IntoIterator<Item = Raster<'a>>,
+    frames: B::Frames,
     orientation: Orientation,
 ) -> Result<B::Frames> {
-    let rasters: Vec<Raster<'a>> =
-        rasters.into_iter().map(|raster| raster.flipped(orientation)).collect();
-    let frames = backend.stage("upload", || backend.upload(&rasters))?;
     match orientation.transposes {
         true => backend.stage("transpose", || backend.transpose(&frames)),
         false => Ok(frames),

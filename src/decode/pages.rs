@@ -8,10 +8,10 @@ use super::metadata::directory::Tagged;
 use super::{Bytes, Content, Kept, Listing, Selected, concatenated, file, heif, jpeg, tiff};
 use crate::backend::Backend;
 use crate::model::{
-    Conversion, Delay, Depth, Error, Limits, Result, Selection, Space, Timeline, WarningKind,
-    Watch, within,
+    Conversion, Delay, Depth, Error, ErrorKind, Limits, Need, Result, Selection, Space, Timeline,
+    WarningKind, Watch, within,
 };
-use crate::stream::Header;
+use crate::stream::{Header, Timing};
 
 /// The list of pages takes memory, even if only the first is read.
 const MOST_PAGES: u64 = 1 << 20;
@@ -27,7 +27,7 @@ pub(crate) enum Page<'a> {
 
 /// There is at least one.
 pub(crate) struct Pages<'a> {
-    all: Arc<[Page<'a>]>,
+    all: Vec<Page<'a>>,
     /// The headers of the first.
     pub first: (Listing, Content<'a>),
     /// What hides further pages.
@@ -39,14 +39,25 @@ pub(crate) struct Pages<'a> {
 }
 
 impl<'a> Page<'a> {
-    fn open(&self, limits: &Limits) -> Result<(Listing, Content<'a>)> {
+    fn open(&self, limits: &Limits, watch: &Watch<'_>) -> Result<(Listing, Content<'a>)> {
         let still = |(listing, still)| (listing, Content::Still(still));
         let (listing, content) = match self.clone() {
-            Self::File(file) => file::open(file, limits)?,
-            Self::Tiff(file, offset) => still(tiff::open(file, offset, limits)?),
-            Self::Heif(file, item) => still(heif::open(file, item, limits)?),
+            Self::File(file) => file::open(file, limits, watch)?,
+            Self::Tiff(file, offset) => still(tiff::open(file, offset, limits, watch)?),
+            Self::Heif(file, item) => still(heif::open(file, item, limits, watch)?),
         };
         listing.check(limits).map(|()| (listing, content))
+    }
+
+    /// Makes `all` describe this page too, and gives what it takes to load it.
+    fn admit(&self, all: &mut Listing, limits: &Limits, watch: &Watch<'_>) -> Result<Need> {
+        watch.reserving_briefly(|| {
+            let before = watch.memory.held();
+            let (listing, content) = self.open(limits, watch)?;
+            admit(all, &listing)?;
+            let labels = Need::host(watch.memory.held() - before);
+            Ok(labels + loading(&listing, &content))
+        })
     }
 
     /// Its picture, as one of the frames that `all` describes.
@@ -56,7 +67,8 @@ impl<'a> Page<'a> {
         all: &Header,
         limits: Limits,
     ) -> Result<B::Frames> {
-        let (listing, content) = self.open(&limits)?;
+        // The job has reserved what the most costly page takes.
+        let (listing, content) = self.open(&limits, &backend.watch().prepaid())?;
         let (header, selection) = listing.select(Selection::FIRST, backend.watch())?;
         let conversion = (header.color.space != all.color.space)
             .then(|| Conversion::or_warn(&header.color.space, header.depth, backend.watch()));
@@ -67,26 +79,40 @@ impl<'a> Page<'a> {
     }
 }
 
+/// What it takes to load a page as one of several.
+fn loading(listing: &Listing, content: &Content<'_>) -> Need {
+    let mut header = Header::new(listing.size, Timing::Listed([Delay::DEFAULT].into()), 1);
+    header.depth = listing.depth;
+    // It may be converted to sRGB.
+    content.need(&header, 1) + header.frames_in_hand(0)
+}
+
 /// Adds the pages of one file, and gives any damage that hides further ones.
-fn list<'a>(file: Bytes<'a>, pages: &mut Vec<Page<'a>>) -> Result<Option<String>> {
+fn list<'a>(
+    file: Bytes<'a>,
+    pages: &mut Vec<Page<'a>>,
+    watch: &Watch<'_>,
+) -> Result<Option<String>> {
+    let mut add = |page: Page<'a>| {
+        within(pages.len() as u64 + 1, MOST_PAGES, "pages", || "the input has at least".into())?;
+        watch.check().and_then(|()| watch.push(pages, page))
+    };
     if let Some(tagged) = Tagged::open(&file) {
-        let (offsets, damage) = tiff::pages(tagged)?;
-        pages.extend(offsets.into_iter().map(|offset| Page::Tiff(file.clone(), offset)));
-        return Ok(damage);
+        return tiff::pages(tagged, |offset| add(Page::Tiff(file.clone(), offset)));
     }
     if heif::is_heif(&file) {
-        let items = heif::pages(&file)?;
-        pages.extend(items.into_iter().map(|item| Page::Heif(file.clone(), item)));
+        let items = watch.reserving_briefly(|| heif::pages(&file, watch))?;
+        items.into_iter().try_for_each(|item| add(Page::Heif(file.clone(), item)))?;
     } else {
-        pages.push(Page::File(file));
+        add(Page::File(file))?;
     }
     Ok(None)
 }
 
 impl<'a> Pages<'a> {
-    pub fn open(input: Bytes<'a>, limits: &Limits) -> Result<Self> {
-        let Some((listing, photo)) = jpeg::open(&input)? else {
-            return Self::listed(input, limits);
+    pub fn open(input: Bytes<'a>, limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
+        let Some((listing, photo)) = jpeg::open(&input, watch)? else {
+            return Self::listed(input, limits, watch);
         };
         listing.check(limits)?;
         Ok(Self {
@@ -98,19 +124,20 @@ impl<'a> Pages<'a> {
         })
     }
 
-    fn listed(input: Bytes<'a>, limits: &Limits) -> Result<Self> {
+    fn listed(input: Bytes<'a>, limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
         let mut all = Vec::new();
         let mut damage = None;
         for file in concatenated::files(input) {
-            match list(file, &mut all) {
-                Err(error) if all.is_empty() => return Err(error),
+            match list(file, &mut all, watch) {
+                Err(error) if all.is_empty() || error.kind() != ErrorKind::BadInput => {
+                    return Err(error);
+                }
                 found => damage = damage.or(found.unwrap_or_else(|error| Some(error.to_string()))),
             }
-            within(all.len() as u64, MOST_PAGES, "pages", || "the input has at least".into())?;
         }
         Ok(Self {
-            first: all[0].open(limits)?,
-            all: all.into(),
+            first: all[0].open(limits, watch)?,
+            all,
             damage,
             unsearched: None,
             limits: *limits,
@@ -119,7 +146,7 @@ impl<'a> Pages<'a> {
 
     pub fn select(mut self, selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
         if let Some(input) = self.unsearched.take().filter(|_| selection.is_named) {
-            self = Self::listed(input, &self.limits)?;
+            self = Self::listed(input, &self.limits, watch)?;
         }
         self.damage.take().map_or(Ok(()), |damage| watch.damaged(damage))?;
         let count = self.all.len();
@@ -133,22 +160,26 @@ impl<'a> Pages<'a> {
 
     /// The frames end before the first page that cannot be one of them.
     fn into_frames(self, mut selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
+        watch.reserve(3 * (size_of::<Delay>() * self.all.len()) as u64)?;
         let delays = vec![Delay::DEFAULT; self.all.len()];
         let (kept, _) = selection.among(&delays)?;
-        let first = self.all[kept.start].open(&self.limits);
+        let before = watch.memory.held();
+        let first = self.all[kept.start].open(&self.limits, watch);
         let (mut listing, content) =
             first.map_err(|error| error.about(format!("page {}", kept.start)))?;
         let mut count = 1;
+        let mut need = Need::host(watch.memory.held() - before) + loading(&listing, &content);
         for page in (kept.start..kept.end).step_by(kept.step).skip(1) {
             watch.check()?;
-            let joined = self.all[page]
-                .open(&self.limits)
-                .and_then(|(other, _)| admit(&mut listing, &other));
-            if let Err(cause) = joined {
-                let message = format!("page {page} and those after it are left out: {cause}");
-                watch.warn(WarningKind::Ignored, message);
-                selection.end = page;
-                break;
+            match self.all[page].admit(&mut listing, &self.limits, watch) {
+                Ok(own) => need = need.max(own),
+                Err(cause) if matches!(cause.kind(), ErrorKind::BadInput | ErrorKind::Limit) => {
+                    let message = format!("page {page} and those after it are left out: {cause}");
+                    watch.warn(WarningKind::Ignored, message);
+                    selection.end = page;
+                    break;
+                }
+                Err(error) => return Err(error),
             }
             count += 1;
             self.limits.check_input(listing.size.times(count))?;
@@ -158,7 +189,7 @@ impl<'a> Pages<'a> {
         }
         let listing =
             Listing { timeline: Timeline::looping(delays), depth: Depth::Eight, ..listing };
-        Selected::of_listing((listing, Content::Pages(self.all)), selection, watch)
+        Selected::of_listing((listing, Content::Pages(Arc::new(self.all), need)), selection, watch)
     }
 }
 

@@ -3,10 +3,12 @@
 use std::io::{self, Read, Seek, SeekFrom};
 
 use super::Spool;
-use crate::model::{Error, ErrorKind, Limits, Result, Watch};
+use crate::model::{Error, Limits, Result, Watch};
 
 /// A file is read in pieces of this size, with a look at the watch between them.
-const PIECE_BYTES: u64 = 4 << 20;
+const PIECE_BYTES: usize = 4 << 20;
+/// An input of unknown length first gets this much room.
+const FIRST_BYTES: usize = 64 << 10;
 
 pub(crate) trait ReadSeek: Read + Seek {}
 
@@ -21,35 +23,53 @@ fn unreadable(error: io::Error) -> Error {
     Error::io("cannot read the input", error)
 }
 
+/// Looks at the watch before every read, since a slow pipe may take many to fill one piece.
+struct Watched<'r, 'w> {
+    reader: &'r mut dyn Read,
+    watch: &'r Watch<'w>,
+}
+
+impl Read for Watched<'_, '_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.watch.check().map_err(io::Error::other)?;
+        let most = buffer.len().min(PIECE_BYTES);
+        self.reader.read(&mut buffer[..most])
+    }
+}
+
 impl Reader<'_> {
     /// Adds up to `count` bytes to `bytes`, and says whether there were that many.
-    pub fn append(&mut self, count: u64, bytes: &mut Vec<u8>) -> Result<bool> {
-        let read = match self {
-            Self::Pipe(reader) => reader.take(count).read_to_end(bytes),
-            Self::Seekable(reader) => reader.take(count).read_to_end(bytes),
+    pub fn append(&mut self, count: u64, bytes: &mut Vec<u8>, watch: &Watch<'_>) -> Result<bool> {
+        let reader: &mut dyn Read = match self {
+            Self::Pipe(reader) => reader,
+            Self::Seekable(reader) => reader,
         };
+        let read = Watched { reader, watch }.take(count).read_to_end(bytes);
         Ok(read.map_err(unreadable)? as u64 == count)
     }
 
-    /// Adds all that is left to `bytes`, or enough to show that it is over the limit.
+    /// Adds all that is left to `bytes`, and reserves the memory for it.
     pub fn append_rest(
         &mut self,
         bytes: &mut Vec<u8>,
         limits: &Limits,
         watch: &Watch<'_>,
     ) -> Result<()> {
-        if let Some(left) = self.left().map_err(unreadable)? {
-            limits.check_held_input(left.saturating_add(bytes.len() as u64))?;
-            bytes.try_reserve_exact(left as usize).map_err(|error| {
-                Error::caused(ErrorKind::OutOfMemory, error).about("cannot hold the input")
-            })?;
+        let left = self.left().map_err(unreadable)?;
+        limits.check_held_input(left.unwrap_or(0).saturating_add(bytes.len() as u64))?;
+        // The end shows only when there is room for a byte that does not come.
+        let mut wanted = left.map_or(FIRST_BYTES, |left| (left as usize).saturating_add(1));
+        loop {
+            watch.grow(bytes, wanted)?;
+            let allowed = limits.input_bytes.saturating_add(1) - bytes.len() as u64;
+            let room = (bytes.capacity() - bytes.len()) as u64;
+            let has_more = self.append(room.min(allowed), bytes, watch)?;
+            limits.check_held_input(bytes.len() as u64)?;
+            if !has_more {
+                return Ok(());
+            }
+            wanted = FIRST_BYTES;
         }
-        while let Some(allowed) = limits.input_bytes.checked_sub(bytes.len() as u64)
-            && self.append(PIECE_BYTES.min(allowed.saturating_add(1)), bytes)?
-        {
-            watch.check()?;
-        }
-        Ok(())
     }
 
     /// The number of bytes to come, if the reader can tell.

@@ -1,8 +1,10 @@
 //! Seam maps from files.
 
-use std::io::Cursor;
 use std::sync::Arc;
 
+use png::{DecodeOptions, Transformations};
+
+use super::png::{size, still};
 use crate::model::{Error, ErrorKind, Limits, Picture, Result, SeamMap, Shape};
 
 impl SeamMap {
@@ -11,9 +13,10 @@ impl SeamMap {
         let unreadable = |error: png::DecodingError| {
             Error::caused(ErrorKind::BadInput, error).about("cannot read the seam map")
         };
-        let mut reader = png::Decoder::new(Cursor::new(file)).read_info().map_err(unreadable)?;
+        size(file).map_or(Ok(()), |size| limits.check_input(size))?;
+        let reader = still::reader(file, DecodeOptions::default(), Transformations::IDENTITY);
+        let mut reader = reader.map_err(unreadable)?;
         let shape = Shape::still(reader.info().width, reader.info().height);
-        limits.check_input(shape)?;
         if reader.output_color_type() != (png::ColorType::Grayscale, png::BitDepth::Sixteen) {
             return Err(Error::input("a seam map is a 16-bit grey PNG, and this is not"));
         }

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use image::DynamicImage;
-
-use super::memory::{pixel_format, upload_image};
-use super::{Bytes, common, heif, tiff};
+use super::{Bytes, common, heif, png, tiff};
 use crate::backend::Pixels;
-use crate::model::{Conversion, Error, Limits, Orientation, Result, Space, Watch};
+use crate::model::{
+    Conversion, Depth, Error, Limits, MIB, Need, Orientation, Pixmap, Result, Space, Watch,
+};
 use crate::stream::Header;
+
+/// The part of a picture that is there twice while it goes to the backend.
+const BAND_BYTES: u64 = 8 * MIB;
 
 #[derive(Clone)]
 pub(crate) struct Still<'a> {
@@ -17,11 +19,15 @@ pub(crate) struct Still<'a> {
     pub orientation: Orientation,
     /// The profile of a CMYK picture.
     pub inks: Option<Arc<Space>>,
+    /// Of the picture as the codec gives it, and what that holds besides.
+    pub pixel_bytes: u64,
+    pub scratch: Need,
 }
 
 #[derive(Clone, Copy)]
 pub(crate) enum Codec {
     Common,
+    Png,
     /// With the offset of its page.
     Tiff(u64),
     /// With the number of its item.
@@ -30,12 +36,34 @@ pub(crate) enum Codec {
 
 /// A picture as it is stored.
 pub(super) struct Decoded {
-    pub image: DynamicImage,
+    pub pixmap: Pixmap,
     pub damage: Option<String>,
 }
 
 impl Still<'_> {
-    /// Its one frame, upright.
+    /// Says whether a deep picture can be loaded at 8 bits a channel, and gets ready for that.
+    pub(super) fn narrow(&mut self) -> bool {
+        // Inks are converted before they are rounded.
+        if self.inks.is_some() {
+            return false;
+        }
+        if matches!(self.codec, Codec::Tiff(_)) {
+            self.pixel_bytes /= 2;
+        }
+        true
+    }
+
+    pub(super) fn need(&self, header: &Header) -> Need {
+        let stored = self.orientation.upright(header.size);
+        let pixmap = stored.at(self.pixel_bytes);
+        let decoding = self.scratch + Need::host(pixmap + self.file.bytes_to_make_static());
+        let rows = Need::frames(stored, header.depth);
+        let copies = u64::from(self.orientation.transposes || self.inks.is_some());
+        let upright = rows + Need::frames(header.size, header.depth) * copies;
+        decoding.max(upright) + Need::backend(BAND_BYTES.min(rows.on_cpu))
+    }
+
+    /// Its one frame, upright and at the header's depth.
     pub(super) fn load<B: Pixels>(
         &self,
         backend: &B,
@@ -43,45 +71,47 @@ impl Still<'_> {
         limits: Limits,
     ) -> Result<B::Frames> {
         let watch = backend.watch();
-        let inks =
-            self.inks.as_ref().and_then(|inks| Conversion::or_warn(inks, header.depth, watch));
-        let pixels = header.size.pixels();
+        let depth = header.depth;
+        let inks = self.inks.as_ref().and_then(|inks| Conversion::or_warn(inks, depth, watch));
+        let work = header.size.pixels().max(self.file.len());
         let codec = self.codec;
-        let (Decoded { image, damage }, inks) = watch.stage("decode", || {
-            if !watch.may_abandon(pixels) {
-                return codec.decode(&self.file, inks, &limits, &watch.detached());
+        let stop = watch.detached();
+        let (Decoded { pixmap, damage }, inks) = watch.stage("decode", || {
+            if !watch.may_abandon(work) {
+                return codec.decode(&self.file, depth, inks, &limits, &stop);
             }
             let file = self.file.to_static();
-            let stop = watch.detached();
-            watch.abandonable(pixels, move || codec.decode(&file, inks, &limits, &stop))
+            watch.abandonable(work, move || codec.decode(&file, depth, inks, &limits, &stop))
         })?;
-        if (image.width(), image.height()) != self.orientation.upright(header.size).size() {
+        if pixmap.size != self.orientation.upright(header.size) {
             return Err(Error::input("the picture is not of the size that its header gives"));
         }
         damage.map_or(Ok(()), |damage| watch.damaged(damage))?;
-        let frames = upload_image(backend, &image, self.orientation)?;
+        let pixmap = pixmap.read_as(depth, self.orientation);
+        let frames = backend.stage("upload", || backend.upload_pixmap(pixmap))?;
+        let frames = super::transpose(backend, frames, self.orientation)?;
         super::convert(backend, frames, inks.as_ref())
     }
 }
 
 impl Codec {
-    /// Gives `inks` back if the picture is still to be converted by them.
+    /// The picture need have no more bits than `depth`. Gives `inks` back if it is still to be
+    /// converted by them.
     fn decode(
         self,
         file: &[u8],
+        depth: Depth,
         mut inks: Option<Conversion>,
         limits: &Limits,
         stop: &Watch<'_>,
     ) -> Result<(Decoded, Option<Conversion>)> {
-        let mut decoded = match self {
-            Self::Common => Decoded { image: common::decode(file, limits)?, damage: None },
-            Self::Tiff(page) => tiff::decode(file, page, &mut inks, limits, stop)?,
-            Self::Heif(item) => Decoded { image: heif::decode(file, item, stop)?, damage: None },
+        let sound = |pixmap: Pixmap| Decoded { pixmap, damage: None };
+        let decoded = match self {
+            Self::Common => sound(common::decode(file, limits)?),
+            Self::Png => sound(png::still::decode(file)?),
+            Self::Tiff(page) => tiff::decode(file, page, depth, &mut inks, limits, stop)?,
+            Self::Heif(item) => sound(heif::decode(file, item, stop)?),
         };
-        // Converting a deep picture here frees its first form before the upload.
-        if pixel_format(decoded.image.color()).is_none() {
-            decoded.image = decoded.image.into_rgba16().into();
-        }
         Ok((decoded, inks))
     }
 }

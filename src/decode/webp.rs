@@ -7,14 +7,18 @@ use std::time::Duration;
 
 use image::codecs::webp::WebPDecoder;
 use image::{DynamicImage, ImageDecoder};
+use memchr::memmem;
 
-use super::layers::{Layer, Layers};
+use super::common::into_pixmap;
+use super::layers::{Animation, Layer, Layers};
+use super::listing::reserve_labels;
 use super::metadata::exif;
 use super::{Bytes, Listing};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP};
 use crate::cpu::pixel::triples;
 use crate::model::{
-    Delay, Error, ErrorKind, Limits, Metadata, Rect, Result, Shape, Space, Timeline,
+    Delay, Error, ErrorKind, Limits, MIB, Metadata, Need, Pixmap, Rect, Result, Shape, Space,
+    Timeline, Watch,
 };
 
 /// Flags of the `VP8X` chunk.
@@ -27,9 +31,13 @@ pub(crate) const HAS_PROFILE: u8 = 0x20;
 const DISPOSES: u8 = 1;
 pub(crate) const REPLACES: u8 = 2;
 
-pub(crate) struct WebPFrame {
-    rect: Rect,
-    flags: u8,
+/// Lossless data may be little but Huffman codes, whose tables are this many times larger. There
+/// are up to 65,536 sets of them.
+const TABLE_GROWTH: u64 = 300;
+const MOST_TABLE_BYTES: u64 = 900 * MIB;
+
+struct Frame {
+    layer: Layer,
     /// Where its picture's chunks lie in the file.
     chunks: Range<usize>,
 }
@@ -78,15 +86,60 @@ fn body(file: &[u8]) -> &[u8] {
     claimed_body(file).or_else(|| length(file).map(|_| &file[12..])).unwrap_or_default()
 }
 
-pub(super) fn labels(file: &[u8]) -> (Space, Metadata) {
+pub(super) fn labels(file: &[u8], watch: &Watch<'_>) -> Result<(Space, Metadata)> {
     let body = body(file);
     let data = |name: &[u8; 4]| chunks(body).find(|chunk| &chunk.0 == name).map(|chunk| chunk.1);
+    let length = |name: &[u8; 4]| data(name).map_or(0, <[u8]>::len);
+    reserve_labels(length(b"ICCP"), length(b"EXIF") + length(b"XMP "), watch)?;
     let metadata = Metadata {
         exif: exif::without_prefix(data(b"EXIF").unwrap_or_default()).into(),
         xmp: data(b"XMP ").unwrap_or_default().into(),
         ..Metadata::default()
     };
-    (Space::of_profile(data(b"ICCP").map(Vec::from)), metadata)
+    Ok((Space::of_profile(data(b"ICCP").map(Vec::from)), metadata))
+}
+
+/// The data of all that the codec could take for a chunk of that name, however it walks the file.
+fn anywhere<'a>(file: &'a [u8], name: &'a [u8; 4]) -> impl Iterator<Item = &'a [u8]> {
+    memmem::find_iter(file, name).filter_map(|at| {
+        let (length, rest) = file[at + name.len()..].split_first_chunk()?;
+        Some(&rest[..rest.len().min(u32::from_le_bytes(*length) as usize)])
+    })
+}
+
+/// Refuses a lossy picture that is larger than its container says. The codec would decode all of
+/// it before it noticed.
+pub(super) fn check_inner(file: &[u8], size: Shape) -> Result<()> {
+    for data in anywhere(file, b"VP8 ") {
+        let [_, _, _, 0x9d, 0x01, 0x2a, a, b, c, d, ..] = *data else { continue };
+        let [width, height] = [[a, b], [c, d]].map(|side| u16::from_le_bytes(side) & 0x3fff);
+        let inner = Shape::still(width.into(), height.into());
+        if inner.width > size.width || inner.height > size.height {
+            return Err(Error::input(format!(
+                "the WebP claims {size}, but holds a picture of {inner}"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// What the codec holds besides a picture of up to `size` from this file.
+pub(super) fn scratch(file: &[u8], size: Shape) -> Need {
+    let lossless = anywhere(file, b"VP8L").chain(anywhere(file, b"ALPH"));
+    let tables = TABLE_GROWTH * lossless.map(<[u8]>::len).fold(0, usize::max) as u64;
+    let planes = size.sized(size.width + 16, size.height + 16).at(7);
+    Need { margin: tables.min(MOST_TABLE_BYTES), ..Need::host(planes + 2 * file.len() as u64) }
+}
+
+/// A still's picture, if `check` passes its size.
+pub(super) fn decode(file: &[u8], check: impl FnOnce(Shape) -> Result<()>) -> Result<Pixmap> {
+    let bad = |error: image::ImageError| Error::caused(ErrorKind::BadInput, error);
+    let decoder = WebPDecoder::new(Cursor::new(file)).map_err(bad)?;
+    let (width, height) = decoder.dimensions();
+    let size = Shape::still(width, height);
+    check(size)?;
+    check_inner(file, size)?;
+    DynamicImage::from_decoder(decoder).map(into_pixmap).map_err(bad)
 }
 
 /// Whether `body` is whole chunks and nothing else. The last may lack its padding.
@@ -119,8 +172,12 @@ pub(super) fn damage(file: &[u8], frames: usize) -> Option<String> {
 }
 
 /// `None` for anything but an animated WebP.
-pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Option<(Listing, Vec<WebPFrame>)>> {
-    let body = body(bytes);
+pub(super) fn open<'a>(
+    file: &Bytes<'a>,
+    limits: &Limits,
+    watch: &Watch<'_>,
+) -> Result<Option<(Listing, Animation<'a>)>> {
+    let body = body(file);
     let shape = match chunks(body).next() {
         Some((name, data)) if &name == b"VP8X" && data.len() >= 10 && data[0] & ANIMATED != 0 => {
             Shape::still(triple(data, 4) + 1, triple(data, 7) + 1)
@@ -137,37 +194,52 @@ pub(super) fn open(bytes: &[u8], limits: &Limits) -> Result<Option<(Listing, Vec
                 let [x, y, width, height, delay] = [0, 3, 6, 9, 12].map(|at| triple(data, at));
                 let rect = Rect::at(2 * x, 2 * y, width + 1, height + 1);
                 limits.check_input(Shape::still(rect.width(), rect.height()))?;
-                let at = data.as_ptr().addr() - bytes.as_ptr().addr();
-                frames.push(WebPFrame { rect, flags: data[15], chunks: at + 16..at + data.len() });
-                timeline.delays.push(Delay::from_file(Duration::from_millis(delay.into())));
+                let flags = data[15];
+                let disposal = if flags & DISPOSES == 0 { DISPOSE_KEEP } else { DISPOSE_CLEAR };
+                let layer = Layer { rect, blend: flags & REPLACES == 0, disposal };
+                let at = data.as_ptr().addr() - file.as_ptr().addr();
+                watch.push(&mut frames, Frame { layer, chunks: at + 16..at + data.len() })?;
+                let delay = Delay::from_file(Duration::from_millis(delay.into()));
+                watch.push(&mut timeline.delays, delay)?;
             }
             _ => {}
         }
     }
-    limits.check_total("the input", frames.iter().map(|frame| frame.rect.area() as u64).sum())?;
-    let damage = damage(bytes, frames.len());
-    Ok(Some((Listing { damage, ..Listing::new("webp", shape, timeline) }, frames)))
+    let (space, metadata) = labels(file, watch)?;
+    let damage = damage(file, frames.len());
+    let mut listing = Listing { damage, metadata, ..Listing::new("webp", shape, timeline) };
+    listing.set_space(space);
+    let orientation = listing.turn_by_exif();
+    let need = |frame: &Frame| {
+        let rect = frame.layer.rect.intersection(shape.rect());
+        let size = Shape::still(rect.width(), rect.height());
+        let chunks = &file[frame.chunks.clone()];
+        Need::host(size.at(4) + 2 * chunks.len() as u64) + scratch(chunks, size)
+    };
+    let decoding = frames.iter().map(need).fold(Need::default(), Need::max);
+    let layers = Arc::new(frames);
+    Ok(Some((listing, Animation { file: file.clone(), layers, orientation, decoding })))
 }
 
-pub(super) fn layers(file: Bytes<'_>, frames: Arc<[WebPFrame]>) -> Layers<'_> {
-    Box::new((0..frames.len()).map(move |frame| layer(&file, &frames[frame])))
-}
-
-fn layer(file: &[u8], frame: &WebPFrame) -> Result<Layer> {
-    let bad = |error: image::ImageError| Error::caused(ErrorKind::BadInput, error);
-    let size = (frame.rect.width(), frame.rect.height());
-    let chunks = &file[frame.chunks.clone()];
-    let separate_alpha = chunks.starts_with(b"ALPH");
-    let header = if separate_alpha { header(HAS_ALPHA, size.0, size.1) } else { Vec::new() };
-    let still = chunk(b"RIFF", &[b"WEBP", &header[..], chunks].concat());
-    let decoder = WebPDecoder::new(Cursor::new(still)).map_err(bad)?;
-    if decoder.dimensions() != size {
-        return Err(Error::input("its picture is not of the size that it claims"));
+impl Layers for Vec<Frame> {
+    fn layer(&self, frame: usize) -> Layer {
+        self[frame].layer
     }
-    Ok(Layer {
-        rect: frame.rect,
-        rgba: DynamicImage::from_decoder(decoder).map_err(bad)?.into_rgba8().into_raw(),
-        blend: frame.flags & REPLACES == 0,
-        disposal: if frame.flags & DISPOSES == 0 { DISPOSE_KEEP } else { DISPOSE_CLEAR },
-    })
+
+    fn still(&self, file: &[u8], frame: usize) -> Vec<u8> {
+        let rect = self[frame].layer.rect;
+        let chunks = &file[self[frame].chunks.clone()];
+        let header = match chunks.starts_with(b"ALPH") {
+            true => header(HAS_ALPHA, rect.width(), rect.height()),
+            false => Vec::new(),
+        };
+        chunk(b"RIFF", &[b"WEBP", &header[..], chunks].concat())
+    }
+
+    fn decode(&self, still: &[u8], size: Shape) -> Result<Pixmap> {
+        decode(still, |found| match found == size {
+            true => Ok(()),
+            false => Err(Error::input("its picture is not of the size that it claims")),
+        })
+    }
 }

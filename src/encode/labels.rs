@@ -37,6 +37,11 @@ impl Labels {
         Self { color, exif: tags, xmp: made_upright(xmp), iptc: iptc.clone() }
     }
 
+    /// What they add to a file.
+    pub fn bytes(&self) -> usize {
+        self.profile().len() + self.exif_bytes().len() + self.xmp.len() + self.iptc.len()
+    }
+
     pub fn profile(&self) -> &[u8] {
         self.color.space.icc.as_deref().unwrap_or_default()
     }

@@ -7,6 +7,7 @@ mod delta;
 mod gif;
 mod jpeg;
 mod labels;
+pub mod need;
 mod png;
 mod seam_map;
 pub mod sheet;
@@ -25,7 +26,7 @@ use rayon::prelude::*;
 use tempfile::SpooledTempFile;
 
 use crate::backend::Backend;
-use crate::model::{Encoding, Format, Result, Rows, Watch};
+use crate::model::{Encoding, Format, Limits, Result, Rows, Shape, Watch, within};
 use crate::stream::{Header, HostBatch, Output};
 
 /// Writes all frames as one file.
@@ -84,10 +85,18 @@ pub(crate) fn write_stills<B: Backend>(
             })
         });
     }
+    let labels = labels_of(output, encoding);
+    let limits = output.limits;
+    let label_bytes = labels.bytes();
+    check_copies(label_bytes, output.header().shape().count, &limits)?;
+    let each = &mut |frame: usize, file: &[u8]| {
+        check_copies(label_bytes, frame + 1, &limits)?;
+        each(frame, file)
+    };
     if encoding.format == Format::Jpeg {
-        return jpeg::write_each(output, encoding, each);
+        return jpeg::write_each(output, encoding, &labels, each);
     }
-    let encoder = still::Encoder::new(encoding, labels_of(output, encoding), watch);
+    let encoder = still::Encoder::new(encoding, labels, watch);
     output.download(|HostBatch { rows, first, .. }| {
         let encoder = encoder.clone();
         let encode = move |rows: &dyn Rows, frame: usize| encoder.frame(rows, frame);
@@ -95,8 +104,24 @@ pub(crate) fn write_stills<B: Backend>(
     })
 }
 
+/// A large profile could otherwise make a small animation fill a disk with its stills.
+fn check_copies(label_bytes: usize, stills: usize, limits: &Limits) -> Result<()> {
+    /// Ordinary profiles and EXIF are smaller, and cost a still less than its pixels may.
+    const USUAL_BYTES: usize = 64 << 10;
+    if label_bytes <= USUAL_BYTES || stills == 1 {
+        return Ok(());
+    }
+    let subject = || format!("copied into {stills} stills, the input's profile and metadata take");
+    within(label_bytes as u64 * stills as u64, limits.input_bytes, "bytes", subject)
+}
+
 fn labels_of<B: Backend>(output: &Output<'_, B>, encoding: &Encoding) -> Labels {
     Labels::new(output.header(), output.header().size, encoding, output.backend.watch())
+}
+
+/// How many frames of a batch are encoded before any is written. It bounds the results that are held.
+fn round(batch: Shape, threads: usize) -> usize {
+    batch.count.min(4 * threads)
 }
 
 /// Encodes a batch's frames side by side, and hands them to `write` in order.
@@ -108,8 +133,7 @@ fn in_parallel<T: Send + 'static>(
 ) -> Result<()> {
     let shape = rows.shape();
     let encode = Arc::new(encode);
-    // Small rounds bound the results that are held.
-    let round = 4 * watch.threads.count();
+    let round = round(shape, watch.threads.count());
     for first in (0..shape.count).step_by(round) {
         let frames = first..shape.count.min(first + round);
         let pixels = shape.pixels() * frames.len();
@@ -136,5 +160,9 @@ fn flush_if(live: bool, out: &mut dyn Write) -> Result<()> {
 /// Room for the frames of a file whose header cannot be written until they all are: in memory at
 /// first, and then in a temporary file. A live stream gets little, so that its memory stays flat.
 fn spool(header: &Header) -> SpooledTempFile {
-    tempfile::spooled_tempfile(if header.is_live() { 256 << 10 } else { 16 << 20 })
+    tempfile::spooled_tempfile(spooled_bytes(header))
+}
+
+fn spooled_bytes(header: &Header) -> usize {
+    if header.is_live() { 256 << 10 } else { header.usual_batch_bytes() / 4 }
 }

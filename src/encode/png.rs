@@ -10,6 +10,9 @@ use super::labels::Labels;
 use crate::decode::png::labels::{RAW_KEYWORD, XMP_KEYWORD};
 use crate::model::{Depth, Error, ErrorKind, Result, Shape};
 
+/// The most in one chunk of a still's compressed data.
+const CHUNK_BYTES: usize = 256 << 10;
+
 pub(super) fn png_error(error: png::EncodingError) -> Error {
     match error {
         png::EncodingError::IoError(error) => error.into(),
@@ -69,7 +72,7 @@ fn raw_profile(name: &str, bytes: &[u8]) -> Vec<u8> {
     format!("{RAW_KEYWORD}{name}\0\n{name}\n{:8}\n{}\n", bytes.len(), lines.join("\n")).into()
 }
 
-pub(super) fn still(mut image: Image, labels: &Labels) -> Result<Vec<u8>> {
+pub(super) fn still(image: &Image<'_>, labels: &Labels) -> Result<Vec<u8>> {
     let mut info = plain_info(image.size);
     info.color_type = match (image.is_grey, image.has_alpha) {
         (true, false) => ColorType::Grayscale,
@@ -80,9 +83,18 @@ pub(super) fn still(mut image: Image, labels: &Labels) -> Result<Vec<u8>> {
     if image.depth == Depth::Sixteen {
         info.bit_depth = BitDepth::Sixteen;
     }
-    image.make_big_endian();
-    let mut file = Vec::new();
+    // Room for noise, since a file that outgrew its vector would take twice that.
+    let most = image.bytes() + image.size.height as usize;
+    let mut file = Vec::with_capacity(most + most / 64 + 2 * labels.bytes() + 1024);
     let mut writer = start(&mut file, info, labels)?;
-    writer.write_image_data(&image.bytes).and_then(|()| writer.finish()).map_err(png_error)?;
+    let mut stream = writer.stream_writer_with_size(CHUNK_BYTES).map_err(png_error)?;
+    let mut row = Vec::new();
+    for y in 0..image.size.height as usize {
+        row.clear();
+        image.append_row(y, true, &mut row);
+        stream.write_all(&row)?;
+    }
+    stream.finish().map_err(png_error)?;
+    writer.finish().map_err(png_error)?;
     Ok(file)
 }

@@ -3,10 +3,24 @@
 use std::io::Write;
 
 use super::labels::Labels;
-use super::{Atlas, jpeg, still};
+use super::{Atlas, jpeg, need, still};
 use crate::backend::Backend;
-use crate::model::{Clock, Encoding, Error, Format, Limits, Picture, Result, Rows, Shape, Sheet};
-use crate::stream::{HostBatch, Output};
+use crate::model::{
+    Clock, Encoding, Error, Format, Limits, Need, Picture, Result, Rows, Shape, Sheet,
+};
+use crate::stream::{Header, HostBatch, Output};
+
+/// What [`write`] takes. A live stream's sheet is reserved as it grows.
+pub(crate) fn need(
+    header: &Header,
+    sheet: Sheet,
+    encoding: &Encoding,
+    limits: &Limits,
+) -> Result<Need> {
+    let grid = header.count().map(|count| Grid::new(sheet, header.size.times(count), limits));
+    let whole = grid.transpose()?.map(|grid| grid.need(header, encoding));
+    Ok(need::downloads(header) + whole.unwrap_or_default())
+}
 
 /// Writes all frames as one picture.
 pub(crate) fn write<B: Backend>(
@@ -31,6 +45,7 @@ pub(crate) fn write<B: Backend>(
     output.download(|HostBatch { rows, delays, first }| {
         if known.is_none() {
             lay_out(first + delays.len())?;
+            watch.reserve(rows.shape().at(4))?;
         }
         milliseconds.extend(delays.iter().map(|&delay| clock.ticks(delay)));
         for frame in 0..delays.len() {
@@ -43,7 +58,11 @@ pub(crate) fn write<B: Backend>(
     })?;
     let (grid, mut picture) = match known {
         Some(known) => known,
-        None => lay_out(waiting.len())?.with_blank_picture(),
+        None => {
+            let grid = lay_out(waiting.len())?;
+            backend.reserve(grid.need(&header, encoding))?;
+            grid.with_blank_picture()
+        }
     };
     for (number, frame) in waiting.into_iter().enumerate() {
         grid.paste(&mut picture, number, &frame, 0);
@@ -56,7 +75,7 @@ pub(crate) fn write<B: Backend>(
         jpeg::file(&*backend, &frame, encoding, &labels)?
     } else {
         let encoder = still::Encoder::new(encoding, labels, watch);
-        let encode = move || encoder.picture(picture);
+        let encode = move || encoder.frame(&picture, 0);
         watch.stage("encode", || watch.abandonable(grid.size.pixels(), encode))?
     };
     out.write_all(&file)?;
@@ -91,6 +110,12 @@ impl Grid {
             error.about(format!("a sheet of {count} frames would need {gigabytes:.1} GB"))
         })?;
         Ok(Self { size, frame, columns, padding })
+    }
+
+    fn need(&self, header: &Header, encoding: &Encoding) -> Need {
+        let uploaded = u64::from(encoding.format == Format::Jpeg);
+        let encoding = need::one_still(&header.resized(self.size, false), encoding);
+        Need::host(self.size.at(4)) + Need::frames(self.size, header.depth) * uploaded + encoding
     }
 
     fn with_blank_picture(self) -> (Self, Picture) {

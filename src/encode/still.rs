@@ -5,12 +5,10 @@ use std::sync::Arc;
 use image::ExtendedColorType::{L8, Rgb8, Rgba8};
 use image::codecs::bmp::BmpEncoder;
 
-use super::channels::{Image, Sample, has_alpha, is_grey};
+use super::channels::Image;
 use super::labels::Labels;
 use super::{gif, png, tiff, webp, y4m};
-use crate::model::{
-    Depth, Encoding, Error, ErrorKind, Format, Picture, Result, Rows, Shape, Watch,
-};
+use crate::model::{Encoding, Error, ErrorKind, Format, Result, Rows, Watch};
 
 /// Encodes the frames of one stream as stills, in any format but JPEG. It may outlive their job.
 #[derive(Clone)]
@@ -27,48 +25,36 @@ impl Encoder {
     }
 
     pub fn frame(&self, rows: &dyn Rows, frame: usize) -> Result<Vec<u8>> {
-        match rows.depth() {
-            Depth::Eight => self.picture(rows.picture(frame)),
-            Depth::Sixteen => self.samples(&rows.samples::<u16>(frame), rows.shape()),
-        }
-    }
-
-    pub fn picture(&self, picture: Picture) -> Result<Vec<u8>> {
-        let encoding = &self.encoding;
+        let Self { encoding, labels, stop } = self;
+        let image = || {
+            let mut image = Image::new(rows, frame, &labels.color);
+            image.is_grey &= labels.color.may_be_grey();
+            image
+        };
         match encoding.format {
-            Format::Rgba => Ok(picture.bytes().to_vec()),
-            Format::Gif => gif::still(&picture, encoding, &self.stop),
-            Format::WebP => webp::still(&picture, encoding, &self.labels),
-            Format::Y4m => Ok(y4m::still(&picture, encoding)),
-            _ => self.samples(picture.bytes(), picture.shape),
-        }
-    }
-
-    fn samples<T: Sample>(&self, rgba: &[T], size: Shape) -> Result<Vec<u8>> {
-        let format = self.encoding.format;
-        let color = &self.labels.color;
-        let alpha = has_alpha(rgba, color);
-        let holds_grey = color.may_be_grey() && !(alpha && format == Format::Bmp);
-        let image = Image::new(rgba, size, holds_grey && is_grey(rgba, color), alpha);
-        match format {
-            Format::Tiff => tiff::still(image, &self.labels),
-            Format::Bmp => bmp(&image),
-            _ => png::still(image, &self.labels),
+            Format::Rgba => Ok(rows.samples(frame)),
+            Format::Gif => gif::still(&rows.picture(frame), encoding, stop),
+            Format::WebP => webp::still(&rows.picture(frame), encoding, labels),
+            Format::Y4m => Ok(y4m::still(rows, frame, encoding)),
+            Format::Tiff => tiff::still(&image(), labels),
+            Format::Bmp => bmp(image()),
+            _ => png::still(&image(), labels),
         }
     }
 }
 
-fn bmp(image: &Image) -> Result<Vec<u8>> {
+fn bmp(mut image: Image<'_>) -> Result<Vec<u8>> {
+    image.is_grey &= !image.has_alpha;
     let samples = match (image.is_grey, image.has_alpha) {
         (true, _) => L8,
         (false, false) => Rgb8,
         (false, true) => Rgba8,
     };
-    let mut file = Vec::new();
+    let mut file = Vec::with_capacity(image.bytes() + 4 * image.size.height as usize + 2048);
     BmpEncoder::new(&mut file)
-        .encode(&image.bytes, image.size.width, image.size.height, samples)
+        .encode(&image.samples(), image.size.width, image.size.height, samples)
         .map_err(|error| {
-        Error::caused(ErrorKind::BadOptions, error).about("cannot encode the picture")
-    })?;
+            Error::caused(ErrorKind::BadOptions, error).about("cannot encode the picture")
+        })?;
     Ok(file)
 }

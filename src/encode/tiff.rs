@@ -10,12 +10,9 @@ use crate::model::{Error, Result};
 /// A strip has about this many bytes, so that a reader need not hold the whole.
 const STRIP_BYTES: usize = 1 << 20;
 
-pub(super) fn still(mut image: Image, labels: &Labels) -> Result<Vec<u8>> {
+pub(super) fn still(image: &Image<'_>, labels: &Labels) -> Result<Vec<u8>> {
     let mut tags = labels.exif.clone().unwrap_or_else(Tags::new);
-    if tags.order == ByteOrder::Big {
-        image.make_big_endian();
-    }
-    describe_samples(&mut tags, &image);
+    describe_samples(&mut tags, image);
     for (tag, kind, bytes) in [
         (tag::ICC_PROFILE, UNDEFINED, labels.profile()),
         (tag::XMP, BYTE, &labels.xmp),
@@ -26,24 +23,29 @@ pub(super) fn still(mut image: Image, labels: &Labels) -> Result<Vec<u8>> {
         }
     }
 
-    let row_bytes = image.bytes.len() / image.size.height as usize;
+    let row_bytes = image.row_bytes();
     let strip_rows = (STRIP_BYTES / row_bytes).clamp(1, image.size.height as usize);
     let strip_bytes = strip_rows * row_bytes;
-    let lengths: Vec<u32> =
-        image.bytes.chunks(strip_bytes).map(|strip| strip.len() as u32).collect();
+    let length = |start: usize| strip_bytes.min(image.bytes() - start) as u32;
+    let lengths: Vec<u32> = (0..image.bytes()).step_by(strip_bytes).map(length).collect();
     tags.set(tag::ROWS_PER_STRIP, LONG, &[strip_rows as u32]);
     tags.set(tag::STRIP_BYTES, LONG, &lengths);
     // The strips begin where the directory ends, which does not depend on these numbers.
     tags.set(tag::STRIP_OFFSETS, LONG, &lengths);
     let start = tags.to_bytes().len();
-    let end = u32::try_from(start + image.bytes.len())
+    let end = u32::try_from(start + image.bytes())
         .map_err(|_| Error::options("the output is over TIFF's 4 GiB"))?;
     let offsets: Vec<u32> = (start as u32..end).step_by(strip_bytes).collect();
     tags.set(tag::STRIP_OFFSETS, LONG, &offsets);
-    Ok([tags.to_bytes(), image.bytes].concat())
+    let mut file = tags.to_bytes();
+    file.reserve_exact(image.bytes());
+    for y in 0..image.size.height as usize {
+        image.append_row(y, tags.order == ByteOrder::Big, &mut file);
+    }
+    Ok(file)
 }
 
-fn describe_samples(tags: &mut Tags, image: &Image) {
+fn describe_samples(tags: &mut Tags, image: &Image<'_>) {
     const NOT_COMPRESSED: u32 = 1;
     const BLACK_IS_ZERO: u32 = 1;
     const RGB: u32 = 2;

@@ -6,7 +6,7 @@ use super::labels::background;
 use super::{flush_if, in_parallel};
 use crate::backend::Backend;
 use crate::cpu::pixel::{channel, over};
-use crate::model::{Clock, ColorInfo, Delay, Encoding, Picture, Rate, Result, Rows, Shape};
+use crate::model::{Clock, ColorInfo, Delay, Encoding, Rate, Result, Rows, Shape, within};
 use crate::stream::{HostBatch, Output, Timing};
 
 /// Each plane's weights of red, green and blue in 65536ths, and its offset.
@@ -37,6 +37,7 @@ fn convert(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
     let below = background(encoding, &ColorInfo::default());
     picture.pixels.iter_mut().for_each(|pixel| *pixel = over(*pixel, below));
     let mut out = b"FRAME\n".to_vec();
+    out.reserve_exact(PLANES.len() * picture.pixels.len());
     for (weights, offset) in PLANES {
         let sum = |pixel: u32| {
             (0..3).map(|c| weights[c as usize] * channel(pixel, c) as i32).sum::<i32>()
@@ -48,9 +49,9 @@ fn convert(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
     out
 }
 
-pub(super) fn still(picture: &Picture, encoding: &Encoding) -> Vec<u8> {
+pub(super) fn still(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
     let rate = rate(&Timing::Listed([Delay::DEFAULT].into()), encoding);
-    [first_line(picture.shape, rate), convert(picture, 0, encoding)].concat()
+    [first_line(rows.shape(), rate), convert(rows, frame, encoding)].concat()
 }
 
 pub(super) fn write<B: Backend>(
@@ -63,6 +64,8 @@ pub(super) fn write<B: Backend>(
     let header = output.header().clone();
     let limits = output.limits;
     let check = |frames: u64| {
+        let subject = || "with frames repeated to keep its rate, the video has at least".into();
+        within(frames, limits.frames, "frames", subject)?;
         limits.check_total("the video", frames.saturating_mul(header.size.pixels() as u64))
     };
     let rate = rate(&header.timing, encoding);

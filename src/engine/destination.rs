@@ -5,12 +5,12 @@ use std::io::{self, Write};
 use rayon::prelude::*;
 
 use super::fallback::{Resumable, Spare};
+use super::need::{Ending, file_allowance};
 use super::run::Chain;
 use crate::backend::Backend;
 use crate::encode::{self, Atlas};
 use crate::model::{
-    Capacity, Depth, Encoding, Error, Format, Frame, Importance, Limits, Result, SeamMap, Shape,
-    Sheet,
+    Encoding, Error, Format, Frame, Importance, Limits, Result, SeamMap, Shape, Sheet, Watch,
 };
 
 /// How a job's frames leave its backend.
@@ -36,6 +36,8 @@ impl Delivery {
 
 pub(super) trait Destination<'a>: Sized {
     type Value;
+
+    fn ending(&self) -> Ending;
 
     fn delivery(&self) -> Delivery {
         Delivery::Frames
@@ -65,6 +67,10 @@ pub(super) struct File<'w>(pub Encoding, pub Resumable<'w>);
 impl<'a> Destination<'a> for File<'_> {
     type Value = ();
 
+    fn ending(&self) -> Ending {
+        Ending::File(self.0)
+    }
+
     fn delivery(&self) -> Delivery {
         Delivery::of_file(self.0.format)
     }
@@ -78,7 +84,7 @@ impl<'a> Destination<'a> for File<'_> {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
-        let mut output = chain.open(self.0.capacity())?;
+        let mut output = chain.open()?;
         self.1.restart();
         encode::write(&mut output, &self.0, &mut self.1)?;
         Ok(((), output.made()))
@@ -91,6 +97,10 @@ pub(super) struct Bytes(pub Encoding);
 impl<'a> Destination<'a> for Bytes {
     type Value = Vec<u8>;
 
+    fn ending(&self) -> Ending {
+        Ending::Bytes(self.0)
+    }
+
     fn delivery(&self) -> Delivery {
         Delivery::of_file(self.0.format)
     }
@@ -100,8 +110,11 @@ impl<'a> Destination<'a> for Bytes {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Vec<u8>, Shape)> {
-        let mut output = chain.open(self.0.capacity())?;
-        let mut file = Capped { bytes: Vec::new(), limits: output.limits };
+        let backend = chain.backend.clone();
+        let mut output = chain.open()?;
+        let reserved = file_allowance(output.header()) as usize;
+        let mut file =
+            Capped { bytes: Vec::new(), reserved, limits: output.limits, watch: backend.watch() };
         if self.0.format == Format::Rgba {
             output.limits.check_held(output.header().shape().bytes())?;
         }
@@ -110,15 +123,23 @@ impl<'a> Destination<'a> for Bytes {
     }
 }
 
-/// A vector that stops growing at the limit on results in memory.
-struct Capped {
+/// A vector that stops growing at the limit on results in memory, and at the budget.
+struct Capped<'w> {
     bytes: Vec<u8>,
+    /// It may grow this far before it reserves more.
+    reserved: usize,
     limits: Limits,
+    watch: &'w Watch<'w>,
 }
 
-impl Write for Capped {
+impl Write for Capped<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.limits.check_held(self.bytes.len() + bytes.len()).map_err(io::Error::other)?;
+        let length = self.bytes.len() + bytes.len();
+        self.limits.check_held(length).map_err(io::Error::other)?;
+        if length > self.reserved {
+            self.bytes.reserve_exact(self.reserved.saturating_sub(self.bytes.len()));
+            self.watch.grow(&mut self.bytes, bytes.len()).map_err(io::Error::other)?;
+        }
         self.bytes.write(bytes)
     }
 
@@ -138,6 +159,10 @@ pub(super) struct Stills<'c> {
 impl<'a> Destination<'a> for Stills<'_> {
     type Value = ();
 
+    fn ending(&self) -> Ending {
+        Ending::Stills(self.encoding)
+    }
+
     fn delivery(&self) -> Delivery {
         if self.encoding.format == Format::Jpeg { Delivery::Jpeg } else { Delivery::Frames }
     }
@@ -151,7 +176,7 @@ impl<'a> Destination<'a> for Stills<'_> {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
-        let mut output = chain.open(self.encoding.still_capacity())?;
+        let mut output = chain.open()?;
         encode::write_stills(&mut output, &self.encoding, &mut |frame, file| {
             if frame == self.given {
                 (self.each)(frame, file)?;
@@ -169,12 +194,16 @@ pub(super) struct SpriteSheet<'w>(pub Sheet, pub Encoding, pub &'w mut dyn Write
 impl<'a> Destination<'a> for SpriteSheet<'_> {
     type Value = Atlas;
 
+    fn ending(&self) -> Ending {
+        Ending::Sheet(self.0, self.1)
+    }
+
     fn check(&self, _: Option<usize>) -> Result<()> {
         self.1.check(Some(1))
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Atlas, Shape)> {
-        let mut output = chain.open(Capacity { depth: Depth::Eight, ..self.1.still_capacity() })?;
+        let mut output = chain.open()?;
         let atlas = encode::sheet::write(&mut output, self.0, &self.1, self.2)?;
         Ok((atlas, output.made()))
     }
@@ -186,16 +215,24 @@ pub(super) struct Frames;
 impl<'a> Destination<'a> for Frames {
     type Value = Vec<Frame>;
 
+    fn ending(&self) -> Ending {
+        Ending::Frames
+    }
+
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Vec<Frame>, Shape)> {
         let backend = chain.backend.clone();
         let limits = chain.engine.0.limits;
-        let mut output = chain.open(Capacity::FRAMES)?;
+        let mut output = chain.open()?;
         let shape = output.header().shape();
         limits.check_held(shape.bytes())?;
+        let is_live = output.header().is_live();
         let mut frames = Vec::new();
         output.download(|batch| {
             let count = batch.delays.len();
             limits.check_held(shape.times(batch.first + count).bytes())?;
+            if is_live {
+                backend.watch().reserve(shape.times(count).at(4))?;
+            }
             backend.watch().parallel(|| {
                 frames.par_extend((0..count).into_par_iter().map(|frame| batch.frame(frame)));
                 Ok(())
@@ -211,6 +248,10 @@ pub(super) struct Image;
 impl<'a> Destination<'a> for Image {
     type Value = image::DynamicImage;
 
+    fn ending(&self) -> Ending {
+        Ending::Image
+    }
+
     fn check(&self, frames: Option<usize>) -> Result<()> {
         if frames == Some(1) {
             return Ok(());
@@ -219,7 +260,7 @@ impl<'a> Destination<'a> for Image {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Self::Value, Shape)> {
-        let mut output = chain.open(Capacity { depth: Depth::Sixteen, ..Capacity::FRAMES })?;
+        let mut output = chain.open()?;
         let header = output.header().clone();
         self.check(header.count())?;
         output.limits.check_held(header.size.bytes() * header.depth.words())?;
@@ -233,6 +274,10 @@ pub(super) struct Map;
 
 impl<'a> Destination<'a> for Map {
     type Value = SeamMap;
+
+    fn ending(&self) -> Ending {
+        Ending::SeamMap
+    }
 
     fn delivery(&self) -> Delivery {
         Delivery::Digest
@@ -253,6 +298,10 @@ pub(super) enum Weights {
 
 impl<'a> Destination<'a> for Weights {
     type Value = Importance;
+
+    fn ending(&self) -> Ending {
+        Ending::Nothing
+    }
 
     fn delivery(&self) -> Delivery {
         Delivery::Digest

@@ -6,7 +6,7 @@
 use std::io::{self, Write};
 
 use super::run::{Feed, Opened};
-use crate::model::{Error, ErrorKind, Result, WarningKind, Watch};
+use crate::model::{Error, ErrorKind, Need, Result, WarningKind, Watch};
 
 /// A second copy of a job that is about to go to the GPU.
 pub(super) struct Spare<'a>(Opened<'a>);
@@ -25,6 +25,11 @@ impl<'a> Spare<'a> {
             operations: job.operations.clone(),
             watch: job.watch.clone(),
             head_start: None,
+            // The job will hold its share for the GPU already.
+            need: Need {
+                on_cpu: job.need.on_cpu.saturating_sub(job.need.on_gpu),
+                ..Need::default()
+            },
         }))
     }
 
@@ -37,6 +42,9 @@ impl<'a> Spare<'a> {
         else {
             return Err(error);
         };
+        if job.watch.memory.has_been_refused() {
+            return Err(error);
+        }
         job.engine.0.choice.note_failure(&error);
         if !selected.restart()? {
             return Err(error.about("too much of the piped video has gone by to move to the CPU"));

@@ -8,6 +8,8 @@ mod gpu;
 mod importance;
 mod input;
 mod job;
+mod machine;
+mod need;
 mod outcome;
 mod pull;
 mod run;
@@ -19,7 +21,9 @@ use std::io::{Read, Seek};
 use std::sync::Arc;
 
 use crate::decode::Reader;
-use crate::model::{Composite, Device, Info, Limits, MemoryStats, Result, Seamcarve, Threads};
+use crate::model::{
+    Budget, Composite, Device, Info, Limits, MemoryStats, PoolStats, Result, Seamcarve, Threads,
+};
 use crate::ops::Dinov2;
 
 pub use importance::download_dinov2;
@@ -52,6 +56,8 @@ pub struct Engine(Arc<Shared>);
 
 struct Shared {
     limits: Limits,
+    /// `None` stands for the process's.
+    budget: Option<Arc<Budget>>,
     threads: Threads,
     choice: gpu::Choice,
     dinov2: Arc<Dinov2>,
@@ -85,10 +91,15 @@ impl Engine {
         let dinov2 = Arc::new(Dinov2::new(settings.model_dir));
         Self(Arc::new(Shared {
             limits: settings.limits,
+            budget: settings.host_memory.map(|bytes| Arc::new(Budget::new(bytes))),
             threads: settings.threads,
             choice,
             dinov2,
         }))
+    }
+
+    fn budget(&self) -> Arc<Budget> {
+        self.0.budget.clone().unwrap_or_else(|| machine::SHARED_BUDGET.clone())
     }
 
     /// A job with no operation yet. As it is, it gives the input's whole frames.
@@ -141,6 +152,12 @@ impl Engine {
     /// What the pools hold. All zero until the GPU has been started.
     pub fn memory(&self) -> MemoryStats {
         self.0.choice.memory()
+    }
+
+    /// The [budget of host memory](EngineBuilder::host_memory), and how much of it jobs have
+    /// reserved. It is no pool, so nothing in it is idle and it counts no allocations.
+    pub fn host_memory(&self) -> PoolStats {
+        self.budget().stats()
     }
 
     /// Gives the pools' idle memory and streams, and the GPU's copies of models, back to the driver.

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::destination::Destination;
 use super::fallback::Spare;
+use super::need::Ending;
 use super::run::Chain;
 use super::{Job, Outcome};
 use crate::backend::Backend;
-use crate::model::{Capacity, Frame, Result, Shape, Watch, contain};
+use crate::model::{Frame, Result, Shape, Watch, contain};
 use crate::stream::HostBatch;
 
 /// A running job.
@@ -23,6 +24,10 @@ struct Pull;
 impl<'a> Destination<'a> for Pull {
     type Value = Maker<'a>;
 
+    fn ending(&self) -> Ending {
+        Ending::Pulled
+    }
+
     fn delivers_as_it_goes(&self) -> bool {
         true
     }
@@ -32,7 +37,7 @@ impl<'a> Destination<'a> for Pull {
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Maker<'a>, Shape)> {
-        let mut output = chain.open(Capacity::FRAMES)?;
+        let mut output = chain.open()?;
         let none_yet = output.made();
         Ok((Maker { next: Box::new(move || output.download_next()), spare: None }, none_yet))
     }
@@ -119,6 +124,7 @@ impl Iterator for Frames<'_> {
         } else {
             self.batch = None;
             self.maker = None;
+            self.watch.memory.give_back(self.watch.memory.held());
         }
         next
     }

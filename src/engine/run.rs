@@ -5,13 +5,14 @@ use std::sync::Arc;
 
 use super::destination::Destination;
 use super::input::{Data, Input};
+use super::need::Ending;
 use super::{Engine, Outcome, gpu};
 use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::decode::{Listing, Reader, Selected, Source};
 use crate::model::{
-    Capacity, ColorMode, Decoding, Error, Importance, Info, Limits, Operation, Result, SeamMap,
-    Selection, Shape, Spaces, Watch,
+    Account, ColorMode, Decoding, Error, Importance, Info, Limits, Need, Operation, Result,
+    SeamMap, Selection, Shape, Watch,
 };
 use crate::ops::{self, Context, Plan};
 use crate::stream::{Boxed, Header, Output};
@@ -32,7 +33,7 @@ impl Spec<'_> {
             engine: engine.clone(),
             operations: Vec::new(),
             decoding: Decoding::default(),
-            watch: Watch::new(engine.0.threads.clone()),
+            watch: Watch::new(engine.0.threads.clone(), Arc::new(Account::new(engine.budget()))),
             head_start: None,
         }
     }
@@ -66,6 +67,8 @@ pub(super) struct Opened<'a> {
     pub operations: Vec<Operation>,
     pub watch: Arc<Watch<'a>>,
     pub head_start: Option<gpu::HeadStart>,
+    /// What it has yet to reserve, once its ending is known.
+    pub need: Need,
 }
 
 impl<'a> Opened<'a> {
@@ -83,12 +86,26 @@ impl<'a> Opened<'a> {
                     Ok(Feed::Device(frames, header, selection))
                 }
             })?;
-        Ok(Self { engine, feed, operations, watch: Arc::new(watch), head_start })
+        Ok(Self {
+            engine,
+            feed,
+            operations,
+            watch: Arc::new(watch),
+            head_start,
+            need: Need::default(),
+        })
     }
 
     pub fn input(&self) -> &Header {
         match &self.feed {
             Feed::Host(selected) => &selected.header,
+            Feed::Device(_, header, _) => header,
+        }
+    }
+
+    pub fn input_mut(&mut self) -> &mut Header {
+        match &mut self.feed {
+            Feed::Host(selected) => &mut selected.header,
             Feed::Device(_, header, _) => header,
         }
     }
@@ -108,19 +125,23 @@ impl<'a> Opened<'a> {
     }
 
     /// Runs the job on the backend that suits it.
-    pub fn run<D: Destination<'a>>(self, destination: D) -> Result<Outcome<D::Value>> {
+    pub fn run<D: Destination<'a>>(mut self, destination: D) -> Result<Outcome<D::Value>> {
         let plan = self.plan()?;
         destination.check(if plan.is_view { Some(1) } else { self.input().count() })?;
+        self.fit_budget(&plan, destination.ending())?;
         gpu::run(self, &plan, destination)
     }
 
     pub fn run_on_cpu<D: Destination<'a>>(self, destination: &mut D) -> Result<Outcome<D::Value>> {
+        self.reserve(self.need.on_cpu)?;
         let Self { engine, feed, operations, watch, .. } = self;
         let Feed::Host(selected) = feed else { return Err(needs_a_gpu()) };
         let limits = engine.0.limits;
         let backend = Rc::new(Cpu::new(watch.clone()));
         let source = selected.stream(backend.clone(), limits, None);
-        let delivered = destination.deliver(Chain { backend, source, operations, engine })?;
+        let ending = destination.ending();
+        let delivered =
+            destination.deliver(Chain { backend, source, operations, ending, engine })?;
         Ok(Outcome::new(delivered, super::Backend::Cpu, &watch))
     }
 }
@@ -148,7 +169,7 @@ fn open<'a>(
         }
     };
     Ok(match input.data {
-        Data::Encoded(bytes) => Headers::Host(Source::of_bytes(bytes, limits)?),
+        Data::Encoded(bytes) => Headers::Host(Source::of_bytes(bytes, limits, watch)?),
         Data::Memory(memory) => Headers::Host(Source::of_memory(memory, input.delay, limits)?),
         Data::Device(frames) => Headers::Device(frames, gpu::list(frames, input.delay, limits)?),
     })
@@ -166,17 +187,15 @@ pub(super) struct Chain<'a, B: Backend> {
     pub backend: Rc<B>,
     pub source: Boxed<'a, B>,
     pub operations: Vec<Operation>,
+    pub ending: Ending,
     pub engine: Engine,
 }
 
 impl<'a, B: Backend + 'a> Chain<'a, B> {
-    /// Opens every stage, for a destination of that capacity.
-    pub fn open(self, mut capacity: Capacity) -> Result<Output<'a, B>> {
-        if self.backend.watch().wants_srgb {
-            capacity.spaces = Spaces::Srgb;
-        }
+    /// Opens every stage.
+    pub fn open(self) -> Result<Output<'a, B>> {
         let count = self.operations.len();
-        let (stream, context) = self.open_first(count, capacity)?;
+        let (stream, context) = self.open_first(count)?;
         let stream = ops::fit(&context, stream)?;
         let output = Output::new(stream, context.backend.clone(), context.limits);
         context.finish().map(|()| output)
@@ -186,7 +205,7 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
     pub fn seam_map(self) -> Result<(SeamMap, Shape)> {
         let last = self.operations.last().cloned();
         let earlier = self.operations.len().saturating_sub(1);
-        let (stream, context) = self.open_first(earlier, Capacity::FRAMES)?;
+        let (stream, context) = self.open_first(earlier)?;
         ops::seam_map(&context, stream, last.as_ref())
     }
 
@@ -194,7 +213,7 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
     pub fn importance(self) -> Result<(Importance, Shape)> {
         let last = self.operations.last().cloned();
         let earlier = self.operations.len().saturating_sub(1);
-        let (stream, context) = self.open_first(earlier, Capacity::FRAMES)?;
+        let (stream, context) = self.open_first(earlier)?;
         let shape = stream.header().shape();
         Ok((ops::importance(&context, stream, last.as_ref())?, shape))
     }
@@ -202,23 +221,37 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
     /// The first frame of the result, as weights.
     pub fn weights(self) -> Result<(Importance, Shape)> {
         let count = self.operations.len();
-        let (stream, context) = self.open_first(count, Capacity::FRAMES)?;
+        let (stream, context) = self.open_first(count)?;
         let size = stream.header().size;
         Ok((ops::weights(&*context.backend, stream)?, size))
     }
 
     /// The stream after the first `count` operations.
-    fn open_first(self, count: usize, capacity: Capacity) -> Result<(Boxed<'a, B>, Context<B>)> {
-        let Self { backend, source: mut stream, operations, engine } = self;
+    fn open_first(self, count: usize) -> Result<(Boxed<'a, B>, Context<B>)> {
+        let Self { backend, source: mut stream, operations, ending, engine } = self;
         let limits = engine.0.limits;
+        let capacity = ending.capacity(backend.watch());
         if stream.header().is_live() {
             stream = ops::count_as_they_come(stream, operations.clone(), limits);
         }
         let dinov2 = engine.0.dinov2.clone();
         let mut context = Context::new(backend, limits, dinov2, capacity, stream.header().size);
         stream = ops::narrow_early(&context, stream);
-        for operation in &operations[..count] {
+        for (done, operation) in (1..).zip(&operations[..count]) {
             stream = ops::open(&mut context, stream, operation)?;
+            // The plan could not tell what a removal leaves, nor so what the rest make of that.
+            let removes =
+                matches!(operation, Operation::Seamcarve(options) if !options.remove.is_empty());
+            if removes && done < operations.len() {
+                let header = stream.header().clone();
+                let watch = context.backend.watch();
+                context.backend.reserve(ending.need_after(
+                    &operations[done..],
+                    header,
+                    &limits,
+                    watch,
+                )?)?;
+            }
         }
         Ok((stream, context))
     }

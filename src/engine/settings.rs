@@ -29,6 +29,7 @@ choices! {
 pub struct EngineBuilder {
     pub(super) backend: Backend,
     pub(super) limits: Limits,
+    pub(super) host_memory: Option<u64>,
     pub(super) gpu: GpuSettings,
     pub(super) threads: Threads,
     pub(super) model_dir: Option<PathBuf>,
@@ -59,6 +60,28 @@ impl EngineBuilder {
     /// Bounds on each job.
     pub fn limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// The budget of host memory in bytes. A job reserves what it may need before it starts, and
+    /// waits for others if that is not free. It fails with
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if it could never fit, or once no memory has
+    /// come back for ten seconds.
+    ///
+    /// Default: three quarters of what the machine, the process's cgroup and its resource limits
+    /// allow, shared by all engines that set no budget.
+    ///
+    /// ```
+    /// use frameseam::{Composite, Engine, ErrorKind};
+    ///
+    /// let engine = Engine::builder().host_memory(64 << 20).build()?;
+    /// let photo = std::fs::read("samples/rocket.jpg")?;
+    /// let resize = |width| engine.composite(&photo, &Composite::new().width(width)).frames();
+    /// assert!(resize(800).is_ok());
+    /// assert_eq!(resize(8000).unwrap_err().kind(), ErrorKind::OutOfMemory);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn host_memory(self, bytes: u64) -> Self {
+        Self { host_memory: Some(bytes), ..self }
     }
 
     /// The cap on device memory in bytes. Default: half of the card's. At a cap a job waits up to

@@ -41,6 +41,11 @@ impl Shape {
         self.width as usize * self.height as usize
     }
 
+    /// The bytes of all frames, at so many to a pixel.
+    pub fn at(self, pixel_bytes: u64) -> u64 {
+        (self.pixels() as u64).saturating_mul(self.count as u64).saturating_mul(pixel_bytes)
+    }
+
     /// Whether `bytes` is one frame of RGBA, for a size that no limit has bounded yet.
     pub fn is_frame(self, bytes: &[u8]) -> bool {
         self.pixels().checked_mul(4) == Some(bytes.len())

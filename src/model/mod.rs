@@ -1,6 +1,7 @@
 //! What every layer speaks of: pixels, geometry, time, colour, options, limits, errors and
 //! cancellation. Nothing here does I/O or knows of a backend.
 
+mod budget;
 mod capacity;
 mod color;
 mod device;
@@ -10,9 +11,11 @@ mod geometry;
 mod importance;
 mod limits;
 mod metadata;
+mod need;
 mod options;
 mod orientation;
 mod picture;
+mod pixmap;
 mod raster;
 mod resize;
 mod seam_map;
@@ -21,6 +24,7 @@ mod threads;
 mod time;
 mod watch;
 
+pub(crate) use budget::{Account, Budget};
 pub(crate) use capacity::{Capacity, Spaces};
 pub use color::Color;
 pub(crate) use color::{
@@ -37,16 +41,18 @@ pub use importance::{Importance, Subjects};
 pub use limits::Limits;
 pub(crate) use limits::within;
 pub(crate) use metadata::Metadata;
+pub(crate) use need::{KIB, MIB, Need};
 pub use options::{
     Area, ColorMode, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Format, Gravity,
     Length, Mask, Method, Operation, Seamcarve, Sheet, Subsampling, Temporal, View,
 };
 pub(crate) use options::{Marks, Protection, choices, grey_level, parsed, text_option, whole};
 pub(crate) use orientation::Orientation;
-pub(crate) use picture::{Depth, Picture, Rows};
+pub(crate) use picture::{Depth, Picture, Row, Rows, blank_rows};
+pub(crate) use pixmap::{Pixmap, Samples};
 pub use raster::PixelFormat;
 pub(crate) use raster::Raster;
-pub(crate) use resize::{Axis, Layout, Resampling, Shrink, Span, Warp};
+pub(crate) use resize::{Axis, Layout, Pass, Resampling, Resize, Shrink, Span, Warp};
 pub use seam_map::SeamMap;
 pub(crate) use selection::Selection;
 pub(crate) use threads::{Task, Threads, new_pool};

@@ -1,5 +1,7 @@
 //! Pictures in host memory.
 
+use std::sync::Arc;
+
 use crate::model::{PixelFormat, Raster, Shape};
 
 /// Bits to a channel. A pixel is straight-alpha RGBA with red lowest, in one 32-bit word or two.
@@ -18,6 +20,20 @@ impl Depth {
             Self::Sixteen => 2,
         }
     }
+
+    /// A level of 16 bits as one of 8.
+    #[inline(always)]
+    pub fn narrow(level: u16) -> u8 {
+        ((u32::from(level) + 128) / 257) as u8
+    }
+}
+
+/// A row's words. Frames in which it is the same may share it.
+pub(crate) type Row = Arc<[u32]>;
+
+/// The rows of a transparent frame.
+pub(crate) fn blank_rows(size: Shape) -> Vec<Row> {
+    vec![vec![0; size.width as usize].into(); size.height as usize]
 }
 
 /// A batch of frames that the host can read, wherever its backend put them.

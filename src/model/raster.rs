@@ -27,10 +27,38 @@ impl PixelFormat {
         }
     }
 
+    pub(crate) fn with(is_grey: bool, has_alpha: bool) -> Self {
+        match (is_grey, has_alpha) {
+            (true, false) => Self::Gray,
+            (true, true) => Self::GrayAlpha,
+            (false, false) => Self::Rgb,
+            (false, true) => Self::Rgba,
+        }
+    }
+
     /// Bytes from a frame's first pixel to the end of its last. `size` has some area.
     pub(crate) fn extent(self, size: Shape, stride: usize) -> usize {
         let last_row = stride.saturating_mul(size.height as usize - 1);
         last_row.saturating_add(size.width as usize * self.bytes())
+    }
+
+    /// Fills `out` with the RGBA of a row that has these channels.
+    pub(crate) fn widen<T: Copy>(self, row: &[T], opaque: T, out: &mut [[T; 4]]) {
+        fn each<T: Copy, const N: usize>(
+            row: &[T],
+            out: &mut [[T; 4]],
+            rgba: impl Fn([T; N]) -> [T; 4],
+        ) {
+            for (out, &pixel) in out.iter_mut().zip(row.as_chunks().0) {
+                *out = rgba(pixel);
+            }
+        }
+        match self {
+            Self::Rgba => out.as_flattened_mut().copy_from_slice(row),
+            Self::Rgb => each(row, out, |[r, g, b]| [r, g, b, opaque]),
+            Self::GrayAlpha => each(row, out, |[grey, alpha]| [grey, grey, grey, alpha]),
+            Self::Gray => each(row, out, |[grey]| [grey, grey, grey, opaque]),
+        }
     }
 
     /// Writes RGBA pixels at the start of `out`, in this format.
@@ -60,8 +88,10 @@ impl PixelFormat {
 #[derive(Clone, Copy)]
 pub(crate) struct Raster<'a> {
     pub size: Shape,
+    /// As it is read, which is no deeper than it is stored.
     pub depth: Depth,
-    /// With 16 bits a channel, this is RGBA.
+    stored: Depth,
+    /// Its channels, whatever their depth.
     format: PixelFormat,
     /// Bytes from one row to the next.
     stride: usize,
@@ -75,6 +105,7 @@ impl<'a> Raster<'a> {
         Self {
             size: size.times(1),
             depth: Depth::Eight,
+            stored: Depth::Eight,
             format,
             stride,
             bytes,
@@ -88,11 +119,16 @@ impl<'a> Raster<'a> {
         Self::new(size, format, size.width as usize * format.bytes(), bytes)
     }
 
-    /// RGBA with 16 bits a channel, and no padding.
-    pub fn deep(size: Shape, samples: &'a [u16]) -> Self {
-        let stride = size.width as usize * size_of::<[u16; 4]>();
-        let raster = Self::new(size, PixelFormat::Rgba, stride, bytemuck::cast_slice(samples));
-        Self { depth: Depth::Sixteen, ..raster }
+    /// Rows with 16 bits a channel, and no padding.
+    pub fn deep(size: Shape, format: PixelFormat, samples: &'a [u16]) -> Self {
+        let stride = size.width as usize * format.bytes() * size_of::<u16>();
+        let raster = Self::new(size, format, stride, bytemuck::cast_slice(samples));
+        Self { depth: Depth::Sixteen, stored: Depth::Sixteen, ..raster }
+    }
+
+    /// The same pixels, to be read with no more bits a channel than `depth` has.
+    pub fn at_most(self, depth: Depth) -> Self {
+        if depth == Depth::Eight { Self { depth, ..self } } else { self }
     }
 
     /// The same pixels, to be read with an orientation's flips.
@@ -108,22 +144,25 @@ impl<'a> Raster<'a> {
     /// A row as it is stored.
     pub fn row(&self, y: usize) -> &'a [u8] {
         let y = if self.flips_y { self.size.height as usize - 1 - y } else { y };
-        &self.bytes[y * self.stride..][..self.row_words() * self.format.bytes()]
+        &self.bytes[y * self.stride..]
+            [..self.size.width as usize * self.format.bytes() * self.stored.words()]
     }
 
     /// Fills `out`, which is [`Self::row_words`] long, with a row as RGBA.
     pub fn read_row(&self, y: usize, out: &mut [u32]) {
-        fn widen<const N: usize>(row: &[u8], out: &mut [u32], rgba: impl Fn([u8; N]) -> [u8; 4]) {
-            for (word, &pixel) in out.iter_mut().zip(row.as_chunks().0) {
-                *word = u32::from_le_bytes(rgba(pixel));
-            }
-        }
         let row = self.row(y);
-        match self.format {
-            PixelFormat::Rgba => bytemuck::cast_slice_mut(out).copy_from_slice(row),
-            PixelFormat::Rgb => widen(row, out, |[r, g, b]| [r, g, b, 255]),
-            PixelFormat::GrayAlpha => widen(row, out, |[grey, alpha]| [grey, grey, grey, alpha]),
-            PixelFormat::Gray => widen(row, out, |[grey]| [grey, grey, grey, 255]),
+        match (self.stored, self.depth) {
+            (Depth::Eight, _) => self.format.widen(row, u8::MAX, bytemuck::cast_slice_mut(out)),
+            (Depth::Sixteen, Depth::Sixteen) => self.format.widen(
+                bytemuck::cast_slice(row),
+                u16::MAX,
+                bytemuck::cast_slice_mut(out),
+            ),
+            (Depth::Sixteen, Depth::Eight) => {
+                let levels: &[u16] = bytemuck::cast_slice(row);
+                let levels: Vec<u8> = levels.iter().copied().map(Depth::narrow).collect();
+                self.format.widen(&levels, u8::MAX, bytemuck::cast_slice_mut(out));
+            }
         }
         match (self.flips_x, self.depth) {
             (false, _) => {}

@@ -1,5 +1,5 @@
-//! What follows a running job: cancellation, its deadline, its threads, progress, and what its
-//! outcome will report.
+//! What follows a running job: cancellation, its deadline, its threads, its memory, progress, and
+//! what its outcome will report.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::model::{Error, ErrorKind, Result, Task, Threads, Warning, WarningKind};
+use crate::model::{Account, Error, ErrorKind, Result, Task, Threads, Warning, WarningKind};
 
 /// Stops jobs from another thread. Clones share one switch.
 ///
@@ -54,6 +54,7 @@ pub(crate) struct Watch<'a> {
     pub wants_srgb: bool,
     pub progress: Option<Progress<'a>>,
     pub threads: Threads,
+    pub memory: Arc<Account>,
     expected: AtomicU64,
     done: AtomicU64,
     pub warnings: Mutex<Vec<Warning>>,
@@ -62,8 +63,8 @@ pub(crate) struct Watch<'a> {
 }
 
 impl Watch<'_> {
-    pub fn new(threads: Threads) -> Self {
-        Self { threads, ..Self::default() }
+    pub fn new(threads: Threads, memory: Arc<Account>) -> Self {
+        Self { threads, memory, ..Self::default() }
     }
 
     pub fn check(&self) -> Result<()> {
@@ -79,7 +80,43 @@ impl Watch<'_> {
     /// A watch that stops when this one does, for work that may outlive the job.
     pub fn detached(&self) -> Watch<'static> {
         let cancel = self.cancel.clone();
-        Watch { cancel, deadline: self.deadline, ..Watch::new(self.threads.clone()) }
+        let plain = Watch::new(self.threads.clone(), self.memory.clone());
+        Watch { cancel, deadline: self.deadline, ..plain }
+    }
+
+    /// As [`Self::detached`], for work whose memory the job has reserved already.
+    pub fn prepaid(&self) -> Watch<'static> {
+        Watch { memory: Arc::default(), ..self.detached() }
+    }
+
+    /// Takes `bytes` more of the host's memory for the rest of the job, once there is room.
+    pub fn reserve(&self, bytes: u64) -> Result<()> {
+        self.memory.add(bytes, &|| self.check())
+    }
+
+    /// Runs `work`, which keeps nothing of what it reserves.
+    pub fn reserving_briefly<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let before = self.memory.held();
+        let result = work();
+        self.memory.give_back(self.memory.held().saturating_sub(before));
+        result
+    }
+
+    /// Makes room for `count` more items, and reserves what the list grows by.
+    pub fn grow<T>(&self, list: &mut Vec<T>, count: usize) -> Result<()> {
+        let length = list.len().saturating_add(count);
+        if length <= list.capacity() {
+            return Ok(());
+        }
+        let capacity = length.max(list.capacity() + list.capacity() / 2);
+        self.reserve(((capacity - list.capacity()) as u64).saturating_mul(size_of::<T>() as u64))?;
+        list.try_reserve_exact(capacity - list.len())
+            .map_err(|error| Error::caused(ErrorKind::OutOfMemory, error))
+    }
+
+    /// Adds to a list whose length a file decides.
+    pub fn push<T>(&self, list: &mut Vec<T>, item: T) -> Result<()> {
+        self.grow(list, 1).map(|()| list.push(item))
     }
 
     /// Announces frames or seams to come.
@@ -170,6 +207,11 @@ impl Watch<'_> {
         if !self.can_be_stopped() {
             return work();
         }
+        let memory = self.memory.clone();
+        let work = move || {
+            let _memory = memory;
+            work()
+        };
         self.wait(self.threads.start_long(&|| self.check(), work)?)
     }
 

@@ -51,11 +51,10 @@ pub(super) fn open<'a, B: Backend + 'a>(
             watch.warn(WarningKind::SubjectDamaged, message.into());
         }
     }
-    let resampling = layout.after(shrink).resampling(shape, options.filter, options.edge);
-    let resample = resampling.map(Step::Resample);
+    let resize = layout.after(shrink).resize(shape, options.filter, options.edge);
     let flatten =
         options.background.into_iter().flat_map(|color| lay_on(context, input.header(), color));
-    let steps: Vec<Step<B>> = resample.into_iter().chain(flatten).collect();
+    let steps: Vec<Step<B>> = resize.map(Step::Resize).into_iter().chain(flatten).collect();
     context.trace(input.header().size, shrink, &steps)?;
     Ok(step::follow(&context.backend, input, steps))
 }

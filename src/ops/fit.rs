@@ -3,7 +3,7 @@
 use super::step::{self, Step};
 use super::{Context, pace};
 use crate::backend::Backend;
-use crate::model::{Depth, Result};
+use crate::model::{Capacity, Depth, Result};
 use crate::stream::{Boxed, Header};
 
 /// Before the operations: drops bits that would only slow them. Frames that are to be converted
@@ -12,8 +12,7 @@ pub(crate) fn narrow_early<'a, B: Backend + 'a>(
     context: &Context<B>,
     input: Boxed<'a, B>,
 ) -> Boxed<'a, B> {
-    let header = input.header();
-    let narrows = is_too_deep(context, header) && !needs_srgb(context, header);
+    let narrows = narrows_early(input.header(), context.capacity);
     step::follow(&context.backend, input, narrows.then_some(Step::Narrow).into_iter().collect())
 }
 
@@ -24,8 +23,8 @@ pub(crate) fn fit<'a, B: Backend + 'a>(
 ) -> Result<Boxed<'a, B>> {
     let backend = &context.backend;
     let header = input.header();
-    let convert = needs_srgb(context, header).then(|| Step::to_srgb(&**backend, header));
-    let narrow = is_too_deep(context, header).then_some(Step::Narrow);
+    let convert = needs_srgb(header, context.capacity).then(|| Step::to_srgb(&**backend, header));
+    let narrow = is_too_deep(header, context.capacity).then_some(Step::Narrow);
     let stream = step::follow(backend, input, convert.into_iter().chain(narrow).collect());
     match context.capacity.pace {
         Some(pace) => pace::open(backend, stream, pace, context.limits),
@@ -33,10 +32,14 @@ pub(crate) fn fit<'a, B: Backend + 'a>(
     }
 }
 
-fn needs_srgb<B: Backend>(context: &Context<B>, header: &Header) -> bool {
-    !context.capacity.holds(&header.color, header.is_still())
+pub(crate) fn narrows_early(header: &Header, capacity: Capacity) -> bool {
+    is_too_deep(header, capacity) && !needs_srgb(header, capacity)
 }
 
-fn is_too_deep<B: Backend>(context: &Context<B>, header: &Header) -> bool {
-    (header.depth, context.capacity.depth) == (Depth::Sixteen, Depth::Eight)
+pub(super) fn needs_srgb(header: &Header, capacity: Capacity) -> bool {
+    !capacity.holds(&header.color, header.is_still())
+}
+
+pub(super) fn is_too_deep(header: &Header, capacity: Capacity) -> bool {
+    (header.depth, capacity.depth) == (Depth::Sixteen, Depth::Eight)
 }

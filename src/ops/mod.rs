@@ -5,6 +5,7 @@ mod composite;
 mod context;
 mod fit;
 mod importance;
+mod need;
 mod pace;
 mod plan;
 mod retarget;
@@ -19,8 +20,9 @@ use crate::model::{
 use crate::stream::Boxed;
 
 pub(crate) use context::Context;
-pub(crate) use fit::{fit, narrow_early};
+pub(crate) use fit::{fit, narrow_early, narrows_early};
 pub(crate) use importance::{Dinov2, weights};
+pub(crate) use need::{Tally, VIEW_BYTES};
 pub(crate) use plan::{Plan, count_as_they_come};
 pub(crate) use widths::{furthest, share_one_search};
 

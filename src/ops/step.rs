@@ -4,11 +4,11 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::backend::{Backend, Transfer};
-use crate::model::{Color, Conversion, Depth, Resampling, Result, Shape};
+use crate::model::{Color, Conversion, Depth, Resize, Result, Shape};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 pub(super) enum Step<B: Backend> {
-    Resample(Arc<Resampling>),
+    Resize(Resize),
     Flatten(Color),
     /// Converts to sRGB, if the samples are not that already.
     ToSrgb(Option<Conversion>),
@@ -30,7 +30,7 @@ impl<B: Backend> Step<B> {
 
     pub fn apply(&self, backend: &B, frames: &B::Frames) -> Result<B::Frames> {
         match self {
-            Self::Resample(how) => backend.stage("resize", || backend.resample(frames, how)),
+            Self::Resize(how) => backend.stage("resize", || backend.resize(frames, how)),
             Self::Flatten(color) => backend.stage("flatten", || backend.flatten(frames, *color)),
             Self::ToSrgb(Some(how)) => {
                 backend.stage("color", || backend.convert_color(frames, how))
@@ -51,7 +51,7 @@ impl<B: Backend> Step<B> {
     /// The size that it gives to frames of `size`.
     pub fn output(&self, size: Shape) -> Shape {
         match self {
-            Self::Resample(how) => how.output(size),
+            Self::Resize(how) => how.output(size),
             Self::Flatten(_) | Self::ToSrgb(_) | Self::Narrow => size,
             Self::Transpose => size.transposed(),
             Self::Seams { count, insert: true, .. } => size.sized(size.width + count, size.height),
@@ -61,7 +61,7 @@ impl<B: Backend> Step<B> {
 
     /// Whether it gives opaque pixels colours that the input lacks.
     fn blends(&self) -> bool {
-        matches!(self, Self::Resample(how) if how.blends)
+        matches!(self, Self::Resize(how) if how.blends)
             || matches!(self, Self::Seams { insert: true, .. })
     }
 }
@@ -91,7 +91,15 @@ pub(super) fn follow<'a, B: Backend + 'a>(
     }
     let header = header_after(input.header(), &steps);
     let backend = backend.clone();
-    map_frames(input, header, move |frames| Step::apply_all(&steps, &*backend, frames))
+    // A still has no next frame, and should not be held for one.
+    let mut trail = (!header.is_still()).then(B::Trail::default);
+    map_frames(input, header, move |frames| {
+        let apply = || Step::apply_all(&steps, &*backend, frames);
+        match &mut trail {
+            Some(trail) => backend.along(trail, apply),
+            None => apply(),
+        }
+    })
 }
 
 /// The stage that puts each batch of `input` through `change`, and keeps its timing.

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::step::Step;
 use crate::backend::Backend;
-use crate::model::{Error, Raster, Result, Shape, Shrink, Watch};
+use crate::model::{Error, PixelFormat, Raster, Result, Shape, Shrink, Watch};
 
 pub(super) struct Uv<B: Backend> {
     /// The size of the job's input.
@@ -32,8 +32,11 @@ impl<B: Backend> Uv<B> {
         {
             let positions = match self.positions.take() {
                 Some(positions) => positions,
-                None => backend
-                    .upload(&[Raster::deep(size, &self.start(size, shrink, backend.watch())?)])?,
+                None => backend.upload(&[Raster::deep(
+                    size,
+                    PixelFormat::Rgba,
+                    &self.start(size, shrink, backend.watch())?,
+                )])?,
             };
             self.positions = Some(step.apply(backend, &positions)?);
         }

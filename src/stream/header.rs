@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{ColorInfo, Delay, Depth, Metadata, Rate, Shape, Timeline};
+use crate::model::{ColorInfo, Delay, Depth, Metadata, Need, Rate, Shape, Timeline};
 
 /// No batch has more frames than this.
 pub(crate) const MOST_BATCH_FRAMES: usize = 512;
@@ -18,7 +18,8 @@ struct BatchSize {
     live_frames: usize,
 }
 
-const USUAL: BatchSize = BatchSize { bytes: 64 << 20, live_frames: 8 };
+pub(crate) const USUAL_BATCH_BYTES: usize = 64 << 20;
+const USUAL: BatchSize = BatchSize { bytes: USUAL_BATCH_BYTES, live_frames: 8 };
 /// Frames that are carved one by one need larger batches to fill a GPU.
 const LARGE: BatchSize = BatchSize { bytes: 256 << 20, live_frames: 32 };
 
@@ -45,6 +46,8 @@ pub(crate) struct Header {
     /// The most pixels that a frame has had at any stage so far.
     largest: usize,
     batch_size: BatchSize,
+    /// How many times batches have been halved, to fit a small budget.
+    pub halvings: u32,
 }
 
 impl Header {
@@ -60,6 +63,7 @@ impl Header {
             blended: false,
             largest: size.pixels(),
             batch_size: USUAL,
+            halvings: 0,
         }
     }
 
@@ -112,11 +116,40 @@ impl Header {
 
     /// How many frames to ask the stream for at a time.
     pub fn batch_frames(&self) -> usize {
-        let most = (self.batch_size.bytes / 4 / self.largest).clamp(1, MOST_BATCH_FRAMES);
+        let most = ((self.batch_size.bytes >> self.halvings) / 4 / self.largest)
+            .clamp(1, MOST_BATCH_FRAMES);
         match self.count() {
             // Evened out, so that the last batch is not left small.
             Some(count) => count.div_ceil(count.div_ceil(most)),
             None => most.min(self.batch_size.live_frames),
         }
+    }
+
+    /// What a batch may have, unless it is a large one.
+    pub fn usual_batch_bytes(&self) -> usize {
+        USUAL_BATCH_BYTES >> self.halvings
+    }
+
+    /// The largest batch.
+    pub fn batch(&self) -> Shape {
+        self.size.times(self.batch_frames())
+    }
+
+    /// How many batches there are, up to `most`.
+    pub fn batches(&self, most: u64) -> u64 {
+        self.count().map_or(most, |count| most.min(count.div_ceil(self.batch_frames()) as u64))
+    }
+
+    /// Of its profile, and of its metadata if that is kept.
+    pub fn label_bytes(&self, with_metadata: bool) -> u64 {
+        let Metadata { exif, xmp, iptc, .. } = &*self.metadata;
+        let metadata = if with_metadata { exif.len() + xmp.len() + iptc.len() } else { 0 };
+        (self.color.space.icc.as_ref().map_or(0, Vec::len) + metadata) as u64
+    }
+
+    /// For a stage that makes these frames, and keeps so many `earlier` ones if there are any.
+    pub fn frames_in_hand(&self, earlier: usize) -> Need {
+        let count = self.batch_frames() + if self.is_still() { 0 } else { earlier };
+        Need::frames(self.size.times(count), self.depth)
     }
 }

@@ -6,7 +6,7 @@ mod header;
 mod output;
 mod picked;
 
-pub(crate) use header::{Header, MOST_BATCH_FRAMES, Timing};
+pub(crate) use header::{Header, MOST_BATCH_FRAMES, Timing, USUAL_BATCH_BYTES};
 pub(crate) use output::{HostBatch, Output};
 pub(crate) use picked::{Picked, still};
 

@@ -13,7 +13,7 @@ use super::driver::{Buffer, Inbox, Queue};
 use super::frames::PIECE_BYTES;
 use crate::backend::{FromJpeg, Jpeg};
 use crate::cpu::libjpeg::{Block, Colours, Component, Decoder, Header};
-use crate::model::{ErrorKind, Result};
+use crate::model::{ErrorKind, Result, Rows};
 
 pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<FromJpeg<GpuFrames>> {
     match by_kernels(queue, jpeg) {
@@ -25,7 +25,8 @@ pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<FromJpeg<GpuF
     }
     let frame =
         queue.watch.stage("host decode", || crate::cpu::jpeg_read::decode(jpeg, &queue.watch))?;
-    GpuFrames::upload_rows(queue, &frame).map(FromJpeg::with_unseen_end)
+    let read = |_: usize, y: usize, out: &mut [u32]| out.copy_from_slice(frame.row(0, y));
+    GpuFrames::upload_by(queue, frame.shape(), frame.depth(), read).map(FromJpeg::with_unseen_end)
 }
 
 /// `None` if the file is not for them.

@@ -9,11 +9,11 @@ use std::sync::Arc;
 use crate::backend::LzwData;
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE, LzwOutcome};
 use crate::decode::{Bytes, Listing};
-use crate::model::{Delay, Error, Limits, Rect, Result, Shape, Timeline, within};
+use crate::model::{Delay, Error, Limits, Rect, Result, Shape, Timeline, Watch, within};
 
 #[derive(Clone)]
 pub(crate) struct Gif<'a> {
-    bytes: Bytes<'a>,
+    pub(super) bytes: Bytes<'a>,
     pub(super) patches: Arc<Vec<Patch>>,
     /// What has no bearing on the animation, in order: comments, metadata, and all after its end.
     extras: Arc<Vec<Range<usize>>>,
@@ -179,7 +179,11 @@ fn read_patch(cursor: &mut Cursor<'_>, control: Control, global: &Range<usize>) 
     })
 }
 
-pub(crate) fn open<'a>(bytes: Bytes<'a>, limits: &Limits) -> Result<(Listing, Gif<'a>)> {
+pub(crate) fn open<'a>(
+    bytes: Bytes<'a>,
+    limits: &Limits,
+    watch: &Watch<'_>,
+) -> Result<(Listing, Gif<'a>)> {
     let mut cursor = Cursor { bytes: &bytes, at: 6 };
     let mut canvas = Shape::still(cursor.word(), cursor.word());
     let flags = cursor.byte();
@@ -205,7 +209,7 @@ pub(crate) fn open<'a>(bytes: Bytes<'a>, limits: &Limits) -> Result<(Listing, Gi
                 if !read_extension(&mut cursor, &mut control, &mut timeline.plays) {
                     let start =
                         extras.pop_if(|last| last.end == start).map_or(start, |last| last.start);
-                    extras.push(start..cursor.at.min(bytes.len()));
+                    watch.push(&mut extras, start..cursor.at.min(bytes.len()))?;
                 }
                 damage = cursor.overran().then(cut_off);
             }
@@ -228,8 +232,9 @@ pub(crate) fn open<'a>(bytes: Bytes<'a>, limits: &Limits) -> Result<(Listing, Gi
                 within(pixels, limits.frame_pixels.min(1 << 31), "pixels", || {
                     format!("frame {frame} has")
                 })?;
-                timeline.delays.push(Delay::from_gif(u16::from_le_bytes([control[1], control[2]])));
-                patches.push(patch);
+                let delay = Delay::from_gif(u16::from_le_bytes([control[1], control[2]]));
+                watch.push(&mut timeline.delays, delay)?;
+                watch.push(&mut patches, patch)?;
                 control = Control::default();
             }
             stray => {

@@ -9,11 +9,11 @@ pub(super) use blocks::{Gif, open};
 
 use crate::backend::params::LzwOutcome;
 use crate::backend::{Draw, Frames, GifReading, LzwData};
-use crate::model::{Result, Selection};
+use crate::model::{KIB, Need, Result, Selection};
 use crate::stream::{Batch, Header, MOST_BATCH_FRAMES, Stream};
 
-/// A window of patches is decoded at once: up to this many indices, and this many patches.
-pub(crate) const WINDOW_INDICES: usize = 64 << 20;
+/// A window of patches is decoded at once: as many indices as a batch has bytes, and up to this
+/// many patches.
 const WINDOW_PATCHES: usize = 1024;
 
 pub(crate) fn is_gif(bytes: &[u8]) -> bool {
@@ -21,13 +21,27 @@ pub(crate) fn is_gif(bytes: &[u8]) -> bool {
 }
 
 /// As many of `patches` as make one window.
-pub(crate) fn window<'a>(patches: impl Iterator<Item = LzwData<'a>>) -> Vec<LzwData<'a>> {
+pub(crate) fn window<'a>(
+    patches: impl Iterator<Item = LzwData<'a>>,
+    header: &Header,
+) -> Vec<LzwData<'a>> {
     let mut used = 0;
     let fits = |patch: &LzwData<'_>| {
         used += patch.pixels;
-        used == patch.pixels || used <= WINDOW_INDICES
+        used == patch.pixels || used <= header.usual_batch_bytes()
     };
     patches.take(WINDOW_PATCHES).take_while(fits).collect()
+}
+
+impl Gif<'_> {
+    pub(super) fn need(&self, header: &Header) -> Need {
+        let areas = || self.data(0..self.patches.len()).map(|patch| patch.pixels);
+        let window = areas().fold(header.usual_batch_bytes(), usize::max).min(areas().sum());
+        let palettes = 2 * KIB * self.patches.len().min(WINDOW_PATCHES) as u64;
+        // Compressed data is copied to be decoded, and again if the file may be written as it is.
+        let copies = 2 * self.bytes.len() as u64;
+        Need::host(window as u64 + palettes + copies) + header.frames_in_hand(1)
+    }
 }
 
 /// Decoded patches.
@@ -91,7 +105,7 @@ impl<'a, B: GifReading> Reader<'a, B> {
         if let Some(window) = self.window.take().filter(holds_it) {
             return Ok(window);
         }
-        let patches = window(self.gif.data(first_patch..self.selection.end));
+        let patches = window(self.gif.data(first_patch..self.selection.end), &self.header);
         let (indices, outcomes) =
             self.backend.stage("decode", || self.backend.decode_lzw(&patches))?;
         Ok(Window { indices: Arc::new(indices), first_stream: 0, first_patch, outcomes })

@@ -12,10 +12,12 @@ use re_rav1d::src::lib::dav1d_parse_sequence_header;
 use re_rav1d::{Decoder, Picture, PixelLayout, PlanarImageComponent, Settings};
 
 use super::item::{Coded, Coding, signal};
-use crate::model::{Depth, Error, Result};
+use crate::model::{Depth, Error, Result, Shape};
 
 /// In an `av1C` box, any headers come after this many bytes.
 const SETTINGS_BYTES: usize = 4;
+/// A still may be coded in layers, of which AVIF allows this many.
+const MOST_FRAMES: usize = 4;
 
 fn damaged() -> Error {
     Error::input("cannot decode the picture: its AV1 data is damaged, or larger than its boxes say")
@@ -40,9 +42,38 @@ fn sequence_header(stream: &[u8]) -> Result<Dav1dSequenceHeader> {
     if status.0 == 0 { Ok(unsafe { header.assume_init() }) } else { Err(damaged()) }
 }
 
+/// The type of each unit in a stream.
+fn unit_types(mut rest: &[u8]) -> impl Iterator<Item = u8> {
+    const HAS_EXTENSION: u8 = 4;
+    const HAS_SIZE: u8 = 2;
+    std::iter::from_fn(move || {
+        let header = *rest.first()?;
+        let tail = rest.get(1 + usize::from(header & HAS_EXTENSION != 0)..).unwrap_or_default();
+        // Its size has seven bits to a byte, lowest first. Without one, it is the last.
+        let last_digit = tail.iter().take(8).position(|&digit| digit < 0x80);
+        let after = |last: usize| {
+            let digits = tail[..=last].iter().rev();
+            tail[last + 1..]
+                .get(digits.fold(0, |size, digit| size << 7 | usize::from(digit & 0x7f))..)
+        };
+        rest = last_digit.filter(|_| header & HAS_SIZE != 0).and_then(after).unwrap_or_default();
+        Some(header >> 3 & 15)
+    })
+}
+
 pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
-    let header = sequence_header(&stream(coded)?)?;
+    const FRAME_HEADER: u8 = 3;
+    const FRAME: u8 = 6;
+    let stream = stream(coded)?;
+    let header = sequence_header(&stream)?;
+    // The decoder would keep every frame that is not shown, and take the time for each.
+    let frames = unit_types(&stream).filter(|&kind| kind == FRAME_HEADER || kind == FRAME).count();
+    if frames > MOST_FRAMES {
+        return Err(super::unsupported(format!("{frames} frames in one picture")));
+    }
     Ok(Coding {
+        size: Shape::still(header.max_width as u32, header.max_height as u32),
+        pictures: frames.max(1) as u64,
         depth: if header.hbd == 0 { Depth::Eight } else { Depth::Sixteen },
         is_grey: header.layout == DAV1D_PIXEL_LAYOUT_I400,
         signal: signal(
@@ -52,13 +83,13 @@ pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
     })
 }
 
-pub(super) fn decode(coded: &Coded<'_>, most_pixels: usize) -> Result<Frame> {
+pub(super) fn decode(coded: &Coded<'_>, most: Shape) -> Result<Frame> {
     let mut settings = Settings::new();
     // With more it would start threads of its own, outside the engine's pool.
     settings.set_n_threads(1);
     settings.set_max_frame_delay(1);
     settings.set_all_layers(false);
-    settings.set_frame_size_limit(most_pixels.clamp(1, u32::MAX as usize) as u32);
+    settings.set_frame_size_limit(most.pixels().clamp(1, u32::MAX as usize) as u32);
     let mut decoder = Decoder::with_settings(&settings).map_err(Error::internal)?;
     match decoder.send_data(stream(coded)?, None, None, None) {
         Ok(()) | Err(re_rav1d::Error::Again) => {}

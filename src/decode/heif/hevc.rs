@@ -8,8 +8,8 @@ use oxideav_h265::hvcc::{parse_hvcc, split_length_prefixed};
 use oxideav_h265::sps::SeqParameterSet;
 use oxideav_h265::{NalUnit, Plane, SequenceDecoder};
 
-use super::item::{Coded, Coding, signal, wrong_size};
-use crate::model::{Depth, Error, Result};
+use super::item::{Coded, Coding, signal};
+use crate::model::{Depth, Error, Result, Shape};
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::input(format!("cannot decode the picture: its HEVC data is damaged: {cause}"))
@@ -39,8 +39,14 @@ fn sequences(units: &[NalUnit]) -> impl Iterator<Item = Result<SeqParameterSet>>
 
 pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
     const UNSPECIFIED: [u8; 3] = [2; 3];
-    let sequence =
-        sequences(&units(coded)?).next().ok_or_else(|| damaged("it has no header"))??;
+    let units = units(coded)?;
+    let sequence = sequences(&units).next().ok_or_else(|| damaged("it has no header"))??;
+    // The picture may go by any of them.
+    let size = sequences(&units).try_fold(Shape::still(0, 0), |most, sequence| {
+        let sequence = sequence?;
+        let width = most.width.max(sequence.pic_width_in_luma_samples);
+        Result::Ok(Shape::still(width, most.height.max(sequence.pic_height_in_luma_samples)))
+    })?;
     let bits = sequence.bit_depth_luma();
     let is_grey = sequence.chroma_format_idc == 0;
     if !is_grey && sequence.bit_depth_chroma() != bits {
@@ -54,24 +60,16 @@ pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
             [codes.colour_primaries, codes.transfer_characteristics, codes.matrix_coeffs]
         });
     Ok(Coding {
+        size,
+        pictures: 1,
         depth: if bits > 8 { Depth::Sixteen } else { Depth::Eight },
         is_grey,
         signal: signal(codes.map(u16::from), said.is_some_and(|said| said.video_full_range_flag)),
     })
 }
 
-pub(super) fn decode(coded: &Coded<'_>, most_pixels: usize) -> Result<Frame> {
+pub(super) fn decode(coded: &Coded<'_>) -> Result<Frame> {
     let units = units(coded)?;
-    for sequence in sequences(&units) {
-        let SeqParameterSet {
-            pic_width_in_luma_samples: width,
-            pic_height_in_luma_samples: height,
-            ..
-        } = sequence?;
-        if width as usize * height as usize > most_pixels {
-            return Err(wrong_size());
-        }
-    }
     let mut decoder = SequenceDecoder::new();
     // With more it would start threads of its own, outside the engine's pool.
     decoder.set_threads(1);

@@ -11,10 +11,15 @@ use heic_rs::{Grid, MatrixCoefficients, Mirror, Nclx, Range, Rotation, Transform
 use rayon::prelude::*;
 
 use super::{av1, broken, hevc, unsupported};
-use crate::model::{Depth, Error, Orientation, Rect, Result, Shape, Watch};
+use crate::model::{Depth, Error, Limits, Need, Orientation, Rect, Result, Shape, Watch};
 
 /// Tiles and coded blocks overhang a picture, but by no more than its size and this again.
 const OVERHANG_PIXELS: usize = 4 << 20;
+/// A codec's pictures are whole blocks, of up to this side.
+const BLOCK_SIDE: u32 = 128;
+/// What a codec holds, to each pixel of a tile and to each byte of its data.
+const CODEC_PIXEL_BYTES: u64 = 24;
+const CODEC_DATA_BYTES: u64 = 24;
 
 /// What a codec is given.
 pub(super) struct Coded<'a> {
@@ -24,6 +29,10 @@ pub(super) struct Coded<'a> {
 
 /// What a codec's headers say.
 pub(super) struct Coding {
+    /// With any padding that the codec has added.
+    pub size: Shape,
+    /// How many pictures of that size the codec may hold.
+    pub pictures: u64,
     pub depth: Depth,
     pub is_grey: bool,
     pub signal: Nclx,
@@ -105,9 +114,16 @@ impl<'a> Item<'a> {
         links.any(|link| link.from == self.id && link.kind == RefKind::Other(*b"prem"))
     }
 
+    fn settings(&self, tile: u32) -> Option<&'a BoxHeader<'a>> {
+        self.context.meta.props.find(tile, if self.is_av1 { b"av1C" } else { b"hvcC" })
+    }
+
+    fn coding_of(&self, coded: &Coded<'_>) -> Result<Coding> {
+        if self.is_av1 { av1::coding(coded) } else { hevc::coding(coded) }
+    }
+
     fn coded(&self, tile: u32) -> Result<Coded<'a>> {
-        let settings =
-            self.context.meta.props.find(tile, if self.is_av1 { b"av1C" } else { b"hvcC" });
+        let settings = self.settings(tile);
         Ok(Coded {
             settings: settings.ok_or_else(|| broken(heic_rs::Error::MissingBox("av1C or hvcC")))?,
             data: self.context.item_data(tile).map_err(broken)?,
@@ -116,8 +132,7 @@ impl<'a> Item<'a> {
 
     /// What the boxes say of colour prevails over what the codec's headers do.
     pub fn coding(&self) -> Result<Coding> {
-        let coded = self.coded(self.tiles[0])?;
-        let coding = if self.is_av1 { av1::coding(&coded) } else { hevc::coding(&coded) }?;
+        let coding = self.coding_of(&self.coded(self.tiles[0])?)?;
         let signal = self.properties.nclx.or(self.tile_properties.nclx).unwrap_or(coding.signal);
         Ok(Coding { signal, ..coding })
     }
@@ -145,13 +160,48 @@ impl<'a> Item<'a> {
         Ok(placement)
     }
 
-    /// Decodes its tiles side by side.
+    /// Holds what is coded inside it to the limits, and gives what its planes take to decode.
+    pub fn check(&self, limits: &Limits, watch: &Watch<'_>) -> Result<Need> {
+        let data =
+            self.tiles.iter().map(|&tile| data_bytes(self.context, tile)).fold(0, usize::max);
+        let data = CODEC_DATA_BYTES * (data + self.settings_bytes()) as u64;
+        let Coding { size, pictures, is_grey, .. } =
+            watch.reserving_briefly(|| watch.reserve(data).and_then(|()| self.coding()))?;
+        let tiles = size.times(self.tiles.len());
+        if tiles.at(1) > (2 * self.size.pixels() + OVERHANG_PIXELS) as u64 {
+            return Err(wrong_size());
+        }
+        // Padding to whole blocks does not count.
+        let unpadded = |side: u32| side.saturating_sub(BLOCK_SIDE).max(1);
+        let tile = Shape::still(unpadded(size.width), unpadded(size.height));
+        limits.check_input(tile).map_err(|error| error.about("what is coded inside the boxes"))?;
+
+        let padded = size.sized(size.width + BLOCK_SIDE, size.height + BLOCK_SIDE);
+        let codec = Need::host(padded.at(CODEC_PIXEL_BYTES) * pictures + data);
+        let plane_bytes = if is_grey { 2 } else { 6 };
+        let joined = if self.grid.is_some() { self.size.at(plane_bytes) } else { 0 };
+        let at_once = watch.threads.count().min(self.tiles.len());
+        Ok(codec * at_once as u64 + Need::host(tiles.at(plane_bytes) + joined))
+    }
+
+    fn settings_bytes(&self) -> usize {
+        let settings = self.tiles.iter().filter_map(|&tile| self.settings(tile));
+        settings.map(|settings| settings.payload.len()).fold(0, usize::max)
+    }
+
+    /// Decodes its tiles side by side. None may take more than the first, which has been checked.
     pub fn planes(&self, stop: &Watch<'_>) -> Result<Frame> {
-        let most_pixels = (2 * self.size.pixels() + OVERHANG_PIXELS) / self.tiles.len();
+        let first = self.coding()?;
         let decode = |&tile: &u32| {
             stop.check()?;
-            let decode = if self.is_av1 { av1::decode } else { hevc::decode };
-            decode(&self.coded(tile)?, most_pixels)
+            let coded = self.coded(tile)?;
+            let own = self.coding_of(&coded)?;
+            let is_larger =
+                own.size.width > first.size.width || own.size.height > first.size.height;
+            if is_larger || own.pictures > first.pictures || first.is_grey && !own.is_grey {
+                return Err(wrong_size());
+            }
+            if self.is_av1 { av1::decode(&coded, own.size) } else { hevc::decode(&coded) }
         };
         let mut tiles: Vec<Frame> = self.tiles.par_iter().map(decode).collect::<Result<_>>()?;
         let frame = match &self.grid {
@@ -167,7 +217,13 @@ impl<'a> Item<'a> {
     }
 }
 
-pub(super) fn wrong_size() -> Error {
+/// The most that an item's data can be.
+pub(super) fn data_bytes(context: &Context<'_>, item: u32) -> usize {
+    let length = context.meta.location(item).and_then(|place| place.total_length());
+    (length.unwrap_or(u64::MAX) as usize).min(context.file.len())
+}
+
+fn wrong_size() -> Error {
     Error::input("the coded picture is not of the size that its boxes give")
 }
 

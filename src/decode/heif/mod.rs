@@ -12,19 +12,21 @@ mod pixels;
 use std::collections::HashSet;
 use std::fmt::Display;
 
-use heic_rs::boxes::BoxIter;
+use heic_rs::boxes::{BoxHeader, BoxIter};
 use heic_rs::context::Context;
 use heic_rs::ftyp::FileType;
+use heic_rs::meta::iloc::Construction;
 use heic_rs::meta::iref::RefKind;
 use heic_rs::{Brand, Nclx};
-use image::DynamicImage;
 use item::{Item, Placement};
 
+use super::listing::reserve_labels;
 use super::metadata::exif;
 use super::still::{Codec, Still};
 use super::{Bytes, Listing};
 use crate::model::{
-    Cicp, ColorInfo, Error, ErrorKind, Limits, Metadata, Result, Shape, Space, Timeline, Watch,
+    Cicp, ColorInfo, Error, ErrorKind, Limits, Metadata, Need, Pixmap, Result, Shape, Space,
+    Timeline, Watch,
 };
 
 /// Items are looked up one by one. A photo of 200 megapixels has 800.
@@ -49,13 +51,36 @@ fn has_box(file: &[u8], name: &[u8; 4]) -> bool {
     BoxIter::new(file).map_while(|found| found.ok()).any(|found| found.is(name))
 }
 
+/// The boxes that describe the items.
+fn meta_boxes(file: &[u8]) -> impl Iterator<Item = BoxHeader<'_>> {
+    let boxes = |bytes| BoxIter::new(bytes).map_while(|found| found.ok());
+    let metas = boxes(file).filter(|found| found.is(b"meta"));
+    metas.flat_map(move |meta| boxes(meta.payload.get(4..).unwrap_or_default()))
+}
+
+/// What [`context`] allocates, at most.
+fn context_bytes(file: &[u8]) -> u64 {
+    /// A byte of a table may be a whole entry, and lists grow by doubling.
+    const GROWTH: u64 = 48;
+    let tables = meta_boxes(file).filter(|found| !found.is(b"idat"));
+    GROWTH * tables.map(|found| 8 + found.payload.len() as u64).sum::<u64>()
+}
+
 fn context(file: &[u8]) -> Result<Context<'_>> {
+    // Extents that take no bytes to list could be millions.
+    if meta_boxes(file).any(|found| found.is(b"iloc") && found.payload.get(4) == Some(&0)) {
+        return Err(unsupported("extents that have no offset or length"));
+    }
     if has_box(file, b"moov") && !has_box(file, b"meta") {
         return Err(unsupported("a sequence and no still"));
     }
     let meta = heic_rs::meta::parse(file).map_err(broken)?;
-    if meta.items.len().max(meta.refs.len()) > MOST_ITEMS {
+    if meta.items.len().max(meta.refs.len()).max(meta.locations.len()) > MOST_ITEMS {
         return Err(unsupported(format!("over {MOST_ITEMS} items")));
+    }
+    // Each level of such items would multiply the work.
+    if meta.locations.iter().any(|place| place.construction == Construction::Item) {
+        return Err(unsupported("items that are cut from other items"));
     }
     // Its own reader of brands refuses AVIF, and nothing else looks at them.
     let ftyp = FileType {
@@ -68,7 +93,8 @@ fn context(file: &[u8]) -> Result<Context<'_>> {
 }
 
 /// The primary item, and then each other picture that is no part, thumbnail or mask of one.
-pub(super) fn pages(file: &[u8]) -> Result<Vec<u32>> {
+pub(super) fn pages(file: &[u8], watch: &Watch<'_>) -> Result<Vec<u32>> {
+    watch.reserve(context_bytes(file))?;
     let meta = context(file)?.meta;
     let mut taken = HashSet::from([meta.primary]);
     for link in &meta.refs {
@@ -84,12 +110,24 @@ pub(super) fn pages(file: &[u8]) -> Result<Vec<u32>> {
     Ok([meta.primary].into_iter().chain(others.map(|item| item.id)).collect())
 }
 
-pub(super) fn open<'a>(file: Bytes<'a>, id: u32, limits: &Limits) -> Result<(Listing, Still<'a>)> {
+pub(super) fn open<'a>(
+    file: Bytes<'a>,
+    id: u32,
+    limits: &Limits,
+    watch: &Watch<'_>,
+) -> Result<(Listing, Still<'a>)> {
+    watch.reserve(context_bytes(&file))?;
     let context = context(&file)?;
     let item = Item::open(&context, id)?;
-    limits.check_input(item.size)?;
     let alpha = item.alpha()?;
-    alpha.iter().try_for_each(|alpha| limits.check_input(alpha.size))?;
+    let mut scratch = Need::default();
+    for item in [&item].into_iter().chain(&alpha) {
+        limits.check_input(item.size)?;
+        scratch += item.check(limits, watch)?;
+    }
+    let others = [context.exif_item(id), context.xmp_item(id)].into_iter().flatten();
+    let others = others.map(|other| item::data_bytes(&context, other)).sum();
+    reserve_labels(item.profile().map_or(0, <[u8]>::len), others, watch)?;
     let coding = item.coding()?;
     // EXIF may give an orientation too, but only the boxes count.
     let Placement { kept, orientation } = item.placement()?;
@@ -106,7 +144,9 @@ pub(super) fn open<'a>(file: Bytes<'a>, id: u32, limits: &Limits) -> Result<(Lis
             .ignored
             .push("only the still is read, and not the sequence that comes with it".into());
     }
-    Ok((listing, Still { file, codec: Codec::Heif(id), orientation, inks: None }))
+    let pixel_bytes = 4 * coding.depth.words() as u64;
+    let codec = Codec::Heif(id);
+    Ok((listing, Still { file, codec, orientation, inks: None, pixel_bytes, scratch }))
 }
 
 /// A profile prevails over the code points.
@@ -130,7 +170,7 @@ fn metadata(context: &Context<'_>, id: u32) -> Metadata {
 }
 
 /// The picture, cropped but not yet upright.
-pub(super) fn decode(file: &[u8], id: u32, stop: &Watch<'_>) -> Result<DynamicImage> {
+pub(super) fn decode(file: &[u8], id: u32, stop: &Watch<'_>) -> Result<Pixmap> {
     let context = context(file)?;
     let item = Item::open(&context, id)?;
     stop.parallel(|| pixels::picture(&item, stop))

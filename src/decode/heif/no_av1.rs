@@ -3,7 +3,7 @@
 use heic_rs::hevc::Frame;
 
 use super::item::{Coded, Coding};
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, Shape};
 
 fn missing() -> Error {
     Error::input("AVIF pictures need a build with the `avif` feature")
@@ -13,6 +13,6 @@ pub(super) fn coding(_: &Coded<'_>) -> Result<Coding> {
     Err(missing())
 }
 
-pub(super) fn decode(_: &Coded<'_>, _: usize) -> Result<Frame> {
+pub(super) fn decode(_: &Coded<'_>, _: Shape) -> Result<Frame> {
     Err(missing())
 }

@@ -13,6 +13,6 @@ pub(super) fn coding(_: &Coded<'_>) -> Result<Coding> {
     Err(missing())
 }
 
-pub(super) fn decode(_: &Coded<'_>, _: usize) -> Result<Frame> {
+pub(super) fn decode(_: &Coded<'_>) -> Result<Frame> {
     Err(missing())
 }

@@ -2,13 +2,12 @@
 
 use heic_rs::hevc::Frame;
 use heic_rs::{ChromaFormat, Range};
-use image::{DynamicImage, ImageBuffer};
 use rayon::prelude::*;
 
 use super::item::{Coding, Item};
 use super::unsupported;
 use crate::cpu::pixel::{DeepPixel, Pixel};
-use crate::model::{Depth, Error, Rect, Result, Watch};
+use crate::model::{Depth, PixelFormat, Pixmap, Rect, Result, Samples, Shape, Watch};
 
 /// From Y, Cb and Cr to red, green and blue, by the code of ITU-T H.273.
 fn matrix(code: u16) -> Result<[[f32; 3]; 3]> {
@@ -84,7 +83,7 @@ struct Painter {
     kept: Rect,
 }
 
-pub(super) fn picture(item: &Item<'_>, stop: &Watch<'_>) -> Result<DynamicImage> {
+pub(super) fn picture(item: &Item<'_>, stop: &Watch<'_>) -> Result<Pixmap> {
     let Coding { depth, signal, .. } = item.coding()?;
     let (planes, alpha) = rayon::join(|| item.planes(stop), || Alpha::of(item, stop));
     let planes = planes?;
@@ -98,16 +97,11 @@ pub(super) fn picture(item: &Item<'_>, stop: &Watch<'_>) -> Result<DynamicImage>
         alpha: alpha?,
         kept,
     };
-    let (width, height) = (kept.width(), kept.height());
-    let image = match depth {
-        Depth::Eight => ImageBuffer::from_raw(width, height, painter.paint::<u32, u8>(stop)?)
-            .map(DynamicImage::ImageRgba8),
-        Depth::Sixteen => {
-            ImageBuffer::from_raw(width, height, painter.paint::<DeepPixel, u16>(stop)?)
-                .map(DynamicImage::ImageRgba16)
-        }
+    let samples: Samples = match depth {
+        Depth::Eight => painter.paint::<u32, u8>(stop)?.into(),
+        Depth::Sixteen => painter.paint::<DeepPixel, u16>(stop)?.into(),
     };
-    image.ok_or_else(|| Error::internal("a short HEIF picture"))
+    Ok(Pixmap::new(Shape::still(kept.width(), kept.height()), PixelFormat::Rgba, samples))
 }
 
 /// The two chroma samples nearest to a pixel along one axis. The first counts three times as much,

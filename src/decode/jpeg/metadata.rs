@@ -50,6 +50,10 @@ pub(crate) fn metadata(header: &[u8]) -> Metadata {
     }
 }
 
+pub(crate) fn profile_bytes(header: &[u8]) -> usize {
+    named(header, APP2, PROFILE_PREFIX).map(<[u8]>::len).sum()
+}
+
 /// It is empty, and so broken, if some of its parts are missing or there twice.
 pub(crate) fn profile(header: &[u8]) -> Option<Vec<u8>> {
     // Each part begins with its number, counted from 1, and the number of parts.

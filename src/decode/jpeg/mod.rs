@@ -5,15 +5,20 @@ pub mod metadata;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::listing::reserve_labels;
 use super::memory::still_listing;
 use super::metadata::exif;
 use super::{Bytes, Listing, concatenated, pages};
 use crate::backend::{FromJpeg, Jpeg, JpegReading, Pixels};
 use crate::cpu::libjpeg::{Colours, Decoder};
-use crate::model::{Conversion, Depth, Error, Orientation, Result, Shape, Shrink, Space, Watch};
+use crate::model::{
+    Conversion, Depth, Error, Need, Orientation, Result, Shape, Shrink, Space, Watch,
+};
 use crate::stream::{Batch, Header, Stream};
 
 pub(super) const SIGNATURE: &[u8] = b"\xff\xd8\xff";
+/// The most that it can be.
+const MCU_SIDE: u32 = 32;
 
 #[derive(Clone)]
 pub(crate) struct Photo<'a> {
@@ -27,17 +32,21 @@ pub(crate) struct Photo<'a> {
 }
 
 /// `None` for other kinds of file, and for a JPEG that is too long on a side for libjpeg.
-pub(super) fn open<'a>(file: &Bytes<'a>) -> Result<Option<(Listing, Photo<'a>)>> {
+pub(super) fn open<'a>(
+    file: &Bytes<'a>,
+    watch: &Watch<'_>,
+) -> Result<Option<(Listing, Photo<'a>)>> {
     if !file.starts_with(SIGNATURE) {
         return Ok(None);
     }
-    let header = Decoder::open(file, 1, &Watch::default())?.map(|decoder| decoder.header());
+    let header = Decoder::open(file, 1, watch)?.map(|decoder| decoder.header());
     let Some(header) = header else { return Ok(None) };
     let samples = match header.colours {
         Colours::Grey => image::ColorType::L8,
         Colours::YCbCr | Colours::Rgb | Colours::Cmyk => image::ColorType::Rgb8,
         Colours::Unknown => return Err(Error::input("a JPEG must have 1, 3 or 4 components")),
     };
+    reserve_labels(metadata::profile_bytes(&file[..header.bytes]), header.bytes, watch)?;
     let metadata = metadata::metadata(&file[..header.bytes]);
     let orientation = exif::orientation(&metadata.exif);
     let size = orientation.upright(header.size());
@@ -60,6 +69,21 @@ pub(super) fn open<'a>(file: &Bytes<'a>) -> Result<Option<(Listing, Photo<'a>)>>
 impl Photo<'_> {
     pub fn bytes(&self) -> usize {
         self.file.len()
+    }
+
+    /// For a picture that comes out `shrink` times smaller.
+    pub(super) fn need(&self, shrink: u32) -> Need {
+        let Shape { width, height, .. } = self.stored;
+        let size = Shape::still(width.div_ceil(shrink), height.div_ceil(shrink));
+        let rows = Need::frames(size, Depth::Eight).on_cpu;
+        // libjpeg holds two bytes for every sample of a file with several scans, in whole MCUs.
+        let padded = Shape::still(width + MCU_SIDE, height + MCU_SIDE);
+        let held = if self.is_baseline { padded.sized(padded.width, MCU_SIDE) } else { padded };
+        let coefficients = held.at(if self.is_cmyk { 8 } else { 6 });
+        let is_copied = self.orientation.transposes || self.inks.is_some();
+        let copy = Need::frames(self.orientation.upright(size), Depth::Eight).on_cpu;
+        // A GPU leaves a damaged file to the host.
+        Need::host(rows + coefficients.max(if is_copied { copy } else { 0 }))
     }
 
     /// How the upright picture lies on its pixels, once it is `factor` times smaller.

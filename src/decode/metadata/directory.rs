@@ -76,6 +76,23 @@ pub(crate) struct Directory<'a> {
     pub next: u64,
 }
 
+/// A tag's whole numbers, where they lie.
+pub(crate) struct Numbers<'a> {
+    order: ByteOrder,
+    item_bytes: usize,
+    bytes: &'a [u8],
+}
+
+impl Numbers<'_> {
+    pub fn count(&self) -> usize {
+        self.bytes.len() / self.item_bytes
+    }
+
+    pub fn get(&self, index: usize) -> Option<u64> {
+        self.bytes.chunks(self.item_bytes).nth(index).map(|item| self.order.number(item))
+    }
+}
+
 impl<'a> Tagged<'a> {
     pub fn open(bytes: &'a [u8]) -> Option<Self> {
         let (order, word_bytes) = match bytes.first_chunk()? {
@@ -135,11 +152,15 @@ impl<'a> Directory<'a> {
     }
 
     /// Whole numbers. There are none if the tag is missing.
-    pub fn numbers(&self, tag: u16) -> impl ExactSizeIterator<Item = u64> + use<'a> {
-        let order = self.file.order;
+    pub fn list(&self, tag: u16) -> Numbers<'a> {
         let Entry { kind, bytes, .. } =
             self.entry(tag).unwrap_or(Entry { tag, kind: BYTE, bytes: &[] });
-        bytes.chunks(item_bytes(kind).unwrap_or(1)).map(move |item| order.number(item))
+        Numbers { order: self.file.order, item_bytes: item_bytes(kind).unwrap_or(1), bytes }
+    }
+
+    pub fn numbers(&self, tag: u16) -> impl ExactSizeIterator<Item = u64> + use<'a> {
+        let Numbers { order, item_bytes, bytes } = self.list(tag);
+        bytes.chunks(item_bytes).map(move |item| order.number(item))
     }
 
     pub fn number(&self, tag: u16) -> Option<u64> {

@@ -55,6 +55,15 @@ fn is_descriptive(tag: u16) -> bool {
     tiff || rating_or_exif || tag == tag::EXIF_DIRECTORY
 }
 
+/// Whether a tag points to a further directory. `name` is the tag that led to its own.
+fn leads_on(name: Option<u16>, tag: u16) -> bool {
+    matches!(
+        (name, tag),
+        (None, tag::EXIF_DIRECTORY | tag::GPS_DIRECTORY)
+            | (Some(tag::EXIF_DIRECTORY), tag::INTEROP_DIRECTORY)
+    )
+}
+
 impl Tags {
     pub fn new() -> Self {
         Self { order: ByteOrder::Little, values: Values::new(), note: 0..0 }
@@ -66,8 +75,18 @@ impl Tags {
 
     pub fn of(first: &Directory<'_>) -> Self {
         let mut tags = Self { order: first.file.order, ..Self::new() };
-        tags.values = tags.copy(first, None, &mut { MOST_BYTES });
+        tags.values = tags.copy(first, None, &mut Self::bytes_in(first));
         tags
+    }
+
+    /// The most that is copied from a directory and those that it leads to.
+    pub fn bytes_in(first: &Directory<'_>) -> usize {
+        let descriptive = || first.entries.iter().filter(|entry| is_descriptive(entry.tag));
+        let most = match descriptive().any(|entry| leads_on(None, entry.tag)) {
+            true => MOST_BYTES,
+            false => descriptive().map(|entry| entry.bytes.len()).sum(),
+        };
+        most.min(MOST_BYTES).min(first.file.bytes.len())
     }
 
     /// `name` is the tag that led to this directory.
@@ -79,9 +98,8 @@ impl Tags {
             if values.contains_key(&entry.tag) {
                 continue;
             }
-            match (name, entry.tag) {
-                (None, tag::EXIF_DIRECTORY | tag::GPS_DIRECTORY)
-                | (Some(tag::EXIF_DIRECTORY), tag::INTEROP_DIRECTORY) => {
+            match entry.tag {
+                tag if leads_on(name, tag) => {
                     let offset = directory.number(entry.tag).unwrap_or(0);
                     let inner = directory.file.directory(offset);
                     let inner = inner.map(|inner| self.copy(&inner, Some(entry.tag), room));

@@ -1,43 +1,46 @@
 //! Animated PNG. Each frame is decoded as a still, so damage to one costs no other, and the number
 //! of frames need not be given beforehand.
 
-use std::io::Cursor;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use png::{ColorType, DecodeOptions, Transformations};
+use png::{DecodeOptions, Transformations};
 
-use super::{Chunk, SIGNATURE, chunks, in_header, words};
+use super::{Chunk, SIGNATURE, chunks, in_header, still, words};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE};
-use crate::decode::layers::{Layer, Layers};
-use crate::decode::{Bytes, Listing};
-use crate::model::{Delay, Depth, Error, ErrorKind, Limits, Rect, Result, Shape, Timeline};
+use crate::decode::Listing;
+use crate::decode::layers::{Animation, Layer, Layers};
+use crate::decode::still::Still;
+use crate::model::{
+    Delay, Depth, Error, ErrorKind, Limits, Need, Pixmap, Rect, Result, Shape, Timeline, Watch,
+};
 
-pub(crate) struct Apng {
-    canvas: Shape,
+const PALETTE_BYTES: usize = 3 * 256;
+
+struct Apng {
     /// What `IHDR` says after the size.
     samples: [u8; 5],
     /// The palette and the transparency, as chunks.
     shared: Vec<u8>,
     frames: Vec<Frame>,
-}
-
-struct Frame {
-    rect: Rect,
-    disposal: u32,
-    blend: bool,
-    /// Where the pieces of its compressed data lie in the file.
+    /// Where the compressed data lies in the file.
     pieces: Vec<Range<usize>>,
 }
 
+struct Frame {
+    layer: Layer,
+    /// Which of the pieces are its own.
+    pieces: Range<usize>,
+}
+
 /// What an `fcTL` chunk says.
-fn control(data: &[u8]) -> Option<(Frame, Delay)> {
+fn control(data: &[u8]) -> Option<(Layer, Delay)> {
     let [_, width, height, left, top, fraction] = words(data)?;
     let [disposal, blend] = *data[24..].first_chunk()?;
     let denominator = if fraction & 0xffff == 0 { 100 } else { fraction & 0xffff };
     let delay = Delay::from_file(Duration::from_secs((fraction >> 16).into()) / denominator);
-    let frame = Frame {
+    let layer = Layer {
         rect: Rect {
             left,
             top,
@@ -50,32 +53,33 @@ fn control(data: &[u8]) -> Option<(Frame, Delay)> {
             _ => DISPOSE_KEEP,
         },
         blend: blend == 1,
-        pieces: Vec::new(),
     };
-    Some((frame, delay))
+    Some((layer, delay))
 }
 
 /// A chunk whose CRC nobody will check.
-fn put_chunk(file: &mut Vec<u8>, name: &[u8; 4], parts: &[&[u8]]) {
-    let length: usize = parts.iter().map(|part| part.len()).sum();
-    file.extend([(length as u32).to_be_bytes(), *name].concat());
-    parts.iter().for_each(|part| file.extend_from_slice(part));
-    file.extend([0; 4]);
+fn put_chunk(file: &mut Vec<u8>, name: &[u8; 4], data: &[u8]) {
+    for part in [&(data.len() as u32).to_be_bytes(), name, data, &[0; 4]] {
+        file.extend_from_slice(part);
+    }
 }
 
 /// If a PNG has more than its still to show, gives that and makes `listing` tell of it.
-pub(crate) fn open(listing: &mut Listing, png: &[u8], limits: &Limits) -> Result<Option<Apng>> {
+pub(in crate::decode) fn open<'a>(
+    listing: &mut Listing,
+    still: &Still<'a>,
+    limits: &Limits,
+    watch: &Watch<'_>,
+) -> Result<Option<Animation<'a>>> {
+    let png = &still.file[..];
     let header = |name: &[u8; 4]| in_header(png, name).next().map(|chunk| chunk.data);
     let Some([promised, plays]) = header(b"acTL").and_then(words) else { return Ok(None) };
-    let Some((size, samples)) = header(b"IHDR").and_then(|data| words(data).zip(data.last_chunk()))
-    else {
-        return Ok(None);
-    };
-    let [width, height] = size;
-    let canvas = Shape::still(width, height);
-    let mut apng = Apng { canvas, samples: *samples, shared: Vec::new(), frames: Vec::new() };
+    let Some(&samples) = header(b"IHDR").and_then(<[u8]>::last_chunk) else { return Ok(None) };
+    let canvas = still.orientation.upright(listing.size);
+    let mut apng = Apng { samples, shared: Vec::new(), frames: Vec::new(), pieces: Vec::new() };
     for name in [b"PLTE", b"tRNS"] {
-        header(name).inspect(|data| put_chunk(&mut apng.shared, name, &[data]));
+        let data = header(name).filter(|data| data.len() <= PALETTE_BYTES);
+        data.inspect(|data| put_chunk(&mut apng.shared, name, data));
     }
 
     let mut timeline = Timeline { delays: Vec::new(), plays };
@@ -84,18 +88,23 @@ pub(crate) fn open(listing: &mut Listing, png: &[u8], limits: &Limits) -> Result
     for chunk in chunks(png) {
         match (&chunk.name, apng.frames.last_mut()) {
             (b"fcTL", _) => {
-                let Some((frame, delay)) = control(chunk.data) else { break };
+                let Some((layer, delay)) = control(chunk.data) else { break };
                 limits.check_input(canvas.times(apng.frames.len() + 1))?;
-                apng.frames.push(frame);
-                timeline.delays.push(delay);
+                let pieces = apng.pieces.len()..apng.pieces.len();
+                watch.push(&mut apng.frames, Frame { layer, pieces })?;
+                watch.push(&mut timeline.delays, delay)?;
             }
             // A picture with no control chunk is the stand-in for viewers that do not animate.
-            (b"IDAT" | b"fdAT", Some(frame)) => frame.pieces.push(piece(png, chunk)),
+            (b"IDAT" | b"fdAT", Some(frame)) => {
+                watch.push(&mut apng.pieces, piece(png, chunk))?;
+                frame.pieces.end += 1;
+            }
             (name, _) => {
                 has_ended = name == b"IEND";
                 continue;
             }
         }
+        watch.check()?;
         if damage.is_none() && chunk.is_corrupt() {
             damage = Some(format!("frame {} has a wrong CRC", apng.frames.len() - 1));
         }
@@ -112,7 +121,14 @@ pub(crate) fn open(listing: &mut Listing, png: &[u8], limits: &Limits) -> Result
     listing.format = "apng".into();
     listing.depth = Depth::Eight;
     listing.timeline = timeline;
-    Ok(Some(apng))
+    let bytes = |frame: &Frame| {
+        let area = frame.layer.rect.intersection(canvas.rect()).area();
+        (4 * area + apng.still_bytes(frame)) as u64
+    };
+    let decoding =
+        Need::host(apng.frames.iter().map(bytes).fold(0, u64::max)) + still::scratch(canvas);
+    let Still { file, orientation, .. } = still.clone();
+    Ok(Some(Animation { file, layers: Arc::new(apng), orientation, decoding }))
 }
 
 /// Where a chunk's compressed data lies.
@@ -122,42 +138,40 @@ fn piece(png: &[u8], chunk: Chunk<'_>) -> Range<usize> {
     at + sequence_bytes..at + chunk.data.len()
 }
 
-pub(in crate::decode) fn layers(file: Bytes<'_>, apng: Arc<Apng>) -> Layers<'_> {
-    Box::new((0..apng.frames.len()).map(move |frame| apng.layer(&file, &apng.frames[frame])))
-}
-
 impl Apng {
-    fn layer(&self, file: &[u8], frame: &Frame) -> Result<Layer> {
-        let Frame { rect, disposal, blend, ref pieces } = *frame;
-        if self.canvas.rect().union(rect) != self.canvas.rect() {
-            return Err(Error::input("it lies outside the canvas"));
-        }
-        let size = [rect.width(), rect.height()].map(u32::to_be_bytes).concat();
-        let pieces: Vec<&[u8]> = pieces.iter().map(|piece| &file[piece.clone()]).collect();
-        let mut still = SIGNATURE.to_vec();
-        put_chunk(&mut still, b"IHDR", &[&size, &self.samples]);
-        still.extend_from_slice(&self.shared);
-        put_chunk(&mut still, b"IDAT", &pieces);
-        put_chunk(&mut still, b"IEND", &[]);
-        let rgba = decode(&still).map_err(|error| Error::caused(ErrorKind::BadInput, error))?;
-        Ok(Layer { rect, rgba, blend, disposal })
+    /// The most that a frame has as a still.
+    fn still_bytes(&self, frame: &Frame) -> usize {
+        const CHUNK_BYTES: usize = 12;
+        let pieces =
+            self.pieces[frame.pieces.clone()].iter().map(|piece| CHUNK_BYTES + piece.len());
+        pieces.sum::<usize>() + self.shared.len() + 4 * CHUNK_BYTES
     }
 }
 
-fn decode(still: &[u8]) -> std::result::Result<Vec<u8>, png::DecodingError> {
-    let mut options = DecodeOptions::default();
-    options.set_ignore_crc(true);
-    let mut decoder = png::Decoder::new_with_options(Cursor::new(still), options);
-    decoder.set_transformations(Transformations::normalize_to_color8() | Transformations::ALPHA);
-    let mut reader = decoder.read_info()?;
-    let mut samples = vec![0; reader.output_buffer_size().unwrap_or_default()];
-    Ok(match reader.next_frame(&mut samples)?.color_type {
-        ColorType::GrayscaleAlpha => samples
-            .as_chunks()
-            .0
-            .iter()
-            .flat_map(|&[grey, alpha]| [grey, grey, grey, alpha])
-            .collect(),
-        _ => samples,
-    })
+impl Layers for Apng {
+    fn layer(&self, frame: usize) -> Layer {
+        self.frames[frame].layer
+    }
+
+    fn still(&self, file: &[u8], frame: usize) -> Vec<u8> {
+        let frame = &self.frames[frame];
+        let rect = frame.layer.rect;
+        let size = [rect.width(), rect.height()].map(u32::to_be_bytes).concat();
+        let mut still = Vec::with_capacity(self.still_bytes(frame));
+        still.extend_from_slice(SIGNATURE);
+        put_chunk(&mut still, b"IHDR", &[&size[..], &self.samples].concat());
+        still.extend_from_slice(&self.shared);
+        for piece in &self.pieces[frame.pieces.clone()] {
+            put_chunk(&mut still, b"IDAT", &file[piece.clone()]);
+        }
+        put_chunk(&mut still, b"IEND", &[]);
+        still
+    }
+
+    fn decode(&self, still: &[u8], _: Shape) -> Result<Pixmap> {
+        let mut options = DecodeOptions::default();
+        options.set_ignore_crc(true);
+        let reader = still::reader(still, options, Transformations::normalize_to_color8());
+        reader.and_then(still::read).map_err(|error| Error::caused(ErrorKind::BadInput, error))
+    }
 }

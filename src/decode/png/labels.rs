@@ -1,24 +1,43 @@
 //! What a PNG says of its colours, and its metadata.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use flate2::read::ZlibDecoder;
 
 use super::{Chunk, chunks, in_header, words};
+use crate::decode::listing::reserve_labels;
 use crate::decode::metadata::{exif, iptc};
-use crate::model::{Cicp, Metadata, Space};
+use crate::model::{Cicp, Metadata, Result, Space, Watch};
 
 /// What a profile or a text may inflate to.
-pub(crate) const MOST_BYTES: u64 = 32 << 20;
+const MOST_BYTES: u64 = 32 << 20;
 
 pub(crate) const XMP_KEYWORD: &str = "XML:com.adobe.xmp";
 /// ImageMagick's keywords for metadata in hexadecimal begin so.
 pub(crate) const RAW_KEYWORD: &str = "Raw profile type ";
 
-fn inflate(compressed: &[u8]) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    ZlibDecoder::new(compressed).take(MOST_BYTES + 1).read_to_end(&mut bytes).ok()?;
-    (bytes.len() as u64 <= MOST_BYTES).then_some(bytes)
+/// A profile or a text, as its chunk holds it.
+#[derive(Clone, Copy)]
+enum Stored<'a> {
+    Plain(&'a [u8]),
+    Compressed(&'a [u8]),
+}
+
+impl Stored<'_> {
+    /// `reserve` is told its length before it is held. `None` if it is broken or too long.
+    fn read(self, reserve: impl FnOnce(usize) -> Result<()>) -> Result<Option<Vec<u8>>> {
+        let compressed = match self {
+            Self::Plain(bytes) => return reserve(bytes.len()).map(|()| Some(bytes.into())),
+            Self::Compressed(compressed) => compressed,
+        };
+        let inflating = || ZlibDecoder::new(compressed).take(MOST_BYTES + 1);
+        let Ok(length @ ..=MOST_BYTES) = io::copy(&mut inflating(), &mut io::sink()) else {
+            return Ok(None);
+        };
+        reserve(length as usize)?;
+        let mut bytes = vec![0; length as usize];
+        Ok(inflating().read_exact(&mut bytes).ok().map(|()| bytes))
+    }
 }
 
 /// What follows the first zero.
@@ -26,13 +45,18 @@ fn after_name(data: &[u8]) -> Option<&[u8]> {
     data.splitn(2, |&byte| byte == 0).nth(1)
 }
 
-pub(crate) fn space(png: &[u8]) -> Space {
+pub(crate) fn space(png: &[u8], watch: &Watch<'_>) -> Result<Space> {
     let data = |name: &[u8; 4]| {
         in_header(png, name).find(|chunk| !chunk.is_corrupt()).map(|chunk| chunk.data)
     };
     let is_srgb = data(b"sRGB").is_some();
-    let profile = |data: &[u8]| inflate(after_name(data)?.get(1..)?);
-    Space {
+    // One that does not inflate is left empty, and so broken.
+    let profile = |data: &[u8]| {
+        let compressed = after_name(data).and_then(|rest| rest.get(1..)).unwrap_or_default();
+        let profile = Stored::Compressed(compressed).read(|bytes| reserve_labels(bytes, 0, watch));
+        profile.map(Option::unwrap_or_default)
+    };
+    Ok(Space {
         cicp: data(b"cICP").and_then(<[u8]>::first_chunk).map(
             |&[primaries, transfer, _, range]| Cicp {
                 primaries,
@@ -40,38 +64,39 @@ pub(crate) fn space(png: &[u8]) -> Space {
                 is_full_range: range != 0,
             },
         ),
-        // One that does not inflate is left empty, and so broken.
-        icc: data(b"iCCP").map(|data| profile(data).unwrap_or_default()),
+        icc: data(b"iCCP").map(profile).transpose()?,
         gamma: data(b"gAMA")
             .and_then(words)
             .map(|[gamma]| gamma)
             .filter(|&gamma| gamma > 0 && !is_srgb),
         chromaticities: data(b"cHRM").and_then(words).filter(|_| !is_srgb),
-    }
+    })
 }
 
 /// The text of a chunk, past its keyword.
-fn text(chunk: Chunk<'_>) -> Option<Vec<u8>> {
+fn text(chunk: Chunk<'_>) -> Option<Stored<'_>> {
     match (&chunk.name, after_name(chunk.data)?) {
-        (b"zTXt", [_, compressed @ ..]) => inflate(compressed),
+        (b"zTXt", [_, compressed @ ..]) => Some(Stored::Compressed(compressed)),
         (b"iTXt", [is_compressed, _, named @ ..]) => {
             let text = after_name(after_name(named)?)?;
-            if *is_compressed == 0 { Some(text.into()) } else { inflate(text) }
+            Some(if *is_compressed == 0 { Stored::Plain(text) } else { Stored::Compressed(text) })
         }
-        (_, text) => Some(text.into()),
+        (_, text) => Some(Stored::Plain(text)),
     }
 }
 
 /// A raw profile is a blank line, its name, its length, and then lines of hexadecimal.
 fn from_raw_profile(text: &[u8]) -> Option<Vec<u8>> {
     let lines = text.splitn(4, |&byte| byte == b'\n').nth(3)?;
-    let digits: Vec<u32> =
-        lines.iter().filter_map(|&digit| char::from(digit).to_digit(16)).collect();
-    Some(digits.as_chunks().0.iter().map(|[high, low]| (high << 4 | low) as u8).collect())
+    let mut digits = lines.iter().filter_map(|&digit| char::from(digit).to_digit(16));
+    Some(std::iter::from_fn(|| Some((digits.next()? << 4 | digits.next()?) as u8)).collect())
 }
 
 /// Metadata may come after the picture too.
-pub(crate) fn metadata(png: &[u8]) -> Metadata {
+pub(crate) fn metadata(png: &[u8], watch: &Watch<'_>) -> Result<Metadata> {
+    let read = |stored: Option<Stored<'_>>| {
+        stored.map_or(Ok(None), |stored| stored.read(|bytes| reserve_labels(0, bytes, watch)))
+    };
     let is_text = |chunk: &Chunk<'_>| matches!(&chunk.name, b"tEXt" | b"zTXt" | b"iTXt");
     let keyed = |keyword: &str| {
         let has_it = |chunk: &Chunk<'_>| {
@@ -79,19 +104,29 @@ pub(crate) fn metadata(png: &[u8]) -> Metadata {
         };
         chunks(png).filter(is_text).find(has_it).and_then(text)
     };
-    let raw = |name: &str| from_raw_profile(&keyed(&format!("{RAW_KEYWORD}{name}"))?);
-    let own_exif = chunks(png).find(|chunk| &chunk.name == b"eXIf").map(|chunk| chunk.data.into());
-    let exif = own_exif.or_else(|| raw("exif")).or_else(|| raw("APP1")).unwrap_or_default();
-    let records = raw("iptc").or_else(|| raw("8bim")).unwrap_or_default();
+    // What is stored in its own place, or else in the first of these raw profiles.
+    let first = |own: Option<Stored<'_>>, names: &[&str]| -> Result<Vec<u8>> {
+        let mut found = read(own)?;
+        for name in names {
+            if found.is_none() {
+                let text = read(keyed(&format!("{RAW_KEYWORD}{name}")))?;
+                found = text.and_then(|text| from_raw_profile(&text));
+            }
+        }
+        Ok(found.unwrap_or_default())
+    };
+    let own_exif = chunks(png).find(|chunk| &chunk.name == b"eXIf");
+    let exif = first(own_exif.map(|chunk| Stored::Plain(chunk.data)), &["exif", "APP1"])?;
+    let records = first(None, &["iptc", "8bim"])?;
     let is_bare = records.first() == Some(&0x1c);
-    Metadata {
+    Ok(Metadata {
         exif: exif::without_prefix(&exif).into(),
-        xmp: keyed(XMP_KEYWORD).or_else(|| raw("xmp")).unwrap_or_default(),
+        xmp: first(keyed(XMP_KEYWORD), &["xmp"])?,
         iptc: if is_bare {
             records
         } else {
             iptc::among_resources(&records).unwrap_or_default().into()
         },
         left_behind: Vec::new(),
-    }
+    })
 }

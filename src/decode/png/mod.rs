@@ -2,6 +2,9 @@
 
 pub mod animation;
 pub mod labels;
+pub mod still;
+
+use crate::model::Shape;
 
 pub(super) const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 
@@ -44,6 +47,12 @@ pub(crate) fn chunks(png: &[u8]) -> impl Iterator<Item = Chunk<'_>> {
 /// The chunks of that name that come before the picture.
 fn in_header<'a>(png: &'a [u8], name: &[u8; 4]) -> impl Iterator<Item = Chunk<'a>> {
     chunks(png).take_while(|chunk| &chunk.name != b"IDAT").filter(move |chunk| &chunk.name == name)
+}
+
+/// What the header claims, if it is there.
+pub(super) fn size(png: &[u8]) -> Option<Shape> {
+    let [width, height] = words(in_header(png, b"IHDR").next()?.data)?;
+    Some(Shape::still(width, height))
 }
 
 /// The big-endian words at the start of `data`, if there are that many.

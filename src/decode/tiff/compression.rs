@@ -3,8 +3,7 @@
 use std::borrow::Cow;
 use std::io::{Cursor, Read};
 
-use image::codecs::webp::WebPDecoder;
-use image::{DynamicImage, ImageDecoder};
+use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 use weezl::{BitOrder, LzwStatus};
 
 use super::fax::{self, Fax};
@@ -13,7 +12,8 @@ use super::unsupported;
 use crate::cpu::libjpeg::Decoder;
 use crate::decode::metadata::directory::Directory;
 use crate::decode::metadata::tag;
-use crate::model::{Result, Shape, Watch};
+use crate::decode::webp;
+use crate::model::{Error, MIB, Need, PixelFormat, Result, Shape, Watch};
 
 /// What was wrong with a piece. The rows before the fault are kept.
 type Fault = Box<dyn std::error::Error>;
@@ -85,6 +85,28 @@ fn old_jpeg_header<'a>(page: &Directory<'a>) -> Result<&'a [u8]> {
         .ok_or_else(|| unsupported("old-style JPEG whose tables are tags"))
 }
 
+/// What [`decompress`] holds, besides `out`.
+pub(super) fn scratch(layout: &Layout<'_>) -> Need {
+    let inner = largest_inner(layout.piece);
+    let stored = layout.most_stored();
+    let codec = match layout.compression {
+        // Its buffer grows by doubling, and by one block too many.
+        Compression::Zstd => Need::host(3 * layout.piece_bytes() + MIB),
+        // A progressive one has two bytes for each sample.
+        Compression::Jpeg(header) | Compression::OldJpeg(header) => {
+            Need::host(inner.at(8) + stored + header.len() as u64)
+        }
+        Compression::WebP => {
+            let first = layout.stored(0, 0, 0).unwrap_or_default();
+            Need::host(inner.at(4) + stored) + webp::scratch(first, inner)
+        }
+        _ => Need::default(),
+    };
+    let reversed = if layout.reverses_bits { stored } else { 0 };
+    let spread = if layout.subsampling == [1, 1] { 0 } else { 2 * layout.piece_bytes() };
+    codec + Need::host(reversed + spread)
+}
+
 /// Fills `out` with as much of a piece as it holds. Gives what was wrong, if anything was, and
 /// whether any of the piece was saved.
 pub(super) fn decompress(
@@ -107,7 +129,7 @@ pub(super) fn decompress(
         Compression::PackBits => pack_bits(&stored, out),
         Compression::Lzw => lzw(&stored, out),
         Compression::Deflate => copy(flate2::bufread::ZlibDecoder::new(&stored[..]), out),
-        Compression::Zstd => zstd(&stored, out),
+        Compression::Zstd => zstd(&stored, layout, out),
         Compression::Fax(kind) => {
             let (bytes, outcome) = fax::decode(kind, &stored, layout.piece.width, room(out));
             advance(out, bytes);
@@ -147,8 +169,17 @@ fn copy(mut from: impl Read, out: &mut Out<'_>) -> Outcome {
     Ok(())
 }
 
-fn zstd(stored: &[u8], out: &mut Out<'_>) -> Outcome {
-    copy(ruzstd::decoding::StreamingDecoder::new(stored)?, out)
+/// The decoder gives nothing until it has filled a window, which may be far larger than the piece.
+fn zstd(mut stored: &[u8], layout: &Layout<'_>, out: &mut Out<'_>) -> Outcome {
+    let mut decoder = FrameDecoder::new();
+    decoder.init(&mut stored)?;
+    let whole = BlockDecodingStrategy::UptoBytes(layout.piece_bytes() as usize + 1);
+    let decoded = decoder.decode_blocks(&mut stored, whole);
+    copy(&mut decoder, out)?;
+    match decoded? || room(out).is_empty() {
+        true => Ok(()),
+        false => Err("it holds more than its rows".into()),
+    }
 }
 
 fn pack_bits(mut stored: &[u8], out: &mut Out<'_>) -> Outcome {
@@ -195,11 +226,14 @@ fn with_tables<'a>(tables: &[u8], piece: &'a [u8]) -> Cow<'a, [u8]> {
 }
 
 /// A picture inside a piece may be padded, but must not be a way round the limits.
-fn check_inner(inner: Shape, layout: &Layout<'_>) -> Outcome {
+fn largest_inner(piece: Shape) -> Shape {
+    Shape::still(piece.width, 2 * piece.height + 64)
+}
+
+fn check_inner(inner: Shape, layout: &Layout<'_>) -> Result<()> {
     let piece = layout.piece;
-    if inner.width < piece.width || inner.pixels() > 2 * piece.pixels() + 64 * piece.width as usize
-    {
-        return Err(format!("it holds a picture of {inner}, not {piece}").into());
+    if inner.width < piece.width || inner.pixels() > largest_inner(piece).pixels() {
+        return Err(Error::input(format!("it holds a picture of {inner}, not {piece}")));
     }
     Ok(())
 }
@@ -222,15 +256,19 @@ fn jpeg(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>, stop: &Watch<'_>) -
 }
 
 fn webp(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>) -> Outcome {
-    let decoder = WebPDecoder::new(Cursor::new(file))?;
-    let (width, height) = decoder.dimensions();
-    check_inner(Shape::still(width, height), layout)?;
-    let image = DynamicImage::from_decoder(decoder)?;
-    let samples = match layout.samples.in_a_plane() {
-        3 => image.into_rgb8().into_raw(),
-        4 => image.into_rgba8().into_raw(),
+    let format = match layout.samples.in_a_plane() {
+        3 => PixelFormat::Rgb,
+        4 => PixelFormat::Rgba,
         _ => return Err("WebP holds only RGB and RGBA".into()),
     };
-    let mut rows = samples.chunks(samples.len() / height as usize);
-    rows.try_for_each(|row| copy(&row[..layout.row_bytes()], out))
+    let pixmap = webp::decode(file, |size| check_inner(size, layout))?;
+    let raster = pixmap.raster();
+    let mut pixels = vec![0; raster.row_words()];
+    let mut row = vec![0; layout.row_bytes()];
+    for y in 0..raster.size.height as usize {
+        raster.read_row(y, &mut pixels);
+        format.write_row(bytemuck::cast_slice(&pixels), &mut row);
+        copy(&row[..], out)?;
+    }
+    Ok(())
 }

@@ -4,9 +4,14 @@ use super::compression::Compression;
 use super::paint::{Colours, Paint};
 use super::samples::Samples;
 use super::{broken, unsupported};
-use crate::decode::metadata::directory::Directory;
+use crate::decode::metadata::directory::{Directory, Numbers, Tagged};
 use crate::decode::metadata::tag;
 use crate::model::{Limits, Result, Shape};
+
+/// No codec makes a piece this many times larger, with this much more for its headers. Pieces may
+/// share their bytes, so each could otherwise cost as much as the whole file.
+const MOST_GROWTH: u64 = 16;
+const HEADER_BYTES: u64 = 1 << 20;
 
 pub(super) struct Layout<'a> {
     pub size: Shape,
@@ -19,8 +24,10 @@ pub(super) struct Layout<'a> {
     pub subsampling: [usize; 2],
     /// Of a strip or a tile.
     pub piece: Shape,
-    /// Row by row, and one plane after another. `None` is one that was left out as blank.
-    pieces: Vec<Option<&'a [u8]>>,
+    /// Of the pieces: row by row, and one plane after another.
+    offsets: Numbers<'a>,
+    lengths: Numbers<'a>,
+    file: Tagged<'a>,
 }
 
 impl<'a> Layout<'a> {
@@ -40,29 +47,36 @@ impl<'a> Layout<'a> {
             None => Shape::still(width, strip_rows.min(height)),
         };
         limits.check_input(piece).map_err(|error| error.about("a tile of the TIFF"))?;
+        // Tiles are decoded whole, however far they overhang.
         limits.check_input(Shape::still(piece.width, height))?;
+        limits.check_input(Shape::still(width, piece.height))?;
 
-        let mut layout = Self {
+        let [offsets, lengths] = match page.bytes(tag::TILE_OFFSETS) {
+            Some(_) => [tag::TILE_OFFSETS, tag::TILE_BYTES],
+            None => [tag::STRIP_OFFSETS, tag::STRIP_BYTES],
+        };
+        let layout = Self {
             size,
             subsampling: subsampling(page, &samples, &paint, &compression)?,
             reverses_bits: page.number(tag::FILL_ORDER) == Some(2) && !compression.is_jpeg(),
-            pieces: pieces(page, &compression),
+            offsets: page.list(offsets),
+            lengths: page.list(lengths),
+            file: page.file,
             samples,
             paint,
             compression,
             piece,
         };
         let needed = layout.across() * layout.down() * layout.samples.planes();
-        if layout.pieces.len() < needed {
+        if layout.offsets.count() < needed {
             return Err(broken(format!(
                 "it lists {} of {needed} strips or tiles",
-                layout.pieces.len()
+                layout.offsets.count()
             )));
         }
         if matches!(layout.compression, Compression::OldJpeg(_)) && needed > 1 {
             return Err(unsupported("old-style JPEG in several strips or tiles"));
         }
-        layout.pieces.truncate(needed);
         Ok(layout)
     }
 
@@ -70,33 +84,41 @@ impl<'a> Layout<'a> {
         self.size.width.div_ceil(self.piece.width) as usize
     }
 
-    fn down(&self) -> usize {
+    pub fn down(&self) -> usize {
         self.size.height.div_ceil(self.piece.height) as usize
     }
 
+    /// `None` for a piece that was left out as blank.
     pub fn stored(&self, plane: usize, row: usize, column: usize) -> Option<&'a [u8]> {
-        self.pieces[(plane * self.down() + row) * self.across() + column]
+        let index = (plane * self.down() + row) * self.across() + column;
+        let offset = self.offsets.get(index).filter(|&offset| offset > 0)?;
+        // Writers often get the length of plain samples wrong, and it is known anyway.
+        let needs_length = !matches!(self.compression, Compression::None);
+        let length = self.lengths.get(index).filter(|&length| length > 0 && needs_length);
+        Some(self.file.part(offset, length.unwrap_or(u64::MAX).min(self.most_stored())))
+    }
+
+    /// The most bytes that are read of a piece.
+    pub fn most_stored(&self) -> u64 {
+        (MOST_GROWTH * self.piece_bytes() + HEADER_BYTES).min(self.file.bytes.len() as u64)
+    }
+
+    /// Of a whole piece, once it is decompressed.
+    pub fn piece_bytes(&self) -> u64 {
+        self.row_bytes() as u64 * u64::from(self.piece.height)
+    }
+
+    /// Whether a piece's stored bytes are its rows.
+    pub fn is_plain(&self) -> bool {
+        matches!(self.compression, Compression::None)
+            && !self.reverses_bits
+            && self.subsampling == [1, 1]
     }
 
     /// Of a piece, once it is decompressed.
     pub fn row_bytes(&self) -> usize {
         self.samples.row_bytes(self.piece.width as usize)
     }
-}
-
-fn pieces<'a>(page: &Directory<'a>, compression: &Compression<'_>) -> Vec<Option<&'a [u8]>> {
-    let [offsets, lengths] = match page.bytes(tag::TILE_OFFSETS) {
-        Some(_) => [tag::TILE_OFFSETS, tag::TILE_BYTES],
-        None => [tag::STRIP_OFFSETS, tag::STRIP_BYTES],
-    };
-    let mut lengths = page.numbers(lengths);
-    // Writers often get the length of plain samples wrong, and it is known anyway.
-    let needs_length = !matches!(compression, Compression::None);
-    let piece = |offset: u64| {
-        let length = lengths.next().filter(|&length| length > 0 && needs_length);
-        (offset > 0).then(|| page.file.part(offset, length.unwrap_or(u64::MAX)))
-    };
-    page.numbers(offsets).map(piece).collect()
 }
 
 /// JPEG undoes its own.

@@ -15,14 +15,19 @@ use std::fmt::Display;
 use layout::Layout;
 use paint::Colours;
 
+use super::listing::reserve_labels;
 use super::metadata::directory::{Directory, Tagged};
 use super::metadata::exif::Tags;
 use super::metadata::{iptc, tag};
 use super::still::{Codec, Decoded, Still};
 use super::{Bytes, Listing};
 use crate::model::{
-    ColorInfo, Conversion, Error, Limits, Metadata, Orientation, Result, Space, Timeline, Watch,
+    ColorInfo, Conversion, Depth, Error, Limits, Metadata, Orientation, Result, Space, Timeline,
+    Watch,
 };
+
+/// Each is remembered, in case they go round in a circle.
+const MOST_DIRECTORIES: usize = 200_000;
 
 fn unsupported(kind: impl Display) -> Error {
     Error::input(format!("TIFFs with {kind} are not supported"))
@@ -37,9 +42,12 @@ fn directory(file: &[u8], offset: u64) -> Result<Directory<'_>> {
     directory.ok_or_else(|| broken("it is cut off before its directory"))
 }
 
-/// Where each page's directory is, and any damage that hides further ones. Thumbnails, the levels
-/// of a pyramid and masks are no pages.
-pub(super) fn pages(file: Tagged<'_>) -> Result<(Vec<u64>, Option<String>)> {
+/// Tells `add` where each page's directory is, and gives any damage that hides further ones.
+/// Thumbnails, the levels of a pyramid and masks are no pages.
+pub(super) fn pages(
+    file: Tagged<'_>,
+    mut add: impl FnMut(u64) -> Result<()>,
+) -> Result<Option<String>> {
     const SMALLER_COPY_OR_MASK: u64 = 0b101;
     let is_page = |page: &Directory<'_>| {
         page.number(tag::SUBFILE_TYPE).unwrap_or(0) & SMALLER_COPY_OR_MASK == 0
@@ -51,32 +59,42 @@ pub(super) fn pages(file: Tagged<'_>) -> Result<(Vec<u64>, Option<String>)> {
         return Err(unsupported("a camera's raw data"));
     }
 
-    let mut pages = Vec::new();
+    let mut count = 0;
     let mut seen = HashSet::new();
     // Sound directories do not overlap, so together they are no longer than the file.
     let mut room = file.bytes.len();
     let mut offset = file.first;
     let mut damage = None;
     while offset != 0 && seen.insert(offset) {
-        let is_sound = |page: &Directory<'_>| page.length <= room;
+        let is_sound = |page: &Directory<'_>| page.length <= room && seen.len() <= MOST_DIRECTORIES;
         let Some(page) = file.directory(offset).filter(is_sound) else {
-            damage = Some(format!("the directory of page {} cannot be read", pages.len()));
+            damage = Some(format!("the directory of page {count} cannot be read"));
             break;
         };
         room -= page.length;
-        pages.extend((is_page(&page) && page.bytes(tag::WIDTH).is_some()).then_some(offset));
+        if is_page(&page) && page.bytes(tag::WIDTH).is_some() {
+            add(offset)?;
+            count += 1;
+        }
         offset = page.next;
     }
-    Ok((if pages.is_empty() { vec![file.first] } else { pages }, damage))
+    if count == 0 {
+        add(file.first)?;
+    }
+    Ok(damage)
 }
 
 pub(super) fn open<'a>(
     file: Bytes<'a>,
     offset: u64,
     limits: &Limits,
+    watch: &Watch<'_>,
 ) -> Result<(Listing, Still<'a>)> {
     let page = directory(&file, offset)?;
     let layout = Layout::read(&page, limits)?;
+    let length = |tag: u16| page.bytes(tag).map_or(0, <[u8]>::len);
+    let others = [tag::XMP, tag::IPTC, tag::PHOTOSHOP].map(length).iter().sum::<usize>();
+    reserve_labels(length(tag::ICC_PROFILE), others + Tags::bytes_in(&page), watch)?;
     let paint = &layout.paint;
     let orientation = Orientation::numbered(page.number(tag::ORIENTATION).unwrap_or(1));
     let mut listing = Listing {
@@ -99,7 +117,13 @@ pub(super) fn open<'a>(
     listing.set_space(Space::of_profile(
         profile.filter(|_| !matches!(paint.colours, Colours::Lab { .. })),
     ));
-    Ok((listing, Still { file, codec: Codec::Tiff(offset), orientation, inks }))
+    let pixel_bytes =
+        (assemble::format(paint, inks.is_some()).bytes() * listing.depth.words()) as u64;
+    let scratch = assemble::scratch(&layout, watch.threads.count());
+    Ok((
+        listing,
+        Still { file, codec: Codec::Tiff(offset), orientation, inks, pixel_bytes, scratch },
+    ))
 }
 
 fn metadata(page: &Directory<'_>) -> Metadata {
@@ -118,6 +142,7 @@ fn metadata(page: &Directory<'_>) -> Metadata {
 pub(super) fn decode(
     file: &[u8],
     offset: u64,
+    depth: Depth,
     inks: &mut Option<Conversion>,
     limits: &Limits,
     stop: &Watch<'_>,
@@ -126,5 +151,5 @@ pub(super) fn decode(
     if inks.is_some() {
         layout.paint.colours = Colours::Inks(inks.take_if(|_| layout.paint.alpha.is_some()));
     }
-    stop.parallel(|| assemble::picture(&layout, stop))
+    stop.parallel(|| assemble::picture(&layout, depth, stop))
 }

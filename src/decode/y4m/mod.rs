@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::backend::Pixels;
-use crate::model::{ColorInfo, Delay, Rate, Result, Selection, WarningKind, Watch};
+use crate::model::{ColorInfo, Delay, Depth, Need, Rate, Result, Selection, WarningKind, Watch};
 use crate::stream::{Batch, Boxed, Header, Stream, Timing};
 
 pub(super) use video::{SIGNATURE, Video};
@@ -58,6 +58,8 @@ impl<'a> Clip<'a> {
         }
         let mut clip =
             Self { video, selection, ahead: VecDeque::new(), buffers: Vec::new(), given: None };
+        // One more is read into while frames are skipped.
+        watch.reserve(3 * clip.video.tags.format.bytes() as u64)?;
         clip.read_ahead(2, watch)?;
         let Video { tags, frames, .. } = &clip.video;
         let (timing, plays) = match clip.ahead.len() {
@@ -72,6 +74,16 @@ impl<'a> Clip<'a> {
         let grey = tags.format.chroma_bytes() == 0;
         header.color = Arc::new(ColorInfo { grey, no_alpha: true, ..ColorInfo::default() });
         Ok((header, clip))
+    }
+
+    pub fn need(&self, header: &Header) -> Need {
+        let batch = header.batch();
+        let planes = self.video.tags.format.bytes() as u64 * batch.count as u64;
+        let for_restart = match self.video.can_rewind() {
+            true => 0,
+            false => planes + (RESTART_BYTES as u64).max(RESTART_BATCHES as u64 * planes),
+        };
+        Need::host(planes) + Need::frames(batch, Depth::Eight) + Need::beside_gpu(for_restart)
     }
 
     /// Reads until `count` frames are ahead, or there are no more.

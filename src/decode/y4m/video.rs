@@ -30,12 +30,12 @@ enum Line {
 }
 
 /// Reads on until `line` ends with a line end. Reading further could wait on a pipe for nothing.
-fn finish_line(reader: &mut Reader<'_>, line: &mut Vec<u8>) -> Result<Line> {
+fn finish_line(reader: &mut Reader<'_>, line: &mut Vec<u8>, watch: &Watch<'_>) -> Result<Line> {
     while line.last() != Some(&b'\n') {
         if line.len() >= LONGEST_LINE {
             return Ok(Line::TooLong);
         }
-        if !reader.append(1, line)? {
+        if !reader.append(1, line, watch)? {
             return Ok(Line::CutOff);
         }
     }
@@ -44,9 +44,14 @@ fn finish_line(reader: &mut Reader<'_>, line: &mut Vec<u8>) -> Result<Line> {
 
 impl<'a> Video<'a> {
     /// `reader` has just given the signature. `rewinds` says whether the frames will be read again.
-    pub fn open(mut reader: Reader<'a>, rewinds: bool, limits: &Limits) -> Result<Self> {
+    pub fn open(
+        mut reader: Reader<'a>,
+        rewinds: bool,
+        limits: &Limits,
+        watch: &Watch<'_>,
+    ) -> Result<Self> {
         let mut line = Vec::new();
-        let tags = match finish_line(&mut reader, &mut line)? {
+        let tags = match finish_line(&mut reader, &mut line, watch)? {
             Line::Whole => Tags::parse(&line)?,
             Line::CutOff => return Err(Error::input("the Y4M is cut off in its header")),
             Line::TooLong => return Err(Error::input("the Y4M header has no end")),
@@ -62,7 +67,7 @@ impl<'a> Video<'a> {
         if self.ended {
             return Ok(false);
         }
-        let damage = match self.read_frame(planes)? {
+        let damage = match self.read_frame(planes, watch)? {
             Found::Frame => {
                 self.frames += 1;
                 return Ok(true);
@@ -78,13 +83,13 @@ impl<'a> Video<'a> {
         Ok(false)
     }
 
-    fn read_frame(&mut self, planes: &mut Vec<u8>) -> Result<Found> {
+    fn read_frame(&mut self, planes: &mut Vec<u8>, watch: &Watch<'_>) -> Result<Found> {
         let cut_off = || Found::Damage("the stream is cut off".into());
         let mut line = Vec::new();
-        let long_enough = self.reader.append(FRAME_MARKER.len() as u64 + 1, &mut line)?;
+        let long_enough = self.reader.append(FRAME_MARKER.len() as u64 + 1, &mut line, watch)?;
         let marked = line.iter().zip(FRAME_MARKER).all(|(found, wanted)| found == wanted);
         let line_end = match long_enough && marked {
-            true => finish_line(&mut self.reader, &mut line)?,
+            true => finish_line(&mut self.reader, &mut line, watch)?,
             false => Line::CutOff,
         };
         self.bytes += line.len() as u64;
@@ -101,7 +106,7 @@ impl<'a> Video<'a> {
         self.limits.check_stream(self.bytes + format.bytes() as u64)?;
         planes.clear();
         planes.reserve_exact(format.bytes());
-        let whole = self.reader.append(format.bytes() as u64, planes)?;
+        let whole = self.reader.append(format.bytes() as u64, planes, watch)?;
         self.bytes += planes.len() as u64;
         Ok(if whole { Found::Frame } else { cut_off() })
     }
@@ -120,6 +125,7 @@ impl<'a> Video<'a> {
 
     /// Reads to the end, since nothing else tells a video's length.
     pub fn info(mut self, watch: &Watch<'_>) -> Result<Info> {
+        watch.reserve(self.tags.format.bytes() as u64)?;
         let mut planes = Vec::new();
         while self.read(&mut planes, watch)? {}
         let delays = (0..self.frames).map(|frame| self.tags.rate.delay_of(frame..frame + 1));

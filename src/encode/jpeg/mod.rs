@@ -4,7 +4,6 @@ mod file;
 mod tables;
 
 use super::labels::{Labels, background};
-use super::labels_of;
 use crate::backend::params::JpegWriteFormat;
 use crate::backend::{Backend, Frames};
 use crate::model::{Encoding, Result, Subsampling};
@@ -20,14 +19,14 @@ const FULL_COLOUR_QUALITY: u8 = 90;
 pub(super) fn write_each<B: Backend>(
     output: &mut Output<'_, B>,
     encoding: &Encoding,
+    labels: &Labels,
     each: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let backend = output.backend.clone();
-    let labels = labels_of(output, encoding);
     let mut number = 0;
     while let Some(Batch { frames, .. }) = output.next(None)? {
         for at in 0..frames.shape().count {
-            let file = file(&*backend, &frames.slice(at..at + 1), encoding, &labels)?;
+            let file = file(&*backend, &frames.slice(at..at + 1), encoding, labels)?;
             backend.watch().stage("write", || each(number, &file))?;
             number += 1;
         }

@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use crate::backend::{GifReading, LzwData, Transfer};
 use crate::cuda::{Cuda, Indices, Terms};
-use crate::decode::gif::{self, WINDOW_INDICES, Window};
+use crate::decode::gif::{self, Window};
 use crate::decode::{Selected, Source};
 use crate::engine::input::Data;
 use crate::engine::job::Given;
 use crate::engine::{Engine, Input, Job};
 use crate::model::{Watch, contain};
+use crate::stream::USUAL_BATCH_BYTES;
 
 /// One launch decodes about this many indices.
-const LAUNCH_INDICES: usize = 4 * WINDOW_INDICES;
+const LAUNCH_INDICES: usize = 4 * USUAL_BATCH_BYTES;
 
 pub(in crate::engine) type HeadStart = Window<Indices>;
 
@@ -23,12 +24,13 @@ fn open_gif<'a>(engine: &Engine, job: &Job<'a>) -> Option<Selected<'a>> {
     if !gif::is_gif(bytes) || !Arc::ptr_eq(&job.spec.engine.0, &engine.0) {
         return None;
     }
-    let source = Source::of_bytes(bytes, &engine.0.limits).ok()?;
-    source.select(job.spec.decoding.selection().ok()?, &Watch::default()).ok()
+    let watch = Watch::default();
+    let source = Source::of_bytes(bytes, &engine.0.limits, &watch).ok()?;
+    source.select(job.spec.decoding.selection().ok()?, &watch).ok()
 }
 
 fn first_window<'s>(selected: &'s Selected<'_>) -> Vec<LzwData<'s>> {
-    selected.lzw_data().map(gif::window).unwrap_or_default()
+    selected.lzw_data().map(|patches| gif::window(patches, &selected.header)).unwrap_or_default()
 }
 
 /// If the GPU is running, decodes the GIFs among the first of `jobs` in one launch. Gives how many
@@ -51,7 +53,7 @@ pub(in crate::engine) fn decode_together(engine: &Engine, jobs: &mut [Job<'_>]) 
     let windows: Vec<_> =
         inputs.iter().map(|input| input.as_ref().map(first_window).unwrap_or_default()).collect();
     let decoded = contain(|| {
-        let watch = Arc::new(Watch::new(engine.0.threads.clone()));
+        let watch = Arc::new(Watch::new(engine.0.threads.clone(), Arc::default()));
         let cuda = Cuda::new(gpu, watch, Terms { patience: Duration::ZERO, ..Terms::default() })?;
         let decoded = cuda.stage("decode", || cuda.decode_lzw(&windows.concat()))?;
         cuda.wait().map(|()| decoded)

@@ -16,6 +16,7 @@ use super::Outcome;
 use super::destination::Destination;
 use super::fallback::Spare;
 use super::input::{Data, Input};
+use super::need::Ending;
 use super::run::{Chain, Feed, Opened};
 use crate::cuda::{Cuda, Gpu, Terms};
 pub(super) use crate::cuda::{DeviceFrames, list as devices};
@@ -59,7 +60,10 @@ pub(super) fn run<'a, D: Destination<'a>>(
             (gpu, Spare::of(&mut job))
         }
     };
-    match (run_on(gpu, job, plan, terms, |chain| destination.deliver(chain)), spare) {
+    match (
+        run_on(gpu, job, plan, destination.ending(), terms, |chain| destination.deliver(chain)),
+        spare,
+    ) {
         (Err(error), Some(spare)) => spare.take_over(error)?.run_on_cpu(&mut destination),
         (Ok(mut outcome), Some(spare)) => {
             D::keep(&mut outcome.value, spare);
@@ -73,10 +77,12 @@ fn run_on<'a, T>(
     gpu: &Arc<Gpu>,
     job: Opened<'a>,
     plan: &Plan,
+    ending: Ending,
     terms: Terms,
     deliver: impl FnOnce(Chain<'a, Cuda<'a>>) -> Result<(T, Shape)>,
 ) -> Result<Outcome<T>> {
-    let Opened { engine, feed, operations, watch, head_start } = job;
+    job.reserve(job.need.on_gpu)?;
+    let Opened { engine, feed, operations, watch, head_start, .. } = job;
     let limits = engine.0.limits;
     let mut cuda = Cuda::new(gpu, watch.clone(), terms)?;
     if !plan.searches.is_empty() {
@@ -91,6 +97,6 @@ fn run_on<'a, T>(
             Box::new(Picked::new(header, selection, import))
         }
     };
-    let delivered = deliver(Chain { backend, source, operations, engine })?;
+    let delivered = deliver(Chain { backend, source, operations, ending, engine })?;
     Ok(Outcome::new(delivered, super::Backend::Cuda, &watch))
 }

@@ -3,8 +3,9 @@
 use super::{DeviceFrames, run_on};
 use crate::backend::Transfer;
 use crate::cuda::{Cuda, Filler, Terms};
+use crate::engine::need::Ending;
 use crate::engine::{Job, Outcome};
-use crate::model::{Capacity, Result, Timeline};
+use crate::model::{Result, Timeline};
 use crate::stream::{Batch, Output};
 
 impl<'a, R> Job<'a, R> {
@@ -38,11 +39,12 @@ impl<'a, R> Job<'a, R> {
         self,
         deliver: impl FnOnce(&mut Output<'a, Cuda<'a>>) -> Result<T>,
     ) -> Result<Outcome<T>> {
-        self.with_opened(|job| {
+        self.with_opened(|mut job| {
             let plan = job.plan()?;
+            job.fit_budget(&plan, Ending::Nothing)?;
             let gpu = job.engine.0.choice.require()?.clone();
-            run_on(&gpu, job, &plan, Terms::default(), |chain| {
-                let mut output = chain.open(Capacity::FRAMES)?;
+            run_on(&gpu, job, &plan, Ending::Nothing, Terms::default(), |chain| {
+                let mut output = chain.open()?;
                 Ok((deliver(&mut output)?, output.made()))
             })
         })

@@ -1,10 +1,10 @@
 //! The geometry of a resize, worked out once for both backends.
 
+mod passes;
 mod taps;
 mod warp;
 
-use std::sync::Arc;
-
+pub(crate) use passes::{Pass, Resampling, Resize};
 pub(crate) use taps::{Axis, Span};
 pub(crate) use warp::Warp;
 
@@ -106,58 +106,46 @@ impl Layout {
         input.sized(self.x.size, self.y.size)
     }
 
+    pub fn changes_nothing(&self, input: Shape) -> bool {
+        self.is_unscaled() && self.crop == input.rect() && self.output(input) == input
+    }
+
+    fn is_unscaled(&self) -> bool {
+        [self.x, self.y].iter().all(|span| span.source == span.scaled)
+    }
+
+    /// Whether it has so much padding that this is added in a pass of its own.
+    pub fn is_mostly_padding(&self) -> bool {
+        [self.x, self.y].iter().any(|span| span.size > span.scaled.saturating_mul(2))
+    }
+
+    /// Whether it narrows the picture by enough that frames may be transposed to be resampled.
+    pub fn may_turn(&self) -> bool {
+        self.x.ratio() > 1.5 * self.y.ratio()
+    }
+
+    /// If the output is mostly padding: the layout without that, and the one that then adds it.
+    fn with_padding_apart(&self) -> Option<(Self, Self)> {
+        if !self.is_mostly_padding() {
+            return None;
+        }
+        let ([x, pad_x], [y, pad_y]) = (self.x.with_padding_apart(), self.y.with_padding_apart());
+        let scaled = Rect::at(0, 0, x.size, y.size);
+        Some((Self { x, y, ..*self }, Self { crop: scaled, x: pad_x, y: pad_y }))
+    }
+
     /// `None` if the frames would come out as they went in.
-    pub fn resampling(&self, input: Shape, filter: Filter, edge: Edge) -> Option<Arc<Resampling>> {
-        let unscaled = [self.x, self.y].iter().all(|span| span.source == span.scaled);
-        if unscaled && self.crop == input.rect() && self.output(input) == input {
+    pub fn resize(&self, input: Shape, filter: Filter, edge: Edge) -> Option<Resize> {
+        if self.changes_nothing(input) {
             return None;
         }
         let choose = |span: Span| match filter {
-            _ if unscaled => Filter::Nearest,
+            _ if self.is_unscaled() => Filter::Nearest,
             Filter::Auto if span.ratio() <= 1.0 => Filter::Linear,
             Filter::Auto if span.ratio() <= AREA_REACH => Filter::Area,
             Filter::Auto => Filter::Lanczos,
             chosen => chosen,
         };
-        let filters = [choose(self.x), choose(self.y)];
-        Some(Arc::new(Resampling {
-            x: Axis::new(self.x, filters[0], edge),
-            y: Axis::new(self.y, filters[1], edge),
-            linear: (filters == [Filter::Linear; 2]).then_some((*self, edge)),
-            blends: filters != [Filter::Nearest; 2],
-        }))
-    }
-}
-
-/// A separable filter, tap by tap.
-pub(crate) struct Resampling {
-    pub x: Axis,
-    pub y: Axis,
-    /// Set if texture hardware can do the same.
-    pub linear: Option<(Layout, Edge)>,
-    /// Whether it makes new colours.
-    pub blends: bool,
-}
-
-impl Resampling {
-    /// A plain stretch to another size.
-    pub fn stretch(input: Shape, width: u32, height: u32, filter: Filter) -> Option<Arc<Self>> {
-        Layout::stretch(input, input.sized(width, height)).resampling(input, filter, Edge::Clamp)
-    }
-
-    /// Warps each axis of `input`, which its decoder has put through `shrink`.
-    pub fn warp(
-        [across, down]: &[Warp; 2],
-        input: Shape,
-        shrink: Shrink,
-        output: Shape,
-    ) -> Arc<Self> {
-        let x = across.taps(input.width, output.width, shrink.factor, shrink.left);
-        let y = down.taps(input.height, output.height, shrink.factor, shrink.top);
-        Arc::new(Self { blends: x.taps > 1 || y.taps > 1, x, y, linear: None })
-    }
-
-    pub fn output(&self, input: Shape) -> Shape {
-        input.sized(self.x.first.len() as u32, self.y.first.len() as u32)
+        Some(Resize::new(*self, input, [choose(self.x), choose(self.y)], edge))
     }
 }

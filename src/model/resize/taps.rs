@@ -35,6 +35,16 @@ impl Span {
         Self { start: self.start + lead, shrink: factor, ..self }
     }
 
+    /// This span with no padding, and the one that pads its output.
+    pub(super) fn with_padding_apart(self) -> [Self; 2] {
+        let size = self.size.min(self.scaled);
+        let padding = Self::new(0, size, size, self.size);
+        [
+            Self { size, offset: self.offset.min(0), ..self },
+            Self { offset: self.offset.max(0), ..padding },
+        ]
+    }
+
     /// The frame's pixels that hold the source.
     fn pixels(self) -> Range<u32> {
         self.start / self.shrink..(self.start + self.source).div_ceil(self.shrink)
@@ -222,6 +232,12 @@ impl Axis {
             axis.first.push(start + first as u32);
         }
         axis
+    }
+
+    /// How many source pixels lie from the first that is read to the last.
+    pub(super) fn span(&self) -> usize {
+        let firsts = || self.first.iter().map(|&first| first as usize);
+        firsts().max().unwrap_or(0) - firsts().min().unwrap_or(0) + self.taps
     }
 
     /// The first source pixel and the weights of output pixel `i`.

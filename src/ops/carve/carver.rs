@@ -1,13 +1,14 @@
 //! Takes frames along a route, and notes each step so that other frames can follow.
 
 use super::auto::Reading;
+use super::need::{MAP_BYTES, USUAL_ROUNDS};
 use super::route::{Route, check_work};
 use super::subject::Subject;
 use crate::backend::{Backend, Frames, SeamSearch};
 use crate::cpu::pixel::channel;
 use crate::model::{
-    Edge, Error, Filter, Importance, Layout, Limits, Picture, Resampling, Result, Seamcarve, Shape,
-    Shrink, WarningKind,
+    Depth, Edge, Error, Filter, Importance, Layout, Limits, Need, Picture, Resize, Result,
+    Seamcarve, Shape, Shrink, WarningKind,
 };
 use crate::ops::step::Step;
 
@@ -40,7 +41,7 @@ fn fullest_row(guide: &Picture) -> (u32, u32) {
 /// The step that scales frames of the size `from`, which have been through `shrink`, if any must.
 pub(super) fn scaling<B: Backend>(from: Shape, shrink: Shrink, to: Shape) -> Option<Step<B>> {
     let layout = Layout::stretch(from, to).after(shrink);
-    layout.resampling(from, Filter::Auto, Edge::Clamp).map(Step::Resample)
+    layout.resize(from, Filter::Auto, Edge::Clamp).map(Step::Resize)
 }
 
 /// Scales a guide or a steering picture. Lanczos's ripples would mark pixels beside a mask, and
@@ -50,8 +51,8 @@ pub(super) fn scale_marks<B: Backend>(
     marks: &B::Frames,
     to: Shape,
 ) -> Result<B::Frames> {
-    let how = Resampling::stretch(marks.shape(), to.width, to.height, Filter::Area);
-    how.map_or(Ok(marks.clone()), |how| backend.resample(marks, &how))
+    let how = Resize::stretch(marks.shape(), to, Filter::Area);
+    how.map_or(Ok(marks.clone()), |how| backend.resize(marks, &how))
 }
 
 impl<'a, B: Backend> Carver<'a, B> {
@@ -95,6 +96,11 @@ impl<'a, B: Backend> Carver<'a, B> {
             start = carver.frames.shape().times(input.count);
         }
         let route = options.route(input, start, limits)?;
+        if start != input && options.scale_first {
+            // What is left may have to be scaled up further than the plan could tell.
+            let threads = backend.watch().threads.count() as u64;
+            backend.reserve(route.need(options, Depth::Sixteen, 1, threads))?;
+        }
         Ok((carver, Route { shrink: subject.shrink, ..route }))
     }
 
@@ -102,7 +108,7 @@ impl<'a, B: Backend> Carver<'a, B> {
         self.frames = step.apply(self.backend, &self.frames)?;
         for marks in self.guide.iter_mut().chain(&mut self.steering) {
             *marks = match &step {
-                Step::Resample(how) => scale_marks(self.backend, marks, how.output(marks.shape()))?,
+                Step::Resize(how) => scale_marks(self.backend, marks, how.output(marks.shape()))?,
                 _ => step.apply(self.backend, marks)?,
             };
         }
@@ -155,6 +161,11 @@ impl<'a, B: Backend> Carver<'a, B> {
         if forced {
             let message = "the protected area leaves too little room, so some seams cross it";
             self.backend.watch().warn(WarningKind::ProtectionCrossed, message.into());
+        }
+        let rounds = self.steps.iter().filter(|step| matches!(step, Step::Seams { .. })).count();
+        if rounds >= USUAL_ROUNDS {
+            // An animation's frames will follow, and leave their last with each step.
+            self.backend.reserve(Need::backend(self.frames.shape().at(MAP_BYTES + 4)))?;
         }
         self.take(Step::Seams { map, count, insert })
     }

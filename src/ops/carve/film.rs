@@ -9,7 +9,7 @@ use crate::ops::step::Step;
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 /// A film has about this many frames.
-const FRAMES: u32 = 48;
+pub(in crate::ops) const FRAMES: u32 = 48;
 const DELAY: Delay = Delay::new(Duration::from_millis(60));
 /// For its first frame and its last.
 const LONG_DELAY: Delay = Delay::new(Duration::from_millis(800));

@@ -5,6 +5,7 @@ mod carver;
 mod film;
 mod guide;
 mod map;
+mod need;
 mod route;
 mod smart;
 mod subject;
@@ -13,6 +14,7 @@ mod views;
 use std::rc::Rc;
 
 use carver::Carver;
+pub(super) use film::FRAMES as FILM_FRAMES;
 use route::Route;
 pub(crate) use route::Search;
 use subject::Subject;
@@ -86,7 +88,7 @@ fn per_frame<'a, B: Backend + 'a>(
         let steering = surveyor.as_ref().map(|surveyor| auto::steering_of_each(surveyor, &frames));
         let mut carver =
             Carver::new(&*backend, &options, frames, guide.clone(), steering.transpose()?);
-        carver.follow(&route)?;
+        backend.watch().reserving_briefly(|| carver.follow(&route))?;
         Ok(carver.frames)
     }))
 }

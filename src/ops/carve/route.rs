@@ -133,9 +133,9 @@ impl Seamcarve {
 
 /// The work of one carve.
 pub(crate) struct Search {
-    route: Route,
+    pub(super) route: Route,
     pub method: Method,
-    per_frame: bool,
+    pub per_frame: bool,
     /// Its seams come from a map.
     reused: bool,
 }
@@ -156,6 +156,16 @@ impl Search {
         let per_frame = options.is_per_frame(input);
         let reused = options.use_map.is_some();
         Ok((Self { route, method: options.method, per_frame, reused }, output))
+    }
+
+    /// Before the seams, and after them.
+    pub fn sizes_on_the_way(&self) -> [Shape; 2] {
+        [self.route.scaled, self.route.carved]
+    }
+
+    /// Of the carve itself, whatever is shown of it.
+    pub fn output(&self) -> Shape {
+        self.route.output
     }
 
     /// How many pictures it searches, in a job of so many frames.

@@ -6,8 +6,8 @@ use super::subject::Subject;
 use crate::backend::Backend;
 use crate::cpu::pixel::OPAQUE;
 use crate::model::{
-    Depth, Error, Importance, Method, Picture, Protection, Rect, Resampling, Result, Seamcarve,
-    Shape, Temporal, Timeline, View, WarningKind, Watch,
+    Depth, Error, Importance, Method, Picture, Protection, Rect, Resize, Result, Seamcarve, Shape,
+    Temporal, Timeline, View, WarningKind, Watch,
 };
 use crate::ops::Context;
 use crate::ops::importance::{Surveyor, cells_of, thumbnail};
@@ -57,7 +57,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
     let plan =
         watch.stage("plan", || Ok(retarget::plan(&survey, &protected, shape, route.carved)))?;
     warn_of_damage(&plan, watch);
-    let steps = vec![Step::Resample(Resampling::warp(&plan.warps, shape, shrink, route.output))];
+    let steps = vec![Step::Resize(Resize::warp(&plan.warps, shape, shrink, route.output))];
     context.trace(input.header().size, shrink, &steps)?;
     Ok(step::follow(&backend, input, steps))
 }

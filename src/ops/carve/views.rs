@@ -52,7 +52,7 @@ pub(super) fn seams<B: Backend>(
     steps: &[Step<B>],
 ) -> Result<B::Frames> {
     let (scaling, carving) =
-        steps.split_at(usize::from(matches!(steps.first(), Some(Step::Resample(_)))));
+        steps.split_at(usize::from(matches!(steps.first(), Some(Step::Resize(_)))));
     let mut picture = backend.download_picture(&Step::apply_all(scaling, backend, picture)?)?;
     let numbers = map::number(backend, carving)?.map(|map| map.pixels).unwrap_or_default();
     let last = numbers.iter().fold(1, |last, &number| number.max(last));

@@ -31,8 +31,8 @@ pub(in crate::ops) fn thumbnail<B: Backend>(
 ) -> Result<B::Frames> {
     let resized = |frames: &B::Frames, part: Rect, size: Shape, filter: Filter| {
         let layout = Layout::new(part, Some(size.width), Some(size.height), Fit::Fill);
-        let how = layout.resampling(frames.shape(), filter, Edge::Clamp);
-        how.map_or(Ok(frames.clone()), |how| backend.resample(frames, &how))
+        let how = layout.resize(frames.shape(), filter, Edge::Clamp);
+        how.map_or(Ok(frames.clone()), |how| backend.resize(frames, &how))
     };
     // A long, thin picture shrinks on one axis before it grows on the other.
     let least = size.sized(size.width.min(part.width()), size.height.min(part.height()));

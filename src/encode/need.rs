@@ -1,0 +1,95 @@
+//! What the encoders hold in host memory. The figures are for noise, which costs the most.
+
+use super::{round, spooled_bytes};
+use crate::model::{Encoding, Format, KIB, MIB, Need};
+use crate::stream::Header;
+
+/// For a destination that takes whole frames. A batch is used while the next is made, and is
+/// compared with the last.
+pub(crate) fn downloads(header: &Header) -> Need {
+    let batch = header.frames_in_hand(0);
+    Need::beside_gpu(batch.on_cpu) * header.batches(3) + batch * (header.batches(3) - 1)
+}
+
+/// For all frames in one file.
+pub(crate) fn file(header: &Header, encoding: &Encoding, threads: usize) -> Need {
+    let spooled = header.shape().at(4).min(spooled_bytes(header) as u64);
+    let frames = match encoding.format {
+        Format::Gif => gif(header, threads),
+        Format::Rgba => downloads(header),
+        // Only a frame's changes are compressed, by way of a PNG of their own.
+        Format::Apng => in_rounds(header, threads, Cost::of_pixels(header, 16, 4)),
+        Format::Png if !header.is_still() => {
+            in_rounds(header, threads, Cost::of_pixels(header, 16, 4))
+        }
+        _ => stills(header, encoding, threads),
+    };
+    // A spool grows by doubling.
+    frames + Need::host(2 * spooled)
+}
+
+/// For a file of each frame.
+pub(crate) fn stills(header: &Header, encoding: &Encoding, threads: usize) -> Need {
+    match encoding.format {
+        Format::Jpeg => one_still(header, encoding),
+        _ => in_rounds(header, threads, Cost::of_still(header, encoding)),
+    }
+}
+
+pub(super) fn one_still(header: &Header, encoding: &Encoding) -> Need {
+    let Cost { working, file } = Cost::of_still(header, encoding);
+    Need::host(working + file)
+}
+
+/// In bytes, for one frame.
+struct Cost {
+    /// While it is encoded.
+    working: u64,
+    /// Until it is written.
+    file: u64,
+}
+
+impl Cost {
+    /// From the bytes to a pixel.
+    fn of_pixels(header: &Header, working: u64, file: u64) -> Self {
+        let size = header.size;
+        let rows = 64 * u64::from(size.width) + 8 * u64::from(size.height);
+        Self { working: size.at(working) + rows + MIB, file: size.at(file) + size.at(1) / 8 + KIB }
+    }
+
+    fn of_still(header: &Header, encoding: &Encoding) -> Self {
+        let (working, file) = match encoding.format {
+            Format::Png | Format::Apng | Format::Tiff => (0, 4 * header.depth.words() as u64),
+            Format::Rgba => (0, 4),
+            Format::Bmp => (4, 4),
+            Format::Y4m => (7, 3),
+            Format::Gif => (20, 3),
+            Format::Jpeg if encoding.quality.is_some_and(|quality| quality > 95) => (0, 6),
+            Format::Jpeg => (0, 3),
+            Format::WebP => (48, 4),
+        };
+        let cost = Self::of_pixels(header, working, file);
+        let labels = header.label_bytes(encoding.keep_metadata);
+        Self { working: cost.working + 2 * labels, file: cost.file + 2 * labels }
+    }
+}
+
+fn in_rounds(header: &Header, threads: usize, cost: Cost) -> Need {
+    let held = round(header.batch(), threads);
+    let encoding = cost.working * held.min(threads) as u64 + cost.file * held as u64;
+    downloads(header) + Need::host(encoding)
+}
+
+/// A batch is mapped while the last is compressed and the next is compared.
+fn gif(header: &Header, threads: usize) -> Need {
+    let batch = header.batch();
+    let earlier = header.frames_in_hand(0) * (header.batches(3) - 1);
+    let screen = Need::frames(header.size, header.depth);
+    // Two bytes of a cell, and a byte and a half of codes in a vector that doubles.
+    let coded = batch.at(5) * header.batches(2);
+    let compressing = (header.size.at(2) + MIB) * threads.min(batch.count) as u64;
+    let mapping = Need::backend(32 * u64::from(batch.width)) * threads as u64;
+    // A frame's samples of colour, and its palette with the table that searches it.
+    let palettes = 64 * KIB * batch.count as u64 + 2 * MIB;
+    earlier + screen + mapping + Need::host(coded + compressing + palettes)
+}

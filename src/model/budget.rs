@@ -1,0 +1,180 @@
+//! Shares host memory among jobs.
+//!
+//! Nothing is allocated here. A job says what it will hold before it allocates that, and waits
+//! until the budget has room.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::model::{Error, ErrorKind, MIB, POLL, PoolStats, Result};
+
+/// A job gives up once no memory has come back for this long.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+#[derive(Debug)]
+pub(crate) struct Budget {
+    cap: u64,
+    state: Mutex<State>,
+    changed: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    in_use: u64,
+    peak: u64,
+    /// How many times memory has come back.
+    returns: u64,
+    /// The jobs that are waiting, in the order that they came.
+    line: VecDeque<Request>,
+    tickets: u64,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Request {
+    ticket: u64,
+    held: u64,
+    wanted: u64,
+}
+
+impl Budget {
+    pub fn new(cap: u64) -> Self {
+        Self { cap, state: Mutex::default(), changed: Condvar::new() }
+    }
+
+    pub fn stats(&self) -> PoolStats {
+        let State { in_use, peak, .. } = *self.state.lock();
+        PoolStats { cap: self.cap, in_use, peak, ..PoolStats::default() }
+    }
+
+    /// For a job that has `held` already.
+    fn take(&self, held: u64, wanted: u64, check: &dyn Fn() -> Result<()>) -> Result<()> {
+        if held.saturating_add(wanted) > self.cap {
+            return Err(self.refusal(held.saturating_add(wanted), "over"));
+        }
+        let mut state = self.state.lock();
+        state.tickets += 1;
+        let request = Request { ticket: state.tickets, held, wanted };
+        if !self.may_go(&state, request) {
+            state.line.push_back(request);
+            let waited = self.wait(&mut state, request, check);
+            state.line.retain(|other| other.ticket != request.ticket);
+            self.changed.notify_all();
+            waited?;
+        }
+        state.in_use += wanted;
+        state.peak = state.peak.max(state.in_use);
+        Ok(())
+    }
+
+    /// A job that holds nothing waits its turn, so that small ones cannot starve a large one. Any
+    /// other goes as soon as it fits, since those before it may be waiting for it to end.
+    fn may_go(&self, state: &State, request: Request) -> bool {
+        let is_first = state.line.front().is_none_or(|first| first.ticket == request.ticket);
+        request.wanted <= self.cap - state.in_use && (is_first || request.held > 0)
+    }
+
+    fn wait(
+        &self,
+        state: &mut MutexGuard<'_, State>,
+        request: Request,
+        check: &dyn Fn() -> Result<()>,
+    ) -> Result<()> {
+        let mut last_return = (state.returns, Instant::now());
+        while !self.may_go(state, request) {
+            check()?;
+            if state.returns != last_return.0 {
+                last_return = (state.returns, Instant::now());
+            }
+            if self.must_yield(state, request) || last_return.1.elapsed() > PATIENCE {
+                return Err(
+                    self.refusal(request.held + request.wanted, "but other jobs hold too much of")
+                );
+            }
+            self.changed.wait_for(state, POLL);
+        }
+        Ok(())
+    }
+
+    /// If every job that holds memory is waiting for more, the last of them must give up.
+    fn must_yield(&self, state: &State, request: Request) -> bool {
+        let holders = || state.line.iter().filter(|other| other.held > 0);
+        holders().map(|other| other.held).sum::<u64>() == state.in_use
+            && holders().next_back().is_some_and(|last| last.ticket == request.ticket)
+            && !state.line.iter().any(|&other| self.may_go(state, other))
+    }
+
+    fn give_back(&self, bytes: u64) {
+        let mut state = self.state.lock();
+        state.in_use -= bytes;
+        state.returns += 1;
+        self.changed.notify_all();
+    }
+
+    fn refusal(&self, needed: u64, relation: &str) -> Error {
+        let (needed, cap) = (needed.div_ceil(MIB), self.cap / MIB);
+        let message =
+            format!("the job needs {needed} MiB of memory, {relation} the budget of {cap} MiB");
+        Error::new(ErrorKind::OutOfMemory, message)
+    }
+}
+
+/// What one job holds of a budget. Only the job's own thread changes it. Work that may outlive the
+/// job shares it, so that the memory comes back when the last of that work has ended.
+pub(crate) struct Account {
+    budget: Arc<Budget>,
+    held: AtomicU64,
+    refused: AtomicBool,
+}
+
+/// An account with no bound, for work that is no job.
+impl Default for Account {
+    fn default() -> Self {
+        Self::new(Arc::new(Budget::new(u64::MAX)))
+    }
+}
+
+impl Account {
+    pub fn new(budget: Arc<Budget>) -> Self {
+        Self { budget, held: AtomicU64::new(0), refused: AtomicBool::new(false) }
+    }
+
+    pub fn held(&self) -> u64 {
+        self.held.load(Relaxed)
+    }
+
+    /// Tells a lack of host memory from a GPU's, which the CPU could make up for.
+    pub fn has_been_refused(&self) -> bool {
+        self.refused.load(Relaxed)
+    }
+
+    /// How much more it could hold, if it had the budget to itself.
+    pub fn room(&self) -> u64 {
+        self.budget.cap - self.held()
+    }
+
+    pub(super) fn add(&self, bytes: u64, check: &dyn Fn() -> Result<()>) -> Result<()> {
+        if bytes > 0 {
+            let taken = self.budget.take(self.held(), bytes, check);
+            taken.inspect_err(|_| self.refused.store(true, Relaxed))?;
+            self.held.fetch_add(bytes, Relaxed);
+        }
+        Ok(())
+    }
+
+    pub fn give_back(&self, bytes: u64) {
+        if bytes > 0 {
+            self.held.fetch_sub(bytes, Relaxed);
+            self.budget.give_back(bytes);
+        }
+    }
+}
+
+impl Drop for Account {
+    fn drop(&mut self) {
+        self.give_back(self.held());
+    }
+}
