@@ -298,19 +298,18 @@ fn a_full_disk_leaves_nothing() {
 
 #[test]
 #[cfg(unix)]
-fn an_interrupt_leaves_nothing() {
+fn an_interrupt_or_a_kill_leaves_nothing() {
     let folder = Folder::new();
-    folder.write("a.gif", &endless());
-    let mut child = folder.command("composite a.gif -o deep/er/").spawn().unwrap();
-    while fs::read_dir(folder.0.path().join("deep/er")).map_or(0, Iterator::count) < 2 {
-        assert!(child.try_wait().unwrap().is_none());
-        std::thread::sleep(std::time::Duration::from_millis(5));
+    for (signal, status) in [("INT", Some(130)), ("KILL", None)] {
+        let mut child = folder.command("composite - -o deep/er/").stdin(Stdio::piped()).spawn().unwrap();
+        // Once a pipe has taken this much, hundreds of stills have been made.
+        let mut input = child.stdin.take().unwrap();
+        input.write_all(&Video::small(2000).bytes()).unwrap();
+        let kill = format!("kill -{signal} {}", child.id());
+        Command::new("sh").args(["-c", &kill]).status().unwrap();
+        assert_eq!(child.wait().unwrap().code(), status);
+        assert_eq!(folder.list("."), ["a.gif", "r.jpg"]);
     }
-    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
-    assert_eq!(
-        (child.wait().unwrap().code(), folder.list(".")),
-        (Some(130), vec!["a.gif".into(), "r.jpg".into()])
-    );
 }
 
 #[test]

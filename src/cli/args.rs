@@ -7,7 +7,8 @@ use std::time::Duration;
 use clap::builder::TypedValueParser;
 use clap::{Args, Parser, Subcommand};
 use frameseam::{
-    Backend, Composite, Decoding, Encoding, Format, Length, Limits, Lzw, Seamcarve, Sheet,
+    Backend, Composite, Decoding, Encoding, Engine, EngineBuilder, Format, Length, Limits, Lzw,
+    Seamcarve, Sheet,
 };
 
 use crate::choice::Choice;
@@ -79,6 +80,11 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
         .ok()
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .ok_or("expected a number of seconds")
+}
+
+/// As systemd and Docker do, it takes units as powers of 1,024.
+fn bytes(text: &str) -> Result<u64, parse_size::Error> {
+    parse_size::Config::new().with_binary().parse_size(text)
 }
 
 #[derive(Args)]
@@ -175,7 +181,7 @@ pub struct CommonArgs {
     /// Where the CUDA backend decodes GIF data
     #[arg(long, help_heading = "Running", default_value_t, value_parser = choice::<Lzw>(Lzw::NAMES))]
     pub lzw: Lzw,
-    /// Give up on a job after this long
+    /// Give up on an input after this long, counted over all its outputs
     #[arg(long, help_heading = "Running", value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
     /// Print each stage's time
@@ -206,9 +212,18 @@ pub struct LimitArgs {
     /// Pixels searched, over all seams
     #[arg(long, value_name = "N", default_value_t = Limits::default().carve_work)]
     max_carve_work: u64,
+    /// Bytes of memory for all jobs, such as 512M or 4G [default: 3/4 of what the process may use]
+    #[arg(long, value_name = "N", value_parser = bytes)]
+    max_memory: Option<u64>,
 }
 
 impl LimitArgs {
+    /// An engine with these limits.
+    pub fn engine(&self) -> EngineBuilder {
+        let builder = Engine::builder().limits(self.limits());
+        self.max_memory.into_iter().fold(builder, EngineBuilder::host_memory)
+    }
+
     pub fn limits(&self) -> Limits {
         let mut limits = Limits::default();
         if let Some(bytes) = self.max_input_bytes {

@@ -1,16 +1,17 @@
 //! The `composite` command.
 
-use std::path::Path;
+use std::io;
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::Result;
 use frameseam::{Composite, Format};
 
 use crate::Usage;
 use crate::args::CompositeArgs;
-use crate::files::is_standard;
 use crate::importance;
 use crate::item::Item;
 use crate::names::{Destination, Target, is_folder};
+use crate::place::{self, Place};
 use crate::run::Runner;
 
 /// One input's outputs, for each aspect ratio.
@@ -25,7 +26,7 @@ fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
     let is_still =
         matches!(format, None | Some(Format::Png | Format::Jpeg | Format::Tiff | Format::Bmp));
     let given = Target::new(out, input);
-    let has_folder_alone = args.common.inputs.len() == 1 || given.is_pattern();
+    let has_folder_alone = args.common.inputs.len() == 1 || given.has_fields();
     let target = if !is_folder(out) {
         given
     } else if args.options.all.len() > 1 && !given.awaits_size() {
@@ -40,7 +41,8 @@ fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
         return Err(Usage("a sheet is one file, so its name cannot hold a frame number".into()));
     }
     let atlas = args.atlas.as_ref().map(|pattern| Target::new(pattern, input));
-    let beside = args.sheet && !is_standard(&target.path());
+    let beside =
+        args.sheet && !Place::of_output(&target.path()).is_ok_and(|place| place.is_stream());
     let atlas = atlas.or_else(|| beside.then(|| target.with_extension("json")));
     Ok(Plan { result: Destination::new(target, format, args.common.save_uv.as_deref())?, atlas })
 }
@@ -53,9 +55,29 @@ fn write(args: &CompositeArgs, options: Composite, plan: &Plan, item: &mut Item<
     let encoding = args.common.encoding.0.format(result.format);
     let made =
         item.write_with(options, result, |job, out| job.sheet(args.layout.0, encoding, out))?;
-    let sheet = result.target.sized(made.width, made.height).path();
-    let json = made.value.to_json(&sheet.file_name().unwrap_or_default().to_string_lossy());
-    atlas.as_ref().map_or(Ok(()), |atlas| item.save(atlas, &made, json.as_bytes()))
+    let Some(atlas) = atlas else { return Ok(()) };
+    let [sheet_path, atlas_path] =
+        [&result.target, atlas].map(|target| target.sized(made.width, made.height).frame(0));
+    let image = image_path(&sheet_path, &atlas_path)?;
+    if image.to_str().is_none() {
+        item.warn(
+            "the sheet's name is not UTF-8, so the atlas, which is JSON, cannot give it exactly",
+        );
+    }
+    let json = made.value.to_json(&image.to_string_lossy().replace(MAIN_SEPARATOR, "/"));
+    item.save(atlas, &made, json.as_bytes())
+}
+
+/// The way to a sheet from its atlas's folder. For an atlas that is a stream, that is this folder.
+fn image_path(sheet: &Path, atlas: &Path) -> io::Result<PathBuf> {
+    let folder = |file: &Path| place::resolve(&Path::new(".").join(file).with_file_name(""));
+    let name = sheet.file_name().unwrap_or_default();
+    if Place::of_output(sheet)?.is_stream() {
+        return Ok(name.into());
+    }
+    let from =
+        if Place::of_output(atlas)?.is_stream() { folder("-".as_ref()) } else { folder(atlas) };
+    Ok(place::relative(&folder(sheet)?.join(name), &from?))
 }
 
 pub fn run(args: &CompositeArgs) -> Result<bool> {

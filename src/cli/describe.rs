@@ -5,11 +5,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use frameseam::{Engine, Limits};
 use serde::Serialize;
 
-use crate::files;
+use crate::args::LimitArgs;
+use crate::deadline::Deadline;
 use crate::input::Input;
+use crate::place::label;
 
 /// What `info --json` prints.
 #[derive(Serialize)]
@@ -22,11 +23,11 @@ struct Json<'a> {
     delays_ms: &'a [u64],
 }
 
-pub fn info(path: &Path, json: bool, limits: Limits) -> Result<()> {
-    let engine = Engine::builder().limits(limits).build()?;
-    let info = Input::open(path, 1)
+pub fn info(path: &Path, json: bool, limits: &LimitArgs) -> Result<()> {
+    let engine = limits.engine().build()?;
+    let info = Input::open(path, 1, Deadline::after(None))
         .and_then(|mut input| Ok(input.job(&engine)?.info()?))
-        .with_context(|| files::label(path))?;
+        .with_context(|| label(path))?;
     let delays: Vec<u64> =
         info.delays.iter().map(|delay| (delay.as_secs_f64() * 1000.0).round() as u64).collect();
     let mut out = io::stdout().lock();

@@ -10,7 +10,7 @@ use crate::input::read_first_frame;
 /// The map that `--importance` names.
 pub fn given(args: &ImportanceArgs, common: &CommonArgs) -> Result<Option<Importance>> {
     let Some(path) = &args.map else { return Ok(None) };
-    let weights = read_first_frame(path, common.limits.limits(), |job| job.weights());
+    let weights = read_first_frame(path, common, |job| job.weights());
     weights.map(Some).with_context(|| format!("the importance map {}", path.display()))
 }
 

@@ -5,9 +5,11 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use frameseam::{Backend, Engine, Job, Limits, Outcome, Spool};
+use frameseam::{Backend, Engine, Job, Outcome, Spool};
 
-use crate::files::is_standard;
+use crate::args::CommonArgs;
+use crate::deadline::Deadline;
+use crate::place::{is_standard, open_descriptor};
 
 pub trait ReadSeek: Read + Seek {}
 
@@ -19,39 +21,33 @@ pub struct Input {
     reader: Box<dyn ReadSeek>,
     /// Where it begins, if it can be read again.
     start: Option<u64>,
-}
-
-/// As a file, it is not buffered twice, and it seeks if a file was redirected to it.
-fn standard_input() -> io::Result<File> {
-    #[cfg(unix)]
-    let own = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
-    #[cfg(windows)]
-    let own = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
-    own.map(File::from)
+    deadline: Deadline,
 }
 
 /// Runs a job on the first frame of a file that an option names, such as a mask.
 pub fn read_first_frame<T>(
     path: &Path,
-    limits: Limits,
+    args: &CommonArgs,
     finish: impl FnOnce(InputJob<'_>) -> frameseam::Result<Outcome<T>>,
 ) -> Result<T> {
-    let engine = Engine::builder().backend(Backend::Cpu).limits(limits).build()?;
-    let mut file = Input::open(path, 1)?;
+    let engine = args.limits.engine().backend(Backend::Cpu).build()?;
+    let mut file = Input::open(path, 1, Deadline::after(args.timeout))?;
     Ok(finish(file.job(&engine)?.range(..1))?.value)
 }
 
 impl Input {
-    /// An input for so many jobs. A pipe is spooled if there are several.
-    pub fn open(path: &Path, jobs: usize) -> Result<Self> {
+    /// An input for so many jobs, which share a deadline. A pipe is spooled if there are several.
+    pub fn open(path: &Path, jobs: usize, deadline: Deadline) -> Result<Self> {
+        let path = path.to_owned();
+        let open = move || if is_standard(&path) { open_descriptor(0) } else { File::open(path) };
         let open = || -> io::Result<Self> {
-            let mut file = if is_standard(path) { standard_input()? } else { File::open(path)? };
-            Ok(if file.metadata()?.is_file() {
-                Self { start: Some(file.stream_position()?), reader: Box::new(file) }
+            let mut stream = deadline.open(open)?;
+            Ok(if stream.is_file {
+                Self { start: Some(stream.stream_position()?), reader: Box::new(stream), deadline }
             } else if jobs > 1 {
-                Self { start: Some(0), reader: Box::new(Spool::new(file)) }
+                Self { start: Some(0), reader: Box::new(Spool::new(stream)), deadline }
             } else {
-                Self { start: None, reader: Box::new(file) }
+                Self { start: None, reader: Box::new(stream), deadline }
             })
         };
         open().context("cannot read it")
@@ -60,9 +56,14 @@ impl Input {
     /// A job on the input, from its start.
     pub fn job(&mut self, engine: &Engine) -> Result<InputJob<'_>> {
         let reader: &mut dyn ReadSeek = &mut *self.reader;
-        let Some(start) = self.start else { return Ok(engine.read(reader)) };
-        reader.seek(SeekFrom::Start(start)).context("cannot read it")?;
-        Ok(engine.read_seekable(reader))
+        let job = match self.start {
+            Some(start) => {
+                reader.seek(SeekFrom::Start(start)).context("cannot read it")?;
+                engine.read_seekable(reader)
+            }
+            None => engine.read(reader),
+        };
+        Ok(self.deadline.left().into_iter().fold(job, Job::timeout))
     }
 
     /// Reads up to one byte more than `most`.

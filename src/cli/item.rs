@@ -6,17 +6,19 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use frameseam::image::codecs::png::PngEncoder;
-use frameseam::{Importance, Operation, Outcome};
+use frameseam::{Importance, Operation, Outcome, SeamMap};
 use parking_lot::Mutex;
 
-use crate::files::{self, Outputs};
+use crate::deadline::Deadline;
 use crate::input::{Input, InputJob};
 use crate::names::{Destination, Target};
+use crate::outputs::Outputs;
+use crate::place::label;
 use crate::run::{Runner, TICKS};
 use crate::say;
 
 /// An output that awaits its name is kept in memory up to this size, and then in a temporary file.
-const HELD_IN_MEMORY: usize = 32 << 20;
+const HELD_IN_MEMORY: usize = 1 << 20;
 const UNWRITABLE: &str = "cannot write the output";
 
 /// One input while it is worked on.
@@ -24,40 +26,54 @@ pub struct Item<'a> {
     runner: &'a Runner<'a>,
     path: &'a Path,
     input: Input,
-    outputs: Outputs,
+    outputs: Outputs<'a>,
+    deadline: Deadline,
     ticks: &'a Mutex<u64>,
     said: Vec<String>,
 }
 
 impl<'a> Item<'a> {
-    /// `ticks` is how far this input has moved the bar.
-    pub fn new(
+    /// For up to `jobs` jobs, whose time starts now. `ticks` is how far this input has moved the bar.
+    pub fn open(
         runner: &'a Runner<'a>,
         path: &'a Path,
-        input: Input,
+        jobs: usize,
         ticks: &'a Mutex<u64>,
-    ) -> Self {
-        Self { runner, path, input, outputs: Outputs::default(), ticks, said: Vec::new() }
+    ) -> Result<Self> {
+        let deadline = Deadline::after(runner.args.timeout);
+        let input = Input::open(path, jobs, deadline)?;
+        let outputs = Outputs::new(&runner.claims, path, deadline);
+        Ok(Self { runner, path, input, outputs, deadline, ticks, said: Vec::new() })
     }
 
-    pub fn commit(mut self) -> Result<()> {
+    pub fn commit(self) -> Result<()> {
         self.outputs.commit()
+    }
+
+    /// Whether it could be worked on again from the start.
+    pub fn can_start_again(&self) -> bool {
+        self.path.is_file() && !self.outputs.has_streamed
+    }
+
+    pub fn warn(&self, warning: &str) {
+        self.say(&format!("warning: {warning}"));
+    }
+
+    fn say(&self, line: &str) {
+        self.runner.bar.suspend(|| say(format_args!("{}: {line}", label(self.path))));
     }
 
     /// Runs an operation on the input with the common flags, and prints its warnings and timings.
     pub fn run<T>(
         &mut self,
         operation: impl Into<Operation>,
-        finish: impl FnOnce(InputJob<'_>, &mut Outputs) -> Result<Outcome<T>>,
+        finish: impl FnOnce(InputJob<'_>, &mut Outputs<'a>) -> Result<Outcome<T>>,
     ) -> Result<Outcome<T>> {
         let Runner { engine, args, bar, .. } = self.runner;
         let ticks = self.ticks;
         let start = Instant::now();
         let job = self.input.job(engine)?.then(operation);
         let mut job = job.decoding(args.decoding.0.clone()).timed(args.timings);
-        if let Some(timeout) = args.timeout {
-            job = job.timeout(timeout);
-        }
         if !bar.is_hidden() {
             job = job.on_progress(move |share| {
                 let mut ticks = ticks.lock();
@@ -85,9 +101,7 @@ impl<'a> Item<'a> {
                 .collect();
             lines.push(format!("on {}: {}", outcome.backend, stages.join(", ")));
         }
-        lines.iter().for_each(|line| {
-            bar.suspend(|| say(format_args!("{}: {line}", files::label(self.path))))
-        });
+        lines.iter().for_each(|line| self.say(line));
         Ok(outcome)
     }
 
@@ -105,23 +119,21 @@ impl<'a> Item<'a> {
         }
         let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
         let mut lengths = Vec::new();
-        let outcome = self.run(operation, |job, outputs| {
+        let mut outcome = self.run(operation, |job, outputs| {
             job.uv(to.uv.is_some()).try_for_each(encoding, |frame, file| {
-                let written = if target.awaits_size() {
-                    lengths.push(file.len() as u64);
-                    held.write_all(file)
-                } else {
-                    create(outputs, target, frame)?.write_all(file)
-                };
-                written.context(UNWRITABLE)
+                if !target.awaits_size() {
+                    return write_file(outputs, target, frame, file);
+                }
+                lengths.push(file.len() as u64);
+                held.write_all(file).context(UNWRITABLE)
             })
         })?;
-        let target = self.name(target, &outcome)?;
+        let target = target.sized(outcome.width, outcome.height);
         held.rewind()?;
         for (frame, length) in lengths.into_iter().enumerate() {
-            self.copy((&mut held).take(length), &target, frame)?;
+            write_file(&mut self.outputs, &target, frame, (&mut held).take(length))?;
         }
-        self.save_uv(to, &outcome)
+        self.save_uv(to, &mut outcome)
     }
 
     /// Runs an operation into one file, which `finish` writes.
@@ -133,24 +145,39 @@ impl<'a> Item<'a> {
     ) -> Result<Outcome<T>> {
         let target = &to.target;
         let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
-        let outcome = self.run(operation, |job, outputs| {
+        let mut outcome = self.run(operation, |job, outputs| {
             let job = job.uv(to.uv.is_some());
-            Ok(match target.awaits_size() {
-                true => finish(job, &mut held)?,
-                false => finish(job, &mut create(outputs, target, 0)?)?,
-            })
+            let finish = |out: &mut dyn Write| Ok(finish(job, out)?);
+            match target.awaits_size() {
+                true => finish(&mut held),
+                false => outputs.write(&target.frame(0), target.makes_folders(), finish),
+            }
         })?;
         if target.awaits_size() {
             held.rewind()?;
             self.save(target, &outcome, held)?;
         }
-        self.save_uv(to, &outcome).map(|()| outcome)
+        self.save_uv(to, &mut outcome).map(|()| outcome)
     }
 
-    fn save_uv<T>(&mut self, to: &Destination, outcome: &Outcome<T>) -> Result<()> {
-        let (Some(target), Some(uv)) = (&to.uv, &outcome.uv) else { return Ok(()) };
-        let mut file = Vec::new();
-        uv.write_with_encoder(PngEncoder::new(&mut file))?;
+    fn save_uv<T>(&mut self, to: &Destination, outcome: &mut Outcome<T>) -> Result<()> {
+        let (Some(target), Some(uv)) = (&to.uv, outcome.uv.take()) else { return Ok(()) };
+        let encode = move || {
+            let mut file = Vec::new();
+            uv.write_with_encoder(PngEncoder::new(&mut file)).map(|()| file)
+        };
+        let file = self.deadline.run(encode)??;
+        self.save(target, outcome, &file[..])
+    }
+
+    pub fn save_map<T>(
+        &mut self,
+        target: &Target,
+        outcome: &Outcome<T>,
+        map: &SeamMap,
+    ) -> Result<()> {
+        let map = map.clone();
+        let file = self.deadline.run(move || map.to_png())??;
         self.save(target, outcome, &file[..])
     }
 
@@ -161,24 +188,20 @@ impl<'a> Item<'a> {
         outcome: &Outcome<T>,
         file: impl Read,
     ) -> Result<()> {
-        self.copy(file, &self.name(target, outcome)?, 0)
-    }
-
-    /// Completes a name that awaits a size. Others were claimed before any work.
-    fn name<T>(&self, target: &Target, outcome: &Outcome<T>) -> Result<Target> {
-        let named = target.sized(outcome.width, outcome.height);
-        if target.awaits_size() {
-            self.runner.claims.claim(self.path, &named)?;
-        }
-        Ok(named)
-    }
-
-    fn copy(&mut self, mut file: impl Read, target: &Target, frame: usize) -> Result<()> {
-        let copied = io::copy(&mut file, &mut create(&mut self.outputs, target, frame)?);
-        copied.map(drop).with_context(|| format!("cannot write {}", target.frame(frame).display()))
+        write_file(&mut self.outputs, &target.sized(outcome.width, outcome.height), 0, file)
     }
 }
 
-fn create(outputs: &mut Outputs, target: &Target, frame: usize) -> Result<Box<dyn Write>> {
-    outputs.create(&target.frame(frame), target.makes_folders()).context(UNWRITABLE)
+fn write_file(
+    outputs: &mut Outputs<'_>,
+    target: &Target,
+    frame: usize,
+    mut file: impl Read,
+) -> Result<()> {
+    let name = target.frame(frame);
+    outputs.write(&name, target.makes_folders(), |out| {
+        io::copy(&mut file, out)
+            .map(drop)
+            .with_context(|| format!("cannot write {}", name.display()))
+    })
 }

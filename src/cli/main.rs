@@ -2,14 +2,19 @@
 
 mod args;
 mod choice;
+mod claims;
+mod commit;
 mod composite;
+mod deadline;
 mod describe;
-mod files;
 mod flags;
 mod importance;
 mod input;
 mod item;
 mod names;
+mod outputs;
+mod pattern;
+mod place;
 mod run;
 mod seamcarve;
 
@@ -65,7 +70,7 @@ fn execute() -> anyhow::Result<bool> {
     match cli.command {
         Command::Composite(args) => return composite::run(&args),
         Command::Seamcarve(args) => return seamcarve::run(&args),
-        Command::Info { input, json, limits } => describe::info(&input, json, limits.limits())?,
+        Command::Info { input, json, limits } => describe::info(&input, json, &limits)?,
         Command::Devices => describe::devices()?,
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -1,7 +1,7 @@
 //! What both commands share: one engine, several inputs at a time, progress and reports.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
 use frameseam::{Encoding, Engine, EngineBuilder, ErrorKind, Format};
@@ -9,10 +9,11 @@ use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
 use crate::args::{CommonArgs, ImportanceArgs};
-use crate::files::{self, CleanUp};
-use crate::input::Input;
+use crate::claims::Claims;
+use crate::commit;
 use crate::item::Item;
-use crate::names::{Claims, Target};
+use crate::names::Target;
+use crate::place::label;
 use crate::say;
 
 /// Inputs in hand at once. More would only take memory.
@@ -20,12 +21,18 @@ const MOST_WORKERS: usize = 8;
 /// The bar's length for each input.
 pub const TICKS: u64 = 1000;
 
+/// How the work on an input ended, if it did not fail.
+enum Turn {
+    Done,
+    /// It lacked memory, which others may have held. It is tried again once they are done.
+    Crowded,
+}
+
 pub struct Runner<'a> {
     pub engine: Engine,
     pub args: &'a CommonArgs,
     pub bar: ProgressBar,
     pub claims: Claims,
-    _clean_up: CleanUp,
 }
 
 impl<'a> Runner<'a> {
@@ -43,40 +50,63 @@ impl<'a> Runner<'a> {
             .chain(others.iter().copied())
             .chain(importance.map.as_deref());
         let claims = Claims::new(inputs.filter(|_| !args.overwrite));
-        for (input, target) in outputs.iter().filter(|(_, target)| !target.awaits_size()) {
-            claims.claim(input, target)?;
-        }
-        let clean_up = CleanUp::new()?;
-        let builder = importance.model_dir.iter().fold(Engine::builder(), EngineBuilder::model_dir);
+        claims.foresee(outputs)?;
+        commit::handle_signals()?;
+        let builder =
+            importance.model_dir.iter().fold(args.limits.engine(), EngineBuilder::model_dir);
         let engine = builder
             .backend(args.backend)
             .expected_jobs(args.inputs.len(), workers(args))
             .device(args.device)
             .lzw(args.lzw)
-            .limits(args.limits.limits())
             .build()?;
         // The system takes the GPU back at exit faster than the engine can give it back.
         std::mem::forget(engine.clone());
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% {elapsed}")?;
         let bar = ProgressBar::new(TICKS * args.inputs.len() as u64).with_style(style);
-        Ok(Self { engine, args, bar, claims, _clean_up: clean_up })
+        Ok(Self { engine, args, bar, claims })
     }
 
+    /// `has_company` says that other inputs are being worked on meanwhile.
     fn work(
         &self,
         index: usize,
         jobs: usize,
+        has_company: bool,
         work: &impl Fn(usize, &mut Item<'_>) -> Result<()>,
-    ) -> Result<()> {
+    ) -> Result<Turn> {
         let path = &self.args.inputs[index];
         let ticks = Mutex::new(0);
-        let result = Input::open(path, jobs).and_then(|input| {
-            let mut item = Item::new(self, path, input, &ticks);
-            work(index, &mut item)?;
-            item.commit()
+        let result = Item::open(self, path, jobs, &ticks).and_then(|mut item| {
+            match work(index, &mut item) {
+                Ok(()) => item.commit().map(|()| Turn::Done),
+                Err(error)
+                    if kind(&error) == Some(ErrorKind::OutOfMemory)
+                        && has_company
+                        && item.can_start_again() =>
+                {
+                    Ok(Turn::Crowded)
+                }
+                Err(error) => Err(error),
+            }
         });
-        self.bar.inc(TICKS - ticks.into_inner());
-        result.with_context(|| files::label(path))
+        let ticks = ticks.into_inner();
+        match result {
+            Ok(Turn::Crowded) => self.bar.dec(ticks),
+            _ => self.bar.inc(TICKS - ticks),
+        }
+        result.with_context(|| label(path))
+    }
+
+    fn report(&self, error: &anyhow::Error) {
+        let advice = match kind(error) {
+            Some(ErrorKind::Limit) => " (see the --max flags)",
+            Some(ErrorKind::OutOfMemory) if error.root_cause().to_string().contains("budget") => {
+                " (see --max-memory)"
+            }
+            _ => "",
+        };
+        self.bar.suspend(|| say(format_args!("{}{advice}", crate::describe_error(error))));
     }
 
     /// Works on every input, with up to `jobs` jobs each, and gives whether all succeeded. A bad
@@ -86,34 +116,31 @@ impl<'a> Runner<'a> {
         jobs: usize,
         work: impl Fn(usize, &mut Item<'_>) -> Result<()> + Sync,
     ) -> bool {
-        let next = AtomicUsize::new(0);
         let failed = AtomicBool::new(false);
-        let count = self.args.inputs.len();
-        let worker = || {
-            while let index = next.fetch_add(1, Relaxed)
-                && index < count
-            {
-                let Err(error) = self.work(index, jobs, &work) else { continue };
-                failed.store(true, Relaxed);
-                if error.chain().any(ends_the_run) {
-                    next.store(count, Relaxed);
+        let has_ended = AtomicBool::new(false);
+        let crowded = Mutex::new(Vec::new());
+        let worker = |queue: &Mutex<std::vec::IntoIter<usize>>, has_company: bool| {
+            let next = || queue.lock().next().filter(|_| !has_ended.load(Relaxed));
+            while let Some(index) = next() {
+                match self.work(index, jobs, has_company, &work) {
+                    Ok(Turn::Done) => {}
+                    Ok(Turn::Crowded) => crowded.lock().push(index),
+                    Err(error) => {
+                        failed.store(true, Relaxed);
+                        has_ended.fetch_or(error.chain().any(ends_the_run), Relaxed);
+                        self.report(&error);
+                    }
                 }
-                let is_limit = error
-                    .downcast_ref::<frameseam::Error>()
-                    .is_some_and(|error| error.kind() == ErrorKind::Limit);
-                self.bar.suspend(|| {
-                    say(format_args!(
-                        "{}{}",
-                        crate::describe_error(&error),
-                        if is_limit { " (see the --max flags)" } else { "" }
-                    ))
-                });
             }
         };
+        let all = Mutex::new(Vec::from_iter(0..self.args.inputs.len()).into_iter());
+        let workers = workers(self.args);
         std::thread::scope(|scope| {
-            (1..workers(self.args)).for_each(|_| drop(scope.spawn(worker)));
-            worker();
+            (1..workers).for_each(|_| drop(scope.spawn(|| worker(&all, true))));
+            worker(&all, workers > 1);
         });
+        let again = std::mem::take(&mut *crowded.lock());
+        worker(&Mutex::new(again.into_iter()), false);
         self.bar.finish_and_clear();
         !failed.into_inner()
     }
@@ -125,6 +152,10 @@ impl<'a> Runner<'a> {
 
 fn workers(args: &CommonArgs) -> usize {
     args.inputs.len().min(rayon::current_num_threads()).min(MOST_WORKERS)
+}
+
+fn kind(error: &anyhow::Error) -> Option<ErrorKind> {
+    error.downcast_ref::<frameseam::Error>().map(frameseam::Error::kind)
 }
 
 fn ends_the_run(error: &(dyn std::error::Error + 'static)) -> bool {

@@ -7,11 +7,12 @@ use frameseam::{Area, Length, Mask, SeamMap, Seamcarve, View};
 
 use crate::Usage;
 use crate::args::SeamcarveArgs;
-use crate::files;
+use crate::deadline::Deadline;
 use crate::importance;
 use crate::input::{Input, read_first_frame};
 use crate::item::Item;
 use crate::names::{Destination, Target, is_folder};
+use crate::place::label;
 use crate::run::Runner;
 
 /// One input's outputs at one aspect ratio.
@@ -97,7 +98,7 @@ fn options(args: &SeamcarveArgs) -> Result<Vec<Seamcarve>> {
         {
             return Ok(area.into());
         }
-        let frames = read_first_frame(given, limits, |job| job.frames());
+        let frames = read_first_frame(given, &args.common, |job| job.frames());
         Ok(Mask::from(&frames.with_context(|| format!("the mask {}", given.display()))?[0]))
     };
     let mut each = args.options.all.clone();
@@ -123,10 +124,10 @@ fn options(args: &SeamcarveArgs) -> Result<Vec<Seamcarve>> {
         change(&|options| options.remove(mask.clone()));
     }
     if let Some(path) = &args.use_map {
-        let map = Input::open(path, 1)
+        let map = Input::open(path, 1, Deadline::after(args.common.timeout))
             .and_then(|file| file.read(limits.input_bytes))
             .and_then(|file| Ok(SeamMap::from_png(&file, &limits)?))
-            .with_context(|| files::label(path))?;
+            .with_context(|| label(path))?;
         change(&|options| options.reuse(&map));
     }
     Ok(each)
@@ -151,10 +152,10 @@ fn carve(
         if let Some(searched) = &searched
             && let Some(map) = &searched.value.map
         {
-            item.save(target, searched, &map.to_png()?[..])?;
+            item.save_map(target, searched, map)?;
         } else {
             let map = item.run(furthest.clone(), |job, _| Ok(job.seam_map()?))?;
-            item.save(target, &map, &map.value.to_png()?[..])?;
+            item.save_map(target, &map, &map.value)?;
             if each.len() == 1 && args.remove.is_empty() {
                 each = vec![furthest.reuse(&map.value)];
             }

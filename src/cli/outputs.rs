@@ -1,0 +1,128 @@
+//! Holds one input's outputs until all are made.
+//!
+//! They are written to files that have no name, so a run that fails or is killed leaves nothing.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+
+use crate::claims::Claims;
+use crate::commit::{self, Commit};
+use crate::deadline::Deadline;
+use crate::place::{self, Place};
+
+/// So many outputs get a file each, which is given its name and need not be copied. The rest share
+/// one, since a process may have only so many open.
+const OWN_FILES: usize = 16;
+
+pub struct Outputs<'a> {
+    claims: &'a Claims,
+    input: &'a Path,
+    deadline: Deadline,
+    held: Vec<Held>,
+    shared: Option<Rc<File>>,
+    /// Whether any has gone to a stream, which cannot be undone.
+    pub has_streamed: bool,
+}
+
+/// An output that is not yet in its place.
+pub struct Held {
+    /// As the user knows it, and resolved.
+    pub name: PathBuf,
+    pub path: PathBuf,
+    pub file: Rc<File>,
+    /// Its part of a file that it shares.
+    pub part: Option<Range<u64>>,
+}
+
+impl<'a> Outputs<'a> {
+    pub fn new(claims: &'a Claims, input: &'a Path, deadline: Deadline) -> Self {
+        Self { claims, input, deadline, held: Vec::new(), shared: None, has_streamed: false }
+    }
+
+    /// Claims an output's place, and has `write` write it.
+    pub fn write<T>(
+        &mut self,
+        name: &Path,
+        makes_folders: bool,
+        write: impl FnOnce(&mut dyn Write) -> Result<T>,
+    ) -> Result<T> {
+        let unwritable = || format!("cannot write the output: {}", name.display());
+        let place = Place::of_output(name).with_context(unwritable)?;
+        self.claims.claim(self.input, &place, name)?;
+        let path = match place {
+            Place::Path(ref path) if !place.is_stream() => path.clone(),
+            _ => {
+                self.has_streamed = true;
+                let stream = self.deadline.open(move || place.open_stream());
+                return write(&mut stream.with_context(unwritable)?);
+            }
+        };
+        let (file, start) = self.file_for(&path, makes_folders).with_context(unwritable)?;
+        let value = write(&mut &*file);
+        let part = start.map(|start| (&*file).stream_position().map(|end| start..end));
+        self.held.push(Held {
+            name: name.into(),
+            path,
+            part: part.transpose().with_context(unwritable)?,
+            file,
+        });
+        value
+    }
+
+    /// Also gives where the output starts, if the file is shared.
+    fn file_for(
+        &mut self,
+        path: &Path,
+        makes_folders: bool,
+    ) -> io::Result<(Rc<File>, Option<u64>)> {
+        if path.exists() {
+            // Renaming would replace even a file that may not be written.
+            File::options().append(true).open(path)?;
+        }
+        let mut folders = path.ancestors().skip(1);
+        let folder = folders.find(|folder| !makes_folders || folder.exists()).unwrap_or(path);
+        if self.held.len() < OWN_FILES {
+            return Ok((Rc::new(commit::unnamed_file(folder)?), None));
+        }
+        let shared = match &self.shared {
+            Some(shared) => shared,
+            None => self.shared.insert(Rc::new(commit::unnamed_file(folder)?)),
+        };
+        Ok((shared.clone(), Some((&**shared).stream_position()?)))
+    }
+
+    /// Puts every output in its place, or none.
+    pub fn commit(mut self) -> Result<()> {
+        let unwritable = |held: &Held| format!("cannot write {}", held.name.display());
+        let mut commit = Commit::begin();
+        // The last come first, so that the shared file can shrink as it is copied.
+        let stage = |held: &Held| commit.stage(held).with_context(|| unwritable(held));
+        let staged: Vec<PathBuf> = self.held.iter().rev().map(stage).collect::<Result<_>>()?;
+        for (held, staged) in self.held.iter().zip(staged.iter().rev()) {
+            if place::resolve(&held.name).with_context(|| unwritable(held))? != held.path {
+                anyhow::bail!(
+                    "{} has come to mean another file while it was made",
+                    held.name.display()
+                );
+            }
+            let place = Place::Path(held.path.clone());
+            self.claims.confirm(self.input, &place, &held.name)?;
+            commit.replace(staged, &held.path).with_context(|| unwritable(held))?;
+            self.claims.note_written(self.input, &place);
+        }
+        commit.finish();
+        self.held.clear();
+        Ok(())
+    }
+}
+
+impl Drop for Outputs<'_> {
+    fn drop(&mut self) {
+        self.claims.withdraw(self.held.drain(..).map(|held| Place::Path(held.path)));
+    }
+}
