@@ -13,7 +13,7 @@ use crate::deadline::Deadline;
 use crate::input::{Input, InputJob};
 use crate::names::{Destination, Target};
 use crate::outputs::Outputs;
-use crate::place::label;
+use crate::place::{is_standard, label};
 use crate::run::{Runner, TICKS};
 use crate::say;
 
@@ -52,7 +52,7 @@ impl<'a> Item<'a> {
 
     /// Whether it could be worked on again from the start.
     pub fn can_start_again(&self) -> bool {
-        self.path.is_file() && !self.outputs.has_streamed
+        !is_standard(self.path) && self.path.is_file() && !self.outputs.has_streamed
     }
 
     pub fn warn(&self, warning: &str) {

@@ -77,19 +77,14 @@ impl<'a> Runner<'a> {
     ) -> Result<Turn> {
         let path = &self.args.inputs[index];
         let ticks = Mutex::new(0);
-        let result = Item::open(self, path, jobs, &ticks).and_then(|mut item| {
-            match work(index, &mut item) {
-                Ok(()) => item.commit().map(|()| Turn::Done),
-                Err(error)
-                    if kind(&error) == Some(ErrorKind::OutOfMemory)
-                        && has_company
-                        && item.can_start_again() =>
-                {
-                    Ok(Turn::Crowded)
-                }
-                Err(error) => Err(error),
-            }
-        });
+        let attempt = |mut item: Item<'_>| {
+            let Err(error) = work(index, &mut item) else {
+                return item.commit().map(|()| Turn::Done);
+            };
+            let is_crowded = has_company && kind(&error) == Some(ErrorKind::OutOfMemory);
+            if is_crowded && item.can_start_again() { Ok(Turn::Crowded) } else { Err(error) }
+        };
+        let result = Item::open(self, path, jobs, &ticks).and_then(attempt);
         let ticks = ticks.into_inner();
         match result {
             Ok(Turn::Crowded) => self.bar.dec(ticks),

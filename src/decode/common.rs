@@ -53,6 +53,11 @@ pub(super) fn open<'a>(
     if format == ImageFormat::Jpeg {
         reserve_labels(jpeg::metadata::profile_bytes(bytes), bytes.len(), watch)?;
     }
+    if format == ImageFormat::Hdr {
+        // Its decoder keeps each line of the header, and a line may be very short.
+        let header = memchr::memmem::find(bytes, b"\n\n").unwrap_or(bytes.len());
+        watch.reserve(64 * header as u64)?;
+    }
     let (size, samples) = decoder(bytes, limits).map(|decoder| {
         let (width, height) = decoder.dimensions();
         (Shape::still(width, height), decoder.color_type())
@@ -61,7 +66,7 @@ pub(super) fn open<'a>(
     limits.check_input(size)?;
     let (space, metadata) = match format {
         ImageFormat::WebP => {
-            webp::check_inner(bytes, size)?;
+            webp::still::check_inner(bytes, size)?;
             webp::labels(bytes, watch)?
         }
         ImageFormat::Jpeg => {
@@ -96,14 +101,14 @@ pub(super) fn open<'a>(
 fn scratch(format: ImageFormat, file: &[u8], size: Shape) -> Need {
     let copy = file.len() as u64;
     match format {
-        ImageFormat::WebP => webp::scratch(file, size),
+        ImageFormat::WebP => Need::host(webp::still::scratch(file, size)),
         ImageFormat::Jpeg => {
             Need::host(size.sized(size.width + 32, size.height + 32).at(12) + copy)
         }
         // A second picture of floats, and then one of 16 bits.
         ImageFormat::Hdr => Need::host(size.at(12)),
-        // Palette indices, packed bits or the stored pixels.
-        ImageFormat::Tga | ImageFormat::Pnm | ImageFormat::Qoi => Need::host(size.at(4) + copy),
+        // Its palette indices.
+        ImageFormat::Tga => Need::host(size.at(2)),
         _ => Need::default(),
     }
 }

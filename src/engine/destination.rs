@@ -137,8 +137,10 @@ impl Write for Capped<'_> {
         let length = self.bytes.len() + bytes.len();
         self.limits.check_held(length).map_err(io::Error::other)?;
         if length > self.reserved {
-            self.bytes.reserve_exact(self.reserved.saturating_sub(self.bytes.len()));
-            self.watch.grow(&mut self.bytes, bytes.len()).map_err(io::Error::other)?;
+            let room = length.max(self.reserved + self.reserved / 2);
+            self.watch.reserve((room - self.reserved) as u64).map_err(io::Error::other)?;
+            self.bytes.try_reserve_exact(room - self.bytes.len())?;
+            self.reserved = room;
         }
         self.bytes.write(bytes)
     }

@@ -26,10 +26,7 @@ impl<'a> Spare<'a> {
             watch: job.watch.clone(),
             head_start: None,
             // The job will hold its share for the GPU already.
-            need: Need {
-                on_cpu: job.need.on_cpu.saturating_sub(job.need.on_gpu),
-                ..Need::default()
-            },
+            need: Need::backend(job.need.on_cpu.saturating_sub(job.need.on_gpu)),
         }))
     }
 

@@ -83,8 +83,8 @@ impl Ending {
 }
 
 impl Opened<'_> {
-    /// Readies the input for this ending, and works out the job's need. If that is over the budget
-    /// it makes the batches smaller, on either backend alike.
+    /// Readies the input for this ending, and works out the job's need. If the CPU's would be over
+    /// the budget it makes the batches smaller, on a GPU too, since a GIF's palettes follow them.
     pub fn fit_budget(&mut self, plan: &Plan, ending: Ending) -> Result<()> {
         let capacity = ending.capacity(&self.watch);
         if let Feed::Host(selected) = &mut self.feed
@@ -118,8 +118,8 @@ impl Opened<'_> {
 
     /// Waits until the budget has the job's `bytes`, and takes them.
     pub fn reserve(&self, bytes: u64) -> Result<()> {
-        // The other half is left for a result that grows.
-        let spare = self.watch.memory.room().saturating_sub(bytes) / 2;
-        self.watch.reserve(bytes.saturating_add(self.need.margin.min(spare)))
+        self.watch.reserve(bytes)?;
+        self.watch.memory.start();
+        Ok(())
     }
 }

@@ -152,7 +152,7 @@ pub(super) fn needs_a_gpu() -> Error {
 
 /// What is known of an input before a job picks its frames.
 enum Headers<'a> {
-    Host(Source<'a>),
+    Host(Box<Source<'a>>),
     Device(&'a gpu::DeviceFrames, Listing),
 }
 
@@ -162,15 +162,16 @@ fn open<'a>(
     limits: &Limits,
     watch: &Watch<'_>,
 ) -> Result<Headers<'a>> {
+    let host = |source: Source<'a>| Headers::Host(Box::new(source));
     let input = match origin {
         Origin::Input(input) => input,
         Origin::Reader(reader) => {
-            return Source::of_reader(reader, rewinds, limits, watch).map(Headers::Host);
+            return Source::of_reader(reader, rewinds, limits, watch).map(host);
         }
     };
     Ok(match input.data {
-        Data::Encoded(bytes) => Headers::Host(Source::of_bytes(bytes, limits, watch)?),
-        Data::Memory(memory) => Headers::Host(Source::of_memory(memory, input.delay, limits)?),
+        Data::Encoded(bytes) => host(Source::of_bytes(bytes, limits, watch)?),
+        Data::Memory(memory) => host(Source::of_memory(memory, input.delay, limits)?),
         Data::Device(frames) => Headers::Device(frames, gpu::list(frames, input.delay, limits)?),
     })
 }

@@ -10,10 +10,14 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::model::{Error, ErrorKind, MIB, POLL, PoolStats, Result};
+use crate::model::{Check, Error, ErrorKind, MIB, POLL, PoolStats, Result};
 
 /// A job gives up once no memory has come back for this long.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// A job learns its need only once it holds its input. Lest inputs leave no room for any job to
+/// start, a large one waits while it and other large ones would have over this part of the budget.
+const INPUTS_PART: u64 = 8;
+const LARGE_INPUT_PART: u64 = 1024;
 
 #[derive(Debug)]
 pub(crate) struct Budget {
@@ -25,6 +29,8 @@ pub(crate) struct Budget {
 #[derive(Debug, Default)]
 struct State {
     in_use: u64,
+    /// The part of that which is held by jobs that have yet to start.
+    opening: u64,
     peak: u64,
     /// How many times memory has come back.
     returns: u64,
@@ -38,6 +44,7 @@ struct Request {
     ticket: u64,
     held: u64,
     wanted: u64,
+    is_opening: bool,
 }
 
 impl Budget {
@@ -50,14 +57,15 @@ impl Budget {
         PoolStats { cap: self.cap, in_use, peak, ..PoolStats::default() }
     }
 
-    /// For a job that has `held` already.
-    fn take(&self, held: u64, wanted: u64, check: &dyn Fn() -> Result<()>) -> Result<()> {
+    fn take(&self, account: &Account, wanted: u64, check: Check<'_>) -> Result<()> {
+        let held = account.held();
         if held.saturating_add(wanted) > self.cap {
             return Err(self.refusal(held.saturating_add(wanted), "over"));
         }
         let mut state = self.state.lock();
         state.tickets += 1;
-        let request = Request { ticket: state.tickets, held, wanted };
+        let request =
+            Request { ticket: state.tickets, held, wanted, is_opening: account.is_opening() };
         if !self.may_go(&state, request) {
             state.line.push_back(request);
             let waited = self.wait(&mut state, request, check);
@@ -66,6 +74,7 @@ impl Budget {
             waited?;
         }
         state.in_use += wanted;
+        state.opening += if request.is_opening { wanted } else { 0 };
         state.peak = state.peak.max(state.in_use);
         Ok(())
     }
@@ -74,14 +83,18 @@ impl Budget {
     /// other goes as soon as it fits, since those before it may be waiting for it to end.
     fn may_go(&self, state: &State, request: Request) -> bool {
         let is_first = state.line.front().is_none_or(|first| first.ticket == request.ticket);
-        request.wanted <= self.cap - state.in_use && (is_first || request.held > 0)
+        let would_crowd = request.is_opening
+            && request.wanted > self.cap / LARGE_INPUT_PART
+            && state.opening > self.cap / LARGE_INPUT_PART
+            && state.opening + request.wanted > self.cap / INPUTS_PART;
+        request.wanted <= self.cap - state.in_use && (request.held > 0 || is_first && !would_crowd)
     }
 
     fn wait(
         &self,
         state: &mut MutexGuard<'_, State>,
         request: Request,
-        check: &dyn Fn() -> Result<()>,
+        check: Check<'_>,
     ) -> Result<()> {
         let mut last_return = (state.returns, Instant::now());
         while !self.may_go(state, request) {
@@ -107,8 +120,9 @@ impl Budget {
             && !state.line.iter().any(|&other| self.may_go(state, other))
     }
 
-    fn give_back(&self, bytes: u64) {
+    fn give_back(&self, account: &Account, bytes: u64) {
         let mut state = self.state.lock();
+        state.opening -= if account.is_opening() { bytes } else { 0 };
         state.in_use -= bytes;
         state.returns += 1;
         self.changed.notify_all();
@@ -127,6 +141,7 @@ impl Budget {
 pub(crate) struct Account {
     budget: Arc<Budget>,
     held: AtomicU64,
+    started: AtomicBool,
     refused: AtomicBool,
 }
 
@@ -139,7 +154,12 @@ impl Default for Account {
 
 impl Account {
     pub fn new(budget: Arc<Budget>) -> Self {
-        Self { budget, held: AtomicU64::new(0), refused: AtomicBool::new(false) }
+        Self {
+            budget,
+            held: AtomicU64::new(0),
+            started: AtomicBool::new(false),
+            refused: AtomicBool::new(false),
+        }
     }
 
     pub fn held(&self) -> u64 {
@@ -156,19 +176,32 @@ impl Account {
         self.budget.cap - self.held()
     }
 
-    pub(super) fn add(&self, bytes: u64, check: &dyn Fn() -> Result<()>) -> Result<()> {
+    fn is_opening(&self) -> bool {
+        !self.started.load(Relaxed)
+    }
+
+    pub(super) fn add(&self, bytes: u64, check: Check<'_>) -> Result<()> {
         if bytes > 0 {
-            let taken = self.budget.take(self.held(), bytes, check);
-            taken.inspect_err(|_| self.refused.store(true, Relaxed))?;
+            self.budget
+                .take(self, bytes, check)
+                .inspect_err(|_| self.refused.store(true, Relaxed))?;
             self.held.fetch_add(bytes, Relaxed);
         }
         Ok(())
     }
 
+    /// Says that the job has all that it knows it needs.
+    pub fn start(&self) {
+        if !self.started.swap(true, Relaxed) {
+            self.budget.state.lock().opening -= self.held();
+            self.budget.changed.notify_all();
+        }
+    }
+
     pub fn give_back(&self, bytes: u64) {
         if bytes > 0 {
             self.held.fetch_sub(bytes, Relaxed);
-            self.budget.give_back(bytes);
+            self.budget.give_back(self, bytes);
         }
     }
 }

@@ -55,7 +55,7 @@ pub(crate) use raster::Raster;
 pub(crate) use resize::{Axis, Layout, Pass, Resampling, Resize, Shrink, Span, Warp};
 pub use seam_map::SeamMap;
 pub(crate) use selection::Selection;
-pub(crate) use threads::{Task, Threads, new_pool};
+pub(crate) use threads::{Check, Task, Threads, new_pool};
 pub(crate) use time::{Clock, Delay, Pace, Rate, Timeline};
 pub use watch::Cancel;
 pub(crate) use watch::{POLL, Watch};

@@ -1,6 +1,5 @@
 //! What a part of a job may hold in host memory, whatever its pixels show.
 
-use std::iter::Sum;
 use std::ops::{Add, AddAssign, Mul};
 
 use crate::model::{Depth, Shape};
@@ -16,24 +15,22 @@ const ROW_BYTES: u64 = 128;
 pub(crate) struct Need {
     pub on_cpu: u64,
     pub on_gpu: u64,
-    /// More, which only a hostile file would use. It is reserved as far as the budget goes.
-    pub margin: u64,
 }
 
 impl Need {
     /// For what the host holds with either backend.
     pub fn host(bytes: u64) -> Self {
-        Self { on_cpu: bytes, on_gpu: bytes, margin: 0 }
+        Self { on_cpu: bytes, on_gpu: bytes }
     }
 
     /// For what the GPU holds instead, if there is one.
     pub fn backend(bytes: u64) -> Self {
-        Self { on_cpu: bytes, ..Self::default() }
+        Self { on_cpu: bytes, on_gpu: 0 }
     }
 
     /// For what the host holds only if there is a GPU.
     pub fn beside_gpu(bytes: u64) -> Self {
-        Self { on_gpu: bytes, ..Self::default() }
+        Self { on_cpu: 0, on_gpu: bytes }
     }
 
     /// For frames in the backend's memory.
@@ -48,11 +45,7 @@ impl Need {
     }
 
     fn zip(self, other: Self, join: fn(u64, u64) -> u64) -> Self {
-        Self {
-            on_cpu: join(self.on_cpu, other.on_cpu),
-            on_gpu: join(self.on_gpu, other.on_gpu),
-            margin: join(self.margin, other.margin),
-        }
+        Self { on_cpu: join(self.on_cpu, other.on_cpu), on_gpu: join(self.on_gpu, other.on_gpu) }
     }
 }
 
@@ -74,12 +67,6 @@ impl Mul<u64> for Need {
     type Output = Self;
 
     fn mul(self, times: u64) -> Self {
-        self.zip(Self { margin: times, ..Self::host(times) }, u64::saturating_mul)
-    }
-}
-
-impl Sum for Need {
-    fn sum<I: Iterator<Item = Self>>(needs: I) -> Self {
-        needs.fold(Self::default(), Add::add)
+        self.zip(Self::host(times), u64::saturating_mul)
     }
 }

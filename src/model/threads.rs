@@ -17,7 +17,7 @@ use crate::model::{Error, ErrorKind, POLL, Result, contain};
 const OFFER: Duration = Duration::from_millis(1);
 
 /// Fails if a wait should be given up.
-type Check<'a> = &'a dyn Fn() -> Result<()>;
+pub(crate) type Check<'a> = &'a dyn Fn() -> Result<()>;
 
 /// An engine's pool. Clones share it.
 #[derive(Clone, Debug, Default)]

@@ -29,9 +29,9 @@ pub(crate) trait Stream<B: Transfer> {
         Shrink::NONE
     }
 
-    /// A GIF file that shows exactly these frames, if they are all of one and nothing has been
-    /// done to them.
-    fn original_gif(&self) -> Option<Vec<u8>> {
+    /// The parts of a GIF file that shows exactly these frames, if they are all of one and nothing
+    /// has been done to them.
+    fn original_gif(&self) -> Option<Vec<&[u8]>> {
         None
     }
 

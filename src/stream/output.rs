@@ -39,7 +39,7 @@ impl<'a, B: Transfer> Output<'a, B> {
         self.stream.header()
     }
 
-    pub fn original_gif(&self) -> Option<Vec<u8>> {
+    pub fn original_gif(&self) -> Option<Vec<&[u8]>> {
         self.stream.original_gif()
     }
 

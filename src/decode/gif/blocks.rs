@@ -13,10 +13,12 @@ use crate::model::{Delay, Error, Limits, Rect, Result, Shape, Timeline, Watch, w
 
 #[derive(Clone)]
 pub(crate) struct Gif<'a> {
-    pub(super) bytes: Bytes<'a>,
+    bytes: Bytes<'a>,
     pub(super) patches: Arc<Vec<Patch>>,
     /// What has no bearing on the animation, in order: comments, metadata, and all after its end.
     extras: Arc<Vec<Range<usize>>>,
+    /// Each thread copies the data of the patch that it decodes.
+    pub(super) copied_bytes: usize,
 }
 
 /// What one frame draws on the canvas.
@@ -66,14 +68,13 @@ impl Gif<'_> {
         &self.bytes[patch.palette.clone()]
     }
 
-    pub(super) fn without_extras(&self) -> Vec<u8> {
-        let mut file = Vec::with_capacity(self.bytes.len());
-        let mut at = 0;
-        for extra in self.extras.iter() {
-            file.extend_from_slice(&self.bytes[at..extra.start]);
-            at = extra.end;
-        }
-        file
+    /// The parts of the file, in order.
+    pub(super) fn without_extras(&self) -> Vec<&[u8]> {
+        let starts = [0].into_iter().chain(self.extras.iter().map(|extra| extra.end));
+        starts
+            .zip(self.extras.iter())
+            .map(|(start, extra)| &self.bytes[start..extra.start])
+            .collect()
     }
 
     pub fn data(&self, patches: Range<usize>) -> impl Iterator<Item = LzwData<'_>> {
@@ -248,8 +249,10 @@ pub(crate) fn open<'a>(
     extras.push(end..bytes.len());
     let another = "only the first of several GIFs that follow one another is read";
     let ignored = super::is_gif(&bytes[end..]).then(|| another.into()).into_iter().collect();
+    let longest = patches.iter().map(|patch| patch.data_bytes).fold(0, usize::max);
+    let copied_bytes = bytes.len().min(longest * watch.threads.count());
     Ok((
         Listing { damage, ignored, ..Listing::new("gif", canvas, timeline) },
-        Gif { bytes, patches: Arc::new(patches), extras: Arc::new(extras) },
+        Gif { bytes, patches: Arc::new(patches), extras: Arc::new(extras), copied_bytes },
     ))
 }

@@ -38,9 +38,7 @@ impl Gif<'_> {
         let areas = || self.data(0..self.patches.len()).map(|patch| patch.pixels);
         let window = areas().fold(header.usual_batch_bytes(), usize::max).min(areas().sum());
         let palettes = 2 * KIB * self.patches.len().min(WINDOW_PATCHES) as u64;
-        // Compressed data is copied to be decoded, and again if the file may be written as it is.
-        let copies = 2 * self.bytes.len() as u64;
-        Need::host(window as u64 + palettes + copies) + header.frames_in_hand(1)
+        Need::host((window + self.copied_bytes) as u64 + palettes) + header.frames_in_hand(1)
     }
 }
 
@@ -158,7 +156,7 @@ impl<B: GifReading> Stream<B> for Reader<'_, B> {
         &self.header
     }
 
-    fn original_gif(&self) -> Option<Vec<u8>> {
+    fn original_gif(&self) -> Option<Vec<&[u8]>> {
         (self.header.count() == Some(self.gif.patches.len())).then(|| self.gif.without_extras())
     }
 

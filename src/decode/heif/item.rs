@@ -18,7 +18,7 @@ const OVERHANG_PIXELS: usize = 4 << 20;
 /// A codec's pictures are whole blocks, of up to this side.
 const BLOCK_SIDE: u32 = 128;
 /// What a codec holds, to each pixel of a tile and to each byte of its data.
-const CODEC_PIXEL_BYTES: u64 = 24;
+const CODEC_PIXEL_BYTES: u64 = 14;
 const CODEC_DATA_BYTES: u64 = 24;
 
 /// What a codec is given.

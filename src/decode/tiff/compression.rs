@@ -13,7 +13,7 @@ use crate::cpu::libjpeg::Decoder;
 use crate::decode::metadata::directory::Directory;
 use crate::decode::metadata::tag;
 use crate::decode::webp;
-use crate::model::{Error, MIB, Need, PixelFormat, Result, Shape, Watch};
+use crate::model::{Error, MIB, Need, PixelFormat, Result, Shape, Watch, within};
 
 /// What was wrong with a piece. The rows before the fault are kept.
 type Fault = Box<dyn std::error::Error>;
@@ -97,8 +97,8 @@ pub(super) fn scratch(layout: &Layout<'_>) -> Need {
             Need::host(inner.at(8) + stored + header.len() as u64)
         }
         Compression::WebP => {
-            let first = layout.stored(0, 0, 0).unwrap_or_default();
-            Need::host(inner.at(4) + stored) + webp::scratch(first, inner)
+            let tables = webp::still::SET_BYTES * u64::from(most_code_sets(layout.piece));
+            Need::host(inner.at(4) + webp::still::plane_bytes(inner, true) + stored + tables)
         }
         _ => Need::default(),
     };
@@ -255,13 +255,23 @@ fn jpeg(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>, stop: &Watch<'_>) -
     decoder.damage().map_or(Ok(()), |damage| Err(damage.into()))
 }
 
+/// libwebp writes no more than one for a square of 4x4 pixels, and 2,600 in all.
+fn most_code_sets(piece: Shape) -> u32 {
+    let inner = largest_inner(piece);
+    (inner.width.div_ceil(4).saturating_mul(inner.height.div_ceil(4))).min(2600)
+}
+
 fn webp(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>) -> Outcome {
     let format = match layout.samples.in_a_plane() {
         3 => PixelFormat::Rgb,
         4 => PixelFormat::Rgba,
         _ => return Err("WebP holds only RGB and RGBA".into()),
     };
-    let pixmap = webp::decode(file, |size| check_inner(size, layout))?;
+    let pixmap = webp::still::decode(file, |size| {
+        check_inner(size, layout)?;
+        let sets = webp::still::code_sets(file, size).into();
+        within(sets, most_code_sets(layout.piece).into(), "sets of codes", || "its WebP has".into())
+    })?;
     let raster = pixmap.raster();
     let mut pixels = vec![0; raster.row_words()];
     let mut row = vec![0; layout.row_bytes()];

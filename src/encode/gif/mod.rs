@@ -79,17 +79,21 @@ pub(super) fn write<B: Backend>(
     let backend = output.backend.clone();
     let header = output.header().clone();
     let watch = backend.watch();
-    let original = output.original_gif();
+    let has_original = output.original_gif().is_some();
     let mut encode = |out: &mut dyn Write| {
         Writer::new(&*backend, encoding, &header, out)?.write(|| output.next(None))
     };
-    let Some(original) = original else { return encode(out).map(|reduced| reduced.report(watch)) };
+    if !has_original {
+        return encode(out).map(|reduced| reduced.report(watch));
+    }
 
     // A GIF that is saved again unchanged must not grow, so the smaller of the two is written.
     let mut file = spool(&header);
     let reduced = encode(&mut file)?;
-    if original.len() as u64 <= file.stream_position()? && !watch.has_seen_damage() {
-        return Ok(out.write_all(&original)?);
+    let original = output.original_gif().unwrap_or_default();
+    let length: usize = original.iter().map(|part| part.len()).sum();
+    if length as u64 <= file.stream_position()? && !watch.has_seen_damage() {
+        return Ok(original.iter().try_for_each(|part| out.write_all(part))?);
     }
     reduced.report(watch);
     file.rewind()?;

@@ -1,15 +1,12 @@
 //! WebP's container. Each frame of an animation is decoded as a still, in safe Rust.
 
-use std::io::Cursor;
+mod codes;
+pub mod still;
+
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use image::codecs::webp::WebPDecoder;
-use image::{DynamicImage, ImageDecoder};
-use memchr::memmem;
-
-use super::common::into_pixmap;
 use super::layers::{Animation, Layer, Layers};
 use super::listing::reserve_labels;
 use super::metadata::exif;
@@ -17,8 +14,7 @@ use super::{Bytes, Listing};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP};
 use crate::cpu::pixel::triples;
 use crate::model::{
-    Delay, Error, ErrorKind, Limits, MIB, Metadata, Need, Pixmap, Rect, Result, Shape, Space,
-    Timeline, Watch,
+    Delay, Error, Limits, Metadata, Need, Pixmap, Rect, Result, Shape, Space, Timeline, Watch,
 };
 
 /// Flags of the `VP8X` chunk.
@@ -30,11 +26,6 @@ pub(crate) const HAS_PROFILE: u8 = 0x20;
 /// Flags of an `ANMF` chunk.
 const DISPOSES: u8 = 1;
 pub(crate) const REPLACES: u8 = 2;
-
-/// Lossless data may be little but Huffman codes, whose tables are this many times larger. There
-/// are up to 65,536 sets of them.
-const TABLE_GROWTH: u64 = 300;
-const MOST_TABLE_BYTES: u64 = 900 * MIB;
 
 struct Frame {
     layer: Layer,
@@ -97,49 +88,6 @@ pub(super) fn labels(file: &[u8], watch: &Watch<'_>) -> Result<(Space, Metadata)
         ..Metadata::default()
     };
     Ok((Space::of_profile(data(b"ICCP").map(Vec::from)), metadata))
-}
-
-/// The data of all that the codec could take for a chunk of that name, however it walks the file.
-fn anywhere<'a>(file: &'a [u8], name: &'a [u8; 4]) -> impl Iterator<Item = &'a [u8]> {
-    memmem::find_iter(file, name).filter_map(|at| {
-        let (length, rest) = file[at + name.len()..].split_first_chunk()?;
-        Some(&rest[..rest.len().min(u32::from_le_bytes(*length) as usize)])
-    })
-}
-
-/// Refuses a lossy picture that is larger than its container says. The codec would decode all of
-/// it before it noticed.
-pub(super) fn check_inner(file: &[u8], size: Shape) -> Result<()> {
-    for data in anywhere(file, b"VP8 ") {
-        let [_, _, _, 0x9d, 0x01, 0x2a, a, b, c, d, ..] = *data else { continue };
-        let [width, height] = [[a, b], [c, d]].map(|side| u16::from_le_bytes(side) & 0x3fff);
-        let inner = Shape::still(width.into(), height.into());
-        if inner.width > size.width || inner.height > size.height {
-            return Err(Error::input(format!(
-                "the WebP claims {size}, but holds a picture of {inner}"
-            )));
-        }
-    }
-    Ok(())
-}
-
-/// What the codec holds besides a picture of up to `size` from this file.
-pub(super) fn scratch(file: &[u8], size: Shape) -> Need {
-    let lossless = anywhere(file, b"VP8L").chain(anywhere(file, b"ALPH"));
-    let tables = TABLE_GROWTH * lossless.map(<[u8]>::len).fold(0, usize::max) as u64;
-    let planes = size.sized(size.width + 16, size.height + 16).at(7);
-    Need { margin: tables.min(MOST_TABLE_BYTES), ..Need::host(planes + 2 * file.len() as u64) }
-}
-
-/// A still's picture, if `check` passes its size.
-pub(super) fn decode(file: &[u8], check: impl FnOnce(Shape) -> Result<()>) -> Result<Pixmap> {
-    let bad = |error: image::ImageError| Error::caused(ErrorKind::BadInput, error);
-    let decoder = WebPDecoder::new(Cursor::new(file)).map_err(bad)?;
-    let (width, height) = decoder.dimensions();
-    let size = Shape::still(width, height);
-    check(size)?;
-    check_inner(file, size)?;
-    DynamicImage::from_decoder(decoder).map(into_pixmap).map_err(bad)
 }
 
 /// Whether `body` is whole chunks and nothing else. The last may lack its padding.
@@ -210,13 +158,17 @@ pub(super) fn open<'a>(
     let mut listing = Listing { damage, metadata, ..Listing::new("webp", shape, timeline) };
     listing.set_space(space);
     let orientation = listing.turn_by_exif();
-    let need = |frame: &Frame| {
-        let rect = frame.layer.rect.intersection(shape.rect());
-        let size = Shape::still(rect.width(), rect.height());
-        let chunks = &file[frame.chunks.clone()];
-        Need::host(size.at(4) + 2 * chunks.len() as u64) + scratch(chunks, size)
-    };
-    let decoding = frames.iter().map(need).fold(Need::default(), Need::max);
+    let mut decoding = 0;
+    for Frame { layer: Layer { rect, .. }, chunks } in &frames {
+        watch.check()?;
+        // One that lies outside the canvas is never decoded.
+        if shape.rect().union(*rect) == shape.rect() {
+            let size = Shape::still(rect.width(), rect.height());
+            let scratch = still::scratch(&file[chunks.clone()], size);
+            decoding = decoding.max(size.at(4) + 2 * chunks.len() as u64 + scratch);
+        }
+    }
+    let decoding = Need::host(decoding);
     let layers = Arc::new(frames);
     Ok(Some((listing, Animation { file: file.clone(), layers, orientation, decoding })))
 }
@@ -237,7 +189,7 @@ impl Layers for Vec<Frame> {
     }
 
     fn decode(&self, still: &[u8], size: Shape) -> Result<Pixmap> {
-        decode(still, |found| match found == size {
+        still::decode(still, |found| match found == size {
             true => Ok(()),
             false => Err(Error::input("its picture is not of the size that it claims")),
         })
