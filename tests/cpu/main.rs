@@ -1,6 +1,7 @@
 //! The library on the CPU backend. `tests/gpu` holds the CUDA backend to the same results.
 
 mod animation;
+mod budget;
 mod callers;
 mod carve;
 mod chains;

@@ -163,3 +163,30 @@ fn an_aspect_ratio_sets_the_side_that_is_not_given() {
     assert_eq!(size(Composite::new().crop(Area::new(0, 0, 18, 99))), Ok((18, 32)));
     assert!(size(Composite::new().width(9).height(16)).unwrap_err().contains("not with both"));
 }
+
+#[test]
+fn either_axis_may_go_first() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let wide = Image::new(900, 5, |_, _| [rng.u8(..), rng.u8(..), rng.u8(..), rng.u8(128..)]);
+    for filter in FILTERS {
+        let stretch = |width: u32, height: u32| {
+            Composite::new().width(width).height(height).fit(Fit::Fill).filter(filter)
+        };
+        let down_first = wide.transposed().resize(&cpu(), &stretch(700, 4));
+        assert_eq!(wide.resize(&cpu(), &stretch(4, 700)), down_first.transposed(), "{filter}");
+    }
+}
+
+#[test]
+fn much_padding_leaves_the_picture_as_it_would_be_with_none() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let picture = Image::new(90, 60, |_, _| rng.u32(..).to_le_bytes());
+    for filter in FILTERS {
+        let alone = picture.resize(&cpu(), &Composite::new().width(9).filter(filter));
+        let padded = Composite::new().width(9).height(106).fit(Fit::Contain).filter(filter);
+        assert_eq!(
+            picture.resize(&cpu(), &padded),
+            Image::new(9, 106, |_, _| CLEAR).with(&alone, 0, 50)
+        );
+    }
+}

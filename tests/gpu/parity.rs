@@ -249,6 +249,21 @@ fn resizing_matches() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn resizes_in_several_passes_match() {
+    let mut rng = Rng::with_seed(1);
+    for (from, to, fit) in [
+        ((900, 5, 3), (4, 700), Fit::Fill),
+        ((1 << 16, 1, 1), (1, 1 << 12), Fit::Fill),
+        ((90, 60, 2), (9, 500), Fit::Contain),
+    ] {
+        let image = Image::random(&mut rng, from.0, from.1, from.2);
+        let options = Composite::new().width(to.0).height(to.1).fit(fit).filter(Filter::Lanczos);
+        assert_eq!(image.resize(&gpu(), &options), image.resize(&cpu(), &options));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn written_gifs_match() {
     let (cpu, gpu) = (cpu(), gpu());
     let gradient = Image::film(300, 200, 2, |x, y, frame| {

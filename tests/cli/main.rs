@@ -2,7 +2,10 @@
 
 #![cfg(feature = "cli")]
 
+#[path = "../common/mod.rs"]
 mod common;
+#[cfg(target_os = "linux")]
+mod safety;
 
 use std::fs;
 use std::io::{Read, Write};
@@ -301,7 +304,8 @@ fn a_full_disk_leaves_nothing() {
 fn an_interrupt_or_a_kill_leaves_nothing() {
     let folder = Folder::new();
     for (signal, status) in [("INT", Some(130)), ("KILL", None)] {
-        let mut child = folder.command("composite - -o deep/er/").stdin(Stdio::piped()).spawn().unwrap();
+        let mut child =
+            folder.command("composite - -o deep/er/").stdin(Stdio::piped()).spawn().unwrap();
         // Once a pipe has taken this much, hundreds of stills have been made.
         let mut input = child.stdin.take().unwrap();
         input.write_all(&Video::small(2000).bytes()).unwrap();
