@@ -5,7 +5,8 @@
 
 use std::sync::LazyLock;
 
-use frameseam::{Backend, Composite, Engine, ErrorKind, Format, Length, Limits};
+use frameseam::{Backend, Composite, Engine, Format, Length, Limits};
+use frameseam_fuzz::{assert_honest, read_with_labels};
 
 static ENGINES: LazyLock<Vec<Engine>> = LazyLock::new(|| {
     let mut limits = Limits::default();
@@ -23,10 +24,11 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     let read = |engine: &Engine| match engine.composite(file, &options).encode(Format::Rgba) {
         Ok(outcome) => Ok((outcome.value, outcome.warnings)),
         Err(error) => {
-            assert!(matches!(error.kind(), ErrorKind::BadInput | ErrorKind::Limit), "{error}");
+            assert_honest(&error);
             Err(error.to_string())
         }
     };
     let results: Vec<_> = ENGINES.iter().map(read).collect();
     assert!(results.iter().all(|result| *result == results[0]));
+    read_with_labels(file);
 });

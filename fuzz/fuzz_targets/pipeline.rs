@@ -3,18 +3,22 @@
 #![no_main]
 
 use frameseam::*;
+use frameseam_fuzz::{limits, measured};
 
 fn pick<T: std::str::FromStr<Err = Error>>(names: &[&str], byte: u8) -> T {
     names[usize::from(byte) % names.len()].parse().unwrap()
 }
 
 libfuzzer_sys::fuzz_target!(|file: &[u8]| {
+    let mut limits = limits();
+    (limits.frame_pixels, limits.total_pixels) = (5000, 60_000);
+    measured(limits, |engine| run(engine, file));
+});
+
+fn run(engine: &Engine, file: &[u8]) {
     let Some(&[width, height, task, a, b, c, format, flags]) = file.last_chunk() else { return };
     let (width, height) = (u32::from(width % 48), u32::from(height % 48));
     let area = Area::new((a / 32).into(), (b / 32).into(), (c % 16).into(), (c / 16).into());
-    let mut limits = Limits::default();
-    (limits.frame_pixels, limits.total_pixels, limits.carve_work) = (5000, 60_000, 2_000_000);
-    let engine = Engine::builder().limits(limits).build().unwrap();
 
     let composite = Composite::new().width(width).height(height).fit(pick(Fit::NAMES, a));
     let composite = composite.filter(pick(Filter::NAMES, b)).edge(pick(Edge::NAMES, c));
@@ -44,4 +48,4 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
         }
         Err(error) => assert_ne!(error.kind(), ErrorKind::Internal, "{error}"),
     }
-});
+}

@@ -4,18 +4,18 @@
 
 use std::io::Read;
 
-use frameseam::{Engine, ErrorKind, Limits, Seamcarve};
+use frameseam::Seamcarve;
+use frameseam_fuzz::{assert_honest, limits, measured};
 
 libfuzzer_sys::fuzz_target!(|rest: &[u8]| {
-    let mut limits = Limits::default();
-    (limits.frame_pixels, limits.total_pixels) = (20_000, 200_000);
-    let engine = Engine::builder().limits(limits).build().unwrap();
-    let job = || engine.read(b"YUV4MPEG2".chain(rest));
-    match job().frames() {
-        Ok(outcome) => {
-            assert_eq!(outcome.frames, job().info().unwrap().delays.len());
-            assert_eq!(outcome.value, job().then(Seamcarve::new()).frames().unwrap().value);
+    measured(limits(), |engine| {
+        let job = || engine.read(b"YUV4MPEG2".chain(rest));
+        match job().frames() {
+            Ok(outcome) => {
+                assert_eq!(outcome.frames, job().info().unwrap().delays.len());
+                assert_eq!(outcome.value, job().then(Seamcarve::new()).frames().unwrap().value);
+            }
+            Err(error) => assert_honest(&error),
         }
-        Err(error) => assert!(matches!(error.kind(), ErrorKind::BadInput | ErrorKind::Limit)),
-    }
+    });
 });
