@@ -55,6 +55,11 @@ impl<'a> Animation<'a> {
         self.decoding + Need::host(Need::frames(stored, Depth::Eight).on_cpu) + turned
     }
 
+    /// The pixels that its first `count` frames draw.
+    pub(super) fn drawn(&self, count: usize) -> f64 {
+        (0..count).map(|frame| self.layers.layer(frame).rect.area() as f64).sum()
+    }
+
     pub(super) fn stream<B: Pixels + 'a>(
         self,
         backend: Rc<B>,

@@ -187,6 +187,16 @@ impl<'a> Selected<'a> {
         }
     }
 
+    /// The pixels that an APNG or a WebP draws, up to the last frame that is kept.
+    pub fn layer_pixels(&self) -> Option<f64> {
+        match &self.frames {
+            Kept::Listed(Content::Layers(animation), selection) => {
+                Some(animation.drawn(selection.end))
+            }
+            _ => None,
+        }
+    }
+
     pub fn photo(&self) -> Option<&jpeg::Photo<'a>> {
         match &self.frames {
             Kept::Listed(Content::Jpeg(photo), _) => Some(photo),

@@ -13,7 +13,7 @@ pub struct Atlas {
 }
 
 impl Atlas {
-    /// The atlas in Aseprite's JSON array layout. `image` is the sheet's file name.
+    /// The atlas in Aseprite's JSON array layout. `image` is the path to the sheet from the atlas.
     pub fn to_json(&self, image: &str) -> String {
         let size = Size::of(self.grid.frame);
         let cell = |(number, &duration): (usize, &u64)| {

@@ -48,7 +48,7 @@ pub enum ErrorKind {
     Cancelled,
     /// The job's deadline passed.
     TimedOut,
-    /// The job does not fit under a memory cap, or the device is full. Later jobs may succeed.
+    /// The job does not fit the host's budget or a pool's cap, or the device is full. Later jobs may succeed.
     OutOfMemory,
     /// CUDA was asked for and cannot be started.
     NoDevice,

@@ -26,7 +26,7 @@ pub struct Limits {
     pub stream_bytes: u64,
     /// Pixels in one input frame. Default: 134 million.
     pub frame_pixels: u64,
-    /// Frames in an input. Default: 100,000.
+    /// Frames in an input, and in an output that repeats some. Default: 100,000.
     pub frames: u64,
     /// Pixels in all frames of the input, and likewise of the output. Default: 32 billion.
     pub total_pixels: u64,

@@ -2,7 +2,7 @@
 
 use frameseam::{Backend, Composite, Engine, Format};
 
-use crate::common::{ROCKET, alone};
+use crate::common::{Image, RED, ROCKET, WHITE, alone};
 use crate::stand_in::count;
 
 #[test]
@@ -15,6 +15,19 @@ fn cmyk_photos_are_no_reason_to_start_it() {
         file[frame + 5..frame + 9].copy_from_slice(&[2, 0, 2, 0]);
         let engine = Engine::builder().threads(16).expected_jobs(400, 1).build().unwrap();
         assert_eq!(engine.job(&file).encode(Format::Jpeg).unwrap().backend, Backend::Cpu);
+    });
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn an_animation_that_changes_little_is_no_reason_to_start_it() {
+    alone(&[], || {
+        let film =
+            Image::film(300, 300, 60, |x, y, frame| if (x, y) == (frame, 0) { RED } else { WHITE });
+        let file = film.encode(Format::Apng);
+        let engine = Engine::builder().threads(2).expected_jobs(400, 1).build().unwrap();
+        let job = engine.composite(&file, &Composite::new().width(30));
+        assert_eq!(job.encode(Format::Gif).unwrap().backend, Backend::Cpu);
     });
 }
 

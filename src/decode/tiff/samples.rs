@@ -153,6 +153,11 @@ impl Samples {
                     *level = (u16::from(row[at / 8]) >> (8 - bits - at % 8) & mask) * scale;
                 }
             }
+            (Kind::Float, 32) => {
+                for (level, sample) in places.zip(row.as_chunks::<4>().0) {
+                    *level = self.scaled(f32::from_bits(order.number(sample) as u32).into());
+                }
+            }
             _ if bits % 8 == 0 => {
                 let numbers = row.chunks(bits / 8).map(|sample| order.number(sample));
                 let channels = (plane..plane + self.in_a_plane()).cycle();
@@ -186,6 +191,11 @@ impl Samples {
             (Kind::FloatLab, 1 | 2) => (float().clamp(-128.0, 127.0) / 256.0).rem_euclid(1.0),
             (Kind::Float | Kind::FloatLab, _) => float(),
         };
+        self.scaled(share)
+    }
+
+    #[inline]
+    fn scaled(&self, share: f64) -> u16 {
         ((share * f64::from(self.highest()) + 0.5) as u16).min(self.highest())
     }
 }

@@ -37,6 +37,8 @@ pub(super) fn saving(
     if let Some(patches) = selected.and_then(Selected::lzw_data) {
         changing = patches.map(|patch| patch.pixels as f64).sum();
         copied = 0.0;
+    } else if let Some(drawn) = selected.and_then(Selected::layer_pixels) {
+        changing = drawn.min(input);
     } else if let Some(photo) = selected.and_then(Selected::photo) {
         changing = input / f64::from(plan.spare_factor.pow(2));
         // The host decodes CMYK in either case.
