@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use crate::Usage;
 use crate::names::Target;
-use crate::place::{Place, is_standard, label};
+use crate::place::{Place, label};
 
 /// Tells a file from every other, by whichever name it is reached: through a mount, or in other
 /// letter case. A file with several links has none, since to replace one name loses nothing.
@@ -60,11 +60,8 @@ impl Claims {
     pub fn new<'p>(inputs: impl Iterator<Item = &'p Path>) -> Self {
         let mut read = Files::default();
         for input in inputs {
-            let place =
-                if is_standard(input) { Ok(Place::Descriptor(0)) } else { Place::of_output(input) };
-            if let Some(place) =
-                place.ok().filter(|place| place.metadata().is_ok_and(|found| found.is_file()))
-            {
+            let Ok(place) = Place::of_input(input) else { continue };
+            if place.metadata().is_ok_and(|found| found.is_file()) {
                 read.add_identity(&place, input);
                 read.by_place.insert(place, input.into());
             }
@@ -96,6 +93,10 @@ impl Claims {
             return Err(collision(other, input, name));
         }
         written.by_place.insert(place.clone(), input.into());
+        if place.is_stream() {
+            // The file that it is redirected to must not be replaced.
+            written.add_identity(place, input);
+        }
         Ok(())
     }
 
@@ -133,13 +134,13 @@ impl Claims {
     }
 
     fn spare_numbered_inputs(&self, target: &Target) -> Result<(), Usage> {
-        let names =
-            self.read.by_place.keys().take_while(|_| target.is_numbered()).filter_map(|place| {
-                match place {
-                    Place::Path(path) => path.file_name(),
-                    Place::Descriptor(_) => None,
-                }
-            });
+        if !target.is_numbered() {
+            return Ok(());
+        }
+        let names = self.read.by_place.keys().filter_map(|place| match place {
+            Place::Path(path) => path.file_name(),
+            Place::Descriptor(_) => None,
+        });
         let frames = names.filter_map(|name| target.frame_named(name));
         let mut places = frames.filter_map(|frame| Place::of_output(&target.frame(frame)).ok());
         places.try_for_each(|place| self.spare_inputs(&place, &target.path()))

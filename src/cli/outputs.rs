@@ -89,6 +89,8 @@ impl<'a> Outputs<'a> {
         if self.held.len() < OWN_FILES {
             return Ok((Rc::new(commit::unnamed_file(folder)?), None));
         }
+        // The shared file may lie elsewhere, so it does not show that the folder is there.
+        folder.metadata()?;
         let shared = match &self.shared {
             Some(shared) => shared,
             None => self.shared.insert(Rc::new(commit::unnamed_file(folder)?)),

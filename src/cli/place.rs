@@ -25,6 +25,10 @@ pub enum Place {
 }
 
 impl Place {
+    pub fn of_input(path: &Path) -> io::Result<Self> {
+        if is_standard(path) { Ok(Self::Descriptor(0)) } else { Self::of_output(path) }
+    }
+
     pub fn of_output(path: &Path) -> io::Result<Self> {
         if is_standard(path) {
             return Ok(Self::Descriptor(1));

@@ -19,7 +19,8 @@ use crate::model::{Error, ErrorKind, Result, Shape};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Bytes of an encoded input that is held in memory. Default: 1 GiB.
+    /// Bytes of an encoded input that is held in memory, and of the copies of a large profile in
+    /// numbered stills. Default: 1 GiB.
     pub input_bytes: u64,
     /// Bytes of a video, which streams. This also bounds the temporary file of a job that reads a
     /// pipe twice. Default: 128 GiB.

@@ -114,6 +114,12 @@ fn a_descriptor_is_written_where_it_stands() {
         2,
         "would both be",
     );
+    for outputs in ["-o - --atlas log", "-o log --atlas -"] {
+        folder.write("log", b"HEAD");
+        let script = format!("\"$0\" composite a.gif {outputs} --format png --sheet >> log");
+        assert_failed(folder.shell(&script), 1, "would both be");
+        assert!(folder.read("log").starts_with(b"HEAD"), "{outputs}");
+    }
 }
 
 #[test]
@@ -131,6 +137,7 @@ fn a_failure_at_the_last_moment_puts_every_file_back() {
     assert!(["3.png", "900.png", "uv.png"].iter().all(|name| folder.read(name) == b"earlier"));
 
     folder.fails("composite a.gif -o 3.png --sheet --atlas no/atlas.json", 1, "no/atlas.json");
+    folder.fails("composite a.gif -o f%d.png --save-uv no/uv.png", 1, "no/uv.png");
     folder.fails("seamcarve r.jpg -o no/o.png --width 639 --save-seams 3.png", 1, "no/o.png");
     assert_eq!(folder.read("3.png"), b"earlier");
 }
