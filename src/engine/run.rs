@@ -153,7 +153,7 @@ pub(super) fn needs_a_gpu() -> Error {
 /// What is known of an input before a job picks its frames.
 enum Headers<'a> {
     Host(Box<Source<'a>>),
-    Device(&'a gpu::DeviceFrames, Listing),
+    Device(&'a gpu::DeviceFrames, Box<Listing>),
 }
 
 fn open<'a>(
@@ -172,7 +172,9 @@ fn open<'a>(
     Ok(match input.data {
         Data::Encoded(bytes) => host(Source::of_bytes(bytes, limits, watch)?),
         Data::Memory(memory) => host(Source::of_memory(memory, input.delay, limits)?),
-        Data::Device(frames) => Headers::Device(frames, gpu::list(frames, input.delay, limits)?),
+        Data::Device(frames) => {
+            Headers::Device(frames, gpu::list(frames, input.delay, limits)?.into())
+        }
     })
 }
 
