@@ -12,7 +12,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::model::{Check, Error, ErrorKind, MIB, POLL, PoolStats, Result};
 
-/// A job gives up once no memory has come back for this long.
+/// A job stops waiting once no memory has come back for this long.
 const PATIENCE: Duration = Duration::from_secs(10);
 /// A job learns its need only once it holds its input. Lest inputs leave no room for any job to
 /// start, a large one waits while it and other large ones would have over this part of the budget.
@@ -87,7 +87,11 @@ impl Budget {
             && request.wanted > self.cap / LARGE_INPUT_PART
             && state.opening > self.cap / LARGE_INPUT_PART
             && state.opening + request.wanted > self.cap / INPUTS_PART;
-        request.wanted <= self.cap - state.in_use && (request.held > 0 || is_first && !would_crowd)
+        self.fits(state, request) && (request.held > 0 || is_first && !would_crowd)
+    }
+
+    fn fits(&self, state: &State, request: Request) -> bool {
+        request.wanted <= self.cap - state.in_use
     }
 
     fn wait(
@@ -102,7 +106,12 @@ impl Budget {
             if state.returns != last_return.0 {
                 last_return = (state.returns, Instant::now());
             }
-            if self.must_yield(state, request) || last_return.1.elapsed() > PATIENCE {
+            let has_stalled = last_return.1.elapsed() > PATIENCE;
+            if has_stalled && self.fits(state, request) {
+                // It has waited only for its turn, behind a job that is not moving.
+                break;
+            }
+            if has_stalled || self.must_yield(state, request) {
                 return Err(
                     self.refusal(request.held + request.wanted, "but other jobs hold too much of")
                 );

@@ -53,24 +53,38 @@ fn a_job_gives_up_on_memory_that_never_comes_back() {
     assert_eq!(engine.host_memory().in_use, 0);
 }
 
+/// Ends an input, once it has run while its job holds the rest.
+struct AtEnd<F>(Option<F>);
+
+impl<F: FnOnce()> Read for AtEnd<F> {
+    fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+        if let Some(run) = self.0.take() {
+            run();
+        }
+        Ok(0)
+    }
+}
+
+#[test]
+fn a_stalled_input_does_not_fail_a_job_that_fits() {
+    let file = Image::new(1500, 1500, |_, _| RED).encode(Format::Tiff);
+    let engine = with_budget(48 << 20);
+    let mut width = None;
+    let meanwhile = AtEnd(Some(|| width = Some(engine.read(&file[..]).info().unwrap().width)));
+    engine.read(file.chain(meanwhile)).info().unwrap();
+    assert_eq!(width, Some(1500));
+}
+
 #[test]
 fn of_two_jobs_that_wait_for_each_other_one_goes_on() {
-    /// Holds its job back until the other has its input too.
-    struct Meeting<'b>(&'b std::sync::Barrier);
-
-    impl Read for Meeting<'_> {
-        fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
-            self.0.wait();
-            Ok(0)
-        }
-    }
-
-    let file = Image::new(700, 700, |_, _| RED).encode(Format::Tiff);
+    // The file is small beside its job, so that both are let in.
+    let file = Image::new(2000, 2000, |_, _| RED).encode(Format::Png);
     let roomy = with_budget(u64::MAX);
     roomy.read(&file[..]).write(Format::Rgba, std::io::sink()).unwrap();
     let engine = with_budget(roomy.host_memory().peak + 1000);
     let barrier = std::sync::Barrier::new(2);
-    let run = || engine.read(file.chain(Meeting(&barrier))).write(Format::Rgba, std::io::sink());
+    let meeting = || AtEnd(Some(|| _ = barrier.wait()));
+    let run = || engine.read(file.chain(meeting())).write(Format::Rgba, std::io::sink());
     let results = std::thread::scope(|scope| {
         [scope.spawn(run), scope.spawn(run)].map(|job| job.join().unwrap())
     });
