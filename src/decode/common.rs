@@ -6,7 +6,7 @@ use std::io::Cursor;
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
 use super::listing::reserve_labels;
-use super::memory::{pixel_format, still_listing};
+use super::memory::{pixel_format, sample_bytes, still_listing};
 use super::still::{Codec, Still};
 use super::{Bytes, Listing, jpeg, webp};
 use crate::model::{
@@ -150,9 +150,7 @@ pub(super) fn into_pixmap(image: DynamicImage) -> Pixmap {
     let size = Shape::still(image.width(), image.height());
     let format = pixel_format(image.color());
     let samples: Samples = match image {
-        _ if image.color().bytes_per_pixel() == image.color().channel_count() => {
-            image.into_bytes().into()
-        }
+        _ if sample_bytes(image.color()) == 1 => image.into_bytes().into(),
         DynamicImage::ImageLuma16(grey) => grey.into_raw().into(),
         DynamicImage::ImageLumaA16(grey) => grey.into_raw().into(),
         _ if image.color().has_alpha() => image.into_rgba16().into_raw().into(),

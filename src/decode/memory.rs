@@ -136,11 +136,7 @@ pub(super) fn pixel_format(samples: image::ColorType) -> PixelFormat {
 /// The listing of a still with samples of this kind.
 pub(super) fn still_listing(format: &str, size: Shape, samples: image::ColorType) -> Listing {
     Listing {
-        depth: if samples.bytes_per_pixel() == samples.channel_count() {
-            Depth::Eight
-        } else {
-            Depth::Sixteen
-        },
+        depth: if sample_bytes(samples) == 1 { Depth::Eight } else { Depth::Sixteen },
         color: ColorInfo {
             grey: !samples.has_color(),
             no_alpha: !samples.has_alpha(),
@@ -153,7 +149,7 @@ pub(super) fn still_listing(format: &str, size: Shape, samples: image::ColorType
 pub(super) fn upload_image<B: Pixels>(backend: &B, image: &DynamicImage) -> Result<B::Frames> {
     let size = Shape::still(image.width(), image.height());
     let format = pixel_format(image.color());
-    match sample_bytes(image) {
+    match sample_bytes(image.color()) {
         1 => upload(backend, &[Raster::packed(size, format, image.as_bytes())]),
         2 => upload(backend, &[Raster::deep(size, format, bytemuck::cast_slice(image.as_bytes()))]),
         _ => upload(backend, &[Raster::deep(size, PixelFormat::Rgba, &image.to_rgba16())]),
@@ -163,9 +159,9 @@ pub(super) fn upload_image<B: Pixels>(backend: &B, image: &DynamicImage) -> Resu
 /// What [`upload_image`] holds on the way.
 pub(super) fn image_scratch(image: &DynamicImage) -> Need {
     let size = Shape::still(image.width(), image.height());
-    Need::host(if sample_bytes(image) > 2 { size.at(8) } else { 0 })
+    Need::host(if sample_bytes(image.color()) > 2 { size.at(8) } else { 0 })
 }
 
-fn sample_bytes(image: &DynamicImage) -> u8 {
-    image.color().bytes_per_pixel() / image.color().channel_count()
+pub(super) fn sample_bytes(samples: image::ColorType) -> u8 {
+    samples.bytes_per_pixel() / samples.channel_count()
 }

@@ -14,14 +14,13 @@ pub(crate) fn downloads(header: &Header) -> Need {
 /// For all frames in one file.
 pub(crate) fn file(header: &Header, encoding: &Encoding, threads: usize) -> Need {
     let spooled = header.shape().at(4).min(spooled_bytes(header) as u64);
+    // Only a frame's changes are compressed, by way of a PNG of their own.
+    let apng = || in_rounds(header, threads, Cost::of_pixels(header, 16, 4));
     let frames = match encoding.format {
         Format::Gif => gif(header, threads),
         Format::Rgba => downloads(header),
-        // Only a frame's changes are compressed, by way of a PNG of their own.
-        Format::Apng => in_rounds(header, threads, Cost::of_pixels(header, 16, 4)),
-        Format::Png if !header.is_still() => {
-            in_rounds(header, threads, Cost::of_pixels(header, 16, 4))
-        }
+        Format::Apng => apng(),
+        Format::Png if !header.is_still() => apng(),
         _ => stills(header, encoding, threads),
     };
     // A spool grows by doubling.

@@ -64,8 +64,8 @@ impl EngineBuilder {
 
     /// The budget of host memory in bytes. A job reserves what it may need before it starts, and
     /// waits for others if that is not free. It fails with
-    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if it could never fit, or once no memory has
-    /// come back for ten seconds.
+    /// [`OutOfMemory`](crate::ErrorKind::OutOfMemory) if it could never fit, or if it still does not
+    /// once no memory has come back for ten seconds.
     ///
     /// Default: three quarters of what the machine, the process's cgroup and its resource limits
     /// allow, shared by all engines that set no budget.
