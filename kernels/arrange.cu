@@ -40,6 +40,19 @@ DEVICE void transpose_tile(const TransposeParams& p) {
 KERNEL transpose(TransposeParams p) { transpose_tile<u32>(p); }
 KERNEL transpose_16(TransposeParams p) { transpose_tile<u64>(p); }
 
+// Mirrors frames: a thread to a pixel.
+template <class Pixel>
+DEVICE void flip_pixels(const FlipParams& p) {
+  u32 x = tile_x(), y = tile_y();
+  if (x >= p.width || y >= p.height) return;
+  u32 from_x = p.flips_x ? p.width - 1 - x : x, from_y = p.flips_y ? p.height - 1 - y : y;
+  pixels_of<Pixel>(p.frames)[offset_of(blockIdx.z, x, y, p.width, p.height)] =
+      pixels_of<Pixel>(p.source)[offset_of(blockIdx.z, from_x, from_y, p.width, p.height)];
+}
+
+KERNEL flip(FlipParams p) { flip_pixels<u32>(p); }
+KERNEL flip_16(FlipParams p) { flip_pixels<u64>(p); }
+
 // Turns the columns at which seams were cut into a map of the original picture: a block to a row,
 // a thread to a seam, which puts the earlier seams back one by one. The map starts zeroed.
 KERNEL number_seams(NumberSeamsParams p) {

@@ -201,6 +201,15 @@ struct TransposeParams {
   u32 height;
 };
 
+struct FlipParams {
+  const u32* source;
+  u32* frames;
+  u32 width;
+  u32 height;
+  u32 flips_x;
+  u32 flips_y;
+};
+
 struct ApplySeamsParams {
   const u32* source;
   const u16* map;
@@ -220,6 +229,29 @@ struct NumberSeamsParams {
   u16* map;
   u32 width;
   u32 seams;
+};
+
+// ---- overlay.cu
+
+// The opacity of an overlay that is as its own alpha says.
+constexpr u32 FULL_OPACITY = 4096;
+
+struct Placing {
+  // Where the overlay's top left corner lies in the frames.
+  i32 left;
+  i32 top;
+  u32 opacity;
+};
+
+struct OverlayParams {
+  // The overlay, as floats: each colour times alpha, and alpha. Its border is zero.
+  const Texture* texture;
+  const u32* source;
+  u32* frames;
+  u32 width;
+  u32 height;
+  Placing placing;
+  u32 unused;
 };
 
 // ---- analyse.cu
@@ -402,6 +434,9 @@ constexpr u32 BARRED = 0x80;
 constexpr u32 WEIGHT_DITHER = 13;
 // While an object is removed, every other pixel costs at least this many units.
 constexpr u32 WEIGHT_BYSTANDER = 64;
+// The most that a rigid seam pays for a step aside. With the dearest energy and weight, a step then
+// still costs less than a pixel outside the picture does.
+constexpr u32 DEAREST_TURN = 4000;
 // What NCSC pays for a barred pixel: more than any band of other pixels.
 constexpr u32 NCSC_BARRED = 0x100000;
 
@@ -482,6 +517,9 @@ struct CarveParams {
   u32 radix;
   // The mailbox is visited when a seam's number has none of these bits.
   u32 poll_mask;
+  // What a step aside costs, besides its energy. Only the rigid kernels read it.
+  u32 turn;
+  u32 unused;
 };
 
 // ---- jpeg_scan.cu

@@ -64,7 +64,7 @@ pub use engine::{
 pub use image;
 pub use model::{
     Area, Cancel, Color, ColorMode, Composite, Decoding, Device, Edge, Encoding, Energy, Error,
-    ErrorKind, Filter, Fit, Format, Frame, Gravity, Importance, Info, Length, Limits, Lzw, Mask,
-    MemoryStats, Method, Operation, PixelFormat, PoolStats, Result, SeamMap, Seamcarve, Sheet,
-    Subjects, Subsampling, Temporal, View, Warning, WarningKind,
+    ErrorKind, Filter, Fit, Flip, Format, Frame, Gravity, Importance, Info, Length, Limits, Lzw,
+    Mask, MemoryStats, Method, Operation, PixelFormat, PoolStats, Result, Rotation, SeamMap,
+    Seamcarve, Sheet, Subjects, Subsampling, Temporal, View, Warning, WarningKind,
 };

@@ -13,6 +13,9 @@ constexpr u32 LABELS = 128;
 constexpr u32 FAR = UNREACHABLE * LABELS;
 // Added to each pixel outside the picture. It exceeds any real step, so no best path goes there.
 constexpr u32 OUTSIDE = 0x4000;
+// Sobel's gradients come to at most this, over four channels.
+constexpr u32 DEAREST_ENERGY = 4 * 8 * 255;
+static_assert(DEAREST_ENERGY + WEIGHT_MOST * WEIGHT_UNIT + DEAREST_TURN < OUTSIDE);
 
 // The four bars are gathered in one byte, which a single instruction turns into predicates.
 constexpr u32 FIRST_BAR = BARRED * 4;
@@ -29,10 +32,10 @@ struct Steps {
 struct Columns {
   i32 x;
   u32 penalty[4];
-  u32 outside_bars, bar_mask;
+  u32 outside_bars, bar_mask, turn;
 
   DEVICE Columns(const Team& team, i32 first, u32 outside, bool hard)
-      : x(first), outside_bars(0), bar_mask(hard ? BARRED * 0x01010101 : 0) {
+      : x(first), outside_bars(0), bar_mask(hard ? BARRED * 0x01010101 : 0), turn(team.turn()) {
     for (u32 k = 0; k < 4; k++) {
       penalty[k] = team.inside(x + k) ? 0 : outside;
       if (penalty[k]) outside_bars |= BARRED << 8 * k;
@@ -123,6 +126,7 @@ struct Band {
         s.upper_right[k] = difference(up[k], row[k + 2]);
       }
     }
+    for (u32 k = 0; k < 4; k++) s.upper_left[k] += columns.turn, s.upper_right[k] += columns.turn;
     return s;
   }
 

@@ -32,6 +32,7 @@ DEVICE u32 trace(const Team& team, u32 band, i32 entry, i32 exit, bool greedy, b
       straight = difference(l, r);
       from_left = difference(cells[i], l), from_right = difference(cells[i], r);
     }
+    from_left += team.turn(), from_right += team.turn();
     straight += (weights[i] & WEIGHT_MOST) * WEIGHT_UNIT;
     if (!team.inside(x) || (hard && weights[i] & BARRED)) straight = UNREACHABLE;
     if (!greedy) straight += rest;

@@ -6,6 +6,12 @@
 #pragma once
 #include "../instructions.cuh"
 
+// A module whose seams pay for turning says so before it includes this. In the others that cost is
+// a constant 0, and takes no instruction.
+#ifndef RIGID
+#define RIGID false
+#endif
+
 // Even ranks sweep down and odd ones up. Each pair of multiprocessors shares an instruction cache
 // that holds only one direction's loop, so a pair takes ranks of one kind while they last.
 DEVICE u32 claim_rank(TeamState& state, u32 team) {
@@ -38,6 +44,7 @@ struct Team {
         arrivals(0) {}
 
   DEVICE TeamState& state() const { return p.teams[picture]; }
+  DEVICE u32 turn() const { return RIGID ? p.turn : 0; }
   DEVICE i32 pitch() const { return p.planes.pitch; }
   DEVICE bool inside(i32 x) const { return x >= lo && x < hi; }
   // The first column of the 16-byte vector that holds column `lo`.

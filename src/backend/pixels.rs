@@ -1,8 +1,8 @@
 //! Operations on whole pixels. Each takes frames of either depth and keeps it, unless it says not.
 
 use super::Transfer;
-use super::params::YuvFormat;
-use crate::model::{Color, Conversion, Pass, Resampling, Resize, Result, Shape};
+use super::params::{Placing, YuvFormat};
+use crate::model::{Color, Conversion, Orientation, Pass, Rect, Resampling, Resize, Result, Shape};
 
 pub(crate) trait Pixels: Transfer {
     /// What the backend remembers of an animation's last frame, to redo only what changes.
@@ -16,6 +16,15 @@ pub(crate) trait Pixels: Transfer {
     /// Makes frames sRGB. `how` is for their depth.
     fn convert_color(&self, frames: &Self::Frames, how: &Conversion) -> Result<Self::Frames>;
     fn transpose(&self, frames: &Self::Frames) -> Result<Self::Frames>;
+    /// Makes an orientation's flips, but not its transposition.
+    fn flip(&self, frames: &Self::Frames, how: Orientation) -> Result<Self::Frames>;
+    /// Lays `above`, which is one picture with 8 bits a channel, on every frame.
+    fn overlay(
+        &self,
+        frames: &Self::Frames,
+        above: &Self::Frames,
+        placing: Placing,
+    ) -> Result<Self::Frames>;
     /// The frames with 8 bits a channel. Those that have 8 already cost nothing.
     fn narrow(&self, frames: &Self::Frames) -> Result<Self::Frames>;
     /// Uploads video frames, of `format.bytes()` each, and makes them RGBA with 8 bits a channel.
@@ -26,6 +35,26 @@ pub(crate) trait Pixels: Transfer {
             Pass::Resample(how) => self.resample(&frames, how),
             Pass::Transpose => self.transpose(&frames),
         })
+    }
+}
+
+impl Placing {
+    /// The part of an overlay of the size `above` that lies in the frames.
+    pub fn shown(self, above: Shape, frames: Shape) -> Rect {
+        let edge = |at: u32, corner: i32, side: u32| {
+            (i64::from(at) - i64::from(corner)).clamp(0, side.into()) as u32
+        };
+        Rect {
+            left: edge(0, self.left, above.width),
+            top: edge(0, self.top, above.height),
+            right: edge(frames.width, self.left, above.width),
+            bottom: edge(frames.height, self.top, above.height),
+        }
+    }
+
+    /// The placing of that part, as a picture of its own.
+    pub fn of_part(self, part: Rect) -> Self {
+        Self { left: self.left + part.left as i32, top: self.top + part.top as i32, ..self }
     }
 }
 

@@ -13,6 +13,8 @@ pub(crate) struct SeamSearch<'a, F> {
     /// For each frame, a cost for each column: see `LoadParams`.
     pub column_costs: Option<&'a [u16]>,
     pub anchor: Option<u32>,
+    /// What a step aside costs, besides its energy: up to `DEAREST_TURN`.
+    pub turn: u32,
 }
 
 impl<F> SeamSearch<'_, F> {

@@ -2,9 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::frames::{HostFrames, Sequence};
+use super::frames::{HostFrames, Sequence, new_row};
 use super::pixel::{self, DeepPixel, Pixel};
-use crate::model::{Color, Depth, Picture, Result, Row, Watch};
+use crate::model::{Color, Depth, Orientation, Picture, Result, Row, Watch};
 
 pub(super) fn flatten<P: Pixel>(
     input: Sequence<'_>,
@@ -66,6 +66,26 @@ pub(super) fn transpose<P: Pixel>(input: Sequence<'_>, watch: &Watch<'_>) -> Res
         watch.check()
     })?;
     Ok(HostFrames::new(shape.transposed(), P::DEPTH, columns))
+}
+
+pub(super) fn flip<P: Pixel>(
+    input: Sequence<'_>,
+    how: Orientation,
+    watch: &Watch<'_>,
+) -> Result<HostFrames> {
+    let frames = input.frames;
+    let shape = frames.shape;
+    input.build(shape, P::DEPTH, watch, |frame, y, before| {
+        let from = if how.flips_y { shape.height as usize - 1 - y } else { y };
+        match before {
+            _ if !how.flips_x => frames.shared(frame, from).clone(),
+            Some(row) if input.repeats(frame, from) => row.clone(),
+            _ => new_row(shape.width as usize, |row: &mut [P]| {
+                row.copy_from_slice(frames.pixels(frame, from));
+                row.reverse();
+            }),
+        }
+    })
 }
 
 /// Drops the pixels of the first `seams` seams or, given a `mean`, doubles them.

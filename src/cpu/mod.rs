@@ -20,6 +20,7 @@ pub mod libjpeg;
 pub mod lzw;
 pub mod nearest;
 mod network;
+mod overlay;
 mod palettise;
 pub mod pixel;
 mod resample;
@@ -35,15 +36,15 @@ use frames::{Before, HostFrames, Sequence};
 use pixel::DeepPixel;
 
 use crate::backend::params::{
-    Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Region, Tolerance, YuvFormat,
+    Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Placing, Region, Tolerance, YuvFormat,
 };
 use crate::backend::{
     Bits, CheckedMap, Colours, Draw, FromJpeg, GifReading, GifWriting, Jpeg, JpegReading,
     JpegWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
 };
 use crate::model::{
-    Color, Conversion, Depth, Need, Picture, Pixmap, Raster, Resampling, Result, Row, Rows, Shape,
-    Watch, blank_rows,
+    Color, Conversion, Depth, Need, Orientation, Picture, Pixmap, Raster, Resampling, Result, Row,
+    Rows, Shape, Watch, blank_rows,
 };
 
 /// Calls a function that is generic over the pixel, for the depth of the sequence that
@@ -163,6 +164,21 @@ impl Pixels for Cpu<'_> {
 
     fn transpose(&self, frames: &HostFrames) -> Result<HostFrames> {
         self.run_on(frames, |input, watch| at_depth!(arrange::transpose(input, watch)))
+    }
+
+    fn flip(&self, frames: &HostFrames, how: Orientation) -> Result<HostFrames> {
+        self.run_on(frames, |input, watch| at_depth!(arrange::flip(input, how, watch)))
+    }
+
+    fn overlay(
+        &self,
+        frames: &HostFrames,
+        above: &HostFrames,
+        placing: Placing,
+    ) -> Result<HostFrames> {
+        self.run_on(frames, |input, watch| {
+            at_depth!(overlay::overlay(input, above, placing, watch))
+        })
     }
 
     fn narrow(&self, frames: &HostFrames) -> Result<HostFrames> {

@@ -2,12 +2,15 @@
 
 use super::carve::Map;
 use super::driver::kernels::arrange::{
-    APPLY_SEAMS, APPLY_SEAMS_16, FLATTEN, FLATTEN_16, NARROW, TRANSPOSE, TRANSPOSE_16,
+    APPLY_SEAMS, APPLY_SEAMS_16, FLATTEN, FLATTEN_16, FLIP, FLIP_16, NARROW, TRANSPOSE,
+    TRANSPOSE_16,
 };
 use super::driver::{Launch, Queue};
 use super::{GpuFrames, at_depth, ensure};
-use crate::backend::params::{ApplySeamsParams, FlattenParams, NarrowParams, TransposeParams};
-use crate::model::{Color, Depth, Result, Shape};
+use crate::backend::params::{
+    ApplySeamsParams, FlattenParams, FlipParams, NarrowParams, TransposeParams,
+};
+use crate::model::{Color, Depth, Orientation, Result, Shape};
 
 pub(super) fn flatten(
     queue: &Queue<'_>,
@@ -52,6 +55,22 @@ pub(super) fn transpose(queue: &Queue<'_>, source: &GpuFrames) -> Result<GpuFram
     let launch = Launch::of([width.div_ceil(32), height.div_ceil(32), count as u32]);
     // SAFETY: both sides have the shape given, one way round or the other.
     unsafe { queue.launch(kernel, launch, params)? };
+    Ok(frames)
+}
+
+pub(super) fn flip(queue: &Queue<'_>, source: &GpuFrames, how: Orientation) -> Result<GpuFrames> {
+    let frames = GpuFrames::new(queue, source.shape, source.depth)?;
+    let params = FlipParams {
+        source: source.address(),
+        frames: frames.address(),
+        width: source.shape.width,
+        height: source.shape.height,
+        flips_x: how.flips_x.into(),
+        flips_y: how.flips_y.into(),
+    };
+    let kernel = at_depth(source.depth, [&FLIP, &FLIP_16]);
+    // SAFETY: both sides have the shape given.
+    unsafe { queue.launch(kernel, Launch::tiles(source.shape), params)? };
     Ok(frames)
 }
 

@@ -17,6 +17,7 @@ mod jpeg_read;
 mod jpeg_write;
 mod lzw;
 mod network;
+mod overlay;
 mod palettise;
 mod resample;
 mod share;
@@ -34,15 +35,15 @@ use frames::{Canvas, GpuFrames};
 pub(crate) use lzw::Indices;
 
 use crate::backend::params::{
-    Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Region, Tolerance, YuvFormat,
+    Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Placing, Region, Tolerance, YuvFormat,
 };
 use crate::backend::{
     Bits, CheckedMap, Colours, Draw, FromJpeg, GifReading, GifWriting, Jpeg, JpegReading,
     JpegWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
 };
 use crate::model::{
-    Color, Conversion, Depth, Error, GpuSettings, Lzw, MemoryStats, Need, Picture, Raster,
-    Resampling, Result, Row, Rows, Shape, Watch,
+    Color, Conversion, Depth, Error, GpuSettings, Lzw, MemoryStats, Need, Orientation, Picture,
+    Raster, Resampling, Result, Row, Rows, Shape, Watch,
 };
 
 /// A device, shared by all of an engine's jobs.
@@ -182,6 +183,19 @@ impl Pixels for Cuda<'_> {
 
     fn transpose(&self, frames: &GpuFrames) -> Result<GpuFrames> {
         arrange::transpose(&self.queue, frames)
+    }
+
+    fn flip(&self, frames: &GpuFrames, how: Orientation) -> Result<GpuFrames> {
+        arrange::flip(&self.queue, frames, how)
+    }
+
+    fn overlay(
+        &self,
+        frames: &GpuFrames,
+        above: &GpuFrames,
+        placing: Placing,
+    ) -> Result<GpuFrames> {
+        overlay::overlay(&self.queue, frames, above, placing)
     }
 
     fn narrow(&self, frames: &GpuFrames) -> Result<GpuFrames> {

@@ -216,9 +216,9 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
     pub fn importance(self) -> Result<(Importance, Shape)> {
         let last = self.operations.last().cloned();
         let earlier = self.operations.len().saturating_sub(1);
-        let (stream, context) = self.open_first(earlier)?;
+        let (stream, mut context) = self.open_first(earlier)?;
         let shape = stream.header().shape();
-        Ok((ops::importance(&context, stream, last.as_ref())?, shape))
+        Ok((ops::importance(&mut context, stream, last.as_ref())?, shape))
     }
 
     /// The first frame of the result, as weights.

@@ -40,6 +40,10 @@ impl Orientation {
         Rect::at(left, top, part.width(), part.height())
     }
 
+    pub fn flips(self) -> bool {
+        self.flips_x || self.flips_y
+    }
+
     /// This also gives the stored size of an upright one.
     pub fn upright(self, stored: Shape) -> Shape {
         if self.transposes { stored.transposed() } else { stored }

@@ -1,4 +1,4 @@
-//! The `composite` operation: a crop and a resize in one step, and then a background.
+//! The `composite` operation: any turn, a crop and a resize in one step, and then a background.
 
 use super::Context;
 use super::importance::Surveyor;
@@ -13,7 +13,7 @@ use crate::stream::{Boxed, Header};
 
 /// Where the frames land, checked against the limits.
 pub(super) fn layout(options: &Composite, input: Shape, limits: &Limits) -> Result<Layout> {
-    let layout = options.layout(input)?;
+    let layout = options.layout(options.orientation().upright(input))?;
     limits.check_output("the output", layout.output(input))?;
     Ok(layout)
 }
@@ -25,13 +25,14 @@ pub(super) fn surveys(options: &Composite, layout: &Layout) -> bool {
 
 pub(super) fn open<'a, B: Backend + 'a>(
     context: &mut Context<B>,
-    mut input: Boxed<'a, B>,
+    input: Boxed<'a, B>,
     options: &Composite,
 ) -> Result<Boxed<'a, B>> {
-    let watch = context.backend.watch();
+    let backend = context.backend.clone();
+    let watch = backend.watch();
     warn_of_idle(options, watch);
-    let shape = input.header().shape();
-    let (mut layout, shrink) = start(context, &mut input, options)?;
+    let shape = options.orientation().upright(input.header().shape());
+    let (mut input, mut layout, shrink) = start(context, input, options)?;
     if options.gravity == Gravity::Smart && layout.crops() {
         let surveyor = Surveyor::new(context, options.subjects, options.importance.as_ref());
         let importance = match &options.importance {
@@ -71,24 +72,31 @@ fn lay_on<B: Backend>(context: &Context<B>, input: &Header, color: Color) -> Vec
 
 /// What smart gravity goes by.
 pub(super) fn importance<'a, B: Backend + 'a>(
-    context: &Context<B>,
-    mut input: Boxed<'a, B>,
+    context: &mut Context<B>,
+    input: Boxed<'a, B>,
     options: &Composite,
 ) -> Result<Importance> {
-    start(context, &mut input, options)?;
+    let (mut input, ..) = start(context, input, options)?;
     Surveyor::new(context, options.subjects, options.importance.as_ref())
         .importance_of_all(&mut *input)
 }
 
-/// Lays the frames out, and asks for them as small as that allows.
-fn start<B: Backend>(
-    context: &Context<B>,
-    input: &mut Boxed<'_, B>,
+/// Lays the frames out, asks for them as small as that allows, and turns them.
+fn start<'a, B: Backend + 'a>(
+    context: &mut Context<B>,
+    mut input: Boxed<'a, B>,
     options: &Composite,
-) -> Result<(Layout, Shrink)> {
+) -> Result<(Boxed<'a, B>, Layout, Shrink)> {
+    let shape = input.header().shape();
     // The plan could only estimate the size that removing an object leaves.
-    let layout = layout(options, input.header().shape(), &context.limits)?;
-    Ok((layout, input.shrink(layout.spare_factor(options.filter, options.edge))))
+    let layout = layout(options, shape, &context.limits)?;
+    let shrink = input.shrink(layout.spare_factor(options.filter, options.edge));
+    let how = options.orientation();
+    let flip = how.flips().then_some(Step::Flip(how));
+    let steps: Vec<Step<B>> =
+        flip.into_iter().chain(how.transposes.then_some(Step::Transpose)).collect();
+    context.trace(input.header().size, shrink, &steps)?;
+    Ok((step::follow(&context.backend, input, steps), layout, shrink.oriented(shape, how)))
 }
 
 fn warn_of_idle(options: &Composite, watch: &Watch<'_>) {

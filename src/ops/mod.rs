@@ -71,7 +71,7 @@ pub(crate) fn seam_map<B: Backend>(
 
 /// What `operation` would go by, if it looked for subjects in `input`.
 pub(crate) fn importance<'a, B: Backend + 'a>(
-    context: &Context<B>,
+    context: &mut Context<B>,
     input: Boxed<'a, B>,
     operation: Option<&Operation>,
 ) -> Result<Importance> {

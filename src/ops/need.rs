@@ -78,6 +78,14 @@ impl<'t> Tally<'t> {
     fn composite(&mut self, options: &Composite) -> Result<()> {
         let shape = self.header.shape();
         let layout = composite::layout(options, shape, self.limits)?;
+        let how = options.orientation();
+        if how.flips() {
+            self.step();
+        }
+        if how.transposes {
+            self.header = self.header.resized(shape.transposed(), false);
+            self.step();
+        }
         if composite::surveys(options, &layout) {
             self.survey(options.subjects);
         }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::backend::{Backend, Transfer};
-use crate::model::{Color, Conversion, Depth, Resize, Result, Shape};
+use crate::model::{Color, Conversion, Depth, Orientation, Resize, Result, Shape};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 pub(super) enum Step<B: Backend> {
@@ -13,6 +13,8 @@ pub(super) enum Step<B: Backend> {
     /// Converts to sRGB, if the samples are not that already.
     ToSrgb(Option<Conversion>),
     Transpose,
+    /// Makes an orientation's flips.
+    Flip(Orientation),
     /// Rounds to 8 bits a channel.
     Narrow,
     Seams {
@@ -37,6 +39,7 @@ impl<B: Backend> Step<B> {
             }
             Self::ToSrgb(None) => Ok(frames.clone()),
             Self::Transpose => backend.stage("transpose", || backend.transpose(frames)),
+            Self::Flip(how) => backend.stage("flip", || backend.flip(frames, *how)),
             Self::Narrow => backend.stage("narrow", || backend.narrow(frames)),
             Self::Seams { map, count, insert } => {
                 backend.stage("apply seams", || backend.apply_seams(frames, map, *count, *insert))
@@ -52,7 +55,7 @@ impl<B: Backend> Step<B> {
     pub fn output(&self, size: Shape) -> Shape {
         match self {
             Self::Resize(how) => how.output(size),
-            Self::Flatten(_) | Self::ToSrgb(_) | Self::Narrow => size,
+            Self::Flatten(_) | Self::ToSrgb(_) | Self::Flip(_) | Self::Narrow => size,
             Self::Transpose => size.transposed(),
             Self::Seams { count, insert: true, .. } => size.sized(size.width + count, size.height),
             Self::Seams { count, .. } => size.sized(size.width - count, size.height),

@@ -33,14 +33,22 @@ pub(super) fn cell(energy: Energy, at: impl Fn(usize, usize) -> u32) -> u32 {
 pub(super) struct Masks {
     above: u32,
     corner: u32,
+    /// What any step from a corner costs besides.
+    turn: u32,
 }
 
 impl Masks {
-    pub fn of(energy: Energy) -> Self {
+    pub fn of(energy: Energy, turn: u32) -> Self {
         match energy {
-            Energy::Forward => Self { above: 0x3ff, corner: 0x3ff },
-            Energy::Backward => Self { above: 0xffff, corner: 0 },
+            Energy::Forward => Self { above: 0x3ff, corner: 0x3ff, turn },
+            Energy::Backward => Self { above: 0xffff, corner: 0, turn },
         }
+    }
+
+    /// The same masks, if turns are free, in a form that lets the compiler leave their cost out.
+    #[inline(always)]
+    pub fn with_free_turns(self) -> Option<Self> {
+        (self.turn == 0).then_some(Self { turn: 0, ..self })
     }
 
     #[inline(always)]
@@ -50,12 +58,12 @@ impl Masks {
 
     #[inline(always)]
     pub fn left(self, cell: u32) -> u32 {
-        cell >> 10 & self.corner
+        (cell >> 10 & self.corner).wrapping_add(self.turn)
     }
 
     #[inline(always)]
     pub fn right(self, cell: u32) -> u32 {
-        cell >> 20
+        (cell >> 20).wrapping_add(self.turn)
     }
 }
 
@@ -105,12 +113,12 @@ simd! {
 }
 
 impl Half {
-    pub fn new(width: usize, rows: usize, energy: Energy) -> Self {
+    pub fn new(width: usize, rows: usize, energy: Energy, turn: u32) -> Self {
         Self {
             rows,
             width,
             pitch: width,
-            masks: Masks::of(energy),
+            masks: Masks::of(energy, turn),
             energy,
             pixels: Vec::with_capacity(width * (rows + 1)),
             origins: Vec::with_capacity(width * (rows + 1)),

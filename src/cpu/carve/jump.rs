@@ -46,6 +46,7 @@ fn pointer(half: &Half, x: usize, from: usize, to: usize) -> (u32, usize) {
 #[inline(always)]
 fn merge_row<const FLIPPED: bool>(
     half: &Half,
+    masks: Masks,
     from: usize,
     to: usize,
     entry: &[u32],
@@ -62,7 +63,7 @@ fn merge_row<const FLIPPED: bool>(
         let (sums, exits) = (three(sums, n), three(exits, n));
         let (new_sums, new_exits) = (&mut new_sums[1..][..n], &mut new_exits[1..][..n]);
         let steps = |x: usize| {
-            let [left, right] = turns(half.masks, FLIPPED, here[x], cells[1][x], cells[2][x]);
+            let [left, right] = turns(masks, FLIPPED, here[x], cells[1][x], cells[2][x]);
             [entry[0][x], entry[1][x].wrapping_add(left), entry[2][x].wrapping_add(right)]
         };
         for x in 0..n {
@@ -94,10 +95,13 @@ simd! {
             for (cost, &weight) in entry.iter_mut().zip(half.weights(to).unwrap_or_default()) {
                 *cost = cost.wrapping_add(weight_cost(weight, true));
             }
-            if flipped {
-                merge_row::<true>(half, from, to, entry, [sums, exits], [new_sums, new_exits]);
-            } else {
-                merge_row::<false>(half, from, to, entry, [sums, exits], [new_sums, new_exits]);
+            let below = [&sums[..], &exits[..]];
+            let out = [&mut new_sums[..], &mut new_exits[..]];
+            match (flipped, masks.with_free_turns()) {
+                (true, Some(masks)) => merge_row::<true>(half, masks, from, to, entry, below, out),
+                (true, None) => merge_row::<true>(half, masks, from, to, entry, below, out),
+                (false, Some(masks)) => merge_row::<false>(half, masks, from, to, entry, below, out),
+                (false, None) => merge_row::<false>(half, masks, from, to, entry, below, out),
             }
             std::mem::swap(sums, new_sums);
             std::mem::swap(exits, new_exits);

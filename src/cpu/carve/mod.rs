@@ -60,7 +60,7 @@ impl Carver {
             let rows = if flipped { height - height / 2 } else { height / 2 + 1 };
             let source_row =
                 |i: usize| if flipped { (height - 1).saturating_sub(i) } else { i.min(height - 1) };
-            let mut half = Half::new(width, rows, search.energy);
+            let mut half = Half::new(width, rows, search.energy, search.turn);
             for i in 0..=rows {
                 watch.check()?;
                 let y = source_row(i);
@@ -196,7 +196,7 @@ pub(crate) fn energy_picture(
         };
         let columns = around(i % width, width);
         let rows = around(i / width, height);
-        half::Masks::of(energy).above(half::cell(energy, |v, u| at(columns[u], rows[v])))
+        half::Masks::of(energy, 0).above(half::cell(energy, |v, u| at(columns[u], rows[v])))
     };
     let costs = (0..width * height).into_par_iter().map(cost);
     watch.parallel(|| Ok(Picture::new(picture.shape, costs.collect())))

@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use super::half::{Half, weight_cost};
+use super::half::{Half, Masks, weight_cost};
 use crate::backend::params::UNREACHABLE;
 use crate::cpu::prefetch;
 
@@ -29,13 +29,11 @@ fn widened(columns: &Range<usize>, by: usize, width: usize) -> Range<usize> {
     columns.start.saturating_sub(by)..width.min(columns.end + by)
 }
 
-/// The cheapest ways to `columns` of row `y`, from those to the row before. Both lists of costs
-/// begin one column early.
+/// The cheapest ways into some cells, from those to the row before, which begin one column early.
 #[inline(always)]
-fn step(half: &Half, y: usize, columns: Range<usize>, before: &[u32], out: &mut [u32], hard: bool) {
-    let (n, masks) = (columns.len(), half.masks);
-    (out[0], out[n + 1]) = (UNREACHABLE, UNREACHABLE);
-    let (cells, out) = (&half.cells(y)[columns.clone()][..n], &mut out[1..][..n]);
+fn enter(masks: Masks, cells: &[u32], before: &[u32], out: &mut [u32]) {
+    let n = out.len();
+    let cells = &cells[..n];
     let (left, up, right) = (&before[..n], &before[1..][..n], &before[2..][..n]);
     // Only bars can overflow a cost: 32,768 rows of the dearest steps still fit.
     for x in 0..n {
@@ -43,6 +41,19 @@ fn step(half: &Half, y: usize, columns: Range<usize>, before: &[u32], out: &mut 
         let corners =
             left[x].wrapping_add(masks.left(cell)).min(right[x].wrapping_add(masks.right(cell)));
         out[x] = up[x].min(corners).wrapping_add(masks.above(cell));
+    }
+}
+
+/// The cheapest ways to `columns` of row `y`, from those to the row before. Both lists of costs
+/// begin one column early.
+#[inline(always)]
+fn step(half: &Half, y: usize, columns: Range<usize>, before: &[u32], out: &mut [u32], hard: bool) {
+    let n = columns.len();
+    (out[0], out[n + 1]) = (UNREACHABLE, UNREACHABLE);
+    let (cells, out) = (&half.cells(y)[columns.clone()], &mut out[1..][..n]);
+    match half.masks.with_free_turns() {
+        Some(masks) => enter(masks, cells, before, out),
+        None => enter(half.masks, cells, before, out),
     }
     if let Some(weights) = half.weights(y) {
         for (cost, &weight) in out.iter_mut().zip(&weights[columns]) {

@@ -35,6 +35,11 @@ struct Loaded {
     weights: Option<Buffer<u8>>,
 }
 
+/// The rigid kernels are guided ones too.
+fn has_weights(search: &SeamSearch<'_, GpuFrames>) -> bool {
+    search.is_guided() || search.turn > 0
+}
+
 impl Loaded {
     fn new(
         queue: &Queue<'_>,
@@ -58,7 +63,7 @@ impl Loaded {
             padded,
             pixels: queue.buffer(cells)?,
             energy: (search.energy == Energy::Backward).then(|| queue.buffer(cells)).transpose()?,
-            weights: search.is_guided().then(|| queue.buffer(cells)).transpose()?,
+            weights: has_weights(search).then(|| queue.buffer(cells)).transpose()?,
         };
         let load = |textures| {
             let params = LoadParams {
@@ -165,8 +170,12 @@ pub(super) fn find_seams(
         poll_mask: (POLL_PIXELS * team as usize / shape.pixels()).clamp(1, 64).next_power_of_two()
             as u32
             - 1,
+        turn: search.turn,
+        unused: 0,
     };
     let kernel = match (search.energy, search.is_guided()) {
+        (Energy::Forward, _) if search.turn > 0 => &kernels::carve_forward_rigid::CARVE_SEAMS,
+        (Energy::Backward, _) if search.turn > 0 => &kernels::carve_backward_rigid::CARVE_SEAMS,
         (Energy::Forward, false) => &kernels::carve_forward::CARVE_SEAMS,
         (Energy::Backward, false) => &kernels::carve_backward::CARVE_SEAMS,
         (Energy::Forward, true) => &kernels::carve_forward_guided::CARVE_SEAMS,

@@ -88,15 +88,7 @@ impl Photo<'_> {
 
     /// How the upright picture lies on its pixels, once it is `factor` times smaller.
     fn shrunk(&self, factor: u32) -> Shrink {
-        // A stored side ends in the pixel that it only partly fills. A flip puts that first.
-        let lead = |side: u32, is_flipped: bool| match is_flipped {
-            true => side.next_multiple_of(factor) - side,
-            false => 0,
-        };
-        let across = lead(self.stored.width, self.orientation.flips_x);
-        let down = lead(self.stored.height, self.orientation.flips_y);
-        let [left, top] = if self.orientation.transposes { [down, across] } else { [across, down] };
-        Shrink { factor, left, top }
+        Shrink { factor, ..Shrink::NONE }.oriented(self.stored, self.orientation)
     }
 }
 

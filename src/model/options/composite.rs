@@ -4,7 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::Aspect;
-use crate::model::{Area, Color, Importance, Layout, Length, Result, Shape, Subjects, choices};
+use crate::model::{
+    Area, Color, Importance, Layout, Length, Orientation, Result, Shape, Subjects, choices,
+};
 
 choices! {
     /// How a picture goes into a box when both a width and a height are given.
@@ -52,7 +54,7 @@ choices! {
 
 impl Gravity {
     /// How far across and down it lies, from 0 to 1.
-    fn place(self) -> [f64; 2] {
+    pub(crate) fn place(self) -> [f64; 2] {
         match self {
             Self::Center | Self::Smart => [0.5, 0.5],
             Self::North => [0.5, 0.0],
@@ -97,8 +99,38 @@ choices! {
     }
 }
 
-/// How to turn an input's frames into whole ones: optionally cropped, then resized, then laid on a
-/// background.
+choices! {
+    /// A turn, clockwise.
+    #[derive(Default)]
+    Rotation {
+        /// No turn.
+        #[default]
+        None = "0",
+        /// By 90 degrees.
+        Right = "90",
+        /// By 180 degrees.
+        Half = "180",
+        /// By 270 degrees.
+        Left = "270",
+    }
+}
+
+choices! {
+    /// A mirroring.
+    #[derive(Default)]
+    Flip {
+        /// None.
+        #[default]
+        None = "none",
+        /// Left and right change places.
+        Horizontal = "horizontal",
+        /// Top and bottom change places.
+        Vertical = "vertical",
+    }
+}
+
+/// How to turn an input's frames into whole ones: optionally rotated, flipped, cropped, resized and
+/// laid on a background, in that order.
 ///
 /// ```
 /// use frameseam::{Composite, Engine, Fit};
@@ -111,7 +143,7 @@ choices! {
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(description = "Crops frames, then resizes them, then lays them on a background")]
+#[schemars(description = "Turns frames, crops them, resizes them, and lays them on a background")]
 #[must_use]
 pub struct Composite {
     /// Width, in pixels or percent; a side not given follows the aspect ratio
@@ -122,6 +154,8 @@ pub struct Composite {
     aspect: Option<Aspect>,
     /// How the picture goes into the box when both sides are given
     fit: Fit,
+    /// Never scale up: a picture that is too small gives a smaller output, or more padding
+    no_enlarge: bool,
     /// The part that cover keeps, or the side to which contain moves the picture
     pub(crate) gravity: Gravity,
     /// How smart gravity finds subjects
@@ -132,6 +166,10 @@ pub struct Composite {
     pub(crate) filter: Filter,
     /// What the filter sees past the edges: the edge pixels, or transparency
     pub(crate) edge: Edge,
+    /// Turn clockwise by so many degrees, before anything else
+    rotate: Rotation,
+    /// Mirror, after any turn
+    flip: Flip,
     /// Keep only this rectangle (or X,Y,W,H), before resizing
     crop: Option<Area>,
     /// Lay the frames on this CSS colour
@@ -180,6 +218,22 @@ impl Composite {
         Self { fit, ..self }
     }
 
+    /// Whether a picture that is too small is scaled up. If not, [`Fit::Contain`] pads it more, and
+    /// [`Fit::Cover`] gives the largest crop with the box's proportions. Default: yes.
+    pub fn enlarge(self, enlarge: bool) -> Self {
+        Self { no_enlarge: !enlarge, ..self }
+    }
+
+    /// Turns the input first. Every other option refers to the picture as it then lies.
+    pub fn rotate(self, rotate: Rotation) -> Self {
+        Self { rotate, ..self }
+    }
+
+    /// Mirrors the input, once it has been turned.
+    pub fn flip(self, flip: Flip) -> Self {
+        Self { flip, ..self }
+    }
+
     /// The resampling filter.
     pub fn filter(self, filter: Filter) -> Self {
         Self { filter, ..self }
@@ -200,20 +254,40 @@ impl Composite {
         Self { background: Some(color), ..self }
     }
 
+    pub(crate) fn orientation(&self) -> Orientation {
+        // By their numbers in EXIF.
+        let turn = match self.rotate {
+            Rotation::None => 1,
+            Rotation::Right => 6,
+            Rotation::Half => 3,
+            Rotation::Left => 8,
+        };
+        let flip = match self.flip {
+            Flip::None => 1,
+            Flip::Horizontal => 2,
+            Flip::Vertical => 4,
+        };
+        Orientation::numbered(turn).then(Orientation::numbered(flip))
+    }
+
+    /// `input` has had its orientation.
     pub(crate) fn layout(&self, input: Shape) -> Result<Layout> {
         let crop = self.crop.map_or(Ok(input.rect()), |area| area.within(input))?;
         let width = self.width.map(|width| width.of(crop.width())).transpose()?;
         let height = self.height.map(|height| height.of(crop.height())).transpose()?;
-        let Some(aspect) = self.aspect else {
-            return Ok(Layout::new(crop, width, height, self.fit).placed(self.gravity.place()));
+        let lay_out = |width: Option<u32>, height: Option<u32>, fit: Fit| {
+            let layout = Layout::new(crop, width, height, fit);
+            let layout = if self.no_enlarge { layout.not_enlarged(fit) } else { layout };
+            layout.placed(self.gravity.place())
         };
+        let Some(aspect) = self.aspect else { return Ok(lay_out(width, height, self.fit)) };
         let cropped = input.sized(crop.width(), crop.height());
         let size = match (width, height, self.fit) {
             (None, None, Fit::Contain) => aspect.around(cropped)?,
             _ => aspect.size(width, height, cropped)?,
         };
         let fit = if self.fit == Fit::Inside { Fit::Cover } else { self.fit };
-        Ok(Layout::new(crop, Some(size.width), Some(size.height), fit).placed(self.gravity.place()))
+        Ok(lay_out(Some(size.width), Some(size.height), fit))
     }
 
     /// Whether it gives a fit other than the usual, with no box to fit the picture into.

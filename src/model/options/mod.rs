@@ -10,7 +10,7 @@ mod sheet;
 mod text;
 mod values;
 
-pub use composite::{Composite, Edge, Filter, Fit, Gravity};
+pub use composite::{Composite, Edge, Filter, Fit, Flip, Gravity, Rotation};
 pub use decoding::{ColorMode, Decoding};
 pub use encoding::{Encoding, Format, Subsampling};
 pub use mask::Mask;

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::mask::one_or_many;
-use super::values::{Aspect, Share};
+use super::values::{Aspect, Number, Share};
 use crate::model::{Importance, Length, Mask, Protection, SeamMap, Shape, Subjects, choices};
 
 choices! {
@@ -88,6 +88,8 @@ pub struct Seamcarve {
     pub(crate) method: Method,
     /// Pay for the edges that a seam makes, or for those that it crosses
     pub(crate) energy: Energy,
+    /// What a seam pays for leaving the straight, on liblqr's scale; 100 is stiff
+    pub(crate) rigidity: Number,
     /// How the smart method and automatic protection find subjects
     pub(crate) subjects: Subjects,
     /// What matters in the picture, in place of what would be found
@@ -142,6 +144,11 @@ impl Seamcarve {
     /// What seams pay for.
     pub fn energy(self, energy: Energy) -> Self {
         Self { energy, ..self }
+    }
+
+    /// What a seam pays for each step aside, as in liblqr. Default: 0.
+    pub fn rigidity(self, rigidity: f64) -> Self {
+        Self { rigidity: Number(rigidity), ..self }
     }
 
     /// How an animation is carved.

@@ -239,3 +239,25 @@ impl<'de> Deserialize<'de> for FrameRate {
         parsed(from)
     }
 }
+
+/// A number that is 0 or more. Parses from `2` or `0.5`.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Number(pub f64);
+
+impl FromStr for Number {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let number =
+            text.trim().parse().ok().filter(|number| (0.0..f64::INFINITY).contains(number));
+        number.map(Self).ok_or_else(|| Error::options("expected a number that is 0 or more"))
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+text_option!(Number, { "type": ["number", "string"], "x-form": "N" });

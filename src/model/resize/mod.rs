@@ -8,7 +8,7 @@ pub(crate) use passes::{Pass, Resampling, Resize};
 pub(crate) use taps::{Axis, Span};
 pub(crate) use warp::Warp;
 
-use crate::model::{Edge, Filter, Fit, Rect, Shape, whole};
+use crate::model::{Edge, Filter, Fit, Orientation, Rect, Shape, whole};
 
 /// Past this reduction the area filter aliases visibly. Below it, its output has fewer colours
 /// than Lanczos's, and so makes smaller files.
@@ -32,6 +32,19 @@ pub(crate) struct Shrink {
 
 impl Shrink {
     pub const NONE: Self = Self { factor: 1, left: 0, top: 0 };
+
+    /// The same, once the smaller form of a picture of `size` has been given an orientation.
+    pub fn oriented(self, size: Shape, how: Orientation) -> Self {
+        // A side ends in a square that it only partly fills. A flip puts that first.
+        let lead = |lead: u32, side: u32, flips: bool| match flips {
+            true => (lead + side).next_multiple_of(self.factor) - (lead + side),
+            false => lead,
+        };
+        let across = lead(self.left, size.width, how.flips_x);
+        let down = lead(self.top, size.height, how.flips_y);
+        let [left, top] = if how.transposes { [down, across] } else { [across, down] };
+        Self { left, top, ..self }
+    }
 }
 
 /// Where a rectangle of the source lands in the output.
@@ -68,6 +81,24 @@ impl Layout {
             x: Span::new(crop.left, crop.width(), picture.0, size.0),
             y: Span::new(crop.top, crop.height(), picture.1, size.1),
         }
+    }
+
+    /// The nearest layout that scales nothing up. `fit` is the one that this was made by.
+    pub fn not_enlarged(self, fit: Fit) -> Self {
+        if self.x.ratio() >= 1.0 && self.y.ratio() >= 1.0 {
+            return self;
+        }
+        let ratio = self.x.ratio().min(self.y.ratio());
+        let held_back = |span: Span| {
+            let scaled = if fit == Fit::Fill { span.scaled.min(span.source) } else { span.source };
+            let size = match fit {
+                Fit::Contain => span.size,
+                Fit::Cover => whole(f64::from(span.size) * ratio).min(scaled),
+                Fit::Inside | Fit::Fill => scaled,
+            };
+            Span::new(span.start, span.source, scaled, size)
+        };
+        Self { x: held_back(self.x), y: held_back(self.y), ..self }
     }
 
     /// Whether the output lacks room for some of the picture.

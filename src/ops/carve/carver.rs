@@ -4,10 +4,11 @@ use super::auto::Reading;
 use super::need::{MAP_BYTES, USUAL_ROUNDS};
 use super::route::{Route, check_work};
 use super::subject::Subject;
+use crate::backend::params::DEAREST_TURN;
 use crate::backend::{Backend, Frames, SeamSearch};
 use crate::cpu::pixel::channel;
 use crate::model::{
-    Depth, Edge, Error, Filter, Importance, Layout, Limits, Need, Picture, Resize, Result,
+    Depth, Edge, Energy, Error, Filter, Importance, Layout, Limits, Need, Picture, Resize, Result,
     Seamcarve, Shape, Shrink, WarningKind,
 };
 use crate::ops::step::Step;
@@ -36,6 +37,16 @@ fn fullest_row(guide: &Picture) -> (u32, u32) {
         .map(|y| (y, marked(y)))
         .max_by_key(|&(_, count)| count)
         .unwrap_or_default()
+}
+
+/// What a seam of so many pixels pays for a step aside. liblqr charges the rigidity over the length,
+/// where a slope from black to white in one pixel has an energy of 1.
+fn turn_cost(options: &Seamcarve, length: u32) -> u32 {
+    let steepest_slope = match options.energy {
+        Energy::Forward => 2.0 * 3.0 * 255.0,
+        Energy::Backward => 8.0 * 3.0 * 255.0,
+    };
+    ((options.rigidity.0 * steepest_slope / f64::from(length)).ceil() as u32).min(DEAREST_TURN)
 }
 
 /// The step that scales frames of the size `from`, which have been through `shrink`, if any must.
@@ -146,8 +157,16 @@ impl<'a, B: Backend> Carver<'a, B> {
         let reading = if self.is_steered { self.read_steering()? } else { None };
         let costs = reading.map(|reading| reading.column_costs());
         let guide = self.guide.as_ref();
-        let search =
-            SeamSearch { seams, method, energy, guide, column_costs: costs.as_deref(), anchor };
+        let turn = turn_cost(self.options, self.frames.shape().height);
+        let search = SeamSearch {
+            seams,
+            method,
+            energy,
+            guide,
+            column_costs: costs.as_deref(),
+            anchor,
+            turn,
+        };
         let backend = self.backend;
         backend.stage("find seams", || backend.find_seams(&backend.narrow(&self.frames)?, &search))
     }

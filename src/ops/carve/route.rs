@@ -92,6 +92,12 @@ impl Seamcarve {
         if !(0.0..=1.0).contains(&amount) {
             return Err(Error::options(format!("the amount is {amount}, but must be from 0 to 1")));
         }
+        let rigidity = self.rigidity.0;
+        if !(0.0..f64::INFINITY).contains(&rigidity) {
+            return Err(Error::options(format!(
+                "the rigidity is {rigidity}, but must be 0 or more"
+            )));
+        }
         limits.check_output("the output", output)?;
         let (width, height) = (f64::from(start.width), f64::from(start.height));
         let scale = if self.scale_first {
