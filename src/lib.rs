@@ -1,7 +1,8 @@
 //! GIF compositing and seam carving on NVIDIA GPUs, with a CPU backend that gives the same results.
 //!
 //! Make one [`Engine`] and share it. A [`Job`] is an [`Input`] or a reader, a list of operations
-//! ([`Composite`] and [`Seamcarve`]), and a call that says where the result should go.
+//! ([`Composite`], [`Seamcarve`], [`Overlay`] and [`Retime`]), and a call that says where the result
+//! should go.
 //!
 //! ```
 //! use frameseam::{Composite, Engine, Format, Seamcarve};
@@ -65,6 +66,7 @@ pub use image;
 pub use model::{
     Area, Cancel, Color, ColorMode, Composite, Decoding, Device, Edge, Encoding, Energy, Error,
     ErrorKind, Filter, Fit, Flip, Format, Frame, Gravity, Importance, Info, Length, Limits, Lzw,
-    Mask, MemoryStats, Method, Operation, PixelFormat, PoolStats, Result, Rotation, SeamMap,
-    Seamcarve, Sheet, Subjects, Subsampling, Temporal, View, Warning, WarningKind,
+    Mask, MemoryStats, Method, Operation, Overlay, PixelFormat, PoolStats, Result, Retime,
+    Rotation, SeamMap, Seamcarve, Sheet, Subjects, Subsampling, Temporal, View, Warning,
+    WarningKind,
 };

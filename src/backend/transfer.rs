@@ -26,8 +26,8 @@ pub(crate) trait Transfer {
     fn upload(&self, rasters: &[Raster<'_>]) -> Result<Self::Frames>;
     /// Each frame is its rows, with 8 bits a channel. There is at least one.
     fn upload_rows(&self, size: Shape, frames: &[Vec<Row>]) -> Result<Self::Frames>;
-    /// The frames of all `parts` in order. There is at least one, and all have one size and 8 bits
-    /// a channel.
+    /// The frames of all `parts` in order. There is at least one, and all have one size. If they
+    /// come to several frames, they have 8 bits a channel.
     fn join(&self, parts: &[Self::Frames]) -> Result<Self::Frames>;
     fn start_download(&self, frames: &Self::Frames) -> Result<Self::Download>;
     fn finish_download(&self, download: Self::Download) -> Result<Arc<dyn Rows>>;
@@ -41,6 +41,11 @@ pub(crate) trait Transfer {
             }
             Ok(value)
         })
+    }
+
+    /// As `join`, for parts that were made for the purpose. One alone is not copied.
+    fn concatenate(&self, mut parts: Vec<Self::Frames>) -> Result<Self::Frames> {
+        if parts.len() == 1 { Ok(parts.remove(0)) } else { self.join(&parts) }
     }
 
     /// A backend whose frames are in host memory frees the picture's as it goes.

@@ -86,6 +86,10 @@ impl GpuFrames {
 
     pub(super) fn join(queue: &Queue<'_>, parts: &[Self]) -> Result<Self> {
         let shape = parts[0].shape.times(parts.iter().map(|part| part.shape.count).sum());
+        // A deep frame is a still, which lies in a buffer of its own already.
+        if let [still @ Self { depth: Depth::Sixteen, .. }] = parts {
+            return Ok(still.clone());
+        }
         let joined = Self::new(queue, shape, Depth::Eight)?;
         let mut filled = 0;
         for part in parts {

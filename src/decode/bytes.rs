@@ -12,8 +12,12 @@ pub(crate) enum Bytes<'a> {
 
 impl Bytes<'_> {
     pub fn owned(bytes: Vec<u8>) -> Self {
+        Self::shared(Arc::new(bytes))
+    }
+
+    pub fn shared(bytes: Arc<Vec<u8>>) -> Self {
         let all = 0..bytes.len();
-        Self::Owned(Arc::new(bytes), all)
+        Self::Owned(bytes, all)
     }
 
     pub fn part(&self, part: Range<usize>) -> Self {
@@ -47,5 +51,11 @@ impl Deref for Bytes<'_> {
             Self::Borrowed(bytes) => bytes,
             Self::Owned(bytes, own) => &bytes[own.clone()],
         }
+    }
+}
+
+impl AsRef<[u8]> for Bytes<'_> {
+    fn as_ref(&self) -> &[u8] {
+        self
     }
 }

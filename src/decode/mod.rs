@@ -9,12 +9,14 @@ mod file;
 pub mod gif;
 mod heif;
 mod ico;
+mod joined;
 pub mod jpeg;
 mod layers;
 mod listing;
 mod memory;
 pub mod metadata;
 mod pages;
+mod part;
 pub mod png;
 mod reader;
 mod seam_map;
@@ -38,6 +40,7 @@ use crate::model::{
 use crate::stream::{Boxed, Header, Picked};
 pub(crate) use listing::Listing;
 pub(crate) use memory::Memory;
+pub(crate) use part::Part;
 pub(crate) use reader::Reader;
 pub use spool::Spool;
 
@@ -58,6 +61,7 @@ pub(crate) enum Content<'a> {
     Still(still::Still<'a>),
     /// With what the most costly one takes to load.
     Pages(Arc<Vec<pages::Page<'a>>>, Need),
+    Joined(Rc<joined::Joined>),
     Rasters(Vec<Raster<'a>>),
     Image(&'a image::DynamicImage),
 }
@@ -71,6 +75,7 @@ impl Content<'_> {
             Self::Layers(animation) => animation.need(header),
             Self::Still(still) => still.need(header),
             Self::Pages(_, loading) => *loading + header.frames_in_hand(0),
+            Self::Joined(joined) => joined.need(header),
             Self::Rasters(_) => header.frames_in_hand(0),
             Self::Image(image) => header.frames_in_hand(0) + memory::image_scratch(image),
         }
@@ -79,10 +84,15 @@ impl Content<'_> {
 
 impl<'a> Source<'a> {
     pub fn of_bytes(bytes: &'a [u8], limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
+        Self::of_held(Bytes::Borrowed(bytes), limits, watch)
+    }
+
+    fn of_held(bytes: Bytes<'a>, limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
         limits.check_held_input(bytes.len() as u64)?;
-        let Some(video) = bytes.strip_prefix(y4m::SIGNATURE) else {
-            return Self::of_file(Bytes::Borrowed(bytes), limits, watch);
-        };
+        if !bytes.starts_with(y4m::SIGNATURE) {
+            return Self::of_file(bytes, limits, watch);
+        }
+        let video = bytes.part(y4m::SIGNATURE.len()..bytes.len());
         let reader = Reader::Seekable(Box::new(Cursor::new(video)));
         y4m::Video::open(reader, false, limits, watch).map(Self::Video)
     }
@@ -104,6 +114,16 @@ impl<'a> Source<'a> {
         }
         limits.check_held_input(bytes.len() as u64)?;
         Self::of_file(Bytes::owned(bytes), limits, watch)
+    }
+
+    /// Several files as one animation. `delay` is for the stills among them.
+    pub fn of_several(
+        readers: Vec<Reader<'_>>,
+        delay: Delay,
+        limits: &Limits,
+        watch: &Watch<'_>,
+    ) -> Result<Self> {
+        joined::open(readers, delay, limits, watch).map(|(listing, all)| Self::Memory(listing, all))
     }
 
     /// `delay` is for frames that bring none.
@@ -139,6 +159,7 @@ impl<'a> Source<'a> {
 }
 
 /// The frames of an input that a job keeps.
+#[derive(Clone)]
 pub(crate) struct Selected<'a> {
     pub header: Header,
     frames: Kept<'a>,
@@ -209,7 +230,7 @@ impl<'a> Selected<'a> {
         if let Kept::Video(clip) = &self.frames {
             clip.borrow_mut().prepare_to_restart();
         }
-        Self { header: self.header.clone(), frames: self.frames.clone() }
+        self.clone()
     }
 
     /// Takes a spare back to its first frame, and says whether that could be done.
@@ -249,6 +270,7 @@ impl<'a> Selected<'a> {
                     backend.join(&wanted.iter().map(load).collect::<Result<Vec<_>>>()?)
                 }))
             }
+            Content::Joined(joined) => joined.stream(backend, header, selection, limits),
             Content::Image(image) => {
                 Box::new(Picked::new(header, selection, move |_: &[usize]| {
                     memory::upload_image(&*backend, image)

@@ -8,7 +8,7 @@ use super::metadata::directory::Tagged;
 use super::{Bytes, Content, Kept, Listing, Selected, concatenated, file, heif, jpeg, tiff};
 use crate::backend::Backend;
 use crate::model::{
-    Conversion, Delay, Depth, Error, ErrorKind, Limits, Need, Result, Selection, Space, Timeline,
+    Conversion, Delay, Depth, Error, ErrorKind, Limits, Need, Result, Selection, Timeline,
     WarningKind, Watch, within,
 };
 use crate::stream::{Header, Timing};
@@ -207,10 +207,6 @@ fn admit(all: &mut Listing, page: &Listing) -> Result<()> {
     if page.size != all.size || page.timeline.delays.len() > 1 {
         return Err(Error::input(format!("it is not a still of {}, so read it alone", all.size)));
     }
-    all.color.grey &= page.color.grey;
-    all.color.no_alpha &= page.color.no_alpha;
-    if page.color.space != all.color.space {
-        all.color.space = Space::default();
-    }
+    all.color.admit(&page.color);
     Ok(())
 }

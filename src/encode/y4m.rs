@@ -19,7 +19,7 @@ const PLANES: [([i32; 3], i32); 3] = [
 fn rate(timing: &Timing, encoding: &Encoding) -> Rate {
     match (encoding.fps, timing) {
         (Some(fps), _) => Rate::of(fps.0),
-        (None, Timing::Steady(rate)) => *rate,
+        (None, Timing::Even(rate, _) | Timing::Steady(rate)) => *rate,
         (None, Timing::Listed(delays)) => Rate::fitting(delays),
     }
 }
@@ -76,7 +76,7 @@ pub(super) fn write<B: Backend>(
     out.write_all(&first_line(header.size, rate))?;
 
     let live = header.is_live();
-    let keeps_its_rate = live && encoding.fps.is_none();
+    let keeps_its_rate = header.rate().is_some() && encoding.fps.is_none();
     let mut clock = Clock::new(rate.per_second());
     let mut written: u64 = 0;
     // The first frame, for as long as it may be that none lasts long enough to be written.

@@ -12,7 +12,7 @@ use super::{Engine, Input, Outcome};
 use crate::decode::Reader;
 use crate::encode::Atlas;
 use crate::model::{
-    Cancel, ColorMode, Decoding, Encoding, Error, ErrorKind, Frame, Info, Operation, Result,
+    Cancel, ColorMode, Decoding, Delay, Encoding, Error, ErrorKind, Frame, Info, Operation, Result,
     SeamMap, Sheet, contain,
 };
 
@@ -45,6 +45,8 @@ pub(super) enum Given<'a, R> {
     Input(Input<'a>),
     /// A reader, and how to wrap it.
     Reader(R, fn(R) -> Reader<'a>),
+    /// The same for files to join, with the delay of the stills among them.
+    Several(Vec<R>, fn(R) -> Reader<'a>, Delay),
 }
 
 impl<'a, R> From<Given<'a, R>> for Origin<'a> {
@@ -52,6 +54,9 @@ impl<'a, R> From<Given<'a, R>> for Origin<'a> {
         match given {
             Given::Input(input) => Self::Input(input),
             Given::Reader(reader, wrap) => Self::Reader(wrap(reader)),
+            Given::Several(readers, wrap, delay) => {
+                Self::Several(readers.into_iter().map(wrap).collect(), delay)
+            }
         }
     }
 }

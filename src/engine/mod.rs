@@ -19,10 +19,12 @@ mod widths;
 use std::fmt;
 use std::io::{Read, Seek};
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::decode::Reader;
 use crate::model::{
-    Budget, Composite, Device, Info, Limits, MemoryStats, PoolStats, Result, Seamcarve, Threads,
+    Budget, Composite, Delay, Device, Info, Limits, MemoryStats, PoolStats, Result, Seamcarve,
+    Threads,
 };
 use crate::ops::Dinov2;
 
@@ -125,6 +127,30 @@ impl Engine {
     /// As [`Self::read`], from where `reader` now stands, with no need for a temporary file.
     pub fn read_seekable<'a, R: Read + Seek + 'a>(&self, reader: R) -> Job<'a, R> {
         Job::new(self, Given::Reader(reader, |reader| Reader::Seekable(Box::new(reader))))
+    }
+
+    /// A job with no operation yet, on one looping animation that is made of several files, in
+    /// order. Each still is shown for `delay`, and an animation keeps its own timing.
+    ///
+    /// A file of another size than the first is scaled and padded to that, with a warning. The files
+    /// are read one at a time and all held in memory, where they count as one input.
+    ///
+    /// ```
+    /// use std::{fs::File, time::Duration};
+    /// use frameseam::Engine;
+    ///
+    /// let files = [File::open("samples/rocket.jpg")?, File::open("samples/coffee.jpg")?];
+    /// let outcome = Engine::new().join(files, Duration::from_millis(500)).frames()?;
+    /// assert_eq!((outcome.width, outcome.frames), (640, 2));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn join<'a, R: Read + Seek + 'a>(
+        &self,
+        files: impl IntoIterator<Item = R>,
+        delay: Duration,
+    ) -> Job<'a, R> {
+        let wrap = |file: R| Reader::Seekable(Box::new(file));
+        Job::new(self, Given::Several(files.into_iter().collect(), wrap, Delay::new(delay)))
     }
 
     /// A job that composites and resizes.

@@ -2,10 +2,8 @@
 
 use super::run::{Feed, Opened};
 use crate::encode;
-use crate::model::{
-    Capacity, Depth, Encoding, KIB, Limits, Need, Operation, Result, Sheet, Spaces, Watch,
-};
-use crate::ops::{self, Plan, Tally};
+use crate::model::{Capacity, Depth, Encoding, KIB, Limits, Need, Result, Sheet, Spaces, Watch};
+use crate::ops::{self, Plan, Prepared, Tally};
 use crate::stream::Header;
 
 /// A batch of 64 MiB is cut to no less than 256 KiB.
@@ -52,7 +50,7 @@ impl Ending {
     /// What `operations` and this ending hold, for the frames of `input`.
     pub fn need_after(
         self,
-        operations: &[Operation],
+        operations: &[Prepared],
         input: Header,
         limits: &Limits,
         watch: &Watch<'_>,

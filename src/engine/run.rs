@@ -11,10 +11,10 @@ use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::decode::{Listing, Reader, Selected, Source};
 use crate::model::{
-    Account, ColorMode, Decoding, Error, Importance, Info, Limits, Need, Operation, Result,
+    Account, ColorMode, Decoding, Delay, Error, Importance, Info, Limits, Need, Operation, Result,
     SeamMap, Selection, Shape, Watch,
 };
-use crate::ops::{self, Context, Plan};
+use crate::ops::{self, Context, Plan, Prepared};
 use crate::stream::{Boxed, Header, Output};
 
 /// All of a job but its input and its destination.
@@ -52,6 +52,8 @@ impl Spec<'_> {
 pub(super) enum Origin<'a> {
     Input(Input<'a>),
     Reader(Reader<'a>),
+    /// Files to join, and the delay of the stills among them.
+    Several(Vec<Reader<'a>>, Delay),
 }
 
 /// The frames that a job starts from.
@@ -64,7 +66,7 @@ pub(super) enum Feed<'a> {
 pub(super) struct Opened<'a> {
     pub engine: Engine,
     pub feed: Feed<'a>,
-    pub operations: Vec<Operation>,
+    pub operations: Vec<Prepared>,
     pub watch: Arc<Watch<'a>>,
     pub head_start: Option<gpu::HeadStart>,
     /// What it has yet to reserve, once its ending is known.
@@ -77,7 +79,10 @@ impl<'a> Opened<'a> {
         watch.strict = decoding.strict;
         watch.wants_srgb = decoding.color == ColorMode::Srgb;
         let selection = decoding.selection()?;
-        let rewinds = operations.iter().any(ops::reads_twice);
+        let prepare = |operation: Operation| Prepared::new(operation, &engine.0.limits, &watch);
+        let operations: Vec<Prepared> =
+            operations.into_iter().map(prepare).collect::<Result<_>>()?;
+        let rewinds = operations.iter().any(Prepared::reads_twice);
         let feed =
             watch.stage("parse", || match open(origin, rewinds, &engine.0.limits, &watch)? {
                 Headers::Host(source) => source.select(selection, &watch).map(Feed::Host),
@@ -112,8 +117,8 @@ impl<'a> Opened<'a> {
 
     /// Checks the job against the limits, and announces its work.
     pub fn plan(&self) -> Result<Plan> {
-        let plan = Plan::new(&self.operations, self.input().shape(), &self.engine.0.limits)?;
-        match self.input().count() {
+        let plan = Plan::new(&self.operations, self.input(), &self.engine.0.limits)?;
+        match self.input().count().and(plan.output.count()) {
             Some(count) => {
                 let seams =
                     plan.searches.iter().map(|search| search.seams() * search.pictures(count));
@@ -127,7 +132,7 @@ impl<'a> Opened<'a> {
     /// Runs the job on the backend that suits it.
     pub fn run<D: Destination<'a>>(mut self, destination: D) -> Result<Outcome<D::Value>> {
         let plan = self.plan()?;
-        destination.check(if plan.is_view { Some(1) } else { self.input().count() })?;
+        destination.check(plan.output.count())?;
         self.fit_budget(&plan, destination.ending())?;
         gpu::run(self, &plan, destination)
     }
@@ -168,6 +173,9 @@ fn open<'a>(
         Origin::Reader(reader) => {
             return Source::of_reader(reader, rewinds, limits, watch).map(host);
         }
+        Origin::Several(readers, delay) => {
+            return Source::of_several(readers, delay, limits, watch).map(host);
+        }
     };
     Ok(match input.data {
         Data::Encoded(bytes) => host(Source::of_bytes(bytes, limits, watch)?),
@@ -189,7 +197,7 @@ pub(super) fn info(origin: Origin<'_>, spec: &Spec<'_>) -> Result<Info> {
 pub(super) struct Chain<'a, B: Backend> {
     pub backend: Rc<B>,
     pub source: Boxed<'a, B>,
-    pub operations: Vec<Operation>,
+    pub operations: Vec<Prepared>,
     pub ending: Ending,
     pub engine: Engine,
 }
@@ -244,7 +252,7 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
             stream = ops::open(&mut context, stream, operation)?;
             // The plan could not tell what a removal leaves, nor so what the rest make of that.
             let removes =
-                matches!(operation, Operation::Seamcarve(options) if !options.remove.is_empty());
+                matches!(operation, Prepared::Seamcarve(options) if !options.remove.is_empty());
             if removes && done < operations.len() {
                 let header = stream.header().clone();
                 let watch = context.backend.watch();

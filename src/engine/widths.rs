@@ -1,8 +1,8 @@
 //! Plans several widths of one input.
 
 use super::{Backend, Job, Outcome, destination};
-use crate::model::{Error, Length, Operation, Result, SeamMap, Seamcarve};
-use crate::ops;
+use crate::model::{Error, Length, Result, SeamMap, Seamcarve};
+use crate::ops::{self, Prepared};
 
 /// How to carve one input to each of several widths, from [`Job::widths`].
 #[derive(Clone, Debug)]
@@ -37,7 +37,7 @@ impl<R> Job<'_, R> {
         widths: impl IntoIterator<Item = impl Into<Length>>,
     ) -> Result<Outcome<Widths>> {
         self.with_opened(|mut job| {
-            let [Operation::Seamcarve(options)] = &job.operations[..] else {
+            let [Prepared::Seamcarve(options)] = &job.operations[..] else {
                 return Err(Error::options("several widths need a job that is one carve"));
             };
             let options = options.clone();
@@ -47,13 +47,13 @@ impl<R> Job<'_, R> {
             let furthest = ops::furthest(&widths, input)
                 .ok_or_else(|| Error::options("no width was given"))?;
             let furthest = options.clone().width(furthest);
-            job.operations = vec![furthest.clone().into()];
+            job.operations = vec![Prepared::Seamcarve(furthest.clone())];
 
             let (outcome, map) = if ops::share_one_search(&options, &widths, input) {
                 let (outcome, map) = job.run(destination::Map)?.replace(());
                 (outcome, Some(map))
             } else {
-                (Outcome::new(((), job.plan()?.output), Backend::Cpu, &job.watch), None)
+                (Outcome::new(((), job.plan()?.output.shape()), Backend::Cpu, &job.watch), None)
             };
             let options = map.as_ref().map_or(options.clone(), |map| options.reuse(map));
             let each = widths.iter().map(|&width| options.clone().width(width)).collect();

@@ -1,6 +1,6 @@
 //! What a destination can hold.
 
-use crate::model::{Channels, Color, ColorInfo, Depth, Pace};
+use crate::model::{Channels, Color, ColorInfo, Depth, Pace, Rate};
 
 /// The end of a chain of stages fits the frames to this.
 #[derive(Clone, Copy)]
@@ -10,6 +10,8 @@ pub(crate) struct Capacity {
     pub spaces: Spaces,
     /// The colour that it lays the frames on, if that is not white.
     pub background: Option<Color>,
+    /// The rate at which it wants frames, if it has been given one.
+    pub rate: Option<Rate>,
     /// `None` if any delay will do.
     pub pace: Option<Pace>,
 }
@@ -30,7 +32,7 @@ pub(crate) enum Spaces {
 impl Capacity {
     /// Of frames in memory, with 8 bits a channel.
     pub const FRAMES: Self =
-        Self { depth: Depth::Eight, spaces: Spaces::Any, background: None, pace: None };
+        Self { depth: Depth::Eight, spaces: Spaces::Any, background: None, rate: None, pace: None };
 
     /// Whether frames can go there without being converted to sRGB.
     pub fn holds(&self, color: &ColorInfo, is_still: bool) -> bool {

@@ -102,6 +102,12 @@ impl Limits {
         self.check_total(what, (shape.pixels() as u64).saturating_mul(shape.count as u64))
     }
 
+    /// For an output whose number of frames is not the input's. `subject` begins the sentence.
+    pub(crate) fn check_retimed(&self, subject: &str, shape: Shape) -> Result<()> {
+        within(shape.count as u64, self.frames, "frames", || format!("{subject} has at least"))?;
+        self.check_output("the output", shape)
+    }
+
     pub(crate) fn check_total(&self, what: &str, pixels: u64) -> Result<()> {
         within(pixels, self.total_pixels, "pixels in all", || format!("{what} has at least"))
     }

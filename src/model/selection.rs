@@ -1,7 +1,6 @@
 //! Which of an input's frames a job keeps.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use crate::model::{Delay, Error, Result};
 
@@ -17,6 +16,7 @@ pub(crate) struct Selection {
 
 impl Selection {
     pub const FIRST: Self = Self { start: 0, end: 1, step: 1, is_named: true };
+    pub const ALL: Self = Self { start: 0, end: usize::MAX, step: 1, is_named: false };
 
     pub fn new(Range { start, end }: Range<usize>, step: usize, is_named: bool) -> Result<Self> {
         if step == 0 {
@@ -36,14 +36,7 @@ impl Selection {
         if start >= count {
             return Err(self.starts_past(count));
         }
-        let merge = |delays: &[Delay]| match delays {
-            [only] => *only,
-            _ => {
-                let played = delays.iter().map(|delay| delay.played);
-                Delay::new(played.fold(Duration::ZERO, Duration::saturating_add))
-            }
-        };
-        let kept: Vec<Delay> = delays[start..end.min(count)].chunks(step).map(merge).collect();
+        let kept: Vec<Delay> = delays[start..end.min(count)].chunks(step).map(Delay::sum).collect();
         let end = start + (kept.len() - 1) * step + 1;
         Ok((Self { start, end, step: step.min(count), is_named }, kept))
     }

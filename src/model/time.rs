@@ -27,6 +27,35 @@ impl Delay {
         Self { played: Duration::from_millis(10 * played), hundredths: Some(hundredths) }
     }
 
+    /// For a place on a timeline, where frames that have no timing need some.
+    pub fn nanos(self) -> u128 {
+        if self.played.is_zero() { Self::DEFAULT } else { self }.played.as_nanos()
+    }
+
+    pub fn from_nanos(nanos: u128) -> Self {
+        Self::new(Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX)))
+    }
+
+    /// When each frame ends, in nanoseconds.
+    pub fn ends(delays: &[Self]) -> Vec<u128> {
+        let ends = delays.iter().scan(0, |time: &mut u128, delay| {
+            *time += delay.nanos();
+            Some(*time)
+        });
+        ends.collect()
+    }
+
+    /// Of a frame that is shown in place of several.
+    pub fn sum(delays: &[Self]) -> Self {
+        match delays {
+            [only] => *only,
+            _ => {
+                let played = delays.iter().map(|delay| delay.played);
+                Self::new(played.fold(Duration::ZERO, Duration::saturating_add))
+            }
+        }
+    }
+
     /// For a frame of an APNG or a WebP, as browsers play it.
     pub fn from_file(written: Duration) -> Self {
         if written <= TOO_QUICK { Self::DEFAULT } else { Self::new(written) }
@@ -49,6 +78,10 @@ pub(crate) struct Pace {
 impl Pace {
     pub fn least_ticks(self) -> u64 {
         (TOO_QUICK.as_nanos() / self.tick.as_nanos()) as u64 + 1
+    }
+
+    pub fn shortest(self) -> Duration {
+        self.tick * self.least_ticks() as u32
     }
 }
 
@@ -93,13 +126,14 @@ impl Rate {
         Self { frames: frames / common, seconds: seconds / common }
     }
 
-    /// The fraction that `per_second`, which is at least 0.001, was worked out from.
+    /// The fraction that `per_second` was worked out from, or one near it.
     pub fn of(per_second: f64) -> Self {
         const MOST_SECONDS: u64 = 100_000;
         let frames = |seconds: u64| per_second * seconds as f64;
-        let is_whole = |&seconds: &u64| (frames(seconds) - frames(seconds).round()).abs() < 1e-7;
+        let whole = |seconds: u64| frames(seconds).round().max(1.0);
+        let is_whole = |&seconds: &u64| (frames(seconds) - whole(seconds)).abs() < 1e-7;
         let seconds = (1..MOST_SECONDS).find(is_whole).unwrap_or(MOST_SECONDS);
-        Self::new(frames(seconds).round() as u64, seconds)
+        Self::new(whole(seconds) as u64, seconds)
     }
 
     /// The lowest rate at which every delay is a whole number of frames, up to 100 a second.
@@ -118,8 +152,7 @@ impl Rate {
             let seconds = frame as u128 * u128::from(self.seconds);
             seconds.saturating_mul(1_000_000_000) / u128::from(self.frames)
         };
-        let length = nanos(frames.end) - nanos(frames.start);
-        Delay::new(Duration::from_nanos(length.try_into().unwrap_or(u64::MAX)))
+        Delay::from_nanos(nanos(frames.end) - nanos(frames.start))
     }
 }
 

@@ -23,6 +23,10 @@ pub(super) fn surveys(options: &Composite, layout: &Layout) -> bool {
     options.gravity == Gravity::Smart && options.importance.is_none() && layout.crops()
 }
 
+pub(super) fn reads_twice(options: &Composite) -> bool {
+    options.gravity == Gravity::Smart && options.importance.is_none()
+}
+
 pub(super) fn open<'a, B: Backend + 'a>(
     context: &mut Context<B>,
     input: Boxed<'a, B>,

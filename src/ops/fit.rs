@@ -1,4 +1,4 @@
-//! Fits frames to what their destination can hold: its colour spaces, depth and pace.
+//! Fits frames to what their destination can hold: its colour spaces, depth, rate and pace.
 
 use super::step::{self, Step};
 use super::{Context, pace};
@@ -26,10 +26,29 @@ pub(crate) fn fit<'a, B: Backend + 'a>(
     let convert = needs_srgb(header, context.capacity).then(|| Step::to_srgb(&**backend, header));
     let narrow = is_too_deep(header, context.capacity).then_some(Step::Narrow);
     let stream = step::follow(backend, input, convert.into_iter().chain(narrow).collect());
+    let stream = match context.capacity.rate {
+        Some(rate) => pace::keep_rate(backend, stream, rate, context.limits)?,
+        None => stream,
+    };
     match context.capacity.pace {
-        Some(pace) => pace::open(backend, stream, pace, context.limits),
+        Some(pace) => pace::keep_pace(backend, stream, pace, context.limits),
         None => Ok(stream),
     }
+}
+
+/// For a stage that makes an animation of a still, since animations have 8 bits a channel. A picture
+/// that the destination will have in sRGB is converted first.
+pub(super) fn narrow_for_animation<'a, B: Backend + 'a>(
+    context: &Context<B>,
+    input: Boxed<'a, B>,
+) -> Boxed<'a, B> {
+    let header = input.header();
+    if header.depth == Depth::Eight {
+        return input;
+    }
+    let is_kept = context.capacity.holds(&header.color, false);
+    let convert = (!is_kept).then(|| Step::to_srgb(&*context.backend, header));
+    step::follow(&context.backend, input, convert.into_iter().chain([Step::Narrow]).collect())
 }
 
 pub(crate) fn narrows_early(header: &Header, capacity: Capacity) -> bool {

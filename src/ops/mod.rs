@@ -6,17 +6,19 @@ mod context;
 mod fit;
 mod importance;
 mod need;
+mod overlay;
 mod pace;
 mod plan;
+mod prepared;
+mod repeat;
 mod retarget;
+mod retime;
 mod step;
 mod uv;
 mod widths;
 
 use crate::backend::Backend;
-use crate::model::{
-    Composite, Error, Gravity, Importance, Method, Operation, Result, SeamMap, Shape,
-};
+use crate::model::{Composite, Error, Importance, Method, Result, SeamMap, Shape};
 use crate::stream::Boxed;
 
 pub(crate) use context::Context;
@@ -24,6 +26,7 @@ pub(crate) use fit::{fit, narrow_early, narrows_early};
 pub(crate) use importance::{Dinov2, weights};
 pub(crate) use need::{Tally, VIEW_BYTES};
 pub(crate) use plan::{Plan, count_as_they_come};
+pub(crate) use prepared::Prepared;
 pub(crate) use widths::{furthest, share_one_search};
 
 /// Puts an operation's stage after `input`. An operation whose output depends on what the frames
@@ -31,21 +34,13 @@ pub(crate) use widths::{furthest, share_one_search};
 pub(crate) fn open<'a, B: Backend + 'a>(
     context: &mut Context<B>,
     input: Boxed<'a, B>,
-    operation: &Operation,
+    operation: &Prepared,
 ) -> Result<Boxed<'a, B>> {
     match operation {
-        Operation::Composite(options) => composite::open(context, input, options),
-        Operation::Seamcarve(options) => carve::open(context, input, options),
-    }
-}
-
-/// Whether an operation would rewind a stream of unknown length.
-pub(crate) fn reads_twice(operation: &Operation) -> bool {
-    match operation {
-        Operation::Composite(options) => {
-            options.gravity == Gravity::Smart && options.importance.is_none()
-        }
-        Operation::Seamcarve(options) => carve::reads_twice(options),
+        Prepared::Composite(options) => composite::open(context, input, options),
+        Prepared::Seamcarve(options) => carve::open(context, input, options),
+        Prepared::Overlay(options, part) => overlay::open(context, input, options, part),
+        Prepared::Retime(options) => retime::open(context, input, options),
     }
 }
 
@@ -53,10 +48,10 @@ pub(crate) fn reads_twice(operation: &Operation) -> bool {
 pub(crate) fn seam_map<B: Backend>(
     context: &Context<B>,
     input: Boxed<'_, B>,
-    operation: Option<&Operation>,
+    operation: Option<&Prepared>,
 ) -> Result<(SeamMap, Shape)> {
     match operation {
-        Some(Operation::Seamcarve(options))
+        Some(Prepared::Seamcarve(options))
             if options.method != Method::Smart
                 && options.view.is_none()
                 && !options.is_per_frame(input.header().shape()) =>
@@ -73,11 +68,11 @@ pub(crate) fn seam_map<B: Backend>(
 pub(crate) fn importance<'a, B: Backend + 'a>(
     context: &mut Context<B>,
     input: Boxed<'a, B>,
-    operation: Option<&Operation>,
+    operation: Option<&Prepared>,
 ) -> Result<Importance> {
     match operation {
-        Some(Operation::Composite(options)) => composite::importance(context, input, options),
-        Some(Operation::Seamcarve(options)) => carve::importance(context, input, options),
-        None => composite::importance(context, input, &Composite::new()),
+        Some(Prepared::Composite(options)) => composite::importance(context, input, options),
+        Some(Prepared::Seamcarve(options)) => carve::importance(context, input, options),
+        _ => composite::importance(context, input, &Composite::new()),
     }
 }

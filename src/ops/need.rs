@@ -1,12 +1,13 @@
 //! What the operations hold in host memory.
 
 use super::carve::{self, Search};
-use super::{composite, fit};
+use super::{Prepared, composite, fit, overlay, pace, retime};
+use crate::decode::Part;
 use crate::model::{
-    Capacity, Composite, Delay, Depth, Layout, Limits, MIB, Method, Need, Operation, Result,
+    Capacity, Composite, Delay, Depth, Layout, Limits, MIB, Method, Need, Overlay, Result, Retime,
     Seamcarve, Shape, Subjects, Timeline, View, Watch,
 };
-use crate::stream::Header;
+use crate::stream::{Header, recording_need};
 
 /// What the stages keep of each frame, such as their own copies of its delay.
 const FRAME_BYTES: u64 = 128;
@@ -31,7 +32,7 @@ impl<'t> Tally<'t> {
     }
 
     /// The operations, and the stages that fit their frames to a destination.
-    pub fn follow(&mut self, operations: &[Operation], capacity: Capacity) -> Result<()> {
+    pub fn follow(&mut self, operations: &[Prepared], capacity: Capacity) -> Result<()> {
         if fit::narrows_early(&self.header, capacity) {
             self.narrow();
         }
@@ -39,8 +40,10 @@ impl<'t> Tally<'t> {
         self.add_uv(2);
         for operation in operations {
             match operation {
-                Operation::Composite(options) => self.composite(options)?,
-                Operation::Seamcarve(options) => self.carve(options)?,
+                Prepared::Composite(options) => self.composite(options)?,
+                Prepared::Seamcarve(options) => self.carve(options)?,
+                Prepared::Overlay(options, part) => self.overlay(options, part, capacity)?,
+                Prepared::Retime(options) => self.retime(options)?,
             }
             self.add_uv(2);
         }
@@ -49,6 +52,9 @@ impl<'t> Tally<'t> {
         }
         if fit::is_too_deep(&self.header, capacity) {
             self.narrow();
+        }
+        if let Some(rate) = capacity.rate {
+            self.set_timing(pace::at_rate(&self.header, rate, *self.limits)?);
         }
         // The map is downloaded, copied, and loses its alpha.
         self.add_uv(3);
@@ -99,6 +105,42 @@ impl<'t> Tally<'t> {
         Ok(())
     }
 
+    /// The frames get the timing of `header`. A deep still that becomes several is narrowed first.
+    fn set_timing(&mut self, header: Header) {
+        if self.header.depth == Depth::Sixteen && !header.is_still() {
+            self.convert();
+            self.narrow();
+        }
+        self.header.timing = header.timing;
+        self.need += Need::host(FRAME_BYTES * self.header.shape().count as u64);
+    }
+
+    fn overlay(&mut self, options: &Overlay, part: &Part, capacity: Capacity) -> Result<()> {
+        let own = part.header_with(self.header.halvings);
+        let (layout, _) = overlay::layout(options, own.size, self.header.size, self.limits)?;
+        let mut above = Self { need: part.need(own.halvings), header: own, ..*self };
+        if above.header.color.space != self.header.color.space {
+            above.convert();
+            self.convert();
+        }
+        above.resize(layout);
+        if above.header.depth == Depth::Sixteen {
+            above.narrow();
+        }
+        self.need += above.need + Need::host(FRAME_BYTES * part.header.shape().count as u64);
+        self.set_timing(overlay::plan(options, part, &self.header, capacity.pace, self.limits)?);
+        self.step();
+        Ok(())
+    }
+
+    fn retime(&mut self, options: &Retime) -> Result<()> {
+        if options.reverse {
+            self.need += recording_need(&self.header);
+        }
+        self.set_timing(retime::plan(options, &self.header, self.limits)?);
+        Ok(())
+    }
+
     fn resize(&mut self, layout: Layout) {
         let input = self.header.clone();
         if layout.changes_nothing(input.size) {
@@ -141,7 +183,7 @@ impl<'t> Tally<'t> {
 
     fn carve(&mut self, options: &Seamcarve) -> Result<()> {
         let input = self.header.clone();
-        let (search, output) = Search::plan(options, input.shape(), self.limits)?;
+        let (search, output) = Search::plan(options, &input, self.limits)?;
         let is_smart = options.method == Method::Smart;
         if is_smart || options.steers_seams() {
             self.survey(options.subjects);
@@ -155,7 +197,7 @@ impl<'t> Tally<'t> {
             self.header = self.header.resized(carved, true);
         }
         match options.view {
-            None => self.resize(Layout::stretch(self.header.size, output)),
+            None => self.resize(Layout::stretch(self.header.size, output.size)),
             Some(view) => self.show(view, [input.size, scaled, carved, search.output()]),
         }
         Ok(())

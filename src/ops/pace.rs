@@ -1,15 +1,15 @@
-//! Fits an animation's delays to a format. Frames that come too quickly are dropped, and one that
-//! lasts too long is repeated, so that the total holds.
+//! Fits an animation's delays to a format, or to a steady rate. Frames that come too quickly are
+//! dropped, and one that lasts too long is repeated, so that the total holds.
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 use std::time::Duration;
 
-use crate::backend::{Frames, Transfer};
-use crate::model::{Clock, Delay, Limits, Pace, Result, Timeline, WarningKind, within};
-use crate::stream::{Batch, Boxed, Header, Stream, Timing};
+use super::repeat::{self, Schedule};
+use crate::backend::Transfer;
+use crate::model::{Clock, Delay, Limits, Pace, Rate, Result, Shape, Timeline, WarningKind, Watch};
+use crate::stream::{Boxed, Header, Timing};
 
-pub(super) fn open<'a, B: Transfer + 'a>(
+pub(crate) fn keep_pace<'a, B: Transfer + 'a>(
     backend: &Rc<B>,
     input: Boxed<'a, B>,
     pace: Pace,
@@ -20,16 +20,72 @@ pub(super) fn open<'a, B: Transfer + 'a>(
         return Ok(input);
     }
     let pacer = Pacer::new(&header, pace, limits);
-    if let Timing::Listed(delays) = &header.timing {
+    if let Some(delays) = header.all_delays() {
         let mut trial = pacer.clone();
         let mut timeline = Timeline { delays: Vec::new(), plays: header.plays };
-        for &delay in delays.iter() {
+        for delay in delays {
             timeline.delays.extend(trial.showings(delay)?);
         }
         header = header.retimed(timeline);
     }
-    let backend = backend.clone();
-    Ok(Box::new(Paced { backend, input, header, pacer, waiting: VecDeque::new() }))
+    Ok(repeat::open(backend, input, header, pacer))
+}
+
+/// Each frame of the result is the one that was showing halfway through its time.
+pub(super) fn keep_rate<'a, B: Transfer + 'a>(
+    backend: &Rc<B>,
+    input: Boxed<'a, B>,
+    rate: Rate,
+    limits: Limits,
+) -> Result<Boxed<'a, B>> {
+    if input.header().is_still() {
+        return Ok(input);
+    }
+    let header = at_rate(input.header(), rate, limits)?;
+    let metronome = Metronome::new(header.size, rate, limits);
+    Ok(repeat::open(backend, input, header, metronome))
+}
+
+/// The header that [`keep_rate`] gives.
+pub(super) fn at_rate(input: &Header, rate: Rate, limits: Limits) -> Result<Header> {
+    let timing = match input.all_delays() {
+        Some(_) if input.is_still() => input.timing.clone(),
+        Some(delays) => {
+            let mut trial = Metronome::new(input.size, rate, limits);
+            delays.into_iter().try_for_each(|delay| trial.showings(delay).map(drop))?;
+            Timing::Even(rate, trial.shown)
+        }
+        None => Timing::Steady(rate),
+    };
+    Ok(input.with_timing(timing))
+}
+
+#[derive(Clone)]
+struct Metronome {
+    size: Shape,
+    rate: Rate,
+    limits: Limits,
+    clock: Clock,
+    /// The frames that the time so far calls for, and those that have been shown.
+    due: usize,
+    shown: usize,
+}
+
+impl Metronome {
+    fn new(size: Shape, rate: Rate, limits: Limits) -> Self {
+        Self { size, rate, limits, clock: Clock::new(rate.per_second()), due: 0, shown: 0 }
+    }
+}
+
+impl Schedule for Metronome {
+    fn showings(&mut self, delay: Delay) -> Result<Vec<Delay>> {
+        let ticks = self.clock.ticks(Delay::from_nanos(delay.nanos()));
+        self.due = self.due.saturating_add(ticks as usize);
+        let frames = self.shown..self.due.max(1);
+        self.limits.check_retimed("at that rate, the output", self.size.times(frames.end))?;
+        self.shown = frames.end;
+        Ok(frames.map(|frame| self.rate.delay_of(frame..frame + 1)).collect())
+    }
 }
 
 /// Whether a delay goes into a file as it is. A GIF's own does, whatever browsers make of it, and
@@ -39,7 +95,7 @@ fn passes(delay: Delay) -> bool {
 }
 
 fn suits(header: &Header, pace: Pace) -> bool {
-    let held = pace.tick * pace.least_ticks() as u32..=pace.tick * pace.most_ticks as u32;
+    let held = pace.shortest()..=pace.tick * pace.most_ticks as u32;
     let delays = header.delays(0..header.count().unwrap_or(1));
     header.is_still() || delays.iter().all(|&delay| passes(delay) || held.contains(&delay.played))
 }
@@ -72,23 +128,6 @@ impl Pacer {
         Self { pace, limits, input, clock, end, due: 0, shown: 0, frames_seen: 0, frames_shown: 0 }
     }
 
-    /// The delays with which the next frame is written: none, one or several.
-    fn showings(&mut self, delay: Delay) -> Result<Vec<Delay>> {
-        self.frames_seen += 1;
-        if passes(delay) {
-            self.count(1)?;
-            return Ok(vec![delay]);
-        }
-        self.due = self.due.saturating_add(self.clock.ticks(delay));
-        let length = self.length();
-        self.shown = self.shown.saturating_add(length);
-        let parts = length.div_ceil(self.pace.most_ticks);
-        self.count(parts)?;
-        let ticks = |part: u64| length / parts + u64::from(part < length % parts);
-        let time = |part: u64| -> Duration { self.pace.tick * ticks(part) as u32 };
-        Ok((0..parts).map(|part| Delay::new(time(part))).collect())
-    }
-
     /// For how long the frame just seen is shown. The first and the last always are.
     fn length(&self) -> u64 {
         let least = self.pace.least_ticks();
@@ -107,66 +146,33 @@ impl Pacer {
 
     fn count(&mut self, frames: u64) -> Result<()> {
         self.frames_shown = self.frames_shown.saturating_add(frames);
-        let subject = || "with its long frames split, the output has at least".into();
-        within(self.frames_shown, self.limits.frames, "frames", subject)?;
-        self.limits.check_output("the output", self.input.size.times(self.frames_shown as usize))
+        let shape = self.input.size.times(self.frames_shown as usize);
+        self.limits.check_retimed("with its long frames split, the output", shape)
     }
 }
 
-struct Paced<'a, B: Transfer> {
-    backend: Rc<B>,
-    input: Boxed<'a, B>,
-    header: Header,
-    pacer: Pacer,
-    /// Single frames that are yet to be given.
-    waiting: VecDeque<(B::Frames, Delay)>,
-}
-
-impl<B: Transfer> Paced<'_, B> {
-    fn take(&mut self, Batch { frames, delays }: Batch<B::Frames>) -> Result<()> {
-        for (at, delay) in delays.into_iter().enumerate() {
-            let showings = self.pacer.showings(delay)?;
-            if showings.is_empty() {
-                self.report_drop();
-            }
-            self.waiting
-                .extend(showings.into_iter().map(|delay| (frames.slice(at..at + 1), delay)));
+impl Schedule for Pacer {
+    fn showings(&mut self, delay: Delay) -> Result<Vec<Delay>> {
+        self.frames_seen += 1;
+        if passes(delay) {
+            self.count(1)?;
+            return Ok(vec![delay]);
         }
-        Ok(())
+        self.due = self.due.saturating_add(self.clock.ticks(delay));
+        let length = self.length();
+        self.shown = self.shown.saturating_add(length);
+        let parts = length.div_ceil(self.pace.most_ticks);
+        self.count(parts)?;
+        let ticks = |part: u64| length / parts + u64::from(part < length % parts);
+        let time = |part: u64| -> Duration { self.pace.tick * ticks(part) as u32 };
+        Ok((0..parts).map(|part| Delay::new(time(part))).collect())
     }
 
-    fn report_drop(&self) {
-        let pace = self.pacer.pace;
-        let least = pace.tick * pace.least_ticks() as u32;
+    fn report_drop(&self, watch: &Watch<'_>) {
+        let least = self.pace.shortest();
         let message = format!(
             "this format shows no frame for under {least:?}, so some were dropped to keep the pace"
         );
-        self.backend.watch().warn(WarningKind::FramesDropped, message);
-        self.backend.watch().advance(1);
-    }
-}
-
-impl<B: Transfer> Stream<B> for Paced<'_, B> {
-    fn header(&self) -> &Header {
-        &self.header
-    }
-
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        while self.waiting.is_empty() {
-            let Some(batch) = self.input.next(self.input.header().batch_frames())? else {
-                return Ok(None);
-            };
-            self.take(batch)?;
-        }
-        let (parts, delays): (Vec<B::Frames>, Vec<Delay>) =
-            self.waiting.drain(..most.min(self.waiting.len())).unzip();
-        let frames = self.backend.stage("pace", || self.backend.join(&parts))?;
-        Ok(Some(Batch { frames, delays }))
-    }
-
-    fn rewind(&mut self) -> Result<()> {
-        self.pacer = Pacer::new(self.input.header(), self.pacer.pace, self.pacer.limits);
-        self.waiting.clear();
-        self.input.rewind()
+        watch.warn(WarningKind::FramesDropped, message);
     }
 }

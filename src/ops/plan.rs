@@ -1,17 +1,17 @@
 //! What a list of operations will come to. Planning checks sizes and limits, and does no work.
 
 use super::carve::Search;
-use super::composite;
 use super::importance::SAMPLES;
+use super::{Prepared, composite, overlay, retime};
 use crate::backend::Transfer;
-use crate::model::{Limits, Method, Operation, Result, Shape, Subjects};
+use crate::model::{Limits, Method, Result, Seamcarve, Subjects};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 pub(crate) struct Plan {
     /// An estimate if an object is removed or a carve is filmed, since their sizes follow from what
     /// the frames show. Stages check those when they know them.
-    pub output: Shape,
-    /// Whether the output is a picture of a carve's work, and so has a length of its own.
+    pub output: Header,
+    /// Whether the output is a picture of a carve's work.
     pub is_view: bool,
     pub searches: Vec<Search>,
     pub surveys: Vec<Surveying>,
@@ -22,56 +22,75 @@ pub(crate) struct Plan {
 /// The work of one operation's search for subjects.
 pub(crate) struct Surveying {
     pub subjects: Subjects,
-    per_frame: bool,
+    /// Of its input, if that is known.
+    frames: Option<usize>,
+    /// It looks at one frame in so many. Without this, at a few in all.
+    stride: Option<usize>,
 }
 
 impl Surveying {
-    /// About how many pictures it looks at, in a job of so many frames.
-    pub fn pictures(&self, frames: usize) -> usize {
-        if self.per_frame { frames } else { frames.min(SAMPLES) }
+    /// About how many pictures it looks at, if a video has `likely` frames.
+    pub fn pictures(&self, likely: usize) -> usize {
+        let frames = self.frames.unwrap_or(likely);
+        self.stride.map_or(frames.min(SAMPLES), |stride| frames.div_ceil(stride))
     }
 }
 
 impl Plan {
-    pub fn new(operations: &[Operation], input: Shape, limits: &Limits) -> Result<Self> {
+    pub fn new(operations: &[Prepared], input: &Header, limits: &Limits) -> Result<Self> {
+        let shape = input.shape();
         let spare_factor = match operations.first() {
-            Some(Operation::Composite(options)) => composite::layout(options, input, limits)?
+            Some(Prepared::Composite(options)) => composite::layout(options, shape, limits)?
                 .spare_factor(options.filter, options.edge),
-            Some(Operation::Seamcarve(options)) => options.spare_factor(input, limits)?,
-            None => 1,
+            Some(Prepared::Seamcarve(options)) => options.spare_factor(shape, limits)?,
+            _ => 1,
         };
         let mut plan = Self {
-            output: input,
+            output: input.clone(),
             is_view: false,
             searches: Vec::new(),
             surveys: Vec::new(),
             spare_factor,
         };
         for operation in operations {
-            plan.output = match operation {
-                Operation::Composite(options) => {
-                    let layout = composite::layout(options, plan.output, limits)?;
-                    let surveying = Surveying { subjects: options.subjects, per_frame: false };
-                    plan.surveys.extend(composite::surveys(options, &layout).then_some(surveying));
-                    layout.output(plan.output)
-                }
-                Operation::Seamcarve(options) => {
-                    let (search, output) = Search::plan(options, plan.output, limits)?;
-                    let is_smart = options.method == Method::Smart;
-                    plan.searches.extend((!is_smart).then_some(search));
-                    if (is_smart || options.steers_seams()) && options.importance.is_none() {
-                        let per_frame = options.is_per_frame(plan.output);
-                        plan.surveys.push(Surveying { subjects: options.subjects, per_frame });
-                    }
-                    plan.is_view |= options.view.is_some();
-                    output
-                }
-            };
+            plan.output = plan.add(operation, limits)?;
         }
-        limits.check_output("the output", plan.output)?;
-        let searched = plan.searches.iter().map(|search| search.searched(input.count));
+        limits.check_output("the output", plan.output.shape())?;
+        let searched = plan.searches.iter().map(|search| search.searched(shape.count));
         limits.check_carve_work(searched.fold(0, u64::saturating_add))?;
         Ok(plan)
+    }
+
+    /// Notes an operation's work, and gives its output.
+    fn add(&mut self, operation: &Prepared, limits: &Limits) -> Result<Header> {
+        let input = self.output.clone();
+        match operation {
+            Prepared::Composite(options) => {
+                let layout = composite::layout(options, input.shape(), limits)?;
+                if composite::surveys(options, &layout) {
+                    self.survey(options.subjects, None);
+                }
+                Ok(input.resized(layout.output(input.size), true))
+            }
+            Prepared::Seamcarve(options) => self.carve(options, limits),
+            Prepared::Overlay(options, part) => overlay::plan(options, part, &input, None, limits),
+            Prepared::Retime(options) => retime::plan(options, &input, limits),
+        }
+    }
+
+    fn carve(&mut self, options: &Seamcarve, limits: &Limits) -> Result<Header> {
+        let (search, output) = Search::plan(options, &self.output, limits)?;
+        let is_smart = options.method == Method::Smart;
+        if (is_smart || options.steers_seams()) && options.importance.is_none() {
+            self.survey(options.subjects, search.per_frame.then_some(1));
+        }
+        self.searches.extend((!is_smart).then_some(search));
+        self.is_view |= options.view.is_some();
+        Ok(output)
+    }
+
+    fn survey(&mut self, subjects: Subjects, stride: Option<usize>) {
+        self.surveys.push(Surveying { subjects, frames: self.output.count(), stride });
     }
 }
 
@@ -79,7 +98,7 @@ impl Plan {
 /// so far, so that every limit is counted as they arrive.
 pub(crate) fn count_as_they_come<'a, B: Transfer + 'a>(
     input: Boxed<'a, B>,
-    operations: Vec<Operation>,
+    operations: Vec<Prepared>,
     limits: Limits,
 ) -> Boxed<'a, B> {
     Box::new(Counted { input, operations, limits, count: 0 })
@@ -87,7 +106,7 @@ pub(crate) fn count_as_they_come<'a, B: Transfer + 'a>(
 
 struct Counted<'a, B> {
     input: Boxed<'a, B>,
-    operations: Vec<Operation>,
+    operations: Vec<Prepared>,
     limits: Limits,
     count: usize,
 }
@@ -100,7 +119,7 @@ impl<B: Transfer> Stream<B> for Counted<'_, B> {
     fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
         let Some(batch) = self.input.next(most)? else { return Ok(None) };
         self.count += batch.delays.len();
-        Plan::new(&self.operations, self.input.header().size.times(self.count), &self.limits)?;
+        Plan::new(&self.operations, &self.input.header().counted(self.count), &self.limits)?;
         Ok(Some(batch))
     }
 

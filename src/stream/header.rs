@@ -27,6 +27,8 @@ const LARGE: BatchSize = BatchSize { bytes: 256 << 20, live_frames: 32 };
 pub(crate) enum Timing {
     /// Every frame's delay.
     Listed(Arc<[Delay]>),
+    /// So many frames, at this rate. They were asked for, so an encoder merges none of them.
+    Even(Rate, usize),
     /// Two frames or more, at this rate, for as long as the input lasts.
     Steady(Rate),
 }
@@ -46,6 +48,8 @@ pub(crate) struct Header {
     /// The most pixels that a frame has had at any stage so far.
     largest: usize,
     batch_size: BatchSize,
+    /// Whether the source's length was unknown. Its batches stay small once it has been counted.
+    began_live: bool,
     /// How many times batches have been halved, to fit a small budget.
     pub halvings: u32,
 }
@@ -58,6 +62,7 @@ impl Header {
             depth: Depth::Eight,
             color: Arc::default(),
             metadata: Arc::default(),
+            began_live: matches!(timing, Timing::Steady(_)),
             timing,
             plays,
             blended: false,
@@ -81,6 +86,26 @@ impl Header {
         Self { timing: Timing::Listed(timeline.delays.into()), plays: timeline.plays, ..self }
     }
 
+    pub fn with_timing(&self, timing: Timing) -> Self {
+        Self { timing, ..self.clone() }
+    }
+
+    /// The header once it is known to have `count` frames.
+    pub fn counted(&self, count: usize) -> Self {
+        match self.timing {
+            Timing::Steady(rate) => self.with_timing(Timing::Even(rate, count)),
+            _ => self.clone(),
+        }
+    }
+
+    /// The rate, if all frames keep to one.
+    pub fn rate(&self) -> Option<Rate> {
+        match self.timing {
+            Timing::Listed(_) => None,
+            Timing::Even(rate, _) | Timing::Steady(rate) => Some(rate),
+        }
+    }
+
     pub fn with_large_batches(self) -> Self {
         Self { batch_size: LARGE, ..self }
     }
@@ -89,6 +114,7 @@ impl Header {
     pub fn count(&self) -> Option<usize> {
         match &self.timing {
             Timing::Listed(delays) => Some(delays.len()),
+            Timing::Even(_, count) => Some(*count),
             Timing::Steady(_) => None,
         }
     }
@@ -110,19 +136,24 @@ impl Header {
     pub fn delays(&self, frames: Range<usize>) -> Vec<Delay> {
         match &self.timing {
             Timing::Listed(delays) => delays[frames].to_vec(),
-            Timing::Steady(rate) => frames.map(|frame| rate.delay_of(frame..frame + 1)).collect(),
+            Timing::Even(rate, _) | Timing::Steady(rate) => {
+                frames.map(|frame| rate.delay_of(frame..frame + 1)).collect()
+            }
         }
+    }
+
+    /// Every delay, if the length is known.
+    pub fn all_delays(&self) -> Option<Vec<Delay>> {
+        self.count().map(|count| self.delays(0..count))
     }
 
     /// How many frames to ask the stream for at a time.
     pub fn batch_frames(&self) -> usize {
         let most = ((self.batch_size.bytes >> self.halvings) / 4 / self.largest)
             .clamp(1, MOST_BATCH_FRAMES);
-        match self.count() {
-            // Evened out, so that the last batch is not left small.
-            Some(count) => count.div_ceil(count.div_ceil(most)),
-            None => most.min(self.batch_size.live_frames),
-        }
+        let most = if self.began_live { most.min(self.batch_size.live_frames) } else { most };
+        // Evened out, so that the last batch is not left small.
+        self.count().map_or(most, |count| count.div_ceil(count.div_ceil(most)))
     }
 
     /// What a batch may have, unless it is a large one.

@@ -5,10 +5,14 @@
 mod header;
 mod output;
 mod picked;
+mod player;
+mod recording;
 
 pub(crate) use header::{Header, MOST_BATCH_FRAMES, Timing, USUAL_BATCH_BYTES};
 pub(crate) use output::{HostBatch, Output};
-pub(crate) use picked::{Picked, still};
+pub(crate) use picked::{Picked, held};
+pub(crate) use player::{Player, chosen};
+pub(crate) use recording::{Direction, record, recording_need};
 
 use crate::backend::Transfer;
 use crate::model::{Delay, Result, Shrink};
@@ -50,3 +54,31 @@ pub(crate) trait Stream<B: Transfer> {
 }
 
 pub(crate) type Boxed<'a, B> = Box<dyn Stream<B> + 'a>;
+
+/// Lets one stream feed several chains in turn.
+impl<B: Transfer> Stream<B> for &mut (dyn Stream<B> + '_) {
+    fn header(&self) -> &Header {
+        (**self).header()
+    }
+
+    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
+        (**self).next(most)
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        (**self).rewind()
+    }
+}
+
+/// The header of a stream, with its length. If that is unknown, it is read to its end and rewound.
+pub(crate) fn counted<B: Transfer>(stream: &mut dyn Stream<B>) -> Result<Header> {
+    let header = stream.header().clone();
+    let mut count = 0;
+    if header.is_live() {
+        while let Some(batch) = stream.next(header.batch_frames())? {
+            count += batch.delays.len();
+        }
+        stream.rewind()?;
+    }
+    Ok(header.counted(count))
+}

@@ -43,6 +43,11 @@ impl<'a, B: Transfer> Output<'a, B> {
         self.stream.original_gif()
     }
 
+    pub fn rewind(&mut self) -> Result<()> {
+        self.made = 0;
+        self.stream.rewind()
+    }
+
     /// The size and number of the frames given so far.
     pub fn made(&self) -> Shape {
         self.header().size.times(self.made)

@@ -1,7 +1,7 @@
 //! A stream of frames that can be had by their numbers.
 
 use super::{Batch, Boxed, Header, Stream};
-use crate::backend::Transfer;
+use crate::backend::{Frames, Transfer};
 use crate::model::{Result, Selection};
 
 pub(crate) struct Picked<F> {
@@ -41,7 +41,9 @@ impl<B: Transfer, F: FnMut(&[usize]) -> Result<B::Frames>> Stream<B> for Picked<
     }
 }
 
-/// The stream of a picture that is already made.
-pub(crate) fn still<'a, B: Transfer + 'a>(header: Header, picture: B::Frames) -> Boxed<'a, B> {
-    Box::new(Picked::new(header, Selection::FIRST, move |_: &[usize]| Ok(picture.clone())))
+/// The stream of frames that are already made.
+pub(crate) fn held<'a, B: Transfer + 'a>(header: Header, frames: B::Frames) -> Boxed<'a, B> {
+    let all = Selection { end: frames.shape().count, ..Selection::FIRST };
+    let fetch = move |wanted: &[usize]| Ok(frames.slice(wanted[0]..wanted[0] + wanted.len()));
+    Box::new(Picked::new(header, all, fetch))
 }

@@ -227,7 +227,7 @@ impl<'a, B: GifWriting> Writer<'a, B> {
                 wipes: wipes[frame],
                 choice,
                 tolerance: tolerance.error,
-                may_merge: blended,
+                may_merge: blended && !matches!(self.header.timing, Timing::Even(..)),
             });
         }
         let cells = backend.stage("map to palette", || {

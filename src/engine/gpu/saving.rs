@@ -4,8 +4,9 @@ use crate::decode::Selected;
 use crate::decode::jpeg::Photo;
 use crate::engine::destination::Delivery;
 use crate::engine::run::{Feed, Opened};
-use crate::model::{Method, Shape, Subjects};
+use crate::model::{Method, Subjects};
 use crate::ops::Plan;
+use crate::stream::Header;
 
 /// A stream of unknown length is taken to be this long. Starting CUDA for nothing costs a moment,
 /// but the CPU's loss grows with the stream.
@@ -22,8 +23,9 @@ pub(super) fn saving(
 ) -> f64 {
     let threads = job.watch.threads.count() as f64;
     let frames = job.input().count().unwrap_or(LIKELY_FRAMES);
-    let pixels = |size: Shape| size.pixels() as f64 * frames as f64;
-    let input = pixels(job.input().size);
+    let pixels = |of: &Header| of.size.pixels() as f64 * of.count().unwrap_or(LIKELY_FRAMES) as f64;
+    let input = pixels(job.input());
+    let output = pixels(&plan.output);
     let selected = match &job.feed {
         Feed::Host(selected) => Some(selected),
         Feed::Device(..) => None,
@@ -50,12 +52,12 @@ pub(super) fn saving(
         }
     }
     match delivery {
-        Delivery::Frames => copied += pixels(plan.output),
+        Delivery::Frames => copied += output,
         // Mapping to a palette costs the CPU about as much again.
         Delivery::Digest => changing *= 2.0,
         Delivery::Jpeg => {
-            cpu += pixels(plan.output) * 15e-9 / threads;
-            gpu += (frames - 1) as f64 * 7e-5 + pixels(plan.output) * 0.2e-9;
+            cpu += output * 15e-9 / threads;
+            gpu += (frames - 1) as f64 * 7e-5 + output * 0.2e-9;
         }
     }
     cpu += changing * 6e-9 / threads;

@@ -62,6 +62,15 @@ impl ColorInfo {
         self.grey && self.space.channels() != Some(Channels::Rgb)
     }
 
+    /// Makes it describe other frames too. If their spaces differ, all are to be converted to sRGB.
+    pub fn admit(&mut self, other: &Self) {
+        self.grey &= other.grey;
+        self.no_alpha &= other.no_alpha;
+        if other.space != self.space {
+            self.space = Space::default();
+        }
+    }
+
     /// What holds once the samples are sRGB.
     pub fn in_srgb(&self) -> Self {
         Self { space: Space::default(), ..*self }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::FrameRate;
-use crate::model::{Capacity, Color, Depth, Error, Pace, Result, Shape, Spaces, choices};
+use crate::model::{Capacity, Color, Depth, Error, Pace, Rate, Result, Shape, Spaces, choices};
 
 choices! {
     /// A kind of output. It parses from its usual file extensions.
@@ -101,9 +101,9 @@ pub struct Encoding {
     /// What shows through transparency in JPEG and Y4M; by default white
     #[schemars(extend("x-formats" = ["jpeg", "y4m"]))]
     pub(crate) background: Option<Color>,
-    /// Y4M: frames a second; by default a video's own, or the lowest that fits every delay
+    /// Frames a second, by dropping or repeating; the length stays
     #[schemars(with = "Option<f64>", extend("type" = ["number", "string", "null"]))]
-    #[schemars(extend("x-form" = "N|N/D", "x-formats" = ["y4m"]))]
+    #[schemars(extend("x-form" = "N|N/D", "x-formats" = ["gif", "png", "apng", "webp", "y4m", "rgba"]))]
     pub(crate) fps: Option<FrameRate>,
     /// Carry EXIF, XMP and IPTC over, location included
     #[serde(default)]
@@ -162,8 +162,9 @@ impl Encoding {
         Self { background: Some(background), ..self }
     }
 
-    /// Y4M: frames a second. Default: a video's own rate, or else the lowest that fits every delay,
-    /// up to 100.
+    /// Frames a second, for an animation in one file. Frames are dropped or repeated, and the length
+    /// stays to within half a frame. By default each keeps its own delay, and Y4M has a video's own
+    /// rate, or else the lowest that fits every delay, up to 100.
     pub fn frame_rate(self, frame_rate: f64) -> Self {
         Self { fps: Some(FrameRate(frame_rate)), ..self }
     }
@@ -186,7 +187,9 @@ impl Encoding {
             Format::WebP => pace(1, 0xff_ffff),
             _ => None,
         };
-        Capacity { pace, ..self.still_capacity() }
+        // Y4M keeps to a rate by itself, since it can repeat a frame at no cost.
+        let rate = self.fps.filter(|_| self.format != Format::Y4m).map(|fps| Rate::of(fps.0));
+        Capacity { rate, pace, ..self.still_capacity() }
     }
 
     /// What a file holds of one picture.
@@ -203,7 +206,7 @@ impl Encoding {
             Format::Rgba => (Depth::Eight, Spaces::Any),
         };
         let background = self.background.filter(|_| self.format == Format::Jpeg);
-        Capacity { depth, spaces, background, pace: None }
+        Capacity { depth, spaces, background, rate: None, pace: None }
     }
 
     /// Refuses settings, or a number of frames, that make no file. `None` is several.

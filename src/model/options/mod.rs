@@ -5,6 +5,8 @@ mod composite;
 mod decoding;
 mod encoding;
 mod mask;
+mod overlay;
+mod retime;
 mod seamcarve;
 mod sheet;
 mod text;
@@ -15,6 +17,8 @@ pub use decoding::{ColorMode, Decoding};
 pub use encoding::{Encoding, Format, Subsampling};
 pub use mask::Mask;
 pub(crate) use mask::{Marks, Protection, grey_level};
+pub use overlay::Overlay;
+pub use retime::Retime;
 use schemars::JsonSchema;
 pub use seamcarve::{Energy, Method, Seamcarve, Temporal, View};
 use serde::{Deserialize, Serialize};
@@ -45,6 +49,10 @@ pub enum Operation {
     Composite(Composite),
     /// Resizes by content.
     Seamcarve(Seamcarve),
+    /// Lays a picture or an animation on the frames.
+    Overlay(Overlay),
+    /// Changes an animation's speed, direction, frames and plays.
+    Retime(Retime),
 }
 
 impl From<Composite> for Operation {
@@ -56,5 +64,17 @@ impl From<Composite> for Operation {
 impl From<Seamcarve> for Operation {
     fn from(options: Seamcarve) -> Self {
         Self::Seamcarve(options)
+    }
+}
+
+impl From<Overlay> for Operation {
+    fn from(options: Overlay) -> Self {
+        Self::Overlay(options)
+    }
+}
+
+impl From<Retime> for Operation {
+    fn from(options: Retime) -> Self {
+        Self::Retime(options)
     }
 }

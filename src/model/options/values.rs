@@ -191,6 +191,16 @@ text_option!(Aspect, { "type": ["number", "string"], "x-form": "W:H" });
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Share(pub f64);
 
+impl Share {
+    /// `name` is its option's.
+    pub fn checked(self, name: &str) -> Result<f64> {
+        match self.0 {
+            0.0..=1.0 => Ok(self.0),
+            _ => Err(Error::options(format!("the {name} is {self}, but must be from 0 to 1"))),
+        }
+    }
+}
+
 impl Default for Share {
     fn default() -> Self {
         Self(1.0)
@@ -261,3 +271,41 @@ impl fmt::Display for Number {
 }
 
 text_option!(Number, { "type": ["number", "string"], "x-form": "N" });
+
+/// How many times as fast. Parses from `2`, `0.5` or `2x`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Speed(pub f64);
+
+impl Speed {
+    pub fn checked(self) -> Result<Self> {
+        match self.0 {
+            0.001..=1000.0 => Ok(self),
+            _ => {
+                Err(Error::options(format!("the speed is {self}, but must be from 0.001 to 1000")))
+            }
+        }
+    }
+}
+
+impl Default for Speed {
+    fn default() -> Self {
+        Self(1.0)
+    }
+}
+
+impl FromStr for Speed {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let number = text.trim().trim_end_matches(['x', 'X']).parse();
+        Self(number.map_err(|_| Error::options("expected a number, like 2 or 0.5"))?).checked()
+    }
+}
+
+impl fmt::Display for Speed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+text_option!(Speed, { "type": ["number", "string"], "x-form": "X" });

@@ -27,7 +27,7 @@ use crate::model::{
     Channels, Error, Importance, Limits, Method, Result, SeamMap, Seamcarve, Shape, Subjects,
     Timeline, View, WarningKind,
 };
-use crate::stream::{Boxed, Header, Stream, still};
+use crate::stream::{Boxed, Header, Stream, held};
 
 pub(super) fn reads_twice(options: &Seamcarve) -> bool {
     let animation = Shape::still(1, 1).times(2);
@@ -65,7 +65,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
     carver.follow(&route)?;
     context.trace(subject.picture.shape().times(1), subject.shrink, &carver.steps)?;
     if header.is_still() {
-        return Ok(still(step::header_after(&header, &carver.steps), carver.frames));
+        return Ok(held(step::header_after(&header, &carver.steps), carver.frames));
     }
     Ok(step::follow(backend, subject.resume(input)?, carver.steps))
 }
@@ -164,7 +164,7 @@ fn show<'a, B: Backend + 'a>(
         }
         View::Carving => return film::open(backend, &header, first()?, steps()?, limits),
     };
-    Ok(still(header.resized(picture.shape(), false).retimed(Timeline::still()), picture))
+    Ok(held(header.resized(picture.shape(), false).retimed(Timeline::still()), picture))
 }
 
 /// Reads a shrunk still again at its own size, and makes `steps` start from there.

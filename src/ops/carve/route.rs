@@ -3,8 +3,9 @@
 use crate::backend::params::LONGEST_CARVED_SIDE;
 use crate::model::{
     Edge, Error, Filter, Fit, Layout, Length, Limits, Method, Result, Seamcarve, Shape, Shrink,
-    View, whole, within,
+    Timeline, View, whole, within,
 };
+use crate::stream::Header;
 
 #[derive(Clone, Copy)]
 pub(super) struct Route {
@@ -88,10 +89,7 @@ impl Seamcarve {
     /// The way from `start`, which is `input` less any removed object, checked against the limits.
     pub(super) fn route(&self, input: Shape, start: Shape, limits: &Limits) -> Result<Route> {
         let output = self.output(input, start)?;
-        let amount = self.amount.0;
-        if !(0.0..=1.0).contains(&amount) {
-            return Err(Error::options(format!("the amount is {amount}, but must be from 0 to 1")));
-        }
+        let amount = self.amount.checked("amount")?;
         let rigidity = self.rigidity.0;
         if !(0.0..f64::INFINITY).contains(&rigidity) {
             return Err(Error::options(format!(
@@ -144,24 +142,33 @@ pub(crate) struct Search {
     pub per_frame: bool,
     /// Its seams come from a map.
     reused: bool,
+    /// Of its output, if that is known.
+    frames: Option<usize>,
 }
 
 impl Search {
-    /// Also gives the shape of the carve's output.
+    /// Also gives the header of the carve's output.
     pub(in crate::ops) fn plan(
         options: &Seamcarve,
-        input: Shape,
+        input: &Header,
         limits: &Limits,
-    ) -> Result<(Self, Shape)> {
-        let route = options.route(input, input, limits)?;
+    ) -> Result<(Self, Header)> {
+        let shape = input.shape();
+        let route = options.route(shape, shape, limits)?;
+        let view = |size: Shape| input.resized(size, true).retimed(Timeline::still());
         let output = match options.view {
-            None => route.output,
-            Some(View::Seams) => route.scaled.times(1),
-            Some(View::Energy | View::Carving) => input.times(1),
+            None => input.resized(route.output, true),
+            Some(View::Seams) => view(route.scaled),
+            Some(View::Energy | View::Carving) => view(shape),
         };
-        let per_frame = options.is_per_frame(input);
-        let reused = options.use_map.is_some();
-        Ok((Self { route, method: options.method, per_frame, reused }, output))
+        let search = Self {
+            route,
+            method: options.method,
+            per_frame: options.is_per_frame(shape),
+            reused: options.use_map.is_some(),
+            frames: output.count(),
+        };
+        Ok((search, output))
     }
 
     /// Before the seams, and after them.
@@ -174,9 +181,9 @@ impl Search {
         self.route.output
     }
 
-    /// How many pictures it searches, in a job of so many frames.
-    pub fn pictures(&self, frames: usize) -> u64 {
-        if self.per_frame { frames as u64 } else { u64::from(!self.reused) }
+    /// How many pictures it searches, if a video has `likely` frames.
+    pub fn pictures(&self, likely: usize) -> u64 {
+        if self.per_frame { self.frames.unwrap_or(likely) as u64 } else { u64::from(!self.reused) }
     }
 
     /// The seams of one picture.
@@ -185,12 +192,12 @@ impl Search {
     }
 
     /// The pixels in all seams of all pictures.
-    pub fn cut(&self, frames: usize) -> u64 {
-        self.route.cut().saturating_mul(self.pictures(frames))
+    pub fn cut(&self, likely: usize) -> u64 {
+        self.route.cut().saturating_mul(self.pictures(likely))
     }
 
     /// About how many pixels all searches visit.
-    pub fn searched(&self, frames: usize) -> u64 {
-        self.route.searched().saturating_mul(self.pictures(frames))
+    pub fn searched(&self, likely: usize) -> u64 {
+        self.route.searched().saturating_mul(self.pictures(likely))
     }
 }

@@ -13,7 +13,7 @@ use crate::ops::Context;
 use crate::ops::importance::{Surveyor, cells_of, thumbnail};
 use crate::ops::retarget::{self, Protected, Retargeting};
 use crate::ops::step::{self, Step};
-use crate::stream::{Boxed, still};
+use crate::stream::{Boxed, held};
 
 /// What a plan starts from.
 struct Start<'a, B: Backend> {
@@ -150,5 +150,5 @@ fn show_importance<'a, B: Backend + 'a>(
     let grey = levels.pixels.iter().map(|&level| OPAQUE | (0x01_0101 * u32::from(level)));
     let small = backend.upload_picture(&Picture::new(cells, grey.collect()))?;
     let picture = thumbnail(backend, &small, cells.rect(), header.size)?;
-    Ok(still(header, picture))
+    Ok(held(header, picture))
 }

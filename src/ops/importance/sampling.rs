@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Detail, Grid, Survey, Surveyor};
 use crate::backend::{Backend, Frames};
 use crate::model::{Error, Importance, Result};
-use crate::stream::{Boxed, Header, Stream, still};
+use crate::stream::{Boxed, Header, Stream, held};
 
 /// The most frames that count. Of an animation that has more, over half as many do.
 pub(in crate::ops) const SAMPLES: usize = 16;
@@ -77,7 +77,7 @@ impl<B: Backend> Surveyor<B> {
         B: 'a,
     {
         match self.sample(&mut *input)? {
-            (survey, Some(picture)) => Ok((survey, still(input.header().clone(), picture))),
+            (survey, Some(picture)) => Ok((survey, held(input.header().clone(), picture))),
             (survey, None) => input.rewind().map(|()| (survey, input)),
         }
     }

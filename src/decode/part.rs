@@ -1,0 +1,54 @@
+//! A file that is only part of what a job reads: an overlay, or one of several that are joined.
+
+use std::rc::Rc;
+use std::sync::Arc;
+
+use super::{Bytes, Selected, Source};
+use crate::backend::Backend;
+use crate::model::{Limits, Need, Result, Selection, Watch};
+use crate::stream::{Boxed, Header};
+
+/// It is held whole, so even a video's length is known.
+#[derive(Clone)]
+pub(crate) struct Part {
+    pub header: Header,
+    file: Arc<Vec<u8>>,
+    selected: Selected<'static>,
+}
+
+impl Part {
+    pub fn open(file: Arc<Vec<u8>>, limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
+        let source = || Source::of_held(Bytes::shared(file.clone()), limits, watch);
+        let selected = source()?.select(Selection::ALL, watch)?;
+        let mut header = selected.header.clone();
+        if header.is_live() {
+            header = header.counted(source()?.info(watch)?.delays.len());
+        }
+        Ok(Self { header, file, selected })
+    }
+
+    /// For a job whose batches have been halved so many times.
+    pub fn header_with(&self, halvings: u32) -> Header {
+        let mut header = self.selected.header.clone();
+        header.halvings = halvings;
+        header
+    }
+
+    pub fn need(&self, halvings: u32) -> Need {
+        self.selected.need(&self.header_with(halvings), 1)
+    }
+
+    pub fn stream<'a, B: Backend + 'a>(
+        &self,
+        backend: &Rc<B>,
+        limits: Limits,
+        halvings: u32,
+    ) -> Result<Boxed<'a, B>> {
+        // Its headers' memory has been reserved, and their warnings given.
+        let watch = backend.watch().prepaid();
+        let source = Source::of_held(Bytes::shared(self.file.clone()), &limits, &watch)?;
+        let mut selected = source.select(Selection::ALL, &watch)?;
+        selected.header.halvings = halvings;
+        Ok(selected.stream(backend.clone(), limits, None))
+    }
+}

@@ -1,0 +1,135 @@
+//! The `retime` operation: speed, direction, a number of frames, and plays.
+
+use std::time::Duration;
+
+use super::{Context, fit};
+use crate::backend::{Backend, Transfer};
+use crate::model::{Delay, Error, Limits, Pace, Rate, Result, Retime, WarningKind};
+use crate::stream::{
+    Batch, Boxed, Direction, Header, Output, Stream, Timing, chosen, counted, record,
+};
+
+/// The header that [`open`] will give, but for the order and the rate of its frames.
+pub(super) fn plan(options: &Retime, input: &Header, limits: &Limits) -> Result<Header> {
+    let header = with_speed_and_plays(options, input)?;
+    match options.sample {
+        None => Ok(header),
+        Some(0) => Err(Error::options("a sample needs at least 1 frame")),
+        Some(count) => {
+            limits.check_retimed("the sample", input.size.times(count))?;
+            Ok(header.with_timing(Timing::Even(sample_rate(&header, count), count)))
+        }
+    }
+}
+
+pub(super) fn open<'a, B: Backend + 'a>(
+    context: &Context<B>,
+    mut input: Boxed<'a, B>,
+    options: &Retime,
+) -> Result<Boxed<'a, B>> {
+    let backend = &context.backend;
+    if options.sample.is_some_and(|count| count > 1) {
+        input = fit::narrow_for_animation(context, input);
+    }
+    let header = with_speed_and_plays(options, input.header())?;
+    if options.speed.0 != 1.0 || header.plays != input.header().plays {
+        input = Box::new(Relabelled { input, header, speed: options.speed.0, given: 0 });
+    }
+    if options.reverse && !input.header().is_still() {
+        backend.watch().expect(input.header().shape().count as u64);
+        let mut forwards = Output::new(input, backend.clone(), context.limits);
+        input = record(&mut forwards, Direction::Backwards)?;
+    }
+    match options.sample {
+        Some(count) => sample(context, input, count),
+        None => Ok(input),
+    }
+}
+
+fn sped(delay: Delay, speed: f64) -> Delay {
+    if speed == 1.0 {
+        return delay;
+    }
+    Delay::from_nanos((delay.played.as_nanos() as f64 / speed).round() as u128)
+}
+
+fn with_speed_and_plays(options: &Retime, input: &Header) -> Result<Header> {
+    let speed = options.speed.checked()?.0;
+    let faster = |rate: Rate| if speed == 1.0 { rate } else { Rate::of(rate.per_second() * speed) };
+    let mut header = input.with_timing(match &input.timing {
+        Timing::Listed(delays) => {
+            Timing::Listed(delays.iter().map(|&delay| sped(delay, speed)).collect())
+        }
+        Timing::Even(rate, count) => Timing::Even(faster(*rate), *count),
+        Timing::Steady(rate) => Timing::Steady(faster(*rate)),
+    });
+    // Like any frames that come with no timing, those of a still loop.
+    let becomes_animation = input.is_still() && options.sample.is_some_and(|count| count > 1);
+    header.plays = options.plays.map_or(if becomes_animation { 0 } else { input.plays }, u32::from);
+    Ok(header)
+}
+
+/// The same frames, with other delays or plays.
+struct Relabelled<'a, B> {
+    input: Boxed<'a, B>,
+    header: Header,
+    speed: f64,
+    given: usize,
+}
+
+impl<B: Transfer> Stream<B> for Relabelled<'_, B> {
+    fn header(&self) -> &Header {
+        &self.header
+    }
+
+    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
+        let Some(Batch { frames, delays }) = self.input.next(most)? else { return Ok(None) };
+        let numbers = self.given..self.given + delays.len();
+        self.given = numbers.end;
+        // The last frame of a video may be shorter than its rate says, if it is stepped through.
+        let delays = match self.header.is_live() {
+            true => delays.into_iter().map(|delay| sped(delay, self.speed)).collect(),
+            false => self.header.delays(numbers),
+        };
+        Ok(Some(Batch { frames, delays }))
+    }
+
+    fn rewind(&mut self) -> Result<()> {
+        self.given = 0;
+        self.input.rewind()
+    }
+}
+
+/// The rate at which so many frames last as long as those of `input`. A still's each last as long.
+fn sample_rate(input: &Header, count: usize) -> Rate {
+    let length: u128 = input.delays(0..input.shape().count).into_iter().map(Delay::nanos).sum();
+    let frames = if input.is_still() { 1 } else { count };
+    Rate::of(frames as f64 * 1e9 / length as f64)
+}
+
+fn sample<'a, B: Backend + 'a>(
+    context: &Context<B>,
+    mut input: Boxed<'a, B>,
+    count: usize,
+) -> Result<Boxed<'a, B>> {
+    /// Delays are whole nanoseconds, so a frame's start may be this much later than it should be.
+    const ROUNDING: u128 = 1000;
+    let header = counted(&mut *input)?;
+    let ends = Delay::ends(&header.delays(0..header.shape().count));
+    let length = ends[ends.len() - 1];
+    let showing = |sample: usize| {
+        let time = length * sample as u128 / count as u128 + ROUNDING;
+        ends.partition_point(|&end| end <= time).min(ends.len() - 1)
+    };
+    let mut rate = sample_rate(&header, count);
+    let shortest = context.capacity.pace.map_or(Duration::ZERO, Pace::shortest);
+    if count > 1 && rate.delay_of(0..1).played < shortest {
+        rate = Rate::of(1.0 / shortest.as_secs_f64());
+        let message = format!(
+            "this format shows no frame for under {shortest:?}, so {count} frames last longer than the input"
+        );
+        context.backend.watch().warn(WarningKind::Ignored, message);
+    }
+    let header = header.with_timing(Timing::Even(rate, count));
+    Ok(chosen(&context.backend, input, (0..count).map(showing).collect(), header))
+}
