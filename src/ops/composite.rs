@@ -2,12 +2,12 @@
 
 use super::Context;
 use super::importance::Surveyor;
-use super::retarget;
 use super::step::{self, Step};
+use super::{follow, retarget};
 use crate::backend::Backend;
 use crate::model::{
     Color, Composite, Gravity, Importance, Layout, Limits, Result, Shape, Shrink, Subjects,
-    WarningKind, Watch,
+    Temporal, WarningKind, Watch,
 };
 use crate::stream::{Boxed, Header};
 
@@ -24,7 +24,8 @@ pub(super) fn surveys(options: &Composite, layout: &Layout) -> bool {
 }
 
 pub(super) fn reads_twice(options: &Composite) -> bool {
-    options.gravity == Gravity::Smart && options.importance.is_none()
+    let animation = Shape::still(1, 1).times(2);
+    options.gravity == Gravity::Smart && options.importance.is_none() && !options.follows(animation)
 }
 
 pub(super) fn open<'a, B: Backend + 'a>(
@@ -37,6 +38,15 @@ pub(super) fn open<'a, B: Backend + 'a>(
     warn_of_idle(options, watch);
     let shape = options.orientation().upright(input.header().shape());
     let (mut input, mut layout, shrink) = start(context, input, options)?;
+    let flatten = |context: &Context<B>, input: &Header| -> Vec<Step<B>> {
+        options.background.map_or(Vec::new(), |color| lay_on(context, input, color))
+    };
+    if options.follows(shape) && layout.crops() {
+        let steps = flatten(context, input.header());
+        let stream =
+            follow::open(context, input, layout, options.subjects, options.filter, options.edge)?;
+        return Ok(step::follow(&backend, stream, steps));
+    }
     if options.gravity == Gravity::Smart && layout.crops() {
         let surveyor = Surveyor::new(context, options.subjects, options.importance.as_ref());
         let importance = match &options.importance {
@@ -57,9 +67,8 @@ pub(super) fn open<'a, B: Backend + 'a>(
         }
     }
     let resize = layout.after(shrink).resize(shape, options.filter, options.edge);
-    let flatten =
-        options.background.into_iter().flat_map(|color| lay_on(context, input.header(), color));
-    let steps: Vec<Step<B>> = resize.map(Step::Resize).into_iter().chain(flatten).collect();
+    let steps: Vec<Step<B>> =
+        resize.map(Step::Resize).into_iter().chain(flatten(context, input.header())).collect();
     context.trace(input.header().size, shrink, &steps)?;
     Ok(step::follow(&context.backend, input, steps))
 }
@@ -120,5 +129,15 @@ fn warn_of_idle(options: &Composite, watch: &Watch<'_>) {
         && (options.importance.is_some() || options.subjects != Subjects::Builtin)
     {
         warn("subjects and importance have no effect without smart gravity");
+    }
+    match options.temporal {
+        Temporal::PerFrame => warn("a crop is shared or follows, so per-frame has no effect"),
+        Temporal::Follow if options.gravity != Gravity::Smart => {
+            warn("a crop follows only with smart gravity")
+        }
+        Temporal::Follow if options.importance.is_some() => {
+            warn("an importance map does not move, so neither does the crop");
+        }
+        _ => {}
     }
 }

@@ -42,7 +42,7 @@ impl<B: Backend> Context<B> {
     pub(super) fn refuse_to_trace(&self) -> Result<()> {
         match self.uv {
             Some(_) => Err(Error::options(
-                "a UV map needs a carve whose frames share their seams, and no view",
+                "a UV map needs frames that share their seams or their crop, and no view",
             )),
             None => Ok(()),
         }

@@ -4,6 +4,7 @@ mod carve;
 mod composite;
 mod context;
 mod fit;
+mod follow;
 mod importance;
 mod need;
 mod overlay;

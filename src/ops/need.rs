@@ -1,7 +1,7 @@
 //! What the operations hold in host memory.
 
 use super::carve::{self, Search};
-use super::{Prepared, composite, fit, overlay, pace, retime};
+use super::{Prepared, composite, fit, follow, overlay, pace, retime};
 use crate::decode::Part;
 use crate::model::{
     Capacity, Composite, Delay, Depth, Layout, Limits, MIB, Method, Need, Overlay, Result, Retime,
@@ -94,6 +94,9 @@ impl<'t> Tally<'t> {
         }
         if composite::surveys(options, &layout) {
             self.survey(options.subjects);
+            if options.follows(shape) {
+                self.need += follow::need(&self.header);
+            }
         }
         self.resize(layout);
         if options.background.is_some() {
@@ -188,8 +191,16 @@ impl<'t> Tally<'t> {
         if is_smart || options.steers_seams() {
             self.survey(options.subjects);
         }
+        if options.follows(input.shape()) {
+            self.need += follow::need(&input);
+            self.step();
+        }
         if !is_smart || !options.remove.is_empty() {
             self.need += search.need(options, &input, self.threads);
+        }
+        if search.ramps {
+            self.set_timing(output.clone());
+            self.step();
         }
         let [scaled, carved] = search.sizes_on_the_way();
         if !is_smart {

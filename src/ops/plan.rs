@@ -2,7 +2,7 @@
 
 use super::carve::Search;
 use super::importance::SAMPLES;
-use super::{Prepared, composite, overlay, retime};
+use super::{Prepared, composite, follow, overlay, retime};
 use crate::backend::Transfer;
 use crate::model::{Limits, Method, Result, Seamcarve, Subjects};
 use crate::stream::{Batch, Boxed, Header, Stream};
@@ -68,7 +68,10 @@ impl Plan {
             Prepared::Composite(options) => {
                 let layout = composite::layout(options, input.shape(), limits)?;
                 if composite::surveys(options, &layout) {
-                    self.survey(options.subjects, None);
+                    self.survey(
+                        options.subjects,
+                        options.follows(input.shape()).then_some(follow::USUAL_STRIDE),
+                    );
                 }
                 Ok(input.resized(layout.output(input.size), true))
             }
@@ -82,7 +85,9 @@ impl Plan {
         let (search, output) = Search::plan(options, &self.output, limits)?;
         let is_smart = options.method == Method::Smart;
         if (is_smart || options.steers_seams()) && options.importance.is_none() {
-            self.survey(options.subjects, search.per_frame.then_some(1));
+            let shape = self.output.shape();
+            let follows = options.follows(shape).then_some(follow::USUAL_STRIDE);
+            self.survey(options.subjects, follows.or(options.is_per_frame(shape).then_some(1)));
         }
         self.searches.extend((!is_smart).then_some(search));
         self.is_view |= options.view.is_some();

@@ -102,9 +102,8 @@ impl<B: Transfer> Stream<B> for Relabelled<'_, B> {
 
 /// The rate at which so many frames last as long as those of `input`. A still's each last as long.
 fn sample_rate(input: &Header, count: usize) -> Rate {
-    let length: u128 = input.delays(0..input.shape().count).into_iter().map(Delay::nanos).sum();
     let frames = if input.is_still() { 1 } else { count };
-    Rate::of(frames as f64 * 1e9 / length as f64)
+    Rate::of(frames as f64 * 1e9 / input.length() as f64)
 }
 
 fn sample<'a, B: Backend + 'a>(

@@ -147,6 +147,16 @@ impl Header {
         self.count().map(|count| self.delays(0..count))
     }
 
+    /// Of the fewest frames that there can be, in nanoseconds.
+    pub fn length(&self) -> u128 {
+        match &self.timing {
+            Timing::Listed(delays) => delays.iter().map(|delay| delay.nanos()).sum(),
+            Timing::Even(rate, _) | Timing::Steady(rate) => {
+                rate.delay_of(0..self.shape().count).nanos()
+            }
+        }
+    }
+
     /// How many frames to ask the stream for at a time.
     pub fn batch_frames(&self) -> usize {
         let most = ((self.batch_size.bytes >> self.halvings) / 4 / self.largest)

@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::values::Aspect;
 use crate::model::{
-    Area, Color, Importance, Layout, Length, Orientation, Result, Shape, Subjects, choices,
+    Area, Color, Importance, Layout, Length, Orientation, Result, Shape, Subjects, Temporal,
+    choices,
 };
 
 choices! {
@@ -162,6 +163,9 @@ pub struct Composite {
     pub(crate) subjects: Subjects,
     /// What matters in the picture, for smart gravity, in place of what would be found
     pub(crate) importance: Option<Importance>,
+    /// For animations with smart gravity: one crop for all frames, or one that follows the subject
+    #[schemars(extend("enum" = ["shared", "follow"]))]
+    pub(crate) temporal: Temporal,
     /// The resampling filter; auto is linear up, area down, and lanczos far down
     pub(crate) filter: Filter,
     /// What the filter sees past the edges: the edge pixels, or transparency
@@ -211,6 +215,11 @@ impl Composite {
     /// Tells [`Gravity::Smart`] what matters in the input, so that it looks for nothing.
     pub fn importance(self, importance: &Importance) -> Self {
         Self { importance: Some(importance.clone()), ..self }
+    }
+
+    /// With [`Temporal::Follow`], the crop of [`Gravity::Smart`] follows an animation's subject.
+    pub fn temporal(self, temporal: Temporal) -> Self {
+        Self { temporal, ..self }
     }
 
     /// How the picture goes into the box when both sides are given.
@@ -288,6 +297,14 @@ impl Composite {
         };
         let fit = if self.fit == Fit::Inside { Fit::Cover } else { self.fit };
         Ok(lay_out(Some(size.width), Some(size.height), fit))
+    }
+
+    /// Whether any crop follows the subject. A map that is given does not move.
+    pub(crate) fn follows(&self, input: Shape) -> bool {
+        self.temporal == Temporal::Follow
+            && self.gravity == Gravity::Smart
+            && self.importance.is_none()
+            && input.count > 1
     }
 
     /// Whether it gives a fit other than the usual, with no box to fit the picture into.

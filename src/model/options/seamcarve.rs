@@ -36,14 +36,19 @@ choices! {
 }
 
 choices! {
-    /// How an animation is carved.
+    /// How a resize by content changes from frame to frame.
     #[derive(Default)]
     Temporal {
-        /// One set of seams for all frames, which avoids whatever moves. Nothing jitters.
+        /// One plan or one set of seams for all frames, so nothing jitters. Seams avoid what moves,
+        /// if the camera is still and leaves them room.
         #[default]
         Shared = "shared",
         /// Each frame on its own, which wobbles.
         PerFrame = "per-frame",
+        /// A crop that follows the subject, for [`Method::Smart`] and
+        /// [`Gravity::Smart`](crate::Gravity::Smart). It holds still while it can, and jumps only
+        /// at a cut.
+        Follow = "follow",
     }
 }
 
@@ -106,8 +111,10 @@ pub struct Seamcarve {
     pub(crate) amount: Share,
     /// Scale first, and carve only the change of proportions
     pub(crate) scale_first: bool,
-    /// For animations: one steady set of seams, or a wobbling set for each frame
+    /// For animations: steady seams, a wobbling set for each frame, or with smart a crop that follows
     pub(crate) temporal: Temporal,
+    /// Carve more with each frame, and scale each back to the input's size; a still becomes an animation
+    pub(crate) ramp: bool,
     /// Take the seams from this map
     pub(crate) use_map: Option<SeamMap>,
     /// Give a picture of the work in place of the result
@@ -154,6 +161,12 @@ impl Seamcarve {
     /// How an animation is carved.
     pub fn temporal(self, temporal: Temporal) -> Self {
         Self { temporal, ..self }
+    }
+
+    /// Carves more with each frame, from not at all to the size that is asked for, and scales each
+    /// back to the input's size. A still becomes an animation. A video is read twice.
+    pub fn ramp(self, ramp: bool) -> Self {
+        Self { ramp, ..self }
     }
 
     /// How [`Method::Smart`] and [`Self::protect_auto`] find subjects.
@@ -225,8 +238,23 @@ impl Seamcarve {
         (self.protects_automatically() || self.importance.is_some()) && self.use_map.is_none()
     }
 
+    /// A view shows the whole carve, as the last frame has it.
+    pub(crate) fn ramps(&self) -> bool {
+        self.ramp && self.view.is_none()
+    }
+
+    /// Whether a crop follows the subject. A mask or a map that is given does not move.
+    pub(crate) fn follows(&self, input: Shape) -> bool {
+        let has_masks = self.protect.iter().any(|protection| protection.mask().is_some());
+        self.temporal == Temporal::Follow
+            && input.count > 1
+            && self.view.is_none()
+            && self.importance.is_none()
+            && !has_masks
+    }
+
     pub(crate) fn is_per_frame(&self, input: Shape) -> bool {
-        self.temporal == Temporal::PerFrame
+        (self.temporal == Temporal::PerFrame || self.ramp)
             && self.method != Method::Smart
             && input.count > 1
             && self.view.is_none()

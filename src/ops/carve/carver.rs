@@ -127,7 +127,7 @@ impl<'a, B: Backend> Carver<'a, B> {
         Ok(())
     }
 
-    fn turn(&mut self, turned: bool) -> Result<()> {
+    pub fn turn(&mut self, turned: bool) -> Result<()> {
         if std::mem::replace(&mut self.turned, turned) == turned {
             Ok(())
         } else {
@@ -291,7 +291,7 @@ impl<'a, B: Backend> Carver<'a, B> {
 
     fn change_size_by_importance(&mut self, route: &Route, before: &Reading) -> Result<()> {
         // Frames that chose for themselves would jump between two kinds of result.
-        let is_shared = !self.options.is_per_frame(route.start);
+        let is_shared = !self.options.is_per_frame(route.start) && !self.options.ramps();
         if self.options.protects_automatically()
             && is_shared
             && self.try_plain_seams(route, before)?
@@ -307,12 +307,17 @@ impl<'a, B: Backend> Carver<'a, B> {
         Ok(())
     }
 
-    pub fn follow(&mut self, route: &Route) -> Result<()> {
+    /// Takes a route as far as its seams go. The frames may be left turned.
+    pub fn carve(&mut self, route: &Route) -> Result<()> {
         self.scale(route.start, route.shrink, route.scaled)?;
         match self.read_steering()? {
-            Some(before) => self.change_size_by_importance(route, &before)?,
-            None => self.change_size(route)?,
+            Some(before) => self.change_size_by_importance(route, &before),
+            None => self.change_size(route),
         }
+    }
+
+    pub fn follow(&mut self, route: &Route) -> Result<()> {
+        self.carve(route)?;
         self.guide = None;
         self.steering = None;
         self.turn(false)?;

@@ -6,6 +6,7 @@ mod film;
 mod guide;
 mod map;
 mod need;
+mod ramp;
 mod route;
 mod smart;
 mod subject;
@@ -31,8 +32,13 @@ use crate::stream::{Boxed, Header, Stream, held};
 
 pub(super) fn reads_twice(options: &Seamcarve) -> bool {
     let animation = Shape::still(1, 1).times(2);
-    let is_smart = options.method == Method::Smart;
-    is_smart || subject::needs_every_frame(options, animation) && options.view.is_none()
+    match options.method {
+        Method::Smart => !options.follows(animation) || !options.remove.is_empty(),
+        _ => {
+            options.ramps()
+                || subject::needs_every_frame(options, animation) && options.view.is_none()
+        }
+    }
 }
 
 pub(super) fn open<'a, B: Backend + 'a>(
@@ -43,7 +49,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
     let backend = &context.backend.clone();
     let limits = &context.limits.clone();
     let header = input.header().clone();
-    if options.view.is_some() || options.is_per_frame(header.shape()) {
+    if options.view.is_some() || options.ramps() || options.is_per_frame(header.shape()) {
         context.refuse_to_trace()?;
     }
     if options.method == Method::Smart {
@@ -53,6 +59,9 @@ pub(super) fn open<'a, B: Backend + 'a>(
     {
         let message = "subjects have no effect without the smart method or automatic protection";
         backend.watch().warn(WarningKind::Ignored, message.into());
+    }
+    if options.ramps() {
+        return ramp::open(context, input, options);
     }
     let subject = Subject::read(context, &mut *input, options)?;
     if let Some(view) = options.view {

@@ -65,6 +65,10 @@ impl Search {
             return route.need(options, input.depth, on_the_way.batch_frames(), threads);
         }
         let need = route.need(options, input.depth, 1, threads);
+        if self.ramps {
+            // A still is also kept partway.
+            return need + Need::frames(on_the_way.size, Depth::Eight) * 3;
+        }
         if input.is_still() {
             return need;
         }

@@ -3,7 +3,7 @@
 use crate::backend::params::LONGEST_CARVED_SIDE;
 use crate::model::{
     Edge, Error, Filter, Fit, Layout, Length, Limits, Method, Result, Seamcarve, Shape, Shrink,
-    Timeline, View, whole, within,
+    Temporal, Timeline, View, whole, within,
 };
 use crate::stream::Header;
 
@@ -75,7 +75,9 @@ impl Seamcarve {
     pub(in crate::ops) fn spare_factor(&self, input: Shape, limits: &Limits) -> Result<u32> {
         let is_smart = self.method == Method::Smart;
         let has_masks = self.protect.iter().any(|protection| protection.mask().is_some());
-        if has_masks && !is_smart || !self.remove.is_empty() || self.view == Some(View::Energy) {
+        let needs_every_pixel =
+            !self.remove.is_empty() || self.ramps() || self.view == Some(View::Energy);
+        if has_masks && !is_smart || needs_every_pixel {
             return Ok(1);
         }
         let Route { scaled, output, .. } = self.route(input, input, limits)?;
@@ -114,6 +116,9 @@ impl Seamcarve {
             // It goes to the output in one step.
             return super::smart::check(self).map(|()| route);
         }
+        if self.temporal == Temporal::Follow {
+            return Err(Error::options("seams cannot follow a subject; use the smart method"));
+        }
 
         let widest = start.sized(scaled.width.max(carved.width), scaled.height);
         for shape in [widest, carved] {
@@ -139,7 +144,9 @@ impl Seamcarve {
 pub(crate) struct Search {
     pub(super) route: Route,
     pub method: Method,
+    /// Whether a batch's frames are carved side by side, each on its own.
     pub per_frame: bool,
+    pub ramps: bool,
     /// Its seams come from a map.
     reused: bool,
     /// Of its output, if that is known.
@@ -157,6 +164,7 @@ impl Search {
         let route = options.route(shape, shape, limits)?;
         let view = |size: Shape| input.resized(size, true).retimed(Timeline::still());
         let output = match options.view {
+            None if options.ramps() => super::ramp::header(input),
             None => input.resized(route.output, true),
             Some(View::Seams) => view(route.scaled),
             Some(View::Energy | View::Carving) => view(shape),
@@ -164,7 +172,8 @@ impl Search {
         let search = Self {
             route,
             method: options.method,
-            per_frame: options.is_per_frame(shape),
+            per_frame: options.is_per_frame(shape) && !options.ramps(),
+            ramps: options.ramps(),
             reused: options.use_map.is_some(),
             frames: output.count(),
         };
@@ -183,7 +192,14 @@ impl Search {
 
     /// How many pictures it searches, if a video has `likely` frames.
     pub fn pictures(&self, likely: usize) -> u64 {
-        if self.per_frame { self.frames.unwrap_or(likely) as u64 } else { u64::from(!self.reused) }
+        let frames = self.frames.unwrap_or(likely) as u64;
+        match self {
+            Self { reused: true, .. } => 0,
+            Self { per_frame: true, .. } => frames,
+            // On average, a frame is carved halfway.
+            Self { ramps: true, .. } => frames.div_ceil(2),
+            _ => 1,
+        }
     }
 
     /// The seams of one picture.

@@ -1,18 +1,18 @@
 //! The smart method: one plan of crop and stretch, and one resampling of each frame.
 
-use super::carver::Carver;
+use super::carver::{Carver, scaling};
 use super::guide::{self, PROTECT};
 use super::subject::Subject;
 use crate::backend::Backend;
 use crate::cpu::pixel::OPAQUE;
 use crate::model::{
-    Depth, Error, Importance, Method, Picture, Protection, Rect, Resize, Result, Seamcarve, Shape,
-    Temporal, Timeline, View, WarningKind, Watch,
+    Depth, Edge, Error, Filter, Fit, Importance, Layout, Method, Picture, Protection, Rect, Resize,
+    Result, Seamcarve, Shape, Shrink, Temporal, Timeline, View, WarningKind, Watch,
 };
-use crate::ops::Context;
 use crate::ops::importance::{Surveyor, cells_of, thumbnail};
 use crate::ops::retarget::{self, Protected, Retargeting};
 use crate::ops::step::{self, Step};
+use crate::ops::{Context, follow};
 use crate::stream::{Boxed, held};
 
 /// What a plan starts from.
@@ -30,9 +30,16 @@ pub(super) fn open<'a, B: Backend + 'a>(
     let backend = context.backend.clone();
     let watch = backend.watch();
     let original = input.header().shape();
-    if options.temporal != Temporal::Shared && original.count > 1 {
-        let message =
-            "the smart method has one plan for all frames, so the temporal option has no effect";
+    if options.temporal != Temporal::Shared && original.count > 1 && !options.follows(original) {
+        let message = match options.temporal {
+            Temporal::Follow if options.view.is_some() => "the view is of all frames together",
+            Temporal::Follow => {
+                "a mask or an importance map does not move, so neither does the crop"
+            }
+            _ => {
+                "the smart method has one plan for all frames, so the temporal option has no effect"
+            }
+        };
         watch.warn(WarningKind::Ignored, message.into());
     }
     if options.view.is_some() {
@@ -52,6 +59,14 @@ pub(super) fn open<'a, B: Backend + 'a>(
     if route.output == shape {
         return Ok(input);
     }
+    if options.follows(original) {
+        let Shape { width, height, .. } = route.carved;
+        let layout = Layout::new(shape.rect(), Some(width), Some(height), Fit::Cover);
+        let stream =
+            follow::open(context, input, layout, options.subjects, Filter::Lanczos, Edge::Clamp)?;
+        let rest = scaling(route.carved, Shrink::NONE, route.output);
+        return Ok(step::follow(&backend, stream, rest.into_iter().collect()));
+    }
     let shrink = input.shrink(options.spare_factor(original, &context.limits)?);
     let (survey, input) = Surveyor::new(context, options.subjects, given.as_ref()).read(input)?;
     let plan =
@@ -67,6 +82,11 @@ pub(super) fn check(options: &Seamcarve) -> Result<()> {
     if options.use_map.is_some() || matches!(options.view, Some(View::Seams | View::Carving)) {
         return Err(Error::options(
             "the smart method takes no seams, so it cannot show or reuse any; use exact or ncsc",
+        ));
+    }
+    if options.ramp {
+        return Err(Error::options(
+            "the smart method takes no seams, so it has no ramp; use exact or ncsc",
         ));
     }
     Ok(())

@@ -2,9 +2,10 @@
 
 use super::{auto, guide};
 use crate::backend::{Backend, Frames, Summary, Transfer};
-use crate::model::{Error, Result, Seamcarve, Shape, Shrink};
+use crate::cpu::pixel::channel;
+use crate::model::{Error, Result, Seamcarve, Shape, Shrink, WarningKind};
 use crate::ops::Context;
-use crate::ops::importance::{Sampler, Surveyor};
+use crate::ops::importance::{Sampler, Surveyor, thumbnail};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 /// Whether the seams depend on all frames, and not on the first alone.
@@ -57,6 +58,7 @@ impl<F: Frames> Subject<F> {
         let (picture, motion, frames_read) = if summarised {
             let (Summary { mean, motion }, count) =
                 summarise(backend, batch.frames, input, &mut sampler)?;
+            warn_if_all_moves(backend, &motion)?;
             (mean, Some(motion), count)
         } else {
             (batch.frames, None, 1)
@@ -86,6 +88,23 @@ impl<F: Frames> Subject<F> {
         input.rewind()?;
         Ok(input)
     }
+}
+
+/// Shared seams go round what moves. If the camera does, there is no way round.
+fn warn_if_all_moves<B: Backend>(backend: &B, motion: &B::Frames) -> Result<()> {
+    const SIZE: Shape = Shape { width: 16, height: 16, count: 1 };
+    /// A range of about 40 levels in each colour, in this share of the picture.
+    const MOVING: u32 = 60;
+    const MOST: f32 = 0.75;
+    let small =
+        backend.download_picture(&thumbnail(backend, motion, motion.shape().rect(), SIZE)?)?;
+    let moving = small.pixels.iter().filter(|&&pixel| channel(pixel, 0) > MOVING).count();
+    if moving as f32 > MOST * SIZE.pixels() as f32 {
+        let message = "nearly all of the picture moves, so shared seams cut through what does; \
+                       `--method smart --temporal follow` would keep its shape";
+        backend.watch().warn(WarningKind::SubjectDamaged, message.into());
+    }
+    Ok(())
 }
 
 /// Sums up `first` and the rest of `input`, and counts their frames. A sampler is shown them too.

@@ -89,7 +89,7 @@ pub(super) fn place(layout: Layout, importance: &Importance, input: Shape) -> (L
 }
 
 /// The weights and faces of a part of the picture, as if it were all.
-fn part_of(importance: &Importance, part: Rect, input: Shape) -> (Grid, Vec<Face>) {
+pub(super) fn part_of(importance: &Importance, part: Rect, input: Shape) -> (Grid, Vec<Face>) {
     let cells = cells_of(input);
     let cell = |at: u32, side: u32, cells: u32| f64::from(at) * f64::from(cells) / f64::from(side);
     let touched = Rect {

@@ -1,0 +1,119 @@
+//! What a crop would lose of one frame, at each place that it could have.
+//!
+//! Each cue is spread over the slices of the cropped axis, and has a set weight in all. So one that is
+//! concentrated decides, and one that is everywhere does not.
+
+use super::glance::Change;
+use crate::model::Face;
+use crate::ops::importance::{Grid, mean};
+
+/// The weights of what stands out, of what moves, and of faces.
+const STANDING_OUT: f64 = 0.15;
+const MOVING: f64 = 1.0;
+const FACES: f64 = 1.5;
+/// Motion has its full weight once it covers this share of the picture.
+const CLEAR_MOTION: f64 = 0.003;
+/// What moves counts for this much besides its importance, which is up to 1.
+const ANY_MOVER: f32 = 0.5;
+
+/// The crop is tried at this many places to a slice.
+const PLACES: f64 = 4.0;
+/// From the crop's middle, in halves of its length: where a thing starts to be lost, and where it is.
+const SAFE: f64 = 0.6;
+const LOST: f64 = 1.1;
+/// What a thing at the crop's edge loses for not being in the middle.
+const OFF_CENTRE: f64 = 0.25;
+/// For a crop at an end of the picture. It settles what is otherwise a tie.
+const ASIDE: f64 = 0.002;
+
+/// From 0 to about 1, for each place in turn, from one end of the picture to the other.
+pub(super) struct Losses {
+    pub at: Vec<f64>,
+    /// The crop's length, in places.
+    pub crop: f64,
+}
+
+pub(super) struct Framing {
+    axis: usize,
+    /// The share of that axis that the crop shows.
+    shown: f64,
+    /// For each slice, all cues together, and what has moved.
+    worth: Vec<f64>,
+    motion: Vec<f64>,
+}
+
+fn along(axis: usize, grid: &Grid) -> Vec<f64> {
+    grid.slices(axis).rows().map(mean).collect()
+}
+
+impl Framing {
+    pub fn new(axis: usize, shown: f64, weights: &Grid) -> Self {
+        // With no subject, all slices are it alike.
+        let standing_out = along(axis, &weights.map(|weight| weight * weight + 1e-6));
+        let nothing = vec![0.0; standing_out.len()];
+        let mut framing = Self { axis, shown, worth: nothing.clone(), motion: nothing };
+        framing.add(&standing_out, STANDING_OUT);
+        framing
+    }
+
+    fn add(&mut self, cue: &[f64], weight: f64) {
+        let sum = cue.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        self.worth.iter_mut().zip(cue).for_each(|(worth, part)| *worth += weight * (part / sum));
+    }
+
+    /// A subject that has stopped is still the subject, so under a still camera earlier motion
+    /// stays until there is new.
+    pub fn add_motion(&mut self, change: &Change, weights: &Grid, earlier: &Self) {
+        let moved = change.moved.regridded(change.moved.shape.rect(), weights.shape);
+        let clearness = (mean(&moved.pixels) / CLEAR_MOTION).min(1.0);
+        let new =
+            along(self.axis, &moved.zip(weights, |moved, weight| moved * (ANY_MOVER + weight)));
+        let scale = clearness / new.iter().sum::<f64>().max(1e-9);
+        let kept = if change.camera_moved { 0.0 } else { 1.0 - clearness };
+        let motion: Vec<f64> =
+            new.iter().zip(&earlier.motion).map(|(new, old)| scale * new + kept * old).collect();
+        self.add(&motion, MOVING * motion.iter().sum::<f64>());
+        self.motion = motion;
+    }
+
+    pub fn with_faces(mut self, faces: &[Face]) -> Self {
+        let slices = self.worth.len() as f64;
+        let covered = |slice: usize, face: &Face| {
+            let head = &face.head()[self.axis];
+            let start = (f64::from(head.start) * slices).max(slice as f64);
+            let end = (f64::from(head.end) * slices).min(slice as f64 + 1.0);
+            let across = &face.head()[1 - self.axis];
+            (end - start).max(0.0) * f64::from(across.end - across.start)
+        };
+        let of_slice = |slice: usize| faces.iter().map(|face| covered(slice, face)).sum();
+        self.add(&(0..self.worth.len()).map(of_slice).collect::<Vec<f64>>(), FACES);
+        self
+    }
+
+    pub fn losses(&self) -> Losses {
+        let slices = self.worth.len() as f64;
+        let length = self.shown * slices;
+        let steps = 2.0 * ((slices - length) * PLACES / 2.0).ceil();
+        let all: f64 = self.worth.iter().sum();
+        let at_step = |step: u32| {
+            let place = f64::from(step) / steps;
+            let middle = (slices - length) * place + length / 2.0;
+            let lost = |(slice, worth): (u32, &f64)| {
+                // A very narrow crop still keeps the slice that it is in.
+                worth * loss((f64::from(slice) + 0.5 - middle).abs() / (length / 2.0).max(1.0))
+            };
+            (0..).zip(&self.worth).map(lost).sum::<f64>() / all
+                + ASIDE * (2.0 * place - 1.0).powi(2)
+        };
+        Losses {
+            at: (0..=steps as u32).map(at_step).collect(),
+            crop: length / (slices - length) * steps,
+        }
+    }
+}
+
+/// Of a thing that is so many halves of the crop from its middle.
+fn loss(distance: f64) -> f64 {
+    let leaving = ((distance - SAFE) / (LOST - SAFE)).clamp(0.0, 1.0);
+    OFF_CENTRE * distance.min(1.0).powi(2) + leaving * leaving * (3.0 - 2.0 * leaving)
+}

@@ -1,0 +1,200 @@
+//! Small pictures of frames, and what changes between them: a cut, the camera's place, or a subject's.
+//!
+//! Differences are sums over the four channels.
+
+use crate::backend::Backend;
+use crate::cpu::pixel::{channel, difference, premultiply};
+use crate::model::{KIB, Picture, Rect, Result, Shape};
+use crate::ops::importance::{Grid, cells_of, thumbnail};
+
+/// A glance has this many pixels to the side of a cell of importance.
+const CELL_PIXELS: u32 = 2;
+/// What one takes, on its way from the backend.
+pub(super) const BYTES: u64 = 192 * KIB;
+
+/// A smaller difference is noise. So is one of under so many times the median.
+const FAINT: u32 = 24;
+const NOISE_MEDIANS: u32 = 6;
+/// Fewer changed pixels than this are no change.
+const FEW: f32 = 4.0;
+
+/// The picture is judged in so many blocks a side. One has changed if a pixel in so many has.
+const BLOCKS: usize = 8;
+const ONE_IN: usize = 10;
+/// Only the camera changes this share of the blocks, and a cut changes the second.
+const CAMERA_SHARE: f32 = 0.35;
+const CUT_SHARE: f32 = 0.5;
+
+/// The camera's shift is sought within this part of each side, on every so many pixels. A pixel
+/// counts for no more than the third, so that the background decides.
+const REACH_PART: u32 = 6;
+const SEARCH_STRIDE: usize = 5;
+const MOST_MISMATCH: u32 = 60;
+
+/// At a cut the mean difference is at least this, and so many times what it has lately been. No shift
+/// brings it down to the third share of that.
+const CUT_DIFFERENCE: f32 = 30.0;
+const CUT_SPIKE: f32 = 2.0;
+const UNEXPLAINED: f32 = 0.6;
+/// How much of a frame's difference is remembered at the next.
+const MEMORY: f32 = 0.7;
+
+/// Across and down: where a pixel was, less where it is.
+type Shift = [i32; 2];
+
+/// Premultiplied.
+#[derive(Clone)]
+pub(super) struct Glance(Picture);
+
+/// What has happened since an earlier frame of the same shot.
+pub(super) struct Change {
+    /// For each pixel, from 0 to 1, how surely it has moved against the background.
+    pub moved: Grid,
+    pub camera_moved: bool,
+}
+
+impl Change {
+    pub fn is_nothing(&self) -> bool {
+        !self.camera_moved && self.moved.pixels.iter().sum::<f32>() < FEW
+    }
+}
+
+impl Glance {
+    /// Of a part of each frame.
+    pub fn at<B: Backend>(backend: &B, frames: &B::Frames, part: Rect) -> Result<Vec<Self>> {
+        let cells = cells_of(Shape::still(part.width(), part.height()));
+        let size = cells.sized(cells.width * CELL_PIXELS, cells.height * CELL_PIXELS);
+        let small = thumbnail(backend, frames, part, size)?;
+        let rows = backend.finish_download(backend.start_download(&small)?)?;
+        let of_frame = |frame: usize| {
+            let mut picture = rows.picture(frame);
+            picture.pixels.iter_mut().for_each(|pixel| *pixel = premultiply(*pixel));
+            Self(picture)
+        };
+        Ok((0..rows.shape().count).map(of_frame).collect())
+    }
+
+    pub fn since(&self, earlier: &Self) -> Change {
+        let mut differences = self.differences(earlier);
+        let mut shift = [0, 0];
+        if changed_share(&differences) >= CAMERA_SHARE {
+            shift = self.shift_from(earlier);
+            differences = self.surprises(earlier, shift);
+        }
+        let mut sorted = differences.pixels.clone();
+        let middle = sorted.len() / 2;
+        let noise = FAINT.max(NOISE_MEDIANS * *sorted.select_nth_unstable(middle).1) as f32;
+        let sureness = |&difference: &u32| (difference as f32 / noise - 1.0).clamp(0.0, 1.0);
+        Change {
+            moved: Grid::of(self.0.shape, &differences.pixels, sureness),
+            camera_moved: shift != [0, 0],
+        }
+    }
+
+    fn differences(&self, earlier: &Self) -> Picture {
+        let pairs = self.0.pixels.iter().zip(&earlier.0.pixels);
+        Picture::new(self.0.shape, pairs.map(|(&now, &before)| difference(now, before)).collect())
+    }
+
+    /// The pixels that have a place in the earlier picture too, and `margin` more round it.
+    fn overlap(&self, [across, down]: Shift, margin: i32) -> Rect {
+        let Shape { width, height, .. } = self.0.shape;
+        let start = |shift: i32| (margin - shift).max(0) as u32;
+        let end = |shift: i32, side: u32| side - (margin + shift).max(0) as u32;
+        Rect {
+            left: start(across),
+            top: start(down),
+            right: end(across, width),
+            bottom: end(down, height),
+        }
+    }
+
+    /// The mean difference after a shift, where no pixel counts for over `most`.
+    fn mismatch(&self, earlier: &Self, shift: Shift, most: u32) -> f32 {
+        let part = self.overlap(shift, 0);
+        let (mut sum, mut count) = (0, 0);
+        for y in part.rows().step_by(SEARCH_STRIDE) {
+            let now = &self.0.line(y)[part.columns()];
+            let before = &earlier.0.line((y as i32 + shift[1]) as usize)
+                [(part.left as i32 + shift[0]) as usize..];
+            for (&now, &before) in now.iter().zip(before).step_by(SEARCH_STRIDE) {
+                sum += difference(now, before).min(most);
+                count += 1;
+            }
+        }
+        sum as f32 / count as f32
+    }
+
+    /// The shift that explains most of the picture. Of equally good ones, the smallest.
+    fn shift_from(&self, earlier: &Self) -> Shift {
+        let Shape { width, height, .. } = self.0.shape;
+        let [across, down] = [width, height].map(|side| (side / REACH_PART) as i32);
+        let shifts = (-down..=down).flat_map(|y| (-across..=across).map(move |x| [x, y]));
+        let priced = shifts.map(|shift @ [x, y]| {
+            (
+                self.mismatch(earlier, shift, MOST_MISMATCH) + 0.01 * (x.abs() + y.abs()) as f32,
+                shift,
+            )
+        });
+        priced.min_by(|a, b| a.0.total_cmp(&b.0)).map_or([0, 0], |(_, shift)| shift)
+    }
+
+    /// How far each pixel lies outside the range of the nine round its earlier place. A shift by
+    /// part of a pixel then leaves nothing.
+    fn surprises(&self, earlier: &Self, shift: Shift) -> Picture {
+        let mut surprises = Picture::blank(self.0.shape);
+        let part = self.overlap(shift, 1);
+        for y in part.rows() {
+            let rows = [-1, 0, 1].map(|dy| earlier.0.line((y as i32 + shift[1] + dy) as usize));
+            for x in part.columns() {
+                let left = (x as i32 + shift[0] - 1) as usize;
+                let now = self.0.line(y)[x];
+                let outside = |c: u32| {
+                    let levels = rows
+                        .iter()
+                        .flat_map(|row| &row[left..left + 3])
+                        .map(|&pixel| channel(pixel, c));
+                    let (lowest, highest) = levels
+                        .fold((255, 0), |(low, high), level| (level.min(low), level.max(high)));
+                    channel(now, c).abs_diff(channel(now, c).clamp(lowest, highest))
+                };
+                surprises.line_mut(y)[x] = (0..4).map(outside).sum();
+            }
+        }
+        surprises
+    }
+}
+
+/// The share of the picture's blocks in which something has changed.
+fn changed_share(differences: &Picture) -> f32 {
+    let (width, height) = (differences.shape.width as usize, differences.shape.height as usize);
+    let mut changed = [0; BLOCKS * BLOCKS];
+    for (at, _) in
+        differences.pixels.iter().enumerate().filter(|(_, difference)| **difference > FAINT)
+    {
+        changed[at / width * BLOCKS / height * BLOCKS + at % width * BLOCKS / width] += 1;
+    }
+    let least = width * height / changed.len() / ONE_IN;
+    changed.iter().filter(|&&pixels| pixels > least).count() as f32 / changed.len() as f32
+}
+
+/// Watches frames go by.
+#[derive(Default)]
+pub(super) struct Cuts {
+    last: Option<Glance>,
+    /// How much frames have lately differed.
+    unrest: f32,
+}
+
+impl Cuts {
+    /// Takes the next frame, and says whether a cut comes before it.
+    pub fn precedes(&mut self, glance: &Glance) -> bool {
+        let Some(last) = self.last.replace(glance.clone()) else { return false };
+        let mean = glance.mismatch(&last, [0, 0], u32::MAX);
+        let is_cut = mean > CUT_DIFFERENCE.max(CUT_SPIKE * self.unrest)
+            && changed_share(&glance.differences(&last)) >= CUT_SHARE
+            && glance.mismatch(&last, glance.shift_from(&last), u32::MAX) > UNEXPLAINED * mean;
+        self.unrest = mean.max(MEMORY * self.unrest);
+        is_cut
+    }
+}
