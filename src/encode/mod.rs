@@ -2,6 +2,7 @@
 
 mod apng;
 mod atlas;
+mod budget;
 mod channels;
 mod delta;
 mod gif;
@@ -25,9 +26,9 @@ use labels::Labels;
 use rayon::prelude::*;
 use tempfile::SpooledTempFile;
 
-use crate::backend::Backend;
+use crate::backend::{Backend, Frames};
 use crate::model::{Encoding, Format, Limits, Result, Rows, Shape, Watch, within};
-use crate::stream::{Header, HostBatch, Output};
+use crate::stream::{Batch, Header, HostBatch, Output};
 
 /// Writes all frames as one file.
 pub(crate) fn write<B: Backend>(
@@ -38,6 +39,20 @@ pub(crate) fn write<B: Backend>(
     let header = output.header();
     encoding.check(header.count())?;
     encoding.format.check_size(header.size)?;
+    if encoding.takes_passes() {
+        budget::write(output, encoding, out)?;
+        return Ok(out.flush()?);
+    }
+    write_once(output, encoding, out)
+}
+
+/// As [`write`], whatever the file's size.
+fn write_once<B: Backend>(
+    output: &mut Output<'_, B>,
+    encoding: &Encoding,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let header = output.header();
     let mut out = BufWriter::with_capacity(1 << 16, out);
     match encoding.format {
         Format::Gif => gif::write(output, encoding, &mut out)?,
@@ -46,7 +61,10 @@ pub(crate) fn write<B: Backend>(
         Format::WebP if !header.is_still() => webp::write(output, encoding, &mut out)?,
         Format::Apng => apng::write(output, encoding, &mut out)?,
         Format::Png if !header.is_still() => apng::write(output, encoding, &mut out)?,
-        _ => write_stills(output, encoding, &mut |_, file| Ok(out.write_all(file)?))?,
+        _ => {
+            let once = Encoding { max_bytes: None, ..*encoding };
+            write_stills(output, &once, &mut |_, file| Ok(out.write_all(file)?))?;
+        }
     }
     Ok(out.flush()?)
 }
@@ -74,7 +92,7 @@ pub(crate) fn write_stills<B: Backend>(
     let backend = output.backend.clone();
     let watch = backend.watch();
     encoding.format.check_size(output.header().size)?;
-    if encoding.format == Format::Rgba {
+    if encoding.format == Format::Rgba && !encoding.takes_passes() {
         return output.download(|HostBatch { rows, first, .. }| {
             (0..rows.shape().count).try_for_each(|frame| {
                 watch.check()?;
@@ -93,8 +111,8 @@ pub(crate) fn write_stills<B: Backend>(
         check_copies(label_bytes, frame + 1, &limits)?;
         each(frame, file)
     };
-    if encoding.format == Format::Jpeg {
-        return jpeg::write_each(output, encoding, &labels, each);
+    if is_made_on_backend(encoding) {
+        return on_backend(output, encoding, &labels, each);
     }
     let encoder = still::Encoder::new(encoding, labels, watch);
     output.download(|HostBatch { rows, first, .. }| {
@@ -102,6 +120,41 @@ pub(crate) fn write_stills<B: Backend>(
         let encode = move |rows: &dyn Rows, frame: usize| encoder.frame(rows, frame);
         in_parallel(watch, &rows, encode, |frame, file| each(first + frame, &file))
     })
+}
+
+fn is_made_on_backend(encoding: &Encoding) -> bool {
+    encoding.takes_passes() || encoding.format == Format::Jpeg
+}
+
+/// As [`write_stills`], for files that are made of frames where they lie.
+fn on_backend<B: Backend>(
+    output: &mut Output<'_, B>,
+    encoding: &Encoding,
+    labels: &Labels,
+    each: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
+) -> Result<()> {
+    let mut number = 0;
+    while let Some(Batch { frames, delays }) = output.next(None)? {
+        for at in 0..delays.len() {
+            let file = file_on_backend(output, frames.slice(at..at + 1), encoding, labels)?;
+            output.backend.watch().stage("write", || each(number, &file))?;
+            number += 1;
+        }
+    }
+    Ok(())
+}
+
+/// The file of a picture that has been made of the frames of `output`. It is a JPEG, or takes passes.
+fn file_on_backend<B: Backend>(
+    output: &Output<'_, B>,
+    picture: B::Frames,
+    encoding: &Encoding,
+    labels: &Labels,
+) -> Result<Vec<u8>> {
+    match encoding.takes_passes() {
+        true => budget::still(output, picture, encoding),
+        false => jpeg::file(&*output.backend, &picture, encoding, labels),
+    }
 }
 
 /// A large profile could otherwise make a small animation fill a disk with its stills.

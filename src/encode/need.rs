@@ -1,8 +1,8 @@
 //! What the encoders hold in host memory. The figures are for noise, which costs the most.
 
-use super::{round, spooled_bytes};
+use super::{is_made_on_backend, round, spooled_bytes};
 use crate::model::{Encoding, Format, KIB, MIB, Need};
-use crate::stream::Header;
+use crate::stream::{Header, recording_need};
 
 /// For a destination that takes whole frames. A batch is used while the next is made, and is
 /// compared with the last.
@@ -21,23 +21,26 @@ pub(crate) fn file(header: &Header, encoding: &Encoding, threads: usize) -> Need
         Format::Rgba => downloads(header),
         Format::Apng => apng(),
         Format::Png if !header.is_still() => apng(),
-        _ => stills(header, encoding, threads),
+        _ => stills(header, &Encoding { max_bytes: None, ..*encoding }, threads),
     };
-    // A spool grows by doubling.
-    frames + Need::host(2 * spooled)
+    // A spool grows by doubling. A search has two more, for its best file and its latest.
+    let search = recording_need(header) + Need::host(4 * spooled);
+    frames + Need::host(2 * spooled) + search * u64::from(encoding.takes_passes())
 }
 
 /// For a file of each frame.
 pub(crate) fn stills(header: &Header, encoding: &Encoding, threads: usize) -> Need {
     match encoding.format {
-        Format::Jpeg => one_still(header, encoding),
+        _ if is_made_on_backend(encoding) => one_still(header, encoding),
         _ => in_rounds(header, threads, Cost::of_still(header, encoding)),
     }
 }
 
 pub(super) fn one_still(header: &Header, encoding: &Encoding) -> Need {
     let Cost { working, file } = Cost::of_still(header, encoding);
-    Need::host(working + file)
+    // A search keeps its best file and its latest, and the picture may have to be downloaded.
+    let search = Need::host(3 * file) + Need::beside_gpu(header.size.at(8));
+    Need::host(working + file) + search * u64::from(encoding.takes_passes())
 }
 
 /// In bytes, for one frame.

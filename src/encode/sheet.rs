@@ -3,11 +3,9 @@
 use std::io::Write;
 
 use super::labels::Labels;
-use super::{Atlas, jpeg, need, still};
+use super::{Atlas, file_on_backend, is_made_on_backend, need, still};
 use crate::backend::Backend;
-use crate::model::{
-    Clock, Encoding, Error, Format, Limits, Need, Picture, Result, Rows, Shape, Sheet,
-};
+use crate::model::{Clock, Encoding, Error, Limits, Need, Picture, Result, Rows, Shape, Sheet};
 use crate::stream::{Header, HostBatch, Output};
 
 /// What [`write`] takes. A live stream's sheet is reserved as it grows.
@@ -69,10 +67,10 @@ pub(crate) fn write<B: Backend>(
     }
 
     let labels = Labels::new(&header, grid.size, encoding, watch);
-    let file = if encoding.format == Format::Jpeg {
+    let file = if is_made_on_backend(encoding) {
         let frame = backend.stage("upload", || backend.upload_picture(&picture))?;
         drop(picture);
-        jpeg::file(&*backend, &frame, encoding, &labels)?
+        file_on_backend(output, frame, encoding, &labels)?
     } else {
         let encoder = still::Encoder::new(encoding, labels, watch);
         let encode = move || encoder.frame(&picture, 0);
@@ -113,7 +111,7 @@ impl Grid {
     }
 
     fn need(&self, header: &Header, encoding: &Encoding) -> Need {
-        let uploaded = u64::from(encoding.format == Format::Jpeg);
+        let uploaded = u64::from(is_made_on_backend(encoding));
         let encoding = need::one_still(&header.resized(self.size, false), encoding);
         Need::host(self.size.at(4)) + Need::frames(self.size, header.depth) * uploaded + encoding
     }

@@ -151,6 +151,8 @@ pub enum WarningKind {
     SubjectDamaged,
     /// Frames came quicker than the output's format can show them, so some were left out.
     FramesDropped,
+    /// Quality, colours or frames were given up to fit [`Encoding::max_bytes`](crate::Encoding::max_bytes).
+    QualityReduced,
 }
 
 impl Warning {

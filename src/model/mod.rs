@@ -43,8 +43,8 @@ pub(crate) use limits::within;
 pub(crate) use metadata::Metadata;
 pub(crate) use need::{KIB, MIB, Need};
 pub use options::{
-    Area, ColorMode, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Flip, Format,
-    Gravity, Length, Mask, Method, Operation, Overlay, Retime, Rotation, Seamcarve, Sheet,
+    Area, ColorMatrix, ColorMode, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Flip,
+    Format, Gravity, Length, Mask, Method, Operation, Overlay, Retime, Rotation, Seamcarve, Sheet,
     Subsampling, Temporal, View,
 };
 pub(crate) use options::{Marks, Protection, choices, grey_level, parsed, text_option, whole};

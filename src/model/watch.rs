@@ -152,6 +152,15 @@ impl Watch<'_> {
         }
     }
 
+    /// Runs `work`, whose result may not be used. It keeps nothing of what it reserves, and its
+    /// warnings are given back and not recorded.
+    pub fn provisionally(&self, work: impl FnOnce() -> Result<()>) -> Result<Vec<Warning>> {
+        let earlier = self.warnings.lock().len();
+        let result = self.reserving_briefly(work);
+        let warnings = self.warnings.lock().split_off(earlier);
+        result.map(|()| warnings)
+    }
+
     pub fn damaged(&self, message: String) -> Result<()> {
         if self.strict {
             return Err(Error::input(message));

@@ -26,6 +26,7 @@ pub(crate) use context::Context;
 pub(crate) use fit::{fit, narrow_early, narrows_early};
 pub(crate) use importance::{Dinov2, weights};
 pub(crate) use need::{Tally, VIEW_BYTES};
+pub(crate) use pace::keep_pace;
 pub(crate) use plan::{Plan, count_as_they_come};
 pub(crate) use prepared::Prepared;
 pub(crate) use widths::{furthest, share_one_search};

@@ -48,6 +48,11 @@ impl<'a, B: Transfer> Output<'a, B> {
         self.stream.rewind()
     }
 
+    /// For an encoder that has written another number of frames than it was given.
+    pub fn count_as(&mut self, frames: usize) {
+        self.made = frames;
+    }
+
     /// The size and number of the frames given so far.
     pub fn made(&self) -> Shape {
         self.header().size.times(self.made)

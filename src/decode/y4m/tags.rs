@@ -1,13 +1,10 @@
 //! The first line of a YUV4MPEG2 stream. `docs/formats.md` says how each tag is taken.
 
 use crate::backend::params::{ChromaAxis, YuvFormat};
-use crate::model::{Error, Rate, Result, Shape};
+use crate::model::{ColorMatrix, Error, Rate, Result, Shape};
 
 /// For a stream that does not give its rate.
 const USUAL_FPS: u64 = 25;
-/// BT.601's shares of red and blue in luma. The format has no tag for another matrix.
-const RED_SHARE: f64 = 0.299;
-const BLUE_SHARE: f64 = 0.114;
 /// Pixels whose sides differ by less than this share count as square.
 const SQUARE_ENOUGH: f64 = 0.01;
 
@@ -88,6 +85,10 @@ impl Tags {
             Some(other) => return Err(bad("XCOLORRANGE=", other)),
             None => siting[0] == Siting::Grey,
         };
+        let matrix = match tag(ColorMatrix::TAG) {
+            Some(name) => name.parse().map_err(|_| bad(ColorMatrix::TAG, name))?,
+            None => ColorMatrix::Bt601,
+        };
         let rate = match ratio("F")? {
             Some((frames, seconds)) => Rate::new(frames.into(), seconds.into()),
             None => Rate::new(USUAL_FPS, 1),
@@ -96,17 +97,23 @@ impl Tags {
             (f64::from(width) / f64::from(height) - 1.0).abs() > SQUARE_ENOUGH
         };
         let oblong_pixels = ratio("A")?.filter(is_oblong);
-        Ok(Self { format: format(size, siting, full_range), rate, oblong_pixels })
+        Ok(Self { format: format(size, siting, full_range, matrix), rate, oblong_pixels })
     }
 }
 
-fn format(size: Shape, [across, down]: [Siting; 2], full_range: bool) -> YuvFormat {
+fn format(
+    size: Shape,
+    [across, down]: [Siting; 2],
+    full_range: bool,
+    matrix: ColorMatrix,
+) -> YuvFormat {
+    let [red_share, blue_share] = matrix.shares();
     let (black, luma_levels, chroma_levels) =
         if full_range { (0, 255.0, 255.0) } else { (16, 219.0, 224.0) };
     let gain = |factor: f64, levels: f64| (factor * 255.0 / levels * 65_536.0).round() as i32;
-    let red_by_v = 2.0 * (1.0 - RED_SHARE);
-    let blue_by_u = 2.0 * (1.0 - BLUE_SHARE);
-    let green_share = 1.0 - RED_SHARE - BLUE_SHARE;
+    let red_by_v = 2.0 * (1.0 - red_share);
+    let blue_by_u = 2.0 * (1.0 - blue_share);
+    let green_share = 1.0 - red_share - blue_share;
     YuvFormat {
         width: size.width,
         height: size.height,
@@ -115,8 +122,8 @@ fn format(size: Shape, [across, down]: [Siting; 2], full_range: bool) -> YuvForm
         black,
         luma_gain: gain(1.0, luma_levels),
         red_by_v: gain(red_by_v, chroma_levels),
-        green_by_u: gain(-blue_by_u * BLUE_SHARE / green_share, chroma_levels),
-        green_by_v: gain(-red_by_v * RED_SHARE / green_share, chroma_levels),
+        green_by_u: gain(-blue_by_u * blue_share / green_share, chroma_levels),
+        green_by_v: gain(-red_by_v * red_share / green_share, chroma_levels),
         blue_by_u: gain(blue_by_u, chroma_levels),
     }
 }

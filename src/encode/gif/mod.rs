@@ -4,6 +4,7 @@
 
 mod file;
 mod lzw;
+mod one_palette;
 mod palettes;
 mod quantise;
 
@@ -18,7 +19,7 @@ use super::spool;
 use crate::backend::params::{ChangeBounds, FULL_LEEWAY, LASTING_LEEWAY, Region, Tolerance};
 use crate::backend::{Backend, Colours, Frames, GifWriting, Mapping, Transfer, WithPrevious};
 use crate::cpu::Cpu;
-use crate::model::{Delay, Encoding, Picture, Rect, Result, Task, WarningKind, Watch};
+use crate::model::{Delay, Encoding, Format, Picture, Rect, Result, Task, WarningKind, Watch};
 use crate::stream::{Batch, Header, Output, Timing};
 
 /// Colour samples for a whole batch, and the fewest for a frame.
@@ -71,6 +72,34 @@ impl Reduced {
     }
 }
 
+/// The parts of a GIF file that shows just what is asked for.
+fn original<'o, B: Backend>(
+    output: &'o Output<'_, B>,
+    encoding: &Encoding,
+) -> Option<Vec<&'o [u8]>> {
+    output
+        .original_gif()
+        .filter(|_| encoding.format == Format::Gif && encoding.palette_size().is_none())
+}
+
+/// Once `output` has been read: writes the input itself, if that will do and has no more than `most`
+/// bytes. Says whether it did.
+pub(super) fn write_original<B: Backend>(
+    output: &Output<'_, B>,
+    encoding: &Encoding,
+    most: u64,
+    out: &mut dyn Write,
+) -> Result<bool> {
+    let Some(parts) = original(output, encoding) else { return Ok(false) };
+    let length: usize = parts.iter().map(|part| part.len()).sum();
+    if length as u64 > most || output.backend.watch().has_seen_damage() {
+        return Ok(false);
+    }
+    parts.iter().try_for_each(|part| out.write_all(part))?;
+    Ok(true)
+}
+
+/// With a palette of a set size, `output` is read twice.
 pub(super) fn write<B: Backend>(
     output: &mut Output<'_, B>,
     encoding: &Encoding,
@@ -79,9 +108,12 @@ pub(super) fn write<B: Backend>(
     let backend = output.backend.clone();
     let header = output.header().clone();
     let watch = backend.watch();
-    let has_original = output.original_gif().is_some();
+    let has_original = original(output, encoding).is_some();
     let mut encode = |out: &mut dyn Write| {
-        Writer::new(&*backend, encoding, &header, out)?.write(|| output.next(None))
+        let palettes =
+            encoding.palette_size().map(|size| one_palette::fit(output, size)).transpose()?;
+        let writer = Writer::new(&*backend, encoding, &header, out)?;
+        Writer { palettes: palettes.unwrap_or_default(), ..writer }.write(|| output.next(None))
     };
     if !has_original {
         return encode(out).map(|reduced| reduced.report(watch));
@@ -90,10 +122,8 @@ pub(super) fn write<B: Backend>(
     // A GIF that is saved again unchanged must not grow, so the smaller of the two is written.
     let mut file = spool(&header);
     let reduced = encode(&mut file)?;
-    let original = output.original_gif().unwrap_or_default();
-    let length: usize = original.iter().map(|part| part.len()).sum();
-    if length as u64 <= file.stream_position()? && !watch.has_seen_damage() {
-        return Ok(original.iter().try_for_each(|part| out.write_all(part))?);
+    if write_original(output, encoding, file.stream_position()?, out)? {
+        return Ok(());
     }
     reduced.report(watch);
     file.rewind()?;
@@ -210,7 +240,7 @@ impl<'a, B: GifWriting> Writer<'a, B> {
         let mut mappings = Vec::new();
         let mut plans = Vec::new();
         for (frame, choice) in choices.into_iter().enumerate() {
-            if !choice.exact && !blended {
+            if !choice.exact && !blended && self.palettes.only.is_none() {
                 self.reduced.add(self.mapped);
             }
             self.mapped += 1;
@@ -248,6 +278,9 @@ impl<'a, B: GifWriting> Writer<'a, B> {
     ) -> Result<Vec<Choice>> {
         let backend = self.backend;
         let count = regions.len();
+        if let Some(only) = &self.palettes.only {
+            return Ok(vec![only.clone(); count]);
+        }
         let largest = regions.iter().map(|region| region.rect.area()).fold(0, usize::max);
         let slots =
             (BATCH_SAMPLES / count).min(2 * largest).max(FRAME_SAMPLES).next_power_of_two() as u32;

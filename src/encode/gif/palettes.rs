@@ -66,9 +66,24 @@ pub(super) struct Palettes {
     global: Vec<u32>,
     fixed: bool,
     fitted: Option<Choice>,
+    /// The palette of every frame, if that was chosen beforehand.
+    pub only: Option<Choice>,
 }
 
 impl Palettes {
+    /// With no palette but this. It has every colour, unless it was fitted to `points`.
+    pub fn only(global: Vec<u32>, points: Option<&Points>) -> Self {
+        let palettes = Self { global, fixed: true, ..Self::default() };
+        let exact = || Choice {
+            colours: palettes.global_colours().into(),
+            global: true,
+            exact: true,
+            error: 0.0,
+        };
+        let only = points.map_or_else(exact, |points| palettes.inexact_global(points));
+        Self { only: Some(only), ..palettes }
+    }
+
     /// The global palette by GIF index. It grows no more.
     pub fn fix_global(&mut self) -> Vec<u32> {
         self.fixed = true;

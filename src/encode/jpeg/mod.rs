@@ -6,33 +6,9 @@ mod tables;
 use super::labels::{Labels, background};
 use crate::backend::params::JpegWriteFormat;
 use crate::backend::{Backend, Frames};
-use crate::model::{Encoding, Result, Subsampling};
-use crate::stream::{Batch, Output};
+use crate::model::{Encoding, Result};
 use file::{File, Samples};
 use tables::Tables;
-
-const USUAL_QUALITY: u8 = 92;
-/// From this quality on, halving the colour would lose more than quantising does.
-const FULL_COLOUR_QUALITY: u8 = 90;
-
-/// Hands each frame to `each`, with its number, as a file of its own.
-pub(super) fn write_each<B: Backend>(
-    output: &mut Output<'_, B>,
-    encoding: &Encoding,
-    labels: &Labels,
-    each: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
-) -> Result<()> {
-    let backend = output.backend.clone();
-    let mut number = 0;
-    while let Some(Batch { frames, .. }) = output.next(None)? {
-        for at in 0..frames.shape().count {
-            let file = file(&*backend, &frames.slice(at..at + 1), encoding, labels)?;
-            backend.watch().stage("write", || each(number, &file))?;
-            number += 1;
-        }
-    }
-    Ok(())
-}
 
 /// The file of one frame. It is grey if the input was, and the job has added no colour.
 pub(super) fn file<B: Backend>(
@@ -41,9 +17,7 @@ pub(super) fn file<B: Backend>(
     encoding: &Encoding,
     labels: &Labels,
 ) -> Result<Vec<u8>> {
-    let quality = encoding.quality.unwrap_or(USUAL_QUALITY);
-    let usual =
-        if quality < FULL_COLOUR_QUALITY { Subsampling::Quarter } else { Subsampling::Full };
+    let (quality, subsampling) = encoding.for_jpeg();
     let tables = Tables::both(quality);
     let background = background(encoding, &labels.color);
     let write = |samples: Samples| {
@@ -62,6 +36,6 @@ pub(super) fn file<B: Backend>(
         {
             return Ok(file);
         }
-        write(Samples::Colour(encoding.subsampling.unwrap_or(usual))).map(|(file, _)| file)
+        write(Samples::Colour(subsampling)).map(|(file, _)| file)
     })
 }

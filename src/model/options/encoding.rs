@@ -33,12 +33,40 @@ choices! {
 }
 
 choices! {
-    /// How much of a picture's colour a JPEG keeps. Its brightness is always kept in full.
+    /// How much of a picture's colour a JPEG or a Y4M keeps. Its brightness is always kept in full.
     Subsampling {
         /// 4:2:0, one colour for each 2x2 pixels. That suits photos, and makes smaller files.
         Quarter = "420" | "4:2:0",
         /// 4:4:4, a colour for each pixel, which keeps coloured text and lines sharp.
         Full = "444" | "4:4:4",
+    }
+}
+
+choices! {
+    /// How a video's luma and chroma stand for red, green and blue.
+    #[derive(Default)]
+    ColorMatrix {
+        /// That of standard definition, which readers of Y4M assume.
+        #[default]
+        Bt601 = "bt601",
+        /// That of high definition.
+        Bt709 = "bt709",
+        /// That of ultra-high definition.
+        Bt2020 = "bt2020",
+    }
+}
+
+impl ColorMatrix {
+    /// Its name in a Y4M header follows this.
+    pub(crate) const TAG: &str = "XCOLORMATRIX=";
+
+    /// The shares of red and of blue in luma.
+    pub(crate) fn shares(self) -> [f64; 2] {
+        match self {
+            Self::Bt601 => [0.299, 0.114],
+            Self::Bt709 => [0.2126, 0.0722],
+            Self::Bt2020 => [0.2627, 0.0593],
+        }
     }
 }
 
@@ -87,13 +115,20 @@ pub struct Encoding {
     /// JPEG and WebP quality; by default 92 for JPEG, and lossless for WebP
     #[schemars(range(min = 1, max = 100), extend("x-form" = "1..100", "x-formats" = ["jpeg", "webp"]))]
     pub(crate) quality: Option<u8>,
-    /// JPEG: how much colour to keep; by default 420 below quality 90, and 444 from there
-    #[schemars(extend("x-formats" = ["jpeg"]))]
+    /// JPEG and Y4M: how much colour to keep; by default 444, but 420 below quality 90
+    #[schemars(extend("x-formats" = ["jpeg", "y4m"]))]
     pub(crate) subsampling: Option<Subsampling>,
     /// GIF: trade fidelity for size; 30 is slight and 200 coarse
     #[serde(default)]
     #[schemars(extend("x-formats" = ["gif"]))]
     pub(crate) lossy: u8,
+    /// GIF: use at most so many colours, in one palette for all frames
+    #[schemars(range(min = 2, max = 256), extend("x-form" = "2..256", "x-formats" = ["gif"]))]
+    pub(crate) colors: Option<u16>,
+    /// Fit in so many bytes; a GIF, WebP or JPEG gives up quality, then colours, then frames
+    #[schemars(range(min = 1))]
+    #[schemars(extend("x-formats" = ["gif", "png", "apng", "webp", "jpeg", "tiff", "bmp", "y4m", "rgba"]))]
+    pub(crate) max_bytes: Option<u64>,
     /// GIF: do not dither gradients
     #[serde(default)]
     #[schemars(extend("x-formats" = ["gif"]))]
@@ -101,6 +136,10 @@ pub struct Encoding {
     /// What shows through transparency in JPEG and Y4M; by default white
     #[schemars(extend("x-formats" = ["jpeg", "y4m"]))]
     pub(crate) background: Option<Color>,
+    /// Y4M: the matrix of its colours; a reader such as ffmpeg must be told of any but bt601
+    #[serde(default)]
+    #[schemars(extend("x-formats" = ["y4m"]))]
+    pub(crate) color_matrix: ColorMatrix,
     /// Frames a second, by dropping or repeating; the length stays
     #[schemars(with = "Option<f64>", extend("type" = ["number", "string", "null"]))]
     #[schemars(extend("x-form" = "N|N/D", "x-formats" = ["gif", "png", "apng", "webp", "y4m", "rgba"]))]
@@ -125,8 +164,11 @@ impl Encoding {
             quality: None,
             subsampling: None,
             lossy: 0,
+            colors: None,
+            max_bytes: None,
             no_dither: false,
             background: None,
+            color_matrix: ColorMatrix::Bt601,
             fps: None,
             keep_metadata: false,
         }
@@ -142,7 +184,7 @@ impl Encoding {
         Self { quality: Some(quality), ..self }
     }
 
-    /// JPEG: how much colour to keep. Default: 4:2:0 below quality 90, and 4:4:4 from there.
+    /// JPEG and Y4M: how much colour to keep. Default: 4:4:4, but 4:2:0 for a JPEG below quality 90.
     pub fn subsampling(self, subsampling: Subsampling) -> Self {
         Self { subsampling: Some(subsampling), ..self }
     }
@@ -150,6 +192,23 @@ impl Encoding {
     /// GIF: how much colour error to trade for size. 30 is slight and 200 coarse. Default: 0.
     pub fn lossy(self, lossy: u8) -> Self {
         Self { lossy, ..self }
+    }
+
+    /// GIF: at most so many colours, from 2 to 256. Below 256, all frames share one palette.
+    pub fn colors(self, colors: u16) -> Self {
+        Self { colors: Some(colors), ..self }
+    }
+
+    /// The most bytes that a file may have. To fit, a GIF, a WebP or a JPEG gives up quality, then
+    /// colours, then frames, and a warning says what it gave up. If nothing fits, the job fails with
+    /// the smallest size that it reached. The input is decoded once.
+    pub fn max_bytes(self, max_bytes: u64) -> Self {
+        Self { max_bytes: Some(max_bytes), ..self }
+    }
+
+    /// Y4M: the matrix of its colours. Default: BT.601.
+    pub fn color_matrix(self, color_matrix: ColorMatrix) -> Self {
+        Self { color_matrix, ..self }
     }
 
     /// GIF: whether to dither gradients that the palette would break into bands. Default: yes.
@@ -173,6 +232,27 @@ impl Encoding {
     /// included. The orientation is reset, and the thumbnail left out. Default: no.
     pub fn keep_metadata(self, keep_metadata: bool) -> Self {
         Self { keep_metadata, ..self }
+    }
+
+    /// The size of the one palette that all frames are to share, if they are.
+    pub(crate) fn palette_size(&self) -> Option<usize> {
+        self.colors.filter(|&colors| self.format == Format::Gif && colors < 256).map(usize::from)
+    }
+
+    /// Whether the encoder goes through its frames more than once.
+    pub(crate) fn takes_passes(&self) -> bool {
+        self.max_bytes.is_some() || self.palette_size().is_some()
+    }
+
+    /// JPEG's quality and subsampling.
+    pub(crate) fn for_jpeg(&self) -> (u8, Subsampling) {
+        const USUAL_QUALITY: u8 = 92;
+        /// From this quality on, halving the colour would lose more than quantising does.
+        const FULL_COLOUR_QUALITY: u8 = 90;
+        let quality = self.quality.unwrap_or(USUAL_QUALITY);
+        let usual =
+            if quality < FULL_COLOUR_QUALITY { Subsampling::Quarter } else { Subsampling::Full };
+        (quality, self.subsampling.unwrap_or(usual))
     }
 
     /// What one file holds of an animation.
@@ -214,6 +294,11 @@ impl Encoding {
         if let Some(quality @ (0 | 101..)) = self.quality {
             return Err(Error::options(format!(
                 "the quality is {quality}, but must be from 1 to 100"
+            )));
+        }
+        if let Some(colors @ (0 | 1 | 257..)) = self.colors {
+            return Err(Error::options(format!(
+                "a palette has from 2 to 256 colours, not {colors}"
             )));
         }
         if let Some(FrameRate(rate)) = self.fps.filter(|rate| !(0.001..=1000.0).contains(&rate.0)) {

@@ -14,7 +14,7 @@ mod values;
 
 pub use composite::{Composite, Edge, Filter, Fit, Flip, Gravity, Rotation};
 pub use decoding::{ColorMode, Decoding};
-pub use encoding::{Encoding, Format, Subsampling};
+pub use encoding::{ColorMatrix, Encoding, Format, Subsampling};
 pub use mask::Mask;
 pub(crate) use mask::{Marks, Protection, grey_level};
 pub use overlay::Overlay;

@@ -1,0 +1,200 @@
+//! Files that take several passes: those that must fit in so many bytes, and GIFs with one palette.
+//!
+//! The frames are made once and recorded. Each trial then encodes the recording.
+
+mod ladder;
+
+use std::io::{self, Seek, Write};
+use std::rc::Rc;
+
+use ladder::{COLOURS, Ladder, QUALITY, Rung};
+use tempfile::SpooledTempFile;
+
+use super::{gif, spool, write_once};
+use crate::backend::{Backend, Frames};
+use crate::model::{Delay, Encoding, Error, Limits, Result, Timeline, Warning, WarningKind};
+use crate::ops::keep_pace;
+use crate::stream::{Boxed, Direction, Header, Output, chosen, held, record};
+
+/// A file that leaves more than this share of its budget gets back some of what it gave up.
+const SPARE: f64 = 0.1;
+/// About how many a search takes.
+const TRIALS: u64 = 10;
+
+pub(super) fn write<B: Backend>(
+    output: &mut Output<'_, B>,
+    encoding: &Encoding,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let backend = output.backend.clone();
+    let watch = backend.watch();
+    let passes = if encoding.max_bytes.is_some() { TRIALS } else { 2 };
+    watch.expect(passes * output.header().shape().count as u64);
+    let frames = record(output, Direction::Forwards)?;
+    let Some(most) = encoding.max_bytes else {
+        return write_once(&mut Output::new(frames, backend.clone(), output.limits), encoding, out);
+    };
+    let ladder = Ladder::new(*encoding, frames.header().shape().count);
+    let mut search = Search {
+        backend: backend.clone(),
+        limits: output.limits,
+        frames,
+        ladder,
+        most,
+        smallest: u64::MAX,
+    };
+    let as_asked = search.attempt(Rung::default())?;
+    if gif::write_original(output, encoding, search.smallest.min(most), out)? {
+        return Ok(());
+    }
+    let Trial { rung, mut file, bytes, frames, warnings } =
+        as_asked.map_or_else(|| search.best(), Ok)?;
+    warnings.into_iter().for_each(|warning| watch.warn(warning.kind, warning.message));
+    if rung != Rung::default() {
+        let given_up = search.ladder.describe(rung);
+        let message = format!("to fit in {most} bytes, it has {given_up}; it takes {bytes}");
+        watch.warn(WarningKind::QualityReduced, message);
+    }
+    output.count_as(frames);
+    file.rewind()?;
+    io::copy(&mut file, out)?;
+    Ok(())
+}
+
+/// The file of one picture that has been made of the frames of `output`.
+pub(super) fn still<B: Backend>(
+    output: &Output<'_, B>,
+    picture: B::Frames,
+    encoding: &Encoding,
+) -> Result<Vec<u8>> {
+    let size = picture.shape();
+    let header = output.header().resized(size, false).retimed(Timeline::still());
+    let mut file = Vec::new();
+    write(
+        &mut Output::new(held(header, picture), output.backend.clone(), output.limits),
+        encoding,
+        &mut file,
+    )?;
+    Ok(file)
+}
+
+/// A file that fits.
+struct Trial {
+    rung: Rung,
+    file: SpooledTempFile,
+    bytes: u64,
+    frames: usize,
+    warnings: Vec<Warning>,
+}
+
+struct Search<'a, B: Backend> {
+    backend: Rc<B>,
+    limits: Limits,
+    frames: Boxed<'a, B>,
+    ladder: Ladder,
+    /// In bytes: the budget, and the smallest file so far.
+    most: u64,
+    smallest: u64,
+}
+
+impl<B: Backend> Search<'_, B> {
+    fn best(&mut self) -> Result<Trial> {
+        let rungs = self.ladder.rungs();
+        let Some(mut best) = self.first_that_fits(&rungs)? else {
+            let (most, smallest) = (self.most, self.smallest);
+            return Err(Error::options(format!(
+                "the output cannot be made to fit in {most} bytes: the smallest that was reached is {smallest} bytes; try a smaller width"
+            )));
+        };
+        // One frame fewer, of only a few, can save much more than was needed.
+        for dial in [COLOURS, QUALITY] {
+            if (best.bytes as f64) < (1.0 - SPARE) * self.most as f64 {
+                let turned_to = |notch: usize| {
+                    let mut rung = best.rung;
+                    rung[dial] = notch;
+                    rung
+                };
+                let better: Vec<Rung> = (0..best.rung[dial]).map(turned_to).collect();
+                best = self.first_that_fits(&better)?.unwrap_or(best);
+            }
+        }
+        Ok(best)
+    }
+
+    /// By bisection, since files mostly shrink from one rung to the next.
+    fn first_that_fits(&mut self, mut rungs: &[Rung]) -> Result<Option<Trial>> {
+        let mut best = None;
+        while !rungs.is_empty() {
+            let middle = rungs.len() / 2;
+            match self.attempt(rungs[middle])? {
+                Some(trial) => {
+                    best = Some(trial);
+                    rungs = &rungs[..middle];
+                }
+                None => rungs = &rungs[middle + 1..],
+            }
+        }
+        Ok(best)
+    }
+
+    /// `None` if the file is too large.
+    fn attempt(&mut self, rung: Rung) -> Result<Option<Trial>> {
+        let (encoding, count) = self.ladder.at(rung);
+        let watch = self.backend.watch();
+        self.frames.rewind()?;
+        let header = self.frames.header().clone();
+        let mut frames: Boxed<'_, B> = Box::new(&mut *self.frames);
+        if count < header.shape().count {
+            let (numbers, thinner) = thinned(&header, count);
+            frames = chosen(&self.backend, frames, numbers, thinner);
+            if let Some(pace) = encoding.capacity().pace {
+                frames = keep_pace(&self.backend, frames, pace, self.limits)?;
+            }
+        }
+        let mut output = Output::new(frames, self.backend.clone(), self.limits);
+        let mut file = Counted { file: spool(&header), bytes: 0, most: self.most };
+        let warnings = watch.provisionally(|| write_once(&mut output, &encoding, &mut file))?;
+        let Counted { file, bytes, .. } = file;
+        self.smallest = self.smallest.min(bytes);
+        let frames = output.made().count;
+        Ok((bytes <= self.most).then_some(Trial { rung, file, bytes, frames, warnings }))
+    }
+}
+
+/// Which frames are left if there are to be `count`, and their header. Each stands for a run of
+/// frames, and is the one among them that was shown longest.
+fn thinned(header: &Header, count: usize) -> (Vec<usize>, Header) {
+    let all = header.shape().count;
+    let keep = |run: usize| {
+        let first = run * all / count;
+        let delays = header.delays(first..(run + 1) * all / count);
+        // A steady rate's delays differ by their rounding.
+        let longest = (0..delays.len())
+            .rev()
+            .max_by_key(|&at| (delays[at].played.as_secs_f64() * 1e3).round() as u64);
+        (first + longest.unwrap_or(0), Delay::sum(&delays))
+    };
+    let (numbers, delays) = (0..count).map(keep).unzip();
+    (numbers, header.clone().retimed(Timeline { delays, plays: header.plays }))
+}
+
+/// Counts a file's bytes, and keeps them for as long as they fit.
+struct Counted {
+    file: SpooledTempFile,
+    bytes: u64,
+    most: u64,
+}
+
+impl Write for Counted {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.bytes += bytes.len() as u64;
+        if self.bytes <= self.most {
+            self.file.write_all(bytes)?;
+        }
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
