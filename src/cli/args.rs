@@ -5,14 +5,16 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use clap::builder::TypedValueParser;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand, value_parser};
 use frameseam::{
-    Backend, Composite, Decoding, Encoding, Engine, EngineBuilder, Format, Length, Limits, Lzw,
+    Backend, Composite, Decoding, Encoding, Engine, EngineBuilder, Length, Limits, Lzw, Retime,
     Seamcarve, Sheet,
 };
 
 use crate::choice::Choice;
+use crate::effects::Overlays;
 use crate::flags::{EachAspect, Flags};
+use crate::names::Kind;
 
 /// Composites GIFs and carves seams, on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
@@ -30,7 +32,7 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Turn an animation's partial frames into whole ones, and resize or convert them
+    /// Turn an animation's partial frames into whole ones, resize or convert them, and lay pictures on them
     #[command(after_help = "Examples:
   frameseam composite in.gif -o small.gif --width 320 --lossy 30
   frameseam composite in.gif -o frames/
@@ -38,8 +40,10 @@ pub enum Command {
   frameseam composite in.gif -o sheet.png --sheet --columns 8
   frameseam composite *.gif -o 'out/{name}.webp' --width 128 --height 128 --fit cover
   frameseam composite photo.jpg -o '{name}_{width}x{height}.jpg' --aspect 1:1,4:5 --gravity smart
-  frameseam composite in.gif -o - --format y4m | ffmpeg -i - out.mp4
-  ffmpeg -i clip.mp4 -f yuv4mpegpipe - | frameseam composite - -o out.gif --width 480")]
+  frameseam composite photo.jpg -o marked.jpg --overlay logo.png --overlay-at southeast+16+16
+  frameseam composite in.gif -o emoji.gif --width 128 --height 128 --max-bytes 256000
+  frameseam composite in.gif -o out.mp4
+  frameseam composite wide.mp4 -o tall.mp4 --aspect 9:16 --gravity smart --temporal follow")]
     Composite(Box<CompositeArgs>),
     /// Resize a picture or an animation by its content
     #[command(after_help = "Examples:
@@ -47,7 +51,8 @@ pub enum Command {
   frameseam seamcarve photo.jpg -o clean.jpg --remove mask.png --restore-size
   frameseam seamcarve photo.jpg -o thumb.jpg --width 256 --height 256 --scale-first
   frameseam seamcarve photo.jpg -o 'w{width}.jpg' --width 800,640,480
-  frameseam seamcarve in.gif -o wobble.gif --width 50% --height 50% --temporal per-frame")]
+  frameseam seamcarve in.gif -o wobble.gif --width 50% --height 50% --temporal per-frame
+  frameseam seamcarve photo.jpg -o melt.gif --width 35% --height 35% --ramp")]
     Seamcarve(Box<SeamcarveArgs>),
     /// Print an input's size, frames and timing
     Info {
@@ -152,15 +157,15 @@ pub struct ImportanceArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Input and output")]
 pub struct CommonArgs {
-    /// Pictures, animations or Y4M video; - is standard input
+    /// Pictures, animations or video; - is standard input
     #[arg(required = true, value_name = "IN")]
     pub inputs: Vec<PathBuf>,
     /// A file, a folder/, - for standard output, or a pattern with {name}, {width}, {height} or %04d
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// The output's format [default: by its extension]
-    #[arg(long, value_parser = choice::<Format>(Format::NAMES))]
-    pub format: Option<Format>,
+    #[arg(long, value_parser = Choice::new(Kind::names(), Kind::named))]
+    pub format: Option<Kind>,
     /// Write a 16-bit PNG whose red and green say where each output pixel came from
     #[arg(long, value_name = "FILE")]
     pub save_uv: Option<PathBuf>,
@@ -171,6 +176,17 @@ pub struct CommonArgs {
     pub decoding: Flags<Decoding>,
     #[command(flatten)]
     pub encoding: Flags<Encoding>,
+
+    #[command(flatten, next_help_heading = "Time and overlays")]
+    pub timing: Flags<Retime>,
+    /// Make one animation of all the inputs
+    #[arg(long)]
+    pub join: bool,
+    /// How long each still is shown, in milliseconds
+    #[arg(long, value_name = "MS", default_value_t = 100, requires = "join", value_parser = value_parser!(u64).range(1..))]
+    pub delay: u64,
+    #[command(flatten)]
+    pub overlays: Overlays,
 
     /// Where the work runs; auto takes whichever finishes sooner
     #[arg(long, help_heading = "Running", default_value_t, value_parser = choice::<Backend>(Backend::NAMES))]
@@ -189,6 +205,13 @@ pub struct CommonArgs {
     pub timings: bool,
     #[command(flatten)]
     pub limits: LimitArgs,
+}
+
+impl CommonArgs {
+    /// The inputs that have outputs of their own. Those that are joined go by the first.
+    pub fn items(&self) -> &[PathBuf] {
+        if self.join { &self.inputs[..1] } else { &self.inputs }
+    }
 }
 
 #[derive(Args)]

@@ -155,7 +155,7 @@ fn collision(first: &Path, second: &Path, name: &Path) -> Usage {
             label(first)
         ),
         false => format!(
-            "{} and {} would both be written to {name}; use a folder/ or {{name}}, and inputs of different names",
+            "{} and {} would both be written to {name}; use --overlay to lay one on the other, --join to make one animation, or for an output each a folder/ or {{name}}, and inputs of different names",
             label(first),
             label(second)
         ),

@@ -10,7 +10,7 @@ use crate::Usage;
 use crate::args::CompositeArgs;
 use crate::importance;
 use crate::item::Item;
-use crate::names::{Destination, Target, is_folder};
+use crate::names::{Destination, Kind, Target, is_folder};
 use crate::place::{self, Place};
 use crate::run::Runner;
 
@@ -23,19 +23,21 @@ struct Plan {
 fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
     let out = &args.common.output;
     let format = args.common.format;
-    let is_still =
-        matches!(format, None | Some(Format::Png | Format::Jpeg | Format::Tiff | Format::Bmp));
+    let is_still = matches!(
+        format,
+        None | Some(Kind::Own(Format::Png | Format::Jpeg | Format::Tiff | Format::Bmp))
+    );
     let given = Target::new(out, input);
-    let has_folder_alone = args.common.inputs.len() == 1 || given.has_fields();
+    let has_folder_alone = args.common.items().len() == 1 || given.has_fields();
     let target = if !is_folder(out) {
         given
     } else if args.options.all.len() > 1 && !given.awaits_size() {
-        let format = format.or(args.sheet.then_some(Format::Png));
+        let format = format.or(args.sheet.then_some(Kind::PNG));
         Target::in_folder(out, input, "{name}-{width}x{height}", format)
     } else if is_still && !args.sheet && has_folder_alone {
-        Target::in_folder(out, input, "%04d", format.or(Some(Format::Png)))
+        Target::in_folder(out, input, "%04d", format.or(Some(Kind::PNG)))
     } else {
-        Target::in_folder(out, input, "{name}", format.or(args.sheet.then_some(Format::Png)))
+        Target::in_folder(out, input, "{name}", format.or(args.sheet.then_some(Kind::PNG)))
     };
     if args.sheet && target.is_numbered() {
         return Err(Usage("a sheet is one file, so its name cannot hold a frame number".into()));
@@ -52,7 +54,7 @@ fn write(args: &CompositeArgs, options: Composite, plan: &Plan, item: &mut Item<
     if !args.sheet {
         return item.write(options, result);
     }
-    let encoding = args.common.encoding.0.format(result.format);
+    let encoding = item.encoding(result);
     let made =
         item.write_with(options, result, |job, out| job.sheet(args.layout.0, encoding, out))?;
     let Some(atlas) = atlas else { return Ok(()) };
@@ -83,7 +85,7 @@ fn image_path(sheet: &Path, atlas: &Path) -> io::Result<PathBuf> {
 pub fn run(args: &CompositeArgs) -> Result<bool> {
     let has = |option: &str| args.options.first.given(option).is_some();
     Usage::check_sides(has("aspect"), has("width"), has("height"))?;
-    let inputs = &args.common.inputs;
+    let inputs = args.common.items();
     let each = &args.options.all;
     let plans: Vec<Plan> =
         inputs.iter().map(|input| plan(args, input)).collect::<Result<_, _>>()?;
@@ -92,15 +94,20 @@ pub fn run(args: &CompositeArgs) -> Result<bool> {
         targets.map(|target| (input.as_path(), target))
     });
     let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &[], &args.importance)?;
-    let formats = plans.iter().map(|plan| plan.result.format);
-    args.common.encoding.warn_of_idle(formats, &["background"]);
+    let kinds: Vec<Kind> = plans.iter().map(|plan| plan.result.kind).collect();
+    runner.check_flags(
+        &kinds,
+        args.sheet || plans[0].result.target.is_numbered(),
+        &["background"],
+    )?;
     let given = importance::given(&args.importance, &args.common)?;
     let is_smart = args.options.first.given("gravity").as_deref() == Some("smart");
     importance::fetch_model(
         &args.importance,
         args.options.first.given("subjects").filter(|_| is_smart),
     )?;
-    let shares_analysis = is_smart && each.len() > 1 && given.is_none();
+    let follows = args.options.first.given("temporal").as_deref() == Some("follow");
+    let shares_analysis = is_smart && each.len() > 1 && given.is_none() && !follows;
     Ok(runner.each(each.len(), |index, item| {
         let importance =
             if shares_analysis { Some(item.importance(each[0].clone())?) } else { given.clone() };

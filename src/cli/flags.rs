@@ -2,14 +2,16 @@
 
 use clap::builder::{BoolValueParser, TypedValueParser, ValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
-use frameseam::{Composite, Decoding, Encoding, Format, Seamcarve, Sheet};
+use frameseam::{Composite, Decoding, Encoding, Format, Overlay, Retime, Seamcarve, Sheet};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::choice::Choice;
+use crate::names::Kind;
 use crate::say;
+use crate::video::Container;
 
 /// A type of the library's whose fields are flags.
 pub trait Options: JsonSchema + Serialize + DeserializeOwned + 'static {
@@ -42,6 +44,25 @@ impl Options for Seamcarve {
 
     fn relate(flag: Arg) -> Arg {
         if flag.get_id() == "restore_size" { flag.requires("remove") } else { flag }
+    }
+}
+
+impl Options for Overlay {
+    const LEFT_OUT: &[&str] = &["overlay"];
+
+    fn unchanged() -> Self {
+        Self::new([])
+    }
+
+    fn relate(flag: Arg) -> Arg {
+        let may_be_negative = flag.get_id() == "overlay_at";
+        flag.requires("overlay").action(ArgAction::Append).allow_hyphen_values(may_be_negative)
+    }
+}
+
+impl Options for Retime {
+    fn unchanged() -> Self {
+        Self::new()
     }
 }
 
@@ -78,30 +99,39 @@ impl Options for Encoding {
 pub struct Flags<T>(pub T);
 
 impl<T: Options> Flags<T> {
-    /// The value of an option, if it has one.
+    pub fn value(&self, name: &str) -> Value {
+        value_in(&self.0, name)
+    }
+
+    /// The value of an option, if it has one that is text.
     pub fn given(&self, name: &str) -> Option<String> {
-        let options = serde_json::to_value(&self.0).ok()?;
-        options.get(name)?.as_str().map(str::to_owned)
+        self.value(name).as_str().map(str::to_owned)
+    }
+
+    pub fn is_changed(&self, name: &str) -> bool {
+        self.value(name) != value_in(&T::unchanged(), name)
     }
 }
 
+fn value_in<T: Options>(options: &T, name: &str) -> Value {
+    serde_json::to_value(options).unwrap_or_default()[name].take()
+}
+
 impl Flags<Encoding> {
-    /// Warns of each flag that none of `formats` heeds, unless it is `heeded_elsewhere`.
-    pub fn warn_of_idle(&self, formats: impl Iterator<Item = Format>, heeded_elsewhere: &[&str]) {
-        let formats: Vec<String> = formats.map(|format| format.to_string()).collect();
+    /// Warns of each flag that none of `kinds` heeds, unless it is `heeded_elsewhere`.
+    pub fn warn_of_idle(&self, kinds: &[Kind], heeded_elsewhere: &[&str]) {
         let schema = schemars::schema_for!(Encoding).to_value();
-        let [given, unchanged] =
-            [self.0, Encoding::unchanged()].map(|of| serde_json::to_value(of).unwrap_or_default());
         for name in names::<Encoding>() {
-            let heeding: Vec<&str> = items(&schema["properties"][&name]["x-formats"]).collect();
+            let mut heeding: Vec<&str> = items(&schema["properties"][&name]["x-formats"]).collect();
+            if Kind::VIDEO_OPTIONS.contains(&name.as_str()) {
+                heeding.extend(Container::ALL.map(Container::name));
+            }
             let is_heeded = heeded_elsewhere.contains(&name.as_str())
-                || formats.iter().any(|format| heeding.contains(&format.as_str()));
-            if given[&name] != unchanged[&name] && !is_heeded {
+                || kinds.iter().any(|kind| heeding.contains(&kind.to_string().as_str()));
+            if self.is_changed(&name) && !is_heeded {
                 let flag = name.replace('_', "-");
-                let (format, heeding) = (&formats[0], heeding.join(", "));
-                say(format_args!(
-                    "warning: --{flag} has no effect on {format}; it is for {heeding}"
-                ));
+                let (kind, heeding) = (kinds[0], heeding.join(", "));
+                say(format_args!("warning: --{flag} has no effect on {kind}; it is for {heeding}"));
             }
         }
     }
@@ -186,7 +216,7 @@ fn parse<T: Options>(
 }
 
 /// The options that get flags, in the order of their fields. A JSON map would sort them.
-fn names<T: Options>() -> Vec<String> {
+pub fn names<T: Options>() -> Vec<String> {
     let written = serde_json::to_string(&T::unchanged()).unwrap_or_default();
     let fields: serde_json::Map<String, Value> = serde_json::from_str(&written).unwrap_or_default();
     let mut names: Vec<String> = fields.into_iter().map(|(name, _)| name).collect();
@@ -195,7 +225,7 @@ fn names<T: Options>() -> Vec<String> {
     names
 }
 
-fn with_values<T: Options>(
+pub fn with_values<T: Options>(
     values: impl IntoIterator<Item = (String, Value)>,
 ) -> serde_json::Result<T> {
     let mut options = serde_json::to_value(T::unchanged())?;

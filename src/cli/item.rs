@@ -6,16 +6,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use frameseam::image::codecs::png::PngEncoder;
-use frameseam::{Importance, Operation, Outcome, SeamMap};
+use frameseam::{Encoding, Format, Importance, Operation, Outcome, SeamMap};
 use parking_lot::Mutex;
 
 use crate::deadline::Deadline;
-use crate::input::{Input, InputJob};
-use crate::names::{Destination, Target};
+use crate::input::{Input, InputJob, Terms};
+use crate::names::{Destination, Kind, Target};
 use crate::outputs::Outputs;
 use crate::place::{is_standard, label};
 use crate::run::{Runner, TICKS};
-use crate::say;
+use crate::{effects, join, say, video};
 
 /// An output that awaits its name is kept in memory up to this size, and then in a temporary file.
 const HELD_IN_MEMORY: usize = 1 << 20;
@@ -40,8 +40,12 @@ impl<'a> Item<'a> {
         jobs: usize,
         ticks: &'a Mutex<u64>,
     ) -> Result<Self> {
-        let deadline = Deadline::after(runner.args.timeout);
-        let input = Input::open(path, jobs, deadline)?;
+        let terms = Terms::of(runner.args);
+        let deadline = terms.deadline;
+        let input = match runner.args.join {
+            true => join::open(runner.args, &runner.engine, terms)?,
+            false => Input::open(path, jobs, terms)?,
+        };
         let outputs = Outputs::new(&runner.claims, path, deadline);
         Ok(Self { runner, path, input, outputs, deadline, ticks, said: Vec::new() })
     }
@@ -55,12 +59,18 @@ impl<'a> Item<'a> {
         !is_standard(self.path) && self.path.is_file() && !self.outputs.has_streamed
     }
 
-    pub fn warn(&self, warning: &str) {
-        self.say(&format!("warning: {warning}"));
+    /// Several jobs may have the same to say, which is then said once.
+    pub fn warn(&mut self, warning: &str) {
+        if !self.said.iter().any(|said| said == warning) {
+            self.say(&format!("warning: {warning}"));
+            self.said.push(warning.into());
+        }
     }
 
     fn say(&self, line: &str) {
-        self.runner.bar.suspend(|| say(format_args!("{}: {line}", label(self.path))));
+        let name =
+            if self.runner.args.join { "the joined inputs".into() } else { label(self.path) };
+        self.runner.bar.suspend(|| say(format_args!("{name}: {line}")));
     }
 
     /// Runs an operation on the input with the common flags, and prints its warnings and timings.
@@ -84,10 +94,12 @@ impl<'a> Item<'a> {
         }
         let outcome = finish(job, &mut self.outputs)?;
 
-        let mut lines: Vec<String> =
-            outcome.warnings.iter().map(|warning| format!("warning: {warning}")).collect();
-        lines.retain(|line| !self.said.contains(line));
-        self.said.extend(lines.clone());
+        let warnings = outcome.warnings.iter().map(ToString::to_string);
+        self.input
+            .take_warnings()
+            .into_iter()
+            .chain(warnings)
+            .for_each(|warning| self.warn(&warning));
         if args.timings {
             let show = |(stage, time): (&str, Duration)| {
                 format!("{stage} {:.1} ms", time.as_secs_f64() * 1e3)
@@ -99,9 +111,8 @@ impl<'a> Item<'a> {
                 .chain([("total", start.elapsed())])
                 .map(show)
                 .collect();
-            lines.push(format!("on {}: {}", outcome.backend, stages.join(", ")));
+            self.say(&format!("on {}: {}", outcome.backend, stages.join(", ")));
         }
-        lines.iter().for_each(|line| self.say(line));
         Ok(outcome)
     }
 
@@ -110,17 +121,27 @@ impl<'a> Item<'a> {
         Ok(self.run(operation, |job, _| Ok(job.importance()?))?.value)
     }
 
+    /// What the library writes for an output.
+    pub fn encoding(&self, to: &Destination) -> Encoding {
+        let given = self.runner.args.encoding.0;
+        match to.kind {
+            Kind::Own(format) => given.format(format),
+            Kind::Video(_) => video::Encoder::encoding(given.format(Format::Y4m)),
+        }
+    }
+
     /// Runs an operation into one file, or into numbered ones.
     pub fn write(&mut self, operation: impl Into<Operation>, to: &Destination) -> Result<()> {
         let target = &to.target;
-        let encoding = self.runner.encoding(to.format);
+        let encoding = self.encoding(to);
         if !target.is_numbered() {
             return self.write_with(operation, to, |job, out| job.write(encoding, out)).map(drop);
         }
         let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
         let mut lengths = Vec::new();
+        let runner = self.runner;
         let mut outcome = self.run(operation, |job, outputs| {
-            job.uv(to.uv.is_some()).try_for_each(encoding, |frame, file| {
+            complete(job, runner, to).try_for_each(encoding, |frame, file| {
                 if !target.awaits_size() {
                     return write_file(outputs, target, frame, file);
                 }
@@ -145,19 +166,45 @@ impl<'a> Item<'a> {
     ) -> Result<Outcome<T>> {
         let target = &to.target;
         let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
+        let runner = self.runner;
+        let video = self.video_encoder(to)?;
+        let mut damage = None;
         let mut outcome = self.run(operation, |job, outputs| {
-            let job = job.uv(to.uv.is_some());
-            let finish = |out: &mut dyn Write| Ok(finish(job, out)?);
+            let job = complete(job, runner, to);
+            let finish = |out: &mut dyn Write| {
+                let Some(mut video) = video else { return Ok(finish(job, out)?) };
+                let outcome = finish(job, &mut video)?;
+                damage = video.finish(out).context(UNWRITABLE)?;
+                Ok(outcome)
+            };
             match target.awaits_size() {
                 true => finish(&mut held),
                 false => outputs.write(&target.frame(0), target.makes_folders(), finish),
             }
         })?;
+        damage.iter().for_each(|damage| self.warn(damage));
         if target.awaits_size() {
             held.rewind()?;
             self.save(target, &outcome, held)?;
         }
         self.save_uv(to, &mut outcome).map(|()| outcome)
+    }
+
+    /// `None` unless the output is a video file.
+    fn video_encoder(&mut self, to: &Destination) -> Result<Option<video::Encoder>> {
+        let Kind::Video(container) = to.kind else { return Ok(None) };
+        let args = self.runner.args;
+        let source = self.input.video.clone();
+        let is_of_video = source.is_some();
+        let mut sound = source.filter(|video| !video.sounds.is_empty() && !to.is_view);
+        if let Some(flag) = effects::retiming_flag(args)
+            && sound.take().is_some()
+        {
+            self.warn(&format!("--{flag} changes the timing, so the sound is left out"));
+        }
+        let quality = args.encoding.value("quality").as_u64();
+        let settings = video::Settings { container, quality, is_of_video, sound };
+        Ok(Some(video::Encoder::new(settings, self.deadline)?))
     }
 
     fn save_uv<T>(&mut self, to: &Destination, outcome: &mut Outcome<T>) -> Result<()> {
@@ -190,6 +237,12 @@ impl<'a> Item<'a> {
     ) -> Result<()> {
         write_file(&mut self.outputs, &target.sized(outcome.width, outcome.height), 0, file)
     }
+}
+
+/// Adds what a job gets for the sake of its destination.
+fn complete<'j>(job: InputJob<'j>, runner: &Runner<'_>, to: &Destination) -> InputJob<'j> {
+    let effects = if to.is_view { &[] } else { &runner.effects[..] };
+    job.then_all(effects.iter().cloned()).uv(to.uv.is_some())
 }
 
 fn write_file(

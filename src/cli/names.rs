@@ -1,5 +1,6 @@
 //! Works out where outputs go, and in which format.
 
+use std::fmt;
 use std::ops::Deref;
 use std::path::Path;
 
@@ -8,6 +9,7 @@ use frameseam::Format;
 use crate::Usage;
 use crate::pattern::Pattern;
 use crate::place::{is_standard, label};
+use crate::video::Container;
 
 /// Where one output goes.
 #[derive(Clone)]
@@ -16,21 +18,63 @@ pub struct Target {
     is_in_folder: bool,
 }
 
+/// What an output is written as.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Own(Format),
+    Video(Container),
+}
+
+impl Kind {
+    pub const PNG: Self = Self::Own(Format::Png);
+    /// The options of an encoding that a video heeds.
+    pub const VIDEO_OPTIONS: [&str; 3] = ["quality", "background", "fps"];
+
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        Format::NAMES.iter().copied().chain(Container::ALL.map(Container::name))
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Container::named(name).map(Self::Video).or_else(|| name.parse().ok().map(Self::Own))
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Own(format) => format.fmt(f),
+            Self::Video(container) => f.write_str(container.name()),
+        }
+    }
+}
+
 /// Where a job's result goes.
 pub struct Destination {
     pub target: Target,
-    pub format: Format,
+    pub kind: Kind,
     pub uv: Option<Target>,
+    /// Whether it is a picture of the work. That gets no overlay, no other timing and no sound.
+    pub is_view: bool,
 }
 
 impl Destination {
-    /// `format` is the one that was asked for, if any was.
-    pub fn new(target: Target, format: Option<Format>, uv: Option<&Path>) -> Result<Self, Usage> {
-        if uv.and_then(format_of).is_some_and(|format| format != Format::Png) {
+    /// `kind` is the one that was asked for, if any was.
+    pub fn new(target: Target, kind: Option<Kind>, uv: Option<&Path>) -> Result<Self, Usage> {
+        if uv.and_then(format_of).is_some_and(|kind| kind != Kind::PNG) {
             return Err(Usage("--save-uv writes a 16-bit PNG, so give it a name with .png".into()));
         }
         let uv = uv.map(|uv| Target { pattern: target.with_text(uv), is_in_folder: false });
-        Ok(Self { format: target.format(format)?, target, uv })
+        let kind = target.format(kind)?;
+        if matches!(kind, Kind::Video(_)) && target.is_numbered() {
+            return Err(Usage(
+                "a video is one file, so its name cannot hold a frame number".into(),
+            ));
+        }
+        Ok(Self { kind, target, uv, is_view: false })
+    }
+
+    pub fn of_view(target: Target) -> Result<Self, Usage> {
+        Ok(Self { is_view: true, ..Self::new(target, None, None)? })
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
@@ -57,10 +101,10 @@ impl Target {
 
     /// The file in `folder` whose name follows the pattern `name`. Its extension is that of
     /// `format`, or else the input's.
-    pub fn in_folder(folder: &Path, input: &Path, name: &str, format: Option<Format>) -> Self {
+    pub fn in_folder(folder: &Path, input: &Path, name: &str, format: Option<Kind>) -> Self {
         let extension = match input.extension().filter(|_| format_of(input).is_some()) {
             Some(own) if format.is_none() => own.to_string_lossy().into(),
-            _ => format.unwrap_or(Format::Png).to_string().replace("jpeg", "jpg"),
+            _ => format.unwrap_or(Kind::PNG).to_string().replace("jpeg", "jpg"),
         };
         Self { is_in_folder: true, ..Self::new(&folder.join(format!("{name}.{extension}")), input) }
     }
@@ -78,18 +122,18 @@ impl Target {
         self.is_in_folder || self.has_fields() || self.is_numbered()
     }
 
-    fn format(&self, given: Option<Format>) -> Result<Format, Usage> {
+    fn format(&self, given: Option<Kind>) -> Result<Kind, Usage> {
         let path = self.path();
         given.or_else(|| format_of(&path)).ok_or_else(|| {
             let name = if is_standard(&path) { "standard output".into() } else { label(&path) };
             Usage(format!(
                 "cannot tell the format of {name}; give --format, or an extension among {}",
-                Format::NAMES.join(", ")
+                Kind::names().collect::<Vec<_>>().join(", ")
             ))
         })
     }
 }
 
-fn format_of(path: &Path) -> Option<Format> {
-    path.extension()?.to_str()?.parse().ok()
+fn format_of(path: &Path) -> Option<Kind> {
+    Kind::named(path.extension()?.to_str()?)
 }

@@ -13,6 +13,7 @@ use anyhow::{Context, Result};
 use crate::claims::Claims;
 use crate::commit::{self, Commit};
 use crate::deadline::Deadline;
+use crate::pipe;
 use crate::place::{self, Place};
 
 /// So many outputs get a file each, which is given its name and need not be copied. The rest share
@@ -58,8 +59,14 @@ impl<'a> Outputs<'a> {
             Place::Path(ref path) if !place.is_stream() => path.clone(),
             _ => {
                 self.has_streamed = true;
-                let stream = self.deadline.open(move || place.open_stream());
-                return write(&mut stream.with_context(unwritable)?);
+                // Even opening waits, for a named pipe's other end.
+                let stream = self.deadline.run(move || place.open_stream()).flatten();
+                let stream = stream.with_context(unwritable)?;
+                pipe::widen(&stream);
+                let mut stream = pipe::Writer::new(stream, self.deadline)?;
+                let value = write(&mut stream);
+                let finished = stream.finish().context("cannot write the output");
+                return value.and_then(|value| finished.map(|()| value));
             }
         };
         let (file, start) = self.file_for(&path, makes_folders).with_context(unwritable)?;

@@ -4,17 +4,16 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
-use frameseam::{Encoding, Engine, EngineBuilder, ErrorKind, Format};
+use frameseam::{Engine, EngineBuilder, ErrorKind, Format, Operation};
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 
 use crate::args::{CommonArgs, ImportanceArgs};
 use crate::claims::Claims;
-use crate::commit;
 use crate::item::Item;
-use crate::names::Target;
+use crate::names::{Kind, Target};
 use crate::place::label;
-use crate::say;
+use crate::{Usage, commit, effects, say};
 
 /// Inputs in hand at once. More would only take memory.
 const MOST_WORKERS: usize = 8;
@@ -33,6 +32,8 @@ pub struct Runner<'a> {
     pub args: &'a CommonArgs,
     pub bar: ProgressBar,
     pub claims: Claims,
+    /// What follows the command's own operation.
+    pub effects: Vec<Operation>,
 }
 
 impl<'a> Runner<'a> {
@@ -48,6 +49,7 @@ impl<'a> Runner<'a> {
             .iter()
             .map(AsRef::as_ref)
             .chain(others.iter().copied())
+            .chain(args.overlays.0.iter().map(|(path, _)| path.as_path()))
             .chain(importance.map.as_deref());
         let claims = Claims::new(inputs.filter(|_| !args.overwrite));
         claims.foresee(outputs)?;
@@ -56,15 +58,46 @@ impl<'a> Runner<'a> {
             importance.model_dir.iter().fold(args.limits.engine(), EngineBuilder::model_dir);
         let engine = builder
             .backend(args.backend)
-            .expected_jobs(args.inputs.len(), workers(args))
+            .expected_jobs(args.items().len(), workers(args))
             .device(args.device)
             .lzw(args.lzw)
             .build()?;
         // The system takes the GPU back at exit faster than the engine can give it back.
         std::mem::forget(engine.clone());
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% {elapsed}")?;
-        let bar = ProgressBar::new(TICKS * args.inputs.len() as u64).with_style(style);
-        Ok(Self { engine, args, bar, claims })
+        let bar = ProgressBar::new(TICKS * args.items().len() as u64).with_style(style);
+        let effects = effects::operations(args, &engine)?;
+        Ok(Self { engine, args, bar, claims, effects })
+    }
+
+    /// Refuses a budget that cannot be kept, and warns of each flag that no output heeds, unless it
+    /// is `heeded_elsewhere`. `are_stills` says that none can be an animation in one file.
+    pub fn check_flags(
+        &self,
+        kinds: &[Kind],
+        are_stills: bool,
+        heeded_elsewhere: &[&str],
+    ) -> Result<(), Usage> {
+        let CommonArgs { encoding, timing, .. } = self.args;
+        let video = kinds.iter().find(|kind| matches!(kind, Kind::Video(_)));
+        if let Some(video) = video.filter(|_| encoding.is_changed("max_bytes")) {
+            return Err(Usage(format!(
+                "--max-bytes is for GIF, WebP and JPEG, not {video}; try a lower --quality"
+            )));
+        }
+        if are_stills && encoding.is_changed("fps") {
+            say(
+                "warning: --fps has no effect on numbered stills or a sheet; --sample and --step do",
+            );
+        }
+        let loops = |kind: &Kind| {
+            matches!(kind, Kind::Own(Format::Gif | Format::Png | Format::Apng | Format::WebP))
+        };
+        if timing.is_changed("plays") && (are_stills || !kinds.iter().any(loops)) {
+            say("warning: --plays has no effect here; it is for an animated GIF, PNG or WebP");
+        }
+        encoding.warn_of_idle(kinds, heeded_elsewhere);
+        Ok(())
     }
 
     /// `has_company` says that other inputs are being worked on meanwhile.
@@ -75,7 +108,7 @@ impl<'a> Runner<'a> {
         has_company: bool,
         work: &impl Fn(usize, &mut Item<'_>) -> Result<()>,
     ) -> Result<Turn> {
-        let path = &self.args.inputs[index];
+        let path = &self.args.items()[index];
         let ticks = Mutex::new(0);
         let attempt = |mut item: Item<'_>| {
             let Err(error) = work(index, &mut item) else {
@@ -90,7 +123,8 @@ impl<'a> Runner<'a> {
             Ok(Turn::Crowded) => self.bar.dec(ticks),
             _ => self.bar.inc(TICKS - ticks),
         }
-        result.with_context(|| label(path))
+        // The error of a file that is joined names that file.
+        if self.args.join { result } else { result.with_context(|| label(path)) }
     }
 
     fn report(&self, error: &anyhow::Error) {
@@ -128,7 +162,7 @@ impl<'a> Runner<'a> {
                 }
             }
         };
-        let all = Mutex::new(Vec::from_iter(0..self.args.inputs.len()).into_iter());
+        let all = Mutex::new(Vec::from_iter(0..self.args.items().len()).into_iter());
         let workers = workers(self.args);
         std::thread::scope(|scope| {
             (1..workers).for_each(|_| drop(scope.spawn(|| worker(&all, true))));
@@ -139,14 +173,10 @@ impl<'a> Runner<'a> {
         self.bar.finish_and_clear();
         !failed.into_inner()
     }
-
-    pub fn encoding(&self, format: Format) -> Encoding {
-        self.args.encoding.0.format(format)
-    }
 }
 
 fn workers(args: &CommonArgs) -> usize {
-    args.inputs.len().min(rayon::current_num_threads()).min(MOST_WORKERS)
+    args.items().len().min(rayon::current_num_threads()).min(MOST_WORKERS)
 }
 
 fn kind(error: &anyhow::Error) -> Option<ErrorKind> {

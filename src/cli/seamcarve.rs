@@ -7,11 +7,10 @@ use frameseam::{Area, Length, Mask, SeamMap, Seamcarve, View};
 
 use crate::Usage;
 use crate::args::SeamcarveArgs;
-use crate::deadline::Deadline;
 use crate::importance;
-use crate::input::{Input, read_first_frame};
+use crate::input::{Input, Terms, read_first_frame};
 use crate::item::Item;
-use crate::names::{Destination, Target, is_folder};
+use crate::names::{Destination, Kind, Target, is_folder};
 use crate::place::label;
 use crate::run::Runner;
 
@@ -75,7 +74,7 @@ fn plans(args: &SeamcarveArgs, input: &Path) -> Result<Vec<Plan>, Usage> {
     ];
     let views = views.into_iter().filter_map(|(view, pattern)| {
         let target = Target::new(pattern.as_ref()?, input);
-        Some(Destination::new(target, None, None).map(|to| (view, to)))
+        Some(Destination::of_view(target).map(|to| (view, to)))
     });
     let results = || widths.iter().map(result).collect::<Result<Vec<_>, _>>();
     let first = Plan {
@@ -91,7 +90,6 @@ fn plans(args: &SeamcarveArgs, input: &Path) -> Result<Vec<Plan>, Usage> {
 
 /// The options for each aspect ratio, with those that the program has its own flags for.
 fn options(args: &SeamcarveArgs) -> Result<Vec<Seamcarve>> {
-    let limits = args.common.limits.limits();
     let mask = |given: &Path| -> Result<Mask> {
         if let Some(area) =
             given.to_str().and_then(|text| text.parse::<Area>().ok()).filter(|_| !given.exists())
@@ -124,9 +122,9 @@ fn options(args: &SeamcarveArgs) -> Result<Vec<Seamcarve>> {
         change(&|options| options.remove(mask.clone()));
     }
     if let Some(path) = &args.use_map {
-        let map = Input::open(path, 1, Deadline::after(args.common.timeout))
-            .and_then(|file| file.read(limits.input_bytes))
-            .and_then(|file| Ok(SeamMap::from_png(&file, &limits)?))
+        let map = Input::open(path, 1, Terms::of(&args.common))
+            .and_then(Input::read)
+            .and_then(|file| Ok(SeamMap::from_png(&file, &args.common.limits.limits())?))
             .with_context(|| label(path))?;
         change(&|options| options.reuse(&map));
     }
@@ -170,7 +168,7 @@ fn carve(
 pub fn run(args: &SeamcarveArgs) -> Result<bool> {
     let has = |option: &str| args.options.first.given(option).is_some();
     Usage::check_sides(has("aspect"), !args.width.is_empty(), has("height"))?;
-    let inputs = &args.common.inputs;
+    let inputs = args.common.items();
     let plans: Vec<Vec<Plan>> =
         inputs.iter().map(|input| plans(args, input)).collect::<Result<_, _>>()?;
     let outputs = inputs.iter().zip(&plans).flat_map(|(input, plans)| {
@@ -185,8 +183,9 @@ pub fn run(args: &SeamcarveArgs) -> Result<bool> {
         .collect();
     let runner =
         Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &others, &args.importance)?;
-    let formats = plans.iter().flatten().flat_map(Plan::destinations).map(|to| to.format);
-    args.common.encoding.warn_of_idle(formats, &[]);
+    let destinations = || plans.iter().flatten().flat_map(Plan::destinations);
+    let kinds: Vec<Kind> = destinations().map(|to| to.kind).collect();
+    runner.check_flags(&kinds, destinations().all(|to| to.target.is_numbered()), &[])?;
     let each = options(args)?;
     let is_smart = args.options.first.given("method").as_deref() == Some("smart");
     let looks = is_smart || args.protect.iter().any(|given| is_auto(given));
@@ -196,7 +195,8 @@ pub fn run(args: &SeamcarveArgs) -> Result<bool> {
     )?;
     let is_several = each.len() > 1 || args.width.len() > 1;
     // A removal changes the picture before it is analysed.
-    let shares_analysis = is_smart && is_several && args.remove.is_empty();
+    let follows = args.options.first.given("temporal").as_deref() == Some("follow");
+    let shares_analysis = is_smart && is_several && args.remove.is_empty() && !follows;
     let jobs = plans[0].iter().flat_map(Plan::targets).count();
     Ok(runner.each(jobs, |index, item| {
         let first = args.width.iter().copied().take(1).fold(each[0].clone(), Seamcarve::width);

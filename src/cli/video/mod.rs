@@ -1,0 +1,66 @@
+//! Video files, by way of `ffmpeg`. It turns them into Y4M for the library, and Y4M into them.
+
+mod ffmpeg;
+mod read;
+mod write;
+
+pub use read::{Decoder, Video};
+pub use write::{Encoder, Settings};
+
+/// A kind of video file.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Container {
+    Mp4,
+    Mov,
+    WebM,
+}
+
+/// The first bytes tell a video file, but for one that starts with a list of brands.
+pub const SIGNATURE_BYTES: u64 = 8;
+/// That list is not near this long.
+const MOST_BRAND_BYTES: u64 = 256;
+
+impl Container {
+    pub const ALL: [Self; 3] = [Self::Mp4, Self::Mov, Self::WebM];
+
+    /// Also its extension, and ffmpeg's name for it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Mp4 => "mp4",
+            Self::Mov => "mov",
+            Self::WebM => "webm",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|container| container.name().eq_ignore_ascii_case(name))
+    }
+
+    /// How many bytes of a file [`Self::of`] needs, by its signature.
+    pub fn bytes_to_tell(signature: &[u8]) -> u64 {
+        match *signature {
+            [a, b, c, d, b'f', b't', b'y', b'p'] => {
+                u64::from(u32::from_be_bytes([a, b, c, d])).min(MOST_BRAND_BYTES)
+            }
+            _ => SIGNATURE_BYTES,
+        }
+    }
+
+    /// `None` unless a file that starts like this is a video.
+    pub fn of(start: &[u8]) -> Option<Self> {
+        /// HEIC and AVIF have MP4's layout, and the library reads them.
+        const PICTURE_BRANDS: [&[u8; 4]; 8] =
+            [b"mif1", b"msf1", b"heic", b"heix", b"hevc", b"hevx", b"avif", b"avis"];
+        match start.as_chunks().0 {
+            [[0x1a, 0x45, 0xdf, 0xa3], ..] => Some(Self::WebM),
+            [_, [b'f', b't', b'y', b'p'], brands @ ..] => match brands {
+                _ if brands.iter().any(|brand| PICTURE_BRANDS.contains(&brand)) => None,
+                [[b'q', b't', b' ', b' '], ..] => Some(Self::Mov),
+                _ => Some(Self::Mp4),
+            },
+            // Old QuickTime files have no brands.
+            [_, first, ..] => [b"moov", b"mdat", b"wide"].contains(&first).then_some(Self::Mov),
+            _ => None,
+        }
+    }
+}
