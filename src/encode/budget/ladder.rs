@@ -19,11 +19,14 @@ struct Round {
     thinning: usize,
 }
 
-const ROUNDS: [Round; 3] = [
+const ROUNDS: [Round; 4] = [
     Round { lossy: 100, quality: 40, colours: 64, thinning: 2 },
     Round { lossy: 160, quality: 20, colours: 32, thinning: 6 },
+    Round { lossy: 200, quality: 10, colours: 16, thinning: usize::MAX },
     Round { lossy: 255, quality: 1, colours: 4, thinning: usize::MAX },
 ];
+/// With more, a WebP that is nearly lossless looks no better than a lossy one.
+const MOST_ROUNDED_BITS: u8 = 4;
 /// An animation stays one.
 const FEWEST_FRAMES: usize = 2;
 /// A notch takes one in so many of the colours or the frames.
@@ -52,7 +55,14 @@ fn lower_qualities(asked: Encoding) -> Vec<Encoding> {
     };
     match asked.format {
         Format::Gif => (asked.lossy..u8::MAX).map(|lossy| asked.lossy(lossy + 1)).collect(),
-        Format::WebP => from(asked, asked.quality.map_or(100, |quality| quality - 1)).collect(),
+        Format::WebP => match asked.quality {
+            Some(quality) => from(asked, quality - 1).collect(),
+            // From lossless, even the best quality may halve the file.
+            None => {
+                let rounded = (1..=MOST_ROUNDED_BITS).map(|rounded_bits| Encoding { rounded_bits, ..asked });
+                rounded.chain(from(asked, 100)).collect()
+            }
+        },
         Format::Jpeg => match asked.for_jpeg() {
             // Halving the colour is a notch of its own, or one would take a quarter off the file.
             (quality, Subsampling::Full) if asked.subsampling.is_none() => {
@@ -118,7 +128,8 @@ impl Ladder {
     pub fn describe(&self, rung: Rung) -> String {
         let (encoding, frames) = self.at(rung);
         let quality = match (encoding.format, encoding.quality) {
-            (Format::Gif, _) | (_, None) => format!("lossy {}", encoding.lossy),
+            (Format::Gif, _) => format!("lossy {}", encoding.lossy),
+            (_, None) => format!("levels rounded by up to {}", (1 << encoding.rounded_bits) / 2),
             (Format::Jpeg, Some(quality)) => {
                 format!("quality {quality}, subsampling {}", encoding.for_jpeg().1)
             }

@@ -1,18 +1,19 @@
 //! Compresses with libwebp.
 
-use crate::model::{Error, Picture, Result};
+use crate::model::{Encoding, Error, Picture, Result};
 
 pub(super) const CAN_LOSE: bool = true;
 
-/// A whole still WebP, which is lossless if there is no `quality`.
-pub(super) fn encode(picture: &Picture, quality: Option<u8>) -> Result<Vec<u8>> {
+/// A whole still WebP, which is lossless or nearly so if there is no quality.
+pub(super) fn encode(picture: &Picture, encoding: &Encoding) -> Result<Vec<u8>> {
     let mut config =
         webp::WebPConfig::new().map_err(|()| Error::internal("libwebp did not start"))?;
-    if let Some(quality) = quality {
+    if let Some(quality) = encoding.quality {
         config.quality = quality.into();
     } else {
         config.lossless = 1;
-        config.exact = 1;
+        config.exact = (encoding.rounded_bits == 0).into();
+        config.near_lossless = 100 - 20 * i32::from(encoding.rounded_bits);
         // For lossless, these two are effort.
         config.quality = 30.0;
         config.method = 2;

@@ -27,8 +27,8 @@ pub(super) fn warn_of_quality(encoding: &Encoding, watch: &Watch<'_>) {
 }
 
 /// The chunks that hold a picture.
-fn compress(picture: &Picture, quality: Option<u8>) -> Result<Vec<u8>> {
-    let file = codec::encode(picture, quality)?;
+fn compress(picture: &Picture, encoding: &Encoding) -> Result<Vec<u8>> {
+    let file = codec::encode(picture, encoding)?;
     let picture_chunks = chunks(&file[12..]).filter(|(name, _)| name != b"VP8X");
     Ok(picture_chunks.flat_map(|(name, data)| chunk(&name, data)).collect())
 }
@@ -54,7 +54,7 @@ fn surroundings(size: Shape, mut flags: u8, labels: &Labels) -> [Vec<u8>; 2] {
 pub(super) fn still(picture: &Picture, encoding: &Encoding, labels: &Labels) -> Result<Vec<u8>> {
     let flags = if picture.pixels.iter().all(|&pixel| pixel >= OPAQUE) { 0 } else { HAS_ALPHA };
     let [before, after] = surroundings(picture.shape, flags, labels);
-    Ok(chunk(b"RIFF", &[before, compress(picture, encoding.quality)?, after].concat()))
+    Ok(chunk(b"RIFF", &[before, compress(picture, encoding)?, after].concat()))
 }
 
 pub(super) fn write<B: Backend>(
@@ -72,8 +72,8 @@ pub(super) fn write<B: Backend>(
     body.write_all(&chunk(b"ANIM", &[&[0; 4][..], &plays.to_le_bytes()].concat()))?;
 
     warn_of_quality(encoding, output.backend.watch());
-    let quality = encoding.quality;
-    let rules = Rules { grid: 2, holes: quality.is_none() };
+    let encoding = *encoding;
+    let rules = Rules { grid: 2, holes: encoding.quality.is_none() };
     let write_frame = |Placement { milliseconds, rect, blend, .. }, data: Vec<u8>| {
         let delay = milliseconds.min(0xff_ffff) as u32;
         let mut fields =
@@ -81,7 +81,7 @@ pub(super) fn write<B: Backend>(
         fields.push(if blend { 0 } else { REPLACES });
         Ok(body.write_all(&chunk(b"ANMF", &[fields, data].concat()))?)
     };
-    delta::for_each(output, rules, move |picture| compress(picture, quality), write_frame)?;
+    delta::for_each(output, rules, move |picture| compress(picture, &encoding), write_frame)?;
     body.write_all(&after)?;
 
     let length = u32::try_from(body.stream_position()?)

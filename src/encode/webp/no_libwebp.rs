@@ -3,11 +3,11 @@
 use image::ExtendedColorType::Rgba8;
 use image::codecs::webp::WebPEncoder;
 
-use crate::model::{Error, ErrorKind, Picture, Result, Shape};
+use crate::model::{Encoding, Error, ErrorKind, Picture, Result, Shape};
 
 pub(super) const CAN_LOSE: bool = false;
 
-pub(super) fn encode(picture: &Picture, _: Option<u8>) -> Result<Vec<u8>> {
+pub(super) fn encode(picture: &Picture, _: &Encoding) -> Result<Vec<u8>> {
     let Shape { width, height, .. } = picture.shape;
     let mut file = Vec::new();
     let written =

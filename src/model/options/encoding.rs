@@ -148,6 +148,9 @@ pub struct Encoding {
     #[serde(default)]
     #[schemars(extend("x-formats" = ["jpeg", "png", "apng", "webp", "tiff"]))]
     pub(crate) keep_metadata: bool,
+    /// Of a WebP with no quality: the low bits of a level that may be rounded. Only a budget sets it.
+    #[serde(skip)]
+    pub(crate) rounded_bits: u8,
 }
 
 impl From<Format> for Encoding {
@@ -171,6 +174,7 @@ impl Encoding {
             color_matrix: ColorMatrix::Bt601,
             fps: None,
             keep_metadata: false,
+            rounded_bits: 0,
         }
     }
 
