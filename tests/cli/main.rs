@@ -4,6 +4,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod effects;
 #[cfg(target_os = "linux")]
 mod safety;
 
@@ -228,7 +229,7 @@ fn clashes_are_refused_before_any_work() {
     let folder = Folder::new();
     folder.write("a.png", ROCKET);
     folder.write("f7.png", ROCKET);
-    folder.fails("composite a.gif r.jpg -o o.png", 2, "would both be written");
+    folder.fails("composite a.gif r.jpg -o o.png", 2, "--overlay to lay one on the other, --join");
     folder.fails("composite a.gif a.png -o out/ --format webp", 2, "would both be written");
     folder.fails("composite r.jpg a.gif -o ./", 2, "would replace the input");
     folder.fails("composite f7.png -o f%d.png", 2, "would replace the input");

@@ -2,6 +2,7 @@
 
 #![allow(dead_code)]
 
+pub mod clip;
 pub mod gif;
 pub mod heif;
 pub mod jpeg;
@@ -189,6 +190,20 @@ pub fn salvage(file: &[u8], cause: &str) -> Image {
     let error = cpu().job(file).strict(true).frames().unwrap_err();
     assert_eq!(error.kind(), frameseam::ErrorKind::BadInput);
     Image::of(&outcome.value)
+}
+
+/// An animation of 2x2 whose frames last so many milliseconds. `at` gives each one's colour.
+pub fn timed(delays: &[u64], at: impl Fn(u8) -> Pixel) -> Vec<u8> {
+    let frame = |(number, &delay)| {
+        Frame::new(2, 2, std::time::Duration::from_millis(delay), at(number).repeat(4))
+    };
+    let frames: Vec<Frame> = (0..=255).zip(delays).map(frame).collect();
+    cpu().job(Input::frames(&frames)).encode(frameseam::Format::Png).unwrap().value
+}
+
+/// How many milliseconds each frame of a file lasts.
+pub fn delays_of(file: &[u8]) -> Vec<u64> {
+    cpu().info(file).unwrap().delays.iter().map(|delay| delay.as_millis() as u64).collect()
 }
 
 pub fn find(file: &[u8], part: &[u8]) -> Option<usize> {

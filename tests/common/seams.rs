@@ -29,7 +29,14 @@ fn step(image: &Image, energy: Energy, from: i32, x: i32, y: i32) -> i32 {
     (0..4).map(|c| sobel(c, (1, 0)) + sobel(c, (0, 1))).sum()
 }
 
-fn seam(image: &Image, method: Method, energy: Energy) -> Vec<i32> {
+/// What a step aside costs.
+fn turn(image: &Image, energy: Energy, rigidity: u32) -> i32 {
+    let steepest = if energy == Energy::Forward { 1530 } else { 6120 };
+    (rigidity * steepest).div_ceil(image.height).min(4000) as i32
+}
+
+fn seam(image: &Image, method: Method, energy: Energy, rigidity: u32) -> Vec<i32> {
+    let turn = turn(image, energy, rigidity);
     let mut paths: Vec<_> =
         (0..image.width as i32).map(|x| (step(image, energy, x, x, 0), vec![x])).collect();
     for y in 1..image.height as i32 {
@@ -39,7 +46,10 @@ fn seam(image: &Image, method: Method, energy: Energy) -> Vec<i32> {
                 .into_iter()
                 .filter(|x| (0..image.width as i32).contains(x));
             let mut longer: Vec<_> = next
-                .map(|x| (cost + step(image, energy, from, x, y), [&path[..], &[x]].concat()))
+                .map(|x| {
+                    let step = step(image, energy, from, x, y) + turn * (x - from).abs();
+                    (cost + step, [&path[..], &[x]].concat())
+                })
                 .collect();
             if method == Method::Ncsc {
                 longer.sort_by_key(|path| path.0);
@@ -52,10 +62,10 @@ fn seam(image: &Image, method: Method, energy: Energy) -> Vec<i32> {
     paths.into_iter().min().unwrap().1
 }
 
-pub fn carve(mut image: Image, width: u32, height: u32, method: Method, energy: Energy) -> Image {
-    for target in [width, height] {
+fn carve(mut image: Image, size: [u32; 2], method: Method, energy: Energy, rigidity: u32) -> Image {
+    for target in size {
         while image.width > target {
-            let seam = seam(&image, method, energy);
+            let seam = seam(&image, method, energy, rigidity);
             image = Image::new(image.width - 1, image.height, |x, y| {
                 image.at(x + u32::from(x as i32 >= seam[y as usize]), y)
             });
@@ -77,14 +87,16 @@ pub fn check(engine: &frameseam::Engine, seeds: u64) {
             );
             let (width, height) =
                 (width - rng.u32(..width.min(5)), height - rng.u32(..height.min(5)));
+            let rigidity = [0, 0, 1, rng.u32(2..40)][seed as usize % 4];
             let options = frameseam::Seamcarve::new()
+                .rigidity(rigidity.into())
                 .width(width)
                 .height(height)
                 .method(method)
                 .energy(energy);
             assert_eq!(
                 image.carve(engine, &options),
-                carve(image, width, height, method, energy),
+                carve(image, [width, height], method, energy, rigidity),
                 "seed {seed}, {method}"
             );
         }

@@ -2,7 +2,7 @@
 
 use frameseam::{
     Area, Color, Composite, Decoding, Edge, Encoding, Energy, ErrorKind, Filter, Fit, Format,
-    Length, Mask, Method, Operation, Seamcarve, Sheet, Temporal, View,
+    Length, Mask, Method, Operation, Overlay, Retime, Seamcarve, Sheet, Temporal, View,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value, json, to_value};
@@ -30,8 +30,13 @@ fn every_option_has_its_flags_name_and_text() {
             "aspect": 2, "gravity": "smart", "subjects": "dinov2",
             "importance": { "width": 2, "height": 1, "levels": [0, 9] },
             "crop": "1,2,3,4", "background": "orange",
+            "rotate": 90, "flip": "vertical", "no_enlarge": true, "temporal": "follow",
         }),
         Composite::new()
+            .rotate(frameseam::Rotation::Right)
+            .flip(frameseam::Flip::Vertical)
+            .enlarge(false)
+            .temporal(Temporal::Follow)
             .width(64)
             .height(Length::Percent(12.5))
             .fit(Fit::Cover)
@@ -78,6 +83,17 @@ fn every_option_has_its_flags_name_and_text() {
             .dither(false)
             .frame_rate(12.0)
             .background(Color::rgba(0, 0, 0, 0x88)),
+    );
+    assert_means(
+        json!({ "overlay": [1, 2], "overlay_at": "southeast+4-5", "overlay_width": "20%", "overlay_opacity": 0.5 }),
+        Overlay::new([1, 2])
+            .at(frameseam::Gravity::Southeast, 4, -5)
+            .width(Length::Percent(20.0))
+            .opacity(0.5),
+    );
+    assert_means(
+        json!({ "retime": { "speed": 1.5, "reverse": true, "sample": 8, "plays": 2 } }),
+        Operation::from(Retime::new().speed(1.5).reverse(true).sample(8).plays(2)),
     );
     assert_means(json!({ "columns": 3, "padding": 1 }), Sheet::new().columns(3).padding(1));
     assert_means(json!({ "seamcarve": {} }), Operation::from(Seamcarve::new()));
@@ -143,4 +159,6 @@ fn the_schema_describes_every_option_and_no_other() {
     check(Encoding::new(Format::Gif));
     check(Decoding::default());
     check(Sheet::new());
+    check(Overlay::new([]));
+    check(Retime::new());
 }

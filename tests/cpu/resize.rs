@@ -1,6 +1,6 @@
 //! Filters, fits, crops and backgrounds.
 
-use frameseam::{Area, Color, Composite, Edge, Filter, Fit, Length};
+use frameseam::{Area, Color, Composite, Edge, Filter, Fit, Flip, Length, Rotation};
 
 use crate::common::*;
 
@@ -188,5 +188,45 @@ fn much_padding_leaves_the_picture_as_it_would_be_with_none() {
             picture.resize(&cpu(), &padded),
             Image::new(9, 106, |_, _| CLEAR).with(&alone, 0, 50)
         );
+    }
+}
+
+#[test]
+fn a_picture_is_turned_and_then_flipped_before_anything_else() {
+    let film = Image::random(&mut fastrand::Rng::with_seed(1), 37, 21, 2);
+    let photo = Image::decode(ROCKET);
+    // With their numbers in EXIF.
+    let turns =
+        [(Rotation::None, 1), (Rotation::Right, 6), (Rotation::Half, 3), (Rotation::Left, 8)];
+    let flips = [(Flip::None, 1), (Flip::Horizontal, 2), (Flip::Vertical, 4)];
+    for ((rotate, turned), (flip, flipped)) in
+        turns.into_iter().flat_map(|turn| flips.map(|flip| (turn, flip)))
+    {
+        let oriented = |image: &Image| image.oriented(turned).oriented(flipped);
+        let options = Composite::new().rotate(rotate).flip(flip);
+        let wanted: Vec<Image> = film.frames().iter().map(oriented).collect();
+        assert_eq!(film.resize(&cpu(), &options).frames(), wanted);
+
+        // The JPEG is decoded at half its size.
+        let thumbnail = |options: Composite| options.crop(Area::new(9, 20, 400, 390)).width(50);
+        let got = cpu().composite(ROCKET, &thumbnail(options)).frames().unwrap().value;
+        let wanted = oriented(&photo).resize(&cpu(), &thumbnail(Composite::new()));
+        assert!(Image::of(&got).distance(&wanted) <= 6, "{rotate}, {flip}");
+    }
+}
+
+#[test]
+fn a_picture_that_may_not_be_enlarged_keeps_its_pixels() {
+    let image = Image::new(40, 20, |_, _| RED);
+    for (fit, sides, size, shown) in [
+        (Fit::Inside, (100, 100), (40, 20), 40 * 20),
+        (Fit::Contain, (100, 100), (100, 100), 40 * 20),
+        (Fit::Cover, (100, 100), (20, 20), 20 * 20),
+        (Fit::Fill, (10, 100), (10, 20), 10 * 20),
+        (Fit::Inside, (20, 100), (20, 10), 20 * 10),
+    ] {
+        let options = Composite::new().width(sides.0).height(sides.1).fit(fit).enlarge(false);
+        let made = image.resize(&cpu(), &options);
+        assert_eq!((made.size(), made.count(RED)), (size, shown), "{fit}");
     }
 }

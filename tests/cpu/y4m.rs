@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use fastrand::Rng;
-use frameseam::{Encoding, ErrorKind, Format, WarningKind};
+use frameseam::{ColorMatrix, Encoding, ErrorKind, Format, Subsampling, WarningKind};
 
 use crate::common::video::{KINDS, Video};
 use crate::common::*;
@@ -201,6 +201,25 @@ fn mutated_streams_give_a_result_or_a_clear_error() {
                 matches!(error.kind(), ErrorKind::BadInput | ErrorKind::Limit),
                 "{seed}: {error}"
             ),
+        }
+    }
+}
+
+#[test]
+fn each_matrix_and_subsampling_is_written_and_read_back() {
+    let red = Image::new(3, 3, |_, _| RED);
+    // As the standards' tables have it.
+    for (matrix, [y, u, v]) in [
+        (ColorMatrix::Bt601, [81, 90, 240]),
+        (ColorMatrix::Bt709, [63, 102, 240]),
+        (ColorMatrix::Bt2020, [74, 97, 240]),
+    ] {
+        for (subsampling, samples) in [(Subsampling::Full, 9), (Subsampling::Quarter, 4)] {
+            let video = red
+                .encode(Encoding::new(Format::Y4m).color_matrix(matrix).subsampling(subsampling));
+            let planes = [b"FRAME\n".to_vec(), vec![y; 9], vec![u; samples], vec![v; samples]];
+            assert!(video.ends_with(&planes.concat()), "{matrix}, {subsampling}");
+            assert!(Image::decode(&video).distance(&red) <= 1);
         }
     }
 }

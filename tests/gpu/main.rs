@@ -5,6 +5,7 @@
 mod color;
 #[path = "../common/mod.rs"]
 mod common;
+mod effects;
 mod importance;
 mod interop;
 mod jpeg;

@@ -10,7 +10,7 @@ use crate::common::gif::{Gif, Patch};
 use crate::common::{Image, ORBIT, ROCKET, cpu, mutate, seams, tight_limits};
 use crate::{builder, cases, gpu};
 
-fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
     choices[rng.usize(..choices.len())]
 }
 
@@ -27,6 +27,7 @@ fn carving(rng: &mut Rng) -> Seamcarve {
     Seamcarve::new()
         .method(pick(rng, &[Method::Exact, Method::Ncsc]))
         .energy(pick(rng, &[Energy::Forward, Energy::Backward]))
+        .rigidity(pick(rng, &[0.0, 0.0, 0.0, 0.0, 3.0, 1e4]))
 }
 
 type Seen = (Vec<u8>, Vec<frameseam::Warning>);

@@ -55,6 +55,11 @@ impl<'a> Task<'a> {
         self
     }
 
+    pub fn encoding(mut self, encoding: Value) -> Self {
+        self.job.encoding = serde_json::from_value(encoding).unwrap();
+        self
+    }
+
     pub fn ending(mut self, ending: &str) -> Self {
         self.job.ending = ending.into();
         self

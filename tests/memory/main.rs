@@ -13,6 +13,7 @@ use frameseam::{Backend, Engine, ErrorKind, Format, Limits, Seamcarve};
 use serde_json::json;
 
 use child::{MIB, Task};
+use common::video::Video;
 use inputs::{KINDS, Made};
 
 type SetLimit = fn(&mut Limits, u64);
@@ -103,6 +104,11 @@ fn every_operation_and_ending_stays_within_what_it_reserves() {
         carve(json!({"remove": "2x30+9+9", "view": "seams"})),
         carve(json!({"view": "energy"})),
         carve(json!({"view": "carving"})),
+        carve(json!({"ramp": true, "rigidity": 9})),
+        carve(json!({"method": "smart", "temporal": "follow"})),
+        json!([{"composite": {"rotate": 90, "flip": "vertical"}}]),
+        json!([{"overlay": {"overlay": common::ORBIT, "overlay_width": "150%"}}]),
+        json!([{"retime": {"reverse": true, "sample": 20}}]),
     ];
     for (name, file) in [("still", &still), ("film", &film)] {
         for operations in &operations {
@@ -115,11 +121,26 @@ fn every_operation_and_ending_stays_within_what_it_reserves() {
         for format in ["gif", "apng", "webp", "y4m"] {
             Task::new(file).ending("encode").format(format).succeeds(&format!("{name}: {format}"));
         }
+        for format in ["gif", "webp"] {
+            let task = Task::new(file).encoding(json!({"format": format, "max_bytes": 600_000}));
+            task.succeeds(&format!("{name}: {format} in a budget"));
+        }
         for ending in ["frames", "pull", "sheet", "uv", "seam_map"] {
             let task = Task::new(file).operations(carve(json!({}))).ending(ending);
             task.succeeds(&format!("{name}: {ending}"));
         }
     }
+}
+
+#[test]
+fn a_video_that_outweighs_the_budget_is_reversed_followed_and_fitted_within_it() {
+    // Its frames take 276 MB.
+    let file = Video::noise(&mut Rng::with_seed(6), 320, 180, "420jpeg", 1200).bytes();
+    let task = Task::new(&file).budget(96 * MIB).format("rgba");
+    let follow = json!({"aspect": "9:16", "gravity": "smart", "temporal": "follow"});
+    task.clone().operations(json!([{"retime": {"reverse": true}}])).succeeds("reversed");
+    task.clone().operations(json!([{"composite": follow}])).succeeds("followed");
+    task.encoding(json!({"format": "gif", "colors": 4})).succeeds("in four colours");
 }
 
 #[test]

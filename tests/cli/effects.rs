@@ -1,0 +1,90 @@
+//! The flags for overlays, timing and budgets. `tests/video` has those that need ffmpeg.
+
+use frameseam::Format;
+
+use crate::common::{BLUE, Image, RED, WHITE, delays_of};
+use crate::{Folder, assert_failed};
+
+fn with_squares() -> Folder {
+    let folder = Folder::new();
+    for (name, side, pixel) in
+        [("white.png", 20, WHITE), ("red.png", 2, RED), ("blue.png", 2, BLUE)]
+    {
+        folder.write(name, &Image::new(side, side, |_, _| pixel).encode(Format::Png));
+    }
+    folder
+}
+
+#[test]
+fn each_overlay_has_the_settings_that_follow_it_and_lies_on_the_result() {
+    let folder = with_squares();
+    folder.ok("composite white.png -o o.png --overlay red.png --overlay-at -1+3 --overlay blue.png --overlay-width 50% --overlay-at southeast --width 10");
+    let image = folder.image("o.png");
+    assert_eq!(image.bounds(|pixel| pixel == RED), [0, 3, 1, 5]);
+    assert_eq!(image.bounds(|pixel| pixel == BLUE), [5, 5, 10, 10]);
+
+    folder.ok("seamcarve white.png -o o.png --width 18 --overlay red.png --overlay-opacity 0.2");
+    assert_eq!(folder.image("o.png").at(9, 9), [255, 204, 204, 255]);
+}
+
+#[test]
+fn a_wrong_overlay_is_refused() {
+    let folder = with_squares();
+    folder.write("text.png", b"words");
+    for (flags, status, cause) in [
+        ("--overlay none.png", 1, "the overlay none.png"),
+        ("--overlay text.png", 1, "the overlay text.png: not a picture"),
+        ("--overlay-at north", 2, "--overlay"),
+        ("--overlay red.png --overlay-at up", 2, "compass point"),
+        ("--overlay red.png --overlay-width 1 --overlay-width 2", 2, "twice for one overlay"),
+    ] {
+        folder.fails(&format!("composite white.png -o o.png {flags}"), status, cause);
+    }
+    folder.fails("composite white.png -o red.png --overlay red.png", 2, "would replace the input");
+}
+
+#[test]
+fn inputs_are_joined_in_the_order_given() {
+    let folder = with_squares();
+    folder.ok("composite red.png blue.png red.png --join --delay 300 -o o.gif --plays 2");
+    let file = folder.read("o.gif");
+    assert_eq!(folder.image("o.gif").pixels, [[RED; 4], [BLUE; 4], [RED; 4]].concat());
+    assert_eq!(
+        (delays_of(&file), crate::common::cpu().info(&file).unwrap().plays),
+        (vec![300; 3], 2)
+    );
+    folder.fails("composite red.png none.png --join -o p.gif", 1, "none.png");
+}
+
+#[test]
+fn timing_flags_work_together_in_both_commands() {
+    let folder = Folder::new();
+    let frames = folder.image("a.gif").frames();
+    for command in ["composite", "seamcarve"] {
+        folder.ok(&format!("{command} a.gif -o o.webp --speed 2 --reverse --sample 3"));
+        assert_eq!(folder.image("o.webp").frames(), [23, 15, 7].map(|at| frames[at].clone()));
+        assert_eq!(delays_of(&folder.read("o.webp")), [240; 3]);
+    }
+    folder.ok("composite a.gif -o frames/ --sample 5");
+    assert_eq!(folder.list("frames").len(), 5);
+    folder.fails("composite a.gif -o o.gif --speed 0", 2, "speed");
+}
+
+#[test]
+fn a_budget_says_what_it_gave_up_or_how_near_it_came() {
+    let folder = Folder::new();
+    let said = String::from_utf8(folder.ok("composite r.jpg -o o.jpg --max-bytes 20000").stderr);
+    assert!(said.unwrap().contains("to fit in 20000 bytes, it has quality"));
+    assert!((16_000..=20_000).contains(&folder.read("o.jpg").len()));
+    folder.fails("composite a.gif -o o.gif --max-bytes 99", 1, "the smallest that was reached is");
+}
+
+#[test]
+fn without_ffmpeg_a_video_says_what_to_install() {
+    let folder = Folder::new();
+    folder.write("v.mp4", b"\0\0\0\x10ftypisom\0\0\0\0");
+    for line in ["composite v.mp4 -o o.gif", "composite a.gif -o o.webm", "info v.mp4"] {
+        assert_failed(folder.command(line).env("PATH", "").output().unwrap(), 1, "install ffmpeg");
+    }
+    assert_eq!(folder.list("."), ["a.gif", "r.jpg", "v.mp4"]);
+}
