@@ -126,7 +126,14 @@ impl<'a> Item<'a> {
         let given = self.runner.args.encoding.0;
         match to.kind {
             Kind::Own(format) => given.format(format),
-            Kind::Video(_) => video::Encoder::encoding(given.format(Format::Y4m)),
+            Kind::Video(_) => self.video_colors().encoding(given.format(Format::Y4m)),
+        }
+    }
+
+    fn video_colors(&self) -> video::Colors {
+        match self.input.video {
+            Some(_) => video::Colors::OF_VIDEO,
+            None => video::Colors::OF_PICTURES,
         }
     }
 
@@ -195,7 +202,6 @@ impl<'a> Item<'a> {
         let Kind::Video(container) = to.kind else { return Ok(None) };
         let args = self.runner.args;
         let source = self.input.video.clone();
-        let is_of_video = source.is_some();
         let mut sound = source.filter(|video| !video.sounds.is_empty() && !to.is_view);
         if let Some(flag) = effects::retiming_flag(args)
             && sound.take().is_some()
@@ -203,7 +209,7 @@ impl<'a> Item<'a> {
             self.warn(&format!("--{flag} changes the timing, so the sound is left out"));
         }
         let quality = args.encoding.value("quality").as_u64();
-        let settings = video::Settings { container, quality, is_of_video, sound };
+        let settings = video::Settings { container, quality, colors: self.video_colors(), sound };
         Ok(Some(video::Encoder::new(settings, self.deadline)?))
     }
 

@@ -5,7 +5,7 @@ mod read;
 mod write;
 
 pub use read::{Decoder, Video};
-pub use write::{Encoder, Settings};
+pub use write::{Colors, Encoder, Settings};
 
 /// A kind of video file.
 #[derive(Clone, Copy, PartialEq)]

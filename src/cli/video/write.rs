@@ -14,12 +14,33 @@ use crate::pipe;
 /// If none is given. Flat colours then keep to a level or two.
 const USUAL_QUALITY: u64 = 80;
 
+/// How a file's colours are coded. Its primaries are always BT.709's, which are also sRGB's.
+#[derive(Clone, Copy)]
+pub struct Colors {
+    matrix: ColorMatrix,
+    /// ffmpeg's names for that matrix, and for the curve.
+    space: &'static str,
+    curve: &'static str,
+}
+
+impl Colors {
+    pub const OF_VIDEO: Self = Self { matrix: ColorMatrix::Bt709, space: "bt709", curve: "bt709" };
+    /// As in a JPEG. Without a GPU, Chromium shows BT.709's pure blues and greens 12 levels off,
+    /// which a video is spared by having few of them.
+    pub const OF_PICTURES: Self =
+        Self { matrix: ColorMatrix::Bt601, space: "smpte170m", curve: "iec61966-2-1" };
+
+    /// What the library is to write.
+    pub fn encoding(self, y4m: Encoding) -> Encoding {
+        y4m.color_matrix(self.matrix).subsampling(Subsampling::Full)
+    }
+}
+
 pub struct Settings {
     pub container: Container,
     /// From 1 to 100.
     pub quality: Option<u64>,
-    /// Whether the frames come from a video, and not from pictures, which are sRGB.
-    pub is_of_video: bool,
+    pub colors: Colors,
     /// Where the sound comes from.
     pub sound: Option<Rc<Video>>,
 }
@@ -54,19 +75,19 @@ impl Settings {
 
     /// 4:2:0 needs even sides, so an odd one has its last pixels twice.
     fn add_picture(&self, command: &mut Command, [width, height]: [u32; 2]) {
-        let curve = if self.is_of_video { "bt709" } else { "iec61966-2-1" };
+        let Colors { space, curve, .. } = self.colors;
         let [right, bottom] = [width % 2, height % 2];
         let filters = format!(
-            "setparams=range=tv:colorspace=bt709:color_primaries=bt709:color_trc={curve},\
+            "setparams=range=tv:colorspace={space}:color_primaries=bt709:color_trc={curve},\
              pad=iw+{right}:ih+{bottom},fillborders=right={right}:bottom={bottom}:mode=smear,\
              scale=flags=area+accurate_rnd,format=yuv420p"
         );
-        command.args(["-vf", &filters, "-color_range", "tv", "-colorspace", "bt709"]);
+        command.args(["-vf", &filters, "-color_range", "tv", "-colorspace", space]);
         command.args(["-color_primaries", "bt709", "-color_trc", curve]);
     }
 }
 
-/// Takes the Y4M of [`Self::encoding`]. The file waits in a temporary one, since its index comes
+/// Takes the Y4M of [`Colors::encoding`]. The file waits in a temporary one, since its index comes
 /// first but is made last.
 pub struct Encoder {
     settings: Settings,
@@ -78,11 +99,6 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    /// What the library is to write.
-    pub fn encoding(y4m: Encoding) -> Encoding {
-        y4m.color_matrix(ColorMatrix::Bt709).subsampling(Subsampling::Full)
-    }
-
     pub fn new(settings: Settings, deadline: Deadline) -> io::Result<Self> {
         Ok(Self { settings, deadline, file: Scratch::new()?, header: Vec::new(), running: None })
     }

@@ -59,7 +59,8 @@ fn lower_qualities(asked: Encoding) -> Vec<Encoding> {
             Some(quality) => from(asked, quality - 1).collect(),
             // From lossless, even the best quality may halve the file.
             None => {
-                let rounded = (1..=MOST_ROUNDED_BITS).map(|rounded_bits| Encoding { rounded_bits, ..asked });
+                let rounded =
+                    (1..=MOST_ROUNDED_BITS).map(|rounded_bits| Encoding { rounded_bits, ..asked });
                 rounded.chain(from(asked, 100)).collect()
             }
         },

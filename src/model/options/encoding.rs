@@ -112,7 +112,7 @@ impl Format {
 pub struct Encoding {
     /// The output's format
     pub(crate) format: Format,
-    /// Quality; by default 92 for JPEG, and lossless for WebP
+    /// Quality; by default 92 for JPEG, lossless for WebP, and 80 for a video file
     #[schemars(range(min = 1, max = 100), extend("x-form" = "1..100", "x-formats" = ["jpeg", "webp"]))]
     pub(crate) quality: Option<u8>,
     /// JPEG and Y4M: how much colour to keep; by default 444, but 420 below quality 90
