@@ -87,7 +87,7 @@ fn plays_are_the_same_number_in_every_format() {
     for format in [Format::Gif, Format::Apng, Format::WebP] {
         for plays in [0, 1, 3, u16::MAX] {
             let file = retimed(ORBIT, Retime::new().plays(plays), format).value;
-            assert_eq!(cpu().info(&file).unwrap().plays, plays.into(), "{format}");
+            assert_eq!(cpu().info(&file).unwrap().plays, u32::from(plays), "{format}");
         }
     }
 }
