@@ -53,7 +53,7 @@ fn run(engine: &Engine, file: &[u8]) {
     let encoding = Encoding::new(format).lossy(flags & 0x30).keep_metadata(flags & 4 != 0);
     let encoding = if has(5) { encoding.max_bytes(8 * u64::from(b)) } else { encoding };
     let encoding = if has(6) { encoding.colors(c.into()) } else { encoding };
-    let encoding = if has(7) { encoding.frame_rate(f64::from(a) / 2.0) } else { encoding };
+    let encoding = if has(7) { encoding.fps(f64::from(a) / 2.0) } else { encoding };
     match job.step(1 + usize::from(flags / 100)).encode(encoding) {
         Ok(_) if matches!(format, Format::Rgba | Format::Y4m) => {}
         Ok(outcome) => {

@@ -36,8 +36,7 @@ pub(super) fn open<'a>(
         bytes += file.len() as u64;
         limits.check_held_input(bytes)?;
         watch.reserve(PART_BYTES)?;
-        let part =
-            Part::open(Arc::new(file), limits, watch).map_err(|error| about(error, number))?;
+        let part = watch.about(&name(number), || Part::open(Arc::new(file), limits, watch))?;
         let own = part.header.all_delays().filter(|_| !part.header.is_still());
         delays.extend(own.unwrap_or(vec![delay]));
         joined.ends.push(delays.len());
@@ -48,8 +47,8 @@ pub(super) fn open<'a>(
     Ok((listing, Content::Joined(Rc::new(joined))))
 }
 
-fn about(error: Error, number: usize) -> Error {
-    error.about(format!("file {number} of those joined"))
+fn name(number: usize) -> String {
+    format!("file {number} of those joined")
 }
 
 impl Joined {
@@ -98,8 +97,8 @@ impl Joined {
                     None => Playing::new(part, &backend, &all, limits)?,
                 };
                 let number = frame + part.header.shape().count - self.ends[at];
-                let made = own.frame(&*backend, number, all.size);
-                frames.push(made.map_err(|error| about(error, at + 1))?);
+                let make = || own.frame(&*backend, number, all.size);
+                frames.push(backend.watch().about(&name(at + 1), make)?);
                 playing = Some((at, own));
             }
             backend.join(&frames)

@@ -48,8 +48,8 @@ impl Plane {
 }
 
 fn rate(timing: &Timing, encoding: &Encoding) -> Rate {
-    match (encoding.fps, timing) {
-        (Some(fps), _) => Rate::of(fps.0),
+    match (encoding.y4m_rate(), timing) {
+        (Some(rate), _) => rate,
         (None, Timing::Even(rate, _) | Timing::Steady(rate)) => *rate,
         (None, Timing::Listed(delays)) => Rate::fitting(delays),
     }
@@ -130,7 +130,7 @@ pub(super) fn write<B: Backend>(
     out.write_all(&first_line(header.size, rate, encoding))?;
 
     let live = header.is_live();
-    let keeps_its_rate = header.rate().is_some() && encoding.fps.is_none();
+    let keeps_its_rate = header.rate().is_some() && encoding.y4m_rate().is_none();
     let mut clock = Clock::new(rate.per_second());
     let mut written: u64 = 0;
     // The first frame, for as long as it may be that none lasts long enough to be written.

@@ -155,10 +155,23 @@ impl Watch<'_> {
     /// Runs `work`, whose result may not be used. It keeps nothing of what it reserves, and its
     /// warnings are given back and not recorded.
     pub fn provisionally(&self, work: impl FnOnce() -> Result<()>) -> Result<Vec<Warning>> {
-        let earlier = self.warnings.lock().len();
-        let result = self.reserving_briefly(work);
-        let warnings = self.warnings.lock().split_off(earlier);
+        let (result, warnings) = self.withholding_warnings(|| self.reserving_briefly(work));
         result.map(|()| warnings)
+    }
+
+    /// Runs `work`, and names `subject` in its warnings and its error.
+    pub fn about<T>(&self, subject: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let (result, warnings) = self.withholding_warnings(work);
+        for Warning { kind, message } in warnings {
+            self.warn(kind, format!("{subject}: {message}"));
+        }
+        result.map_err(|error| error.about(subject))
+    }
+
+    fn withholding_warnings<T>(&self, work: impl FnOnce() -> T) -> (T, Vec<Warning>) {
+        let earlier = self.warnings.lock().len();
+        let value = work();
+        (value, self.warnings.lock().split_off(earlier))
     }
 
     pub fn damaged(&self, message: String) -> Result<()> {

@@ -19,8 +19,9 @@ impl Prepared {
             Operation::Seamcarve(options) => Self::Seamcarve(options),
             Operation::Retime(options) => Self::Retime(options),
             Operation::Overlay(options) => {
-                let part = Part::open(options.file.0.clone(), limits, watch);
-                Self::Overlay(options, part.map_err(|error| error.about("the overlay"))?.into())
+                let open = || Part::open(options.file.0.clone(), limits, watch);
+                let part = watch.about("the overlay", open)?;
+                Self::Overlay(options, part.into())
             }
         })
     }

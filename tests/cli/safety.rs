@@ -7,6 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, Output, Stdio};
+use std::time::{Duration, Instant};
 
 use frameseam::Format;
 
@@ -28,11 +29,21 @@ impl Folder {
             .unwrap()
     }
 
-    /// Starts a command on a piped video, and returns while it waits for more.
-    fn midway(&self, line: &str) -> (Child, ChildStdin) {
+    /// Starts a command on a piped video, and returns once it has begun so many outputs. It then
+    /// waits for more of the video.
+    fn midway(&self, line: &str, outputs: usize) -> (Child, ChildStdin) {
         let mut child = self.command(line).stdin(Stdio::piped()).spawn().unwrap();
         let mut input = child.stdin.take().unwrap();
         input.write_all(&Video::small(1000).bytes()).unwrap();
+        let folder = self.0.path().canonicalize().unwrap();
+        let is_output = |file: &PathBuf| file.starts_with(&folder) && !file.exists();
+        let open = || fs::read_dir(format!("/proc/{}/fd", child.id())).unwrap().flatten();
+        let begun = || open().flat_map(|link| link.path().read_link()).filter(is_output).count();
+        let start = Instant::now();
+        while begun() < outputs {
+            assert!(start.elapsed() < Duration::from_secs(60));
+            std::thread::sleep(Duration::from_millis(1));
+        }
         (child, input)
     }
 
@@ -91,7 +102,7 @@ fn numbered_outputs_never_replace_each_other() {
 fn an_output_that_comes_to_name_an_input_meanwhile_is_not_written() {
     let folder = Folder::new();
     fs::create_dir(folder.path("out")).unwrap();
-    let (child, input) = folder.midway("composite - -o out/a.gif --importance a.gif");
+    let (child, input) = folder.midway("composite - -o out/a.gif --importance a.gif", 1);
     fs::remove_dir(folder.path("out")).unwrap();
     symlink(".", folder.path("out")).unwrap();
     drop(input);
@@ -128,11 +139,11 @@ fn a_failure_at_the_last_moment_puts_every_file_back() {
     for name in ["3.png", "900.png", "uv.png"] {
         folder.write(name, b"earlier");
     }
-    let (child, input) = folder.midway("composite - -o %d.png --save-uv uv.png");
-    fs::create_dir(folder.path("20.png")).unwrap();
+    let (child, input) = folder.midway("composite - -o %d.png --save-uv uv.png", 12);
+    fs::create_dir(folder.path("10.png")).unwrap();
     let before = folder.list(".");
     drop(input);
-    assert_failed(child.wait_with_output().unwrap(), 1, "cannot write 20.png");
+    assert_failed(child.wait_with_output().unwrap(), 1, "cannot write 10.png");
     assert_eq!(folder.list("."), before);
     assert!(["3.png", "900.png", "uv.png"].iter().all(|name| folder.read(name) == b"earlier"));
 

@@ -22,6 +22,11 @@ fn within(file: &[u8], format: Format, most: usize) -> frameseam::Result<Outcome
     cpu().job(file).encode(Encoding::new(format).max_bytes(most as u64))
 }
 
+fn given_up(outcome: &Outcome<Vec<u8>>) -> String {
+    let mut warnings = outcome.warnings.iter();
+    warnings.find(|warning| warning.kind() == WarningKind::QualityReduced).unwrap().to_string()
+}
+
 fn in_full(file: &[u8], format: Format) -> Vec<u8> {
     cpu().job(file).encode(format).unwrap().value
 }
@@ -46,11 +51,12 @@ fn a_file_fits_and_uses_most_of_its_budget_and_lasts_as_long() {
             let most = full * percent / 100;
             let outcome = within(file, format, most).unwrap();
             let (bytes, delays) = (outcome.value.len(), delays_of(&outcome.value));
-            assert!((most * 8 / 10..=most).contains(&bytes), "{format}: {bytes} of {most}");
+            // Each bit that a WebP's levels lose saves nearly a third.
+            let tenths = if given_up(&outcome).contains("rounded") { 6 } else { 8 };
+            assert!((most * tenths / 10..=most).contains(&bytes), "{format}: {bytes} of {most}");
             assert_eq!(delays.iter().sum::<u64>(), delays_of(file).iter().sum::<u64>());
             assert_eq!(outcome.frames, delays.len());
-            assert!(warning(&outcome).ends_with(&format!("it takes {bytes}")));
-            assert_eq!(outcome.warnings[0].kind(), WarningKind::QualityReduced);
+            assert!(given_up(&outcome).ends_with(&format!("it takes {bytes}")));
         }
     }
 }
@@ -59,11 +65,11 @@ fn a_file_fits_and_uses_most_of_its_budget_and_lasts_as_long() {
 fn quality_goes_first_then_colours_then_frames() {
     let pan = pan();
     let full = in_full(&pan, Format::Gif).len();
-    let given_up = |percent: usize| {
-        let said = warning(&within(&pan, Format::Gif, full * percent / 100).unwrap());
+    let stage = |percent: usize| {
+        let said = given_up(&within(&pan, Format::Gif, full * percent / 100).unwrap());
         ["lossy", "colours", "of 20 frames"].map(|word| said.contains(word))
     };
-    let mut stages: Vec<[bool; 3]> = (4..19).rev().map(|step| given_up(5 * step)).collect();
+    let mut stages: Vec<[bool; 3]> = (4..19).rev().map(|step| stage(5 * step)).collect();
     stages.dedup();
     assert_eq!(stages, [[true, false, false], [true, true, false], [true, true, true]]);
 }

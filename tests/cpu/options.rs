@@ -81,7 +81,7 @@ fn every_option_has_its_flags_name_and_text() {
             .subsampling(frameseam::Subsampling::Full)
             .lossy(9)
             .dither(false)
-            .frame_rate(12.0)
+            .fps(12.0)
             .background(Color::rgba(0, 0, 0, 0x88)),
     );
     assert_means(

@@ -54,5 +54,6 @@ fn a_ramp_needs_seams_and_all_of_its_frames_count_against_the_limits() {
     let mut limits = frameseam::Limits::default();
     limits.frames = 29;
     let engine = frameseam::Engine::builder().limits(limits).build().unwrap();
-    assert_eq!(engine.seamcarve(ROCKET, &options).frames().unwrap_err().kind(), ErrorKind::Limit);
+    let error = engine.seamcarve(ROCKET, &options).frames().map(drop).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit);
 }

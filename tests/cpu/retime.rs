@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use frameseam::{Encoding, ErrorKind, Format, Job, Outcome, Retime};
 
+use crate::common::gif::{Gif, Patch};
 use crate::common::labels::{adobe_rgb, with_profile};
 use crate::common::video::Video;
 use crate::common::*;
@@ -34,7 +35,8 @@ fn speed_divides_the_delays_that_a_browser_plays() {
     let file = numbered(&[40, 200, 60]);
     assert_eq!(played(&at(&file, 2.0).value), [(0, 20), (1, 100), (2, 30)]);
     assert_eq!(played(&at(&file, 0.1).value), [(0, 400), (1, 2000), (2, 600)]);
-    assert_eq!(played(&at(&numbered(&[10, 10]), 2.0).value), [(0, 50), (1, 50)]);
+    let hasty = [0, 1].map(|index| Patch { delay: 1, ..Patch::row(0, &[index]) });
+    assert_eq!(delays_of(&at(&Gif::strip(hasty).bytes(), 2.0).value), [50, 50]);
 
     let quick = at(&numbered(&[20; 100]), 4.0);
     assert!(warning(&quick).contains("dropped"));
@@ -96,12 +98,12 @@ fn plays_are_the_same_number_in_every_format() {
 fn every_animation_takes_a_rate_and_keeps_its_length() {
     let file = numbered(&[300, 20, 20, 60]);
     for format in [Format::Gif, Format::Apng, Format::WebP] {
-        let steady = convert(&file, Encoding::new(format).frame_rate(10.0));
+        let steady = convert(&file, Encoding::new(format).fps(10.0));
         assert_eq!(played(&steady), [(0, 100), (0, 100), (0, 100), (3, 100)], "{format}");
     }
-    assert_eq!(convert(&file, Encoding::new(Format::Rgba).frame_rate(50.0)).len(), 20 * 2 * 2 * 4);
+    assert_eq!(convert(&file, Encoding::new(Format::Rgba).fps(50.0)).len(), 20 * 2 * 2 * 4);
     let video = Video::small(50).bytes();
-    let gif = cpu().read(&video[..]).encode(Encoding::new(Format::Gif).frame_rate(5.0)).unwrap();
+    let gif = cpu().read(&video[..]).encode(Encoding::new(Format::Gif).fps(5.0)).unwrap();
     assert_eq!(delays_of(&gif.value), [200; 10]);
 }
 

@@ -81,7 +81,7 @@ fn retimed_and_joined_frames_match() {
     for file in [ORBIT, &Video::small(40).bytes()] {
         for options in [Retime::new().reverse(true).speed(1.5), Retime::new().sample(50)] {
             assert_alike(&engine, file, options, Format::Gif.into());
-            assert_alike(&engine, file, options, Encoding::new(Format::Rgba).frame_rate(7.0));
+            assert_alike(&engine, file, options, Encoding::new(Format::Rgba).fps(7.0));
         }
     }
     let [got, want] = [engine, cpu()].map(|engine| {

@@ -121,8 +121,8 @@ fn every_operation_and_ending_stays_within_what_it_reserves() {
         for format in ["gif", "apng", "webp", "y4m"] {
             Task::new(file).ending("encode").format(format).succeeds(&format!("{name}: {format}"));
         }
-        for format in ["gif", "webp"] {
-            let task = Task::new(file).encoding(json!({"format": format, "max_bytes": 600_000}));
+        for (format, most) in [("gif", 600_000), ("webp", 4_000_000)] {
+            let task = Task::new(file).encoding(json!({"format": format, "max_bytes": most}));
             task.succeeds(&format!("{name}: {format} in a budget"));
         }
         for ending in ["frames", "pull", "sheet", "uv", "seam_map"] {

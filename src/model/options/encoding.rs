@@ -144,6 +144,10 @@ pub struct Encoding {
     #[schemars(with = "Option<f64>", extend("type" = ["number", "string", "null"]))]
     #[schemars(extend("x-form" = "N|N/D", "x-formats" = ["gif", "png", "apng", "webp", "y4m", "rgba"]))]
     pub(crate) fps: Option<FrameRate>,
+    /// As `fps`, but for Y4M alone. It has no flag.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(skip)]
+    pub(crate) frame_rate: Option<FrameRate>,
     /// Carry EXIF, XMP and IPTC over, location included
     #[serde(default)]
     #[schemars(extend("x-formats" = ["jpeg", "png", "apng", "webp", "tiff"]))]
@@ -173,6 +177,7 @@ impl Encoding {
             background: None,
             color_matrix: ColorMatrix::Bt601,
             fps: None,
+            frame_rate: None,
             keep_metadata: false,
             rounded_bits: 0,
         }
@@ -228,8 +233,13 @@ impl Encoding {
     /// Frames a second, for an animation in one file. Frames are dropped or repeated, and the length
     /// stays to within half a frame. By default each keeps its own delay, and Y4M has a video's own
     /// rate, or else the lowest that fits every delay, up to 100.
+    pub fn fps(self, fps: f64) -> Self {
+        Self { fps: Some(FrameRate(fps)), ..self }
+    }
+
+    /// As [`Self::fps`], but for Y4M alone: other formats keep their delays. `fps` overrides it.
     pub fn frame_rate(self, frame_rate: f64) -> Self {
-        Self { fps: Some(FrameRate(frame_rate)), ..self }
+        Self { frame_rate: Some(FrameRate(frame_rate)), ..self }
     }
 
     /// JPEG, PNG, WebP and TIFF: whether to carry the input's EXIF, XMP and IPTC over, location
@@ -276,6 +286,11 @@ impl Encoding {
         Capacity { rate, pace, ..self.still_capacity() }
     }
 
+    /// The rate that a Y4M has been given.
+    pub(crate) fn y4m_rate(&self) -> Option<Rate> {
+        self.fps.or(self.frame_rate).map(|fps| Rate::of(fps.0))
+    }
+
     /// What a file holds of one picture.
     pub(crate) fn still_capacity(&self) -> Capacity {
         let named =
@@ -305,7 +320,8 @@ impl Encoding {
                 "a palette has from 2 to 256 colours, not {colors}"
             )));
         }
-        if let Some(FrameRate(rate)) = self.fps.filter(|rate| !(0.001..=1000.0).contains(&rate.0)) {
+        let rate = self.fps.or(self.frame_rate);
+        if let Some(FrameRate(rate)) = rate.filter(|rate| !(0.001..=1000.0).contains(&rate.0)) {
             return Err(Error::options(format!(
                 "the frame rate is {rate}, but must be from 0.001 to 1000"
             )));

@@ -169,6 +169,9 @@ impl Search {
             Some(View::Seams) => view(route.scaled),
             Some(View::Energy | View::Carving) => view(shape),
         };
+        if options.ramps() {
+            limits.check_retimed("the ramp", output.shape())?;
+        }
         let search = Self {
             route,
             method: options.method,

@@ -119,7 +119,7 @@ impl<B: Backend> Stream<B> for Overlaid<'_, B> {
         let mut parts = Vec::new();
         let mut done = 0;
         for run in numbers.chunk_by(usize::eq) {
-            let above = self.above.frame(run[0]).map_err(|error| error.about("the overlay"))?;
+            let above = backend.watch().about("the overlay", || self.above.frame(run[0]))?;
             let below = frames.slice(done..done + run.len());
             parts.push(backend.stage("overlay", || backend.overlay(&below, &above, self.placing))?);
             done += run.len();
