@@ -11,6 +11,8 @@ use crate::ops::importance::{Grid, mean};
 const STANDING_OUT: f64 = 0.15;
 const MOVING: f64 = 1.0;
 const FACES: f64 = 1.5;
+/// A colour that is wholly unlike the rest stands out so many times more.
+const ODD: f32 = 60.0;
 /// Motion has its full weight once it covers this share of the picture.
 const CLEAR_MOTION: f64 = 0.003;
 /// What moves counts for this much besides its importance, which is up to 1.
@@ -47,9 +49,11 @@ fn along(axis: usize, grid: &Grid) -> Vec<f64> {
 }
 
 impl Framing {
-    pub fn new(axis: usize, shown: f64, weights: &Grid) -> Self {
+    pub fn new(axis: usize, shown: f64, weights: &Grid, oddness: &Grid) -> Self {
+        let oddness = oddness.regridded(oddness.shape.rect(), weights.shape);
         // With no subject, all slices are it alike.
-        let standing_out = along(axis, &weights.map(|weight| weight * weight + 1e-6));
+        let stands_out = |weight: f32, odd: f32| weight * weight * (1.0 + ODD * odd * odd) + 1e-6;
+        let standing_out = along(axis, &weights.zip(&oddness, stands_out));
         let nothing = vec![0.0; standing_out.len()];
         let mut framing = Self { axis, shown, worth: nothing.clone(), motion: nothing };
         framing.add(&standing_out, STANDING_OUT);

@@ -44,7 +44,7 @@ type Shift = [i32; 2];
 
 /// Premultiplied.
 #[derive(Clone)]
-pub(super) struct Glance(Picture);
+pub(super) struct Glance(pub Picture);
 
 /// What has happened since an earlier frame of the same shot.
 pub(super) struct Change {

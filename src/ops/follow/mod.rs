@@ -6,6 +6,7 @@
 mod camera;
 mod framing;
 mod glance;
+mod oddness;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -225,7 +226,9 @@ impl<B: Backend> Following<'_, B> {
                 let importance = self.surveyor.importance(frame)?;
                 let (weights, faces) =
                     retarget::part_of(&importance, self.crop.layout.crop, frame.shape());
-                let mut framing = Framing::new(self.crop.axis(), self.crop.shown(), &weights);
+                let oddness = oddness::oddness(&glance.0);
+                let mut framing =
+                    Framing::new(self.crop.axis(), self.crop.shown(), &weights, &oddness);
                 if let Some((change, last)) = change.zip(last) {
                     framing.add_motion(&change, &weights, &last.framing);
                 }
