@@ -17,8 +17,8 @@ const STRIDE: f64 = 0.35;
 /// To turn to another subject must save this much loss, summed over looks.
 const SWITCH: f64 = 2.5;
 /// The camera moves if its place loses this much more than the best, for so many looks in a row.
-const TOLERANCE: f64 = 0.1;
-const LASTING: usize = 3;
+const TOLERANCE: f64 = 0.13;
+const LASTING: usize = 5;
 /// In crops: it stops once the subject will get no further ahead than this.
 const ARRIVED: f64 = 0.05;
 /// In seconds: it closes a gap to its subject at the rate that would take this long.
