@@ -25,6 +25,7 @@ mod palettise;
 pub mod pixel;
 mod resample;
 mod yuv;
+pub mod yuv_write;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;

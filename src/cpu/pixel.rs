@@ -100,6 +100,15 @@ pub fn difference(p: u32, q: u32) -> u32 {
     (0..4).map(|c| channel(p, c).abs_diff(channel(q, c))).sum()
 }
 
+simd! {
+    /// Adds to each sum how much `pixel` differs from one of `others`, or `most` if that is less.
+    pub fn add_differences(pixel: u32, others: &[u32], most: u32, sums: &mut [u32]) {
+        for (sum, &other) in sums.iter_mut().zip(others) {
+            *sum += difference(pixel, other).min(most);
+        }
+    }
+}
+
 #[inline(always)]
 pub fn squared_distance(p: u32, q: u32) -> u32 {
     (0..4).map(|c| channel(p, c).abs_diff(channel(q, c)).pow(2)).sum()

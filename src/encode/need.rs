@@ -64,7 +64,7 @@ impl Cost {
             Format::Png | Format::Apng | Format::Tiff => (0, 4 * header.depth.words() as u64),
             Format::Rgba => (0, 4),
             Format::Bmp => (4, 4),
-            Format::Y4m => (7, 3),
+            Format::Y4m => (3, 3),
             Format::Gif => (20, 3),
             Format::Jpeg if encoding.quality.is_some_and(|quality| quality > 95) => (0, 6),
             Format::Jpeg => (0, 3),

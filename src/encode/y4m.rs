@@ -5,47 +5,11 @@ use std::io::Write;
 use super::labels::background;
 use super::{flush_if, in_parallel};
 use crate::backend::Backend;
-use crate::cpu::pixel::{channel, compose, over};
+use crate::cpu::yuv_write::planes;
 use crate::model::{
-    Clock, ColorInfo, ColorMatrix, Delay, Encoding, Picture, Rate, Result, Rows, Shape,
-    Subsampling, within,
+    Clock, ColorInfo, ColorMatrix, Delay, Encoding, Rate, Result, Rows, Shape, Subsampling, within,
 };
 use crate::stream::{HostBatch, Output, Timing};
-
-/// How a plane's samples follow from pixels.
-struct Plane {
-    /// Of red, green and blue, in 65536ths.
-    weights: [i32; 3],
-    offset: i32,
-}
-
-impl Plane {
-    fn all(matrix: ColorMatrix) -> [Self; 3] {
-        let [red, blue] = matrix.shares();
-        let weight = |share: f64, levels: f64| (share * levels / 255.0 * 65_536.0).round() as i32;
-        let luma = [red, 1.0 - red - blue, blue].map(|share| weight(share, 219.0));
-        // Grey has no chroma, so these weights add up to 0.
-        let chroma = |red: f64, blue: f64| {
-            let [red, blue] = [red, blue].map(|share| weight(share / 2.0, 224.0));
-            Self { weights: [red, -red - blue, blue], offset: 128 }
-        };
-        [
-            Self { weights: luma, offset: 16 },
-            chroma(-red / (1.0 - blue), 1.0),
-            chroma(1.0, -blue / (1.0 - red)),
-        ]
-    }
-
-    fn append(&self, picture: &Picture, out: &mut Vec<u8>) {
-        let Self { weights, offset } = *self;
-        let sum = |pixel: u32| {
-            (0..3).map(|c| weights[c as usize] * channel(pixel, c) as i32).sum::<i32>()
-        };
-        out.extend(
-            picture.pixels.iter().map(|&pixel| (offset + ((sum(pixel) + 32_768) >> 16)) as u8),
-        );
-    }
-}
 
 fn rate(timing: &Timing, encoding: &Encoding) -> Rate {
     match (encoding.y4m_rate(), timing) {
@@ -70,37 +34,9 @@ fn first_line(shape: Shape, Rate { frames, seconds }: Rate, encoding: &Encoding)
         .into_bytes()
 }
 
-/// The mean of each 2x2 pixels.
-fn halved(picture: &Picture) -> Picture {
-    let Shape { width, height, .. } = picture.shape;
-    let mut half = Picture::blank(Shape::still(width.div_ceil(2), height.div_ceil(2)));
-    for y in 0..half.shape.height as usize {
-        let [upper, lower] = [2 * y, 2 * y + 1].map(|y| picture.line(y.min(height as usize - 1)));
-        for (mean, (upper, lower)) in
-            half.line_mut(y).iter_mut().zip(upper.chunks(2).zip(lower.chunks(2)))
-        {
-            let four = [upper[0], upper[upper.len() - 1], lower[0], lower[lower.len() - 1]];
-            *mean =
-                compose(|c| (four.iter().map(|&pixel| channel(pixel, c)).sum::<u32>() + 2) / 4, 0);
-        }
-    }
-    half
-}
-
 fn convert(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
-    let mut picture = rows.picture(frame);
     let below = background(encoding, &ColorInfo::default());
-    picture.pixels.iter_mut().for_each(|pixel| *pixel = over(*pixel, below));
-    let half = is_subsampled(encoding).then(|| halved(&picture));
-    let colours = half.as_ref().unwrap_or(&picture);
-    let mut out = b"FRAME\n".to_vec();
-    out.reserve_exact(picture.pixels.len() + 2 * colours.pixels.len());
-    for (plane, source) in
-        Plane::all(encoding.color_matrix).iter().zip([&picture, colours, colours])
-    {
-        plane.append(source, &mut out);
-    }
-    out
+    planes(b"FRAME\n", rows, frame, below, encoding.color_matrix, is_subsampled(encoding))
 }
 
 pub(super) fn still(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {

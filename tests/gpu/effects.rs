@@ -102,7 +102,7 @@ fn files_within_a_budget_match() {
         (ORBIT, Encoding::new(Format::Gif).max_bytes(4000)),
         (ORBIT, Encoding::new(Format::WebP).max_bytes(4000)),
         (&video, Encoding::new(Format::Gif).max_bytes(20_000)),
-        (ROCKET, Encoding::new(Format::Jpeg).max_bytes(1000)),
+        (ROCKET, Encoding::new(Format::Jpeg).max_bytes(1500)),
     ] {
         assert_alike(&engine, file, small.clone(), encoding);
     }

@@ -3,7 +3,7 @@
 //! Differences are sums over the four channels.
 
 use crate::backend::Backend;
-use crate::cpu::pixel::{channel, difference, premultiply};
+use crate::cpu::pixel::{add_differences, channel, difference, premultiply};
 use crate::model::{KIB, Picture, Rect, Result, Shape};
 use crate::ops::importance::{Grid, cells_of, thumbnail};
 
@@ -109,8 +109,8 @@ impl Glance {
         }
     }
 
-    /// The mean difference after a shift, where no pixel counts for over `most`.
-    fn mismatch(&self, earlier: &Self, shift: Shift, most: u32) -> f32 {
+    /// The mean difference after a shift.
+    fn mismatch(&self, earlier: &Self, shift: Shift) -> f32 {
         let part = self.overlap(shift, 0);
         let (mut sum, mut count) = (0, 0);
         for y in part.rows().step_by(SEARCH_STRIDE) {
@@ -118,7 +118,7 @@ impl Glance {
             let before = &earlier.0.line((y as i32 + shift[1]) as usize)
                 [(part.left as i32 + shift[0]) as usize..];
             for (&now, &before) in now.iter().zip(before).step_by(SEARCH_STRIDE) {
-                sum += difference(now, before).min(most);
+                sum += difference(now, before);
                 count += 1;
             }
         }
@@ -129,14 +129,34 @@ impl Glance {
     fn shift_from(&self, earlier: &Self) -> Shift {
         let Shape { width, height, .. } = self.0.shape;
         let [across, down] = [width, height].map(|side| (side / REACH_PART) as i32);
-        let shifts = (-down..=down).flat_map(|y| (-across..=across).map(move |x| [x, y]));
-        let priced = shifts.map(|shift @ [x, y]| {
-            (
-                self.mismatch(earlier, shift, MOST_MISMATCH) + 0.01 * (x.abs() + y.abs()) as f32,
-                shift,
-            )
+        let priced = (-down..=down).flat_map(|y| {
+            let each = (-across..=across).zip(self.mismatches(earlier, across as usize, y));
+            each.map(move |(x, mismatch)| (mismatch + 0.01 * (x.abs() + y.abs()) as f32, [x, y]))
         });
         priced.min_by(|a, b| a.0.total_cmp(&b.0)).map_or([0, 0], |(_, shift)| shift)
+    }
+
+    /// The mean capped difference after each shift across within `reach`, and one shift `down`. They
+    /// are found together, since a pixel then meets a run of earlier ones, which suits SIMD.
+    fn mismatches(&self, earlier: &Self, reach: usize, down: i32) -> Vec<f32> {
+        let width = self.0.shape.width as usize;
+        let rows = self.overlap([0, down], 0).rows().step_by(SEARCH_STRIDE);
+        let (mut sums, mut counts) = (vec![0; 2 * reach + 1], vec![0; 2 * reach + 1]);
+        for x in (0..width).step_by(SEARCH_STRIDE) {
+            let places = x.saturating_sub(reach)..width.min(x + reach + 1);
+            let shifts = places.start + reach - x..places.end + reach - x;
+            for y in rows.clone() {
+                let before = &earlier.0.line((y as i32 + down) as usize)[places.clone()];
+                add_differences(
+                    self.0.line(y)[x],
+                    before,
+                    MOST_MISMATCH,
+                    &mut sums[shifts.clone()],
+                );
+            }
+            counts[shifts].iter_mut().for_each(|count| *count += rows.len());
+        }
+        sums.iter().zip(counts).map(|(&sum, count)| sum as f32 / count as f32).collect()
     }
 
     /// How far each pixel lies outside the range of the nine round its earlier place. A shift by
@@ -190,10 +210,10 @@ impl Cuts {
     /// Takes the next frame, and says whether a cut comes before it.
     pub fn precedes(&mut self, glance: &Glance) -> bool {
         let Some(last) = self.last.replace(glance.clone()) else { return false };
-        let mean = glance.mismatch(&last, [0, 0], u32::MAX);
+        let mean = glance.mismatch(&last, [0, 0]);
         let is_cut = mean > CUT_DIFFERENCE.max(CUT_SPIKE * self.unrest)
             && changed_share(&glance.differences(&last)) >= CUT_SHARE
-            && glance.mismatch(&last, glance.shift_from(&last), u32::MAX) > UNEXPLAINED * mean;
+            && glance.mismatch(&last, glance.shift_from(&last)) > UNEXPLAINED * mean;
         self.unrest = mean.max(MEMORY * self.unrest);
         is_cut
     }
