@@ -38,14 +38,33 @@ impl Read for Watched<'_, '_> {
 }
 
 impl Reader<'_> {
-    /// Adds up to `count` bytes to `bytes`, and says whether there were that many.
-    pub fn append(&mut self, count: u64, bytes: &mut Vec<u8>, watch: &Watch<'_>) -> Result<bool> {
+    fn watched<'r, 'w>(&'r mut self, watch: &'r Watch<'w>) -> Watched<'r, 'w> {
         let reader: &mut dyn Read = match self {
             Self::Pipe(reader) => reader,
             Self::Seekable(reader) => reader,
         };
-        let read = Watched { reader, watch }.take(count).read_to_end(bytes);
+        Watched { reader, watch }
+    }
+
+    /// Adds up to `count` bytes to `bytes`, and says whether there were that many.
+    pub fn append(&mut self, count: u64, bytes: &mut Vec<u8>, watch: &Watch<'_>) -> Result<bool> {
+        let read = self.watched(watch).take(count).read_to_end(bytes);
         Ok(read.map_err(unreadable)? as u64 == count)
+    }
+
+    /// Fills `bytes`, or as many as there are, and says how many. [`Self::append`] would first clear
+    /// them, and `read_exact` would not count them.
+    pub fn fill(&mut self, bytes: &mut [u8], watch: &Watch<'_>) -> Result<usize> {
+        let mut filled = 0;
+        while filled < bytes.len() {
+            match self.watched(watch).read(&mut bytes[filled..]) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(unreadable(error)),
+            }
+        }
+        Ok(filled)
     }
 
     /// Adds all that is left to `bytes`, and reserves the memory for it.

@@ -104,11 +104,12 @@ impl<'a> Video<'a> {
         let format = &self.tags.format;
         self.limits.check_input(format.size().times(self.frames + 1))?;
         self.limits.check_stream(self.bytes + format.bytes() as u64)?;
-        planes.clear();
-        planes.reserve_exact(format.bytes());
-        let whole = self.reader.append(format.bytes() as u64, planes, watch)?;
-        self.bytes += planes.len() as u64;
-        Ok(if whole { Found::Frame } else { cut_off() })
+        if planes.len() != format.bytes() {
+            *planes = vec![0; format.bytes()];
+        }
+        let filled = self.reader.fill(planes, watch)?;
+        self.bytes += filled as u64;
+        Ok(if filled == planes.len() { Found::Frame } else { cut_off() })
     }
 
     pub(super) fn can_rewind(&self) -> bool {

@@ -2,8 +2,10 @@
 //!
 //! Differences are sums over the four channels.
 
+use bytemuck::cast_slice;
+
 use crate::backend::Backend;
-use crate::cpu::pixel::{add_differences, channel, difference, premultiply};
+use crate::cpu::pixel::{add_differences, difference, premultiply};
 use crate::model::{KIB, Picture, Rect, Result, Shape};
 use crate::ops::importance::{Grid, cells_of, thumbnail};
 
@@ -165,20 +167,25 @@ impl Glance {
         let mut surprises = Picture::blank(self.0.shape);
         let part = self.overlap(shift, 1);
         for y in part.rows() {
-            let rows = [-1, 0, 1].map(|dy| earlier.0.line((y as i32 + shift[1] + dy) as usize));
-            for x in part.columns() {
-                let left = (x as i32 + shift[0] - 1) as usize;
-                let now = self.0.line(y)[x];
-                let outside = |c: u32| {
-                    let levels = rows
-                        .iter()
-                        .flat_map(|row| &row[left..left + 3])
-                        .map(|&pixel| channel(pixel, c));
-                    let (lowest, highest) = levels
-                        .fold((255, 0), |(low, high), level| (level.min(low), level.max(high)));
-                    channel(now, c).abs_diff(channel(now, c).clamp(lowest, highest))
-                };
-                surprises.line_mut(y)[x] = (0..4).map(outside).sum();
+            let now: &[u8] = cast_slice(&self.0.line(y)[part.columns()]);
+            // Byte by byte, which the compiler turns into SIMD.
+            let mut lowest = vec![u8::MAX; now.len()];
+            let mut highest = vec![0; now.len()];
+            for [dx, dy] in [-1, 0, 1].into_iter().flat_map(|dy| [[-1, dy], [0, dy], [1, dy]]) {
+                let row = earlier.0.line((y as i32 + shift[1] + dy) as usize);
+                let levels: &[u8] = cast_slice(&row[(part.left as i32 + shift[0] + dx) as usize..]);
+                for ((low, high), &level) in lowest.iter_mut().zip(&mut highest).zip(levels) {
+                    (*low, *high) = (level.min(*low), level.max(*high));
+                }
+            }
+            let ranges = lowest.into_iter().zip(highest).zip(now);
+            let outside: Vec<u8> = ranges
+                .map(|((low, high), &now)| low.saturating_sub(now) | now.saturating_sub(high))
+                .collect();
+            for (sum, levels) in
+                surprises.line_mut(y)[part.columns()].iter_mut().zip(outside.chunks_exact(4))
+            {
+                *sum = levels.iter().copied().map(u32::from).sum();
             }
         }
         surprises
@@ -189,10 +196,12 @@ impl Glance {
 fn changed_share(differences: &Picture) -> f32 {
     let (width, height) = (differences.shape.width as usize, differences.shape.height as usize);
     let mut changed = [0; BLOCKS * BLOCKS];
-    for (at, _) in
-        differences.pixels.iter().enumerate().filter(|(_, difference)| **difference > FAINT)
-    {
-        changed[at / width * BLOCKS / height * BLOCKS + at % width * BLOCKS / width] += 1;
+    let blocks_across: Vec<usize> = (0..width).map(|x| x * BLOCKS / width).collect();
+    for y in 0..height {
+        let changed = &mut changed[y * BLOCKS / height * BLOCKS..];
+        for (&block, &difference) in blocks_across.iter().zip(differences.line(y)) {
+            changed[block] += usize::from(difference > FAINT);
+        }
     }
     let least = width * height / changed.len() / ONE_IN;
     changed.iter().filter(|&&pixels| pixels > least).count() as f32 / changed.len() as f32

@@ -8,6 +8,9 @@ use crate::ops::importance::Grid;
 /// Colours are alike if these bits are.
 const KIND: u32 = 0x00e0_e0e0;
 const KINDS: usize = 512;
+/// Two kinds then differ by a number of such steps.
+const STEP: u32 = 32;
+const MOST_STEPS: usize = 3 * 7;
 /// A colour is as odd as it is far from the nearest pixels that make up one in so many.
 const ONE_IN: usize = 7;
 /// In sums over the channels: from where that is odd at all, to where it is fully so.
@@ -28,15 +31,16 @@ pub(super) fn oddness(picture: &Picture) -> Grid {
     let present: Vec<(u32, usize)> = kinds.into_iter().filter(|(_, count)| *count > 0).collect();
     let mut of_kind = [0.0; KINDS];
     for &(colour, _) in &present {
-        let mut others: Vec<(u32, usize)> =
-            present.iter().map(|&(other, count)| (difference(colour, other), count)).collect();
-        others.sort_unstable();
+        let mut at_steps = [0; MOST_STEPS + 1];
+        for &(other, count) in &present {
+            at_steps[(difference(colour, other) / STEP) as usize] += count;
+        }
         let mut nearer = 0;
-        let far_enough = others.into_iter().find(|(_, count)| {
+        let far_enough = at_steps.into_iter().position(|count| {
             nearer += count;
             nearer * ONE_IN >= picture.pixels.len()
         });
-        let distance = far_enough.map_or(0, |(distance, _)| distance) as f32;
+        let distance = (far_enough.unwrap_or(0) as u32 * STEP) as f32;
         of_kind[kind(colour)] = ((distance - ODD.start) / (ODD.end - ODD.start)).clamp(0.0, 1.0);
     }
     Grid::of(picture.shape, &picture.pixels, |&pixel| of_kind[kind(pixel)])

@@ -89,19 +89,22 @@ impl Grid {
 
     /// The means of `part`, in cells of another number.
     pub fn regridded(&self, part: Rect, shape: Shape) -> Self {
-        let covered = |at: u32, cells: u32, start: u32, length: u32| {
+        let covered = |cells: u32, start: u32, length: u32| -> Vec<Range<usize>> {
             let edge = |at: u32| u64::from(at) * u64::from(length);
-            let first = start as usize + (edge(at) / u64::from(cells)) as usize;
-            first..start as usize + edge(at + 1).div_ceil(cells.into()) as usize
+            let first = |at: u32| start as usize + (edge(at) / u64::from(cells)) as usize;
+            let end = |at: u32| start as usize + edge(at + 1).div_ceil(cells.into()) as usize;
+            (0..cells).map(|at| first(at)..end(at)).collect()
         };
-        let cell = |x: u32, y: u32| {
-            let columns = covered(x, shape.width, part.left, part.width());
-            let rows = covered(y, shape.height, part.top, part.height());
+        let cell = |columns: &Range<usize>, rows: &Range<usize>| {
             let count = columns.len() * rows.len();
-            rows.flat_map(|y| &self.line(y)[columns.clone()]).sum::<f32>() / count as f32
+            rows.clone().flat_map(|y| &self.line(y)[columns.clone()]).sum::<f32>() / count as f32
         };
-        let row = |y: u32| (0..shape.width).map(move |x| cell(x, y));
-        Self::new(shape, (0..shape.height).flat_map(row).collect())
+        let across = covered(shape.width, part.left, part.width());
+        let mut means = Vec::with_capacity(shape.pixels());
+        for rows in covered(shape.height, part.top, part.height()) {
+            means.extend(across.iter().map(|columns| cell(columns, &rows)));
+        }
+        Self::new(shape, means)
     }
 
     /// Raises each cell that a box touches to at least `least`.
