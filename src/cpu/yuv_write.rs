@@ -1,7 +1,11 @@
 //! Turns a frame into the planes of YUV video, in the limited range. Both backends leave this to the host.
 
+use std::borrow::Cow;
+
+use rayon::prelude::*;
+
 use super::pixel::{OPAQUE, channel, compose, over};
-use crate::model::{ColorMatrix, Rows};
+use crate::model::{ColorMatrix, Result, Rows, Watch};
 
 /// How a plane's samples follow from pixels.
 #[derive(Clone, Copy)]
@@ -29,52 +33,68 @@ impl Plane {
     }
 }
 
-/// `prefix`, and then Y, U and V of the frame as it looks over `below`. Subsampled chroma is that of
-/// the mean of each 2x2 pixels.
-pub fn planes(
-    prefix: &[u8],
-    rows: &dyn Rows,
-    frame: usize,
-    below: u32,
-    matrix: ColorMatrix,
-    is_subsampled: bool,
-) -> Vec<u8> {
-    let (width, height) = (rows.shape().width as usize, rows.shape().height as usize);
-    let step = if is_subsampled { 2 } else { 1 };
-    let chroma_width = width.div_ceil(step);
-    let chroma_bytes = chroma_width * height.div_ceil(step);
-    let mut out = vec![0; prefix.len() + width * height + 2 * chroma_bytes];
-    out[..prefix.len()].copy_from_slice(prefix);
-    let (lumas, chromas) = out[prefix.len()..].split_at_mut(width * height);
-    let (blues, reds) = chromas.split_at_mut(chroma_bytes);
+/// A thread takes at least about so many pixels.
+const TASK_PIXELS: usize = 1 << 17;
 
-    let [luma, blue, red] = Plane::all(matrix);
-    let (mut upper_room, mut lower_room) = (Vec::new(), Vec::new());
-    let mut means = vec![0; chroma_width];
-    for (band, top) in (0..height).step_by(step).enumerate() {
-        let mut colours = flattened(rows.row(frame, top), below, &mut upper_room);
-        convert(luma, colours, &mut lumas[top * width..]);
-        if is_subsampled {
-            let bottom = (top + 1).min(height - 1);
-            let lower = flattened(rows.row(frame, bottom), below, &mut lower_room);
-            convert(luma, lower, &mut lumas[bottom * width..]);
-            halve(colours, lower, &mut means);
-            colours = &means;
-        }
-        convert(blue, colours, &mut blues[band * chroma_width..]);
-        convert(red, colours, &mut reds[band * chroma_width..]);
-    }
-    out
+#[derive(Clone, Copy)]
+pub struct Conversion {
+    pub matrix: ColorMatrix,
+    /// Whether there is one sample of chroma for the mean of each 2x2 pixels.
+    pub is_subsampled: bool,
+    /// What shows through a frame.
+    pub below: u32,
 }
 
-/// The row over `below`. It is copied to `room` only if any of that shows.
-fn flattened<'a>(row: &'a [u32], below: u32, room: &'a mut Vec<u32>) -> &'a [u32] {
-    if row.iter().fold(OPAQUE, |all, pixel| all & pixel) == OPAQUE {
-        return row;
+impl Conversion {
+    /// `prefix`, and then a frame's Y, U and V.
+    pub fn planes(
+        self,
+        prefix: &[u8],
+        rows: &dyn Rows,
+        frame: usize,
+        watch: &Watch<'_>,
+    ) -> Result<Vec<u8>> {
+        let (width, height) = (rows.shape().width as usize, rows.shape().height as usize);
+        let step = if self.is_subsampled { 2 } else { 1 };
+        let chroma_width = width.div_ceil(step);
+        let chroma_bytes = chroma_width * height.div_ceil(step);
+        let mut out = vec![0; prefix.len() + width * height + 2 * chroma_bytes];
+        out[..prefix.len()].copy_from_slice(prefix);
+        let (lumas, chromas) = out[prefix.len()..].split_at_mut(width * height);
+        let (blues, reds) = chromas.split_at_mut(chroma_bytes);
+
+        let [luma, blue, red] = Plane::all(self.matrix);
+        let bands = (
+            (0..height).into_par_iter().step_by(step),
+            lumas.par_chunks_mut(step * width),
+            blues.par_chunks_mut(chroma_width),
+            reds.par_chunks_mut(chroma_width),
+        );
+        let bands = bands.into_par_iter().with_min_len(TASK_PIXELS.div_ceil(step * width));
+        watch.parallel(|| {
+            bands.for_each(|(top, lumas, blues, reds)| {
+                let mut colours = flattened(rows.row(frame, top), self.below);
+                convert(luma, &colours, lumas);
+                if self.is_subsampled {
+                    let lower = flattened(rows.row(frame, (top + 1).min(height - 1)), self.below);
+                    convert(luma, &lower, &mut lumas[width..]);
+                    colours = halved(&colours, &lower).into();
+                }
+                convert(blue, &colours, blues);
+                convert(red, &colours, reds);
+            });
+            Ok(())
+        })?;
+        Ok(out)
     }
-    room.clear();
-    room.extend(row.iter().map(|&pixel| over(pixel, below)));
-    room
+}
+
+fn flattened(row: &[u32], below: u32) -> Cow<'_, [u32]> {
+    // With no early exit, the test is SIMD.
+    if row.iter().fold(OPAQUE, |all, pixel| all & pixel) == OPAQUE {
+        return row.into();
+    }
+    row.iter().map(|&pixel| over(pixel, below)).collect()
 }
 
 simd! {
@@ -89,7 +109,8 @@ simd! {
 
 simd! {
     /// An odd row's last pixel stands twice.
-    fn halve(upper: &[u32], lower: &[u32], means: &mut [u32]) {
+    fn halved(upper: &[u32], lower: &[u32]) -> Vec<u32> {
+        let mut means = vec![0; upper.len().div_ceil(2)];
         let mean = |[a, b]: [u32; 2], [c, d]: [u32; 2]| {
             compose(|i| (channel(a, i) + channel(b, i) + channel(c, i) + channel(d, i) + 2) / 4, 0)
         };
@@ -100,5 +121,6 @@ simd! {
         if let (&[above], &[under]) = (upper_rest, lower_rest) {
             means[upper.len()] = mean([above; 2], [under; 2]);
         }
+        means
     }
 }

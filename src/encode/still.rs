@@ -35,7 +35,7 @@ impl Encoder {
             Format::Rgba => Ok(rows.samples(frame)),
             Format::Gif => gif::still(&rows.picture(frame), encoding, stop),
             Format::WebP => webp::still(&rows.picture(frame), encoding, labels),
-            Format::Y4m => Ok(y4m::still(rows, frame, encoding)),
+            Format::Y4m => y4m::still(rows, frame, encoding, stop),
             Format::Tiff => tiff::still(&image(), labels),
             Format::Bmp => bmp(image()),
             _ => png::still(&image(), labels),

@@ -5,9 +5,10 @@ use std::io::Write;
 use super::labels::background;
 use super::{flush_if, in_parallel};
 use crate::backend::Backend;
-use crate::cpu::yuv_write::planes;
+use crate::cpu::yuv_write::Conversion;
 use crate::model::{
-    Clock, ColorInfo, ColorMatrix, Delay, Encoding, Rate, Result, Rows, Shape, Subsampling, within,
+    Clock, ColorInfo, ColorMatrix, Delay, Encoding, Rate, Result, Rows, Shape, Subsampling, Watch,
+    within,
 };
 use crate::stream::{HostBatch, Output, Timing};
 
@@ -34,14 +35,28 @@ fn first_line(shape: Shape, Rate { frames, seconds }: Rate, encoding: &Encoding)
         .into_bytes()
 }
 
-fn convert(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
-    let below = background(encoding, &ColorInfo::default());
-    planes(b"FRAME\n", rows, frame, below, encoding.color_matrix, is_subsampled(encoding))
+fn convert(
+    rows: &dyn Rows,
+    frame: usize,
+    encoding: &Encoding,
+    watch: &Watch<'_>,
+) -> Result<Vec<u8>> {
+    let conversion = Conversion {
+        matrix: encoding.color_matrix,
+        is_subsampled: is_subsampled(encoding),
+        below: background(encoding, &ColorInfo::default()),
+    };
+    conversion.planes(b"FRAME\n", rows, frame, watch)
 }
 
-pub(super) fn still(rows: &dyn Rows, frame: usize, encoding: &Encoding) -> Vec<u8> {
+pub(super) fn still(
+    rows: &dyn Rows,
+    frame: usize,
+    encoding: &Encoding,
+    watch: &Watch<'_>,
+) -> Result<Vec<u8>> {
     let rate = rate(&Timing::Listed([Delay::DEFAULT].into()), encoding);
-    [first_line(rows.shape(), rate, encoding), convert(rows, frame, encoding)].concat()
+    Ok([first_line(rows.shape(), rate, encoding), convert(rows, frame, encoding, watch)?].concat())
 }
 
 pub(super) fn write<B: Backend>(
@@ -72,8 +87,9 @@ pub(super) fn write<B: Backend>(
     // The first frame, for as long as it may be that none lasts long enough to be written.
     let mut stand_in = None;
     let encoding = *encoding;
-    let encode = move |rows: &dyn Rows, frame: usize| Ok(convert(rows, frame, &encoding));
     output.download(|HostBatch { rows, delays, .. }| {
+        let stop = watch.detached();
+        let encode = move |rows: &dyn Rows, frame: usize| convert(rows, frame, &encoding, &stop);
         in_parallel(watch, &rows, encode, |frame, planes| {
             let repeats = if keeps_its_rate { 1 } else { clock.ticks(delays[frame]) };
             written = written.saturating_add(repeats);

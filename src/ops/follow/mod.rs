@@ -6,6 +6,7 @@
 mod camera;
 mod framing;
 mod glance;
+mod lookout;
 mod oddness;
 
 use std::collections::VecDeque;
@@ -13,18 +14,16 @@ use std::rc::Rc;
 
 use camera::Camera;
 use framing::Framing;
-use glance::{Cuts, Glance};
+use glance::{Change, Glance};
+use lookout::{Look, Lookout, Sighting};
 
-use super::importance::Surveyor;
+use super::importance::{Grid, Surveyor};
 use super::step::{self, Step};
 use super::{Context, retarget};
 use crate::backend::{Backend, Frames};
-use crate::model::{Delay, Depth, Edge, Filter, Layout, MIB, Need, Resize, Result, Subjects};
+use crate::model::{Delay, Depth, Edge, Filter, Layout, MIB, Need, Resize, Result, Subjects, Task};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
-/// Seconds from one look to the next, at least. It is a little under a tenth, so that rounding does
-/// not put a look off by a frame.
-const LOOK_INTERVAL: f64 = 0.095;
 /// The frames from one look to the next, in a usual video.
 pub(super) const USUAL_STRIDE: usize = 3;
 /// How far ahead the camera sees, in seconds, unless that would take more than these frames or bytes.
@@ -32,10 +31,6 @@ const FORESIGHT: f64 = 1.3;
 const MOST_WAITING: usize = 160;
 const WAITING_BYTES: usize = 512 << 20;
 const FEWEST_WAITING: usize = 4;
-
-fn seconds(delay: Delay) -> f64 {
-    delay.nanos() as f64 * 1e-9
-}
 
 /// How many frames may wait, and about how long they last.
 fn waiting_room(input: &Header) -> (usize, f64) {
@@ -49,10 +44,10 @@ fn waiting_room(input: &Header) -> (usize, f64) {
 
 /// Besides a survey's, and its output's.
 pub(super) fn need(input: &Header) -> Need {
-    // A frame keeps its whole batch alive.
-    let frames = waiting_room(input).0 + 2 * input.batch_frames();
+    // A frame keeps its whole batch alive, and the lookout has one more.
+    let frames = waiting_room(input).0 + 3 * input.batch_frames();
     let frames = input.count().map_or(frames, |count| count.min(frames));
-    let glances = glance::BYTES * input.batch_frames() as u64;
+    let glances = 2 * glance::BYTES * input.batch_frames() as u64;
     Need::frames(input.size.times(frames), Depth::Eight) + Need::host(glances + MIB)
 }
 
@@ -131,23 +126,24 @@ struct Waiting<F> {
     is_cut: bool,
 }
 
-/// The last look.
-struct Looked {
-    time: f64,
-    /// Of the last frame in which anything had changed.
-    glance: Glance,
-    framing: Framing,
+/// A batch that the lookout is going through, while the one before it is worked on.
+struct Coming<F> {
+    batch: Batch<F>,
+    sighted: Task<(Lookout, Vec<Sighting>)>,
 }
 
 struct Progress<F> {
-    /// Frames that have had their glance, but have not yet joined those that wait.
-    unseen: VecDeque<(F, Delay, Glance)>,
+    /// Until it has the first batch.
+    lookout: Option<Lookout>,
+    coming: Option<Coming<F>>,
+    /// Frames that have been sighted, but have not yet joined those that wait.
+    sighted: VecDeque<(F, Delay, Sighting)>,
     waiting: VecDeque<Waiting<F>>,
     /// One for each shot among those that wait.
     cameras: VecDeque<Camera>,
-    cuts: Cuts,
-    looked: Option<Looked>,
-    /// When the next frame begins.
+    /// At the last look.
+    framing: Option<Framing>,
+    /// When the last of the frames that wait ends.
     time: f64,
     /// Of the last frame that was given.
     place: Option<f64>,
@@ -156,11 +152,12 @@ struct Progress<F> {
 impl<F> Default for Progress<F> {
     fn default() -> Self {
         Self {
-            unseen: VecDeque::new(),
+            lookout: Some(Lookout::default()),
+            coming: None,
+            sighted: VecDeque::new(),
             waiting: VecDeque::new(),
             cameras: VecDeque::new(),
-            cuts: Cuts::default(),
-            looked: None,
+            framing: None,
             time: 0.0,
             place: None,
         }
@@ -180,66 +177,78 @@ struct Following<'a, B: Backend> {
 }
 
 impl<B: Backend> Following<'_, B> {
+    /// Reads a batch, if there is one, and sets the lookout to work on it.
+    fn send_out(&mut self, mut lookout: Lookout) -> Result<()> {
+        let backend = &*self.backend;
+        let Some(batch) = self.input.next(self.input.header().batch_frames())? else {
+            return Ok(());
+        };
+        let glances = backend
+            .stage("glance", || Glance::at(backend, &batch.frames, self.crop.layout.crop))?;
+        let each = glances.into_iter().zip(batch.delays.clone());
+        let stop = backend.watch().detached();
+        let sighted = backend.watch().threads.start(move || {
+            let sightings = each
+                .map(|(glance, delay)| stop.check().map(|()| lookout.sight(glance, delay)))
+                .collect::<Result<_>>()?;
+            Ok((lookout, sightings))
+        });
+        self.progress.coming = Some(Coming { batch, sighted });
+        Ok(())
+    }
+
+    /// Takes the lookout's batch, and gives it the next.
+    fn take_in(&mut self) -> Result<()> {
+        if let Some(lookout) = self.progress.lookout.take() {
+            self.send_out(lookout)?;
+        }
+        let Some(Coming { batch, sighted }) = self.progress.coming.take() else { return Ok(()) };
+        let watch = self.backend.watch();
+        let (lookout, sightings) = watch.stage("motion", || watch.wait(sighted))?;
+        for (at, (delay, sighting)) in batch.delays.into_iter().zip(sightings).enumerate() {
+            self.progress.sighted.push_back((batch.frames.slice(at..at + 1), delay, sighting));
+        }
+        self.send_out(lookout)
+    }
+
     /// Lets one more frame wait, and says whether there was one. Frames come in one at a time, so
     /// that the result does not depend on the size of a batch.
     fn admit(&mut self) -> Result<bool> {
-        let backend = &*self.backend;
-        if self.progress.unseen.is_empty()
-            && let Some(Batch { frames, delays }) =
-                self.input.next(self.input.header().batch_frames())?
-        {
-            let glances =
-                backend.stage("glance", || Glance::at(backend, &frames, self.crop.layout.crop))?;
-            let each = delays.into_iter().zip(glances).enumerate();
-            self.progress.unseen.extend(
-                each.map(|(at, (delay, glance))| (frames.slice(at..at + 1), delay, glance)),
-            );
+        if self.progress.sighted.is_empty() {
+            self.take_in()?;
         }
-        let Some((frame, delay, glance)) = self.progress.unseen.pop_front() else {
+        let Some((frame, delay, sighting)) = self.progress.sighted.pop_front() else {
             return Ok(false);
         };
-        let time = self.progress.time;
-        let is_cut = self.progress.cuts.precedes(&glance);
+        let Sighting { time, end, is_cut, look } = sighting;
         if is_cut || self.progress.cameras.is_empty() {
             self.progress.cameras.push_back(Camera::new(self.foresight));
-            self.progress.looked = None;
         }
-        if self.progress.looked.as_ref().is_none_or(|looked| time >= looked.time + LOOK_INTERVAL) {
-            self.look(&frame, glance, time)?;
+        if let Some(Look::Fresh { oddness, change }) = &look {
+            self.progress.framing = Some(self.framing(&frame, oddness, change.as_ref())?);
         }
-        self.progress.time += seconds(delay);
+        let Progress { cameras, framing, .. } = &mut self.progress;
+        if let (Some(_), Some(camera), Some(framing)) = (look, cameras.back_mut(), framing) {
+            camera.see(time, framing.losses());
+        }
+        self.progress.time = end;
         self.progress.waiting.push_back(Waiting { frame, delay, time, is_cut });
         Ok(true)
     }
 
-    fn look(&mut self, frame: &B::Frames, glance: Glance, time: f64) -> Result<()> {
-        let watch = self.backend.watch();
-        let last = self.progress.looked.take();
-        let change =
-            watch.stage("motion", || Ok(last.as_ref().map(|last| glance.since(&last.glance))))?;
-        let looked = match last {
-            // Noise alone must not sway what is found, or a still scene could drift.
-            Some(last) if change.as_ref().is_some_and(|change| change.is_nothing()) => {
-                Looked { time, ..last }
-            }
-            _ => {
-                let importance = self.surveyor.importance(frame)?;
-                let (weights, faces) =
-                    retarget::part_of(&importance, self.crop.layout.crop, frame.shape());
-                let oddness = oddness::oddness(&glance.0);
-                let mut framing =
-                    Framing::new(self.crop.axis(), self.crop.shown(), &weights, &oddness);
-                if let Some((change, last)) = change.zip(last) {
-                    framing.add_motion(&change, &weights, &last.framing);
-                }
-                Looked { time, glance, framing: framing.with_faces(&faces) }
-            }
-        };
-        if let Some(camera) = self.progress.cameras.back_mut() {
-            camera.see(time, looked.framing.losses());
+    fn framing(
+        &self,
+        frame: &B::Frames,
+        oddness: &Grid,
+        change: Option<&Change>,
+    ) -> Result<Framing> {
+        let importance = self.surveyor.importance(frame)?;
+        let (weights, faces) = retarget::part_of(&importance, self.crop.layout.crop, frame.shape());
+        let mut framing = Framing::new(self.crop.axis(), self.crop.shown(), &weights, oddness);
+        if let Some((change, last)) = change.zip(self.progress.framing.as_ref()) {
+            framing.add_motion(change, &weights, last);
         }
-        self.progress.looked = Some(looked);
-        Ok(())
+        Ok(framing.with_faces(&faces))
     }
 
     /// Whether the first of the frames that wait has seen enough of what follows it.
