@@ -16,7 +16,9 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
 });
 
 fn run(engine: &Engine, file: &[u8]) {
-    let Some(&[width, height, task, a, b, c, format, flags, effects]) = file.last_chunk() else { return };
+    let Some(&[width, height, task, a, b, c, format, flags, effects]) = file.last_chunk() else {
+        return;
+    };
     let (width, height) = (u32::from(width % 48), u32::from(height % 48));
     let area = Area::new((a / 32).into(), (b / 32).into(), (c % 16).into(), (c / 16).into());
 
