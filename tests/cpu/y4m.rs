@@ -223,3 +223,32 @@ fn each_matrix_and_subsampling_is_written_and_read_back() {
         }
     }
 }
+
+#[test]
+fn subsampled_chroma_is_the_mean_of_its_pixels() {
+    let mut rng = Rng::with_seed(1);
+    // The last is split among threads.
+    for (width, height) in [(1_usize, 1_usize), (2, 5), (37, 4), (701, 501)] {
+        let noise = Image::new(width as u32, height as u32, |_, y| {
+            [rng.u8(..), rng.u8(..), rng.u8(..), if y % 3 == 0 { rng.u8(..) } else { 255 }]
+        });
+        let [full, quarter] = [Subsampling::Full, Subsampling::Quarter].map(|subsampling| {
+            let video = noise.encode(Encoding::new(Format::Y4m).subsampling(subsampling));
+            video.splitn(3, |&byte| byte == b'\n').last().unwrap().to_vec()
+        });
+        let (pixels, across, down) = (width * height, width.div_ceil(2), height.div_ceil(2));
+        assert_eq!(quarter.len(), pixels + 2 * across * down);
+        assert!(quarter[..pixels] == full[..pixels]);
+        let planes = full[pixels..].chunks(pixels).zip(quarter[pixels..].chunks(across * down));
+        for (full, quarter) in planes {
+            for (at, &sample) in quarter.iter().enumerate() {
+                let four = [(0, 0), (0, 1), (1, 0), (1, 1)].map(|(dx, dy)| {
+                    let (x, y) = (at % across * 2 + dx, at / across * 2 + dy);
+                    f64::from(full[y.min(height - 1) * width + x.min(width - 1)])
+                });
+                let mean = four.iter().sum::<f64>() / 4.0;
+                assert!((f64::from(sample) - mean).abs() < 1.5, "{width}x{height}, {at}");
+            }
+        }
+    }
+}
