@@ -9,7 +9,7 @@ use super::frames::{PIECE_BYTES, TASK_BYTES};
 use crate::backend::params::{YuvFormat, YuvParams};
 use crate::model::{Depth, Result};
 
-/// So many pieces are filled at once, since waking the threads takes as long as filling one.
+/// Up to so many pieces are filled at once, since one keeps few threads busy.
 const ROUND_PIECES: usize = 8;
 
 pub(super) fn convert_yuv(
@@ -18,19 +18,26 @@ pub(super) fn convert_yuv(
     frames: &[&[u8]],
 ) -> Result<GpuFrames> {
     let planes = queue.buffer(frames.len() * format.bytes())?;
-    let pieces: Vec<&[u8]> = frames.iter().flat_map(|frame| frame.chunks(PIECE_BYTES)).collect();
+    let mut pieces = frames.iter().flat_map(|frame| frame.chunks(PIECE_BYTES)).peekable();
     let mut sent = 0;
-    for round in pieces.chunks(ROUND_PIECES) {
-        let mut hosts: Vec<_> =
-            round.iter().map(|piece| queue.pinned(piece.len())).collect::<Result<_>>()?;
-        let copies: Vec<(&mut [u8], &[u8])> = (hosts.iter_mut().zip(round))
+    while let Some(first) = pieces.next() {
+        let mut round = vec![(queue.pinned(first.len())?, first)];
+        while round.len() < ROUND_PIECES
+            && let Some(&piece) = pieces.peek()
+            && let Some(host) = queue.spare_pinned(piece.len())?
+        {
+            round.push((host, piece));
+            pieces.next();
+        }
+        let copies: Vec<(&mut [u8], &[u8])> = round
+            .iter_mut()
             .flat_map(|(host, piece)| host.chunks_mut(TASK_BYTES).zip(piece.chunks(TASK_BYTES)))
             .collect();
         queue.watch.parallel(|| {
             copies.into_par_iter().for_each(|(to, from)| to.copy_from_slice(from));
             Ok(())
         })?;
-        for (host, piece) in hosts.into_iter().zip(round) {
+        for (host, piece) in round {
             queue.send(host, &planes, sent)?;
             sent += piece.len();
         }

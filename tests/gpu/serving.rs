@@ -9,6 +9,7 @@ use frameseam::{
 };
 
 use crate::common::gif::Gif;
+use crate::common::video::Video;
 use crate::common::{Image, ORBIT, cpu, mutate, tight_limits};
 use crate::{builder, cases, gpu};
 
@@ -112,6 +113,17 @@ fn thirty_two_threads_run_mixed_jobs() {
     assert!(rounds[3].0 <= rounds[1].0 * 5 / 4 + 16 && rounds[3].1 <= rounds[1].1 * 5 / 4 + 16);
     engine.trim();
     assert_eq!((engine.memory().device.idle, engine.memory().pinned.idle), (0, 0));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_video_goes_up_through_less_pinned_memory_than_a_batch_takes() {
+    let video = Video::noise(&mut Rng::with_seed(1), 640, 360, "420jpeg", 10).bytes();
+    let small = Composite::new().width(32).filter(Filter::Area);
+    let capped = builder().pinned_memory(3 << 19).build().unwrap();
+    let [got, want] = [capped, cpu()]
+        .map(|engine| Image::of(&engine.composite(&video[..], &small).frames().unwrap().value));
+    assert_eq!(got, want);
 }
 
 #[test]

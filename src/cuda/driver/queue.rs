@@ -135,6 +135,18 @@ impl<'a> Queue<'a> {
         })
     }
 
+    /// As [`Self::pinned`], for a caller that holds some already and so must not wait at the cap.
+    pub fn spare_pinned<T: Pod>(&self, length: usize) -> Result<Option<Pinned<T>>> {
+        let pool = &self.resources.pools[Kind::Pinned as usize];
+        let retired = &self.retired[Kind::Pinned as usize];
+        let block = pool.try_take(pool.block_size(length * size_of::<T>()), &self.watch)?;
+        Ok(block.map(|block| Pinned {
+            lease: Lease::new(block, retired),
+            length,
+            item: PhantomData,
+        }))
+    }
+
     /// Hand the texture to [`Self::retire`] once its kernel is launched.
     pub fn texture(&self, rows: Rows2d, texels: Texels, sampling: Sampling) -> Result<Texture> {
         Texture::of_rows(self.context(), rows, texels, sampling)
