@@ -6,7 +6,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::frames::HostFrames;
-use super::pixel::{OPAQUE, channel, over};
+use super::pixel::{are_opaque, channel, over};
 use crate::backend::params::{END_OF_BLOCK, JpegWriteFormat, JpegWriteTables, SIXTEEN_ZEROS};
 use crate::backend::{Bits, ZIGZAG};
 use crate::model::{Result, Rows, Watch};
@@ -124,7 +124,7 @@ impl Mcu<'_> {
                 Some(whole) => *whole,
                 None => from_fn(|x| source[x.min(source.len() - 1)]),
             };
-            if pixels.iter().fold(OPAQUE, |all, pixel| all & pixel) != OPAQUE {
+            if !are_opaque(&pixels) {
                 pixels = pixels.map(|pixel| over(pixel, self.format.background));
             }
             line[..SIDE].copy_from_slice(&pixels);

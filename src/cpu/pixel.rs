@@ -84,6 +84,12 @@ pub fn mean<P: Pixel>(p: P, q: P) -> P {
     mix(p, q, p.level(3), q.level(3), (p.level(3) + q.level(3)).div_ceil(2))
 }
 
+/// It has no early exit, so that it becomes SIMD.
+#[inline(always)]
+pub fn are_opaque(pixels: &[u32]) -> bool {
+    pixels.iter().fold(OPAQUE, |all, pixel| all & pixel) == OPAQUE
+}
+
 /// One pixel laid over another.
 #[inline(always)]
 pub fn over<P: Pixel>(above: P, below: P) -> P {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::pixel::{OPAQUE, channel, compose, over};
+use super::pixel::{are_opaque, channel, compose, over};
 use crate::model::{ColorMatrix, Result, Rows, Watch};
 
 /// How a plane's samples follow from pixels.
@@ -90,8 +90,7 @@ impl Conversion {
 }
 
 fn flattened(row: &[u32], below: u32) -> Cow<'_, [u32]> {
-    // With no early exit, the test is SIMD.
-    if row.iter().fold(OPAQUE, |all, pixel| all & pixel) == OPAQUE {
+    if are_opaque(row) {
         return row.into();
     }
     row.iter().map(|&pixel| over(pixel, below)).collect()
