@@ -424,8 +424,11 @@ constexpr u32 WINDOW_OWNS = 88;
 constexpr u32 MARGIN = 32;
 // Columns are numbered in 16 bits, margins included, and a texture has at most this many rows.
 constexpr u32 LONGEST_CARVED_SIDE = 65000;
-// Costs saturate here. It leaves 7 low bits for a label, and room for one band's growth.
+// A search's value is a cost * LABELS + a label, which says where its path entered a band.
+constexpr u32 LABELS = 128;
+// Costs saturate here, which leaves a value room for one band's growth.
 constexpr u32 UNREACHABLE = 0x1f80000;
+constexpr u32 FAR = UNREACHABLE * LABELS;
 // A weight byte is a cost in units of WEIGHT_UNIT, and BARRED if seams must keep out.
 constexpr u32 WEIGHT_UNIT = 32;
 constexpr u32 WEIGHT_MOST = 0x7f;
@@ -439,6 +442,35 @@ constexpr u32 WEIGHT_BYSTANDER = 64;
 constexpr u32 DEAREST_TURN = 4000;
 // What NCSC pays for a barred pixel: more than any band of other pixels.
 constexpr u32 NCSC_BARRED = 0x100000;
+
+// A pass takes no more seams than a warp has lanes.
+constexpr u32 MOST_PER_PASS = 32;
+// How much more than its cheapest a pass's other seams may cost, in 256ths: so much at first, and
+// growing by so much over the picture's width, up to the last. Early on, a dear seam would be one
+// that the carve might never have needed.
+constexpr u32 FIRST_TOLERANCE = 16;
+constexpr u32 TOLERANCE_GROWTH = 128;
+constexpr u32 MOST_TOLERANCE = 64;
+
+// A stage of the sweep by tables crosses so many bands, whose tables must fit in a thread's
+// registers. Each spoils BAND columns on either side, which leaves a block this many.
+constexpr u32 TABLE_STAGE_BANDS = 7;
+constexpr u32 TABLE_STRIP_OWNS = 64;
+// A table's first 32 costs lie in so many planes.
+constexpr u32 TABLE_PLANES = 4;
+
+// Eight costs of one column's table: see carve/table.cuh.
+struct TableCosts {
+  u32 pairs[4];
+};
+
+// A seam that a pass might take. Seams that share a pixel share one of their ends.
+struct Candidate {
+  // Its cost << 16 | its column in the row where the search ends.
+  u64 choice;
+  u32 top;
+  u32 bottom;
+};
 
 // The working copies of all pictures, each `rows` by `pitch`: one spare row, then whole bands.
 struct Planes {
@@ -465,8 +497,8 @@ struct LoadParams {
   u32 anchor;
 };
 
-// One per picture, on a cache line of its own. It starts zeroed, and `arrivals` and `ranks` are
-// zeroed again for each launch.
+// One per picture, on a cache line of its own. It starts zeroed, and `arrivals`, `ranks` and
+// `listed` are zeroed again for each launch.
 struct TeamState {
   u64 winner;
   u32 arrivals;
@@ -477,9 +509,12 @@ struct TeamState {
   u32 overflowed;
   // Ranks handed out so far: even ones, and odd ones.
   u32 ranks[2];
-  // The columns by which earlier launches have moved the picture's left edge.
+  // Candidates listed so far, over all passes.
+  u32 listed;
+  // The seams that earlier launches have taken, and the columns by which they moved the left edge.
+  u32 taken;
   u32 shift;
-  u32 unused[23];
+  u32 unused[21];
 };
 
 struct CarveParams {
@@ -487,11 +522,18 @@ struct CarveParams {
   TeamState* teams;
   Mailbox* mailbox;
   u16* columns;
+  // [picture][pitch], for passes of several seams.
+  Candidate* candidates;
   // The rest are [picture][band][pitch]. First, the row of pixels above each band.
   u32* above;
-  // Exact: how far the best path moves across each band, and the costs after each stage, zeroed.
+  // Exact: how far the best path moves across each band. Then with one row more: the costs after
+  // each stage, zeroed; and for passes of several seams, the joints of each column's seam.
   i8* moves;
   u32* costs;
+  u16* joints;
+  // Null unless the exact search goes by tables: their planes, and their last costs.
+  TableCosts* tables;
+  u16* table_ends;
   // NCSC: each band's sum and move; where a path stands after each band of its group; and
   // [picture][group][pitch] each group's sum and exit, and where a path enters it.
   u32* hops;
@@ -501,9 +543,11 @@ struct CarveParams {
   u32 width;
   u32 height;
   u32 seams;
-  // The seams that this launch takes.
-  u32 first_seam;
-  u32 end_seam;
+  // The most passes that this launch makes, and the most seams that each takes.
+  u32 passes;
+  u32 per_pass;
+  // Whatever the tolerance, a pass's seams differ in cost by no more than this.
+  u32 most_excess;
   u32 ncsc;
   // Blocks that share a picture.
   u32 team;
@@ -512,10 +556,9 @@ struct CarveParams {
   u32 strip_owns;
   u32 strip_halo;
   u32 stage_bands;
-  u32 stages;
   // Bands merged in NCSC's first round.
   u32 radix;
-  // The mailbox is visited when a seam's number has none of these bits.
+  // The mailbox is visited when a pass's number has none of these bits.
   u32 poll_mask;
   // What a step aside costs, besides its energy. Only the rigid kernels read it.
   u32 turn;

@@ -4,13 +4,11 @@
 //     \       |                                  |       /    on each side, so only the owned
 //      \______|__________________________________|______/     columns come out right
 //
-// A value is a cost << 7 | a label: the window column in which its path entered the band. Taking
-// the minimum of values therefore breaks ties to the left and carries the label along for free.
+// A value's label is the window column in which its path entered the band. Taking the minimum of
+// values therefore breaks ties to the left and carries the label along for free.
 #pragma once
 #include "team.cuh"
 
-constexpr u32 LABELS = 128;
-constexpr u32 FAR = UNREACHABLE * LABELS;
 // Added to each pixel outside the picture. It exceeds any real step, so no best path goes there.
 constexpr u32 OUTSIDE = 0x4000;
 // Sobel's gradients come to at most this, over four channels.
@@ -22,17 +20,77 @@ constexpr u32 FIRST_BAR = BARRED * 4;
 
 using Values = u32[4];
 
+// For each of a lane's columns, something of the column to its left and of that to its right.
+struct Beside {
+  Values left, right;
+};
+
+DEVICE Beside beside(const Values& for_right, const Values& for_left) {
+  return {{__shfl_up_sync(ALL_LANES, for_right[3], 1), for_right[0], for_right[1], for_right[2]},
+          {for_left[1], for_left[2], for_left[3], __shfl_down_sync(ALL_LANES, for_left[0], 1)}};
+}
+DEVICE Beside beside(const Values& v) { return beside(v, v); }
+
 // What it costs to enter a pixel from above, and the extra from either upper corner.
 struct Steps {
-  u32 above[4], upper_left[4], upper_right[4];
+  Values above, upper_left, upper_right;
   u32 bars;  // FIRST_BAR << k if pixel k is barred
+
+  DEVICE bool barred(u32 k) const { return bars & FIRST_BAR << k; }
 };
+
+// From the cheapest ways to the row before, to those to this row.
+DEVICE void step_down(Values& v, const Steps& s) {
+  const Beside from = beside(v);
+  for (u32 k = 0; k < 4; k++) {
+    const u32 best = min(min(v[k], from.left[k] + s.upper_left[k] * LABELS),
+                         from.right[k] + s.upper_right[k] * LABELS);
+    v[k] = s.barred(k) ? FAR : best + s.above[k] * LABELS;
+  }
+}
+
+// From the cheapest ways to finish from this row, to those from the row before.
+DEVICE void step_up(Values& v, const Steps& s) {
+  Values from_left, from_right;
+  for (u32 k = 0; k < 4; k++) {
+    v[k] = s.barred(k) ? FAR : v[k] + s.above[k] * LABELS;
+    from_left[k] = v[k] + s.upper_left[k] * LABELS;
+    from_right[k] = v[k] + s.upper_right[k] * LABELS;
+  }
+  const Beside to = beside(from_right, from_left);
+  for (u32 k = 0; k < 4; k++) v[k] = min(min(v[k], to.left[k]), to.right[k]);
+}
+
+// As step_up, but each pixel takes its cheapest step whatever follows it.
+DEVICE void step_greedily(Values& v, const Steps& s, bool may_turn) {
+  Values straight, from_left, from_right;
+  for (u32 k = 0; k < 4; k++) {
+    straight[k] = s.above[k] + (s.barred(k) ? NCSC_BARRED : 0);
+    from_left[k] = straight[k] + s.upper_left[k];
+    from_right[k] = straight[k] + s.upper_right[k];
+  }
+  const Beside to = beside(from_right, from_left), below = beside(v);
+  for (u32 k = 0; k < 4; k++) {
+    u32 step = straight[k], rest = v[k];
+    if (may_turn && to.left[k] < step) step = to.left[k], rest = below.left[k];
+    if (may_turn && to.right[k] < step) step = to.right[k], rest = below.right[k];
+    v[k] = rest + step * LABELS;
+  }
+}
+
+// Steps that begin or end outside the picture's rows are free, so paths would drift and merge
+// there. A price on turning keeps a path's joints at its true ends, and changes no cheapest cost.
+DEVICE u32 straight_rows(const Team& team, u32 band) {
+  return NONE << min(team.p.height - band * BAND, BAND) | (band == 0);
+}
 
 // What is constant about a lane's four columns.
 struct Columns {
   i32 x;
   u32 penalty[4];
   u32 outside_bars, bar_mask, turn;
+  // A bit for each row of the band in hand into which no step should turn: see `straight_rows`.
+  u32 straight = 0;
 
   DEVICE Columns(const Team& team, i32 first, u32 outside, bool hard)
       : x(first), outside_bars(0), bar_mask(hard ? BARRED * 0x01010101 : 0), turn(team.turn()) {
@@ -103,95 +161,59 @@ struct Band {
     return __any_sync(ALL_LANES, any);
   }
 
+  DEVICE void add_weights(Steps& s, u32 i, const Columns& columns) const {
+    const u32 units = weights[i] & WEIGHT_MOST * 0x01010101;
+    for (u32 k = 0; k < 4; k++) s.above[k] = __dp4a(units, WEIGHT_UNIT << 8 * k, s.above[k]);
+    s.bars = __dp4a(weights[i] & columns.bar_mask | columns.outside_bars, 0x20100804u, 0u);
+  }
+
+  DEVICE void add_backward_energy(Steps& s, u32 i) const {
+    for (u32 k = 0; k < 4; k++)
+      s.above[k] = __dp2a_lo(k < 2 ? energy[i].x : energy[i].y, k % 2 ? 0x100u : 1u, s.above[k]);
+  }
+
+  DEVICE void add_forward_energy(Steps& s, u32 i) const {
+    const uint4 r = pixels[i + 1], u = pixels[i];
+    const u32 up[4] = {u.x, u.y, u.z, u.w};
+    const Beside row = beside({r.x, r.y, r.z, r.w});
+    for (u32 k = 0; k < 4; k++) {
+      s.above[k] = add_difference(row.left[k], row.right[k], s.above[k]);
+      s.upper_left[k] = add_difference(up[k], row.left[k], s.upper_left[k]);
+      s.upper_right[k] = add_difference(up[k], row.right[k], s.upper_right[k]);
+    }
+  }
+
+  // The steps into row `i`.
   template <bool WEIGHED>
   DEVICE Steps steps(u32 i, const Columns& columns) const {
     Steps s{};
-    for (u32 k = 0; k < 4; k++) s.above[k] = columns.penalty[k];
-    if constexpr (WEIGHED) {
-      u32 units = weights[i] & WEIGHT_MOST * 0x01010101;
-      for (u32 k = 0; k < 4; k++) s.above[k] = __dp4a(units, WEIGHT_UNIT << 8 * k, s.above[k]);
-      s.bars = __dp4a(weights[i] & columns.bar_mask | columns.outside_bars, 0x20100804u, 0u);
+    for (u32 k = 0; k < 4; k++) {
+      s.above[k] = columns.penalty[k];
+      s.upper_left[k] = s.upper_right[k] = columns.turn + (columns.straight & 1 << i);
     }
-    if constexpr (BACKWARD) {
-      for (u32 k = 0; k < 4; k++)
-        s.above[k] = __dp2a_lo(k < 2 ? energy[i].x : energy[i].y, k % 2 ? 0x100u : 1u, s.above[k]);
-    } else {
-      const uint4 r = pixels[i + 1], u = pixels[i];
-      const u32 up[4] = {u.x, u.y, u.z, u.w};
-      const u32 row[6] = {__shfl_up_sync(ALL_LANES, r.w, 1),  r.x, r.y, r.z, r.w,
-                          __shfl_down_sync(ALL_LANES, r.x, 1)};
-      for (u32 k = 0; k < 4; k++) {
-        s.above[k] = add_difference(row[k], row[k + 2], s.above[k]);
-        s.upper_left[k] = difference(up[k], row[k]);
-        s.upper_right[k] = difference(up[k], row[k + 2]);
-      }
-    }
-    for (u32 k = 0; k < 4; k++) s.upper_left[k] += columns.turn, s.upper_right[k] += columns.turn;
+    if constexpr (WEIGHED) add_weights(s, i, columns);
+    if constexpr (BACKWARD) add_backward_energy(s, i);
+    if constexpr (!BACKWARD) add_forward_energy(s, i);
     return s;
   }
 
-  DEVICE static bool barred(const Steps& s, u32 k) { return s.bars & FIRST_BAR << k; }
-
-  // From the cheapest ways to reach the row above the band to those to reach its last row.
-  // Calls meanwhile(n) in its nth row.
-  template <bool WEIGHED, typename Work>
-  DEVICE void sweep_down(Values& v, const Columns& columns, Work meanwhile) const {
+  // From the cheapest ways to reach the row above the band to those to reach its last row, or if
+  // UP, from the cheapest ways to finish from its last row to those from the row above it. Calls
+  // meanwhile(n) in its nth row.
+  template <bool UP, bool WEIGHED, typename Work>
+  DEVICE void sweep(Values& v, const Columns& columns, Work meanwhile) const {
 #pragma unroll
-    for (u32 i = 0; i < BAND; i++) {
-      const Steps s = steps<WEIGHED>(i, columns);
-      meanwhile(i);
-      const u32 from[6] = {__shfl_up_sync(ALL_LANES, v[3], 1),  v[0], v[1], v[2], v[3],
-                           __shfl_down_sync(ALL_LANES, v[0], 1)};
-      for (u32 k = 0; k < 4; k++) {
-        u32 best = min(min(from[k + 1], from[k] + s.upper_left[k] * LABELS),
-                       from[k + 2] + s.upper_right[k] * LABELS);
-        v[k] = barred(s, k) ? FAR : best + s.above[k] * LABELS;
-      }
+    for (u32 n = 0; n < BAND; n++) {
+      const Steps s = steps<WEIGHED>(UP ? BAND - 1 - n : n, columns);
+      meanwhile(n);
+      UP ? step_up(v, s) : step_down(v, s);
     }
   }
 
-  // From the cheapest ways to finish from the band's last row to those from the row above it.
-  template <bool WEIGHED, typename Work>
-  DEVICE void sweep_up(Values& v, const Columns& columns, Work meanwhile) const {
-#pragma unroll
-    for (i32 i = BAND - 1; i >= 0; i--) {
-      const Steps s = steps<WEIGHED>(i, columns);
-      meanwhile(BAND - 1 - i);
-      u32 leftward[5], rightward[5];
-      for (u32 k = 0; k < 4; k++) {
-        v[k] = barred(s, k) ? FAR : v[k] + s.above[k] * LABELS;
-        leftward[k + 1] = v[k] + s.upper_right[k] * LABELS;
-        rightward[k] = v[k] + s.upper_left[k] * LABELS;
-      }
-      leftward[0] = __shfl_up_sync(ALL_LANES, leftward[4], 1);
-      rightward[4] = __shfl_down_sync(ALL_LANES, rightward[0], 1);
-      for (u32 k = 0; k < 4; k++) v[k] = min(min(v[k], leftward[k]), rightward[k + 1]);
-    }
-  }
-
-  // As sweep_up, but each pixel takes its cheapest next step whatever follows it. A seam's first
-  // step, into row 0, is straight.
+  // As a sweep up, but by NCSC's steps. A seam's first step, into row 0, is straight.
   DEVICE void follow_pointers(Values& v, const Columns& columns, bool first_band) const {
 #pragma unroll
-    for (i32 i = BAND - 1; i >= 0; i--) {
-      Steps s = steps<GUIDED>(i, columns);
-      u32 leftward[5], rightward[5];
-      for (u32 k = 0; k < 4; k++) {
-        if (barred(s, k)) s.above[k] += NCSC_BARRED;
-        leftward[k + 1] = s.above[k] + s.upper_right[k];
-        rightward[k] = s.above[k] + s.upper_left[k];
-      }
-      leftward[0] = __shfl_up_sync(ALL_LANES, leftward[4], 1);
-      rightward[4] = __shfl_down_sync(ALL_LANES, rightward[0], 1);
-      const u32 below[6] = {__shfl_up_sync(ALL_LANES, v[3], 1),  v[0], v[1], v[2], v[3],
-                            __shfl_down_sync(ALL_LANES, v[0], 1)};
-      const bool may_turn = i > 0 || !first_band;
-      for (u32 k = 0; k < 4; k++) {
-        u32 step = s.above[k], rest = below[k + 1];
-        if (may_turn && leftward[k] < step) step = leftward[k], rest = below[k];
-        if (may_turn && rightward[k + 1] < step) step = rightward[k + 1], rest = below[k + 2];
-        v[k] = rest + step * LABELS;
-      }
-    }
+    for (i32 i = BAND - 1; i >= 0; i--)
+      step_greedily(v, steps<GUIDED>(i, columns), i > 0 || !first_band);
   }
 };

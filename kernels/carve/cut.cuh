@@ -1,57 +1,8 @@
-// Traces the seam through each band between its known joints, and cuts it out of the planes.
+// Cuts one seam out of the planes.
 // A block takes every `team`-th band, WARPS of them at a time: a warp traces each, and then all
 // warps share the rows. The barriers guard `Traces`.
 #pragma once
-#include "band.cuh"
-
-using Traces = u16[WARPS][BAND];
-
-// One warp, a column to a lane. No path between the joints strays over 9 columns from their
-// midpoint. Returns the seam's column in the band's row `lane`.
-template <bool BACKWARD, bool GUIDED>
-DEVICE u32 trace(const Team& team, u32 band, i32 entry, i32 exit, bool greedy, bool hard) {
-  const Planes& planes = team.p.planes;
-  const i32 left = (entry + exit) / 2 - 16, x = left + lane_id(), top = band * BAND;
-  u32 cells[BAND + 1], weights[BAND];
-  __syncwarp();
-  cells[0] = BACKWARD ? 0 : team.table(team.p.above, band)[x];
-#pragma unroll
-  for (i32 i = 0; i < BAND; i++) {
-    const i32 at = i * team.pitch() + x;
-    cells[i + 1] = BACKWARD ? team.row(planes.energy, top)[at] : team.row(planes.pixels, top)[at];
-    weights[i] = GUIDED ? team.weight(x, top)[weight_offset(0, i, team.pitch())] : 0;
-  }
-
-  // Upwards, each pixel notes its best step: 0 left, 1 straight, 2 right.
-  u32 rest = x == exit ? 0 : UNREACHABLE, turns = 0;
-#pragma unroll
-  for (i32 i = BAND - 1; i >= 0; i--) {
-    u32 straight = cells[i + 1], from_left = 0, from_right = 0;
-    if (!BACKWARD) {
-      u32 l = __shfl_up_sync(ALL_LANES, straight, 1), r = __shfl_down_sync(ALL_LANES, straight, 1);
-      straight = difference(l, r);
-      from_left = difference(cells[i], l), from_right = difference(cells[i], r);
-    }
-    from_left += team.turn(), from_right += team.turn();
-    straight += (weights[i] & WEIGHT_MOST) * WEIGHT_UNIT;
-    if (!team.inside(x) || (hard && weights[i] & BARRED)) straight = UNREACHABLE;
-    if (!greedy) straight += rest;
-    const u32 to_left = __shfl_up_sync(ALL_LANES, straight + from_right, 1);
-    const u32 to_right = __shfl_down_sync(ALL_LANES, straight + from_left, 1);
-    rest = min(min(to_left, straight), to_right);
-    u32 turn = to_left == rest ? 0 : straight == rest ? 1 : 2;
-    if (greedy && (straight == rest || (i == 0 && band == 0))) turn = 1;
-    turns = turns << 2 | turn;
-  }
-
-  u32 at = entry - left, column = 0;
-#pragma unroll
-  for (u32 i = 0; i < BAND; i++) {
-    at += (__shfl_sync(ALL_LANES, turns, at) >> 2 * i & 3) - 1;
-    if (lane_id() == i) column = left + at;
-  }
-  return column;
-}
+#include "trace.cuh"
 
 // Four neighbouring cells of a plane, as they move one column.
 template <typename T, bool FROM_RIGHT>
@@ -127,24 +78,19 @@ DEVICE void cut_row(const Team& team, u32 y, i32 seam) {
     pixels[lo - 1] = pixels[lo], pixels[hi] = pixels[hi - 1];
 }
 
-DEVICE u16& column_of(const Team& team, u32 y, u32 seam) {
-  return team.p.columns[(u64(team.picture) * team.p.height + y) * team.p.seams + seam];
-}
-
-// Every row closes from the same side, the one nearer to `x`, so that columns stay aligned.
+// Every row closes from the same side, the one nearer to `x`, so that columns stay aligned. Says
+// whether that was the right.
 template <bool BACKWARD, bool GUIDED>
-DEVICE void cut(Team& team, u32 seam, i32 x, bool greedy, bool hard, const Joints& joints,
-                Traces& traces) {
+DEVICE bool cut(Team& team, i32 x, Found found, const Joints& joints, Traces& traces) {
   static_assert(BAND == 2 * WARPS, "half a warp takes a row");
   const bool from_right = 2 * x >= team.lo + team.hi;
   for (u32 first = team.rank; first < team.bands; first += WARPS * team.p.team) {
     if (first != team.rank) __syncthreads();
     if (u32 band = first + team.warp * team.p.team; band < team.bands) {
-      u32 column =
-          trace<BACKWARD, GUIDED>(team, band, joints[band], joints[band + 1], greedy, hard);
+      u32 column = trace<BACKWARD, GUIDED>(team, band, joints[band], joints[band + 1], found);
       u32 y = band * BAND + lane_id();
       if (lane_id() < BAND) traces[team.warp][lane_id()] = column;
-      if (lane_id() < BAND && y < team.p.height) column_of(team, y, seam) = column - team.lo;
+      if (lane_id() < BAND && y < team.p.height) team.column(y, team.taken) = column - team.lo;
     }
     __syncthreads();
     for (u32 i = 0, band = first; i < WARPS && band < team.bands; i++, band += team.p.team) {
@@ -155,16 +101,19 @@ DEVICE void cut(Team& team, u32 seam, i32 x, bool greedy, bool hard, const Joint
         cut_row<BACKWARD, GUIDED, false>(team, band * BAND + row, traces[i][row]);
     }
   }
-  team.hi -= from_right, team.lo += !from_right;
+  team.hi -= from_right, team.lo += !from_right, team.taken++;
+  return from_right;
 }
 
-// Backward energy changes only in the four columns round the cut: a thread to each.
-DEVICE void refresh_energy(const Team& team, u32 seam) {
+// Backward energy changes only in the four columns round each of the last `count` cuts: a thread to
+// each. gap(y, i) is where the ith of them was.
+template <typename Gap>
+DEVICE void refresh_energy(const Team& team, u32 count, Gap gap) {
   const Planes& planes = team.p.planes;
   const i32 height = team.p.height;
-  for (i32 i = (team.warp * team.p.team + team.rank) * 32 + lane_id(); i < 4 * height;
+  for (u32 i = (team.warp * team.p.team + team.rank) * 32 + lane_id(); i < 4 * height * count;
        i += THREADS * team.p.team) {
-    const i32 y = i / 4, x = team.lo + column_of(team, y, seam) - 2 + i % 4;
+    const i32 y = i / 4 / count, x = team.lo + gap(y, i / 4 % count) - 2 + i % 4;
     if (!team.inside(x)) continue;
     u32 around[3][3];
     for (i32 j = 0; j < 9; j++)

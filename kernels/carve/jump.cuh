@@ -8,6 +8,7 @@
 // Each round records where its paths went, so the winner's joints take two look-ups.
 #pragma once
 #include "band.cuh"
+#include "pass.cuh"
 
 template <bool BACKWARD, bool GUIDED>
 DEVICE void merge_rows(const Team& team) {
@@ -33,9 +34,11 @@ DEVICE void merge_rows(const Team& team) {
 constexpr u32 CHOICE_BITS = 44;
 constexpr u64 CHOICE_MASK = (u64(1) << CHOICE_BITS) - 1;
 
-DEVICE void offer(const Team& team, u32 seam, Choice c) {
-  c = least_in_warp(c);
-  if (lane_id() == 0) atomicMax(&team.state().winner, u64(seam) << CHOICE_BITS | ~c & CHOICE_MASK);
+// A warp's paths, which end in the columns `bottom`.
+DEVICE void offer(const Team& team, const Listing& listing, Choice c, u32 bottom) {
+  if (team.p.per_pass > 1) return listing.add(team, {c, bottom, bottom});
+  const u64 bid = u64(team.taken) << CHOICE_BITS | ~least_in_warp(c) & CHOICE_MASK;
+  if (lane_id() == 0) atomicMax(&team.state().winner, bid);
 }
 
 // Calls visit(index, x) for `count` rows of columns, a warp to 32 neighbours.
@@ -47,14 +50,11 @@ DEVICE void for_columns(const Team& team, u32 count, Visit visit) {
     visit(task / runs, min(i32(team.lo + task % runs * 32 + lane_id()), team.hi - 1));
 }
 
-// Returns the seam's cost and first column, and fills in `joints` unless there is no seam.
-template <bool BACKWARD, bool GUIDED>
-DEVICE Choice search_ncsc(Team& team, u32 seam, Joints& joints) {
-  const CarveParams& p = team.p;
-  const u32 groups = (team.bands + p.radix - 1) / p.radix;
-  merge_rows<BACKWARD, GUIDED>(team);
-  team.barrier();
+DEVICE u32 group_count(const Team& team) { return (team.bands + team.p.radix - 1) / team.p.radix; }
 
+DEVICE void merge_bands(const Team& team, const Listing& listing) {
+  const CarveParams& p = team.p;
+  const u32 groups = group_count(team);
   for_columns(team, groups, [&](u32 group, i32 start) {
     const u32 first = group * p.radix, count = min(p.radix, team.bands - first);
     const u32* hops = team.table(p.hops, first);
@@ -68,37 +68,59 @@ DEVICE Choice search_ncsc(Team& team, u32 seam, Joints& joints) {
       *trail = x;
     }
     if (groups == 1)
-      offer(team, seam, choice(sum, start));
+      offer(team, listing, choice(sum, start), x);
     else
       team.table(p.leaps, group, groups)[start] = choice(sum, x);
   });
+}
+
+DEVICE void merge_groups(const Team& team, const Listing& listing) {
+  const u32 groups = group_count(team);
+  for_columns(team, 1, [&](u32, i32 start) {
+    const Choice* leaps = team.table(team.p.leaps, 0, groups);
+    u16* trail = team.table(team.p.group_trail, 0, groups) + start;
+    for (u32 i = 1; i < groups; i++) prefetch(leaps + i * team.pitch() + start);
+    u32 x = start, sum = 0;
+    for (u32 i = 0; i < groups; i++, leaps += team.pitch(), trail += team.pitch()) {
+      *trail = x;
+      Choice leap = leaps[x];
+      sum = min(sum + u32(leap >> 16), UNREACHABLE), x = leap & 0xffff;
+    }
+    offer(team, listing, choice(sum, start), x);
+  });
+}
+
+// Offers the path from every top pixel.
+template <bool BACKWARD, bool GUIDED>
+DEVICE void search_ncsc(Team& team, const Listing& listing) {
+  merge_rows<BACKWARD, GUIDED>(team);
   team.barrier();
+  merge_bands(team, listing);
+  team.barrier();
+  if (group_count(team) == 1) return;
+  merge_groups(team, listing);
+  team.barrier();
+}
 
-  if (groups > 1) {
-    for_columns(team, 1, [&](u32, i32 start) {
-      const Choice* leaps = team.table(p.leaps, 0, groups);
-      u16* trail = team.table(p.group_trail, 0, groups) + start;
-      for (u32 i = 1; i < groups; i++) prefetch(leaps + i * team.pitch() + start);
-      u32 x = start, sum = 0;
-      for (u32 i = 0; i < groups; i++, leaps += team.pitch(), trail += team.pitch()) {
-        *trail = x;
-        Choice leap = leaps[x];
-        sum = min(sum + u32(leap >> 16), UNREACHABLE), x = leap & 0xffff;
-      }
-      offer(team, seam, choice(sum, start));
-    });
-    team.barrier();
-  }
+// Where the path from column `start` enters and leaves a band.
+DEVICE Crossing ncsc_crossing(const Team& team, u32 band, u32 start) {
+  const CarveParams& p = team.p;
+  const u32 group = band / p.radix;
+  const u32 entry = group ? team.table(p.group_trail, group, group_count(team))[start] : start;
+  return {band % p.radix ? team.table(p.band_trail, band - 1)[entry] : entry,
+          team.table(p.band_trail, band)[entry]};
+}
 
+// Returns the winner's cost and first column, and fills in `joints` unless there is no seam.
+DEVICE Choice ncsc_winner(const Team& team, Joints& joints) {
   const Choice best = ~static_cast<volatile u64&>(team.state().winner) & CHOICE_MASK;
   if (best >= NO_CHOICE) return best;
-  for (u32 band = team.rank + threadIdx.x * p.team; band < team.bands; band += THREADS * p.team) {
-    const u32 group = band / p.radix, start = best & 0xffff;
-    const u32 entry = group ? team.table(p.group_trail, group, groups)[start] : start;
+  const u32 blocks = team.p.team;
+  for (u32 band = team.rank + threadIdx.x * blocks; band < team.bands; band += THREADS * blocks) {
+    const Crossing crossing = ncsc_crossing(team, band, best & 0xffff);
     // In a team of one, the band before supplies the top joint.
-    if (p.team > 1 || band == 0)
-      joints[band] = band % p.radix ? team.table(p.band_trail, band - 1)[entry] : entry;
-    joints[band + 1] = team.table(p.band_trail, band)[entry];
+    if (blocks > 1 || band == 0) joints[band] = crossing.entry;
+    joints[band + 1] = crossing.exit;
   }
   __syncthreads();
   return best;

@@ -30,8 +30,10 @@ struct Team {
   u32 picture, rank, bands;
   // Broadcast, so that the compiler knows that a branch on it keeps the warp together.
   u32 warp;
+  // The seams cut so far.
+  u32 taken;
   i32 lo, hi;
-  u32 arrivals;
+  u32 arrivals = 0;
 
   DEVICE explicit Team(const CarveParams& params)
       : p(params),
@@ -39,9 +41,9 @@ struct Team {
         rank(params.team > 1 ? claim_rank(params.teams[picture], params.team) : 0),
         bands(params.planes.rows / BAND),
         warp(__shfl_sync(ALL_LANES, warp_id(), 0)),
+        taken(__shfl_sync(ALL_LANES, params.teams[picture].taken, 0)),
         lo(MARGIN + __shfl_sync(ALL_LANES, params.teams[picture].shift, 0)),
-        hi(lo + params.width - params.first_seam),
-        arrivals(0) {}
+        hi(lo + params.width - taken) {}
 
   DEVICE TeamState& state() const { return p.teams[picture]; }
   DEVICE u32 turn() const { return RIGID ? p.turn : 0; }
@@ -49,6 +51,11 @@ struct Team {
   DEVICE bool inside(i32 x) const { return x >= lo && x < hi; }
   // The first column of the 16-byte vector that holds column `lo`.
   DEVICE i32 origin() const { return lo & ~3; }
+  // The exact search sweeps down through the bands before this one, and up through the rest.
+  DEVICE u32 middle() const { return bands / 2; }
+  DEVICE u32 half_bands(bool up) const { return (bands + up) / 2; }
+  // The band that a sweep comes to after `crossed` others.
+  DEVICE u32 band_after(u32 crossed, bool up) const { return up ? bands - 1 - crossed : crossed; }
 
   template <typename T>
   DEVICE T* row(T* plane, i32 y) const {
@@ -65,6 +72,10 @@ struct Team {
   template <typename T>
   DEVICE T* table(T* tables, u32 band) const {
     return table(tables, band, bands);
+  }
+  // Where a seam was in a row of the picture as it then stood.
+  DEVICE u16& column(u32 y, u32 seam) const {
+    return p.columns[(u64(picture) * p.height + y) * p.seams + seam];
   }
 
   // Waits for the whole team and makes its writes visible. Teams of several blocks are launched
@@ -97,3 +108,8 @@ DEVICE Choice least_in_warp(Choice c) {
 constexpr u32 MOST_BANDS = 4096;
 // The seam's column at the top of each band, and under the last.
 using Joints = u16[MOST_BANDS + 1];
+
+// A seam's two joints with one band.
+struct Crossing {
+  u32 entry, exit;
+};

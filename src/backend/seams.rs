@@ -1,7 +1,7 @@
 //! Finding seams and taking them, and what steers them.
 
 use super::Transfer;
-use super::params::Cell;
+use super::params::{BAND, Cell, MOST_PER_PASS, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_UNIT};
 use crate::model::{Energy, Error, ErrorKind, Method, Picture, Result, Shape};
 
 pub(crate) struct SeamSearch<'a, F> {
@@ -15,9 +15,22 @@ pub(crate) struct SeamSearch<'a, F> {
     pub anchor: Option<u32>,
     /// What a step aside costs, besides its energy: up to `DEAREST_TURN`.
     pub turn: u32,
+    /// The most seams that one search may give, as the options have it.
+    pub seams_per_pass: u32,
 }
 
 impl<F> SeamSearch<'_, F> {
+    /// The most that it does give. A picture of one band has no middle joint to choose seams by.
+    pub fn per_pass(&self, height: u32) -> u32 {
+        if height > BAND { self.seams_per_pass.clamp(1, MOST_PER_PASS) } else { 1 }
+    }
+
+    /// The most by which a pass's seams may differ in cost. While an object is removed, none may
+    /// take a whole pixel less of it than the best does.
+    pub fn most_excess(&self) -> u32 {
+        if self.anchor.is_some() { WEIGHT_BYSTANDER * WEIGHT_UNIT - 1 } else { UNREACHABLE }
+    }
+
     pub fn is_guided(&self) -> bool {
         self.guide.is_some() || self.column_costs.is_some()
     }

@@ -9,12 +9,6 @@ use crate::backend::LzwData;
 use crate::backend::params::{Address, LZW_THREADS, LzwOutcome, LzwParams, LzwStream};
 use crate::model::{Lzw, Result};
 
-/// Nanoseconds to decode, as measured on an H200 and its host: to start, for each compressed byte,
-/// and for each index. The device's are those of one block, and the host's of one thread.
-const DEVICE_COST: [f64; 3] = [60_000.0, 2.2, 0.7];
-const HOST_COST: [f64; 3] = [100_000.0, 14.0, 1.2];
-/// The same for the device's slowest kind of file, which is little but clear codes.
-const WORST_DEVICE_COST: [f64; 3] = [60_000.0, 600.0, 0.7];
 /// Under a watchdog, the nanoseconds that a launch may take at worst. The card may be many times
 /// slower, and has two seconds.
 const WATCHED_LAUNCH_TIME: f64 = 100e6;
@@ -61,13 +55,14 @@ pub(super) fn decode(
     let bytes = offsets[streams.len()];
     let indices = Indices { buffer: queue.buffer(bytes)?, offsets };
     let blocks = cuda.gpu.multiprocessors.total as usize;
+    let costs = &cuda.gpu.tuning.lzw;
     let risks_the_watchdog = queue.context().abilities.watchdog
-        && time(streams, WORST_DEVICE_COST, blocks) > WATCHED_LAUNCH_TIME;
+        && time(streams, costs.at_worst, blocks) > WATCHED_LAUNCH_TIME;
     let on_device = match cuda.gpu.lzw {
         _ if risks_the_watchdog => false,
         Lzw::Auto => {
-            time(streams, DEVICE_COST, blocks)
-                < time(streams, HOST_COST, queue.watch.threads.count())
+            time(streams, costs.device, blocks)
+                < time(streams, costs.host, queue.watch.threads.count())
         }
         chosen => chosen == Lzw::Device,
     };

@@ -21,6 +21,7 @@ mod overlay;
 mod palettise;
 mod resample;
 mod share;
+mod tuning;
 mod yuv;
 
 use std::sync::Arc;
@@ -50,6 +51,7 @@ use crate::model::{
 pub(crate) struct Gpu {
     resources: Arc<Resources>,
     multiprocessors: share::Multiprocessors,
+    tuning: &'static tuning::Tuning,
     lzw: Lzw,
     models: network::Loaded,
 }
@@ -60,11 +62,13 @@ impl Gpu {
         let multiprocessors =
             context.properties.multiprocessors.min(settings.multiprocessors.max(1));
         let device_cap = settings.device_memory.unwrap_or(context.properties.memory / 2);
+        let tuning = tuning::Tuning::of(context.properties.capability);
         let pooling = std::env::var_os("FRAMESEAM_POOLING").is_none_or(|value| value != "off");
         let resources = Resources::new(context, device_cap, settings.pinned_memory, pooling);
         Ok(Self {
             resources: Arc::new(resources),
             multiprocessors: share::Multiprocessors::new(multiprocessors),
+            tuning,
             lzw: settings.lzw,
             models: network::Loaded::default(),
         })

@@ -6,10 +6,11 @@ use frameseam::{Composite, Energy, ErrorKind, Fit, Length, Method, Seamcarve};
 use crate::common::*;
 
 pub fn every_way() -> impl Iterator<Item = Seamcarve> {
-    [Method::Exact, Method::Ncsc].into_iter().flat_map(|method| {
+    let searches = [Method::Exact, Method::Ncsc].into_iter().flat_map(|method| {
         [Energy::Forward, Energy::Backward]
             .map(|energy| Seamcarve::new().method(method).energy(energy))
-    })
+    });
+    searches.flat_map(|search| [search.clone(), search.seams_per_pass(16)])
 }
 
 #[test]
@@ -17,18 +18,48 @@ fn seams_match_their_definition() {
     seams::check(&cpu(), 400);
 }
 
+#[test]
+fn several_seams_a_pass_match_their_definition() {
+    seams::check_passes(&cpu(), 300);
+}
+
+#[test]
+fn a_map_of_several_seams_a_pass_serves_every_lesser_change() {
+    let photo = Image::decode(ROCKET);
+    let image = Image::new(300, 100, |x, y| photo.at(x + 200, y + 300));
+    for method in [Method::Exact, Method::Ncsc] {
+        let options = Seamcarve::new().method(method).seams_per_pass(16);
+        let search = cpu().seamcarve(image.input(), &options.clone().width(200));
+        let map = search.seam_map().unwrap().value;
+        for width in [299, 297, 251, 333] {
+            let alone = image.carve(&cpu(), &options.clone().width(width));
+            assert!(alone == image.carve(&cpu(), &options.clone().width(width).reuse(&map)));
+        }
+    }
+}
+
+#[test]
+fn no_seams_a_pass_are_refused() {
+    let options = Seamcarve::new().width(600).seams_per_pass(0);
+    let error = cpu().seamcarve(ROCKET, &options).frames().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::BadOptions);
+    assert!(error.to_string().contains("seams per pass"), "{error}");
+}
+
 /// The search keeps its costs from seam to seam. A new job has none to keep.
 #[test]
 fn seams_taken_together_are_those_taken_one_at_a_time() {
     let (engine, photo) = (cpu(), Image::decode(include_bytes!("../../samples/rocket.jpg")));
-    for seed in 0..60 {
+    for seed in 0..120 {
         let mut rng = Rng::with_seed(seed);
         let (width, height) = (rng.u32(31..400), rng.u32(1..200));
         let mut image = match seed % 2 {
             0 => Image::random(&mut rng, width, height, 1),
             _ => Image::new(width, height, |x, y| photo.at(x + 200, y + 200)),
         };
-        let options = Seamcarve::new().energy([Energy::Forward, Energy::Backward][rng.usize(..2)]);
+        let options = Seamcarve::new()
+            .energy([Energy::Forward, Energy::Backward][rng.usize(..2)])
+            .method([Method::Exact, Method::Ncsc][rng.usize(..2)]);
         let together = image.carve(&engine, &options.clone().width(width - 30));
         for _ in 0..30 {
             image = image.carve(&engine, &options.clone().width(image.width - 1));

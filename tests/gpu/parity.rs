@@ -28,6 +28,7 @@ fn carving(rng: &mut Rng) -> Seamcarve {
         .method(pick(rng, &[Method::Exact, Method::Ncsc]))
         .energy(pick(rng, &[Energy::Forward, Energy::Backward]))
         .rigidity(pick(rng, &[0.0, 0.0, 0.0, 0.0, 3.0, 1e4]))
+        .seams_per_pass(pick(rng, &[1, 1, 1, 3, 16, 99]))
 }
 
 type Seen = (Vec<u8>, Vec<frameseam::Warning>);
@@ -101,6 +102,7 @@ fn mutated_gifs_agree_by_both_lzw_paths() {
 #[ignore = "needs a GPU"]
 fn seams_match_their_definition() {
     seams::check(&gpu(), cases(100));
+    seams::check_passes(&gpu(), cases(100));
 }
 
 #[test]
@@ -186,8 +188,30 @@ fn a_carve_of_several_launches_matches() {
     let seams = cases(32).pow(2) as u32;
     let image = Image::random(&mut Rng::with_seed(3), 1500, 2 * seams, 1);
     for method in [Method::Exact, Method::Ncsc] {
-        let options = Seamcarve::new().width(1500 - seams).method(method);
-        assert!(image.carve(&gpu(), &options) == image.carve(&cpu(), &options), "{method}");
+        for per_pass in [1, 2] {
+            let options =
+                Seamcarve::new().width(1500 - seams).method(method).seams_per_pass(per_pass);
+            assert!(image.carve(&gpu(), &options) == image.carve(&cpu(), &options), "{options:?}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn seams_that_cost_more_than_a_table_holds_match() {
+    let mut rng = Rng::with_seed(5);
+    let (width, height) = (400, 300);
+    let image = Image::random(&mut rng, width, height, 1);
+    let plain = Seamcarve::new().width(width - 6);
+    // The gap in a wall closes after three seams. Two gaps that lie apart take dear turns to join.
+    let wall = |y, gap| [Area::new(0, y, gap, 1), Area::new(gap + 3, y, width - gap - 3, 1)];
+    let walled = |walls: &[Area]| walls.iter().fold(plain.clone(), |so, &area| so.protect(area));
+    let slalom = walled(&[wall(20, 50), wall(280, 300)].concat());
+    let dear = Importance::from_levels(2, 1, &[255, 250]).unwrap();
+    for options in [walled(&wall(100, 200)), slalom.rigidity(1e4), plain.importance(&dear)] {
+        let [got, want] = [gpu(), cpu()]
+            .map(|engine| seen(engine.seamcarve(image.input(), &options), Format::Rgba));
+        assert!(got == want, "{options:?}");
     }
 }
 

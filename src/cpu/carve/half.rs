@@ -2,75 +2,22 @@
 
 use std::ops::Range;
 
+use super::cell::{Masks, cell, weight_cost};
+use super::jump::Hops;
 use super::sweep::Costs;
-use crate::backend::params::{BARRED, UNREACHABLE, WEIGHT_MOST, WEIGHT_UNIT};
-use crate::cpu::pixel::{difference, premultiply, sobel};
+use crate::cpu::pixel::premultiply;
 use crate::cpu::prefetch;
 use crate::model::Energy;
 
 /// A cut waits mostly for memory, so it asks for what it needs this many rows early.
 const AHEAD: usize = 4;
 
-/// A pixel's costs in one word, from its 3x3 neighbourhood `at(row, column)`. Forward energy takes
-/// ten bits each for the step from above and the extras from the upper left and right.
-#[inline(always)]
-pub(super) fn cell(energy: Energy, at: impl Fn(usize, usize) -> u32) -> u32 {
-    match energy {
-        Energy::Forward => {
-            let (left, right, up) = (at(1, 0), at(1, 2), at(0, 1));
-            difference(left, right) | difference(up, left) << 10 | difference(up, right) << 20
-        }
-        Energy::Backward => sobel([
-            [at(0, 0), at(0, 1), at(0, 2)],
-            [at(1, 0), at(1, 1), at(1, 2)],
-            [at(2, 0), at(2, 1), at(2, 2)],
-        ]),
-    }
-}
-
-/// Unpacks cells of either energy without a branch.
-#[derive(Clone, Copy)]
-pub(super) struct Masks {
-    above: u32,
-    corner: u32,
-    /// What any step from a corner costs besides.
-    turn: u32,
-}
-
-impl Masks {
-    pub fn of(energy: Energy, turn: u32) -> Self {
-        match energy {
-            Energy::Forward => Self { above: 0x3ff, corner: 0x3ff, turn },
-            Energy::Backward => Self { above: 0xffff, corner: 0, turn },
-        }
-    }
-
-    /// The same masks, if turns are free, in a form that lets the compiler leave their cost out.
-    #[inline(always)]
-    pub fn with_free_turns(self) -> Option<Self> {
-        (self.turn == 0).then_some(Self { turn: 0, ..self })
-    }
-
-    #[inline(always)]
-    pub fn above(self, cell: u32) -> u32 {
-        cell & self.above
-    }
-
-    #[inline(always)]
-    pub fn left(self, cell: u32) -> u32 {
-        (cell >> 10 & self.corner).wrapping_add(self.turn)
-    }
-
-    #[inline(always)]
-    pub fn right(self, cell: u32) -> u32 {
-        (cell >> 20).wrapping_add(self.turn)
-    }
-}
-
-#[inline(always)]
-pub(super) fn weight_cost(weight: u8, hard: bool) -> u32 {
-    let barred = hard && u32::from(weight) & BARRED != 0;
-    if barred { UNREACHABLE } else { (u32::from(weight) & WEIGHT_MOST) * WEIGHT_UNIT }
+/// A seam's course through one half.
+pub(super) struct Seam {
+    /// How many seams come before it.
+    pub order: u32,
+    /// Its column in each row. Once it is cut, that of the pixel which was on its right.
+    pub columns: Vec<u16>,
 }
 
 pub(super) struct Half {
@@ -88,15 +35,14 @@ pub(super) struct Half {
     weights: Vec<u8>,
     /// Where each row begins.
     starts: Vec<usize>,
-    /// The last seam's column in each row.
-    pub seam: Vec<usize>,
-    /// The number of that seam, until it has been cut.
-    uncut: Option<u16>,
-    pub map: Vec<u16>,
-    /// What the exact search keeps from one seam to the next.
+    /// The last pass's seams, from left to right, and whether they have yet to be cut.
+    pub seams: Vec<Seam>,
+    is_uncut: bool,
+    /// For each row, the original column of each seam's pixel.
+    taken: Vec<u16>,
+    /// What the two searches keep from one pass to the next.
     pub costs: Costs,
-    /// Rows for NCSC.
-    pub scratch: [Vec<u32>; 5],
+    pub hops: Hops,
 }
 
 simd! {
@@ -113,7 +59,8 @@ simd! {
 }
 
 impl Half {
-    pub fn new(width: usize, rows: usize, energy: Energy, turn: u32) -> Self {
+    /// With room to note so many `seams`.
+    pub fn new(width: usize, rows: usize, seams: usize, energy: Energy, turn: u32) -> Self {
         Self {
             rows,
             width,
@@ -125,11 +72,11 @@ impl Half {
             cells: Vec::with_capacity(width * rows),
             weights: Vec::new(),
             starts: Vec::new(),
-            seam: vec![0; rows + 1],
-            uncut: None,
-            map: vec![0; width * rows],
+            seams: Vec::new(),
+            is_uncut: false,
+            taken: vec![0; seams * rows],
             costs: Costs::default(),
-            scratch: Default::default(),
+            hops: Hops::default(),
         }
     }
 
@@ -169,59 +116,87 @@ impl Half {
             + self.weights(y).map_or(0, |weights| weight_cost(weights[x], hard))
     }
 
-    /// The seam's column in what is the other half's extra row.
-    pub fn column_before_middle(&self) -> usize {
-        self.seam[self.rows.saturating_sub(2)]
-    }
-
-    /// Accepts `seam` as seam `number`. The next search cuts it, on the thread that has its rows.
-    pub fn take(&mut self, beyond: usize, number: u16) {
-        self.seam[self.rows] = beyond;
-        self.uncut = Some(number);
+    /// Accepts the seams that have been traced in both halves. The next search cuts them, on the
+    /// thread that has their rows.
+    pub fn take_seams([top, bottom]: &mut [Self; 2]) {
+        // A half's extra row is the one before the other's middle.
+        let before_middle = |seam: &Seam| seam.columns[seam.columns.len().saturating_sub(2)];
+        for (upper, lower) in top.seams.iter_mut().zip(&mut bottom.seams) {
+            let beyond = before_middle(lower);
+            lower.columns.push(before_middle(upper));
+            upper.columns.push(beyond);
+        }
+        top.is_uncut = true;
+        bottom.is_uncut = true;
     }
 
     pub fn cut(&mut self) {
-        let Some(number) = self.uncut.take() else { return };
-        self.width -= 1;
-        let mut removed = [0; AHEAD];
+        if !std::mem::take(&mut self.is_uncut) {
+            return;
+        }
+        let mut seams = std::mem::take(&mut self.seams);
+        self.width -= seams.len();
         for y in 0..=self.rows + AHEAD {
             if y + AHEAD <= self.rows {
-                let (from, _) = self.movement(y + AHEAD);
-                prefetch(self.origins.get(from.clone()));
-                prefetch(self.cells.get(from.clone()));
-                prefetch(self.weights.get(from));
+                self.prefetch_row(&seams, y + AHEAD);
             }
             if let Some(y) = y.checked_sub(AHEAD).filter(|&y| y < self.rows) {
-                self.map[removed[y % AHEAD]] = number;
-                self.refresh_cells(y);
+                seams.iter().for_each(|seam| self.refresh_cells(seam, y));
             }
             if y <= self.rows {
-                removed[y % AHEAD] = self.source(self.seam[y], y);
-                prefetch(self.map.get(removed[y % AHEAD]..=removed[y % AHEAD]));
-                self.close_gap(y);
+                self.close_gaps(&mut seams, y);
             }
         }
+        self.seams = seams;
     }
 
-    /// Where in `pixels` and `map` a column is.
+    /// For each row but the extra one, the number of the seam that took each pixel, or 0.
+    pub fn into_map(mut self) -> Vec<u16> {
+        self.cut();
+        let mut map = self.origins;
+        map.clear();
+        map.resize(self.pitch * self.rows, 0);
+        let taken = self.taken.chunks(self.taken.len() / self.rows);
+        for (row, taken) in map.chunks_mut(self.pitch).zip(taken) {
+            taken.iter().zip(1..=u16::MAX).for_each(|(&x, number)| row[usize::from(x)] = number);
+        }
+        map
+    }
+
+    /// Where in `pixels` a column is.
     #[inline(always)]
     fn source(&self, x: usize, y: usize) -> usize {
         y * self.pitch + usize::from(self.origins[self.starts[y] + x])
     }
 
-    /// What moves to close a row's gap from its shorter side, and where to.
-    fn movement(&self, y: usize) -> (Range<usize>, usize) {
-        let (start, x) = (self.starts[y], self.seam[y]);
-        if x < self.width / 2 {
-            (start..start + x, start + 1)
-        } else {
-            (start + x + 1..start + self.width + 1, start + x)
+    /// Where the `piece`th run of pixels between uncut seams lies.
+    #[inline(always)]
+    fn piece(&self, seams: &[Seam], piece: usize, y: usize) -> Range<usize> {
+        let column = |seam: &Seam| usize::from(seam.columns[y]);
+        let start = piece.checked_sub(1).map_or(0, |left| column(&seams[left]) + 1);
+        let end = seams.get(piece).map_or(self.width + seams.len(), column);
+        self.starts[y] + start..self.starts[y] + end
+    }
+
+    /// The piece that stays where it is while the others close up to it.
+    #[inline(always)]
+    fn longest_piece(&self, seams: &[Seam], y: usize) -> usize {
+        (0..=seams.len()).max_by_key(|&piece| self.piece(seams, piece, y).len()).unwrap_or(0)
+    }
+
+    #[inline(always)]
+    fn prefetch_row(&self, seams: &[Seam], y: usize) {
+        let longest = self.longest_piece(seams, y);
+        for piece in (0..=seams.len()).filter(|&piece| piece != longest) {
+            let from = self.piece(seams, piece, y);
+            prefetch(self.origins.get(from.clone()));
+            prefetch(self.cells.get(from.clone()));
+            prefetch(self.weights.get(from));
         }
     }
 
-    fn close_gap(&mut self, y: usize) {
-        let (from, to) = self.movement(y);
-        self.starts[y] += usize::from(to > from.start);
+    #[inline(always)]
+    fn shift(&mut self, from: Range<usize>, to: usize, y: usize) {
         self.origins.copy_within(from.clone(), to);
         if y < self.rows {
             self.cells.copy_within(from.clone(), to);
@@ -229,19 +204,39 @@ impl Half {
         if !self.weights.is_empty() {
             self.weights.copy_within(from, to);
         }
-        for x in self.around_seam(y, 2) {
-            prefetch(self.pixels.get(self.source(x, y)..=self.source(x, y)));
+    }
+
+    #[inline(always)]
+    fn close_gaps(&mut self, seams: &mut [Seam], y: usize) {
+        let first_taken = y * (self.taken.len() / self.rows);
+        for seam in seams.iter().filter(|_| y < self.rows) {
+            let origin = self.origins[self.starts[y] + usize::from(seam.columns[y])];
+            self.taken[first_taken + seam.order as usize] = origin;
+        }
+        let longest = self.longest_piece(seams, y);
+        for piece in (0..longest).rev().chain(longest + 1..=seams.len()) {
+            let from = self.piece(seams, piece, y);
+            self.shift(from.clone(), from.start + longest - piece, y);
+        }
+        self.starts[y] += longest;
+        for (seam, to_left) in seams.iter_mut().zip(0..) {
+            seam.columns[y] -= to_left;
+            for x in self.around(seam, y, 2) {
+                prefetch(self.pixels.get(self.source(x, y)..=self.source(x, y)));
+            }
         }
     }
 
-    /// The columns within `reach` of where the last seam was.
+    /// The columns within `reach` of where a seam was.
     #[inline(always)]
-    pub fn around_seam(&self, y: usize, reach: usize) -> Range<usize> {
-        self.seam[y].saturating_sub(reach)..self.width.min(self.seam[y] + reach)
+    pub fn around(&self, seam: &Seam, y: usize, reach: usize) -> Range<usize> {
+        let gap = usize::from(seam.columns[y]);
+        gap.saturating_sub(reach)..self.width.min(gap + reach)
     }
 
-    fn refresh_cells(&mut self, y: usize) {
-        for x in self.around_seam(y, if self.energy == Energy::Forward { 1 } else { 2 }) {
+    #[inline(always)]
+    fn refresh_cells(&mut self, seam: &Seam, y: usize) {
+        for x in self.around(seam, y, if self.energy == Energy::Forward { 1 } else { 2 }) {
             self.cells[self.starts[y] + x] = cell(self.energy, |v, u| {
                 let x = (x + u).saturating_sub(1).min(self.width - 1);
                 self.pixels[self.source(x, (y + v).saturating_sub(1))]

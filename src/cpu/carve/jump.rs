@@ -1,8 +1,36 @@
-//! NCSC. Each half sums its paths from its lowest row up, a row at a time, and the two sums are
-//! joined at the middle. A CPU has too few threads to gain from more rounds of merging.
+//! NCSC. Each band has a hop for each column: what the path from there costs, and where it leaves.
+//! A cut changes only the hops beside it. Paths merge as they go down, so following all of them
+//! through the hops costs little more than the first band does.
 
-use super::half::{Half, Masks, weight_cost};
-use crate::backend::params::UNREACHABLE;
+use std::ops::Range;
+
+use super::cell::{Masks, weight_cost};
+use super::half::Half;
+use super::pass::Candidate;
+use super::sweep::{BAND, UNMOVED, VECTOR, widened};
+use crate::backend::params::{LABELS, NCSC_BARRED, UNREACHABLE};
+use crate::cpu::prefetch;
+
+#[derive(Default)]
+pub(super) struct Hops {
+    /// From the picture's top down. A hop is a value whose label says how far its path moves.
+    bands: Vec<Vec<u32>>,
+    /// The width at which they were found.
+    width: usize,
+    /// Rows to work in.
+    scratch: [Vec<u32>; 3],
+    /// Of the upper half, the paths that reach the middle.
+    paths: Vec<Path>,
+}
+
+/// The cheapest of the paths that have merged in column `x`.
+#[derive(Clone, Copy)]
+struct Path {
+    cost: u32,
+    start: u16,
+    middle: u16,
+    x: u16,
+}
 
 /// Of the steps straight on, left and right, takes the cheapest and what goes with it.
 #[inline(always)]
@@ -29,6 +57,7 @@ fn row_at(half: &Half, i: usize, flipped: bool) -> usize {
 }
 
 /// The cost and the column of the step from `x` in row `from` into row `to`.
+#[inline(always)]
 fn pointer(half: &Half, x: usize, from: usize, to: usize) -> (u32, usize) {
     let columns = [x, x.saturating_sub(1), (x + 1).min(half.width - 1)];
     let [left, right] = turns(
@@ -43,89 +72,183 @@ fn pointer(half: &Half, x: usize, from: usize, to: usize) -> (u32, usize) {
     choose([a, b + left, c + right], columns)
 }
 
+/// A band's rows, counted from the half's highest. Its last is the next one's first.
+fn band_rows(half: &Half, band: usize) -> Range<usize> {
+    band * BAND..half.rows.min((band + 1) * BAND + 1)
+}
+
+/// Fills `entry` with the costs of entering `columns` of row `y`, and one more on either side.
+#[inline(always)]
+fn cost_entries(half: &Half, y: usize, columns: &Range<usize>, entry: &mut [u32]) {
+    let columns = widened(columns, 1, half.width);
+    let entry = &mut entry[columns.clone()];
+    for (cost, &cell) in entry.iter_mut().zip(&half.cells(y)[columns.clone()]) {
+        *cost = half.masks.above(cell);
+    }
+    let weights = half.weights(y).map_or(&[][..], |weights| &weights[columns]);
+    for (cost, &weight) in entry.iter_mut().zip(weights) {
+        *cost = cost.wrapping_add(weight_cost(weight, true).min(NCSC_BARRED));
+    }
+}
+
+/// From the hops of row `to`, those of the row `from` above it, in `columns` that are at no edge.
 #[inline(always)]
 fn merge_row<const FLIPPED: bool>(
     half: &Half,
-    masks: Masks,
-    from: usize,
-    to: usize,
-    entry: &[u32],
-    below: [&[u32]; 2],
-    out: [&mut [u32]; 2],
+    [from, to]: [usize; 2],
+    columns: &Range<usize>,
+    [entry, below]: [&[u32]; 2],
+    out: &mut [u32],
 ) {
-    let ([sums, exits], [new_sums, new_exits]) = (below, out);
-    if let Some(n) = half.width.checked_sub(2) {
-        fn three(row: &[u32], n: usize) -> [&[u32]; 3] {
-            [&row[1..][..n], &row[..n], &row[2..][..n]]
+    let (first, n) = (columns.start, columns.len());
+    let three = |row| -> [&[u32]; 3] {
+        [first, first - 1, first + 1].map(|start| &<[u32]>::split_at(row, start).1[..n])
+    };
+    let (cells, entry, below) = (three(half.cells(to)), three(entry), three(below));
+    let (here, out) = (&half.cells(from)[first..][..n], &mut out[first..][..n]);
+    for x in 0..n {
+        let [left, right] = turns(half.masks, FLIPPED, here[x], cells[1][x], cells[2][x]);
+        let steps = [entry[0][x], entry[1][x].wrapping_add(left), entry[2][x].wrapping_add(right)];
+        let rests = [below[0][x], below[1][x].wrapping_sub(1), below[2][x].wrapping_add(1)];
+        let (step, rest) = choose(steps, rests);
+        out[x] = rest.wrapping_add(step.wrapping_mul(LABELS));
+    }
+}
+
+/// A band's hops in `columns`.
+#[inline(always)]
+fn merge_band<'a>(
+    half: &Half,
+    rows: Range<usize>,
+    flipped: bool,
+    columns: &Range<usize>,
+    [entry, below, now]: &'a mut [Vec<u32>; 3],
+) -> &'a [u32] {
+    // Each row spoils one more column at the window's sides.
+    let needed = widened(columns, BAND, half.width);
+    let most = half.width.saturating_sub(2);
+    let count = needed.len().next_multiple_of(VECTOR / 2).min(most);
+    let first = needed.start.clamp(1, most + 1 - count);
+    let inner = first..first + count;
+    below[widened(&needed, 1, half.width)].fill(UNMOVED);
+    for i in (rows.start + 1..rows.end).rev() {
+        let [from, to] = [i - 1, i].map(|i| row_at(half, i, flipped));
+        cost_entries(half, to, &inner, entry);
+        match flipped {
+            _ if count == 0 => {}
+            true => merge_row::<true>(half, [from, to], &inner, [entry, below], now),
+            false => merge_row::<false>(half, [from, to], &inner, [entry, below], now),
         }
-        let (here, cells, entry) =
-            (&half.cells(from)[1..][..n], three(half.cells(to), n), three(entry, n));
-        let (sums, exits) = (three(sums, n), three(exits, n));
-        let (new_sums, new_exits) = (&mut new_sums[1..][..n], &mut new_exits[1..][..n]);
-        let steps = |x: usize| {
-            let [left, right] = turns(masks, FLIPPED, here[x], cells[1][x], cells[2][x]);
-            [entry[0][x], entry[1][x].wrapping_add(left), entry[2][x].wrapping_add(right)]
-        };
-        for x in 0..n {
-            let (step, rest) = choose(steps(x), [sums[0][x], sums[1][x], sums[2][x]]);
-            new_sums[x] = step.wrapping_add(rest).min(UNREACHABLE);
-            if !FLIPPED {
-                new_exits[x] = choose(steps(x), [exits[0][x], exits[1][x], exits[2][x]]).1;
-            }
+        for x in [0, half.width - 1].into_iter().filter(|x| needed.contains(x)) {
+            let (step, next) = pointer(half, x, from, to);
+            let rest = below[next].wrapping_add(next as u32).wrapping_sub(x as u32);
+            now[x] = rest.wrapping_add(step.min(NCSC_BARRED) * LABELS);
+        }
+        std::mem::swap(below, now);
+    }
+    &below[columns.clone()]
+}
+
+/// Takes the last seams' columns out of a band's hops, and gives those that may have changed: from
+/// which a path could come within two columns of a gap.
+fn spoiled(
+    half: &Half,
+    rows: Range<usize>,
+    flipped: bool,
+    hops: &mut Vec<u32>,
+) -> Vec<Range<usize>> {
+    let [highest, lowest] = [rows.start, rows.end - 1].map(|i| row_at(half, i, flipped));
+    let mut spoiled: Vec<Range<usize>> = Vec::new();
+    for seam in &half.seams {
+        hops.remove(seam.columns[highest].into());
+        let columns = half.around(seam, lowest, BAND + 2);
+        match spoiled.last_mut().filter(|last| columns.start <= last.end + 2 * BAND) {
+            Some(last) => last.end = columns.end,
+            None => spoiled.push(columns),
         }
     }
-    for x in [0, half.width - 1] {
-        let (step, next) = pointer(half, x, from, to);
-        (new_sums[x], new_exits[x]) = ((step + sums[next]).min(UNREACHABLE), exits[next]);
+    spoiled
+}
+
+/// Takes paths through a half's bands, dropping each that meets a cheaper one or a bar.
+fn follow(paths: &mut Vec<Path>, bands: &[Vec<u32>]) {
+    for hops in bands {
+        paths.retain_mut(|path| {
+            let hop = hops[usize::from(path.x)];
+            path.cost += hop / LABELS;
+            path.x = path.x + (hop % LABELS) as u16 - UNMOVED as u16;
+            hop / LABELS < NCSC_BARRED && path.cost < UNREACHABLE
+        });
+        paths.dedup_by(|right, left| {
+            if right.x == left.x && right.cost < left.cost {
+                *left = *right;
+            }
+            right.x == left.x
+        });
     }
 }
 
 simd! {
-    /// Leaves in scratch row 0 the cost of the path below each pixel of the half's highest row,
-    /// and for the upper half, in row 1, the column in which it reaches the middle.
+    /// Brings the half's hops up to date, and follows the upper half's paths to the middle.
     pub(super) fn follow_pointers(half: &mut Half, flipped: bool) {
-        let mut scratch = std::mem::take(&mut half.scratch);
-        scratch.iter_mut().for_each(|row| row.resize(half.width, 0));
-        let [sums, exits, new_sums, new_exits, entry] = &mut scratch;
-        sums.fill(0);
-        exits.iter_mut().zip(0..).for_each(|(exit, x)| *exit = x);
-        for i in (1..half.rows).rev() {
-            let (from, to, masks) = (row_at(half, i - 1, flipped), row_at(half, i, flipped), half.masks);
-            entry.iter_mut().zip(half.cells(to)).for_each(|(cost, &cell)| *cost = masks.above(cell));
-            for (cost, &weight) in entry.iter_mut().zip(half.weights(to).unwrap_or_default()) {
-                *cost = cost.wrapping_add(weight_cost(weight, true));
+        let (width, mut hops) = (half.width, std::mem::take(&mut half.hops));
+        let afresh = hops.width != width + half.seams.len() || half.seams.is_empty();
+        hops.bands.resize_with((half.rows - 1).div_ceil(BAND), Vec::new);
+        hops.scratch.iter_mut().for_each(|row| row.resize(width, 0));
+        for (band, own) in hops.bands.iter_mut().enumerate() {
+            let rows = band_rows(half, band);
+            let changed = if afresh {
+                own.resize(width, 0);
+                Vec::from_iter(std::iter::once(0..width))
+            } else {
+                spoiled(half, rows.clone(), flipped, own)
+            };
+            for columns in changed {
+                let window = widened(&columns, BAND, width);
+                rows.clone().for_each(|i| prefetch(half.cells(row_at(half, i, flipped)).get(window.clone())));
+                let new = merge_band(half, rows.clone(), flipped, &columns, &mut hops.scratch);
+                own[columns].copy_from_slice(new);
             }
-            let below = [&sums[..], &exits[..]];
-            let out = [&mut new_sums[..], &mut new_exits[..]];
-            match (flipped, masks.with_free_turns()) {
-                (true, Some(masks)) => merge_row::<true>(half, masks, from, to, entry, below, out),
-                (true, None) => merge_row::<true>(half, masks, from, to, entry, below, out),
-                (false, Some(masks)) => merge_row::<false>(half, masks, from, to, entry, below, out),
-                (false, None) => merge_row::<false>(half, masks, from, to, entry, below, out),
-            }
-            std::mem::swap(sums, new_sums);
-            std::mem::swap(exits, new_exits);
         }
-        half.scratch = scratch;
+        if !flipped {
+            let start = |x: u16| Path { cost: half.entry(x.into(), 0, true), start: x, middle: x, x };
+            hops.paths.clear();
+            hops.paths.extend((0..width as u16).map(start));
+            follow(&mut hops.paths, &hops.bands);
+        }
+        half.hops = Hops { width, ..hops };
     }
 }
 
-/// The cost, first column and middle column of the leftmost cheapest path.
-pub(super) fn meet([top, bottom]: &[Half; 2]) -> (u32, usize, usize) {
-    let path = |x: usize| {
-        let middle = top.scratch[1][x] as usize;
-        (top.entry(x, 0, true) + top.scratch[0][x] + bottom.scratch[0][middle], x, middle)
+/// The cheapest path to each bottom pixel that any reaches.
+pub(super) fn meet([top, bottom]: &[Half; 2]) -> Vec<Candidate> {
+    let mut paths =
+        Vec::from_iter(top.hops.paths.iter().map(|&path| Path { middle: path.x, ..path }));
+    follow(&mut paths, &bottom.hops.bands);
+    let candidate = |path: &Path| Candidate {
+        cost: path.cost,
+        starts: [path.start, path.middle],
+        ends: [path.start, path.x],
     };
-    (0..top.width).map(path).min().unwrap_or((UNREACHABLE, 0, 0))
+    paths.iter().map(candidate).collect()
 }
 
-/// Fills in the half's seam, from its column `x` in the half's highest row.
-pub(super) fn trace(half: &mut Half, mut x: usize, flipped: bool) {
+/// A seam's column in each of the half's rows, from its column `x` in the highest.
+pub(super) fn trace(half: &Half, mut x: usize, flipped: bool) -> Vec<u16> {
+    let mut seam = vec![0; half.rows];
     for i in 0..half.rows {
         let y = row_at(half, i, flipped);
-        half.seam[y] = x;
+        seam[y] = x as u16;
+        if i + BAND < half.rows {
+            prefetch(half.cells(row_at(half, i + BAND, flipped)).get(widened(
+                &(x..x),
+                8,
+                half.width,
+            )));
+        }
         if i + 1 < half.rows {
             x = pointer(half, x, y, row_at(half, i + 1, flipped)).1;
         }
     }
+    seam
 }

@@ -4,8 +4,10 @@
 //! energies look the same upside down, so the lower half is stored flipped and the same code
 //! sweeps both towards the middle.
 
+mod cell;
 mod half;
 mod jump;
+mod pass;
 mod sweep;
 
 use std::time::{Duration, Instant};
@@ -15,11 +17,12 @@ use rayon::prelude::*;
 use super::frames::HostFrames;
 use super::pixel::{channel, premultiply};
 use crate::backend::params::{
-    BARRED, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_DITHER, WEIGHT_MOST, WEIGHT_UNIT,
+    BAND, BARRED, WEIGHT_BYSTANDER, WEIGHT_DITHER, WEIGHT_MOST, WEIGHT_UNIT,
 };
 use crate::backend::{SeamSearch, seam_too_costly};
 use crate::model::{Energy, Method, Picture, Result, Rows, Watch};
-use half::Half;
+use half::{Half, Seam};
+use pass::{Candidate, Terms};
 
 /// Below this many pixels, a second thread costs a seam more than it saves.
 const SPLIT_PIXELS: usize = 40_000;
@@ -42,6 +45,8 @@ fn weight_of(guide: u32, column_cost: u16, y: usize, anchor: Option<u32>) -> u8 
 struct Carver {
     halves: [Half; 2],
     split: bool,
+    terms: Terms,
+    /// The seams found so far.
     seams: u32,
     forced: bool,
 }
@@ -56,11 +61,15 @@ impl Carver {
     ) -> Result<Self> {
         let width = frames.shape.width as usize;
         let height = frames.shape.height as usize;
+        // The row where the kernels' sweeps meet, if the picture has one.
+        let band = BAND as usize;
+        let middle = (height.div_ceil(band) / 2 * band).checked_sub(1).unwrap_or(height / 2);
         let half = |flipped: bool| {
-            let rows = if flipped { height - height / 2 } else { height / 2 + 1 };
+            let rows = if flipped { height - middle } else { middle + 1 };
             let source_row =
                 |i: usize| if flipped { (height - 1).saturating_sub(i) } else { i.min(height - 1) };
-            let mut half = Half::new(width, rows, search.energy, search.turn);
+            let mut half =
+                Half::new(width, rows, search.seams as usize, search.energy, search.turn);
             for i in 0..=rows {
                 watch.check()?;
                 let y = source_row(i);
@@ -77,7 +86,8 @@ impl Carver {
         };
         let (top, bottom): (Result<Half>, Result<Half>) =
             rayon::join(|| half(false), || half(true));
-        Ok(Self { halves: [top?, bottom?], split, seams: 0, forced: false })
+        let terms = Terms::of(search, frames.shape);
+        Ok(Self { halves: [top?, bottom?], split, terms, seams: 0, forced: false })
     }
 
     /// Runs `work` on each half, saying whether it is the flipped one.
@@ -91,17 +101,41 @@ impl Carver {
         }
     }
 
-    /// Finds a seam with the exact search, if there is one.
+    /// Traces the seams that a pass has chosen, the cheapest first. Says whether there are any.
+    fn take(
+        &mut self,
+        chosen: &[Candidate],
+        trace: impl Fn(&Half, usize, bool) -> Vec<u16> + Sync,
+    ) -> bool {
+        if chosen.is_empty() {
+            return false;
+        }
+        let mut numbered: Vec<(u32, &Candidate)> = (self.seams..).zip(chosen).collect();
+        numbered.sort_unstable_by_key(|(_, seam)| seam.starts);
+        self.both(|half, flipped| {
+            let seam = |&(order, seam): &(u32, &Candidate)| Seam {
+                order,
+                columns: trace(half, seam.starts[usize::from(flipped)].into(), flipped),
+            };
+            half.seams = numbered.iter().map(seam).collect();
+        });
+        Half::take_seams(&mut self.halves);
+        self.seams += chosen.len() as u32;
+        true
+    }
+
     fn search_exact(&mut self, hard: bool) -> bool {
+        let takes_several = self.terms.takes_several();
         self.both(|half, _| {
             half.cut();
-            sweep::sweep(half, hard);
+            if takes_several {
+                sweep::sweep_with_ends(half, hard)
+            } else {
+                sweep::sweep(half, hard)
+            }
         });
-        let (cost, x) = sweep::meet(&self.halves, hard);
-        if cost < UNREACHABLE {
-            self.both(|half, _| sweep::trace(half, x, hard));
-        }
-        cost < UNREACHABLE
+        let chosen = self.terms.choose(sweep::meet(&self.halves, hard), self.seams);
+        self.take(&chosen, |half, x, _| sweep::trace(half, x, hard))
     }
 
     fn search_ncsc(&mut self) -> bool {
@@ -109,34 +143,24 @@ impl Carver {
             half.cut();
             jump::follow_pointers(half, flipped);
         });
-        let (cost, start, middle) = jump::meet(&self.halves);
-        if cost < UNREACHABLE {
-            self.both(|half, flipped| {
-                jump::trace(half, if flipped { middle } else { start }, flipped)
-            });
-        }
-        cost < UNREACHABLE
+        let chosen = self.terms.choose(jump::meet(&self.halves).into_iter(), self.seams);
+        self.take(&chosen, jump::trace)
     }
 
-    fn take_seam(&mut self, method: Method) -> Result<()> {
-        if !(method == Method::Ncsc && self.search_ncsc() || self.search_exact(true)) {
-            self.forced = true;
-            if !self.search_exact(false) {
-                return Err(seam_too_costly());
-            }
+    fn make_pass(&mut self, method: Method) -> Result<()> {
+        if method == Method::Ncsc && self.search_ncsc() || self.search_exact(true) {
+            return Ok(());
         }
-        self.seams += 1;
-        let beyond = self.halves.each_ref().map(Half::column_before_middle);
-        self.halves[0].take(beyond[1], self.seams as u16);
-        self.halves[1].take(beyond[0], self.seams as u16);
-        Ok(())
+        self.forced = true;
+        self.search_exact(false).then_some(()).ok_or_else(seam_too_costly)
     }
 
-    fn into_map(mut self) -> Vec<u16> {
-        self.both(|half, _| half.cut());
+    fn into_map(self) -> Vec<u16> {
         let [top, bottom] = self.halves;
-        let mut map = top.map;
-        bottom.map.chunks(bottom.pitch).rev().skip(1).for_each(|row| map.extend_from_slice(row));
+        let width = top.pitch;
+        let (mut map, lower) = rayon::join(|| top.into_map(), || bottom.into_map());
+        map.reserve_exact(lower.len() - width);
+        lower.chunks(width).rev().skip(1).for_each(|row| map.extend_from_slice(row));
         map
     }
 }
@@ -162,7 +186,7 @@ pub(super) fn find_seams(
                 let before = carver.seams;
                 while carver.seams < search.seams && start.elapsed() < TURN {
                     watch.check()?;
-                    carver.take_seam(search.method)?;
+                    carver.make_pass(search.method)?;
                 }
                 watch.advance((carver.seams - before).into());
                 Ok(())
@@ -196,7 +220,7 @@ pub(crate) fn energy_picture(
         };
         let columns = around(i % width, width);
         let rows = around(i / width, height);
-        half::Masks::of(energy, 0).above(half::cell(energy, |v, u| at(columns[u], rows[v])))
+        cell::Masks::of(energy, 0).above(cell::cell(energy, |v, u| at(columns[u], rows[v])))
     };
     let costs = (0..width * height).into_par_iter().map(cost);
     watch.parallel(|| Ok(Picture::new(picture.shape, costs.collect())))

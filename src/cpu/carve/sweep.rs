@@ -4,13 +4,15 @@
 
 use std::ops::Range;
 
-use super::half::{Half, Masks, weight_cost};
-use crate::backend::params::UNREACHABLE;
+use super::cell::{Masks, weight_cost};
+use super::half::Half;
+use super::pass::Candidate;
+use crate::backend::params::{FAR, LABELS, UNREACHABLE};
 use crate::cpu::prefetch;
 
-const BAND: usize = crate::backend::params::BAND as usize;
+pub(super) const BAND: usize = crate::backend::params::BAND as usize;
 /// A sweep takes columns in multiples of this, so that its vector loop leaves no remainder.
-const VECTOR: usize = 16;
+pub(super) const VECTOR: usize = 16;
 
 #[derive(Default)]
 pub(super) struct Costs {
@@ -19,13 +21,26 @@ pub(super) struct Costs {
     turns: [Vec<u32>; 2],
     /// The width at which they were found, and whether bars were hard.
     found: (usize, bool),
+    /// For a pass of several seams, the column in which the cheapest way to each middle pixel begins.
+    ends: Vec<u16>,
+}
+
+impl Costs {
+    /// Makes room to find them all afresh.
+    fn fit(&mut self, bands: usize, width: usize) {
+        self.kept.resize_with(bands + 1, Vec::new);
+        self.kept.iter_mut().chain(&mut self.turns).for_each(|row| row.resize(width + 2, 0));
+        for row in self.kept[1..].iter_mut() {
+            (row[0], row[width + 1]) = (UNREACHABLE, UNREACHABLE);
+        }
+    }
 }
 
 fn band_rows(half: &Half, band: usize) -> Range<usize> {
     band * BAND..half.rows.min((band + 1) * BAND)
 }
 
-fn widened(columns: &Range<usize>, by: usize, width: usize) -> Range<usize> {
+pub(super) fn widened(columns: &Range<usize>, by: usize, width: usize) -> Range<usize> {
     columns.start.saturating_sub(by)..width.min(columns.end + by)
 }
 
@@ -93,8 +108,7 @@ simd! {
         let (width, mut costs) = (half.width, std::mem::take(&mut half.costs));
         let (bands, afresh) = (half.rows.div_ceil(BAND), costs.found != (width + 1, hard));
         if afresh {
-            costs.kept.resize_with(bands + 1, Vec::new);
-            costs.kept.iter_mut().chain(&mut costs.turns).for_each(|row| row.resize(width + 2, 0));
+            costs.fit(bands, width);
         }
         // The columns whose costs before the band are not what they were.
         let mut changed: Option<Range<usize>> = None;
@@ -103,11 +117,11 @@ simd! {
             let (earlier, later) = costs.kept.split_at_mut(band + 1);
             let after = &mut later[0];
             let columns = if afresh {
-                (after[0], after[width + 1]) = (UNREACHABLE, UNREACHABLE);
                 0..width
             } else {
-                after.remove(1 + half.seam[rows.end - 1]);
-                let cut = half.around_seam(rows.start, 2);
+                let seam = &half.seams[0];
+                after.remove(1 + usize::from(seam.columns[rows.end - 1]));
+                let cut = half.around(seam, rows.start, 2);
                 let changed = changed.unwrap_or(cut.clone());
                 widened(&(cut.start.min(changed.start)..cut.end.max(changed.end)), BAND, width)
             };
@@ -123,19 +137,79 @@ simd! {
     }
 }
 
-/// The cost and the middle column of the leftmost cheapest seam.
-pub(super) fn meet([top, bottom]: &[Half; 2], hard: bool) -> (u32, usize) {
-    let [above, below] = [top, bottom].map(|half| &half.costs.kept[half.rows.div_ceil(BAND)]);
-    let total = |x: usize| match (above[x + 1], below[x + 1]) {
-        (a, b) if a.max(b) >= UNREACHABLE => UNREACHABLE,
-        (a, b) => a + b - top.entry(x, top.rows - 1, hard),
-    };
-    (0..top.width).map(|x| (total(x), x)).min().unwrap_or((UNREACHABLE, 0))
+/// The label of a path that has not moved. A step from the left lowers it, so ties go that way.
+pub(super) const UNMOVED: u32 = BAND as u32;
+
+/// As `step` over a whole row, for values whose labels say how far their paths have moved.
+#[inline(always)]
+fn step_labelled(half: &Half, y: usize, before: &[u32], out: &mut [u32], hard: bool) {
+    let (n, masks) = (half.width, half.masks);
+    let (cells, out) = (&half.cells(y)[..n], &mut out[1..][..n]);
+    let (left, up, right) = (&before[..n], &before[1..][..n], &before[2..][..n]);
+    let value = |cost: u32| cost.wrapping_mul(LABELS);
+    for x in 0..n {
+        let from_left = left[x].wrapping_add(value(masks.left(cells[x]))).wrapping_sub(1);
+        let from_right = right[x].wrapping_add(value(masks.right(cells[x]))).wrapping_add(1);
+        out[x] = up[x].min(from_left).min(from_right).wrapping_add(value(masks.above(cells[x])));
+    }
+    for (out, &weight) in out.iter_mut().zip(half.weights(y).unwrap_or_default()) {
+        let cost = weight_cost(weight, hard);
+        *out = if cost == UNREACHABLE { FAR + UNMOVED } else { out.wrapping_add(value(cost)) };
+    }
 }
 
 simd! {
-    /// Fills in the half's seam, from its column `x` in the middle row.
-    pub(super) fn trace(half: &mut Half, mut x: usize, hard: bool) {
+    /// Finds all of the half's costs, and where each path to the middle begins.
+    pub(super) fn sweep_with_ends(half: &mut Half, hard: bool) {
+        let (width, mut costs) = (half.width, std::mem::take(&mut half.costs));
+        costs.fit(half.rows.div_ceil(BAND), width);
+        let [before, now] = &mut costs.turns;
+        before.fill(UNMOVED);
+        let mut ends: Vec<u16> = (0..width as u16).collect();
+        for (band, kept) in costs.kept[1..].iter_mut().enumerate() {
+            for y in band_rows(half, band) {
+                step_labelled(half, y, before, now, hard);
+                (now[0], now[width + 1]) = (FAR + UNMOVED, FAR + UNMOVED);
+                if y == 0 {
+                    now.iter_mut().for_each(|value| *value = *value / LABELS * LABELS + UNMOVED);
+                }
+                std::mem::swap(before, now);
+            }
+            // The path to a pixel that none can reach may have come through a wall.
+            let end = |(x, value): (usize, &u32)| {
+                ends[(x + (value % LABELS) as usize).wrapping_sub(BAND).min(width - 1)]
+            };
+            ends = before[1..][..width].iter().enumerate().map(end).collect();
+            for (cost, value) in kept.iter_mut().zip(before.iter_mut()) {
+                *cost = UNREACHABLE.min(*value / LABELS);
+                *value = *cost * LABELS + UNMOVED;
+            }
+        }
+        half.costs = Costs { found: (width, hard), ends, ..costs };
+    }
+}
+
+/// The cheapest seam through each pixel of the middle row. Only `sweep_with_ends` gives their ends.
+pub(super) fn meet(
+    [top, bottom]: &[Half; 2],
+    hard: bool,
+) -> impl Iterator<Item = Candidate> + Clone {
+    let [above, below] = [top, bottom].map(|half| &half.costs.kept[half.rows.div_ceil(BAND)]);
+    let through = move |x: usize| Candidate {
+        cost: match (above[x + 1], below[x + 1]) {
+            (a, b) if a.max(b) >= UNREACHABLE => UNREACHABLE,
+            (a, b) => a + b - top.entry(x, top.rows - 1, hard),
+        },
+        starts: [x as u16; 2],
+        ends: [top, bottom].map(|half| half.costs.ends.get(x).copied().unwrap_or(0)),
+    };
+    (0..top.width).map(through)
+}
+
+simd! {
+    /// A seam's column in each of the half's rows, from its column `x` in the middle one.
+    pub(super) fn trace(half: &Half, mut x: usize, hard: bool) -> Vec<u16> {
+        let mut seam = vec![0; half.rows];
         let mut costs = [[0; 2 * BAND + 2]; BAND];
         for band in (0..half.rows.div_ceil(BAND)).rev() {
             let (rows, columns) = (band_rows(half, band), widened(&(x..x), BAND, half.width));
@@ -147,7 +221,7 @@ simd! {
                 step(half, rows.start + i - 1, columns.clone(), &before[i - 1], &mut now[0], hard);
             }
             for y in rows.clone().rev() {
-                half.seam[y] = x;
+                seam[y] = x as u16;
                 if y > 0 {
                     let (cell, before) = (half.cells(y)[x], &costs[y - rows.start][x - columns.start..]);
                     let (left, right) = (before[0] + half.masks.left(cell), before[2] + half.masks.right(cell));
@@ -155,5 +229,6 @@ simd! {
                 }
             }
         }
+        seam
     }
 }

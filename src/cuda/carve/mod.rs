@@ -1,23 +1,19 @@
 //! Launches `kernels/carve_*.cu`.
 
 mod division;
+mod planes;
 
-use division::{Strips, WARPS};
+use division::{Division, Work};
+use planes::Loaded;
 
-use super::driver::{Buffer, Launch, Queue, Sampling, Texels, kernels};
-use super::resample::with_textures;
+use super::driver::{Buffer, Kernel, Launch, Queue, kernels};
 use super::{Cuda, GpuFrames, ensure};
 use crate::backend::params::{
-    Address, BAND, CarveParams, LONGEST_CARVED_SIDE, LoadParams, MARGIN, NONE, NumberSeamsParams,
-    Planes, TeamState, WINDOW_OWNS,
+    Address, Candidate, CarveParams, LONGEST_CARVED_SIDE, NumberSeamsParams, TABLE_PLANES,
+    TableCosts, TeamState,
 };
 use crate::backend::{SeamSearch, seam_too_costly};
 use crate::model::{Energy, Method, Result, Shape};
-
-/// A block visits the mailbox about once in this many pixels searched: every millisecond or so.
-const POLL_PIXELS: usize = 2_000_000;
-/// Up to this many bands, NCSC merges them all in one round.
-const ONE_ROUND_BANDS: u32 = 16;
 
 /// Each row holds each number from 1 to `seams` exactly once.
 pub(crate) struct Map {
@@ -26,78 +22,137 @@ pub(crate) struct Map {
     pub(super) seams: u32,
 }
 
-/// The working copies of some pictures: see [`Planes`].
-struct Loaded {
-    /// The size of each plane, padding included.
-    padded: Shape,
-    pixels: Buffer<u32>,
-    energy: Option<Buffer<u16>>,
-    weights: Option<Buffer<u8>>,
+/// What a search writes besides the planes, each sized as [`CarveParams`] says. Those that it has
+/// no use for are empty.
+struct Tables {
+    candidates: Buffer<Candidate>,
+    above: Buffer<u32>,
+    moves: Buffer<i8>,
+    costs: Buffer<u32>,
+    joints: Buffer<u16>,
+    tables: Option<(Buffer<TableCosts>, Buffer<u16>)>,
+    hops: Buffer<u32>,
+    band_trail: Buffer<u16>,
+    leaps: Buffer<u64>,
+    group_trail: Buffer<u16>,
 }
 
-/// The rigid kernels are guided ones too.
-fn has_weights(search: &SeamSearch<'_, GpuFrames>) -> bool {
-    search.is_guided() || search.turn > 0
-}
-
-impl Loaded {
-    fn new(
-        queue: &Queue<'_>,
-        frames: &GpuFrames,
-        search: &SeamSearch<'_, GpuFrames>,
-    ) -> Result<Self> {
-        let Shape { width, height, count } = frames.shape;
-        let suits =
-            |guide: &GpuFrames| [frames.shape, frames.shape.times(1)].contains(&guide.shape);
-        ensure(search.guide.is_none_or(suits), "a guide has its frames' shape")?;
-        let is_whole = |costs: &[u16]| costs.len() == count * width as usize;
-        ensure(search.column_costs.is_none_or(is_whole), "each column has a cost")?;
-        let column_costs = search.column_costs.map(|costs| queue.upload(costs)).transpose()?;
-        let padded = Shape {
-            width: (width + 2 * MARGIN).next_multiple_of(32),
-            height: height.next_multiple_of(BAND) + 1,
-            count,
+impl Tables {
+    fn new(queue: &Queue<'_>, pitch: u32, work: &Work, division: &Division) -> Result<Self> {
+        let bands = work.bands();
+        let groups = bands.div_ceil(division.radix);
+        let table = |rows: u32| work.shape.count * rows as usize * pitch as usize;
+        let for_ncsc = |rows: u32| if work.ncsc { table(rows) } else { 0 };
+        let for_several = |rows: u32| if work.per_pass > 1 { table(rows) } else { 0 };
+        let tables = || -> Result<_> {
+            Ok((queue.buffer(table(bands * TABLE_PLANES))?, queue.buffer(table(bands))?))
         };
-        let cells = padded.pixels() * count;
-        let loaded = Self {
-            padded,
-            pixels: queue.buffer(cells)?,
-            energy: (search.energy == Energy::Backward).then(|| queue.buffer(cells)).transpose()?,
-            weights: has_weights(search).then(|| queue.buffer(cells)).transpose()?,
-        };
-        let load = |textures| {
-            let params = LoadParams {
-                textures,
-                guide: search.guide.map_or(Address::NULL, GpuFrames::address),
-                column_costs: column_costs.as_ref().map_or(Address::NULL, Buffer::address),
-                planes: loaded.planes(),
-                width,
-                height,
-                guide_shared: search.guide.is_some_and(|guide| guide.shape.count == 1).into(),
-                anchor: search.anchor.unwrap_or(NONE),
-            };
-            // SAFETY: the grid covers the planes, and a guide and the costs have the frames' size.
-            unsafe { queue.launch(&kernels::carve_load::CARVE_LOAD, Launch::tiles(padded), params) }
-        };
-        with_textures(
-            queue,
-            frames,
-            frames.shape.rect(),
-            Texels::Packed,
-            Sampling::default(),
-            load,
-        )?;
-        Ok(loaded)
+        Ok(Self {
+            candidates: queue.buffer(for_several(1))?,
+            above: queue.buffer(table(bands))?,
+            moves: queue.buffer(table(bands))?,
+            costs: queue.zeroed(table(bands + 1))?,
+            joints: queue.buffer(for_several(bands + 1))?,
+            tables: division.by_tables.then(tables).transpose()?,
+            hops: queue.buffer(for_ncsc(bands))?,
+            band_trail: queue.buffer(for_ncsc(bands))?,
+            leaps: queue.buffer(for_ncsc(groups))?,
+            group_trail: queue.buffer(for_ncsc(groups))?,
+        })
     }
+}
 
-    fn planes(&self) -> Planes {
-        Planes {
-            pixels: self.pixels.address(),
-            energy: self.energy.as_ref().map_or(Address::NULL, Buffer::address),
-            weights: self.weights.as_ref().map_or(Address::NULL, Buffer::address),
-            pitch: self.padded.width,
-            rows: self.padded.height,
+fn kernel_for(search: &SeamSearch<'_, GpuFrames>) -> &'static Kernel<CarveParams> {
+    match (search.energy, search.is_guided()) {
+        (Energy::Forward, _) if search.turn > 0 => &kernels::carve_forward_rigid::CARVE_SEAMS,
+        (Energy::Backward, _) if search.turn > 0 => &kernels::carve_backward_rigid::CARVE_SEAMS,
+        (Energy::Forward, false) => &kernels::carve_forward::CARVE_SEAMS,
+        (Energy::Backward, false) => &kernels::carve_backward::CARVE_SEAMS,
+        (Energy::Forward, true) => &kernels::carve_forward_guided::CARVE_SEAMS,
+        (Energy::Backward, true) => &kernels::carve_backward_guided::CARVE_SEAMS,
+    }
+}
+
+/// Fills `columns` with each seam's, and says whether any had to cross barred pixels.
+fn carve(
+    cuda: &Cuda<'_>,
+    frames: &GpuFrames,
+    search: &SeamSearch<'_, GpuFrames>,
+    columns: &Buffer<u16>,
+) -> Result<bool> {
+    let queue = &cuda.queue;
+    let abilities = &queue.context().abilities;
+    let shape = frames.shape;
+    let pictures = shape.count as u32;
+    let loaded = Loaded::new(queue, frames, search)?;
+    let teams = queue.zeroed::<TeamState>(shape.count)?;
+    let work = Work {
+        shape,
+        ncsc: search.method == Method::Ncsc,
+        forward: search.energy == Energy::Forward,
+        per_pass: search.per_pass(shape.height),
+    };
+    // Blocks can wait for each other only if the device keeps them all resident.
+    let useful = if abilities.cooperative_launch { work.useful_blocks() } else { 1 };
+    let share = cuda.gpu.multiprocessors.take(useful.saturating_mul(pictures), &queue.watch)?;
+    let division = Division::choose(&work, share.count, abilities.watchdog, cuda.gpu.tuning);
+    let Division { team, strips, .. } = division;
+    let tables = Tables::new(queue, loaded.padded.width, &work, &division)?;
+    let params = CarveParams {
+        planes: loaded.planes(),
+        teams: teams.address(),
+        mailbox: queue.mailbox(pictures.into()),
+        columns: columns.address(),
+        candidates: tables.candidates.address(),
+        above: tables.above.address(),
+        moves: tables.moves.address(),
+        costs: tables.costs.address(),
+        joints: tables.joints.address(),
+        tables: tables.tables.as_ref().map_or(Address::NULL, |(planes, _)| planes.address()),
+        table_ends: tables.tables.as_ref().map_or(Address::NULL, |(_, ends)| ends.address()),
+        hops: tables.hops.address(),
+        band_trail: tables.band_trail.address(),
+        leaps: tables.leaps.address(),
+        group_trail: tables.group_trail.address(),
+        width: shape.width,
+        height: shape.height,
+        seams: search.seams,
+        passes: division.passes,
+        per_pass: work.per_pass,
+        most_excess: search.most_excess(),
+        ncsc: work.ncsc.into(),
+        team,
+        strip_warps: strips.warps,
+        strip_owns: strips.owns,
+        strip_halo: strips.halo,
+        stage_bands: strips.stage_bands,
+        radix: division.radix,
+        poll_mask: division.poll_mask,
+        turn: search.turn,
+        unused: 0,
+    };
+    let launch = Launch { cooperative: team > 1, ..Launch::of([pictures * team, 1, 1]) };
+    loop {
+        // SAFETY: each table is sized as `CarveParams` describes, the sides and the seams have been
+        // checked, and every earlier launch ran to its end.
+        unsafe { queue.launch(kernel_for(search), launch, params)? };
+        let mut states = queue.download(&teams)?;
+        if states.iter().any(|state| state.overflowed != 0) {
+            return Err(seam_too_costly());
         }
+        if states.iter().all(|state| state.taken == search.seams) {
+            queue.finish_progress(search.seams);
+            return Ok(states.iter().any(|state| state.forced != 0));
+        }
+        queue.watch.check()?;
+        // A launch counts arrivals and candidates, hands out ranks and tags costs from the start.
+        for state in states.iter_mut() {
+            state.arrivals = 0;
+            state.listed = 0;
+            state.ranks = [0; 2];
+        }
+        queue.upload_to(&states, &teams)?;
+        queue.clear(&tables.costs)?;
     }
 }
 
@@ -109,103 +164,12 @@ pub(super) fn find_seams(
     let queue = &cuda.queue;
     let shape = frames.shape;
     let seams = search.seams;
-    let ncsc = search.method == Method::Ncsc;
-    let abilities = &queue.context().abilities;
     ensure((1..=shape.width).contains(&seams), "a picture has room for its seams")?;
     ensure(shape.width.max(shape.height) <= LONGEST_CARVED_SIDE, "a carve's sides fit in 16 bits")?;
-    let loaded = Loaded::new(queue, frames, search)?;
-    let planes = loaded.planes();
-    let pictures = shape.count as u32;
-    let bands = planes.rows / BAND;
-    let radix = if bands <= ONE_ROUND_BANDS { bands } else { (bands - 1).isqrt() + 1 };
-    let groups = bands.div_ceil(radix);
-
-    let table = |rows: u32| shape.count * rows as usize * planes.pitch as usize;
-    let ncsc_table = |rows: u32| if ncsc { table(rows) } else { 0 };
-    let above = queue.buffer(table(bands))?;
-    let moves = queue.buffer(table(bands))?;
-    let costs = queue.zeroed(table(bands + 1))?;
-    let hops = queue.buffer(ncsc_table(bands))?;
-    let band_trail = queue.buffer(ncsc_table(bands))?;
-    let leaps = queue.buffer(ncsc_table(groups))?;
-    let group_trail = queue.buffer(ncsc_table(groups))?;
-    let teams = queue.zeroed::<TeamState>(shape.count)?;
     let rows = shape.count * shape.height as usize;
     let columns = queue.buffer(rows * seams as usize)?;
     let numbers = queue.zeroed(rows * shape.width as usize)?;
-
-    // A block for each band to cut, and enough for the search.
-    let windows = shape.width.div_ceil(WINDOW_OWNS);
-    let useful = bands.max(if ncsc { bands * windows / (WARPS / 2) } else { 2 * windows });
-    // Blocks can wait for each other only if the device keeps them all resident.
-    let useful = if abilities.cooperative_launch { useful } else { 1 };
-    let share = cuda.gpu.multiprocessors.take(useful.saturating_mul(pictures), &queue.watch)?;
-    let team = (share.count / pictures).max(1);
-    let strips = Strips::choose(shape.width, bands.div_ceil(2), team);
-    let params = CarveParams {
-        planes,
-        teams: teams.address(),
-        mailbox: queue.mailbox(pictures.into()),
-        columns: columns.address(),
-        above: above.address(),
-        moves: moves.address(),
-        costs: costs.address(),
-        hops: hops.address(),
-        band_trail: band_trail.address(),
-        leaps: leaps.address(),
-        group_trail: group_trail.address(),
-        width: shape.width,
-        height: shape.height,
-        seams,
-        first_seam: 0,
-        end_seam: seams,
-        ncsc: ncsc.into(),
-        team,
-        strip_warps: strips.warps,
-        strip_owns: strips.owns,
-        strip_halo: strips.halo,
-        stage_bands: strips.stage_bands,
-        stages: bands.div_ceil(2).div_ceil(strips.stage_bands),
-        radix,
-        poll_mask: (POLL_PIXELS * team as usize / shape.pixels()).clamp(1, 64).next_power_of_two()
-            as u32
-            - 1,
-        turn: search.turn,
-        unused: 0,
-    };
-    let kernel = match (search.energy, search.is_guided()) {
-        (Energy::Forward, _) if search.turn > 0 => &kernels::carve_forward_rigid::CARVE_SEAMS,
-        (Energy::Backward, _) if search.turn > 0 => &kernels::carve_backward_rigid::CARVE_SEAMS,
-        (Energy::Forward, false) => &kernels::carve_forward::CARVE_SEAMS,
-        (Energy::Backward, false) => &kernels::carve_backward::CARVE_SEAMS,
-        (Energy::Forward, true) => &kernels::carve_forward_guided::CARVE_SEAMS,
-        (Energy::Backward, true) => &kernels::carve_backward_guided::CARVE_SEAMS,
-    };
-    let launch = Launch { cooperative: team > 1, ..Launch::of([pictures * team, 1, 1]) };
-    let mut forced = false;
-    for run in division::launches(seams, shape, share.count, team, abilities.watchdog) {
-        let params = CarveParams { first_seam: run.start, end_seam: run.end, ..params };
-        // SAFETY: each table was sized above as `CarveParams` describes, the sides and the seams
-        // have been checked, and every earlier launch ran to its end.
-        unsafe { queue.launch(kernel, launch, params)? };
-        let mut states = queue.download(&teams)?;
-        if states.iter().any(|state| state.overflowed != 0) {
-            return Err(seam_too_costly());
-        }
-        forced = states.iter().any(|state| state.forced != 0);
-        if run.end < seams {
-            queue.watch.check()?;
-            // A launch counts arrivals, hands out ranks and tags costs from the start.
-            for state in states.iter_mut() {
-                state.arrivals = 0;
-                state.ranks = [0; 2];
-            }
-            queue.upload_to(&states, &teams)?;
-            queue.clear(&costs)?;
-        }
-    }
-    drop(share);
-    queue.finish_progress(seams);
+    let forced = carve(cuda, frames, search, &columns)?;
 
     let params = NumberSeamsParams {
         columns: columns.address(),
@@ -213,8 +177,7 @@ pub(super) fn find_seams(
         width: shape.width,
         seams,
     };
-    // SAFETY: every column is one that was in the picture, since the carve ran to its end: it is
-    // told to stop only as its queue is dropped.
+    // SAFETY: every column is one that was in the picture, since the carve ran to its end.
     unsafe {
         queue.launch(&kernels::arrange::NUMBER_SEAMS, Launch::of([rows as u32, 1, 1]), params)?
     };

@@ -95,6 +95,9 @@ pub struct Seamcarve {
     pub(crate) energy: Energy,
     /// What a seam pays for leaving the straight, on liblqr's scale; 100 is stiff
     pub(crate) rigidity: Number,
+    /// Take up to this many seams from each search; 16 is quicker than the default of 1, and nearly as good
+    #[schemars(range(min = 1))]
+    pub(crate) seams_per_pass: Option<u32>,
     /// How the smart method and automatic protection find subjects
     pub(crate) subjects: Subjects,
     /// What matters in the picture, in place of what would be found
@@ -156,6 +159,12 @@ impl Seamcarve {
     /// What a seam pays for each step aside, as in liblqr. Default: 0.
     pub fn rigidity(self, rigidity: f64) -> Self {
         Self { rigidity: Number(rigidity), ..self }
+    }
+
+    /// Takes up to `seams` seams from each search, if they share no pixel and cost little more than
+    /// the cheapest. 16 is several times quicker than 1, for about 2% more energy. Default: 1.
+    pub fn seams_per_pass(self, seams: u32) -> Self {
+        Self { seams_per_pass: Some(seams), ..self }
     }
 
     /// How an animation is carved.

@@ -166,6 +166,7 @@ impl<'a, B: Backend> Carver<'a, B> {
             column_costs: costs.as_deref(),
             anchor,
             turn,
+            seams_per_pass: self.options.seams_per_pass.unwrap_or(1),
         };
         let backend = self.backend;
         backend.stage("find seams", || backend.find_seams(&backend.narrow(&self.frames)?, &search))

@@ -98,6 +98,9 @@ impl Seamcarve {
                 "the rigidity is {rigidity}, but must be 0 or more"
             )));
         }
+        if self.seams_per_pass == Some(0) {
+            return Err(Error::options("the seams per pass are 0, but must be 1 or more"));
+        }
         limits.check_output("the output", output)?;
         let (width, height) = (f64::from(start.width), f64::from(start.height));
         let scale = if self.scale_first {
