@@ -14,6 +14,9 @@ DEVICE u32 load_acquire(const u32* word) {
   return value;
 }
 
+// A word that other threads are changing by atomics, as it was at some moment.
+DEVICE u32 load_racing(u32* word) { return *static_cast<volatile u32*>(word); }
+
 // Four words that another block may be writing. Each word is read whole.
 DEVICE uint4 load_volatile(const u32* words) {
   uint4 v;

@@ -12,7 +12,7 @@ using i32 = int;
 using f32 = float;
 using Texture = unsigned long long;
 
-// Threads in a block, for every kernel but the LZW decoder and the JPEG encoder.
+// Threads in a block, for every kernel that has no number of its own below.
 constexpr u32 THREADS = 256;
 // The tile of a block that gives each thread one pixel. A warp covers one row of it.
 constexpr u32 TILE_WIDTH = 32;
@@ -338,27 +338,33 @@ constexpr u32 LASTING_LEEWAY = 16;
 constexpr u32 DITHER_SMOOTH = 6;
 constexpr u32 DITHER_ERROR = 27;
 
+// A block of `find_colours` or `sample_colours` takes THREADS columns of so many rows, and one of
+// `find_changes` all of their columns.
+constexpr u32 SURVEY_ROWS = 16;
+
+// What one GIF frame draws: the part `rect` of a frame.
+struct Region {
+  const u32* frame;
+  // What it is drawn on: an earlier frame or null, less what that frame's disposal wiped.
+  const u32* before;
+  Rect rect;
+  Rect cleared;
+};
+
 // Left and top are stored inverted, so that zero means empty and every update is a maximum.
-struct ChangeBounds {
+struct Changes {
   Rect changed;
   Rect vanished;
   // Good only if something vanished.
   Rect opaque;
+  u32 pixels;
 };
 
 struct ChangesParams {
-  const u32* frames;
-  // The frame before the first, or null for a transparent one.
-  const u32* previous;
-  ChangeBounds* bounds;
+  const Region* regions;
+  Changes* changes;
   u32 width;
-  u32 height;
-};
-
-// What one GIF frame draws, and what the disposal of the frame before it wiped.
-struct Region {
-  Rect rect;
-  Rect cleared;
+  u32 unused;
 };
 
 struct ColourSet {
@@ -368,17 +374,23 @@ struct ColourSet {
 };
 
 struct ColoursParams {
-  const u32* frames;
-  const u32* previous;
   const Region* regions;
   ColourSet* sets;
-  // A priority in the high half and a colour in the low half; the highest priority stays.
-  u64* samples;
   u32 width;
-  u32 height;
-  u32 sample_slots;
   // Take every pixel of the rectangle, changed or not, transparent ones too.
   u32 whole;
+};
+
+// A sample of drawn pixels has so many slots. Each holds a priority in its high half and a colour
+// in its low half, and the highest priority stays.
+constexpr u32 SAMPLE_SLOTS = 16384;
+
+struct SampleParams {
+  const Region* regions;
+  u64* slots;
+  u32 width;
+  // The regions that were sampled before these.
+  u32 earlier;
 };
 
 struct MapFrame {
@@ -391,6 +403,9 @@ struct MapFrame {
   u32 dither;
   // A pixel is left alone if that adds at most this much squared error to the palette's own.
   u32 slack;
+  // Its disposal brings back what it was drawn on.
+  u32 restores;
+  u32 unused;
 };
 
 struct Tolerance {
@@ -401,8 +416,6 @@ struct Tolerance {
 };
 
 struct MapParams {
-  const u32* frames;
-  const u32* previous;
   const MapFrame* plans;
   // Each pixel's colour, with the leeway that it was drawn with taken off its alpha; 0 if none.
   u32* shown;
@@ -411,6 +424,131 @@ struct MapParams {
   u32 count;
   u32 fresh;
   Tolerance tolerance;
+};
+
+// ---- quantise.cu
+
+constexpr u32 PALETTE_COLOURS = 256;
+// One block splits the clusters, with all samples in its registers.
+constexpr u32 SPLIT_THREADS = 1024;
+// Rounds of k-means that follow.
+constexpr u32 REFINING_ROUNDS = 4;
+// The squared error that one bit for each pixel is worth, before LZW.
+constexpr u32 PIXEL_PRICE = 4;
+
+// Colours this close, squared, are twins. A split makes them when it cuts through a flat area for
+// the sake of a few pixels elsewhere, and they would turn that area's faint noise into bytes.
+constexpr u32 TWIN_DISTANCE = 6;
+
+// The samples that one colour stands for: how many, and the sum of each channel.
+struct Cluster {
+  u32 count;
+  u32 sums[3];
+};
+
+// How far some samples lie from a palette, squared.
+struct Misfit {
+  u32 samples;
+  u32 error;
+};
+
+struct MisfitParams {
+  const u64* slots;
+  // One for each block. May be null.
+  Misfit* misfits;
+  // Each slot's colour if that is over `tolerated` from the palette, or else 0. May be null.
+  u32* strays;
+  u32 tolerated;
+  u32 colours;
+  u32 palette[PALETTE_COLOURS];
+};
+
+// What a palette may have, and what its colours cost.
+struct Pricing {
+  // The pixels that the samples stand for.
+  u64 pixels;
+  // The squared error that a colour must save to earn its place in the file.
+  u64 colour_price;
+  u32 most;
+  // The colours that those pixels have besides.
+  u32 others;
+};
+
+struct SplitParams {
+  const u64* slots;
+  const u32* strays;
+  // [1 + REFINING_ROUNDS][PALETTE_COLOURS]. It fills the first row, and zeroes the rest.
+  Cluster* clusters;
+  Pricing pricing;
+};
+
+struct RefineParams {
+  const u32* strays;
+  // It reads one row, and adds to the next.
+  Cluster* clusters;
+};
+
+// ---- lzw_write.cu
+
+// The codes in a full table.
+constexpr u32 LZW_CODES = 4096;
+
+// A rectangle of cells, whose rows are `pitch` apart.
+struct CellArea {
+  const u16* cells;
+  u32 pitch;
+  u32 width;
+  u32 height;
+  u32 unused;
+};
+
+struct CellRow {
+  // The cells that may not be left as they are lie between these; if there are none, both are 0.
+  u16 left;
+  u16 right;
+  // Their highest index.
+  u16 highest;
+  // The cells that would be coded like neither of the two before them.
+  u16 edges;
+};
+
+struct SurveyedArea {
+  CellArea area;
+  CellRow* rows;
+};
+
+struct SurveyParams {
+  const SurveyedArea* areas;
+};
+
+// Some rows of a frame, which are coded from an empty table.
+struct LzwRun {
+  CellArea area;
+  // By index, and padded with the first colour. Only lossy files read it.
+  const u32* palette;
+  // Room for a code a cell, and for a clear code after each table.
+  u16* codes;
+  u32 min_code_size;
+  // The symbol of index 0: 1 if symbol 0 is transparent.
+  u32 first_colour;
+  // Its last code: the clear code, or at the end of a frame the one after.
+  u32 last_code;
+  u32 colours;
+};
+
+struct CodeRunsParams {
+  const LzwRun* runs;
+  u32* counts;
+  u32 tolerance;
+  u32 unused;
+};
+
+struct PackRunsParams {
+  const LzwRun* runs;
+  const u32* counts;
+  const u64* first_bits;
+  // Zeroed.
+  u32* words;
 };
 
 // ---- carve_*.cu

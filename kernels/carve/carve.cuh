@@ -105,10 +105,14 @@ struct Carver {
       auto crossing = [&](u32 band, u32 x) {
         return found.greedy ? ncsc_crossing(team, band, x) : exact_crossing(team, band, x);
       };
-      return cut_several<BACKWARD, GUIDED>(team, shared.pass, count, found, shared.traces,
-                                           crossing);
+      trace_several<BACKWARD, GUIDED>(team, shared.pass, count, found, crossing);
+      team.barrier();
+      MARK(3);
+      return cut_several<BACKWARD, GUIDED>(team, shared.pass, count);
     }
-    const bool from_right = cut<BACKWARD, GUIDED>(team, x, found, shared.joints, shared.traces);
+    const bool from_right = closes_from_right(team, x);
+    if (has_tables) move_tables(team, shared.joints, from_right);
+    cut<BACKWARD, GUIDED>(team, from_right, found, shared.joints, shared.traces);
     MARK(3);
     if (has_tables) mend_tables<GUIDED>(team, shared.joints, from_right, shared.steps);
   }
@@ -125,7 +129,8 @@ struct Carver {
     if (polls && state().stop) return false;
     if (!BACKWARD) return true;
     refresh_energy(team, count, [&](u32 y, u32 place) -> i32 {
-      if (takes_several()) return gap_of(team, shared.pass, count, y, place);
+      if (takes_several())
+        return column_of(team, shared.pass.seams[place], team.taken - count, y) - place;
       return team.column(y, team.taken - 1);
     });
     team.barrier();

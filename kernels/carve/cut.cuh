@@ -4,6 +4,8 @@
 #pragma once
 #include "trace.cuh"
 
+using Traces = u16[WARPS][BAND];
+
 // Four neighbouring cells of a plane, as they move one column.
 template <typename T, bool FROM_RIGHT>
 struct Quad {
@@ -78,13 +80,13 @@ DEVICE void cut_row(const Team& team, u32 y, i32 seam) {
     pixels[lo - 1] = pixels[lo], pixels[hi] = pixels[hi - 1];
 }
 
-// Every row closes from the same side, the one nearer to `x`, so that columns stay aligned. Says
-// whether that was the right.
+// Every row closes from the same side, the one nearer to column `x`, so that columns stay aligned.
+DEVICE bool closes_from_right(const Team& team, i32 x) { return 2 * x >= team.lo + team.hi; }
+
 template <bool BACKWARD, bool GUIDED>
-DEVICE bool cut(Team& team, i32 x, Found found, const Joints& joints, Traces& traces) {
+DEVICE void cut(Team& team, bool from_right, Found found, const Joints& joints, Traces& traces) {
   static_assert(BAND == 2 * WARPS, "half a warp takes a row");
-  const bool from_right = 2 * x >= team.lo + team.hi;
-  for (u32 first = team.rank; first < team.bands; first += WARPS * team.p.team) {
+  for (u32 first = team.rank; first < team.bands; first += team.team_warps()) {
     if (first != team.rank) __syncthreads();
     if (u32 band = first + team.warp * team.p.team; band < team.bands) {
       u32 column = trace<BACKWARD, GUIDED>(team, band, joints[band], joints[band + 1], found);
@@ -102,7 +104,6 @@ DEVICE bool cut(Team& team, i32 x, Found found, const Joints& joints, Traces& tr
     }
   }
   team.hi -= from_right, team.lo += !from_right, team.taken++;
-  return from_right;
 }
 
 // Backward energy changes only in the four columns round each of the last `count` cuts: a thread to
@@ -111,7 +112,7 @@ template <typename Gap>
 DEVICE void refresh_energy(const Team& team, u32 count, Gap gap) {
   const Planes& planes = team.p.planes;
   const i32 height = team.p.height;
-  for (u32 i = (team.warp * team.p.team + team.rank) * 32 + lane_id(); i < 4 * height * count;
+  for (u32 i = team.team_warp() * 32 + lane_id(); i < 4 * height * count;
        i += THREADS * team.p.team) {
     const i32 y = i / 4 / count, x = team.lo + gap(y, i / 4 % count) - 2 + i % 4;
     if (!team.inside(x)) continue;

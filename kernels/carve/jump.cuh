@@ -13,8 +13,7 @@
 template <bool BACKWARD, bool GUIDED>
 DEVICE void merge_rows(const Team& team) {
   const u32 windows = (team.hi - team.origin() + WINDOW_OWNS - 1) / WINDOW_OWNS;
-  for (u32 task = team.warp * team.p.team + team.rank; task < windows * team.bands;
-       task += WARPS * team.p.team) {
+  for (u32 task = team.team_warp(); task < windows * team.bands; task += team.team_warps()) {
     const u32 band = task / windows;
     const i32 x = team.origin() + task % windows * WINDOW_OWNS - WINDOW_HALO + lane_id() * 4;
     Band<BACKWARD, GUIDED> rows;
@@ -45,8 +44,7 @@ DEVICE void offer(const Team& team, const Listing& listing, Choice c, u32 bottom
 template <typename Visit>
 DEVICE void for_columns(const Team& team, u32 count, Visit visit) {
   const u32 runs = (team.hi - team.lo + 31) / 32;
-  for (u32 task = team.warp * team.p.team + team.rank; task < runs * count;
-       task += WARPS * team.p.team)
+  for (u32 task = team.team_warp(); task < runs * count; task += team.team_warps())
     visit(task / runs, min(i32(team.lo + task % runs * 32 + lane_id()), team.hi - 1));
 }
 

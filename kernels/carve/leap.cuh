@@ -91,7 +91,8 @@ DEVICE void leap_strip(const Team& team, u32 strip, bool up, u32 stage, u32 tag,
       tables[step].load(team, band_of(step), x);
   await_strip(team, up, stage, tag, left - BAND, skipped * BAND, values);
 
-  const bool reports = matters(TABLE_STAGE_BANDS - 1) && team.inside(x);
+  // Moves wait in registers, so that nothing but the values lies between one band and the next.
+  i8 moves[TABLE_STAGE_BANDS] = {};
   u32 value = FAR;
 #pragma unroll
   for (u32 step = 0; step < TABLE_STAGE_BANDS; step++) {
@@ -99,15 +100,29 @@ DEVICE void leap_strip(const Team& team, u32 strip, bool up, u32 stage, u32 tag,
     __syncthreads();
     if (!matters(step)) continue;
     const u32* from = values[(step - skipped) % 2][team.warp % 2] + threadIdx.x;
-    if (team.inside(x)) value = tables[step].cross(from);
+    value = team.inside(x) ? tables[step].cross(from) : FAR | lane_id();
     if (step + 1 < TABLE_STAGE_BANDS)
       share_value(values[(step - skipped + 1) % 2], threadIdx.x + BAND, value);
-    else if (reports)
-      static_cast<volatile u32*>(stage_costs(team, up, stage))[x] = relabelled(value, tag);
-    if (!reports) continue;
     const u32 entry = value % LABELS - lane_id();
     const bool unsure = GUIDED && (value - from[entry]) / LABELS == TABLE_FULL;
-    team.table(team.p.moves, band_of(step))[x] = unsure ? UNSURE_MOVE : i8(entry - BAND);
+    moves[step] = unsure ? UNSURE_MOVE : i8(entry - BAND);
+  }
+
+  if (!matters(TABLE_STAGE_BANDS - 1) || !team.inside(x)) return;
+  static_cast<volatile u32*>(stage_costs(team, up, stage))[x] = relabelled(value, tag);
+#pragma unroll
+  for (u32 step = 0; step < TABLE_STAGE_BANDS; step++)
+    if (step >= skipped) team.table(team.p.moves, band_of(step))[x] = moves[step];
+}
+
+// The trace needs the row above its band, which another block may be cutting by then.
+DEVICE void save_rows_above(const Team& team) {
+  for (u32 band = team.rank; band < team.bands; band += team.p.team) {
+    const u32* row = team.row(team.p.planes.pixels, i32(band * BAND) - 1);
+    u32* copy = team.table(team.p.above, band);
+#pragma unroll 2
+    for (i32 x = team.origin() + 4 * threadIdx.x; x < team.hi; x += 4 * THREADS)
+      *reinterpret_cast<uint4*>(copy + x) = *reinterpret_cast<const uint4*>(row + x);
   }
 }
 
@@ -115,6 +130,11 @@ template <bool GUIDED>
 DEVICE void sweep_tables(const Team& team, u32 tag, StripValues& values) {
   const u32 strips = (team.hi - team.origin() + TABLE_STRIP_OWNS - 1) / TABLE_STRIP_OWNS;
   const u32 stages = (team.half_bands(true) + TABLE_STAGE_BANDS - 1) / TABLE_STAGE_BANDS;
-  for (u32 task = team.rank; task < stages * strips * 2; task += team.p.team)
-    leap_strip<GUIDED>(team, task / 2 % strips, task % 2, task / 2 / strips, tag, values);
+  const u32 tasks = stages * strips * 2;
+  for (u32 task = team.rank; task < max(tasks, team.p.team); task += team.p.team) {
+    if (task < tasks)
+      leap_strip<GUIDED>(team, task / 2 % strips, task % 2, task / 2 / strips, tag, values);
+    // Here no stage waits for it.
+    if (task == team.rank) save_rows_above(team);
+  }
 }

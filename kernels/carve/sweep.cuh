@@ -9,15 +9,15 @@
 #pragma once
 #include "band.cuh"
 
+#ifndef ALWAYS
+#define ALWAYS 0
+#endif
 // Two buffers, so that one barrier a band will do.
 using Edges = uint4[2][(WARPS * WINDOW_OWNS + 2 * WINDOW_HALO) / 4];
 
 // The next band is fetched in slots that the sweep leaves idle: this many rows in each of its first
 // rows. More at once would hold up its shuffles, and fewer would arrive too late.
-#ifndef FR
-#define FR 3
-#endif
-constexpr u32 FETCHED_ROWS = FR;
+constexpr u32 FETCHED_ROWS = 3;
 
 DEVICE u32* stage_costs(const Team& team, bool up, u32 stage) {
   return team.table(team.p.costs, 2 * stage + up, team.bands + 1);
@@ -80,16 +80,20 @@ struct Window {
 
   DEVICE void cross(const Rows& now, Rows& next, bool has_next) {
     source.advance(has_next ? stride() * i32(BAND) : 0);
+#ifndef BURST
+    auto fetch = [&](u32 n) { next.load(source, FETCHED_ROWS * n, FETCHED_ROWS * (n + 1)); };
+#elif BURST == 0
+    if (has_next) next.load(source, 0, BAND + 1);
+    auto fetch = [&](u32) {};
+#else
     auto fetch = [&](u32 n) {
-      next.load(source, FETCHED_ROWS * n, FETCHED_ROWS * (n + 1));
-#ifdef PIN
-      if (n == PIN && team.p.team == 0) asm volatile("exit;" ::: "memory");
-#endif
+      if (n == BURST && has_next) next.load(source, 0, BAND + 1);
     };
+#endif
     columns.straight = straight_rows(team, band);
     if (reports) now.save_row_above(above);
     __syncwarp();
-    if (now.is_weighed())
+    if (ALWAYS || now.is_weighed())
       now.template sweep<UP, GUIDED>(v, columns, fetch);
     else
       now.template sweep<UP, false>(v, columns, fetch);
@@ -146,7 +150,7 @@ DEVICE void sweep_strip(const Team& team, u32 strip, u32 stage, u32 tag, bool ha
 
   Window<BACKWARD, GUIDED, UP> window(team, left, start + lane_id() * 4, team.band_after(first, UP),
                                       hard);
-  Band<BACKWARD, GUIDED> even, odd;
+  Band<BACKWARD, GUIDED> even, odd = {};
   even.load(window.source, 0, BAND + 1);
   if (stage) window.await_costs(stage, tag);
   for (u32 i = first; i < last; i += 2) {

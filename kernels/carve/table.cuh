@@ -5,8 +5,7 @@
 // Costs have 16 bits. Without weights or rigidity that is always enough. Otherwise TABLE_FULL
 // stands for that much or more, bars included, and a seam that relies on one is not trusted.
 //
-// A block keeps the tables of the bands that it cuts. It also keeps their rows in `above`, since no
-// sweep from the pixels does that now.
+// A block mends the tables of the bands that it cuts.
 #pragma once
 #include "band.cuh"
 
@@ -36,20 +35,21 @@ DEVICE uint4* table_plane(const Team& team, u32 band, u32 plane) {
       team.table(team.p.tables, band * TABLE_PLANES + plane, team.bands * TABLE_PLANES));
 }
 
-// Costs the steps of the columns from `left` on: half a warp to a row.
-template <bool GUIDED>
-DEVICE void cost_steps(const Team& team, u32 band, const u32* above, i32 left, TableSteps& steps) {
+// Costs the steps of the columns from `left` on: half a warp to a row. above(x) is the place of a
+// pixel of the row above the band.
+template <bool GUIDED, typename Above>
+DEVICE void cost_steps(const Team& team, u32 band, Above above, i32 left, TableSteps& steps) {
   constexpr u32 EACH = STEP_COLUMNS / 16;
   const u32 i = threadIdx.x / 16, y = band * BAND + i;
   const i32 x = left + threadIdx.x % 16;
   const u32* row = team.row(team.p.planes.pixels, y) + x;
-  const u32* upper = i ? row - team.pitch() : above + x;
   u32 lefts[EACH] = {}, rights[EACH] = {}, ups[EACH] = {}, weights[EACH];
 #pragma unroll
   for (i32 j = 0; j < EACH; j++) {
     weights[j] = BARRED;
     if (!team.inside(x + 16 * j)) continue;
-    lefts[j] = row[16 * j - 1], rights[j] = row[16 * j + 1], ups[j] = upper[16 * j];
+    lefts[j] = row[16 * j - 1], rights[j] = row[16 * j + 1];
+    ups[j] = *(i ? row + 16 * j - team.pitch() : above(x + 16 * j));
     weights[j] = GUIDED ? *team.weight(x + 16 * j, y) : 0;
   }
 
@@ -72,9 +72,8 @@ DEVICE void cost_steps(const Team& team, u32 band, const u32* above, i32 left, T
 }
 
 // Builds the tables of BUILT_COLUMNS columns from `first` on. The barriers guard `steps`.
-template <bool GUIDED>
-DEVICE void build_tables(const Team& team, u32 band, const u32* above, i32 first,
-                         TableSteps& steps) {
+template <bool GUIDED, typename Above>
+DEVICE void build_tables(const Team& team, u32 band, Above above, i32 first, TableSteps& steps) {
   __syncthreads();
   cost_steps<GUIDED>(team, band, above, first - BAND, steps);
   __syncthreads();
@@ -109,11 +108,10 @@ DEVICE void build_all_tables(const Team& team, TableSteps& steps) {
   const u32 builds = (team.hi - team.lo + BUILT_COLUMNS - 1) / BUILT_COLUMNS;
   for (u32 task = team.rank; task < builds * team.bands; task += team.p.team) {
     const u32 band = task / builds;
-    const i32 first = team.lo + task % builds * BUILT_COLUMNS;
     const u32* above = team.row(team.p.planes.pixels, i32(band * BAND) - 1);
-    if (const i32 x = first + threadIdx.x; threadIdx.x < BUILT_COLUMNS && x < team.hi)
-      team.table(team.p.above, band)[x] = above[x];
-    build_tables<GUIDED>(team, band, above, first, steps);
+    const i32 first = team.lo + task % builds * BUILT_COLUMNS;
+    build_tables<GUIDED>(
+        team, band, [&](i32 x) { return above + x; }, first, steps);
   }
 }
 
@@ -136,21 +134,38 @@ DEVICE void close_gap(T* gap, i32 count) {
   }
 }
 
-// After a cut: moves the tables as the pixels moved, a warp to a plane, and builds those again
-// that reach to within two columns of the seam.
+// The seam's joint with a band's outer side. The tables that reach to within two columns of the
+// seam are those round it.
+DEVICE i32 outer_joint(const Team& team, const Joints& joints, u32 band) {
+  return joints[band + (band >= team.middle())];
+}
+
+// Before a cut: moves the tables as the pixels will move. A warp takes a plane, and the first warps
+// are left free to trace the seam meanwhile.
+DEVICE void move_tables(const Team& team, const Joints& joints, bool from_right) {
+  const u32 plane = WARPS - 1 - team.warp;
+  for (u32 band = team.rank; band < team.bands; band += team.p.team) {
+    const i32 gap = outer_joint(team, joints, band);
+    auto close = [&](auto* row) {
+      if (from_right)
+        close_gap<1>(row + gap, team.hi - 1 - gap);
+      else
+        close_gap<-1>(row + gap, gap - team.lo);
+    };
+    if (plane < TABLE_PLANES) close(table_plane(team, band, plane));
+    if (plane == TABLE_PLANES) close(team.table(team.p.table_ends, band));
+  }
+}
+
+// After it: builds the spoiled ones again. Another block may still be cutting the row above a band,
+// so that is read from its copy, which has the seam's pixel yet.
 template <bool GUIDED>
 DEVICE void mend_tables(const Team& team, const Joints& joints, bool from_right,
                         TableSteps& steps) {
-  auto close = [&](auto* row, i32 gap) {
-    from_right ? close_gap<1>(row + gap, team.hi - gap)
-               : close_gap<-1>(row + gap, gap + 1 - team.lo);
-  };
   for (u32 band = team.rank; band < team.bands; band += team.p.team) {
-    const i32 outer = joints[band + (band >= team.middle())];
-    u32* above = team.table(team.p.above, band);
-    if (team.warp < TABLE_PLANES) close(table_plane(team, band, team.warp), outer);
-    if (team.warp == TABLE_PLANES) close(team.table(team.p.table_ends, band), outer);
-    if (team.warp == TABLE_PLANES + 1) close(above, joints[band]);
-    build_tables<GUIDED>(team, band, above, outer - i32(BUILT_COLUMNS / 2), steps);
+    const u32* uncut = team.table(team.p.above, band);
+    const i32 gap = joints[band], first = outer_joint(team, joints, band) - BUILT_COLUMNS / 2;
+    auto above = [&](i32 x) { return uncut + (from_right ? x + (x >= gap) : x - (x <= gap)); };
+    build_tables<GUIDED>(team, band, above, first, steps);
   }
 }

@@ -54,6 +54,9 @@ struct Team {
   // The exact search sweeps down through the bands before this one, and up through the rest.
   DEVICE u32 middle() const { return bands / 2; }
   DEVICE u32 half_bands(bool up) const { return (bands + up) / 2; }
+  // The warp's number in the team. Neighbouring numbers are in different blocks.
+  DEVICE u32 team_warp() const { return warp * p.team + rank; }
+  DEVICE u32 team_warps() const { return WARPS * p.team; }
   // The band that a sweep comes to after `crossed` others.
   DEVICE u32 band_after(u32 crossed, bool up) const { return up ? bands - 1 - crossed : crossed; }
 

@@ -8,10 +8,6 @@ struct Found {
   bool greedy, hard;
 };
 
-// For each of some seams or bands, the seam's column in each row.
-using Traces = u16[MOST_PER_PASS][BAND];
-static_assert(MOST_PER_PASS >= WARPS);
-
 // One warp, a column to a lane. No path between the joints strays over 9 columns from their
 // midpoint. Returns the seam's column in the band's row `lane`.
 template <bool BACKWARD, bool GUIDED>

@@ -5,6 +5,7 @@
 
 mod gif;
 mod jpeg;
+mod lzw_write;
 mod network;
 mod palette;
 pub mod params;
@@ -14,8 +15,9 @@ mod transfer;
 
 pub(crate) use gif::{Draw, GifReading, LzwData, expand_palette};
 pub(crate) use jpeg::{Bits, FromJpeg, HuffmanCodes, Jpeg, JpegReading, JpegWriting, ZIGZAG};
+pub(crate) use lzw_write::{Cells, Coding, LzwWriting};
 pub(crate) use network::{Factors, Networks, Tensor};
-pub(crate) use palette::{Colours, GifWriting, Mapping, WithPrevious, distinct};
+pub(crate) use palette::{Colours, Drawing, Fitting, GifWriting, Mapping, distinct, mean_colours};
 pub(crate) use pixels::Pixels;
 pub(crate) use seams::{CheckedMap, MapFault, SeamSearch, Seams, Summary, seam_too_costly};
 pub(crate) use transfer::{Frames, Transfer};

@@ -1,84 +1,108 @@
 //! Whole frames to the palette indices of a GIF.
 
 use std::collections::HashMap;
-use std::ops::Deref;
 use std::sync::Arc;
 
-use super::Transfer;
-use super::params::{ChangeBounds, Region, Tolerance};
-use crate::model::{Result, Shape};
+use super::params::{Changes, Cluster, Misfit, Pricing, Tolerance};
+use super::{Cells, LzwWriting};
+use crate::model::{Rect, Result, Shape};
+
+/// What one GIF frame draws: see `Region`. Both frames are single ones of the same size.
+#[derive(Clone)]
+pub(crate) struct Drawing<F> {
+    pub frame: F,
+    pub before: Option<F>,
+    pub rect: Rect,
+    pub cleared: Rect,
+}
 
 /// The colours that one GIF frame draws.
 pub(crate) struct Colours {
     /// Sorted; `None` if there are over 256.
     pub exact: Option<Vec<u32>>,
     pub pixels: u32,
-    pub samples: Vec<u32>,
+}
+
+/// A palette to fit.
+pub(crate) struct Fitting<'a> {
+    /// Samples within the squared distance `tolerated` of these colours need no other.
+    pub known: &'a [u32],
+    pub tolerated: u32,
+    pub pricing: Pricing,
 }
 
 /// How one GIF frame maps to its palette: see `MapFrame`.
-#[derive(Clone)]
-pub(crate) struct Mapping {
-    pub region: Region,
+pub(crate) struct Mapping<F> {
+    pub drawing: Drawing<F>,
     pub palette: Arc<[u32]>,
     pub can_keep: bool,
     pub dither: bool,
     pub slack: u32,
+    pub restores: bool,
 }
 
-/// Frames, with the one that came before them.
-pub(crate) struct WithPrevious<'a, F> {
-    pub frames: &'a F,
-    pub previous: Option<&'a F>,
-}
-
-/// Frames have 8 bits a channel here.
-pub(crate) trait GifWriting: Transfer {
+/// Frames have 8 bits a channel here, and no list of drawings is empty.
+pub(crate) trait GifWriting: LzwWriting {
     /// What a viewer shows after the frames mapped so far.
     type Screen;
-    /// For each pixel, a palette index and `CELL_` flags.
-    type Cells: Deref<Target = [u16]> + Send + Sync + 'static;
+    /// An even sample of the pixels that some frames draw.
+    type Sample;
+
+    /// How each frame differs, within its rectangle, from the one before.
+    fn find_changes(&self, drawings: &[Drawing<Self::Frames>]) -> Result<Vec<Changes>>;
+    /// See `ColoursParams` for `whole`.
+    fn find_colours(&self, drawings: &[Drawing<Self::Frames>], whole: bool)
+    -> Result<Vec<Colours>>;
+
+    fn new_sample(&self) -> Result<Self::Sample>;
+    fn add_to_sample(
+        &self,
+        sample: &mut Self::Sample,
+        drawings: &[Drawing<Self::Frames>],
+    ) -> Result<()>;
+    /// `palette` holds 1 to 256 colours.
+    fn measure_misfit(&self, sample: &Self::Sample, palette: &[u32]) -> Result<Misfit>;
+    /// The colours that are worth their price, which may be none.
+    fn fit_palette(&self, sample: &Self::Sample, fitting: &Fitting<'_>) -> Result<Vec<u32>>;
 
     /// A transparent screen.
     fn new_screen(&self, size: Shape) -> Result<Self::Screen>;
-    fn find_changes(&self, batch: &WithPrevious<'_, Self::Frames>) -> Result<Vec<ChangeBounds>>;
-    /// `sample_slots` is a power of two. See `ColoursParams` for `whole`.
-    fn find_colours(
-        &self,
-        batch: &WithPrevious<'_, Self::Frames>,
-        regions: &[Region],
-        sample_slots: u32,
-        whole: bool,
-    ) -> Result<Vec<Colours>>;
-    /// Gives the cells of every frame's rectangle, back to back.
+    /// Gives the cells of each frame's rectangle.
     fn map_to_palette(
         &self,
         screen: &mut Self::Screen,
-        batch: &WithPrevious<'_, Self::Frames>,
-        mappings: &[Mapping],
+        mappings: &[Mapping<Self::Frames>],
         tolerance: Tolerance,
-    ) -> Result<Self::Cells>;
+    ) -> Result<Vec<Cells<Self::CellStore>>>;
+}
+
+impl<F> Drawing<F> {
+    /// With nothing cleared.
+    pub fn over(frame: F, before: Option<F>, rect: Rect) -> Self {
+        Self { frame, before, rect, cleared: Rect::EMPTY }
+    }
 }
 
 impl Colours {
-    /// From a count of colours, and the slots of a `ColourSet` and of its samples.
-    pub fn new(count: usize, slots: &[u32], pixels: u32, samples: &[u64]) -> Self {
+    /// From a count of colours, and the slots of a `ColourSet`.
+    pub fn new(count: usize, slots: &[u32], pixels: u32) -> Self {
         let exact = (count <= 256).then(|| {
-            let mut colours: Vec<u32> =
-                slots.iter().copied().filter(|&colour| colour != 0).collect();
+            let mut colours = Vec::with_capacity(count);
+            colours.extend(slots.iter().copied().filter(|&colour| colour != 0).take(count));
             colours.sort_unstable();
             colours
         });
-        let samples = samples.iter().filter(|&&slot| slot != 0).map(|&slot| slot as u32).collect();
-        Self { exact, pixels, samples }
+        Self { exact, pixels }
     }
 }
 
-impl Mapping {
-    /// Each palette once, and which of them each mapping uses.
-    pub fn distinct_palettes(mappings: &[Self]) -> (Vec<&[u32]>, Vec<usize>) {
-        distinct(mappings.iter().map(|mapping| &mapping.palette[..]))
-    }
+/// The mean colour of each cluster that has any samples.
+pub(crate) fn mean_colours(clusters: &[Cluster]) -> Vec<u32> {
+    let mean = |&Cluster { count, sums }: &Cluster| {
+        let [red, green, blue] = sums.map(|sum| ((sum + count / 2) / count) as u8);
+        u32::from_le_bytes([red, green, blue, 255])
+    };
+    clusters.iter().filter(|cluster| cluster.count > 0).map(mean).collect()
 }
 
 /// Each slice once, by address, and which of them each item was.

@@ -11,18 +11,22 @@ macro_rules! simd {
 mod analyse;
 mod arrange;
 mod carve;
+mod changes;
 pub mod color;
 mod composite;
 mod frames;
+mod gif_write;
 pub mod jpeg_read;
 mod jpeg_write;
 pub mod libjpeg;
 pub mod lzw;
-pub mod nearest;
+mod lzw_write;
+mod nearest;
 mod network;
 mod overlay;
 mod palettise;
 pub mod pixel;
+mod quantise;
 mod resample;
 mod yuv;
 pub mod yuv_write;
@@ -36,12 +40,10 @@ pub(crate) use carve::energy_picture;
 use frames::{Before, HostFrames, Sequence};
 use pixel::DeepPixel;
 
-use crate::backend::params::{
-    Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Placing, Region, Tolerance, YuvFormat,
-};
+use crate::backend::params::{Cell, JpegWriteFormat, LzwOutcome, Placing, YuvFormat};
 use crate::backend::{
-    Bits, CheckedMap, Colours, Draw, FromJpeg, GifReading, GifWriting, Jpeg, JpegReading,
-    JpegWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
+    Bits, CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, JpegWriting, LzwData, Pixels,
+    SeamSearch, Seams, Summary, Transfer,
 };
 use crate::model::{
     Color, Conversion, Depth, Need, Orientation, Picture, Pixmap, Raster, Resampling, Result, Row,
@@ -268,39 +270,6 @@ impl GifReading for Cpu<'_> {
         _: Option<HostFrames>,
     ) -> Result<HostFrames> {
         self.run(|watch| composite::composite(canvas, shape, draws, indices, watch))
-    }
-}
-
-impl GifWriting for Cpu<'_> {
-    type Screen = Vec<Row>;
-    type Cells = Vec<u16>;
-
-    fn new_screen(&self, size: Shape) -> Result<Vec<Row>> {
-        Ok(blank_rows(size))
-    }
-
-    fn find_changes(&self, batch: &WithPrevious<'_, HostFrames>) -> Result<Vec<ChangeBounds>> {
-        self.run(|watch| palettise::find_changes(batch, watch))
-    }
-
-    fn find_colours(
-        &self,
-        batch: &WithPrevious<'_, HostFrames>,
-        regions: &[Region],
-        sample_slots: u32,
-        whole: bool,
-    ) -> Result<Vec<Colours>> {
-        self.run(|watch| palettise::find_colours(batch, regions, sample_slots, whole, watch))
-    }
-
-    fn map_to_palette(
-        &self,
-        screen: &mut Vec<Row>,
-        batch: &WithPrevious<'_, HostFrames>,
-        mappings: &[Mapping],
-        tolerance: Tolerance,
-    ) -> Result<Vec<u16>> {
-        self.run(|watch| palettise::map_to_palette(screen, batch, mappings, tolerance, watch))
     }
 }
 

@@ -6,6 +6,7 @@
 mod analyse;
 mod arrange;
 mod carve;
+mod changes;
 mod color;
 mod composite;
 mod driver;
@@ -13,12 +14,15 @@ mod export;
 mod export_texture;
 mod fill;
 mod frames;
+mod gif_write;
 mod jpeg_read;
 mod jpeg_write;
 mod lzw;
+mod lzw_write;
 mod network;
 mod overlay;
 mod palettise;
+mod quantise;
 mod resample;
 mod share;
 mod tuning;
@@ -28,19 +32,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use driver::list;
-use driver::{Context, Kernel, Pinned, Queue, Resources};
+use driver::{Context, Kernel, Queue, Resources};
 pub use export::DeviceFrames;
 pub use export_texture::{DeviceTexture, TextureOptions};
 pub(crate) use fill::Filler;
 use frames::{Canvas, GpuFrames};
 pub(crate) use lzw::Indices;
 
-use crate::backend::params::{
-    Cell, ChangeBounds, JpegWriteFormat, LzwOutcome, Placing, Region, Tolerance, YuvFormat,
-};
+use crate::backend::params::{Cell, JpegWriteFormat, LzwOutcome, Placing, YuvFormat};
 use crate::backend::{
-    Bits, CheckedMap, Colours, Draw, FromJpeg, GifReading, GifWriting, Jpeg, JpegReading,
-    JpegWriting, LzwData, Mapping, Pixels, SeamSearch, Seams, Summary, Transfer, WithPrevious,
+    Bits, CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, JpegWriting, LzwData, Pixels,
+    SeamSearch, Seams, Summary, Transfer,
 };
 use crate::model::{
     Color, Conversion, Depth, Error, GpuSettings, Lzw, MemoryStats, Need, Orientation, Picture,
@@ -286,39 +288,6 @@ impl GifReading for Cuda<'_> {
         let frames = room.map_or_else(|| GpuFrames::new(&self.queue, shape, Depth::Eight), Ok)?;
         composite::composite(&self.queue, canvas, draws, indices, &frames)?;
         Ok(frames)
-    }
-}
-
-impl GifWriting for Cuda<'_> {
-    type Screen = Canvas;
-    type Cells = Pinned<u16>;
-
-    fn new_screen(&self, size: Shape) -> Result<Canvas> {
-        Canvas::new(&self.queue, size)
-    }
-
-    fn find_changes(&self, batch: &WithPrevious<'_, GpuFrames>) -> Result<Vec<ChangeBounds>> {
-        palettise::find_changes(&self.queue, batch)
-    }
-
-    fn find_colours(
-        &self,
-        batch: &WithPrevious<'_, GpuFrames>,
-        regions: &[Region],
-        sample_slots: u32,
-        whole: bool,
-    ) -> Result<Vec<Colours>> {
-        palettise::find_colours(&self.queue, batch, regions, sample_slots, whole)
-    }
-
-    fn map_to_palette(
-        &self,
-        screen: &mut Canvas,
-        batch: &WithPrevious<'_, GpuFrames>,
-        mappings: &[Mapping],
-        tolerance: Tolerance,
-    ) -> Result<Pinned<u16>> {
-        palettise::map_to_palette(&self.queue, screen, batch, mappings, tolerance)
     }
 }
 

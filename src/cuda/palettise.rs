@@ -1,144 +1,75 @@
 //! Launches `kernels/palettise.cu`.
 
-use super::driver::kernels::palettise::{FIND_CHANGES, FIND_COLOURS, MAP_TO_PALETTE};
-use super::driver::{Launch, Pinned, Queue};
+use super::driver::kernels::palettise::MAP_TO_PALETTE;
+use super::driver::{Buffer, Launch, Queue};
 use super::{Canvas, GpuFrames, ensure};
-use crate::backend::params::{
-    Address, ChangeBounds, ChangesParams, ColourSet, ColoursParams, MapFrame, MapParams, Region,
-    Tolerance,
-};
-use crate::backend::{Colours, Mapping, WithPrevious};
-use crate::model::{Rect, Result, Shape};
+use crate::backend::params::{Address, MapFrame, MapParams, PALETTE_COLOURS, Tolerance};
+use crate::backend::{Cells, Mapping, distinct};
+use crate::model::Result;
 
-fn previous(batch: &WithPrevious<'_, GpuFrames>) -> Result<Address<u32>> {
-    let Some(previous) = batch.previous else { return Ok(Address::NULL) };
-    let shape = batch.frames.shape;
-    ensure(previous.shape == shape.times(1), "the frame before a batch has its size")?;
-    Ok(previous.address())
+type Palette = [u32; PALETTE_COLOURS as usize];
+
+/// A palette, filled up with its first colour.
+pub(super) fn padded(palette: &[u32]) -> Result<Palette> {
+    ensure(palette.len() <= PALETTE_COLOURS as usize, "a palette has 256 colours at most")?;
+    let mut padded = [palette.first().copied().unwrap_or(0); _];
+    padded[..palette.len()].copy_from_slice(palette);
+    Ok(padded)
 }
 
-fn check_regions(mut rects: impl ExactSizeIterator<Item = Rect>, shape: Shape) -> Result<()> {
-    let inside = |rect: Rect| rect.right <= shape.width && rect.bottom <= shape.height;
-    ensure(rects.len() == shape.count && rects.all(inside), "each frame has a region inside it")
+/// Some frames' palettes on the device, each once.
+pub(super) struct Palettes {
+    table: Buffer<Palette>,
+    numbers: Vec<usize>,
 }
 
-pub(super) fn find_changes(
-    queue: &Queue<'_>,
-    batch: &WithPrevious<'_, GpuFrames>,
-) -> Result<Vec<ChangeBounds>> {
-    let shape @ Shape { width, height, count } = batch.frames.shape;
-    let bounds = queue.zeroed(count)?;
-    let params = ChangesParams {
-        frames: batch.frames.address(),
-        previous: previous(batch)?,
-        bounds: bounds.address(),
-        width,
-        height,
-    };
-    // SAFETY: there are bounds for each frame, and the previous frame has the same size.
-    unsafe { queue.launch(&FIND_CHANGES, Launch::tiles(shape.sized(1, height)), params)? };
-    let upright =
-        |r: Rect| if r.right == 0 { Rect::EMPTY } else { Rect { left: !r.left, top: !r.top, ..r } };
-    let found = queue.download(&bounds)?;
-    Ok(found
-        .iter()
-        .map(|b| ChangeBounds {
-            changed: upright(b.changed),
-            vanished: upright(b.vanished),
-            opaque: upright(b.opaque),
-        })
-        .collect())
-}
+impl Palettes {
+    pub fn upload<'a>(queue: &Queue<'_>, each: impl Iterator<Item = &'a [u32]>) -> Result<Self> {
+        let (palettes, numbers) = distinct(each);
+        let palettes: Vec<Palette> = palettes.into_iter().map(padded).collect::<Result<_>>()?;
+        Ok(Self { table: queue.upload(&palettes)?, numbers })
+    }
 
-pub(super) fn find_colours(
-    queue: &Queue<'_>,
-    batch: &WithPrevious<'_, GpuFrames>,
-    regions: &[Region],
-    sample_slots: u32,
-    whole: bool,
-) -> Result<Vec<Colours>> {
-    let shape @ Shape { width, height, count } = batch.frames.shape;
-    check_regions(regions.iter().map(|region| region.rect), shape)?;
-    ensure(sample_slots.is_power_of_two(), "the samples are a power of two")?;
-    // The sets and the samples share a buffer, so that one copy brings both back.
-    let set_bytes = count * size_of::<ColourSet>();
-    let found = queue.zeroed::<u8>(set_bytes + count * sample_slots as usize * size_of::<u64>())?;
-    let table = queue.upload(regions)?;
-    let params = ColoursParams {
-        frames: batch.frames.address(),
-        previous: previous(batch)?,
-        regions: table.address(),
-        sets: found.address().cast(),
-        samples: found.address().add(set_bytes).cast(),
-        width,
-        height,
-        sample_slots,
-        whole: whole.into(),
-    };
-    let most =
-        |side: fn(Rect) -> u32| regions.iter().map(|region| side(region.rect)).fold(1, u32::max);
-    let launch =
-        Launch::tiles(Shape { width: most(Rect::width), height: most(Rect::height), count });
-    // SAFETY: each frame has a region inside it, a set and its samples.
-    unsafe { queue.launch(&FIND_COLOURS, launch, params)? };
-
-    let found = queue.download(&found)?;
-    let sets: &[ColourSet] = bytemuck::cast_slice(&found[..set_bytes]);
-    let samples = bytemuck::cast_slice(&found[set_bytes..]).chunks(sample_slots as usize);
-    Ok(sets
-        .iter()
-        .zip(samples)
-        .map(|(set, samples)| Colours::new(set.colours as usize, &set.slots, set.pixels, samples))
-        .collect())
+    pub fn of_frame(&self, frame: usize) -> Address<u32> {
+        self.table.address().add(self.numbers[frame]).cast()
+    }
 }
 
 pub(super) fn map_to_palette(
     queue: &Queue<'_>,
     screen: &mut Canvas,
-    batch: &WithPrevious<'_, GpuFrames>,
-    mappings: &[Mapping],
+    mappings: &[Mapping<GpuFrames>],
     tolerance: Tolerance,
-) -> Result<Pinned<u16>> {
-    let shape = batch.frames.shape;
-    check_regions(mappings.iter().map(|mapping| mapping.region.rect), shape)?;
-    let (palettes, numbers) = Mapping::distinct_palettes(mappings);
-    ensure(
-        palettes.iter().all(|palette| palette.len() <= 256),
-        "a palette has 256 colours at most",
-    )?;
-    let padded = |palette: &[u32]| -> [u32; 256] {
-        std::array::from_fn(|i| *palette.get(i).unwrap_or(&palette[0]))
-    };
-    let palettes = queue.upload(&palettes.into_iter().map(padded).collect::<Vec<_>>())?;
-    let count: usize = mappings.iter().map(|mapping| mapping.region.rect.area()).sum();
-    let cells = queue.buffer(count)?;
-    let mut next = cells.address();
-    let describe = |(mapping, palette): (&Mapping, usize)| {
-        let cells = next;
-        next = next.add(mapping.region.rect.area());
-        MapFrame {
-            palette: palettes.address().add(palette).cast(),
-            cells,
-            region: mapping.region,
+) -> Result<Vec<Cells<Buffer<u16>>>> {
+    let size = mappings[0].drawing.frame.shape.times(1);
+    let palettes = Palettes::upload(queue, mappings.iter().map(|mapping| &mapping.palette[..]))?;
+    let rects = || mappings.iter().map(|mapping| mapping.drawing.rect);
+    let cells = Cells::of_each(queue.buffer(rects().map(|rect| rect.area()).sum())?, rects());
+    let describe = |(frame, mapping): (usize, &Mapping<GpuFrames>)| {
+        Ok(MapFrame {
+            palette: palettes.of_frame(frame),
+            cells: cells[frame].area().cells,
+            region: mapping.drawing.region(size)?,
             colours: mapping.palette.len() as u32,
             can_keep: mapping.can_keep.into(),
             dither: mapping.dither.into(),
             slack: mapping.slack,
-        }
+            restores: mapping.restores.into(),
+            unused: 0,
+        })
     };
-    let plans = queue.upload(&mappings.iter().zip(numbers).map(describe).collect::<Vec<_>>())?;
+    let plans: Vec<MapFrame> = mappings.iter().enumerate().map(describe).collect::<Result<_>>()?;
+    let plans = queue.upload(&plans)?;
     let params = MapParams {
-        frames: batch.frames.address(),
-        previous: previous(batch)?,
         plans: plans.address(),
-        shown: screen.address(shape)?,
-        width: shape.width,
-        height: shape.height,
-        count: shape.count as u32,
+        shown: screen.address(size)?,
+        width: size.width,
+        height: size.height,
+        count: mappings.len() as u32,
         fresh: screen.take_fresh().into(),
         tolerance,
     };
     // SAFETY: each frame has a plan, whose cells cover its rectangle.
-    unsafe { queue.launch(&MAP_TO_PALETTE, Launch::tiles(shape.times(1)), params)? };
-    queue.download(&cells)
+    unsafe { queue.launch(&MAP_TO_PALETTE, Launch::tiles(size), params)? };
+    Ok(cells)
 }

@@ -1,6 +1,6 @@
 //! What the encoders hold in host memory. The figures are for noise, which costs the most.
 
-use super::{is_made_on_backend, round, spooled_bytes};
+use super::{gif, is_made_on_backend, round, spooled_bytes};
 use crate::model::{Encoding, Format, KIB, MIB, Need};
 use crate::stream::{Header, recording_need};
 
@@ -82,16 +82,27 @@ fn in_rounds(header: &Header, threads: usize, cost: Cost) -> Need {
     downloads(header) + Need::host(encoding)
 }
 
-/// A batch is mapped while the last is compressed and the next is compared.
+/// Batches are mapped until enough cells wait, while the last lot is compressed.
 fn gif(header: &Header, threads: usize) -> Need {
-    let batch = header.batch();
-    let earlier = header.frames_in_hand(0) * (header.batches(3) - 1);
+    let gathered = gif::gathered(header);
+    let batch = gathered.batch();
+    // Beside the stream's own batch: the rest of those gathered, the one whose last frame waits, and
+    // the one that holds what that is drawn on.
+    let own_batch = header.frames_in_hand(0);
+    let batches = (batch.count / header.batch_frames()).max(1) as u64 + 2;
+    let earlier = own_batch * (header.batches(batches) - 1);
     let screen = Need::frames(header.size, header.depth);
-    // Two bytes of a cell, and a byte and a half of codes in a vector that doubles.
-    let coded = batch.at(5) * header.batches(2);
-    let compressing = (header.size.at(2) + MIB) * threads.min(batch.count) as u64;
-    let mapping = Need::backend(32 * u64::from(batch.width)) * threads as u64;
-    // A frame's samples of colour, and its palette with the table that searches it.
-    let palettes = 64 * KIB * batch.count as u64 + 2 * MIB;
-    earlier + screen + mapping + Need::host(coded + compressing + palettes)
+    let waiting = batch.at(1) + header.size.at(1) + gif::most_waiting_cells(header) as u64;
+    let all = if header.is_live() { u64::MAX } else { header.shape().at(1) };
+    // A cell has two bytes, and a byte and a half of codes. Those of a frame are first two bytes
+    // each, in vectors that double.
+    let cells = (2 * waiting).min(all);
+    let compressing = (header.size.at(4) + MIB) * threads.min(header.shape().count) as u64;
+    let mapping = 32 * u64::from(batch.width) * threads as u64;
+    // A frame's colours and its palette with the table that searches it, and its rows' surveys.
+    let frames =
+        header.count().unwrap_or(usize::MAX).min(batch.count + gif::MOST_WAITING_FRAMES) as u64;
+    let described = (8 * KIB + 24 * u64::from(batch.height)) * frames + 2 * MIB;
+    let on_backend = Need::backend(2 * cells + compressing + mapping);
+    earlier + screen + on_backend + Need::host(3 * cells + described)
 }

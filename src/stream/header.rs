@@ -110,6 +110,11 @@ impl Header {
         Self { batch_size: LARGE, ..self }
     }
 
+    /// With batches as large as these frames alone would have.
+    pub fn with_own_batches(&self) -> Self {
+        Self { largest: self.size.pixels(), ..self.clone() }
+    }
+
     /// The number of frames, if it is known.
     pub fn count(&self) -> Option<usize> {
         match &self.timing {

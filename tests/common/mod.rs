@@ -72,6 +72,20 @@ impl Image {
         })
     }
 
+    /// A square that comes, jumps about and goes, on a noisy ground with a hole in it.
+    pub fn sprites(rng: &mut Rng, width: u32, height: u32, frames: u32) -> Self {
+        let ground = Self::new(width, height, |x, y| {
+            if x < width / 4 && y < height / 4 { CLEAR } else { [0, rng.u8(..16) * 16, 50, 255] }
+        });
+        let place =
+            |frame| (frame > 0 && rng.u8(..4) > 0).then(|| (rng.u32(..width), rng.u32(..height)));
+        let places = Vec::from_iter((0..frames).map(place));
+        Self::film(width, height, frames, |x, y, frame| match places[frame as usize] {
+            Some((u, v)) if x.abs_diff(u) < 15 && y.abs_diff(v) < 15 => RED,
+            _ => ground.at(x, y),
+        })
+    }
+
     pub fn of(frames: &[Frame]) -> Self {
         let pixels = frames.iter().flat_map(|frame| frame.pixels.as_chunks().0).copied().collect();
         Self { width: frames[0].width, height: frames[0].height, pixels }

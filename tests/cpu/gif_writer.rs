@@ -81,6 +81,53 @@ fn a_frame_holds_only_what_changed() {
     assert_eq!((frame.left, frame.top, frame.width, frame.height), (10, 5, 10, 5));
 }
 
+fn disposals(frames: &[::gif::Frame<'_>]) -> Vec<u8> {
+    frames.iter().map(|frame| frame.dispose as u8).collect()
+}
+
+#[test]
+fn what_comes_and_goes_is_disposed_of_by_restoring() {
+    let sprite_at = [None, Some(0), None, Some(20), Some(40), Some(60), None];
+    let film = Image::film(80, 20, 7, |x, y, frame| match sprite_at[frame as usize] {
+        Some(left) if (left..left + 15).contains(&x) => RED,
+        _ => [0, (x * y % 16 * 16) as u8, 50, 255],
+    });
+    let (image, frames) = play(&film.encode(Format::Gif));
+    assert_eq!(image, film);
+    assert_eq!(disposals(&frames), [1, 3, 1, 3, 3, 3, 1]);
+    assert!(frames.iter().map(|frame| frame.width).eq([80, 15, 1, 15, 15, 15, 1]));
+}
+
+#[test]
+fn restoring_and_wiping_mix_without_loss() {
+    let mut used = [0; 4];
+    for seed in 0..40 {
+        // The longest fill several batches.
+        let frames = if seed < 3 { 1300 } else { 30 };
+        let film = Image::sprites(&mut Rng::with_seed(seed), 90, 70, frames);
+        let (image, frames) = play(&film.encode(Format::Gif));
+        assert!(image == film, "seed {seed}");
+        disposals(&frames).into_iter().for_each(|disposal| used[usize::from(disposal)] += 1);
+    }
+    assert!(used[1..].iter().all(|&count| count > 50), "{used:?}");
+}
+
+#[test]
+fn frames_of_many_runs_and_full_tables_come_back_whole() {
+    let mut rng = Rng::with_seed(1);
+    for (width, height, shades) in [(700, 400, 2), (700, 400, 255), (60_000, 2, 40), (1, 30_000, 9)]
+    {
+        let film = Image::film(width, height, 2, |_, _, _| [rng.u8(..shades), 0, 0, 255]);
+        assert!(play(&film.encode(Format::Gif)).0 == film, "{width}x{height}");
+    }
+    // Around the first width at which a table fills.
+    let noise = Vec::from_iter((0..4100).map(|_| [rng.u8(..255), 0, 0, 255]));
+    for width in 3900..4100 {
+        let row = Image::new(width, 1, |x, _| noise[x as usize]);
+        assert!(play(&row.encode(Format::Gif)).0 == row, "{width}");
+    }
+}
+
 #[test]
 fn a_resize_whose_colours_fit_is_lossless_and_keeps_its_time() {
     let options = Composite::new().width(80);

@@ -312,3 +312,23 @@ fn written_gifs_match() {
         assert!(got == want, "seed {seed}");
     }
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn written_gifs_of_many_runs_and_disposals_match() {
+    let (cpu, gpu) = (cpu(), gpu());
+    for seed in 0..cases(60) {
+        let mut rng = Rng::with_seed(seed);
+        let (width, height) = pick(&mut rng, &[(500, 300), (3, 9000), (9000, 3), (130, 70)]);
+        let film = match seed % 3 {
+            0 => Image::sprites(&mut rng, width.min(200), height.min(200), 40),
+            _ => Image::random(&mut rng, width, height, 2),
+        };
+        let mut encoding = Encoding::new(Format::Gif).lossy(pick(&mut rng, &[0, 0, 20, 200]));
+        if seed % 5 == 0 {
+            encoding = encoding.colors(pick(&mut rng, &[2, 5, 100]));
+        }
+        let [got, want] = [&gpu, &cpu].map(|engine| seen(engine.job(film.input()), encoding));
+        assert!(got == want, "seed {seed}");
+    }
+}

@@ -166,6 +166,7 @@ T atomicCAS(T* word, T expected, T v) {
 
 inline void increment_release(u32* counter) { atomicAdd(counter, 1); }
 inline u32 load_acquire(const u32* word) { return *static_cast<const volatile u32*>(word); }
+inline u32 load_racing(u32* word) { return atomicOr(word, 0); }
 inline uint4 load_volatile(const u32* words) {
   device::spin();
   return *reinterpret_cast<const uint4*>(words);

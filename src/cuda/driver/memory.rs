@@ -125,7 +125,7 @@ impl<T: Pod> Buffer<T> {
         self.lease.as_ref().map(|lease| lease.readers.lock().clone()).unwrap_or_default()
     }
 
-    pub(super) fn length(&self) -> usize {
+    pub fn length(&self) -> usize {
         self.length
     }
 

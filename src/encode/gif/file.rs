@@ -1,66 +1,44 @@
-//! Compresses mapped frames and lays them out as a GIF file.
+//! Lays compressed frames out as a GIF file.
 
 use std::io::Write;
 use std::mem::ManuallyDrop;
 
 use gif::{DisposalMethod, Encoder, EncodingError, Frame, Repeat};
 
-use super::lzw;
 use super::palettes::{Choice, Palettes};
-use crate::backend::params::CELL_KEEP;
 use crate::cpu::pixel::triples;
 use crate::encode::flush_if;
-use crate::model::{Clock, Delay, Error, ErrorKind, Rect, Result, Shape, Watch};
+use crate::model::{Clock, Delay, Error, ErrorKind, Rect, Result, Shape};
 use crate::stream::Header;
 
 /// The global palette comes first in the file, so frames are held back while it may still grow,
 /// up to this many bytes of them. A live stream's are not.
 const HELD_BYTES: usize = 1 << 20;
 
-pub(super) struct Compressed {
-    frame: Frame<'static>,
-    delay: Delay,
-    /// It changes nothing, and may give its time to the frame before.
-    idle: bool,
-}
-
-pub(super) struct Plan {
+/// All that the file says of a frame, but for its data.
+pub(super) struct Described {
     pub delay: Delay,
     pub rect: Rect,
-    /// Its disposal makes the rectangle transparent.
-    pub wipes: bool,
+    pub disposal: DisposalMethod,
     pub choice: Choice,
-    pub tolerance: u32,
-    pub may_merge: bool,
+    /// It changes nothing, and may give its time to the frame before.
+    pub idle: bool,
 }
 
-impl Plan {
-    pub fn compress(self, cells: &[u16], watch: &Watch<'_>) -> Result<Compressed> {
-        let lines = cells.chunks(self.rect.width() as usize);
-        let mut inner = Rect::at(0, 0, self.rect.width(), self.rect.height());
-        if !self.wipes {
-            inner = Rect::EMPTY;
-            lines.clone().enumerate().for_each(|(y, line)| {
-                inner.include(y, line.iter().map(|&cell| u32::from(cell) & CELL_KEEP == 0))
-            });
-        }
-        let idle = self.may_merge && inner.is_empty();
-        let inner = inner.or_one_pixel();
-        let lines = lines.skip(inner.top as usize).take(inner.height() as usize);
-        let cells = lines.map(|line| &line[inner.columns()]).collect::<Vec<_>>().concat();
-        let table = self.choice.table();
-        let frame = Frame {
-            left: (self.rect.left + inner.left) as u16,
-            top: (self.rect.top + inner.top) as u16,
-            width: inner.width() as u16,
-            height: inner.height() as u16,
-            dispose: if self.wipes { DisposalMethod::Background } else { DisposalMethod::Keep },
+impl Described {
+    fn frame(&self, delay: u16, data: Vec<u8>) -> Frame<'static> {
+        Frame {
+            delay,
+            left: self.rect.left as u16,
+            top: self.rect.top as u16,
+            width: self.rect.width() as u16,
+            height: self.rect.height() as u16,
+            dispose: self.disposal,
             transparent: self.choice.has_transparent().then_some(0),
-            palette: (!self.choice.global).then(|| triples(&table)),
-            buffer: lzw::compress(&cells, &table, self.tolerance, watch)?.into(),
+            palette: (!self.choice.global).then(|| triples(&self.choice.table())),
+            buffer: data.into(),
             ..Frame::default()
-        };
-        Ok(Compressed { frame, delay: self.delay, idle })
+        }
     }
 }
 
@@ -101,18 +79,23 @@ impl<'a> File<'a> {
         delay.hundredths.unwrap_or(ticks as u16)
     }
 
-    pub fn add(&mut self, frames: Vec<Compressed>, palettes: &mut Palettes) -> Result<()> {
-        for Compressed { frame, delay, idle } in frames {
-            let delay = self.hundredths(delay);
+    pub fn add(
+        &mut self,
+        frames: impl Iterator<Item = (Described, Vec<u8>)>,
+        palettes: &mut Palettes,
+    ) -> Result<()> {
+        for (described, data) in frames {
+            let delay = self.hundredths(described.delay);
             // Delays under 2 do not add up, since browsers stretch them.
             let takes_over = |last: &&mut Frame<'_>| {
-                idle && last.dispose == DisposalMethod::Keep
+                described.idle
+                    && last.dispose == DisposalMethod::Keep
                     && last.delay.min(delay) >= 2
                     && last.delay.checked_add(delay).is_some()
             };
             match self.held.last_mut().filter(takes_over) {
                 Some(last) => last.delay += delay,
-                None => self.held.push(Frame { delay, ..frame }),
+                None => self.held.push(described.frame(delay, data)),
             }
         }
         let held: usize =

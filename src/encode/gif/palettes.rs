@@ -6,10 +6,10 @@
 
 use std::sync::Arc;
 
-use super::quantise::{self, Points};
-use crate::backend::Colours;
+use crate::backend::params::Pricing;
+use crate::backend::{Colours, Drawing, Fitting, GifWriting};
 use crate::cpu::pixel::OPAQUE;
-use crate::model::{Result, Watch};
+use crate::model::Result;
 
 /// Index 0 is transparent, which leaves this many colours.
 const MOST: usize = 255;
@@ -25,6 +25,9 @@ const NEW_COLOUR_ERROR: u32 = 48;
 /// A resize makes many close shades. While more frames are to come, they are taken exactly only
 /// up to this many, lest they fill the global palette before it is known whether all will fit.
 const FEW: usize = 32;
+
+/// The squared error that a colour must save to earn its 24 bits in one palette.
+const COLOUR_PRICE: u64 = 24 * 40;
 
 /// Where a batch's colours come from.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,15 +58,63 @@ impl Choice {
         [&[0][..usize::from(self.has_transparent())], &self.colours].concat()
     }
 
+    fn exact(colours: &[u32], global: bool) -> Self {
+        Self { colours: colours.into(), global, exact: true, error: 0.0 }
+    }
+
     /// How much more error a pixel may have for being left as it is.
     pub fn slack(&self) -> u32 {
         if self.exact { 0 } else { (self.error / 2.0 + GOOD_ERROR) as u32 }
     }
 }
 
+/// The pixels that some frames draw, as a backend has sampled them.
+pub(super) struct Sampled<'a, B: GifWriting> {
+    backend: &'a B,
+    sample: B::Sample,
+    pixels: u64,
+}
+
+impl<'a, B: GifWriting> Sampled<'a, B> {
+    pub fn new(backend: &'a B) -> Result<Self> {
+        Ok(Self { backend, sample: backend.new_sample()?, pixels: 0 })
+    }
+
+    /// They draw so many `pixels`.
+    pub fn add(&mut self, drawings: &[Drawing<B::Frames>], pixels: u64) -> Result<()> {
+        self.pixels += pixels;
+        self.backend.add_to_sample(&mut self.sample, drawings)
+    }
+
+    /// The mean squared error of mapping them to `palette`.
+    fn error(&self, palette: &[u32]) -> Result<f32> {
+        let misfit = self.backend.measure_misfit(&self.sample, palette)?;
+        Ok(misfit.error as f32 / misfit.samples.max(1) as f32)
+    }
+
+    fn choice(&self, colours: &[u32], global: bool) -> Result<Choice> {
+        Ok(Choice { colours: colours.into(), global, exact: false, error: self.error(colours)? })
+    }
+
+    /// Up to `most` colours to add to those `known`, in so many `copies` of a palette. Each must
+    /// save more error than its cost in bits is worth.
+    pub fn fit(&self, known: &[u32], most: usize, copies: usize) -> Result<Vec<u32>> {
+        let pricing = Pricing {
+            pixels: self.pixels.max(1),
+            colour_price: COLOUR_PRICE * copies as u64,
+            most: most as u32,
+            others: known.len() as u32,
+        };
+        let fitting = Fitting { known, tolerated: NEW_COLOUR_ERROR, pricing };
+        self.backend.fit_palette(&self.sample, &fitting)
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Palettes {
     global: Vec<u32>,
+    /// The same colours, to search.
+    sorted: Vec<u32>,
     fixed: bool,
     fitted: Option<Choice>,
     /// The palette of every frame, if that was chosen beforehand.
@@ -71,17 +122,14 @@ pub(super) struct Palettes {
 }
 
 impl Palettes {
-    /// With no palette but this. It has every colour, unless it was fitted to `points`.
-    pub fn only(global: Vec<u32>, points: Option<&Points>) -> Self {
+    /// With no palette but this. It has every colour, unless it was fitted to something `sampled`.
+    pub fn only<B: GifWriting>(global: Vec<u32>, sampled: Option<&Sampled<'_, B>>) -> Result<Self> {
         let palettes = Self { global, fixed: true, ..Self::default() };
-        let exact = || Choice {
-            colours: palettes.global_colours().into(),
-            global: true,
-            exact: true,
-            error: 0.0,
+        let only = match sampled {
+            Some(sampled) => sampled.choice(palettes.global_colours(), true)?,
+            None => Choice::exact(palettes.global_colours(), true),
         };
-        let only = points.map_or_else(exact, |points| palettes.inexact_global(points));
-        Self { only: Some(only), ..palettes }
+        Ok(Self { only: Some(only), ..palettes })
     }
 
     /// The global palette by GIF index. It grows no more.
@@ -94,116 +142,130 @@ impl Palettes {
         if self.global.is_empty() { &[OPAQUE] } else { &self.global }
     }
 
+    fn extend_global(&mut self, colours: &[u32]) {
+        self.global.extend(colours);
+        self.sorted.extend(colours);
+        self.sorted.sort_unstable();
+    }
+
     /// Makes sure that the global palette has all of `colours`, if it can within `most`.
     fn admit(&mut self, colours: &[u32], most: usize) -> bool {
-        let mut known = self.global.clone();
-        known.sort_unstable();
-        let new: Vec<u32> =
-            colours.iter().copied().filter(|colour| known.binary_search(colour).is_err()).collect();
-        let fits = new.is_empty() || !self.fixed && self.global.len() + new.len() <= most;
-        if fits {
-            self.global.extend(new);
+        let room = if self.fixed { 0 } else { most.saturating_sub(self.global.len()) };
+        let is_new = |colour: &u32| self.sorted.binary_search(colour).is_err();
+        let new: Vec<u32> = colours.iter().copied().filter(is_new).take(room + 1).collect();
+        let fits = new.len() <= room;
+        if fits && !new.is_empty() {
+            self.extend_global(&new);
         }
         fits
     }
 
-    fn inexact_global(&self, points: &Points) -> Choice {
-        let colours = self.global_colours();
-        Choice { colours: colours.into(), global: true, exact: false, error: points.error(colours) }
+    /// Takes a resize's colours as they are, if those of all `frames` are at most so many.
+    fn admit_all(&mut self, frames: &[Colours], most: usize) {
+        let mut all = Some(Vec::new());
+        for frame in frames {
+            all = all.zip(frame.exact.as_deref()).and_then(|(all, own)| union(all, own, MOST));
+        }
+        if let Some(all) = all {
+            self.admit(&all, most);
+        }
     }
 
-    /// A palette for frames whose colours do not all fit.
-    fn fit(&mut self, frames: &[&Colours]) -> Choice {
-        let points = Points::of(frames);
-        let serves = |choice: &&Choice| {
-            points.error(&choice.colours) <= (choice.error * DRIFT).max(GOOD_ERROR)
-        };
-        if let Some(choice) = self.fitted.as_ref().filter(serves) {
-            return choice.clone();
+    /// A palette for so many `frames` whose colours do not all fit.
+    fn fit<B: GifWriting>(&mut self, sampled: &Sampled<'_, B>, frames: usize) -> Result<Choice> {
+        if let Some(fitted) = &self.fitted
+            && sampled.error(&fitted.colours)? <= (fitted.error * DRIFT).max(GOOD_ERROR)
+        {
+            return Ok(fitted.clone());
         }
         let room = if self.fixed { 0 } else { MOST - self.global.len() };
-        let pixels = points.pixels();
         if room > 0 {
-            let extra = quantise::palette(
-                &points.unlike(&self.global, NEW_COLOUR_ERROR),
-                room,
-                pixels,
-                self.global.len(),
-                1,
-            );
+            let extra = sampled.fit(&self.global, room, 1)?;
             if extra.len() < room || self.global.is_empty() {
-                self.global.extend(extra);
-                return self.fitted.insert(self.inexact_global(&points)).clone();
+                self.extend_global(&extra);
+                return sampled.choice(self.global_colours(), true);
             }
         }
-        let global = self.inexact_global(&points);
-        let colours = quantise::palette(&points, MOST, pixels, 0, frames.len());
-        let local = Choice {
-            error: points.error(&colours),
-            colours: colours.into(),
-            global: false,
-            exact: false,
-        };
-        let price = quantise::colour_price(frames.len()) * local.colours.len() as f64;
-        self.fitted
-            .insert(if f64::from(global.error - local.error) * pixels > price {
-                local
-            } else {
-                global
-            })
-            .clone()
+        let global = sampled.choice(self.global_colours(), true)?;
+        let local = sampled.choice(&sampled.fit(&[], MOST, frames)?, false)?;
+        let price = COLOUR_PRICE * (frames * local.colours.len()) as u64;
+        let saved = f64::from(global.error - local.error) * sampled.pixels as f64;
+        Ok(if saved > price as f64 { local } else { global })
     }
 
-    /// `opaque` tells whether a frame's colours cover its whole rectangle.
-    pub fn choose(
+    /// Fits palettes to the `open` frames, a group at a time.
+    fn fit_groups<B: GifWriting>(
         &mut self,
-        frames: &[Colours],
-        opaque: impl Fn(usize) -> bool,
-        origin: Origin,
-        watch: &Watch<'_>,
-    ) -> Result<Vec<Choice>> {
-        let exact = |colours: &[u32], global: bool| Choice {
-            colours: colours.into(),
-            global,
-            exact: true,
-            error: 0.0,
-        };
-        if let Origin::Blended { whole } = origin
-            && let Some(sets) =
-                frames.iter().map(|frame| frame.exact.as_deref()).collect::<Option<Vec<_>>>()
-        {
-            let mut all = sets.concat();
-            all.sort_unstable();
-            all.dedup();
-            self.admit(&all, if whole { MOST } else { FEW });
-        }
-        let most = if origin == Origin::Source { MOST } else { 0 };
-        let (mut choices, mut open) = (vec![None; frames.len()], Vec::new());
-        for (frame, colours) in frames.iter().enumerate() {
-            match colours.exact.as_deref() {
-                Some(colours) if self.admit(colours, most) => {}
-                Some(colours)
-                    if origin == Origin::Source && (colours.len() <= MOST || opaque(frame)) =>
-                {
-                    choices[frame] = Some(exact(colours, false));
-                }
-                _ => open.push(frame),
-            }
-        }
-        let mut open = &open[..];
+        backend: &B,
+        drawings: &[Drawing<B::Frames>],
+        colours: &[Colours],
+        mut open: &[usize],
+        choices: &mut [Option<Choice>],
+    ) -> Result<()> {
         while !open.is_empty() {
-            watch.check()?;
+            backend.watch().check()?;
             let mut pixels = 0;
             let full = open.iter().position(|&frame| {
-                pixels += u64::from(frames[frame].pixels);
+                pixels += u64::from(colours[frame].pixels);
                 pixels >= GROUP_PIXELS
             });
             let group;
             (group, open) = open.split_at(full.map_or(open.len(), |last| last + 1));
-            let choice = self.fit(&group.iter().map(|&frame| &frames[frame]).collect::<Vec<_>>());
-            group.iter().for_each(|&frame| choices[frame] = Some(choice.clone()));
+            let mut sampled = Sampled::new(backend)?;
+            sampled
+                .add(&Vec::from_iter(group.iter().map(|&frame| drawings[frame].clone())), pixels)?;
+            self.fitted = Some(self.fit(&sampled, group.len())?);
+            group.iter().for_each(|&frame| choices[frame] = self.fitted.clone());
         }
-        let global = exact(self.global_colours(), true);
-        Ok(choices.into_iter().map(|choice| choice.unwrap_or_else(|| global.clone())).collect())
+        Ok(())
     }
+
+    pub fn choose<B: GifWriting>(
+        &mut self,
+        backend: &B,
+        drawings: &[Drawing<B::Frames>],
+        origin: Origin,
+    ) -> Result<Vec<Choice>> {
+        if let Some(only) = &self.only {
+            return Ok(vec![only.clone(); drawings.len()]);
+        }
+        let find = |whole| backend.stage("find colours", || backend.find_colours(drawings, whole));
+        let colours = find(false)?;
+        // 256 colours leave no index for transparency, so they must cover the whole rectangle.
+        let is_full = |frame: &Colours| frame.exact.as_ref().is_some_and(|own| own.len() > MOST);
+        let asks = origin == Origin::Source && colours.iter().any(is_full);
+        let whole = if asks { find(true)? } else { Vec::new() };
+        let is_opaque = |frame: usize| whole[frame].exact.is_some();
+
+        backend.watch().stage("palettes", || {
+            if let Origin::Blended { whole } = origin {
+                self.admit_all(&colours, if whole { MOST } else { FEW });
+            }
+            let most = if origin == Origin::Source { MOST } else { 0 };
+            let mut choices = vec![None; colours.len()];
+            let mut open = Vec::new();
+            for (frame, own) in colours.iter().enumerate() {
+                match own.exact.as_deref() {
+                    Some(exact) if self.admit(exact, most) => {}
+                    Some(exact)
+                        if origin == Origin::Source && (!is_full(own) || is_opaque(frame)) =>
+                    {
+                        choices[frame] = Some(Choice::exact(exact, false));
+                    }
+                    _ => open.push(frame),
+                }
+            }
+            self.fit_groups(backend, drawings, &colours, &open, &mut choices)?;
+            let global = Choice::exact(self.global_colours(), true);
+            Ok(choices.into_iter().map(|choice| choice.unwrap_or_else(|| global.clone())).collect())
+        })
+    }
+}
+
+/// Of two sorted sets; `None` if there are more than `most`.
+pub(super) fn union(mut all: Vec<u32>, more: &[u32], most: usize) -> Option<Vec<u32>> {
+    all.extend(more);
+    all.sort();
+    all.dedup();
+    (all.len() <= most).then_some(all)
 }

@@ -1,0 +1,225 @@
+//! The twin of `kernels/changes.cu`.
+
+use std::ops::Range;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+use super::frames::{HostFrames, TASK_ROWS};
+use super::pixel::OPAQUE;
+use super::quantise::Point;
+use crate::backend::params::{COLOUR_SLOTS, Changes, SAMPLE_SLOTS};
+use crate::backend::{Colours, Drawing};
+use crate::model::{Rect, Result, Rows, Watch};
+
+/// A row of a GIF's greatest width.
+static TRANSPARENT: [u32; 1 << 16] = [0; _];
+
+#[inline(always)]
+pub(super) fn binary_alpha(pixel: u32) -> u32 {
+    if pixel >> 31 == 1 { pixel | OPAQUE } else { 0 }
+}
+
+impl Drawing<HostFrames> {
+    /// A row, and the same row of what it is drawn on.
+    #[inline]
+    pub(super) fn rows(&self, y: usize) -> (&[u32], &[u32]) {
+        let now = self.frame.row(0, y);
+        (now, self.before.as_ref().map_or(&TRANSPARENT[..now.len()], |before| before.row(0, y)))
+    }
+
+    /// Calls `each` with the column and the colour of every pixel that it draws in row `y`.
+    #[inline(always)]
+    fn for_drawn(&self, y: usize, mut each: impl FnMut(usize, u32)) {
+        let (now, before) = self.rows(y);
+        let cleared = self.cleared.span(y);
+        if cleared.is_empty() && std::ptr::eq(now, before) {
+            return;
+        }
+        for x in self.rect.columns() {
+            let colour = binary_alpha(now[x]);
+            if colour != 0 && (colour != binary_alpha(before[x]) || cleared.contains(&x)) {
+                each(x, colour);
+            }
+        }
+    }
+}
+
+/// Grows `bounds` to hold the `hits` among some `columns` of row `y`.
+#[inline(always)]
+fn include(
+    bounds: &mut Rect,
+    columns: &Range<usize>,
+    y: usize,
+    hits: impl DoubleEndedIterator<Item = bool> + ExactSizeIterator + Clone,
+) {
+    let mut own = Rect::EMPTY;
+    own.include(y, hits);
+    *bounds =
+        bounds.union(Rect::at(columns.start as u32 + own.left, own.top, own.width(), own.height()));
+}
+
+simd! {
+    fn compare_row(now: &[u32], before: &[u32], columns: &Range<usize>, y: usize, changes: &mut Changes) {
+        let both = now[columns.clone()].iter().zip(&before[columns.clone()]);
+        let differ = both.clone().map(|(&a, &b)| binary_alpha(a) != binary_alpha(b));
+        let pixels: u32 = differ.clone().map(u32::from).sum();
+        if pixels == 0 {
+            return;
+        }
+        changes.pixels += pixels;
+        include(&mut changes.changed, columns, y, differ);
+        if both.clone().fold(0, |any, (a, b)| any | b & !a) >> 31 == 1 {
+            include(&mut changes.vanished, columns, y, both.map(|(a, b)| (b & !a) >> 31 == 1));
+        }
+    }
+}
+
+fn opaque_part(drawing: &Drawing<HostFrames>) -> Rect {
+    let columns = drawing.rect.columns();
+    let mut part = Rect::EMPTY;
+    // A canvas's untouched rows are all one.
+    let mut blank: &[u32] = &[];
+    for y in drawing.rect.rows() {
+        let row = drawing.frame.row(0, y);
+        if !std::ptr::eq(row, blank) {
+            include(
+                &mut part,
+                &columns,
+                y,
+                row[columns.clone()].iter().map(|pixel| pixel >> 31 == 1),
+            );
+            blank = if part.rows().contains(&y) { blank } else { row };
+        }
+    }
+    part
+}
+
+pub(super) fn find_changes(
+    drawings: &[Drawing<HostFrames>],
+    watch: &Watch<'_>,
+) -> Result<Vec<Changes>> {
+    let of_frame = |drawing: &Drawing<HostFrames>| {
+        let none = Rect::EMPTY;
+        let mut changes = Changes { changed: none, vanished: none, opaque: none, pixels: 0 };
+        for y in drawing.rect.rows() {
+            let (now, before) = drawing.rows(y);
+            if !std::ptr::eq(now, before) {
+                watch.check()?;
+                compare_row(now, before, &drawing.rect.columns(), y, &mut changes);
+            }
+        }
+        if !changes.vanished.is_empty() {
+            changes.opaque = opaque_part(drawing);
+        }
+        Ok(changes)
+    };
+    drawings.par_iter().map(of_frame).collect()
+}
+
+/// A set that gives up at 257 colours.
+struct ColourSet {
+    slots: [u32; COLOUR_SLOTS as usize],
+    colours: Vec<u32>,
+}
+
+impl ColourSet {
+    #[inline]
+    fn insert(&mut self, colour: u32) {
+        let mut slot = (colour.wrapping_mul(0x9e37_79b9) >> 23) as usize;
+        while self.colours.len() <= 256 && self.slots[slot] != colour {
+            if self.slots[slot] == 0 {
+                self.slots[slot] = colour;
+                return self.colours.push(colour);
+            }
+            slot = (slot + 1) % self.slots.len();
+        }
+    }
+}
+
+pub(super) fn find_colours(
+    drawings: &[Drawing<HostFrames>],
+    whole: bool,
+    watch: &Watch<'_>,
+) -> Result<Vec<Colours>> {
+    let of_frame = |drawing: &Drawing<HostFrames>| {
+        let mut set = ColourSet { slots: [0; _], colours: Vec::new() };
+        let mut pixels = 0;
+        let mut take = |colour: u32| {
+            pixels += 1;
+            set.insert(colour);
+        };
+        for y in drawing.rect.rows() {
+            watch.check()?;
+            if whole {
+                let row = &drawing.frame.row(0, y)[drawing.rect.columns()];
+                row.iter().for_each(|&pixel| take(binary_alpha(pixel).max(1)));
+            } else {
+                drawing.for_drawn(y, |_, colour| take(colour));
+            }
+        }
+        Ok(Colours::new(set.colours.len(), &set.colours, pixels))
+    };
+    drawings.par_iter().map(of_frame).collect()
+}
+
+fn scramble(v: u32) -> u32 {
+    let v = (v ^ v >> 16).wrapping_mul(0x7feb_352d);
+    let v = (v ^ v >> 15).wrapping_mul(0x846c_a68b);
+    v ^ v >> 16
+}
+
+pub(crate) struct Sample {
+    /// See `SAMPLE_SLOTS`.
+    slots: Vec<AtomicU64>,
+    /// The drawings so far.
+    earlier: u32,
+    points: OnceLock<Vec<Point>>,
+}
+
+impl Sample {
+    pub(super) fn new() -> Self {
+        let slots = (0..SAMPLE_SLOTS).map(|_| AtomicU64::new(0)).collect();
+        Self { slots, earlier: 0, points: OnceLock::new() }
+    }
+
+    pub(super) fn add(
+        &mut self,
+        drawings: &[Drawing<HostFrames>],
+        watch: &Watch<'_>,
+    ) -> Result<()> {
+        let of_row = |drawing: &Drawing<HostFrames>, number: u32, y: usize| {
+            let seed = number.wrapping_mul(0x9e37_79b9);
+            let seed = seed.wrapping_add(y as u32 * drawing.frame.shape.width);
+            drawing.for_drawn(y, |x, colour| {
+                let priority = scramble(seed.wrapping_add(x as u32));
+                let bid = u64::from(priority) << 32 | u64::from(colour);
+                let slot = &self.slots[(priority % SAMPLE_SLOTS) as usize];
+                if bid > slot.load(Relaxed) {
+                    slot.fetch_max(bid, Relaxed);
+                }
+            });
+            watch.check()
+        };
+        drawings.par_iter().enumerate().try_for_each(|(i, drawing)| {
+            let number = self.earlier.wrapping_add(i as u32);
+            let rows = drawing.rect.rows().into_par_iter().with_min_len(8 * TASK_ROWS);
+            rows.try_for_each(|y| of_row(drawing, number, y))
+        })?;
+        self.earlier = self.earlier.wrapping_add(drawings.len() as u32);
+        self.points.take();
+        Ok(())
+    }
+
+    /// Its distinct colours.
+    pub(super) fn points(&self) -> &[Point] {
+        self.points.get_or_init(|| {
+            let colours = self.slots.iter().map(|slot| slot.load(Relaxed) as u32);
+            let mut colours: Vec<u32> = colours.filter(|&colour| colour != 0).collect();
+            colours.sort_unstable();
+            let point = |same: &[u32]| Point { colour: same[0], count: same.len() as u32 };
+            colours.chunk_by(|a, b| a == b).map(point).collect()
+        })
+    }
+}

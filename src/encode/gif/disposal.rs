@@ -1,0 +1,190 @@
+//! Chooses what each frame is drawn on, the rectangle that it draws, and its disposal.
+
+use std::collections::VecDeque;
+
+use gif::DisposalMethod;
+
+use crate::backend::params::Changes;
+use crate::backend::{Drawing, Frames, GifWriting};
+use crate::model::{Delay, Rect, Result};
+use crate::stream::Batch;
+
+/// A frame is disposed of by restoring what it was drawn on, if the next then draws at most so many
+/// fifths of the pixels that it otherwise would, and at least so many pixels fewer.
+const RESTORED_FIFTHS: u64 = 3;
+const FEWEST_SAVED: u64 = 64;
+/// For several frames in a row to be restored, all that follow must be compared with the one before
+/// them. A batch does that at most so many times.
+const MOST_CHAINS: usize = 4;
+
+/// A frame, and how it differs from the one that it is to be drawn on.
+struct Compared<F> {
+    frame: F,
+    delay: Delay,
+    before: Option<F>,
+    changes: Changes,
+}
+
+pub(super) struct Placed<F> {
+    pub drawing: Drawing<F>,
+    pub delay: Delay,
+    pub disposal: DisposalMethod,
+}
+
+/// A frame's disposal depends on the frame after it, so the latest always waits.
+pub(super) struct Disposals<F> {
+    waiting: Vec<Compared<F>>,
+    /// What the disposal of the frame before those wipes.
+    cleared: Rect,
+}
+
+/// Each frame of some batches, whole, over the frame before. `last` is the one before the first,
+/// and becomes their last.
+pub(super) fn in_turn<F: Frames>(batches: &[Batch<F>], last: &mut Option<F>) -> Vec<Drawing<F>> {
+    let mut drawings = Vec::new();
+    for Batch { frames, .. } in batches {
+        for frame in (0..frames.shape().count).map(|frame| frames.slice(frame..frame + 1)) {
+            let before = last.replace(frame.clone());
+            drawings.push(Drawing::over(frame, before, frames.shape().rect()));
+        }
+    }
+    drawings
+}
+
+pub(super) fn compare<B: GifWriting>(
+    backend: &B,
+    drawings: &[Drawing<B::Frames>],
+) -> Result<Vec<Changes>> {
+    backend.stage("find changes", || backend.find_changes(drawings))
+}
+
+/// Whether it pays to draw so many pixels in place of `usual`.
+fn saves(pixels: u32, usual: u32) -> bool {
+    let [pixels, usual] = [pixels, usual].map(u64::from);
+    5 * pixels <= RESTORED_FIFTHS * usual && pixels + FEWEST_SAVED <= usual
+}
+
+/// Whether the frame after `own` could gain from its being restored. It must undo most of it.
+fn may_be_undone(own: &Changes, next: &Changes) -> bool {
+    let both =
+        own.changed.intersection(next.changed).area().min(own.pixels.min(next.pixels) as usize);
+    saves((own.pixels - both as u32).saturating_add(next.pixels - both as u32), next.pixels)
+}
+
+impl<F: Frames> Disposals<F> {
+    pub fn new() -> Self {
+        Self { waiting: Vec::new(), cleared: Rect::EMPTY }
+    }
+
+    /// Takes some more frames, and gives the area that changes in them.
+    pub fn add<B: GifWriting<Frames = F>>(
+        &mut self,
+        backend: &B,
+        batches: &[Batch<F>],
+    ) -> Result<usize> {
+        let drawings = in_turn(batches, &mut self.waiting.last().map(|last| last.frame.clone()));
+        let changes = compare(backend, &drawings)?;
+        let area = changes.iter().map(|changes| changes.changed.area()).sum();
+        let delays = batches.iter().flat_map(|batch| &batch.delays);
+        for ((Drawing { frame, before, .. }, changes), &delay) in
+            drawings.into_iter().zip(changes).zip(delays)
+        {
+            self.waiting.push(Compared { frame, delay, before, changes });
+        }
+        Ok(area)
+    }
+
+    /// So many `later` frames, each over what frame `first` is drawn on, wherever they can differ.
+    fn against_base(&self, first: usize, later: usize) -> Vec<Drawing<F>> {
+        let base = &self.waiting[first];
+        let mut rect = base.changes.changed;
+        let over_base = |next: &Compared<F>| {
+            rect = rect.union(next.changes.changed);
+            Drawing::over(next.frame.clone(), base.before.clone(), rect)
+        };
+        self.waiting[first + 1..].iter().take(later).map(over_base).collect()
+    }
+
+    /// For each frame that may be worth restoring, how the next differs from what it is drawn on.
+    fn undoings<B: GifWriting<Frames = F>>(&self, backend: &B) -> Result<Vec<Option<Changes>>> {
+        let is_likely = |&own: &usize| {
+            let [own, next] = [own, own + 1].map(|frame| &self.waiting[frame]);
+            own.before.is_some() && may_be_undone(&own.changes, &next.changes)
+        };
+        let likely: Vec<usize> = (0..self.waiting.len() - 1).filter(is_likely).collect();
+        let mut undoings = vec![None; self.waiting.len()];
+        if !likely.is_empty() {
+            let drawings: Vec<_> =
+                likely.iter().flat_map(|&own| self.against_base(own, 1)).collect();
+            let found = compare(backend, &drawings)?;
+            likely.into_iter().zip(found).for_each(|(own, found)| undoings[own] = Some(found));
+        }
+        Ok(undoings)
+    }
+
+    /// Has the frame after `own` drawn on what that is, if that pays. Says whether it did.
+    fn try_restoring(&mut self, own: usize, undoing: Option<Changes>) -> bool {
+        let usual = self.waiting[own + 1].changes.pixels;
+        // A frame that is restored cannot also be wiped, so nothing may vanish.
+        let pays = |changes: &Changes| changes.vanished.is_empty() && saves(changes.pixels, usual);
+        let Some(changes) = undoing.filter(pays) else { return false };
+        let before = self.waiting[own].before.clone();
+        let next = &mut self.waiting[own + 1];
+        next.before = before;
+        next.changes = changes;
+        true
+    }
+
+    /// Only a disposal can make a pixel transparent again. So a frame's rectangle also covers what
+    /// vanishes in the next, which then redraws whatever else was wiped.
+    fn place_one(&mut self, own: usize, restores: bool) -> Placed<F> {
+        let vanishing = self.waiting.get(own + 1).map_or(Rect::EMPTY, |next| next.changes.vanished);
+        let Compared { frame, delay, before, changes } = &self.waiting[own];
+        let drawn = match self.cleared.is_empty() {
+            true => changes.changed,
+            false => changes.changed.union(self.cleared).intersection(changes.opaque),
+        };
+        let rect = drawn.union(vanishing).or_one_pixel();
+        let (disposal, wiped) = match (restores, vanishing.is_empty()) {
+            (true, _) => (DisposalMethod::Previous, Rect::EMPTY),
+            (false, true) => (DisposalMethod::Keep, Rect::EMPTY),
+            (false, false) => (DisposalMethod::Background, rect),
+        };
+        let cleared = std::mem::replace(&mut self.cleared, wiped);
+        let drawing = Drawing { frame: frame.clone(), before: before.clone(), rect, cleared };
+        Placed { drawing, delay: *delay, disposal }
+    }
+
+    /// Places the frames that wait, but for the latest unless it is the last.
+    pub fn place<B: GifWriting<Frames = F>>(
+        &mut self,
+        backend: &B,
+        is_last: bool,
+    ) -> Result<Vec<Placed<F>>> {
+        let latest = self.waiting.len() - 1;
+        let mut undoings = self.undoings(backend)?;
+        let mut placed = Vec::new();
+        let mut chains = 0;
+        // How the next frames differ from what the latest restored ones were drawn on.
+        let mut chain: VecDeque<Changes> = VecDeque::new();
+        let mut restores = false;
+        for own in 0..latest {
+            if restores {
+                // Restoring a frame that changes nothing would gain nothing.
+                if chain.is_empty() && chains < MOST_CHAINS && self.waiting[own].changes.pixels > 0
+                {
+                    chain = compare(backend, &self.against_base(own, usize::MAX))?.into();
+                    chains += 1;
+                }
+                undoings[own] = chain.pop_front();
+            } else {
+                chain.clear();
+            }
+            restores = self.cleared.is_empty() && self.try_restoring(own, undoings[own]);
+            placed.push(self.place_one(own, restores));
+        }
+        placed.extend(is_last.then(|| self.place_one(latest, false)));
+        self.waiting.drain(..placed.len());
+        Ok(placed)
+    }
+}
