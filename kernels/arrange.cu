@@ -1,5 +1,5 @@
 // Kernels that move or combine whole pixels. Those named _16 are for 16 bits a channel.
-#include "pixel.cuh"
+#include "prefix.cuh"
 
 // Lays frames over a background colour: a thread to a pixel.
 template <class Pixel>
@@ -53,14 +53,51 @@ DEVICE void flip_pixels(const FlipParams& p) {
 KERNEL flip(FlipParams p) { flip_pixels<u32>(p); }
 KERNEL flip_16(FlipParams p) { flip_pixels<u64>(p); }
 
-// Turns the columns at which seams were cut into a map of the original picture: a block to a row,
-// a thread to a seam, which puts the earlier seams back one by one. The map starts zeroed.
-KERNEL number_seams(NumberSeamsParams p) {
+// The place of a word's nth set bit, from 0.
+DEVICE u32 nth_bit(u32 word, u32 n) {
+  u32 place = 0;
+  for (u32 half = 16; half; half /= 2) {
+    const u32 below = __popc(word >> place & (1 << half) - 1);
+    if (n >= below) n -= below, place += half;
+  }
+  return place;
+}
+
+// For each lane, the place of the nth set bit in `words`. Each lane counts `span` of them.
+DEVICE u32 nth_remaining(const u32* words, u32 span, u32 n) {
+  u32 own = 0;
+  for (u32 i = 0; i < span; i++) own += __popc(words[lane_id() * span + i]);
+  const u32 before = sum_through_lane(own) - own;
+  u32 owner = 0;
+  for (u32 half = 16; half; half /= 2)
+    owner += __shfl_sync(ALL_LANES, before, owner + half) <= n ? half : 0;
+  n -= __shfl_sync(ALL_LANES, before, owner);
+  u32 word = owner * span;
+  while (n >= __popc(words[word])) n -= __popc(words[word++]);
+  return 32 * word + nth_bit(words[word], n);
+}
+
+// Turns the columns at which seams were cut into a map of the original picture, which starts
+// zeroed. A warp takes a row, and keeps a bit for each pixel that remains. It takes 32 seams at a
+// time: each lane puts back those before its own, and then counts along the bits.
+extern "C" __global__ void __launch_bounds__(32) number_seams(NumberSeamsParams p) {
+  __shared__ u32 remaining[(LONGEST_CARVED_SIDE + 1023) / 1024 * 32];
+  const u32 span = (p.width + 1023) / 1024;
   const u16* columns = p.columns + u64(blockIdx.x) * p.seams;
-  for (u32 seam = threadIdx.x; seam < p.seams; seam += THREADS) {
-    u32 x = columns[seam];
-#pragma unroll 8
-    for (u32 earlier = seam; earlier-- > 0;) x += x >= __ldg(columns + earlier);
+  for (u32 i = lane_id(); i < 32 * span; i += 32) remaining[i] = NONE;
+  u32 coming = columns[min(lane_id(), p.seams - 1)];
+  for (u32 seam = lane_id(); seam - lane_id() < p.seams; seam += 32) {
+    const u32 cut = coming;
+    coming = columns[min(seam + 32, p.seams - 1)];
+    u32 x = cut;
+#pragma unroll
+    for (i32 earlier = 30; earlier >= 0; earlier--)
+      x += (x >= __shfl_sync(ALL_LANES, cut, earlier)) & (earlier < lane_id());
+    __syncwarp();
+    x = nth_remaining(remaining, span, seam < p.seams ? x : 0);
+    __syncwarp();
+    if (seam >= p.seams) continue;
+    atomicAnd(&remaining[x / 32], ~(1 << x % 32));
     p.map[u64(blockIdx.x) * p.width + x] = seam + 1;
   }
 }

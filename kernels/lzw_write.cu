@@ -54,14 +54,14 @@ struct Table {
   DEVICE static u32 home(u32 hash) { return hash >> 32 - BUCKET_BITS; }
   DEVICE static u32 key(u32 prefix, u32 hash) { return prefix << 8 | hash & 255; }
 
-  // The first entry that has `bits` where `mask` says, or 0.
-  DEVICE static u32 first_with(uint4 bucket, u32 bits, u32 mask) {
-    auto has = [&](u32 entry) { return !((entry ^ bits) & mask); };
-    return has(bucket.x)   ? bucket.x
-           : has(bucket.y) ? bucket.y
-           : has(bucket.z) ? bucket.z
-           : has(bucket.w) ? bucket.w
-                           : 0;
+  // An entry that has `bits` where `mask` says, or 0. It takes no branch.
+  DEVICE static u32 entry_with(uint4 bucket, u32 bits, u32 mask) {
+    auto if_has = [&](u32 entry) { return (entry ^ bits) & mask ? 0 : entry; };
+    return max(max(if_has(bucket.x), if_has(bucket.y)), max(if_has(bucket.z), if_has(bucket.w)));
+  }
+
+  DEVICE static u32 free_slot(u32 index, uint4 bucket) {
+    return 4 * index + min(bucket.x, 1u) + min(bucket.y, 1u) + min(bucket.z, 1u);
   }
 
   DEVICE void clear() {
@@ -70,14 +70,11 @@ struct Table {
     __syncwarp();
   }
 
-  // Nearly always the string's entry, if it has one.
-  DEVICE u32 guess(u32 hash) const { return first_with(buckets[home(hash)], hash, 255); }
-
   DEVICE Found find(u32 prefix, u32 hash) const {
     for (u32 i = home(hash);; i = (i + 1) % BUCKETS) {
       const uint4 bucket = buckets[i];
-      const u32 code = first_with(bucket, key(prefix, hash), 0xfffff) >> 20;
-      if (code || !bucket.w) return {code, 4 * i + !!bucket.x + !!bucket.y + !!bucket.z};
+      const u32 code = entry_with(bucket, key(prefix, hash), 0xfffff) >> 20;
+      if (code || !bucket.w) return {code, free_slot(i, bucket)};
     }
   }
 
@@ -149,6 +146,14 @@ struct Match {
   u32 code, hash, end;
 };
 
+// What a lane makes of the string that ends with its cell, if the lanes before it are right. Its
+// code is 0 if it was not found, and `is_sure` says that the table then does lack it.
+struct Probe {
+  u32 prefix, hash;
+  Table::Found found;
+  bool is_sure;
+};
+
 // A match that can go no further. Its hash is that of the string with the next cell too, which the
 // table lacks and would put in `slot`.
 struct Longest {
@@ -166,43 +171,58 @@ struct Coder {
   u32 staged_from = 0;
   // HASH_BASE to the power of the cells that this lane looks ahead.
   u32 power = 1;
+  // The string in hand begins at this cell, with this symbol.
+  u32 at = 0, symbol = 0;
+  // The codes so far, and the table's next.
+  u32 count = 0, next_code = 0;
 
   DEVICE void start() {
     for (u32 i = 0; i <= half_lane(); i++) power *= HASH_BASE;
-    table.clear();
     stage(run, 0, tolerance, staged);
+    symbol = __shfl_sync(ALL_LANES, staged.symbols[0], 0) & 255;
+  }
+
+  DEVICE bool lacks_cells(u32 first) const {
+    return first + HALF_WARP > staged_from + STAGED_CELLS;
   }
 
   DEVICE void stage_from(u32 first) {
-    if (!__any_sync(ALL_LANES, first + HALF_WARP > staged_from + STAGED_CELLS)) return;
-    stage(run, staged_from = first, tolerance, staged);
+    if (__any_sync(ALL_LANES, lacks_cells(first)))
+      stage(run, staged_from = first, tolerance, staged);
   }
 
-  // Takes in the cells whose guesses prove right, and gives the hash with one more.
-  DEVICE Match leap(Match from) const {
+  // Looks only in each string's first bucket, and by the low byte of its hash alone.
+  DEVICE Probe probe(Match from) const {
     const u32* hashes = staged.hashes + (from.end - staged_from);
     const u32 hash = (from.hash - hashes[0]) * power + hashes[half_lane() + 1];
-    const u32 entry = table.guess(hash), guessed = __shfl_up_sync(ALL_LANES, entry >> 20, 1);
+    const uint4 bucket = table.buckets[Table::home(hash)];
+    const u32 entry = Table::entry_with(bucket, hash, 255);
+    const u32 guessed = __shfl_up_sync(ALL_LANES, entry >> 20, 1);
     const u32 prefix = half_lane() ? guessed : from.code;
-    const bool follows = entry && (entry >> 8) % LZW_CODES == prefix &&
-                         from.end + half_lane() < cells && half_lane() < HALF_WARP - 1;
-    const u32 first_lane = lane_id() & HALF_WARP;
-    const u32 taken = __ffs(~__ballot_sync(ALL_LANES, follows) >> first_lane) - 1;
-    return {__shfl_sync(ALL_LANES, prefix, first_lane + taken),
-            __shfl_sync(ALL_LANES, hash, first_lane + taken), from.end + taken};
+    const bool inside = from.end + half_lane() < cells;
+    const u32 code = inside & (entry >> 8) % LZW_CODES == prefix ? entry >> 20 : 0;
+    const u32 slot = Table::free_slot(Table::home(hash), bucket);
+    return {prefix, hash, {code, slot}, !inside || !(entry | bucket.w)};
   }
 
   // Each half goes as far as its reading does.
   DEVICE Longest extend(Match from) {
+    const u32 first_lane = lane_id() & HALF_WARP;
     Longest longest{};
     bool goes_on = true;
     do {
       stage_from(from.end);
-      const Match reached = leap(from);
-      const Table::Found next = table.find(reached.code, reached.hash);
+      const Probe own = probe(from);
+      const u32 stops = __ballot_sync(ALL_LANES, !own.found.code || half_lane() == HALF_WARP - 1);
+      const u32 unsure = __ballot_sync(ALL_LANES, goes_on && !own.found.code && !own.is_sure);
+      const u32 taken = __ffs(stops >> first_lane) - 1;
+      auto of_last = [&](u32 value) { return __shfl_sync(ALL_LANES, value, first_lane + taken); };
+      const Match reached = {of_last(own.prefix), of_last(own.hash), from.end + taken};
+      Table::Found next = {of_last(own.found.code), of_last(own.found.slot)};
+      if (unsure >> first_lane + taken & 1) next = table.find(reached.code, reached.hash);
       if (goes_on) {
         longest = {reached, next.slot, staged.symbols[reached.end - staged_from]};
-        goes_on = next.code && reached.end < cells;
+        goes_on = next.code;
         from = {next.code, reached.hash, reached.end + goes_on};
       }
     } while (__any_sync(ALL_LANES, goes_on));
@@ -230,39 +250,56 @@ struct Coder {
     return {u32(best) >> 8, stem + hash_of(best & 255), longest.match.end + 1};
   }
 
-  DEVICE Longest longest_from(u32 symbol, u32 at) {
-    for (Match from = {symbol, hash_of(symbol), at + 1};;) {
-      const Longest longest = extend(from);
-      if (!tolerance) return longest;
-      from = near_child(longest);
-      if (!from.code) return longest;
-    }
+  // The string in hand has only its first symbol so far.
+  DEVICE Match begun() const { return {symbol, hash_of(symbol), at + 1}; }
+
+  // One lane writes a string's code, and adds the string with the next cell to the table.
+  DEVICE void emit(u32 code, u32 hash, u32 slot) {
+    run.codes[count] = code;
+    table.add(slot, next_code, code, hash);
   }
 
-  // Gives the number of codes.
-  DEVICE u32 code() {
+  DEVICE void take_any_string() {
+    Longest own;
+    Match from = begun();
+    do {
+      own = extend(from);
+    } while (tolerance && (from = near_child(own)).code);
+    const u32 other_end = __shfl_xor_sync(ALL_LANES, own.match.end, HALF_WARP);
+    const u32 other_symbol = __shfl_xor_sync(ALL_LANES, own.next_symbol, HALF_WARP);
+    const bool wins = own.match.end + !prefers_drawing() > other_end;
+    if (wins && half_lane() == 0) emit(own.match.code, own.match.hash, own.slot);
+    at = max(own.match.end, other_end);
+    symbol = (wins ? own.next_symbol : other_symbol) & 255;
+  }
+
+  // The same in half of the time, if one probe settles both readings. Says whether it did.
+  DEVICE bool take_short_string() {
+    if (tolerance || __any_sync(ALL_LANES, lacks_cells(at + 1))) return false;
+    const u32 own_symbol = staged.symbols[at + 1 + half_lane() - staged_from] & 255;
+    const Probe own = probe(begun());
+    const u32 stops = __ballot_sync(ALL_LANES, !own.found.code);
+    const u32 sure = __ballot_sync(ALL_LANES, own.is_sure);
+    // A bit for the first lane that stops in each half.
+    const u32 lower = stops & -stops & 0xffff, upper = stops >> HALF_WARP & -(stops >> HALF_WARP);
+    if (!(sure & lower) || !(sure >> HALF_WARP & upper)) return false;
+    const u32 winner = 31 - __clz(upper > lower ? upper << HALF_WARP : lower);
+    if (lane_id() == winner) emit(own.prefix, own.hash, own.found.slot);
+    at += 1 + winner % HALF_WARP;
+    symbol = __shfl_sync(ALL_LANES, own_symbol, winner);
+    return true;
+  }
+
+  // Codes cells from an empty table, until that is full or the run ends.
+  DEVICE void fill_table() {
     const u32 clear = 1 << run.min_code_size;
-    u32 count = 0, next_code = clear + 2;
-    u32 symbol = __shfl_sync(ALL_LANES, staged.symbols[0], 0) & 255;
-    for (u32 at = 0;;) {
-      const Longest own = longest_from(symbol, at);
-      const u32 other_end = __shfl_xor_sync(ALL_LANES, own.match.end, HALF_WARP);
-      const u32 other_symbol = __shfl_xor_sync(ALL_LANES, own.next_symbol, HALF_WARP);
-      const bool wins = own.match.end + !prefers_drawing() > other_end;
-      if (wins && half_lane() == 0) {
-        run.codes[count] = own.match.code;
-        table.add(own.slot, next_code, own.match.code, own.match.hash);
-      }
+    table.clear();
+    for (next_code = clear + 2; at < cells && next_code < LZW_CODES; next_code++, count++) {
+      if (!take_short_string()) take_any_string();
       __syncwarp();
-      at = max(own.match.end, other_end);
-      symbol = (wins ? own.next_symbol : other_symbol) & 255;
-      count++, next_code++;
-      if (at < cells && next_code < LZW_CODES) continue;
-      if (lane_id() == 0) run.codes[count] = at < cells ? clear : run.last_code;
-      count++, next_code = clear + 2;
-      if (at == cells) return count;
-      table.clear();
     }
+    if (lane_id() == 0) run.codes[count] = at < cells ? clear : run.last_code;
+    count++;
   }
 };
 
@@ -272,8 +309,8 @@ extern "C" __global__ void __launch_bounds__(32) code_lzw_runs(CodeRunsParams p)
   const LzwRun run = p.runs[blockIdx.x];
   Coder coder{run, table, staged[prefers_drawing()], p.tolerance};
   coder.start();
-  const u32 count = coder.code();
-  if (lane_id() == 0) p.counts[blockIdx.x] = count;
+  while (coder.at < coder.cells) coder.fill_table();
+  if (lane_id() == 0) p.counts[blockIdx.x] = coder.count;
 }
 
 // ---- Packing

@@ -15,6 +15,18 @@ DEVICE u32 nearest(const MapFrame& plan, u32 pixel) {
   return best;
 }
 
+// Remembers its last answer, since most pixels stay as they are.
+struct Finder {
+  const u32* palette = nullptr;
+  u32 pixel = 0, best = 0;
+
+  DEVICE u32 find(const MapFrame& plan, u32 wanted) {
+    if (plan.palette != palette || wanted != pixel) best = nearest(plan, wanted);
+    palette = plan.palette, pixel = wanted;
+    return best;
+  }
+};
+
 DEVICE bool is_smooth(const MapParams& p, const u32* frame, u32 x, u32 y, u32 pixel) {
   auto close = [&](u32 u, u32 v) {
     return difference(pixel, pixel_in(frame, p.width, u, v)) <= DITHER_SMOOTH;
@@ -62,6 +74,7 @@ KERNEL map_to_palette(MapParams p) {
   if (x >= p.width || y >= p.height) return;
   const u32 tolerated = p.tolerance.error;
   u32& state = p.shown[u64(y) * p.width + x];
+  Finder finder;
   Shown shown;
   if (!p.fresh && state) shown = {state | 0xff000000, ~state >> 24};
   for (u32 frame = 0; frame < p.count; frame++) {
@@ -77,7 +90,7 @@ KERNEL map_to_palette(MapParams p) {
     }
     const bool can_keep = shown.colour && plan.can_keep;
     const bool still = can_keep && pixel == pixel_in(plan.region.before, p.width, x, y);
-    u32 best = nearest(plan, still ? shown.colour : pixel), index = best & 255;
+    u32 best = finder.find(plan, still ? shown.colour : pixel), index = best & 255;
     if (!still && plan.dither && best >> 8 > DITHER_ERROR &&
         is_smooth(p, plan.region.frame, x, y, pixel))
       index = dither(plan, pixel, index, x, y);

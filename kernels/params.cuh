@@ -142,6 +142,9 @@ struct AxisParams {
   u32 size;
 };
 
+// Frames that a thread of `resample_several` takes. Registers bound it.
+constexpr u32 RESAMPLED_TOGETHER = 4;
+
 struct ResampleParams {
   const u32* source;
   // The result of the vertical pass: source width by output height.
@@ -151,6 +154,8 @@ struct ResampleParams {
   AxisParams y;
   u32 width;
   u32 height;
+  u32 count;
+  u32 unused;
 };
 
 // Copies a rectangle of each frame, premultiplied, into rows that a texture can address.

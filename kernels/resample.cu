@@ -68,6 +68,34 @@ DEVICE void filter_across(const ResampleParams& p) {
 KERNEL resample(ResampleParams p) { filter_across<u32>(p); }
 KERNEL resample_16(ResampleParams p) { filter_across<u64>(p); }
 
+// Both passes for RESAMPLED_TOGETHER frames of 8 bits a channel. They share the taps, and their
+// loads are in flight together.
+KERNEL resample_several(ResampleParams p) {
+  const u32 x = tile_x(), y = tile_y(), first = blockIdx.z * RESAMPLED_TOGETHER;
+  if (x >= p.x.size || y >= p.y.size) return;
+  const u32* corners[RESAMPLED_TOGETHER];
+  for (u32 i = 0; i < RESAMPLED_TOGETHER; i++) {
+    const u32 frame = min(first + i, p.count - 1);
+    corners[i] = p.source + offset_of(frame, p.x.first[x], p.y.first[y], p.width, p.height);
+  }
+  float4 sums[RESAMPLED_TOGETHER] = {};
+#pragma unroll 1
+  for (u32 u = 0; u < p.x.taps; u++) {
+    float4 columns[RESAMPLED_TOGETHER] = {};
+#pragma unroll 2
+    for (u32 v = 0; v < p.y.taps; v++) {
+      const f32 weight = p.y.weights[u64(y) * p.y.taps + v];
+      for (u32 i = 0; i < RESAMPLED_TOGETHER; i++)
+        add(columns[i], weigh(__ldg(corners[i] + (u64(v) * p.width + u))), weight);
+    }
+    const f32 weight = p.x.weights[u64(x) * p.x.taps + u];
+    for (u32 i = 0; i < RESAMPLED_TOGETHER; i++) add(sums[i], columns[i], weight);
+  }
+  for (u32 i = 0; i < RESAMPLED_TOGETHER; i++)
+    if (first + i < p.count)
+      p.frames[offset_of(first + i, x, y, p.x.size, p.y.size)] = unpremultiply<u32>(sums[i]);
+}
+
 KERNEL fill_texels(TexelsParams p) {
   u32 x = tile_x(), y = tile_y(), from_x = p.rect.left + x, from_y = p.rect.top + y;
   if (!contains(p.rect, from_x, from_y)) return;

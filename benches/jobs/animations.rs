@@ -3,8 +3,9 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::time::Duration;
 
-use frameseam::{Composite, Engine, Format, Job, Length, Outcome, Seamcarve, Temporal};
+use frameseam::{Composite, Engine, Format, Job, Length, Seamcarve, Temporal};
 
+use crate::photos::{CALLERS, check, from_many_threads, stages};
 use crate::{Bench, Result, median, row};
 
 const HALF: Length = Length::Percent(50.0);
@@ -26,12 +27,6 @@ fn digest(job: Job<'_>) -> Result<u64> {
     Ok(hasher.finish())
 }
 
-fn stages<T>(outcome: Outcome<T>) -> String {
-    let show =
-        |(stage, time): &(&str, Duration)| format!("{stage} {:.2}", time.as_secs_f64() * 1e3);
-    outcome.timings.iter().map(show).collect::<Vec<_>>().join(", ")
-}
-
 /// The usual way to whole frames in Rust.
 fn gif_dispose(file: &[u8]) -> Result<()> {
     let mut decoder = gif::DecodeOptions::new().read_info(file)?;
@@ -40,6 +35,17 @@ fn gif_dispose(file: &[u8]) -> Result<()> {
         screen.blit_frame(frame)?;
         std::hint::black_box(screen.pixels_rgba().buf().to_vec());
     }
+    Ok(())
+}
+
+fn halve(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
+    let job = |engine: &Engine| engine.composite(file, &Composite::new().width(HALF));
+    let time = bench.verified(|engine| Ok(job(engine).encode(Format::Gif)?.value))?;
+    let timed = job(&bench.engine).timed(true).encode(Format::Gif)?;
+    let expected = timed.value.clone();
+    row(name, "GIF to half-size GIF", time, &stages(timed));
+    let each = from_many_threads(|| check(job(&bench.engine).encode(Format::Gif), &expected))?;
+    row(name, &format!("the same, from {CALLERS} threads"), each, &crate::photos::rate(each));
     Ok(())
 }
 
@@ -79,19 +85,10 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
             row(name, "peer: gif and gif-dispose", median(|| gif_dispose(file))?, "");
         }
     }
-    if !bench.wants("animation") {
-        return Ok(());
+    if bench.wants("halve") {
+        halve(bench, name, file)?;
     }
-
-    let halve = |engine: &Engine| engine.composite(file, &Composite::new().width(HALF));
-    let time = bench.verified(|engine| Ok(halve(engine).encode(Format::Gif)?.value))?;
-    row(
-        name,
-        "GIF to half-size GIF",
-        time,
-        &stages(halve(engine).timed(true).encode(Format::Gif)?),
-    );
-    if pixels > MOST_CARVED {
+    if !bench.wants("animation") || pixels > MOST_CARVED {
         return Ok(());
     }
     let options = Seamcarve::new().width(HALF).height(HALF).temporal(Temporal::PerFrame);

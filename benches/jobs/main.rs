@@ -3,10 +3,11 @@
 //! `cargo bench -- [FILE...] [GROUP...] [cpu] [sm=N] [lzw=host|device]`
 //!
 //! With no file, generated ones are used. Groups: `photo`, `smart`, `carve`, `variants`, `batch`,
-//! `cancel`, `decode`, `animation`; all by default. `smart` downloads DINOv2. Each result is checked
-//! against the CPU backend's before it is timed.
+//! `energy`, `cancel`, `decode`, `halve`, `animation`; all by default. `smart` downloads DINOv2. Each
+//! result is checked against the CPU backend's before it is timed.
 
 mod animations;
+mod energy;
 mod inputs;
 mod photos;
 mod smart;
@@ -18,8 +19,18 @@ use frameseam::{Backend, Engine};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const GROUPS: [&str; 8] =
-    ["photo", "smart", "carve", "variants", "batch", "cancel", "decode", "animation"];
+const GROUPS: [&str; 10] = [
+    "photo",
+    "smart",
+    "carve",
+    "variants",
+    "batch",
+    "energy",
+    "cancel",
+    "decode",
+    "halve",
+    "animation",
+];
 
 struct Bench {
     engine: Engine,

@@ -62,7 +62,7 @@ pub fn check(
 ) -> std::result::Result<(), String> {
     match made {
         Ok(made) if made.value == expected => Ok(()),
-        Ok(_) => Err("a thumbnail differs from the CPU backend's".to_owned()),
+        Ok(_) => Err("a result differs from the CPU backend's".to_owned()),
         Err(error) => Err(error.to_string()),
     }
 }

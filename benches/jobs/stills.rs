@@ -6,10 +6,13 @@ use frameseam::{
     Area, Backend, Cancel, Composite, Energy, Engine, Format, Frame, Input, Job, Method, Seamcarve,
 };
 
+use crate::photos::stages;
 use crate::{Bench, Result, median, row};
 
 /// Images in a batch.
 const BATCH: usize = 48;
+/// The seams a pass that the manual recommends.
+pub const PER_PASS: u32 = 16;
 
 fn input(frame: &Frame) -> Input<'_> {
     Input::rgba(frame.width, frame.height, &frame.pixels)
@@ -24,8 +27,12 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
         bench.verified(|engine| Ok(engine.seamcarve(input(frame), options).frames()?.value))
     };
 
-    for method in [Method::Exact, Method::Ncsc] {
-        let (base, job) = (Seamcarve::new().method(method), format!("{method} to width {width}"));
+    let methods = [Method::Exact, Method::Ncsc];
+    for (method, per_pass) in
+        methods.into_iter().flat_map(|method| [(method, 1), (method, PER_PASS)])
+    {
+        let base = Seamcarve::new().method(method).seams_per_pass(per_pass);
+        let job = format!("{method} by {per_pass} to width {width}");
         let plain = base.clone().width(width);
         if bench.wants("carve") || bench.wants("variants") {
             let plain_time = time(&frame, &plain)?;
@@ -33,7 +40,7 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
                 name,
                 &job,
                 plain_time,
-                &format!("{:.1} µs a seam", plain_time.as_secs_f64() * 1e6 / f64::from(seams)),
+                &stages(bench.engine.seamcarve(input(&frame), &plain).timed(true).frames()?),
             );
             let middle =
                 Area::new(frame.width * 2 / 5, frame.height / 4, frame.width / 5, frame.height / 2);
@@ -72,6 +79,9 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
                 &format!("{:.1} images a second", count as f64 / time.as_secs_f64()),
             );
         }
+    }
+    if bench.wants("energy") {
+        crate::energy::run(bench, name, &frame)?;
     }
     if bench.wants("cancel") {
         row(

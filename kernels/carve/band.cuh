@@ -152,15 +152,6 @@ struct Band {
     if constexpr (!BACKWARD) *reinterpret_cast<uint4*>(to) = pixels[0];
   }
 
-  // Whether the window has any weight or bar. Most of a picture with a mask has none.
-  DEVICE bool is_weighed() const {
-    if constexpr (!GUIDED) return false;
-    u32 any = 0;
-#pragma unroll
-    for (u32 weight : weights) any |= weight;
-    return __any_sync(ALL_LANES, any);
-  }
-
   DEVICE void add_weights(Steps& s, u32 i, const Columns& columns) const {
     const u32 units = weights[i] & WEIGHT_MOST * 0x01010101;
     for (u32 k = 0; k < 4; k++) s.above[k] = __dp4a(units, WEIGHT_UNIT << 8 * k, s.above[k]);
@@ -184,14 +175,13 @@ struct Band {
   }
 
   // The steps into row `i`.
-  template <bool WEIGHED>
   DEVICE Steps steps(u32 i, const Columns& columns) const {
     Steps s{};
     for (u32 k = 0; k < 4; k++) {
       s.above[k] = columns.penalty[k];
       s.upper_left[k] = s.upper_right[k] = columns.turn + (columns.straight & 1 << i);
     }
-    if constexpr (WEIGHED) add_weights(s, i, columns);
+    if constexpr (GUIDED) add_weights(s, i, columns);
     if constexpr (BACKWARD) add_backward_energy(s, i);
     if constexpr (!BACKWARD) add_forward_energy(s, i);
     return s;
@@ -200,11 +190,11 @@ struct Band {
   // From the cheapest ways to reach the row above the band to those to reach its last row, or if
   // UP, from the cheapest ways to finish from its last row to those from the row above it. Calls
   // meanwhile(n) in its nth row.
-  template <bool UP, bool WEIGHED, typename Work>
+  template <bool UP, typename Work>
   DEVICE void sweep(Values& v, const Columns& columns, Work meanwhile) const {
 #pragma unroll
     for (u32 n = 0; n < BAND; n++) {
-      const Steps s = steps<WEIGHED>(UP ? BAND - 1 - n : n, columns);
+      const Steps s = steps(UP ? BAND - 1 - n : n, columns);
       meanwhile(n);
       UP ? step_up(v, s) : step_down(v, s);
     }
@@ -213,7 +203,6 @@ struct Band {
   // As a sweep up, but by NCSC's steps. A seam's first step, into row 0, is straight.
   DEVICE void follow_pointers(Values& v, const Columns& columns, bool first_band) const {
 #pragma unroll
-    for (i32 i = BAND - 1; i >= 0; i--)
-      step_greedily(v, steps<GUIDED>(i, columns), i > 0 || !first_band);
+    for (i32 i = BAND - 1; i >= 0; i--) step_greedily(v, steps(i, columns), i > 0 || !first_band);
   }
 };

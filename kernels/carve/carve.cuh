@@ -18,10 +18,6 @@
 #include "jump.cuh"
 #include "leap.cuh"
 
-#ifndef MARK
-#define MARK(n)
-#endif
-
 struct Shared {
   // A barrier parts each phase that uses one of these from the next.
   union {
@@ -57,9 +53,7 @@ struct Carver {
 
   DEVICE bool search_by_tables() {
     sweep_tables<GUIDED>(team, next_tag(), shared.values);
-    MARK(0);
     team.barrier();
-    MARK(1);
     found = {false, true};
     return accept(meet(team, TABLE_STAGE_BANDS, shared.reach)) &&
            find_joints<GUIDED>(team, x, shared.reach, shared.joints);
@@ -69,17 +63,13 @@ struct Carver {
   DEVICE void search_pixels() {
     if (found.greedy) {
       search_ncsc<BACKWARD, GUIDED>(team, listing);
-      MARK(1);
       if (!takes_several()) accept(ncsc_winner(team, shared.joints));
     } else {
       sweep_pixels<BACKWARD, GUIDED>(team, next_tag(), found.hard, shared.edges);
-      MARK(0);
       team.barrier();
-      MARK(1);
       if (takes_several()) {
         list_exact_seams(team, listing, shared.reach);
         team.barrier();
-        MARK(6);
       } else if (accept(meet(team, team.p.stage_bands, shared.reach))) {
         find_joints<false>(team, x, shared.reach, shared.joints);
       }
@@ -107,13 +97,11 @@ struct Carver {
       };
       trace_several<BACKWARD, GUIDED>(team, shared.pass, count, found, crossing);
       team.barrier();
-      MARK(3);
       return cut_several<BACKWARD, GUIDED>(team, shared.pass, count);
     }
     const bool from_right = closes_from_right(team, x);
     if (has_tables) move_tables(team, shared.joints, from_right);
     cut<BACKWARD, GUIDED>(team, from_right, found, shared.joints, shared.traces);
-    MARK(3);
     if (has_tables) mend_tables<GUIDED>(team, shared.joints, from_right, shared.steps);
   }
 
@@ -144,7 +132,6 @@ struct Carver {
       team.barrier();
     }
     for (u32 pass = 0; pass < team.p.passes && team.taken < team.p.seams; pass++) {
-      MARK(5);
       if (has_tables && !search_by_tables()) {
         // Later seams would cost as much, so the rest of the launch does without.
         has_tables = false;
@@ -154,9 +141,7 @@ struct Carver {
         if (leads()) state().overflowed = 1;
         return;
       }
-      MARK(2);
       cut_seams(has_tables);
-      MARK(4);
       if (!finish_pass(pass)) return;
     }
     if (leads()) state().shift = team.lo - MARGIN, state().taken = team.taken;

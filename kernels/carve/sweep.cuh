@@ -9,9 +9,6 @@
 #pragma once
 #include "band.cuh"
 
-#ifndef ALWAYS
-#define ALWAYS 0
-#endif
 // Two buffers, so that one barrier a band will do.
 using Edges = uint4[2][(WARPS * WINDOW_OWNS + 2 * WINDOW_HALO) / 4];
 
@@ -80,23 +77,11 @@ struct Window {
 
   DEVICE void cross(const Rows& now, Rows& next, bool has_next) {
     source.advance(has_next ? stride() * i32(BAND) : 0);
-#ifndef BURST
     auto fetch = [&](u32 n) { next.load(source, FETCHED_ROWS * n, FETCHED_ROWS * (n + 1)); };
-#elif BURST == 0
-    if (has_next) next.load(source, 0, BAND + 1);
-    auto fetch = [&](u32) {};
-#else
-    auto fetch = [&](u32 n) {
-      if (n == BURST && has_next) next.load(source, 0, BAND + 1);
-    };
-#endif
     columns.straight = straight_rows(team, band);
     if (reports) now.save_row_above(above);
     __syncwarp();
-    if (ALWAYS || now.is_weighed())
-      now.template sweep<UP, GUIDED>(v, columns, fetch);
-    else
-      now.template sweep<UP, false>(v, columns, fetch);
+    now.template sweep<UP>(v, columns, fetch);
   }
 
   // The barrier publishes the band's edges.
@@ -150,7 +135,7 @@ DEVICE void sweep_strip(const Team& team, u32 strip, u32 stage, u32 tag, bool ha
 
   Window<BACKWARD, GUIDED, UP> window(team, left, start + lane_id() * 4, team.band_after(first, UP),
                                       hard);
-  Band<BACKWARD, GUIDED> even, odd = {};
+  Band<BACKWARD, GUIDED> even, odd;
   even.load(window.source, 0, BAND + 1);
   if (stage) window.await_costs(stage, tag);
   for (u32 i = first; i < last; i += 2) {

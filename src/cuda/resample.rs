@@ -2,11 +2,13 @@
 
 use super::driver::kernels::resample::{
     FILL_TEXELS, RESAMPLE, RESAMPLE_16, RESAMPLE_COLUMNS, RESAMPLE_COLUMNS_16, RESAMPLE_LINEAR,
+    RESAMPLE_SEVERAL,
 };
 use super::driver::{Launch, Queue, Rows2d, Sampling, Texels, Texture};
 use super::{GpuFrames, at_depth, ensure};
 use crate::backend::params::{
-    self, Address, AxisParams, LinearParams, PADDING, ResampleParams, TexelsParams,
+    self, Address, AxisParams, LinearParams, PADDING, RESAMPLED_TOGETHER, ResampleParams,
+    TexelsParams,
 };
 use crate::model::{
     Axis, Depth, Edge, Error, ErrorKind, Layout, Rect, Resampling, Result, Shape, Span,
@@ -125,7 +127,7 @@ fn by_taps(
     let inside = |axis: &Axis, side: u32| {
         axis.first.iter().all(|&first| first as usize + axis.taps <= side as usize)
     };
-    let Shape { width, height, .. } = frames.shape;
+    let Shape { width, height, count } = frames.shape;
     ensure(inside(x, width) && inside(y, height), "a filter's taps lie inside the frame")?;
     let tables = queue.upload(
         &[&x.first, bytemuck::cast_slice(&x.weights), &y.first, bytemuck::cast_slice(&y.weights)]
@@ -149,14 +151,22 @@ fn by_taps(
         y: describe(y, x.first.len() + x.weights.len()),
         width,
         height,
+        count: count as u32,
+        unused: 0,
     };
     let down = at_depth(frames.depth, [&RESAMPLE_COLUMNS, &RESAMPLE_COLUMNS_16]);
-    let across = at_depth(frames.depth, [&RESAMPLE, &RESAMPLE_16]);
+    let together = RESAMPLED_TOGETHER as usize;
+    let (across, layers) = match frames.depth {
+        Depth::Eight if !two_passes && count >= together => {
+            (&RESAMPLE_SEVERAL, count.div_ceil(together))
+        }
+        depth => (at_depth(depth, [&RESAMPLE, &RESAMPLE_16]), count),
+    };
     // SAFETY: an axis's taps stay inside the source, and `columns` holds a float4 for each thread.
     unsafe {
         if two_passes {
             queue.launch(down, Launch::tiles(between), params)?;
         }
-        queue.launch(across, Launch::tiles(output.shape), params)
+        queue.launch(across, Launch::tiles(output.shape.times(layers)), params)
     }
 }

@@ -12,9 +12,10 @@ pub(super) struct Tuning {
 pub(super) struct CarveTimes {
     /// A pass, rounded up: to start, for each row, and for each pixel that one block searches.
     pub pass: [f64; 3],
-    /// A band of the sweep from the pixels, in a strip of 1 to 8 windows. Up to two it waits for its
-    /// chain of shuffles, and from there for its multiprocessor's bus.
+    /// A band of the sweep from the pixels, in a strip of 1 to 8 windows. Over four, two warps share
+    /// a scheduler. Weights add to that.
     pub band: [u32; 8],
+    pub band_weights: u32,
     /// From one block's last band to the first of the block that goes on from it.
     pub trade: u32,
     /// A stage of the sweep by tables: with those already fetched, and to fetch them.
@@ -41,11 +42,12 @@ const HOPPER: Tuning = Tuning {
     capability: (9, 0),
     carve: CarveTimes {
         pass: [5000.0, 30.0, 0.6],
-        band: [440, 450, 490, 560, 800, 870, 940, 1010],
+        band: [580, 580, 580, 600, 950, 970, 990, 1010],
+        band_weights: 350,
         trade: 480,
-        table_stage: 1050,
-        table_fetch: 1000,
-        table_mending: 1800,
+        table_stage: 1700,
+        table_fetch: 600,
+        table_mending: 2500,
         one_round_bands: 16,
     },
     lzw: LzwTimes {

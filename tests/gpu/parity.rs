@@ -253,7 +253,7 @@ fn resizing_matches() {
         let mut rng = Rng::with_seed(seed);
         let (width, height) =
             if seed % 20 == 0 { (4200, 3) } else { (rng.u32(1..120), rng.u32(1..120)) };
-        let image = Image::random(&mut rng, width, height, 1 + seed as u32 % 3);
+        let image = Image::random(&mut rng, width, height, [1, 2, 6][seed as usize % 3]);
         let filter =
             pick(&mut rng, &[Filter::Nearest, Filter::Linear, Filter::Area, Filter::Lanczos]);
         let mut options =

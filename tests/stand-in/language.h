@@ -146,6 +146,10 @@ T atomicAdd(T* word, std::decay_t<T> v) {
   return update(word, [=](T old) { return old + v; });
 }
 template <class T>
+T atomicAnd(T* word, std::decay_t<T> v) {
+  return update(word, [=](T old) { return old & v; });
+}
+template <class T>
 T atomicOr(T* word, std::decay_t<T> v) {
   return update(word, [=](T old) { return old | v; });
 }

@@ -20,6 +20,7 @@ pub(super) struct Work {
     pub shape: Shape,
     pub ncsc: bool,
     pub forward: bool,
+    pub weighed: bool,
     pub per_pass: u32,
 }
 
@@ -126,7 +127,8 @@ pub(super) struct Strips {
 impl Strips {
     fn time(&self, work: &Work, team: u32, times: &CarveTimes) -> u32 {
         let rounds = (2 * work.span().div_ceil(self.owns)).div_ceil(team);
-        let bands = work.half_bands() * times.band[self.warps as usize - 1];
+        let weights = if work.weighed { times.band_weights } else { 0 };
+        let bands = work.half_bands() * (times.band[self.warps as usize - 1] + weights);
         rounds.saturating_mul(bands + work.half_bands().div_ceil(self.stage_bands) * times.trade)
     }
 

@@ -4,7 +4,7 @@ mod division;
 mod planes;
 
 use division::{Division, Work};
-use planes::Loaded;
+use planes::{Loaded, has_weights};
 
 use super::driver::{Buffer, Kernel, Launch, Queue, kernels};
 use super::{Cuda, GpuFrames, ensure};
@@ -90,6 +90,7 @@ fn carve(
         shape,
         ncsc: search.method == Method::Ncsc,
         forward: search.energy == Energy::Forward,
+        weighed: has_weights(search),
         per_pass: search.per_pass(shape.height),
     };
     // Blocks can wait for each other only if the device keeps them all resident.
@@ -136,6 +137,10 @@ fn carve(
         // SAFETY: each table is sized as `CarveParams` describes, the sides and the seams have been
         // checked, and every earlier launch ran to its end.
         unsafe { queue.launch(kernel_for(search), launch, params)? };
+        // Streams share the driver's few queues, and a copy that waited in one would hold up others.
+        if std::env::var_os("NOWAIT").is_none() {
+            queue.wait()?;
+        }
         let mut states = queue.download(&teams)?;
         if states.iter().any(|state| state.overflowed != 0) {
             return Err(seam_too_costly());
@@ -177,9 +182,8 @@ pub(super) fn find_seams(
         width: shape.width,
         seams,
     };
+    let launch = Launch { threads: 32, ..Launch::of([rows as u32, 1, 1]) };
     // SAFETY: every column is one that was in the picture, since the carve ran to its end.
-    unsafe {
-        queue.launch(&kernels::arrange::NUMBER_SEAMS, Launch::of([rows as u32, 1, 1]), params)?
-    };
+    unsafe { queue.launch(&kernels::arrange::NUMBER_SEAMS, launch, params)? };
     Ok((Map { numbers, shape, seams }, forced))
 }

@@ -17,7 +17,7 @@ pub(super) struct Loaded {
 }
 
 /// The rigid kernels are guided ones too.
-fn has_weights(search: &SeamSearch<'_, GpuFrames>) -> bool {
+pub(super) fn has_weights(search: &SeamSearch<'_, GpuFrames>) -> bool {
     search.is_guided() || search.turn > 0
 }
 

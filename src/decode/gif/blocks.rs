@@ -124,6 +124,21 @@ impl<'a> Cursor<'a> {
         (length > 0).then(|| &self.bytes[self.span(length)])
     }
 
+    /// Gives the bytes that they hold.
+    fn skip_sub_blocks(&mut self) -> usize {
+        let mut bytes = 0;
+        while let Some(block) = self.sub_block() {
+            let length = block.len();
+            // Nearly all are as long as the last. Looking for those at even steps lets the
+            // processor read ahead, where it would otherwise wait for each length in turn.
+            let rest = self.bytes.get(self.at..).unwrap_or_default().chunks_exact(1 + length);
+            let alike = rest.take_while(|next| usize::from(next[0]) == length).count();
+            self.at += alike * (1 + length);
+            bytes += (1 + alike) * length;
+        }
+        bytes
+    }
+
     fn palette(&mut self, flags: u8) -> Option<Range<usize>> {
         (flags & 0x80 != 0).then(|| self.span(6 << (flags & 7)))
     }
@@ -162,7 +177,7 @@ fn read_patch(cursor: &mut Cursor<'_>, control: Control, global: &Range<usize>) 
         return None;
     }
     let start = cursor.at;
-    let data_bytes = std::iter::from_fn(|| cursor.sub_block()).map(<[u8]>::len).sum();
+    let data_bytes = cursor.skip_sub_blocks();
     Some(Patch {
         rect,
         transparent: (control[0] & 1 != 0).then_some(control[3]),
