@@ -563,8 +563,10 @@ constexpr u32 BAND = 16;
 // A warp's window is 128 columns. A band spoils BAND + 1 of them on each side.
 constexpr u32 WINDOW_HALO = 20;
 constexpr u32 WINDOW_OWNS = 88;
-// Columns of padding before a row's first pixel; at least this many follow its last.
+// Columns of padding before a row's first pixel. Several seams are cut in stretches of so many
+// columns, and at least so many follow its last.
 constexpr u32 MARGIN = 32;
+constexpr u32 COMPACTED_COLUMNS = 128;
 // Columns are numbered in 16 bits, margins included, and a texture has at most this many rows.
 constexpr u32 LONGEST_CARVED_SIDE = 65000;
 // A search's value is a cost * LABELS + a label, which says where its path entered a band.
@@ -695,8 +697,7 @@ struct CarveParams {
   // Blocks that share a picture.
   u32 team;
   // The exact sweep's shape: see carve/sweep.cuh.
-  u32 strip_warps;
-  u32 strip_owns;
+  u32 strips;
   u32 strip_halo;
   u32 stage_bands;
   // Bands merged in NCSC's first round.
@@ -705,7 +706,6 @@ struct CarveParams {
   u32 poll_mask;
   // What a step aside costs, besides its energy. Only the rigid kernels read it.
   u32 turn;
-  u32 unused;
 };
 
 // ---- jpeg_scan.cu

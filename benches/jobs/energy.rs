@@ -23,11 +23,11 @@ fn difference(p: Pixel, q: Pixel) -> u64 {
 fn take_from_row(pixels: &[Pixel], numbers: &[u16]) -> Vec<Taken> {
     let mut order: Vec<usize> = (0..numbers.len()).filter(|&x| numbers[x] > 0).collect();
     order.sort_by_key(|&x| numbers[x]);
-    let mut left: Vec<usize> = (0..numbers.len()).collect();
+    let mut left: Vec<u16> = (0..numbers.len() as u16).collect();
     let take = |x: usize| {
-        let column = left.partition_point(|&other| other < x);
+        let column = left.partition_point(|&other| usize::from(other) < x);
         let beside = [column.saturating_sub(1), (column + 1).min(left.len() - 1)];
-        let [before, after] = beside.map(|column| pixels[left[column]]);
+        let [before, after] = beside.map(|column| pixels[usize::from(left[column])]);
         left.remove(column);
         Taken { column, left: before, right: after }
     };

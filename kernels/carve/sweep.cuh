@@ -2,10 +2,10 @@
 // and they meet in the middle, which halves the chain of dependent rows. They leave the costs at
 // the middle, and each band's moves, for joints.cuh.
 //
-// A block takes a strip of `strip_warps` windows. Its warps trade edges through shared memory
-// after every band; blocks trade through global memory only after a stage of `stage_bands` bands,
-// and recompute `strip_halo` columns of their neighbours to last that long. Costs in global memory
-// carry a tag in place of their label, so a reader knows a fresh one when it sees it.
+// A block takes one of the `strips`, a warp to a window. Its warps trade edges through shared
+// memory after every band; blocks trade through global memory only after a stage of `stage_bands`
+// bands, and recompute `strip_halo` columns of their neighbours to last that long. Costs in global
+// memory carry a tag in place of their label, so a reader knows a fresh one when it sees it.
 #pragma once
 #include "band.cuh"
 
@@ -22,6 +22,16 @@ DEVICE u32* stage_costs(const Team& team, bool up, u32 stage) {
 
 // A value's cost, saturated, with a new label or a tag.
 DEVICE u32 relabelled(u32 value, u32 label) { return min(value, FAR) & ~(LABELS - 1) | label; }
+
+// The strips narrow with the picture. Each owns so many columns, and takes so many warps.
+struct Strips {
+  i32 owns;
+  u32 warps;
+
+  DEVICE explicit Strips(const Team& team)
+      : owns(((team.hi - team.origin() - 1) / team.p.strips / 4 + 1) * 4),
+        warps((owns + 2 * (team.p.strip_halo - WINDOW_HALO) - 1) / WINDOW_OWNS + 1) {}
+};
 
 // One warp's part in one stage: its place in the strip, and the phases of its work.
 template <bool BACKWARD, bool GUIDED, bool UP>
@@ -43,13 +53,13 @@ struct Window {
   uint4 edge{};
   Values v;
 
-  DEVICE Window(const Team& team, i32 left, i32 x, u32 first_band, bool hard)
+  DEVICE Window(const Team& team, Strips strips, i32 left, i32 x, u32 first_band, bool hard)
       : team(team),
         columns(team, x, OUTSIDE, hard),
         slot(team.warp * WINDOW_OWNS / 4 + lane_id()),
-        reports(Columns::owned() && x >= left && x < min(left + i32(team.p.strip_owns), team.hi)),
+        reports(Columns::owned() && x >= left && x < min(left + strips.owns, team.hi)),
         has_neighbour(slot >= WINDOW_HALO / 4 && x >= team.origin() && x < team.hi &&
-                      slot < (WINDOW_HALO + team.p.strip_warps * WINDOW_OWNS) / 4),
+                      slot < (WINDOW_HALO + strips.warps * WINDOW_OWNS) / 4),
         band(first_band),
         source(team, first_band, x),
         above(team.table(team.p.above, first_band) + x),
@@ -118,23 +128,24 @@ struct Window {
 
 // One block, one stage.
 template <bool BACKWARD, bool GUIDED, bool UP>
-DEVICE void sweep_strip(const Team& team, u32 strip, u32 stage, u32 tag, bool hard, Edges& edges) {
+DEVICE void sweep_strip(const Team& team, Strips strips, u32 strip, u32 stage, u32 tag, bool hard,
+                        Edges& edges) {
   const CarveParams& p = team.p;
   const u32 first = stage * p.stage_bands, last = min(first + p.stage_bands, team.half_bands(UP));
   if (first >= last) return;
   // The edges of the last strip may still be being read.
   __syncthreads();
-  const i32 left = team.origin() + strip * p.strip_owns;
+  const i32 left = team.origin() + strip * strips.owns;
   const i32 start = left - p.strip_halo + team.warp * WINDOW_OWNS;
-  if (team.warp >= p.strip_warps || start + i32(WINDOW_HALO) >= team.hi ||
+  if (team.warp >= strips.warps || start + i32(WINDOW_HALO) >= team.hi ||
       start + i32(WINDOW_HALO + WINDOW_OWNS) <= team.lo) {
 #pragma unroll 1
     for (u32 i = first; i < last; i++) __syncthreads();
     return;
   }
 
-  Window<BACKWARD, GUIDED, UP> window(team, left, start + lane_id() * 4, team.band_after(first, UP),
-                                      hard);
+  Window<BACKWARD, GUIDED, UP> window(team, strips, left, start + lane_id() * 4,
+                                      team.band_after(first, UP), hard);
   Band<BACKWARD, GUIDED> even, odd;
   even.load(window.source, 0, BAND + 1);
   if (stage) window.await_costs(stage, tag);
@@ -149,12 +160,13 @@ DEVICE void sweep_strip(const Team& team, u32 strip, u32 stage, u32 tag, bool ha
 template <bool BACKWARD, bool GUIDED>
 DEVICE void sweep_pixels(const Team& team, u32 tag, bool hard, Edges& edges) {
   const CarveParams& p = team.p;
-  const u32 strips = (team.hi - team.origin() + p.strip_owns - 1) / p.strip_owns;
+  const Strips strips(team);
+  const u32 tasks = 2 * ((team.hi - team.origin() - 1) / strips.owns + 1);
   for (u32 stage = 0; stage * p.stage_bands < team.half_bands(true); stage++)
-    for (u32 task = team.rank; task < 2 * strips; task += p.team) {
+    for (u32 task = team.rank; task < tasks; task += p.team) {
       if (task % 2)
-        sweep_strip<BACKWARD, GUIDED, true>(team, task / 2, stage, tag, hard, edges);
+        sweep_strip<BACKWARD, GUIDED, true>(team, strips, task / 2, stage, tag, hard, edges);
       else
-        sweep_strip<BACKWARD, GUIDED, false>(team, task / 2, stage, tag, hard, edges);
+        sweep_strip<BACKWARD, GUIDED, false>(team, strips, task / 2, stage, tag, hard, edges);
     }
 }

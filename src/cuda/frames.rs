@@ -3,8 +3,6 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
 use super::driver::{Buffer, PendingCopy, Pinned, Queue, Rows2d};
 use super::ensure;
 use crate::backend::Frames;
@@ -15,6 +13,14 @@ use crate::model::{Depth, Raster, Result, Rows, Shape};
 pub(super) const PIECE_BYTES: usize = 4 << 20;
 /// What one thread copies into pinned memory.
 pub(super) const TASK_BYTES: usize = 512 << 10;
+
+/// What a thread takes at a time, where several share a copy.
+const SHARE_BYTES: usize = 64 << 10;
+
+/// The threads that are worth waking to help with a copy.
+pub(super) fn helpers_for(bytes: usize) -> usize {
+    bytes / TASK_BYTES
+}
 
 #[derive(Clone)]
 pub(crate) struct GpuFrames {
@@ -73,11 +79,13 @@ impl GpuFrames {
             queue.watch.check()?;
             let piece = top..rows.min(top + rows_in(PIECE_BYTES));
             let mut host = queue.pinned(piece.len() * row_words)?;
-            let work =
-                host.par_chunks_mut(row_words).zip(piece).with_min_len(rows_in(TASK_BYTES / 2));
-            queue.watch.parallel(|| {
-                work.for_each(|(out, row)| read(row / height, row % height, out));
-                Ok(())
+            let helpers = helpers_for(size_of_val(&host[..]));
+            let each = rows_in(SHARE_BYTES);
+            let shares = host.chunks_mut(each * row_words).zip(piece.step_by(each));
+            queue.watch.share_out(shares, helpers, |(out, first)| {
+                for (out, row) in out.chunks_mut(row_words).zip(first..) {
+                    read(row / height, row % height, out);
+                }
             })?;
             queue.send(host, &frames.buffer, top * row_words)?;
         }

@@ -1,9 +1,8 @@
 //! Gets palette indices into device memory: by `kernels/lzw.cu`, or from the host's decoder.
 
-use rayon::prelude::*;
-
 use super::driver::kernels::lzw::LZW_DECODE;
 use super::driver::{Buffer, Launch, Queue};
+use super::frames::{PIECE_BYTES, helpers_for};
 use super::{Cuda, ensure};
 use crate::backend::LzwData;
 use crate::backend::params::{Address, LZW_THREADS, LzwOutcome, LzwParams, LzwStream};
@@ -12,9 +11,6 @@ use crate::model::{Lzw, Result};
 /// Under a watchdog, the nanoseconds that a launch may take at worst. The card may be many times
 /// slower, and has two seconds.
 const WATCHED_LAUNCH_TIME: f64 = 100e6;
-/// Compressed bytes to a task and to an upload, so that joining overlaps sending.
-const TASK_BYTES: usize = 256 << 10;
-const PIECE_BYTES: usize = 4 << 20;
 
 pub(crate) struct Indices {
     buffer: Buffer<u8>,
@@ -90,14 +86,11 @@ fn decode_on_device(
         let last =
             starts.partition_point(|&start| start < starts[first] + PIECE_BYTES).min(streams.len());
         let mut host = queue.pinned(starts[last] - starts[first])?;
-        let task_streams = (last - first) * TASK_BYTES / host.len().max(1);
-        let work =
-            split(&mut host, &starts[first..=last]).into_par_iter().zip(&streams[first..last]);
-        let work = work.with_min_len(task_streams.max(1));
-        queue.watch.parallel(|| {
-            work.for_each(|(out, stream)| stream.join_into(&mut out[..stream.bytes]));
-            Ok(())
-        })?;
+        let helpers = helpers_for(host.len());
+        let work = split(&mut host, &starts[first..=last]).into_iter().zip(&streams[first..last]);
+        let join =
+            |(out, stream): (&mut [u8], &LzwData<'_>)| stream.join_into(&mut out[..stream.bytes]);
+        queue.watch.share_out(work, helpers, join)?;
         queue.send(host, &data, starts[first])?;
         first = last;
     }

@@ -42,7 +42,7 @@ const HOPPER: Tuning = Tuning {
     capability: (9, 0),
     carve: CarveTimes {
         pass: [5000.0, 30.0, 0.6],
-        band: [580, 580, 580, 600, 950, 970, 990, 1010],
+        band: [580, 580, 580, 600, 780, 850, 930, 1010],
         band_weights: 350,
         trade: 480,
         table_stage: 1700,

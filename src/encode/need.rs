@@ -84,25 +84,24 @@ fn in_rounds(header: &Header, threads: usize, cost: Cost) -> Need {
 
 /// Batches are mapped until enough cells wait, while the last lot is compressed.
 fn gif(header: &Header, threads: usize) -> Need {
-    let gathered = gif::gathered(header);
-    let batch = gathered.batch();
-    // Beside the stream's own batch: the rest of those gathered, the one whose last frame waits, and
-    // the one that holds what that is drawn on.
-    let own_batch = header.frames_in_hand(0);
+    let batch = gif::gathered(header).batch();
+    // The stream's batches that are gathered, the one whose last frame waits, and the one that
+    // holds what that is drawn on. The stream has counted one.
     let batches = (batch.count / header.batch_frames()).max(1) as u64 + 2;
-    let earlier = own_batch * (header.batches(batches) - 1);
+    let earlier = header.frames_in_hand(0) * (header.batches(batches) - 1);
     let screen = Need::frames(header.size, header.depth);
-    let waiting = batch.at(1) + header.size.at(1) + gif::most_waiting_cells(header) as u64;
-    let all = if header.is_live() { u64::MAX } else { header.shape().at(1) };
-    // A cell has two bytes, and a byte and a half of codes. Those of a frame are first two bytes
-    // each, in vectors that double.
-    let cells = (2 * waiting).min(all);
-    let compressing = (header.size.at(4) + MIB) * threads.min(header.shape().count) as u64;
+
+    let frames = header.count().unwrap_or(batch.count + 1);
+    let all = header.size.times(frames).at(1);
+    let lot = all.min(batch.at(1) + header.size.at(1) + gif::most_waiting_cells(header) as u64);
+    let cells = 2 * if header.is_live() { 2 * lot } else { all.min(2 * lot) };
+    // A frame's codes are first two bytes each, in vectors that double.
+    let compressing = (header.size.at(4) + MIB) * threads.min(frames) as u64;
     let mapping = 32 * u64::from(batch.width) * threads as u64;
-    // A frame's colours and its palette with the table that searches it, and its rows' surveys.
-    let frames =
-        header.count().unwrap_or(usize::MAX).min(batch.count + gif::MOST_WAITING_FRAMES) as u64;
-    let described = (8 * KIB + 24 * u64::from(batch.height)) * frames + 2 * MIB;
-    let on_backend = Need::backend(2 * cells + compressing + mapping);
-    earlier + screen + on_backend + Need::host(3 * cells + described)
+    // A byte and a half for each cell, which a GPU also has in pinned memory.
+    let compressed = Need::host(3 * lot / 2) + Need::beside_gpu(3 * lot / 2);
+    // A frame's colours, its palette with the table that searches it, and its rows' surveys.
+    let waiting = frames.min(batch.count + gif::MOST_WAITING_FRAMES) as u64;
+    let described = Need::host((8 * KIB + 24 * u64::from(batch.height)) * waiting + 2 * MIB);
+    earlier + screen + Need::backend(cells + compressing + mapping) + compressed + described
 }

@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::{Engine, Job, gpu};
 
-/// The driver runs kernels from 8 streams at once, and a job spends about half its time on the host.
+/// A job spends about half its time on the host, and more than this many gain nothing on an H200.
 const GPU_WORKERS: usize = 16;
 /// How long one of the pool's threads waits for the queue before it leaves the rest to the others.
 /// Whoever holds the queue may be waiting for that very thread.

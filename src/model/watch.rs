@@ -242,6 +242,25 @@ impl Watch<'_> {
         self.threads.install(&|| self.check(), work)?
     }
 
+    /// For work that is over in about the time that a thread takes to wake. The caller starts on
+    /// `items` at once, and up to so many `helpers` join in when they can.
+    pub fn share_out<I: Iterator + Send>(
+        &self,
+        items: I,
+        helpers: usize,
+        each: impl Fn(I::Item) + Sync,
+    ) -> Result<()> {
+        let items = Mutex::new(items);
+        let work = || std::iter::from_fn(|| items.lock().next()).for_each(&each);
+        self.parallel(|| {
+            rayon::in_place_scope(|scope| {
+                (1..self.threads.count()).take(helpers).for_each(|_| scope.spawn(|_| work()));
+                work();
+            });
+            Ok(())
+        })
+    }
+
     pub fn wait<T: Send + 'static>(&self, task: Task<T>) -> Result<T> {
         task.wait(&|| self.check())
     }

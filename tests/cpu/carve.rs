@@ -39,6 +39,13 @@ fn a_map_of_several_seams_a_pass_serves_every_lesser_change() {
 }
 
 #[test]
+fn the_smart_method_says_that_it_takes_no_seams() {
+    let options = Seamcarve::new().width(600).method(Method::Smart).seams_per_pass(16);
+    let warnings = cpu().seamcarve(ROCKET, &options).frames().unwrap().warnings;
+    assert!(warnings[0].to_string().contains("seams per pass"), "{warnings:?}");
+}
+
+#[test]
 fn no_seams_a_pass_are_refused() {
     let options = Seamcarve::new().width(600).seams_per_pass(0);
     let error = cpu().seamcarve(ROCKET, &options).frames().unwrap_err();

@@ -181,14 +181,23 @@ impl Half {
     /// The piece that stays where it is while the others close up to it.
     #[inline(always)]
     fn longest_piece(&self, seams: &[Seam], y: usize) -> usize {
-        (0..=seams.len()).max_by_key(|&piece| self.piece(seams, piece, y).len()).unwrap_or(0)
+        let mut longest = (0, 0);
+        for piece in 0..=seams.len() {
+            longest = longest.max((self.piece(seams, piece, y).len(), piece));
+        }
+        longest.1
     }
 
+    /// Asks for what one seam will move. Several move so much that the processor's own reading ahead
+    /// does better, so then only the pieces' starts are asked for.
     #[inline(always)]
     fn prefetch_row(&self, seams: &[Seam], y: usize) {
         let longest = self.longest_piece(seams, y);
-        for piece in (0..=seams.len()).filter(|&piece| piece != longest) {
-            let from = self.piece(seams, piece, y);
+        for piece in (0..=seams.len()).filter(|&piece| piece != longest || seams.len() > 1) {
+            let mut from = self.piece(seams, piece, y);
+            if seams.len() > 1 {
+                from.end = from.end.min(from.start + 32);
+            }
             prefetch(self.origins.get(from.clone()));
             prefetch(self.cells.get(from.clone()));
             prefetch(self.weights.get(from));

@@ -7,9 +7,12 @@ use std::ops::Range;
 use super::cell::{Masks, weight_cost};
 use super::half::Half;
 use super::pass::Candidate;
-use super::sweep::{BAND, UNMOVED, VECTOR, widened};
+use super::sweep::{BAND, VECTOR, widened};
 use crate::backend::params::{LABELS, NCSC_BARRED, UNREACHABLE};
 use crate::cpu::prefetch;
+
+/// The label of a path that has not moved.
+const UNMOVED: u32 = BAND as u32;
 
 #[derive(Default)]
 pub(super) struct Hops {

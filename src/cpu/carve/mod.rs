@@ -5,6 +5,7 @@
 //! sweeps both towards the middle.
 
 mod cell;
+mod ends;
 mod half;
 mod jump;
 mod pass;
@@ -128,11 +129,7 @@ impl Carver {
         let takes_several = self.terms.takes_several();
         self.both(|half, _| {
             half.cut();
-            if takes_several {
-                sweep::sweep_with_ends(half, hard)
-            } else {
-                sweep::sweep(half, hard)
-            }
+            if takes_several { ends::sweep(half, hard) } else { sweep::sweep(half, hard) }
         });
         let chosen = self.terms.choose(sweep::meet(&self.halves, hard), self.seams);
         self.take(&chosen, |half, x, _| sweep::trace(half, x, hard))

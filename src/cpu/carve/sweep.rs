@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::cell::{Masks, weight_cost};
 use super::half::Half;
 use super::pass::Candidate;
-use crate::backend::params::{FAR, LABELS, UNREACHABLE};
+use crate::backend::params::UNREACHABLE;
 use crate::cpu::prefetch;
 
 pub(super) const BAND: usize = crate::backend::params::BAND as usize;
@@ -17,17 +17,17 @@ pub(super) const VECTOR: usize = 16;
 #[derive(Default)]
 pub(super) struct Costs {
     /// Those before each band, and last those of the middle row.
-    kept: Vec<Vec<u32>>,
-    turns: [Vec<u32>; 2],
+    pub kept: Vec<Vec<u32>>,
+    pub turns: [Vec<u32>; 2],
     /// The width at which they were found, and whether bars were hard.
-    found: (usize, bool),
+    pub found: (usize, bool),
     /// For a pass of several seams, the column in which the cheapest way to each middle pixel begins.
-    ends: Vec<u16>,
+    pub ends: Vec<u16>,
 }
 
 impl Costs {
     /// Makes room to find them all afresh.
-    fn fit(&mut self, bands: usize, width: usize) {
+    pub fn fit(&mut self, bands: usize, width: usize) {
         self.kept.resize_with(bands + 1, Vec::new);
         self.kept.iter_mut().chain(&mut self.turns).for_each(|row| row.resize(width + 2, 0));
         for row in self.kept[1..].iter_mut() {
@@ -36,7 +36,7 @@ impl Costs {
     }
 }
 
-fn band_rows(half: &Half, band: usize) -> Range<usize> {
+pub(super) fn band_rows(half: &Half, band: usize) -> Range<usize> {
     band * BAND..half.rows.min((band + 1) * BAND)
 }
 
@@ -137,59 +137,7 @@ simd! {
     }
 }
 
-/// The label of a path that has not moved. A step from the left lowers it, so ties go that way.
-pub(super) const UNMOVED: u32 = BAND as u32;
-
-/// As `step` over a whole row, for values whose labels say how far their paths have moved.
-#[inline(always)]
-fn step_labelled(half: &Half, y: usize, before: &[u32], out: &mut [u32], hard: bool) {
-    let (n, masks) = (half.width, half.masks);
-    let (cells, out) = (&half.cells(y)[..n], &mut out[1..][..n]);
-    let (left, up, right) = (&before[..n], &before[1..][..n], &before[2..][..n]);
-    let value = |cost: u32| cost.wrapping_mul(LABELS);
-    for x in 0..n {
-        let from_left = left[x].wrapping_add(value(masks.left(cells[x]))).wrapping_sub(1);
-        let from_right = right[x].wrapping_add(value(masks.right(cells[x]))).wrapping_add(1);
-        out[x] = up[x].min(from_left).min(from_right).wrapping_add(value(masks.above(cells[x])));
-    }
-    for (out, &weight) in out.iter_mut().zip(half.weights(y).unwrap_or_default()) {
-        let cost = weight_cost(weight, hard);
-        *out = if cost == UNREACHABLE { FAR + UNMOVED } else { out.wrapping_add(value(cost)) };
-    }
-}
-
-simd! {
-    /// Finds all of the half's costs, and where each path to the middle begins.
-    pub(super) fn sweep_with_ends(half: &mut Half, hard: bool) {
-        let (width, mut costs) = (half.width, std::mem::take(&mut half.costs));
-        costs.fit(half.rows.div_ceil(BAND), width);
-        let [before, now] = &mut costs.turns;
-        before.fill(UNMOVED);
-        let mut ends: Vec<u16> = (0..width as u16).collect();
-        for (band, kept) in costs.kept[1..].iter_mut().enumerate() {
-            for y in band_rows(half, band) {
-                step_labelled(half, y, before, now, hard);
-                (now[0], now[width + 1]) = (FAR + UNMOVED, FAR + UNMOVED);
-                if y == 0 {
-                    now.iter_mut().for_each(|value| *value = *value / LABELS * LABELS + UNMOVED);
-                }
-                std::mem::swap(before, now);
-            }
-            // The path to a pixel that none can reach may have come through a wall.
-            let end = |(x, value): (usize, &u32)| {
-                ends[(x + (value % LABELS) as usize).wrapping_sub(BAND).min(width - 1)]
-            };
-            ends = before[1..][..width].iter().enumerate().map(end).collect();
-            for (cost, value) in kept.iter_mut().zip(before.iter_mut()) {
-                *cost = UNREACHABLE.min(*value / LABELS);
-                *value = *cost * LABELS + UNMOVED;
-            }
-        }
-        half.costs = Costs { found: (width, hard), ends, ..costs };
-    }
-}
-
-/// The cheapest seam through each pixel of the middle row. Only `sweep_with_ends` gives their ends.
+/// The cheapest seam through each pixel of the middle row. Only `ends::sweep` gives their ends.
 pub(super) fn meet(
     [top, bottom]: &[Half; 2],
     hard: bool,

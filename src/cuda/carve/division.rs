@@ -118,15 +118,16 @@ impl Division {
 /// How the sweep from the pixels is divided: see `kernels/carve/sweep.cuh`.
 #[derive(Clone, Copy)]
 pub(super) struct Strips {
-    pub warps: u32,
-    pub owns: u32,
+    pub count: u32,
+    /// The most that one takes.
+    warps: u32,
     pub halo: u32,
     pub stage_bands: u32,
 }
 
 impl Strips {
     fn time(&self, work: &Work, team: u32, times: &CarveTimes) -> u32 {
-        let rounds = (2 * work.span().div_ceil(self.owns)).div_ceil(team);
+        let rounds = (2 * self.count).div_ceil(team);
         let weights = if work.weighed { times.band_weights } else { 0 };
         let bands = work.half_bands() * (times.band[self.warps as usize - 1] + weights);
         rounds.saturating_mul(bands + work.half_bands().div_ceil(self.stage_bands) * times.trade)
@@ -135,7 +136,7 @@ impl Strips {
     fn choose(work: &Work, team: u32, times: &CarveTimes) -> Self {
         let whole = Self {
             warps: work.span().div_ceil(WINDOW_OWNS),
-            owns: work.span().next_multiple_of(WINDOW_OWNS),
+            count: 1,
             halo: WINDOW_HALO,
             stage_bands: work.half_bands(),
         };
@@ -143,7 +144,12 @@ impl Strips {
             (1..=work.half_bands()).map_while(move |stage_bands| {
                 let halo = WINDOW_HALO + (stage_bands - 1) * BAND;
                 let owns = (warps * WINDOW_OWNS + 2 * WINDOW_HALO).checked_sub(2 * halo)?;
-                (owns > 0).then_some(Self { warps, owns, halo, stage_bands })
+                (owns > 0).then(|| Self {
+                    count: work.span().div_ceil(owns),
+                    warps,
+                    halo,
+                    stage_bands,
+                })
             })
         });
         (whole.warps <= WARPS)

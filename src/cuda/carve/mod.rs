@@ -123,14 +123,12 @@ fn carve(
         most_excess: search.most_excess(),
         ncsc: work.ncsc.into(),
         team,
-        strip_warps: strips.warps,
-        strip_owns: strips.owns,
+        strips: strips.count,
         strip_halo: strips.halo,
         stage_bands: strips.stage_bands,
         radix: division.radix,
         poll_mask: division.poll_mask,
         turn: search.turn,
-        unused: 0,
     };
     let launch = Launch { cooperative: team > 1, ..Launch::of([pictures * team, 1, 1]) };
     loop {
@@ -138,9 +136,7 @@ fn carve(
         // checked, and every earlier launch ran to its end.
         unsafe { queue.launch(kernel_for(search), launch, params)? };
         // Streams share the driver's few queues, and a copy that waited in one would hold up others.
-        if std::env::var_os("NOWAIT").is_none() {
-            queue.wait()?;
-        }
+        queue.wait()?;
         let mut states = queue.download(&teams)?;
         if states.iter().any(|state| state.overflowed != 0) {
             return Err(seam_too_costly());

@@ -25,6 +25,15 @@ struct Compared<F> {
     changes: Changes,
 }
 
+/// Frames in a row that are restored.
+#[derive(Default)]
+struct Chain {
+    /// How each coming frame differs from what they are drawn on.
+    undoings: VecDeque<Changes>,
+    /// The batch's chains so far.
+    started: usize,
+}
+
 pub(super) struct Placed<F> {
     pub drawing: Drawing<F>,
     pub delay: Delay,
@@ -64,11 +73,12 @@ fn saves(pixels: u32, usual: u32) -> bool {
     5 * pixels <= RESTORED_FIFTHS * usual && pixels + FEWEST_SAVED <= usual
 }
 
-/// Whether the frame after `own` could gain from its being restored. It must undo most of it.
+/// Whether the frame after `own` could gain from its being restored: if every pixel that both might
+/// change went back to what it was.
 fn may_be_undone(own: &Changes, next: &Changes) -> bool {
-    let both =
-        own.changed.intersection(next.changed).area().min(own.pixels.min(next.pixels) as usize);
-    saves((own.pixels - both as u32).saturating_add(next.pixels - both as u32), next.pixels)
+    let overlap = own.changed.intersection(next.changed).area() as u32;
+    let both = overlap.min(own.pixels).min(next.pixels);
+    saves((own.pixels - both).saturating_add(next.pixels - both), next.pixels)
 }
 
 impl<F: Frames> Disposals<F> {
@@ -112,7 +122,7 @@ impl<F: Frames> Disposals<F> {
             own.before.is_some() && may_be_undone(&own.changes, &next.changes)
         };
         let likely: Vec<usize> = (0..self.waiting.len() - 1).filter(is_likely).collect();
-        let mut undoings = vec![None; self.waiting.len()];
+        let mut undoings = vec![None; self.waiting.len() - 1];
         if !likely.is_empty() {
             let drawings: Vec<_> =
                 likely.iter().flat_map(|&own| self.against_base(own, 1)).collect();
@@ -120,6 +130,22 @@ impl<F: Frames> Disposals<F> {
             likely.into_iter().zip(found).for_each(|(own, found)| undoings[own] = Some(found));
         }
         Ok(undoings)
+    }
+
+    /// The same for a frame that follows a restored one, and so is drawn on something earlier.
+    fn undoing_in_chain<B: GifWriting<Frames = F>>(
+        &self,
+        backend: &B,
+        own: usize,
+        chain: &mut Chain,
+    ) -> Result<Option<Changes>> {
+        // Restoring a frame that changes nothing would gain nothing.
+        let may_gain = self.waiting[own].changes.pixels > 0;
+        if chain.undoings.is_empty() && may_gain && chain.started < MOST_CHAINS {
+            chain.undoings = compare(backend, &self.against_base(own, usize::MAX))?.into();
+            chain.started += 1;
+        }
+        Ok(chain.undoings.pop_front())
     }
 
     /// Has the frame after `own` drawn on what that is, if that pays. Says whether it did.
@@ -162,25 +188,16 @@ impl<F: Frames> Disposals<F> {
         is_last: bool,
     ) -> Result<Vec<Placed<F>>> {
         let latest = self.waiting.len() - 1;
-        let mut undoings = self.undoings(backend)?;
         let mut placed = Vec::new();
-        let mut chains = 0;
-        // How the next frames differ from what the latest restored ones were drawn on.
-        let mut chain: VecDeque<Changes> = VecDeque::new();
+        let mut chain = Chain::default();
         let mut restores = false;
-        for own in 0..latest {
+        for (own, mut undoing) in self.undoings(backend)?.into_iter().enumerate() {
             if restores {
-                // Restoring a frame that changes nothing would gain nothing.
-                if chain.is_empty() && chains < MOST_CHAINS && self.waiting[own].changes.pixels > 0
-                {
-                    chain = compare(backend, &self.against_base(own, usize::MAX))?.into();
-                    chains += 1;
-                }
-                undoings[own] = chain.pop_front();
+                undoing = self.undoing_in_chain(backend, own, &mut chain)?;
             } else {
-                chain.clear();
+                chain.undoings.clear();
             }
-            restores = self.cleared.is_empty() && self.try_restoring(own, undoings[own]);
+            restores = self.cleared.is_empty() && self.try_restoring(own, undoing);
             placed.push(self.place_one(own, restores));
         }
         placed.extend(is_last.then(|| self.place_one(latest, false)));

@@ -4,7 +4,7 @@ use crate::decode::Selected;
 use crate::decode::jpeg::Photo;
 use crate::engine::destination::Delivery;
 use crate::engine::run::{Feed, Opened};
-use crate::model::{Method, Subjects};
+use crate::model::Subjects;
 use crate::ops::Plan;
 use crate::stream::Header;
 
@@ -65,11 +65,9 @@ pub(super) fn saving(
 
     for search in plan.searches.iter().filter(|search| search.pictures(frames) > 0) {
         let searched = search.searched(frames) as f64;
-        // The exact search revisits only what a cut has changed.
-        let per_pixel = if search.method == Method::Exact { 0.12e-9 } else { 1.2e-9 };
         // One picture's carve uses two threads, and the other stages all that there are.
         let carve_threads = threads.min(2.0 * search.pictures(frames) as f64);
-        cpu += (search.cut(frames) as f64 * 0.5e-6 + searched * per_pixel) / carve_threads;
+        cpu += (search.cut(frames) as f64 * 0.5e-6 + searched * 0.12e-9) / carve_threads;
         // Without teams, a picture has one multiprocessor.
         let alone = if has_teams { 0.0 } else { 6e-10 / search.pictures(frames) as f64 };
         gpu += search.seams() as f64 * 1e-5 + searched * alone.max(1e-11);

@@ -146,7 +146,6 @@ impl Seamcarve {
 /// The work of one carve.
 pub(crate) struct Search {
     pub(super) route: Route,
-    pub method: Method,
     /// Whether a batch's frames are carved side by side, each on its own.
     pub per_frame: bool,
     pub ramps: bool,
@@ -177,7 +176,6 @@ impl Search {
         }
         let search = Self {
             route,
-            method: options.method,
             per_frame: options.is_per_frame(shape) && !options.ramps(),
             ramps: options.ramps(),
             reused: options.use_map.is_some(),

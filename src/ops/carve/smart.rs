@@ -42,6 +42,10 @@ pub(super) fn open<'a, B: Backend + 'a>(
         };
         watch.warn(WarningKind::Ignored, message.into());
     }
+    if options.seams_per_pass.is_some_and(|seams| seams > 1) {
+        let message = "the smart method takes no seams, so the seams per pass have no effect";
+        watch.warn(WarningKind::Ignored, message.into());
+    }
     if options.view.is_some() {
         return show_importance(context, input, options);
     }
