@@ -253,10 +253,12 @@ struct Coder {
   // The string in hand has only its first symbol so far.
   DEVICE Match begun() const { return {symbol, hash_of(symbol), at + 1}; }
 
-  // One lane writes a string's code, and adds the string with the next cell to the table.
-  DEVICE void emit(u32 code, u32 hash, u32 slot) {
-    run.codes[count] = code;
-    table.add(slot, next_code, code, hash);
+  // The lane that found a string writes its code, and adds the string with the next cell to the
+  // table, which no other lane is reading meanwhile.
+  DEVICE void emit(bool found_it, u32 code, u32 hash, u32 slot) {
+    __syncwarp();
+    if (found_it) run.codes[count] = code, table.add(slot, next_code, code, hash);
+    __syncwarp();
   }
 
   DEVICE void take_any_string() {
@@ -268,7 +270,7 @@ struct Coder {
     const u32 other_end = __shfl_xor_sync(ALL_LANES, own.match.end, HALF_WARP);
     const u32 other_symbol = __shfl_xor_sync(ALL_LANES, own.next_symbol, HALF_WARP);
     const bool wins = own.match.end + !prefers_drawing() > other_end;
-    if (wins && half_lane() == 0) emit(own.match.code, own.match.hash, own.slot);
+    emit(wins && half_lane() == 0, own.match.code, own.match.hash, own.slot);
     at = max(own.match.end, other_end);
     symbol = (wins ? own.next_symbol : other_symbol) & 255;
   }
@@ -284,7 +286,7 @@ struct Coder {
     const u32 lower = stops & -stops & 0xffff, upper = stops >> HALF_WARP & -(stops >> HALF_WARP);
     if (!(sure & lower) || !(sure >> HALF_WARP & upper)) return false;
     const u32 winner = 31 - __clz(upper > lower ? upper << HALF_WARP : lower);
-    if (lane_id() == winner) emit(own.prefix, own.hash, own.found.slot);
+    emit(lane_id() == winner, own.prefix, own.hash, own.found.slot);
     at += 1 + winner % HALF_WARP;
     symbol = __shfl_sync(ALL_LANES, own_symbol, winner);
     return true;
@@ -294,10 +296,8 @@ struct Coder {
   DEVICE void fill_table() {
     const u32 clear = 1 << run.min_code_size;
     table.clear();
-    for (next_code = clear + 2; at < cells && next_code < LZW_CODES; next_code++, count++) {
+    for (next_code = clear + 2; at < cells && next_code < LZW_CODES; next_code++, count++)
       if (!take_short_string()) take_any_string();
-      __syncwarp();
-    }
     if (lane_id() == 0) run.codes[count] = at < cells ? clear : run.last_code;
     count++;
   }

@@ -563,10 +563,9 @@ constexpr u32 BAND = 16;
 // A warp's window is 128 columns. A band spoils BAND + 1 of them on each side.
 constexpr u32 WINDOW_HALO = 20;
 constexpr u32 WINDOW_OWNS = 88;
-// Columns of padding before a row's first pixel. Several seams are cut in stretches of so many
-// columns, and at least so many follow its last.
-constexpr u32 MARGIN = 32;
-constexpr u32 COMPACTED_COLUMNS = 128;
+// Columns of padding on either side of a row, at least. Several seams are cut in stretches of so
+// many, and the last may lie almost wholly outside the picture.
+constexpr u32 MARGIN = 128;
 // Columns are numbered in 16 bits, margins included, and a texture has at most this many rows.
 constexpr u32 LONGEST_CARVED_SIDE = 65000;
 // A search's value is a cost * LABELS + a label, which says where its path entered a band.

@@ -30,14 +30,15 @@ DEVICE u32 column_of(const Team& team, Taken seam, u32 taken, u32 y) {
   return team.column(y, taken + seam.order) + seam.earlier_to_left;
 }
 
-// A warp moves a stretch of COMPACTED_COLUMNS at a time, in four chunks of 32.
-static_assert(COMPACTED_COLUMNS == 4 * 32);
+// A warp moves a stretch of columns at a time, in four chunks of 32.
+constexpr i32 STRETCH = 4 * 32;
+static_assert(STRETCH <= MARGIN);
 
 // How far a lane's four columns of the stretch from `left` must reach for their new pixels: a byte
 // for each. Lane i holds the ith seam's column once the seams to its left are gone.
 DEVICE u32 shifts_in(i32 left, i32 gap) {
   const u32 before = __popc(__ballot_sync(ALL_LANES, gap < left));
-  const u32 through = __popc(__ballot_sync(ALL_LANES, gap < left + i32(COMPACTED_COLUMNS)));
+  const u32 through = __popc(__ballot_sync(ALL_LANES, gap < left + STRETCH));
   u32 shifts = before * 0x01010101;
 #pragma unroll 1
   for (u32 i = before; i < through; i++) {
@@ -47,58 +48,78 @@ DEVICE u32 shifts_in(i32 left, i32 gap) {
   return shifts;
 }
 
-// A warp moves a row's pixels leftwards over the seams. It goes from left to right, so nothing is
-// overwritten before it is read. Its writes are aligned, since those of part of a sector are slow.
-template <bool BACKWARD, bool GUIDED>
-DEVICE void compact_row(const Team& team, u32 y, u32 count, i32 seam) {
-  // So many are in flight, which registers bound.
-  constexpr i32 STRETCHES = 16 / (1 + BACKWARD + GUIDED), COLUMNS = COMPACTED_COLUMNS;
-  const i32 gap = lane_id() < count ? seam - lane_id() : 2 * LONGEST_CARVED_SIDE;
+// A warp moves one side of a row inwards over `count` seams: the right side if WAY is 1, and the
+// left if it is -1. It starts at the innermost seam, so nothing is overwritten before it is read.
+// Its writes are aligned, since those of part of a sector are slow.
+//
+// Lane i holds the ith seam from the inside. The left side is worked as a mirror image.
+template <bool BACKWARD, bool GUIDED, i32 WAY>
+DEVICE void compact_side(const Team& team, u32 y, u32 count, i32 seam) {
+  // So many stretches are in flight, which registers bound.
+  constexpr i32 DEPTH = 16 / (1 + BACKWARD + GUIDED);
+  auto mirrored = [](i32 x) { return WAY > 0 ? x : ~x; };
+  const i32 gap = lane_id() < count ? mirrored(seam) - lane_id() : 2 * LONGEST_CARVED_SIDE;
   u32* pixels = team.row(team.p.planes.pixels, y);
   u16* energy = team.row(team.p.planes.energy, y);
-  // Column `hi` repeats the edge, and moves with it.
-  const i32 hi = team.hi - count;
-  for (i32 left = __shfl_sync(ALL_LANES, seam, 0) & ~31; left <= hi; left += STRETCHES * COLUMNS) {
-    const i32 x = left + lane_id();
+  // The column that repeats the edge moves with it.
+  const i32 last = mirrored(WAY > 0 ? team.hi : team.lo - 1) - count;
+  const i32 first = __shfl_sync(ALL_LANES, gap, 0) & ~31;
+  for (i32 left = first; left <= last; left += DEPTH * STRETCH) {
+    const i32 x = mirrored(left + lane_id());
     // Left unset, these would be given registers for the whole carve.
-    u32 colours[STRETCHES][4] = {}, energies[STRETCHES][4] = {}, weights[STRETCHES][4] = {};
+    u32 colours[DEPTH][4] = {}, energies[DEPTH][4] = {}, weights[DEPTH][4] = {};
 #pragma unroll
-    for (i32 i = 0; i < STRETCHES; i++) {
-      if (i * COLUMNS > hi - left) break;
-      const u32 shifts = shifts_in(left + i * COLUMNS, gap);
+    for (i32 i = 0; i < DEPTH; i++) {
+      if (i * STRETCH > last - left) break;
+      const u32 shifts = shifts_in(left + i * STRETCH, gap);
       for (i32 k = 0; k < 4; k++) {
-        const i32 from = x + channel(shifts, k), on = i * COLUMNS + 32 * k;
-        colours[i][k] = (pixels + from)[on];
-        if (BACKWARD) energies[i][k] = (energy + from)[on];
-        if (GUIDED) weights[i][k] = team.weight(from, y)[weight_offset(on, 0, 0)];
+        const i32 from = x + WAY * i32(channel(shifts, k)), on = i * STRETCH + 32 * k;
+        colours[i][k] = (pixels + from)[WAY * on];
+        if (BACKWARD) energies[i][k] = (energy + from)[WAY * on];
+        if (GUIDED) weights[i][k] = team.weight(from, y)[WAY * i32(weight_offset(on, 0, 0))];
       }
     }
     __syncwarp();
 #pragma unroll
-    for (i32 i = 0; i < STRETCHES; i++) {
-      if (i * COLUMNS > hi - left) break;
+    for (i32 i = 0; i < DEPTH; i++) {
+      if (i * STRETCH > last - left) break;
       for (i32 k = 0; k < 4; k++) {
-        const i32 on = i * COLUMNS + 32 * k;
-        (pixels + x)[on] = colours[i][k];
-        if (BACKWARD) (energy + x)[on] = energies[i][k];
-        if (GUIDED) team.weight(x, y)[weight_offset(on, 0, 0)] = weights[i][k];
+        const i32 on = i * STRETCH + 32 * k;
+        (pixels + x)[WAY * on] = colours[i][k];
+        if (BACKWARD) (energy + x)[WAY * on] = energies[i][k];
+        if (GUIDED) team.weight(x, y)[WAY * i32(weight_offset(on, 0, 0))] = weights[i][k];
       }
     }
   }
   __syncwarp();
-  if (seam == team.lo) pixels[team.lo - 1] = pixels[team.lo];
-  if (seam == team.hi - 1) pixels[hi] = pixels[hi - 1];
+}
+
+// The columns of the widest space between seams stay where they are. Returns how many seams lie to
+// its left.
+DEVICE u32 seams_before_widest_space(const Team& team, const Pass& pass, u32 count) {
+  const u32 place = min(lane_id(), count - 1);
+  const u32 space = pass.seams[place].x - (place ? pass.seams[place - 1].x : team.lo);
+  const Choice widest = ~least_in_warp(~choice(space, place));
+  return team.hi - pass.seams[count - 1].x > widest >> 16 ? count : u16(widest);
 }
 
 template <bool BACKWARD, bool GUIDED>
 DEVICE void cut_several(Team& team, const Pass& pass, u32 count) {
+  const u32 on_left = seams_before_widest_space(team, pass, count), on_right = count - on_left;
+  const i32 lo = team.lo + on_left, hi = team.hi - on_right;
   const Taken own = pass.seams[min(lane_id(), count - 1)];
   auto seam_in = [&](u32 y) { return column_of(team, own, team.taken, min(y, team.p.height - 1)); };
   u32 coming = seam_in(team.team_warp());
   for (u32 y = team.team_warp(); y < team.p.height; y += team.team_warps()) {
     const i32 seam = team.lo + coming;
     coming = seam_in(y + team.team_warps());
-    compact_row<BACKWARD, GUIDED>(team, y, count, seam);
+    const i32 rightwards = __shfl_sync(ALL_LANES, seam, on_left + lane_id());
+    const i32 leftwards = __shfl_sync(ALL_LANES, seam, on_left - 1 - lane_id());
+    compact_side<BACKWARD, GUIDED, 1>(team, y, on_right, rightwards);
+    compact_side<BACKWARD, GUIDED, -1>(team, y, on_left, leftwards);
+    u32* pixels = team.row(team.p.planes.pixels, y);
+    if (seam == team.lo) pixels[lo - 1] = pixels[lo];
+    if (seam == team.hi - 1) pixels[hi] = pixels[hi - 1];
   }
-  team.hi -= count, team.taken += count;
+  team.lo = lo, team.hi = hi, team.taken += count;
 }

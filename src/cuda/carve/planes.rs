@@ -1,7 +1,7 @@
 //! Launches `kernels/carve_load.cu`.
 
 use crate::backend::SeamSearch;
-use crate::backend::params::{Address, BAND, COMPACTED_COLUMNS, LoadParams, MARGIN, NONE, Planes};
+use crate::backend::params::{Address, BAND, LoadParams, MARGIN, NONE, Planes};
 use crate::cuda::driver::{Buffer, Launch, Queue, Sampling, Texels, kernels};
 use crate::cuda::resample::with_textures;
 use crate::cuda::{GpuFrames, ensure};
@@ -35,7 +35,7 @@ impl Loaded {
         ensure(search.column_costs.is_none_or(is_whole), "each column has a cost")?;
         let column_costs = search.column_costs.map(|costs| queue.upload(costs)).transpose()?;
         let padded = Shape {
-            width: (MARGIN + width + COMPACTED_COLUMNS).next_multiple_of(32),
+            width: (width + 2 * MARGIN).next_multiple_of(32),
             height: height.next_multiple_of(BAND) + 1,
             count,
         };

@@ -162,7 +162,8 @@ impl Seamcarve {
     }
 
     /// Takes up to `seams` seams from each search, if they share no pixel and cost little more than
-    /// the cheapest. 16 is several times quicker than 1, for about 2% more energy. Default: 1.
+    /// the cheapest. On a GPU, 16 is two to three times as quick as 1, for about 2% more energy.
+    /// Default: 1.
     pub fn seams_per_pass(self, seams: u32) -> Self {
         Self { seams_per_pass: Some(seams), ..self }
     }
