@@ -200,7 +200,8 @@ fn cuda_starts_exactly_when_there_is_a_gpu() {
 #[test]
 fn a_file_that_a_failed_job_leaves_does_not_end_as_if_whole() {
     let mut rng = Rng::with_seed(1);
-    let film = Image::film(64, 48, 2100, |_, _, _| [rng.u8(..200), 0, 0, 255]);
+    // The GIF writer holds back some 4,000 small frames, to compress them together.
+    let film = Image::film(32, 32, 6000, |_, _, _| [rng.u8(..200), 0, 0, 255]);
     for format in [Format::Gif, Format::Apng] {
         let (cancel, mut part) = (Cancel::new(), Vec::new());
         let job = cpu().job(film.input()).cancel_on(&cancel).on_progress(|share| {
@@ -209,6 +210,8 @@ fn a_file_that_a_failed_job_leaves_does_not_end_as_if_whole() {
             }
         });
         assert_eq!(job.write(format, &mut part).unwrap_err().kind(), ErrorKind::Cancelled);
-        assert!(!part.is_empty() && film.encode(format).starts_with(&part), "{format}");
+        let whole = film.encode(format);
+        assert!(whole.starts_with(&part), "{format}");
+        assert!((1..whole.len()).contains(&part.len()), "{format}: {} bytes", part.len());
     }
 }
