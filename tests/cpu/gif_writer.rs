@@ -129,6 +129,16 @@ fn frames_of_many_runs_and_full_tables_come_back_whole() {
 }
 
 #[test]
+fn a_file_of_few_colours_loses_little_by_its_runs() {
+    let engine = cpu();
+    let job = engine.composite(ROCKET, &Composite::new().width(1280));
+    let file = job.encode(Encoding::new(Format::Gif).colors(4).dither(false)).unwrap().value;
+    let indices = &play(&file).1[0].buffer;
+    let one_run = weezl::encode::Encoder::new(weezl::BitOrder::Lsb, 2).encode(indices).unwrap();
+    assert!(file.len() * 100 < one_run.len() * 105, "{} and {}", file.len(), one_run.len());
+}
+
+#[test]
 fn a_resize_whose_colours_fit_is_lossless_and_keeps_its_time() {
     let options = Composite::new().width(80);
     let resized =

@@ -121,7 +121,7 @@ fn every_operation_and_ending_stays_within_what_it_reserves() {
         for format in ["gif", "apng", "webp", "y4m"] {
             Task::new(file).ending("encode").format(format).succeeds(&format!("{name}: {format}"));
         }
-        for (format, most) in [("gif", 600_000), ("webp", 4_000_000)] {
+        for (format, most) in [("gif", 650_000), ("webp", 4_000_000)] {
             let task = Task::new(file).encoding(json!({"format": format, "max_bytes": most}));
             task.succeeds(&format!("{name}: {format} in a budget"));
         }

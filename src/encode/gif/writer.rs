@@ -7,7 +7,7 @@ use gif::DisposalMethod;
 use super::disposal::{Disposals, Placed};
 use super::file::{Described, File};
 use super::palettes::{Origin, Palettes};
-use super::runs::Plan;
+use super::runs::{Plan, run_edges};
 use crate::backend::params::{FULL_LEEWAY, LASTING_LEEWAY, Tolerance};
 use crate::backend::{Cells, GifWriting, Mapping};
 use crate::model::{Encoding, Result, WarningKind, Watch};
@@ -191,7 +191,8 @@ impl<'a, B: GifWriting> Writer<'a, B> {
             let rows = backend.survey_rows(&cells)?;
             let mut rows = &rows[..];
             let divide = |(plan, cells): (Plan, &Cells<_>)| {
-                plan.divide(cells, rows.split_off(..cells.height as usize).unwrap_or_default())
+                let own = rows.split_off(..cells.height as usize).unwrap_or_default();
+                plan.divide(cells, own, run_edges(self.encoding))
             };
             let (described, codings) = self.plans.drain(..).zip(&cells).map(divide).unzip();
             Ok((described, backend.start_compressing(codings, tolerance)?))
