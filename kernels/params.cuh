@@ -9,6 +9,7 @@ using u64 = unsigned long long;
 using i8 = signed char;
 using i16 = short;
 using i32 = int;
+using i64 = long long;
 using f32 = float;
 using Texture = unsigned long long;
 
@@ -259,6 +260,34 @@ struct OverlayParams {
   u32 unused;
 };
 
+// ---- tensor.cu
+
+struct PackClipParams {
+  const u32* frames;
+  // [channel][level]: the bits of an element, at the low end.
+  const u32* elements;
+  // Where the first of the frames goes.
+  u8* clip;
+  // Elements from one frame, channel or pixel of the clip to the next.
+  u64 frame_spacing;
+  u64 channel_spacing;
+  u32 pixel_spacing;
+  // In a frame.
+  u32 pixels;
+};
+
+struct GatherParams {
+  const u8* source;
+  u32* frames;
+  // Bytes from one frame, row, column or channel of the source to the next.
+  i64 strides[4];
+  u32 width;
+  u32 height;
+  // Grey, grey and alpha, RGB or RGBA.
+  u32 channels;
+  u32 unused;
+};
+
 // ---- analyse.cu
 
 // What is known of one pixel over all frames so far.
@@ -323,7 +352,7 @@ struct ConvertParams {
   f32 knee;
 };
 
-// ---- palettise.cu
+// ---- changes.cu and palettise.cu
 
 // Slots of a frame's colour set. It stops filling at 257 colours.
 constexpr u32 COLOUR_SLOTS = 512;

@@ -55,7 +55,7 @@ mod ops;
 mod stream;
 
 #[cfg(feature = "cuda")]
-pub use cuda::{DeviceFrames, DeviceTexture, TextureOptions};
+pub use cuda::{DeviceClips, DeviceFrames, DeviceTexture, TextureOptions};
 pub use decode::Spool;
 pub use encode::Atlas;
 pub use engine::{
@@ -64,9 +64,9 @@ pub use engine::{
 /// The version of the `image` crate whose types [`Input`], [`Frame`] and [`Job::image`] speak.
 pub use image;
 pub use model::{
-    Area, Cancel, Color, ColorMatrix, ColorMode, Composite, Decoding, Device, Edge, Encoding,
-    Energy, Error, ErrorKind, Filter, Fit, Flip, Format, Frame, Gravity, Importance, Info, Length,
-    Limits, Lzw, Mask, MemoryStats, Method, Operation, Overlay, PixelFormat, PoolStats, Result,
-    Retime, Rotation, SeamMap, Seamcarve, Sheet, Subjects, Subsampling, Temporal, View, Warning,
-    WarningKind,
+    Area, Axes, Cancel, Clips, Color, ColorMatrix, ColorMode, Composite, Decoding, Device, Dtype,
+    Edge, Encoding, Energy, Error, ErrorKind, Filter, Fit, Flip, Format, Frame, Gravity,
+    Importance, Info, Length, Limits, Lzw, Mask, MemoryStats, Method, Operation, Overlay,
+    PixelFormat, PoolStats, Result, Retime, Rotation, SeamMap, Seamcarve, Sheet, Subjects,
+    Subsampling, Temporal, View, Warning, WarningKind,
 };

@@ -28,6 +28,7 @@ mod palettise;
 pub mod pixel;
 mod quantise;
 mod resample;
+pub mod tensor;
 mod yuv;
 pub mod yuv_write;
 

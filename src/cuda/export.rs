@@ -6,13 +6,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::driver::{Rows2d, device_of};
+use super::tensor::Strided;
 use super::{Cuda, Gpu, GpuFrames};
 use crate::backend::Frames;
-use crate::model::{Depth, Error, Result, Shape, Timeline};
+use crate::model::{Depth, Error, PixelFormat, Result, Shape, Timeline};
 
 /// Frames of 8-bit straight-alpha RGBA in device memory, in the device's primary context.
 ///
-/// Row `y` of frame `n` starts at `pointer() + (n * height() + y) * pitch()`.
+/// Row `y` of frame `n` starts at `pointer() + (n * height() + y) * pitch()`, unless you have
+/// given [strides of your own](Self::from_raw_strided).
 ///
 /// # Stream ordering
 ///
@@ -40,6 +42,7 @@ pub struct DeviceFrames {
 pub(super) enum Memory {
     Pooled(GpuFrames, Arc<Gpu>),
     Foreign { pointer: u64, pitch: usize, stream: usize, writable: bool },
+    Strided { frames: Strided, stream: usize },
 }
 
 impl DeviceFrames {
@@ -86,12 +89,32 @@ impl DeviceFrames {
         Self { shape: Shape { width, height, count }, timeline: None, memory }
     }
 
+    /// As [`Self::from_raw`], for any tensor of bytes. `strides` has the bytes from one frame, row,
+    /// column and channel to the next, which may be 0 or negative. RGBA that lies back to back is
+    /// read where it is.
+    ///
+    /// # Safety
+    ///
+    /// As for `from_raw`, for every byte that the strides reach.
+    pub unsafe fn from_raw_strided(
+        pointer: u64,
+        strides: [i64; 4],
+        format: PixelFormat,
+        width: u32,
+        height: u32,
+        count: usize,
+        stream: usize,
+    ) -> Self {
+        let memory = Memory::Strided { frames: Strided { pointer, format, strides }, stream };
+        Self { shape: Shape { width, height, count }, timeline: None, memory }
+    }
+
     /// The GPU that holds the frames, by its place in [`devices`](crate::devices). For your own
     /// memory the driver is asked, which fails if it does not know the address.
     pub fn device(&self) -> Result<u32> {
         match &self.memory {
             Memory::Pooled(_, gpu) => Ok(gpu.resources.context.ordinal),
-            Memory::Foreign { pointer, .. } => device_of(*pointer),
+            Memory::Foreign { .. } | Memory::Strided { .. } => device_of(self.pointer()),
         }
     }
 
@@ -113,6 +136,15 @@ impl DeviceFrames {
         }
     }
 
+    /// As [`Self::record_stream`], for every stream of the device's primary context, so that none
+    /// has to outlive the frames. With a driver before CUDA 12.5, the drop waits for their work. It
+    /// must not come while one of them is capturing a graph, which would spoil the capture.
+    pub fn record_all_streams(&self) {
+        if let Memory::Pooled(frames, _) = &self.memory {
+            frames.buffer.share();
+        }
+    }
+
     /// The device address (a `CUdeviceptr`) of the first pixel.
     pub fn pointer(&self) -> u64 {
         self.rows(0..0).address
@@ -123,6 +155,7 @@ impl DeviceFrames {
         match self.memory {
             Memory::Pooled(..) => 4 * self.shape.width as usize,
             Memory::Foreign { pitch, .. } => pitch,
+            Memory::Strided { frames, .. } => frames.strides[1].unsigned_abs() as usize,
         }
     }
 
@@ -146,10 +179,18 @@ impl DeviceFrames {
         self.timeline.as_ref().map(Timeline::durations).unwrap_or_default()
     }
 
+    pub(crate) fn format(&self) -> PixelFormat {
+        match self.memory {
+            Memory::Strided { frames, .. } => frames.format,
+            _ => PixelFormat::Rgba,
+        }
+    }
+
     pub(super) fn rows(&self, frames: Range<usize>) -> Rows2d {
         let base = match &self.memory {
             Memory::Pooled(frames, _) => frames.address().raw(),
             Memory::Foreign { pointer, .. } => *pointer,
+            Memory::Strided { frames, .. } => frames.pointer,
         };
         let pitch = self.pitch();
         let width = self.shape.width as usize;
@@ -178,7 +219,9 @@ impl DeviceFrames {
                 )))
             }
             // SAFETY: the contract of `from_raw`.
-            Memory::Foreign { stream, .. } => unsafe { cuda.queue.follow(*stream) },
+            Memory::Foreign { stream, .. } | Memory::Strided { stream, .. } => unsafe {
+                cuda.queue.follow(*stream)
+            },
         }
     }
 
@@ -187,8 +230,16 @@ impl DeviceFrames {
         self.lend_to(cuda)?;
         let runs = wanted.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len());
         let runs: Vec<Range<usize>> = runs.collect();
-        if let (Memory::Pooled(frames, _), [run]) = (&self.memory, &runs[..]) {
-            return Ok(frames.slice(run.clone()));
+        let in_place = match (&self.memory, &runs[..]) {
+            (Memory::Pooled(frames, _), [run]) => Some(frames.slice(run.clone())),
+            // SAFETY: the contract of `from_raw_strided`, and the job borrows `self` until it has drained.
+            (Memory::Strided { frames, .. }, [run]) => unsafe {
+                frames.in_place(self.shape, run.clone())
+            },
+            _ => None,
+        };
+        if let Some(frames) = in_place {
+            return Ok(frames);
         }
         let frames = GpuFrames::new(&cuda.queue, self.shape.times(wanted.len()), Depth::Eight)?;
         let mut copied = 0;
@@ -197,7 +248,14 @@ impl DeviceFrames {
             copied += run.len();
             // SAFETY: the target is the job's own, and it borrows `self` until its queue has drained.
             // If a pulled job is leaked instead, a read may be left in flight, but no write.
-            unsafe { cuda.queue.copy_rows(self.rows(run), target.rows())? };
+            unsafe {
+                match &self.memory {
+                    Memory::Strided { frames, .. } => {
+                        frames.gather(&cuda.queue, run.start, &target)?
+                    }
+                    _ => cuda.queue.copy_rows(self.rows(run), target.rows())?,
+                }
+            }
         }
         Ok(frames)
     }

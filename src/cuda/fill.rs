@@ -29,9 +29,12 @@ impl<'f, 'a> Filler<'f, 'a> {
                     // SAFETY: the contract of `record_stream`.
                     unsafe { cuda.queue.follow(stream)? };
                 }
+                if frames.buffer.is_shared() {
+                    cuda.queue.follow_all()?;
+                }
                 Some(frames.clone())
             }
-            Memory::Foreign { writable: false, .. } => {
+            Memory::Foreign { writable: false, .. } | Memory::Strided { .. } => {
                 return Err(Error::options("the target is read-only; wrap it with `from_raw_mut`"));
             }
             Memory::Foreign { pointer, pitch, .. } => {

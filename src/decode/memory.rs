@@ -37,8 +37,7 @@ impl<'a> Memory<'a> {
             Self::Pixels { size, format, stride, bytes } => {
                 let rasters = split(size, format, stride, bytes, limits)?;
                 let timeline = Timeline::looping(vec![delay; rasters.len()]);
-                let listing = Listing { timeline, ..still_listing("rgba", size, samples(format)) };
-                Ok((listing, Content::Rasters(rasters)))
+                Ok((Listing::of_pixels(size, format, timeline), Content::Rasters(rasters)))
             }
             Self::Image(image) => {
                 let size = Shape::still(image.width(), image.height());
@@ -66,6 +65,13 @@ impl<'a> Memory<'a> {
                 }))
             }
         }
+    }
+}
+
+impl Listing {
+    /// For a caller's bare frames.
+    pub fn of_pixels(size: Shape, format: PixelFormat, timeline: Timeline) -> Self {
+        Self { timeline, ..still_listing("rgba", size, samples(format)) }
     }
 }
 

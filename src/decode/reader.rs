@@ -1,6 +1,8 @@
 //! An input that comes a piece at a time.
 
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::path::Path;
 
 use super::Spool;
 use crate::model::{Error, Limits, Result, Watch};
@@ -38,6 +40,12 @@ impl Read for Watched<'_, '_> {
 }
 
 impl Reader<'_> {
+    pub fn open(path: &Path) -> Result<Self> {
+        let file = File::open(path).map_err(|error| Error::io("cannot open the input", error))?;
+        let is_regular = file.metadata().map_err(unreadable)?.is_file();
+        Ok(if is_regular { Self::Seekable(Box::new(file)) } else { Self::Pipe(Box::new(file)) })
+    }
+
     fn watched<'r, 'w>(&'r mut self, watch: &'r Watch<'w>) -> Watched<'r, 'w> {
         let reader: &mut dyn Read = match self {
             Self::Pipe(reader) => reader,

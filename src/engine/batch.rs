@@ -54,7 +54,15 @@ impl Engine {
         jobs: impl IntoIterator<Item = Job<'a>>,
         finish: impl Fn(Job<'a>) -> T + Sync,
     ) -> Vec<T> {
-        let jobs: Vec<Job<'a>> = jobs.into_iter().collect();
+        self.batch_by_number(jobs.into_iter().collect(), |_, job| finish(job))
+    }
+
+    /// As [`Self::batch`], where `finish` also gets the job's place among them.
+    pub(super) fn batch_by_number<'a, T: Send>(
+        &self,
+        jobs: Vec<Job<'a>>,
+        finish: impl Fn(usize, Job<'a>) -> T + Sync,
+    ) -> Vec<T> {
         let threads = &self.0.threads;
         let workers = if self.0.choice.is_working() { GPU_WORKERS } else { threads.count() };
         let workers = workers.min(jobs.len());
@@ -67,7 +75,7 @@ impl Engine {
         let results = Mutex::new(Vec::new());
         threads.run_together(workers, &|| {
             while let Some((number, job)) = next() {
-                let result = finish(job);
+                let result = finish(number, job);
                 results.lock().push((number, result));
             }
         });

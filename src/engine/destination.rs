@@ -1,6 +1,7 @@
 //! Where a job's frames go.
 
 use std::io::{self, Write};
+use std::time::Duration;
 
 use rayon::prelude::*;
 
@@ -241,6 +242,39 @@ impl<'a> Destination<'a> for Frames {
             })
         })?;
         Ok((frames, output.made()))
+    }
+}
+
+/// Every frame, back to back in host memory, and their delays.
+pub(super) struct Packed;
+
+impl<'a> Destination<'a> for Packed {
+    type Value = (Vec<u8>, Vec<Duration>);
+
+    fn ending(&self) -> Ending {
+        Ending::Frames
+    }
+
+    fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Self::Value, Shape)> {
+        let backend = chain.backend.clone();
+        let watch = backend.watch();
+        let mut output = chain.open()?;
+        let (limits, header) = (output.limits, output.header().clone());
+        limits.check_held(header.shape().bytes())?;
+        let mut pixels = vec![0; header.count().unwrap_or(0) * header.size.bytes()];
+        let mut delays = Vec::new();
+        output.download(|batch| {
+            delays.extend(batch.delays.iter().map(|delay| delay.played));
+            let place = batch.first * header.size.bytes()..delays.len() * header.size.bytes();
+            if let Some(missing @ 1..) = place.end.checked_sub(pixels.len()) {
+                limits.check_held(place.end)?;
+                watch.grow(&mut pixels, missing)?;
+                pixels.resize(place.end, 0);
+            }
+            batch.copy_to(&mut pixels[place], watch)
+        })?;
+        pixels.truncate(output.made().bytes());
+        Ok(((pixels, delays), output.made()))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::ops::Deref;
+use std::path::Path;
 use std::time::Duration;
 
 use image::{DynamicImage, ImageBuffer, PixelWithColorType};
@@ -22,6 +23,7 @@ pub struct Input<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Data<'a> {
     Encoded(&'a [u8]),
+    File(&'a Path),
     Memory(Memory<'a>),
     Device(&'a gpu::DeviceFrames),
 }
@@ -31,6 +33,11 @@ impl<'a> Input<'a> {
     /// from the bytes.
     pub fn encoded(bytes: &'a [u8]) -> Self {
         Self::of(Data::Encoded(bytes))
+    }
+
+    /// A file, which is opened when the job runs. Y4M video streams from it.
+    pub fn file(path: &'a (impl AsRef<Path> + ?Sized)) -> Self {
+        Self::of(Data::File(path.as_ref()))
     }
 
     /// One or more frames of 8-bit straight-alpha RGBA, back to back.

@@ -249,6 +249,12 @@ impl<'a, R> Job<'a, R> {
         self.run(destination::Frames)
     }
 
+    /// As [`Self::frames`], with all their pixels back to back, as a tensor has them, and beside
+    /// those each frame's delay.
+    pub fn packed_frames(self) -> Result<Outcome<(Vec<u8>, Vec<Duration>)>> {
+        self.run(destination::Packed)
+    }
+
     /// Runs the job, writes all frames to `writer` as one picture, and says where each one is.
     pub fn sheet(
         self,
@@ -271,7 +277,7 @@ impl<'a, R> Job<'a, R> {
         contain(|| run::info(self.given.into(), &self.spec))
     }
 
-    fn run<D: Destination<'a>>(self, destination: D) -> Result<Outcome<D::Value>> {
+    pub(super) fn run<D: Destination<'a>>(self, destination: D) -> Result<Outcome<D::Value>> {
         self.with_opened(|job| job.run(destination))
     }
 

@@ -1,6 +1,7 @@
 //! The engine builds each job's chain of stages, chooses its device, and owns threads and budgets.
 
 mod batch;
+mod clips;
 mod destination;
 mod fallback;
 #[cfg_attr(not(feature = "cuda"), path = "no_gpu.rs")]

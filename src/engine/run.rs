@@ -179,6 +179,7 @@ fn open<'a>(
     };
     Ok(match input.data {
         Data::Encoded(bytes) => host(Source::of_bytes(bytes, limits, watch)?),
+        Data::File(path) => host(Source::of_reader(Reader::open(path)?, rewinds, limits, watch)?),
         Data::Memory(memory) => host(Source::of_memory(memory, input.delay, limits)?),
         Data::Device(frames) => {
             Headers::Device(frames, gpu::list(frames, input.delay, limits)?.into())

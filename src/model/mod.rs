@@ -43,11 +43,13 @@ pub(crate) use limits::within;
 pub(crate) use metadata::Metadata;
 pub(crate) use need::{KIB, MIB, Need};
 pub use options::{
-    Area, ColorMatrix, ColorMode, Composite, Decoding, Edge, Encoding, Energy, Filter, Fit, Flip,
-    Format, Gravity, Length, Mask, Method, Operation, Overlay, Retime, Rotation, Seamcarve, Sheet,
-    Subsampling, Temporal, View,
+    Area, Axes, Clips, ColorMatrix, ColorMode, Composite, Decoding, Dtype, Edge, Encoding, Energy,
+    Filter, Fit, Flip, Format, Gravity, Length, Mask, Method, Operation, Overlay, Retime, Rotation,
+    Seamcarve, Sheet, Subsampling, Temporal, View,
 };
-pub(crate) use options::{Marks, Protection, choices, grey_level, parsed, text_option, whole};
+pub(crate) use options::{
+    Elements, Marks, Protection, Spacing, choices, grey_level, parsed, text_option, whole,
+};
 pub(crate) use orientation::Orientation;
 pub(crate) use picture::{Depth, Picture, Row, Rows, blank_rows};
 pub(crate) use pixmap::{Pixmap, Samples};

@@ -46,7 +46,7 @@ impl Selection {
         Error::options(format!("there is no frame {}: the last is {}", self.start, count - 1))
     }
 
-    pub fn keeps(self, frame: usize) -> bool {
-        frame >= self.start && (frame - self.start).is_multiple_of(self.step)
+    pub fn numbers(self) -> impl Iterator<Item = usize> {
+        (self.start..self.end).step_by(self.step)
     }
 }

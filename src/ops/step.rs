@@ -125,6 +125,10 @@ impl<B: Transfer, F: FnMut(B::Frames) -> Result<B::Frames>> Stream<B> for Mapped
         &self.header
     }
 
+    fn keep_only(&mut self, numbers: &[usize]) -> bool {
+        self.input.keep_only(numbers)
+    }
+
     fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
         let Some(Batch { frames, delays }) = self.input.next(most)? else { return Ok(None) };
         Ok(Some(Batch { frames: (self.change)(frames)?, delays }))

@@ -33,6 +33,13 @@ pub(crate) trait Stream<B: Transfer> {
         Shrink::NONE
     }
 
+    /// Asks for only the frames with these `numbers`, which rise, before the first is read. A stream
+    /// that agrees gives no others, after a rewind too. Its header stays as it is, so the caller must
+    /// time the frames itself.
+    fn keep_only(&mut self, _numbers: &[usize]) -> bool {
+        false
+    }
+
     /// The parts of a GIF file that shows exactly these frames, if they are all of one and nothing
     /// has been done to them.
     fn original_gif(&self) -> Option<Vec<&[u8]>> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Batch, Boxed, Header};
 use crate::backend::Transfer;
-use crate::model::{Delay, Frame, Limits, Result, Rows, Shape};
+use crate::model::{Delay, Frame, Limits, Result, Rows, Shape, Watch};
 
 /// A batch in host memory.
 pub(crate) struct HostBatch {
@@ -20,6 +20,24 @@ impl HostBatch {
     pub fn frame(&self, frame: usize) -> Frame {
         let Shape { width, height, .. } = self.rows.shape();
         Frame { width, height, delay: self.delays[frame].played, pixels: self.rows.samples(frame) }
+    }
+
+    /// Copies all of its frames, which have 8 bits a channel, back to back.
+    pub fn copy_to(&self, out: &mut [u8], watch: &Watch<'_>) -> Result<()> {
+        /// What is worth waking a thread for.
+        const SHARE_BYTES: usize = 512 << 10;
+        let Shape { width, height, .. } = self.rows.shape();
+        let (row_bytes, height) = (4 * width as usize, height as usize);
+        let each = SHARE_BYTES.div_ceil(row_bytes);
+        let copy = |(share, out): (usize, &mut [u8])| {
+            for (out, row) in out.chunks_mut(row_bytes).zip(share * each..) {
+                out.copy_from_slice(bytemuck::cast_slice(
+                    self.rows.row(row / height, row % height),
+                ));
+            }
+        };
+        let helpers = out.len() / SHARE_BYTES;
+        watch.share_out(out.chunks_mut(each * row_bytes).enumerate(), helpers, copy)
     }
 }
 

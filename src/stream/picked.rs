@@ -6,15 +6,17 @@ use crate::model::{Result, Selection};
 
 pub(crate) struct Picked<F> {
     header: Header,
-    selection: Selection,
+    /// Of the frames to give, in the input.
+    numbers: Vec<usize>,
     fetch: F,
     given: usize,
 }
 
 impl<F> Picked<F> {
-    /// `header` describes the selected frames. `fetch` gets some of their numbers, in order.
+    /// `header` describes the selected frames. `fetch` gets some of their numbers, in order, and
+    /// gives the first of those frames or more.
     pub fn new(header: Header, selection: Selection, fetch: F) -> Self {
-        Self { header, selection, fetch, given: 0 }
+        Self { header, numbers: selection.numbers().collect(), fetch, given: 0 }
     }
 }
 
@@ -23,15 +25,16 @@ impl<B: Transfer, F: FnMut(&[usize]) -> Result<B::Frames>> Stream<B> for Picked<
         &self.header
     }
 
+    fn keep_only(&mut self, numbers: &[usize]) -> bool {
+        self.numbers = numbers.iter().map(|&number| self.numbers[number]).collect();
+        true
+    }
+
     fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        let Selection { start, end, step, .. } = self.selection;
-        let wanted: Vec<usize> = (start..end).step_by(step).skip(self.given).take(most).collect();
-        if wanted.is_empty() {
-            return Ok(None);
-        }
-        let frames = (self.fetch)(&wanted)?;
-        let delays = self.header.delays(self.given..self.given + wanted.len());
-        self.given += wanted.len();
+        let Some(wanted) = self.numbers[self.given..].chunks(most).next() else { return Ok(None) };
+        let frames = (self.fetch)(wanted)?;
+        let delays = self.header.delays(self.given..self.given + frames.shape().count);
+        self.given += delays.len();
         Ok(Some(Batch { frames, delays }))
     }
 
@@ -44,6 +47,9 @@ impl<B: Transfer, F: FnMut(&[usize]) -> Result<B::Frames>> Stream<B> for Picked<
 /// The stream of frames that are already made.
 pub(crate) fn held<'a, B: Transfer + 'a>(header: Header, frames: B::Frames) -> Boxed<'a, B> {
     let all = Selection { end: frames.shape().count, ..Selection::FIRST };
-    let fetch = move |wanted: &[usize]| Ok(frames.slice(wanted[0]..wanted[0] + wanted.len()));
+    let fetch = move |wanted: &[usize]| {
+        let in_a_row = wanted.iter().zip(wanted[0]..).take_while(|(number, next)| *number == next);
+        Ok(frames.slice(wanted[0]..wanted[0] + in_a_row.count()))
+    };
     Box::new(Picked::new(header, all, fetch))
 }

@@ -1,5 +1,6 @@
 //! A stream's frames by their numbers, in any order.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -50,10 +51,16 @@ impl<'a, B: Transfer> Player<'a, B> {
 /// are several, they have 8 bits a channel.
 pub(crate) fn chosen<'a, B: Transfer + 'a>(
     backend: &Rc<B>,
-    input: Boxed<'a, B>,
-    numbers: Vec<usize>,
+    mut input: Boxed<'a, B>,
+    mut numbers: Vec<usize>,
     header: Header,
 ) -> Boxed<'a, B> {
+    let distinct = Vec::from_iter(BTreeSet::from_iter(numbers.iter().copied()));
+    if input.keep_only(&distinct) {
+        for number in &mut numbers {
+            *number = distinct.partition_point(|kept| kept < number);
+        }
+    }
     let player = Player::new(input);
     Box::new(Chosen { backend: backend.clone(), player, numbers, header, given: 0 })
 }

@@ -123,6 +123,16 @@ API cuEventRecord(void* event, void* stream) {
   });
 }
 
+API cuCtxRecordEvent(void*, void* event) {
+  return call_on_card(__func__, [&](Card& card) {
+    std::packaged_task<void()> wait([queued = card.unfinished] {
+      for (const Done& done : queued) done.wait();
+    });
+    card.find<Event>(event)->recorded = wait.get_future();
+    std::thread(std::move(wait)).detach();
+  });
+}
+
 API cuEventQuery(void* event) {
   return call_in_context(__func__, [&](Card& card) {
     require(is_done(card.find<Event>(event)->recorded), NOT_READY);

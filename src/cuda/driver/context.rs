@@ -17,7 +17,7 @@ use super::status::{self, NOT_READY, Status, attempt, report};
 use crate::model::{Device as Properties, Error, ErrorKind, Result, Watch};
 
 pub(crate) struct Context {
-    raw: sys::CUcontext,
+    pub(super) raw: sys::CUcontext,
     device: sys::CUdevice,
     pub ordinal: u32,
     pub properties: Properties,

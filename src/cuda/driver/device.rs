@@ -1,11 +1,13 @@
 //! Which devices there are, and what each can do.
 
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
 use cust::device::Device;
 use cust::sys::CUdevice_attribute::{self as Attribute, *};
 use cust::sys::{self, CUpointer_attribute};
 
 use super::loader;
-use super::status::{call, unavailable};
+use super::status::{NOT_INITIALIZED, attempt, call, failure, forked, unavailable};
 use crate::model::{Device as Properties, Error, ErrorKind, Result};
 
 /// What the launches must know of a device.
@@ -57,9 +59,21 @@ impl Abilities {
 
 /// Starts the driver, and gives its number of devices, which is at least one.
 fn start() -> Result<u32> {
+    /// The process that first started it, or 0.
+    static STARTED_BY: AtomicU32 = AtomicU32::new(0);
     loader::driver().map_err(|cause| unavailable(&cause))?;
+    let process = std::process::id();
+    // A child has the driver's locks as they were, but none of the threads that would free them.
+    if STARTED_BY.compare_exchange(0, process, Relaxed, Relaxed).is_err_and(|by| by != process) {
+        return Err(forked());
+    }
     let start = || cust::init(cust::CudaFlags::empty()).and_then(|()| Device::num_devices());
-    match call("start", start) {
+    let count = attempt(start).map_err(|code| match code {
+        // This is how the driver refuses the child of a parent in which other code has started it.
+        NOT_INITIALIZED => forked(),
+        code => failure("start", code),
+    });
+    match count {
         Ok(0) => Err(unavailable("the NVIDIA driver found no GPU")),
         Err(error) if error.kind() != ErrorKind::NoDevice => Err(unavailable(&error.to_string())),
         count => count,

@@ -5,6 +5,7 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 use bytemuck::Pod;
@@ -57,23 +58,33 @@ pub(super) struct Lease {
     retired: Weak<Retired>,
     /// A caller's streams, whose work may use the block even after the lease has been dropped.
     readers: Mutex<Vec<usize>>,
+    /// Whether the work of any stream may.
+    is_shared: AtomicBool,
 }
 
 impl Lease {
     pub fn new(block: Block, retired: &Arc<Retired>) -> Self {
         let pool = retired.pool.clone();
-        Self { block, pool, retired: Arc::downgrade(retired), readers: Mutex::default() }
+        let retired = Arc::downgrade(retired);
+        Self { block, pool, retired, readers: Mutex::default(), is_shared: false.into() }
+    }
+
+    /// The ends of the work that a caller has queued on the block.
+    fn last_uses(&mut self) -> Result<Vec<Event>> {
+        let context = &self.pool.context;
+        if *self.is_shared.get_mut() {
+            return Event::after_all(context).map(Vec::from_iter);
+        }
+        // SAFETY: the contract of `Buffer::add_reader`.
+        let mark = |&stream: &usize| unsafe { Event::after(context, stream as _) };
+        self.readers.get_mut().iter().map(mark).collect()
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
         let block = std::mem::take(&mut self.block);
-        let context = &self.pool.context;
-        // SAFETY: the contract of `Buffer::add_reader`.
-        let mark = |&stream: &usize| unsafe { Event::after(context, stream as _) };
-        let events: Result<Vec<Event>> = self.readers.get_mut().iter().map(mark).collect();
-        match (events, self.retired.upgrade()) {
+        match (self.last_uses(), self.retired.upgrade()) {
             (Err(error), _) => {
                 report(Err(error));
                 self.pool.discard(block);
@@ -99,7 +110,7 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// # Safety
-    /// `length` items at `address` must be writable until the work that uses them has drained.
+    /// `length` items at `address` must be good for the work that uses them, until that has drained.
     pub unsafe fn foreign(address: Address<T>, length: usize) -> Self {
         Self { address, length, lease: None }
     }
@@ -119,6 +130,15 @@ impl<T: Pod> Buffer<T> {
         {
             readers.push(stream);
         }
+    }
+
+    /// As [`Self::add_reader`], for every stream of the context.
+    pub fn share(&self) {
+        self.lease.as_ref().inspect(|lease| lease.is_shared.store(true, Relaxed));
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.lease.as_ref().is_some_and(|lease| lease.is_shared.load(Relaxed))
     }
 
     pub fn readers(&self) -> Vec<usize> {

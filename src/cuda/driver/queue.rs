@@ -120,10 +120,20 @@ impl<'a> Queue<'a> {
     }
 
     pub fn clear<T: Pod>(&self, buffer: &Buffer<T>) -> Result<()> {
-        let bytes = buffer.length() * size_of::<T>();
-        // SAFETY: the buffer has that many bytes.
+        self.clear_part(buffer, 0, buffer.length())
+    }
+
+    /// Zeroes `length` items from `offset` on.
+    pub fn clear_part<T: Pod>(
+        &self,
+        buffer: &Buffer<T>,
+        offset: usize,
+        length: usize,
+    ) -> Result<()> {
+        let address = buffer.range(offset, length)?;
+        // SAFETY: the range is in bounds.
         self.call("clear memory", || unsafe {
-            sys::cuMemsetD8Async(buffer.address().raw(), 0, bytes, self.stream())
+            sys::cuMemsetD8Async(address, 0, length * size_of::<T>(), self.stream())
         })
     }
 
@@ -165,6 +175,13 @@ impl<'a> Queue<'a> {
     pub unsafe fn follow(&self, stream: usize) -> Result<()> {
         // SAFETY: the caller vouches for one stream, and the other is ours.
         unsafe { Event::after(self.context(), stream as sys::CUstream)?.hold_back(self.stream()) }
+    }
+
+    /// As [`Self::follow`], for every stream of the context.
+    pub fn follow_all(&self) -> Result<()> {
+        let event = Event::after_all(self.context())?;
+        // SAFETY: the stream is ours.
+        event.map_or(Ok(()), |event| unsafe { event.hold_back(self.stream()) })
     }
 
     /// The mailbox's address, for a kernel whose every tick of progress is `steps` of the job.

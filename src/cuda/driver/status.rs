@@ -9,6 +9,7 @@ use super::loader::{self, Code};
 use crate::model::{Error, ErrorKind, Result};
 
 pub(super) const NOT_READY: Code = 600;
+pub(super) const NOT_INITIALIZED: Code = 3;
 const OUT_OF_MEMORY: Code = 2;
 /// No driver, no device, or a driver that cannot or may not compile the kernels.
 const UNAVAILABLE: [Code; 9] = [34, 100, 209, 221, 222, 223, 302, 803, 804];
@@ -22,6 +23,12 @@ pub(super) fn unavailable(cause: &str) -> Error {
     let advice = "install NVIDIA's driver, version 525 or later (in a container, also pass the GPU in), \
                   or use the CPU backend";
     Error::new(ErrorKind::NoDevice, format!("{cause}; {advice}"))
+}
+
+pub(super) fn forked() -> Error {
+    let message = "CUDA cannot start, as in a process that is forked from one that has used it; \
+                   spawn this process instead, or use the CPU backend";
+    Error::new(ErrorKind::NoDevice, message)
 }
 
 /// The driver's own words for a code.

@@ -62,7 +62,8 @@ pub(super) struct Reader<'a, B: GifReading> {
     backend: Rc<B>,
     gif: Gif<'a>,
     header: Header,
-    selection: Selection,
+    /// The patches after which a frame is wanted, in order.
+    shown: Vec<usize>,
     window: Option<Window<B::Indices>>,
     canvas: Option<B::Canvas>,
     /// The patches drawn so far, and how many of them were kept as frames.
@@ -78,11 +79,17 @@ impl<'a, B: GifReading> Reader<'a, B> {
         selection: Selection,
         window: Option<Window<B::Indices>>,
     ) -> Self {
-        Self { backend, gif, header, selection, window, canvas: None, drawn: 0, given: 0 }
+        let shown = selection.numbers().collect();
+        Self { backend, gif, header, shown, window, canvas: None, drawn: 0, given: 0 }
+    }
+
+    /// The first patch that no frame needs.
+    fn end(&self) -> usize {
+        self.shown.last().map_or(0, |last| last + 1)
     }
 
     fn read(&mut self, most: usize, room: Option<&B::Frames>) -> Result<Option<Batch<B::Frames>>> {
-        while self.drawn < self.selection.end {
+        while self.drawn < self.end() {
             let window = self.take_window()?;
             let frames = self.draw(&window, most, room)?;
             self.window = Some(window);
@@ -103,7 +110,7 @@ impl<'a, B: GifReading> Reader<'a, B> {
         if let Some(window) = self.window.take().filter(holds_it) {
             return Ok(window);
         }
-        let patches = window(self.gif.data(first_patch..self.selection.end), &self.header);
+        let patches = window(self.gif.data(first_patch..self.end()), &self.header);
         let (indices, outcomes) =
             self.backend.stage("decode", || self.backend.decode_lzw(&patches))?;
         Ok(Window { indices: Arc::new(indices), first_stream: 0, first_patch, outcomes })
@@ -119,14 +126,14 @@ impl<'a, B: GifReading> Reader<'a, B> {
         let backend = &*self.backend;
         let mut draws = Vec::new();
         let mut count = 0;
-        while count < most && self.drawn < self.selection.end.min(window.end()) {
+        while count < most && self.drawn < self.end().min(window.end()) {
             let patch = &self.gif.patches[self.drawn];
             let in_window = self.drawn - window.first_patch;
             let outcome = window.outcomes[in_window];
             if let Some(cause) = patch.damage(outcome) {
                 backend.watch().damaged(format!("frame {}: {cause}", self.drawn))?;
             }
-            let shown = self.selection.keeps(self.drawn);
+            let shown = self.shown[self.given + count] == self.drawn;
             draws.push(Draw {
                 rect: patch.rect,
                 transparent: patch.transparent,
@@ -154,6 +161,11 @@ impl<'a, B: GifReading> Reader<'a, B> {
 impl<B: GifReading> Stream<B> for Reader<'_, B> {
     fn header(&self) -> &Header {
         &self.header
+    }
+
+    fn keep_only(&mut self, numbers: &[usize]) -> bool {
+        self.shown = numbers.iter().map(|&number| self.shown[number]).collect();
+        true
     }
 
     fn original_gif(&self) -> Option<Vec<&[u8]>> {

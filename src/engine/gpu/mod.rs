@@ -1,6 +1,7 @@
 //! The engine's side of the CUDA backend. `no_gpu.rs` stands in for it in a build without one.
 
 mod choice;
+mod clips;
 mod head_start;
 mod output;
 mod saving;
@@ -35,8 +36,8 @@ impl<'a> From<&'a DeviceFrames> for Input<'a> {
 pub(super) fn list(frames: &DeviceFrames, delay: Delay, limits: &Limits) -> Result<Listing> {
     limits.check_input(frames.shape)?;
     let steady = || Timeline::looping(vec![delay; frames.shape.count]);
-    let listing =
-        Listing::new("rgba", frames.shape, frames.timeline.clone().unwrap_or_else(steady));
+    let timeline = frames.timeline.clone().unwrap_or_else(steady);
+    let listing = Listing::of_pixels(frames.shape, frames.format(), timeline);
     listing.check(limits).map(|()| listing)
 }
 

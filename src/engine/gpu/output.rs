@@ -35,7 +35,7 @@ impl<'a, R> Job<'a, R> {
         self.run_on_gpu(|output| fill(target, Vec::new(), output))
     }
 
-    fn run_on_gpu<T>(
+    pub(super) fn run_on_gpu<T>(
         self,
         deliver: impl FnOnce(&mut Output<'a, Cuda<'a>>) -> Result<T>,
     ) -> Result<Outcome<T>> {

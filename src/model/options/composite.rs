@@ -263,6 +263,13 @@ impl Composite {
         Self { background: Some(color), ..self }
     }
 
+    /// The same options, for opaque frames of exactly this size.
+    pub(crate) fn filling(&self, size: Shape) -> Self {
+        let fit = if self.fit == Fit::Inside { Fit::Cover } else { self.fit };
+        let background = self.background.or(Some(Color::rgba(0, 0, 0, 255)));
+        Self { aspect: None, fit, background, ..self.clone() }.width(size.width).height(size.height)
+    }
+
     pub(crate) fn orientation(&self) -> Orientation {
         // By their numbers in EXIF.
         let turn = match self.rotate {

@@ -1,6 +1,7 @@
 //! A job's options. Each is a serde type with a JSON schema, and has its flag's name there, with
 //! underscores. A field's doc comment is its help text in every front end.
 
+mod clips;
 mod composite;
 mod decoding;
 mod encoding;
@@ -12,6 +13,8 @@ mod sheet;
 mod text;
 mod values;
 
+pub use clips::{Axes, Clips, Dtype};
+pub(crate) use clips::{Elements, Spacing};
 pub use composite::{Composite, Edge, Filter, Fit, Flip, Gravity, Rotation};
 pub use decoding::{ColorMode, Decoding};
 pub use encoding::{ColorMatrix, Encoding, Format, Subsampling};

@@ -1,0 +1,47 @@
+//! The twin of `pack_clip` in `kernels/tensor.cu`. That of `gather` is `Raster::read_row`.
+
+use crate::model::{Clips, Elements, Result, Rows, Spacing, Watch};
+
+/// Writes `frames` into `clip`, as its frames from `first` on.
+pub(crate) fn pack_clip(
+    frames: &dyn Rows,
+    first: usize,
+    form: &Clips,
+    elements: &Elements,
+    clip: &mut [u8],
+    watch: &Watch<'_>,
+) -> Result<()> {
+    let spacing = form.spacing();
+    let shape = frames.shape();
+    let pack_row = match form.element_bytes() {
+        1 => pack_row::<1>,
+        2 => pack_row::<2>,
+        _ => pack_row::<4>,
+    };
+    for frame in 0..shape.count {
+        watch.check()?;
+        for y in 0..shape.height as usize {
+            let start = (first + frame) * spacing.frame + y * shape.width as usize * spacing.pixel;
+            let place = &mut clip[start * form.element_bytes()..];
+            pack_row(frames.row(frame, y), spacing, elements, place);
+        }
+    }
+    Ok(())
+}
+
+/// An element has `BYTES` bytes.
+fn pack_row<const BYTES: usize>(
+    row: &[u32],
+    spacing: Spacing,
+    elements: &Elements,
+    place: &mut [u8],
+) {
+    let place = place.as_chunks_mut::<BYTES>().0;
+    for (channel, elements) in elements.iter().enumerate() {
+        let places = place[channel * spacing.channel..].iter_mut().step_by(spacing.pixel);
+        for (pixel, place) in row.iter().zip(places) {
+            let level = pixel.to_le_bytes()[channel];
+            place.copy_from_slice(&elements[usize::from(level)].to_le_bytes()[..BYTES]);
+        }
+    }
+}

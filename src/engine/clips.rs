@@ -1,0 +1,92 @@
+//! Many jobs into one tensor in host memory.
+
+use parking_lot::Mutex;
+
+use super::destination::Destination;
+use super::need::Ending;
+use super::run::Chain;
+use super::{Engine, Job, Outcome};
+use crate::backend::Backend;
+use crate::cpu::tensor::pack_clip;
+use crate::model::{Clips, Elements, Error, Result, Shape};
+
+/// One job's part of the tensor.
+struct Clip<'c> {
+    form: &'c Clips,
+    elements: &'c Elements,
+    bytes: &'c mut [u8],
+}
+
+impl<'a> Destination<'a> for Clip<'_> {
+    type Value = ();
+
+    fn ending(&self) -> Ending {
+        Ending::Pulled
+    }
+
+    fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
+        let backend = chain.backend.clone();
+        let watch = backend.watch();
+        let mut output = chain.open()?;
+        self.form.check_made(output.header().shape())?;
+        output.download(|batch| {
+            watch.stage("pack", || {
+                pack_clip(&*batch.rows, batch.first, self.form, self.elements, self.bytes, watch)
+            })
+        })?;
+        Ok(((), output.made()))
+    }
+}
+
+impl Engine {
+    /// Makes a clip of each job's frames, and writes them back to back into `tensor`, which has
+    /// [`Clips::bytes`] for each. The jobs run as in [`Self::batch`]. One that fails leaves zeros, and
+    /// does not stop the rest.
+    ///
+    /// ```
+    /// use frameseam::{Clips, ColorMode, Engine, Input};
+    ///
+    /// let engine = Engine::new();
+    /// let files = ["samples/orbit.gif", "samples/missing.gif", "samples/rocket.jpg"];
+    /// let jobs = files.map(|file| engine.job(Input::file(file)).color(ColorMode::Srgb));
+    /// let form = Clips::new(8, 224, 224);
+    /// let mut tensor = vec![0; files.len() * form.bytes()];
+    /// let results = engine.clips(jobs, &form, &mut tensor)?;
+    /// assert!(results[0].is_ok() && results[1].is_err() && results[2].is_ok());
+    /// # Ok::<(), frameseam::Error>(())
+    /// ```
+    pub fn clips<'a>(
+        &self,
+        jobs: impl IntoIterator<Item = Job<'a>>,
+        form: &Clips,
+        tensor: &mut [u8],
+    ) -> Result<Vec<Result<Outcome<()>>>> {
+        let jobs = self.jobs_for(jobs, form)?;
+        if form.bytes().checked_mul(jobs.len()) != Some(tensor.len()) {
+            return Err(Error::options(format!(
+                "the tensor has {} bytes, but there are {} clips of {}",
+                tensor.len(),
+                jobs.len(),
+                form.bytes()
+            )));
+        }
+        let elements = form.elements();
+        let clips: Vec<Mutex<&mut [u8]>> =
+            tensor.chunks_mut(form.bytes()).map(Mutex::new).collect();
+        Ok(self.batch_by_number(jobs, |number, job| {
+            let mut bytes = clips[number].lock();
+            let result = job.run(Clip { form, elements: &elements, bytes: &mut bytes });
+            result.inspect_err(|_| bytes.fill(0))
+        }))
+    }
+
+    /// The same jobs, with the operations that make clips of this form.
+    pub(super) fn jobs_for<'a>(
+        &self,
+        jobs: impl IntoIterator<Item = Job<'a>>,
+        form: &Clips,
+    ) -> Result<Vec<Job<'a>>> {
+        form.check(&self.0.limits)?;
+        Ok(jobs.into_iter().map(|job| job.then_all(form.operations())).collect())
+    }
+}

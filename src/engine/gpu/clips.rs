@@ -1,0 +1,54 @@
+//! Many jobs into one tensor in device memory.
+
+use crate::backend::Transfer;
+use crate::cuda::{Cuda, DeviceClips, Terms};
+use crate::engine::run::Spec;
+use crate::engine::{Engine, Job, Outcome};
+use crate::model::{Clips, Result};
+
+impl Engine {
+    /// As [`Self::clips`], on the GPU and into a new tensor there.
+    pub fn device_clips<'a>(
+        &self,
+        jobs: impl IntoIterator<Item = Job<'a>>,
+        form: &Clips,
+    ) -> Result<(DeviceClips, Vec<Result<Outcome<()>>>)> {
+        let jobs = self.jobs_for(jobs, form)?;
+        let gpu = self.0.choice.require()?;
+        // It waits at a pool's cap on behalf of the jobs, so it stops when the first of them would.
+        let watch = jobs.first().map(|job| job.spec.watch.prepaid());
+        let watch = watch.unwrap_or_else(|| Spec::new(self).watch);
+        let tensor =
+            DeviceClips::new(&Cuda::new(gpu, watch.into(), Terms::default())?, form, jobs.len())?;
+
+        let results =
+            self.batch_by_number(jobs, |number, job| write_clip(job, form, &tensor, number));
+
+        if results.iter().any(Result::is_err) {
+            let cuda = Cuda::new(gpu, Spec::new(self).watch.into(), Terms::default())?;
+            for (number, _) in results.iter().enumerate().filter(|(_, result)| result.is_err()) {
+                tensor.clear(&cuda, number)?;
+            }
+            cuda.wait()?;
+        }
+        Ok((tensor, results))
+    }
+}
+
+fn write_clip(
+    job: Job<'_>,
+    form: &Clips,
+    tensor: &DeviceClips,
+    number: usize,
+) -> Result<Outcome<()>> {
+    job.run_on_gpu(|output| {
+        form.check_made(output.header().shape())?;
+        let cuda = output.backend.clone();
+        let mut written = 0;
+        while let Some(batch) = output.next(None)? {
+            cuda.stage("pack", || tensor.write(&cuda, number, written, &batch.frames))?;
+            written += batch.delays.len();
+        }
+        cuda.wait()
+    })
+}
