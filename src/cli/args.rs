@@ -19,6 +19,7 @@ use crate::names::Kind;
 /// Composites GIFs and carves seams, on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
 #[command(
+    name = "frameseam",
     version,
     after_help = "Examples:
   frameseam composite in.gif -o small.gif --width 50%

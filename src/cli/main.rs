@@ -1,4 +1,5 @@
-//! The `frameseam` program. It uses only the library's public API.
+//! The `frameseam` program. It uses only the library's public API. `python/command` builds this
+//! file as a library, so that the Python package has the same program.
 
 mod args;
 mod choice;
@@ -22,6 +23,7 @@ mod run;
 mod seamcarve;
 mod video;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -60,8 +62,8 @@ fn describe_error(error: &anyhow::Error) -> String {
 }
 
 /// Gives whether every input succeeded.
-fn execute() -> anyhow::Result<bool> {
-    let cli = Cli::try_parse().map_err(|error| match error.kind() {
+fn execute(arguments: Vec<OsString>) -> anyhow::Result<bool> {
+    let cli = Cli::try_parse_from(arguments).map_err(|error| match error.kind() {
         DisplayHelp | DisplayVersion | DisplayHelpOnMissingArgumentOrSubcommand => error.exit(),
         _ => {
             let text = error.to_string();
@@ -85,12 +87,19 @@ fn execute() -> anyhow::Result<bool> {
     Ok(true)
 }
 
-fn main() -> ExitCode {
-    match execute() {
-        Ok(all_succeeded) => ExitCode::from(u8::from(!all_succeeded)),
+/// Runs the program on a command line, and gives its exit status. It takes over the process's
+/// signals, and may end the process itself.
+pub fn run(arguments: Vec<OsString>) -> u8 {
+    match execute(arguments) {
+        Ok(all_succeeded) => u8::from(!all_succeeded),
         Err(error) => {
             say(describe_error(&error));
-            ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+            if error.is::<Usage>() { 2 } else { 1 }
         }
     }
+}
+
+#[allow(dead_code, reason = "as a library, it is started by `run`")]
+fn main() -> ExitCode {
+    run(std::env::args_os().collect()).into()
 }

@@ -1,0 +1,1 @@
+"""The native part of `frameseam`. Nothing here is for other programs."""

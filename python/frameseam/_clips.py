@@ -1,0 +1,125 @@
+"""Files to one tensor, for a model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from _frameseam import native
+
+from ._arrays import Clips, DeviceClips
+from ._batch import Batch, Report
+from ._calls import Call
+from ._engines import Placement, place
+from ._job import Job
+from ._plan import Plan
+from ._schema import Options, Sorter
+from ._sources import Source
+from .errors import BadOptionsError, FrameseamError, SkippedWarning
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+    from .options import ClipOptions
+
+_OPTIONS = Sorter("tensor", "resize", "clip_decoding", "clip_running", "engine")
+
+
+class Loader:
+    """The form of a batch of clips and the way to it, for any number of batches."""
+
+    def __init__(self, frames: int, size: int | Sequence[int], device: object, options: Mapping[str, Any]) -> None:
+        groups = _OPTIONS.sort(options)
+        self.device = device
+        self.plan = Plan(decoding=groups["clip_decoding"], running=groups["clip_running"], engine=groups["engine"])
+        self.form: Options = {
+            **groups["tensor"],
+            **{name: _each(groups["tensor"][name], 3) for name in groups["tensor"].keys() & {"mean", "std"}},
+            "frames": np.asarray(frames).tolist(),
+            "size": _each(size, 2),
+            "dtype": _dtype_name(groups["tensor"].get("dtype", "uint8")),
+            "resize": groups["resize"],
+        }
+
+    def place(self, batch: Batch) -> Placement:
+        """Where the batch is loaded."""
+        if len(batch.gpus) > 1:
+            raise BadOptionsError("the sources are on several GPUs")
+        placement = place(self.plan.engine, self.device, min(batch.gpus, default=None))
+        if self.form["dtype"] == "bfloat16" and not placement.stays_on_gpu:
+            raise BadOptionsError("dtype: numpy has no bfloat16, so it is only for clips on a GPU")
+        return placement
+
+    def load(
+        self, batch: Batch, placement: Placement, stop: native.Stop | None
+    ) -> tuple[Clips | DeviceClips, list[Report]]:
+        """The tensor, and how each source has fared."""
+        if placement.stays_on_gpu:
+            array, reports = placement.engine().device_clips(batch.tasks, self.form, stop)
+            return DeviceClips(array), batch.complete(reports)
+        (tensor, shape), reports = placement.engine().clips(batch.tasks, self.form, stop)
+        return tensor.view(self.form["dtype"]).reshape(len(reports), *shape).view(Clips), batch.complete(reports)
+
+    def call(self, sources: Iterable[Source | Job]) -> Call[Clips | DeviceClips]:
+        """The tensor, with its errors. Warnings name their source by its index."""
+        batch = Batch(sources, self.plan)
+        placement = self.place(batch)
+
+        def make(stop: native.Stop | None) -> tuple[Clips | DeviceClips, list[Warning]]:
+            clips, reports = self.load(batch, placement, stop)
+            clips.errors = {}
+            issued: list[Warning] = []
+            for index, (result, warnings) in enumerate(reports):
+                if isinstance(result, FrameseamError):
+                    clips.errors[index] = result
+                    issued.append(SkippedWarning(f"clip {index} is all zeros: {result}"))
+                issued += [type(warning)(f"clip {index}: {warning}") for warning in warnings]
+            return clips, issued
+
+        return Call(make)
+
+
+def _each(value: Any, count: int) -> list[Any]:
+    """A list of Python's own numbers, from any kind of sequence or from one number for all."""
+    return [np.asarray(item).tolist() for item in (value if isinstance(value, Iterable) else [value] * count)]
+
+
+def _dtype_name(dtype: Any) -> str:
+    """Of a name, or of a type of numpy's or PyTorch's."""
+    return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
+
+
+def load_clips(
+    sources: Iterable[Source | Job],
+    frames: int = 8,
+    size: int | Sequence[int] = (224, 224),
+    device: object = "cpu",
+    **options: Unpack[ClipOptions],
+) -> Clips | DeviceClips:
+    """One tensor with an RGB clip for each source: by default (clips, frames, height, width, 3), of uint8.
+
+    A clip has exactly `frames` frames, evenly spaced in time; a still is repeated. They are scaled to cover `size`,
+    which is (height, width), cropped, and laid on black. A source may be a job, such as one with a crop of its own.
+
+    A source that fails leaves zeros, gets a `SkippedWarning`, and is in the result's `errors` by its index.
+
+    With `device="cuda"` the work runs on the GPU and the tensor stays there. With `"cpu"` CUDA is not started,
+    unless `backend` asks for it.
+    """
+    return Loader(frames, size, device, options).call(sources).wait()
+
+
+async def load_clips_async(
+    sources: Iterable[Source | Job],
+    frames: int = 8,
+    size: int | Sequence[int] = (224, 224),
+    device: object = "cpu",
+    **options: Unpack[ClipOptions],
+) -> Clips | DeviceClips:
+    """As `load_clips`, off the event loop. Cancelling the task stops the work."""
+    return await Loader(frames, size, device, options).call(sources).wait_async()
+
+
+load_clips.__doc__ = f"{load_clips.__doc__}{_OPTIONS.help()}"

@@ -1,0 +1,164 @@
+"""Keyword arguments as the library's operations."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from _frameseam import native
+
+from . import _sources
+from ._calls import Call
+from ._engines import place
+from ._schema import Options, Sorter, idle
+from ._sources import Held
+from .errors import BadOptionsError, FrameseamError
+
+#: Groups of options that are the whole job's, whichever link of a chain gives them.
+SHARED = ("decoding", "encoding", "running", "engine")
+SORTERS = {name: Sorter(name, "retime", "overlay", *SHARED) for name in ("composite", "seamcarve")}
+FILE_OPTIONS = Sorter("encoding")
+DEFAULT_DELAY = 100
+
+#: An operation's name and its options. Pictures among those have been read, so it can go to another machine.
+Link = tuple[str, Options]
+#: What the library takes for one run, beside an ending.
+Task = tuple[native.Source, native.Plan]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All of a job but its source and its ending."""
+
+    links: tuple[Link, ...] = ()
+    operations: tuple[native.Operation, ...] = ()
+    decoding: Options = field(default_factory=dict)
+    encoding: Options = field(default_factory=dict)
+    running: Options = field(default_factory=dict)
+    engine: Options = field(default_factory=dict)
+
+    def then(self, name: str, options: Mapping[str, Any]) -> "Plan":
+        """The plan with one more link. Its options are checked now, as far as they can be with no source."""
+        options = {key: _hold(key, value) for key, value in options.items()}
+        groups = SORTERS[name].sort(options)
+        settings = self.engine | groups["engine"]
+        plan = Plan(
+            links=(*self.links, (name, options)),
+            operations=(*self.operations, _operation(name, groups[name], settings), *_effects(groups, settings)),
+            decoding=self.decoding | groups["decoding"],
+            encoding=self.encoding | groups["encoding"],
+            running=self.running | groups["running"],
+            engine=settings,
+        )
+        plan.for_library()
+        return plan
+
+    def for_library(self) -> native.Plan:
+        """The same, parsed."""
+        return native.Plan(self.operations, {"color": "srgb", **self.decoding}, self.running.get("timeout"))
+
+    def task(self, source: Held) -> Task:
+        """For one run on `source`."""
+        delay = self.running.get("delay", DEFAULT_DELAY)
+        if not isinstance(delay, (int, float)):
+            raise BadOptionsError(f"delay: expected a number of milliseconds, not {delay!r}")
+        return _sources.lend(source, delay), self.for_library()
+
+    def encoding_for(self, format: str, options: Mapping[str, Any]) -> tuple[Options, list[Warning]]:
+        """A file's settings, from the plan's options and then these, and warnings of any that it does not heed."""
+        format = native.Ending.format_named(str(format))
+        own = FILE_OPTIONS.sort(options)["encoding"]
+        return {**self.encoding, **own, "format": format}, self.idle(format) + idle(own, format)
+
+    def idle(self, format: str) -> list[Warning]:
+        """A warning for each of its options that a result in `format` does not heed."""
+        encoding = dict(self.encoding)
+        if encoding and any(name == "composite" and options.get("background") for name, options in self.links):
+            del encoding["background"]
+        return idle(encoding, format)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _of_links, (self.links,)
+
+
+def _of_links(links: tuple[Link, ...]) -> Plan:
+    plan = Plan()
+    for name, options in links:
+        plan = plan.then(name, options)
+    return plan
+
+
+def _hold(option: str, value: Any) -> Any:
+    """Reads an option's pictures. Other options stay as they are."""
+    if option not in ("protect", "remove", "importance", "use_map", "overlay") or value is None:
+        return value
+    if option in ("protect", "remove") and isinstance(value, (list, tuple)):
+        return [_hold(option, mask) for mask in value]
+    if option in ("protect", "remove") and isinstance(value, str) and native.Guide.of_text(value):
+        return value
+    try:
+        return _sources.hold_whole(value)
+    except FrameseamError as error:
+        raise type(error)(f"{option}: {error}") from error
+
+
+def _operation(name: str, options: Options, settings: Options) -> native.Operation:
+    guides = []
+    for option in ("importance", "protect", "remove", "use_map"):
+        given = options.pop(option, [])
+        for picture in given if isinstance(given, list) else [given]:
+            guides.append((option, _guide(option, picture, settings)))
+    make = native.Operation.composite if name == "composite" else native.Operation.seamcarve
+    return make(options, guides)
+
+
+def _guide(option: str, picture: Held, settings: Options) -> native.Guide:
+    if isinstance(picture, str) and (guide := native.Guide.of_text(picture)):
+        return guide
+    if option != "use_map":
+        ending = native.Ending("weights" if option == "importance" else "mask")
+        guide = _read(option, picture, {"frame": 0}, ending, settings)
+        assert isinstance(guide, native.Guide)
+        return guide
+    if not isinstance(picture, bytes):
+        raise BadOptionsError("use_map: expected the file that `seam_map` gave, or its path")
+    return native.Guide.of_seam_map(picture)
+
+
+def _effects(groups: dict[str, Options], settings: Options) -> list[native.Operation]:
+    """In the command's order: an overlay keeps its own speed and direction, but is sampled with the rest."""
+
+    def retime(*names: str) -> list[native.Operation]:
+        options = {name: value for name, value in groups["retime"].items() if name in names}
+        return [native.Operation.retime(options)] if options else []
+
+    if not groups["retime"] and not groups["overlay"]:
+        return []
+    return [*retime("speed", "reverse"), *_overlay(groups["overlay"], settings), *retime("sample", "plays")]
+
+
+def _overlay(options: Options, settings: Options) -> list[native.Operation]:
+    if not options:
+        return []
+    if (picture := options.get("overlay")) is None:
+        raise BadOptionsError(f"{next(iter(options))} needs an overlay")
+    if not isinstance(picture, bytes):
+        picture = _read("overlay", picture, {}, native.Ending.file({"format": "png"}), settings)
+    return [native.Operation.overlay({**options, "overlay": []}, picture)]
+
+
+def _read(option: str, picture: Held, decoding: Options, ending: native.Ending, settings: Options) -> Any:
+    """Runs a job on one of an option's pictures, where that lies, under the limits in `settings`."""
+    limits = {name: value for name, value in settings.items() if name != "backend"}
+    engine = place(limits, "cpu", _sources.gpu_of(picture)).engine()
+
+    def make(stop: native.Stop | None) -> tuple[Any, list[Warning]]:
+        task = Plan(decoding={"color": "keep", **decoding}).task(picture)
+        result, warnings = engine.run(task, ending, stop)
+        if isinstance(result, FrameseamError):
+            raise result
+        return result, [type(warning)(f"{option}: {warning}") for warning in warnings]
+
+    try:
+        return Call(make).wait()
+    except FrameseamError as error:
+        raise type(error)(f"{option}: {error}") from error

@@ -1,0 +1,159 @@
+"""From what users give to what the library reads.
+
+A source is first *held*: put in a form that can be read again and, unless it is on a GPU, pickled. For each run it is
+then *lent* to the library.
+"""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from _frameseam import native
+
+from ._arrays import DLPACK_CUDA, DeviceClips, DeviceFrames
+from .errors import BadInputError, BadOptionsError, IoError, NotFoundError
+
+#: What DLPack calls the legacy default stream. Jobs wait for it.
+DEFAULT_STREAM = 1
+DLPACK_CUDA_MANAGED = 13
+
+
+class _Readable(Protocol):
+    def read(self) -> bytes: ...
+
+
+class _PillowImage(Protocol):
+    def getbands(self) -> tuple[str, ...]: ...
+
+
+class _Tensor(Protocol):
+    def __dlpack__(self, *arguments: Any, **options: Any) -> Any: ...
+    def __dlpack_device__(self) -> tuple[Any, Any]: ...
+
+
+Source: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str] | _Readable | _PillowImage | _Tensor
+"""A file's bytes, a path, a binary file object, a Pillow image, a numpy array or any DLPack tensor."""
+
+Held: TypeAlias = bytes | str | list[bytes] | NDArray[Any] | _Tensor
+
+
+def hold(source: Any) -> Held:
+    """A file object is read now, and a Pillow image copied."""
+    if isinstance(source, (bytes, str, np.ndarray, DeviceFrames)):
+        return source
+    if isinstance(source, (bytearray, memoryview)):
+        return bytes(source)
+    if isinstance(source, os.PathLike):
+        return os.fsdecode(source)
+    if isinstance(source, DeviceClips):
+        raise BadInputError("a batch of clips is not one source")
+    if hasattr(source, "__dlpack_device__"):
+        return source if gpu_of(source) is not None else _on_host(source)
+    if (pillow := sys.modules.get("PIL.Image")) and isinstance(source, pillow.Image):
+        from . import _pillow
+
+        return _pillow.hold(source)
+    if hasattr(source, "read"):
+        return _read(source)
+    if isinstance(source, (list, tuple)):
+        raise BadInputError("a list is not one source; pass join=True to make an animation of it")
+    kinds = "bytes, a path, a file object, a Pillow image, a numpy array or a DLPack tensor"
+    raise BadInputError(f"a source is {kinds}, not {type(source).__name__}")
+
+
+def hold_whole(source: Any) -> Held:
+    """As `hold`, but a path is read now too."""
+    held = hold(source)
+    if not isinstance(held, str):
+        return held
+    try:
+        with open(held, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise io_error(f"{held}: cannot read the file", error) from error
+
+
+def hold_joined(sources: Any) -> list[bytes]:
+    """The files of an animation that is yet to be joined."""
+    if isinstance(sources, (str, bytes)) or not isinstance(sources, Sequence):
+        raise BadOptionsError(f"join needs a list of sources, not {type(sources).__name__}")
+    files = [file for source in sources if isinstance(file := hold_whole(source), bytes)]
+    if len(files) < len(sources):
+        raise BadInputError("only files and still Pillow images can be joined; stack arrays into one instead")
+    return files
+
+
+def io_error(what: str, cause: OSError) -> IoError:
+    """The exception for a file that Python failed on."""
+    kind = NotFoundError if isinstance(cause, FileNotFoundError) else IoError
+    return kind(f"{what}: {cause.strerror or cause}")
+
+
+def gpu_of(held: Any) -> int | None:
+    """The number of the GPU that has it, if any does."""
+    if isinstance(held, (bytes, str, list, np.ndarray)):
+        return None
+    kind, number = held.__dlpack_device__()
+    return int(number) if kind in (DLPACK_CUDA, DLPACK_CUDA_MANAGED) else None
+
+
+def lend(held: Held, delay: float) -> native.Source:
+    """A tensor on a GPU is read after the work that is queued by now on its library's current stream."""
+    if isinstance(held, bytes):
+        return native.Source.encoded(held)
+    if isinstance(held, str):
+        return native.Source.file(held)
+    if isinstance(held, list):
+        return native.Source.joined(held, delay)
+    if isinstance(held, np.ndarray):
+        return _lend_array(held, delay)
+    if isinstance(held, DeviceFrames):
+        return native.Source.own(held._array)
+    try:
+        capsule = held.__dlpack__(stream=DEFAULT_STREAM)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise BadInputError(f"the tensor cannot be shared: {error}") from error
+    return native.Source.foreign(capsule, delay)
+
+
+def _read(file: Any) -> bytes:
+    try:
+        content = file.read()
+    except OSError as error:
+        raise io_error("cannot read the file object", error) from error
+    except ValueError as error:
+        raise BadInputError(f"the file object must be open, in binary mode: {error}") from error
+    if not isinstance(content, (bytes, bytearray, memoryview)):
+        raise BadInputError(f"the file object gave {type(content).__name__}, not bytes; open it in binary mode")
+    return bytes(content)
+
+
+def _on_host(tensor: Any) -> NDArray[Any]:
+    try:
+        return np.from_dlpack(tensor)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise BadInputError(f"the tensor cannot be read on the host: {error}") from error
+
+
+def _lend_array(array: NDArray[Any], delay: float) -> native.Source:
+    if not 2 <= array.ndim <= 4:
+        raise BadInputError(
+            f"the array has {array.ndim} axes, but needs (height, width), channels after those, or frames before"
+        )
+    if array.dtype == np.bool_:
+        array = array * np.uint8(255)
+    frames = np.ascontiguousarray(array[..., None] if array.ndim == 2 else array)
+    frames = frames[None] if frames.ndim == 3 else frames
+    if frames.dtype.type == np.uint16 and len(frames) == 1:
+        return native.Source.deep(np.require(frames[0], np.uint16, "A"), delay)
+    if frames.dtype != np.uint8:
+        raise BadInputError(
+            f"the array is of {array.dtype}, but must be of uint8 or bool, or of uint16 for one picture"
+        )
+    if (delays := getattr(array, "delays", None)) is not None:
+        return native.Source.timed(frames, delays)
+    return native.Source.pixels(frames, delay)

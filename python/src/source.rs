@@ -1,0 +1,207 @@
+//! What a job reads, in a form that any thread can use without the GIL.
+
+use std::path::{Path, PathBuf};
+use std::ptr::NonNull;
+use std::time::Duration;
+
+use frameseam::image::{DynamicImage, ImageBuffer};
+use frameseam::{Frame, Input, PixelFormat};
+use numpy::{PyArray4, PyReadonlyArray3, PyReadonlyArray4, PyUntypedArrayMethods};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::device::{DeviceArray, ForeignFrames};
+use crate::report::{Failure, Result};
+
+#[pyclass(frozen, module = "_frameseam.native")]
+pub struct Source {
+    data: Data,
+    /// For frames that bring no timing.
+    pub delay: Duration,
+}
+
+enum Data {
+    Encoded(PyBackedBytes),
+    File(PathBuf),
+    Joined(Vec<PyBackedBytes>),
+    Pixels(Pixels),
+    Timed(Vec<Frame>),
+    Deep(DynamicImage),
+    Own(Py<DeviceArray>),
+    Foreign(ForeignFrames),
+}
+
+/// The axes of a tensor: frames, height, width and channels.
+pub struct Axes {
+    pub count: usize,
+    pub width: u32,
+    pub height: u32,
+    pub format: PixelFormat,
+}
+
+impl Axes {
+    pub fn of([count, height, width, channels]: [usize; 4]) -> Result<Self> {
+        let format = match channels {
+            1 => PixelFormat::Gray,
+            2 => PixelFormat::GrayAlpha,
+            3 => PixelFormat::Rgb,
+            4 => PixelFormat::Rgba,
+            _ => {
+                return Err(Failure::input(format!(
+                    "the tensor's last axis has {channels} items, but must hold 1 to 4 channels; \
+                     move the channels there, or for grey frames add such an axis"
+                )));
+            }
+        };
+        let side = |length: usize| {
+            u32::try_from(length)
+                .map_err(|_| Failure::input(format!("no picture is {length} long")))
+        };
+        Ok(Self { count, width: side(width)?, height: side(height)?, format })
+    }
+}
+
+/// The bytes of a numpy array, which lie back to back.
+struct Pixels {
+    bytes: NonNull<[u8]>,
+    axes: Axes,
+    stride: usize,
+    _array: Py<PyArray4<u8>>,
+}
+
+// SAFETY: the bytes are only read, and the array that keeps them alive may go to any thread.
+#[allow(unsafe_code)]
+unsafe impl Send for Pixels {}
+// SAFETY: as above.
+#[allow(unsafe_code)]
+unsafe impl Sync for Pixels {}
+
+impl Pixels {
+    #[allow(unsafe_code)]
+    fn input(&self) -> Input<'_> {
+        // SAFETY: the array is alive, and numpy does not move one that is referred to. As with any
+        // numpy call that releases the GIL, other threads must leave it alone meanwhile.
+        let bytes = unsafe { self.bytes.as_ref() };
+        Input::pixels(self.axes.width, self.axes.height, self.axes.format, self.stride, bytes)
+    }
+}
+
+fn milliseconds(count: f64) -> Result<Duration> {
+    let delay = Duration::try_from_secs_f64(count / 1e3).ok();
+    delay.ok_or_else(|| Failure::options(format!("delay: {count} is not a number of milliseconds")))
+}
+
+impl Source {
+    fn new(data: Data) -> Self {
+        Self { data, delay: Duration::ZERO }
+    }
+
+    fn with_delay(data: Data, delay: f64) -> Result<Self> {
+        Ok(Self { data, delay: milliseconds(delay)? })
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        if let Data::File(path) = &self.data { Some(path) } else { None }
+    }
+
+    /// The files, if there are several to join.
+    pub fn parts(&self) -> Option<&[PyBackedBytes]> {
+        if let Data::Joined(files) = &self.data { Some(files) } else { None }
+    }
+
+    pub fn input(&self) -> Result<Input<'_>> {
+        let input = match &self.data {
+            Data::Encoded(bytes) => Input::encoded(bytes),
+            Data::File(path) => Input::file(path),
+            Data::Joined(_) => return Err(Failure::options("a job in a batch cannot join files")),
+            Data::Pixels(pixels) => pixels.input(),
+            Data::Timed(frames) => Input::frames(frames),
+            Data::Deep(image) => Input::image(image),
+            Data::Own(array) => array.get().frames()?.into(),
+            Data::Foreign(foreign) => (&foreign.frames).into(),
+        };
+        Ok(input.delay(self.delay))
+    }
+}
+
+/// Delays are in milliseconds, and arrays are contiguous.
+#[pymethods]
+impl Source {
+    #[staticmethod]
+    fn encoded(bytes: PyBackedBytes) -> Self {
+        Self::new(Data::Encoded(bytes))
+    }
+
+    #[staticmethod]
+    fn file(path: PathBuf) -> Self {
+        Self::new(Data::File(path))
+    }
+
+    #[staticmethod]
+    fn joined(files: Vec<PyBackedBytes>, delay: f64) -> Result<Self> {
+        Self::with_delay(Data::Joined(files), delay)
+    }
+
+    #[staticmethod]
+    fn pixels(array: PyReadonlyArray4<'_, u8>, delay: f64) -> Result<Self> {
+        let shape @ [.., width, channels]: [usize; 4] = array.as_array().dim().into();
+        let pixels = Pixels {
+            bytes: array.as_slice().map_err(Failure::input)?.into(),
+            axes: Axes::of(shape)?,
+            stride: width * channels,
+            _array: (*array).clone().unbind(),
+        };
+        Self::with_delay(Data::Pixels(pixels), delay)
+    }
+
+    /// RGBA frames, each with its own delay.
+    #[staticmethod]
+    fn timed(array: PyReadonlyArray4<'_, u8>, delays: Vec<f64>) -> Result<Self> {
+        let Axes { count, width, height, .. } = Axes::of(array.as_array().dim().into())?;
+        if delays.len() != count {
+            return Err(Failure::input(format!("{count} frames have {} delays", delays.len())));
+        }
+        let bytes = array.as_slice().map_err(Failure::input)?;
+        let frame = |(pixels, delay): (&[u8], f64)| {
+            Ok(Frame::new(width, height, milliseconds(delay)?, pixels.to_vec()))
+        };
+        let each = (bytes.len() / count.max(1)).max(1);
+        let frames =
+            array.py().detach(|| bytes.chunks(each).zip(delays).map(frame).collect::<Result<_>>());
+        Ok(Self::new(Data::Timed(frames?)))
+    }
+
+    /// One picture with 16 bits a channel.
+    #[staticmethod]
+    fn deep(array: PyReadonlyArray3<'_, u16>, delay: f64) -> Result<Self> {
+        let shape = array.shape();
+        let Axes { width, height, format, .. } = Axes::of([1, shape[0], shape[1], shape[2]])?;
+        let samples = array.as_slice().map_err(Failure::input)?.to_vec();
+        let image = match format {
+            PixelFormat::Gray => {
+                ImageBuffer::from_raw(width, height, samples).map(DynamicImage::ImageLuma16)
+            }
+            PixelFormat::GrayAlpha => {
+                ImageBuffer::from_raw(width, height, samples).map(DynamicImage::ImageLumaA16)
+            }
+            PixelFormat::Rgb => {
+                ImageBuffer::from_raw(width, height, samples).map(DynamicImage::ImageRgb16)
+            }
+            _ => ImageBuffer::from_raw(width, height, samples).map(DynamicImage::ImageRgba16),
+        };
+        let image = image.ok_or_else(|| Failure::input("the array is shorter than its shape"))?;
+        Self::with_delay(Data::Deep(image), delay)
+    }
+
+    /// An earlier job's frames on a GPU.
+    #[staticmethod]
+    fn own(array: Py<DeviceArray>) -> Self {
+        Self::new(Data::Own(array))
+    }
+
+    /// Another library's tensor on a GPU, as a DLPack capsule that is ready on the default stream.
+    #[staticmethod]
+    fn foreign(capsule: &Bound<'_, PyAny>, delay: f64) -> Result<Self> {
+        Self::with_delay(Data::Foreign(ForeignFrames::of_capsule(capsule)?), delay)
+    }
+}
