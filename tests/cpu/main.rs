@@ -5,6 +5,7 @@ mod budget;
 mod callers;
 mod carve;
 mod chains;
+mod clips;
 mod color;
 #[path = "../common/mod.rs"]
 mod common;

@@ -12,6 +12,7 @@ mod jpeg;
 mod parity;
 mod pipeline;
 mod serving;
+mod tensors;
 mod waiting;
 
 use frameseam::{Backend, Engine, EngineBuilder};

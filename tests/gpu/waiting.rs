@@ -49,14 +49,17 @@ impl Gate {
         Self { stream, open, _context: context }
     }
 
-    /// Queues a copy of `frames` behind the gate, and tells them so.
-    fn read(&self, frames: &DeviceFrames) -> DeviceBuffer<u8> {
+    /// Queues a copy of `frames` behind the gate. It tells them of its stream, or of all.
+    fn read(&self, frames: &DeviceFrames, names_its_stream: bool) -> DeviceBuffer<u8> {
         let bytes = frames.pitch() * frames.height() as usize;
         let stream = self.stream.as_inner();
         // SAFETY: both sides have that many bytes, and each test keeps the gate longest.
         unsafe {
             let copy = DeviceBuffer::uninitialized(bytes).unwrap();
-            frames.record_stream(stream as usize);
+            match names_its_stream {
+                true => frames.record_stream(stream as usize),
+                false => frames.record_all_streams(),
+            }
             let to = copy.as_device_ptr().as_raw();
             assert_eq!(
                 sys::cuMemcpyDtoDAsync_v2(to, frames.pointer(), bytes, stream),
@@ -84,18 +87,20 @@ fn on_device(engine: &Engine, image: &Image) -> DeviceFrames {
 #[ignore = "needs a GPU"]
 fn dropped_frames_are_not_reused_while_a_stream_reads_them() {
     alone(&POOLED, || {
-        let engine = builder().build().unwrap();
-        let red = on_device(&engine, &plain(64, RED));
-        let gate = Gate::new();
-        let (copy, address) = (gate.read(&red), red.pointer());
-        drop(red);
-        assert_eq!(engine.memory().device.in_use, 64 * 64 * 4);
-        let blue = [(); 3].map(|()| on_device(&engine, &plain(64, BLUE)));
-        assert!(blue.iter().all(|frames| frames.pointer() != address));
-        gate.open();
-        assert!(copy.as_host_vec().unwrap() == plain(64, RED).pixels.concat());
-        drop(blue);
-        assert_eq!(engine.memory().device.in_use, 0);
+        for names_its_stream in [true, false] {
+            let engine = builder().build().unwrap();
+            let red = on_device(&engine, &plain(64, RED));
+            let gate = Gate::new();
+            let (copy, address) = (gate.read(&red, names_its_stream), red.pointer());
+            drop(red);
+            assert_eq!(engine.memory().device.in_use, 64 * 64 * 4);
+            let blue = [(); 3].map(|()| on_device(&engine, &plain(64, BLUE)));
+            assert!(blue.iter().all(|frames| frames.pointer() != address));
+            gate.open();
+            assert!(copy.as_host_vec().unwrap() == plain(64, RED).pixels.concat());
+            drop(blue);
+            assert_eq!(engine.memory().device.in_use, 0);
+        }
     });
 }
 
@@ -103,19 +108,23 @@ fn dropped_frames_are_not_reused_while_a_stream_reads_them() {
 #[ignore = "needs a GPU"]
 fn frames_are_not_overwritten_while_a_stream_reads_them() {
     alone(&POOLED, || {
-        let engine = builder().build().unwrap();
-        let mut frames = on_device(&engine, &plain(64, RED));
-        let gate = Gate::new();
-        let copy = gate.read(&frames);
-        std::thread::scope(|scope| {
-            scope.spawn(|| engine.job(plain(64, BLUE).input()).write_device(&mut frames).unwrap());
-            // A job that did not wait would be over by then.
-            std::thread::sleep(Duration::from_millis(300));
-            gate.open();
-        });
-        assert!(copy.as_host_vec().unwrap() == plain(64, RED).pixels.concat());
-        assert_eq!(Image::of(&engine.job(&frames).frames().unwrap().value), plain(64, BLUE));
-        drop(frames);
+        for names_its_stream in [true, false] {
+            let engine = builder().build().unwrap();
+            let mut frames = on_device(&engine, &plain(64, RED));
+            let gate = Gate::new();
+            let copy = gate.read(&frames, names_its_stream);
+            std::thread::scope(|scope| {
+                scope.spawn(|| {
+                    engine.job(plain(64, BLUE).input()).write_device(&mut frames).unwrap()
+                });
+                // A job that did not wait would be over by then.
+                std::thread::sleep(Duration::from_millis(300));
+                gate.open();
+            });
+            assert!(copy.as_host_vec().unwrap() == plain(64, RED).pixels.concat());
+            assert_eq!(Image::of(&engine.job(&frames).frames().unwrap().value), plain(64, BLUE));
+            drop(frames);
+        }
     });
 }
 
