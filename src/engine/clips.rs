@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 
-use super::destination::Destination;
+use super::destination::{Destination, receive_here};
 use super::need::Ending;
 use super::run::Chain;
 use super::{Engine, Job, Outcome};
@@ -19,6 +19,8 @@ struct Clip<'c> {
 
 impl<'a> Destination<'a> for Clip<'_> {
     type Value = ();
+
+    receive_here!('a);
 
     fn ending(&self) -> Ending {
         Ending::Pulled

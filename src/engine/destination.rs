@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
+use super::Outcome;
 use super::fallback::{Resumable, Spare};
 use super::need::{Ending, file_allowance};
-use super::run::Chain;
+use super::run::{Chain, Opened};
 use crate::backend::Backend;
 use crate::encode::{self, Atlas};
 use crate::model::{
@@ -35,8 +36,22 @@ impl Delivery {
     }
 }
 
+/// Defines [`Destination::receive`]. The body is the same for all, but a default one would be generic.
+macro_rules! receive_here {
+    ($a:lifetime) => {
+        fn receive(self, job: super::run::Opened<$a>) -> Result<super::Outcome<Self::Value>> {
+            job.run(self)
+        }
+    };
+}
+pub(super) use receive_here;
+
 pub(super) trait Destination<'a>: Sized {
     type Value;
+
+    /// Runs the job. Generic code must come this way, or every stage of both backends would be compiled
+    /// again in each crate that calls it.
+    fn receive(self, job: Opened<'a>) -> Result<Outcome<Self::Value>>;
 
     fn ending(&self) -> Ending;
 
@@ -68,6 +83,8 @@ pub(super) struct File<'w>(pub Encoding, pub Resumable<'w>);
 impl<'a> Destination<'a> for File<'_> {
     type Value = ();
 
+    receive_here!('a);
+
     fn ending(&self) -> Ending {
         Ending::File(self.0)
     }
@@ -97,6 +114,8 @@ pub(super) struct Bytes(pub Encoding);
 
 impl<'a> Destination<'a> for Bytes {
     type Value = Vec<u8>;
+
+    receive_here!('a);
 
     fn ending(&self) -> Ending {
         Ending::Bytes(self.0)
@@ -162,6 +181,8 @@ pub(super) struct Stills<'c> {
 impl<'a> Destination<'a> for Stills<'_> {
     type Value = ();
 
+    receive_here!('a);
+
     fn ending(&self) -> Ending {
         Ending::Stills(self.encoding)
     }
@@ -197,6 +218,8 @@ pub(super) struct SpriteSheet<'w>(pub Sheet, pub Encoding, pub &'w mut dyn Write
 impl<'a> Destination<'a> for SpriteSheet<'_> {
     type Value = Atlas;
 
+    receive_here!('a);
+
     fn ending(&self) -> Ending {
         Ending::Sheet(self.0, self.1)
     }
@@ -217,6 +240,8 @@ pub(super) struct Frames;
 
 impl<'a> Destination<'a> for Frames {
     type Value = Vec<Frame>;
+
+    receive_here!('a);
 
     fn ending(&self) -> Ending {
         Ending::Frames
@@ -251,6 +276,8 @@ pub(super) struct Packed;
 impl<'a> Destination<'a> for Packed {
     type Value = (Vec<u8>, Vec<Duration>);
 
+    receive_here!('a);
+
     fn ending(&self) -> Ending {
         Ending::Frames
     }
@@ -284,6 +311,8 @@ pub(super) struct Image;
 impl<'a> Destination<'a> for Image {
     type Value = image::DynamicImage;
 
+    receive_here!('a);
+
     fn ending(&self) -> Ending {
         Ending::Image
     }
@@ -311,6 +340,8 @@ pub(super) struct Map;
 impl<'a> Destination<'a> for Map {
     type Value = SeamMap;
 
+    receive_here!('a);
+
     fn ending(&self) -> Ending {
         Ending::SeamMap
     }
@@ -334,6 +365,8 @@ pub(super) enum Weights {
 
 impl<'a> Destination<'a> for Weights {
     type Value = Importance;
+
+    receive_here!('a);
 
     fn ending(&self) -> Ending {
         Ending::Nothing

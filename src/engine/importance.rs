@@ -25,13 +25,13 @@ impl<R> Job<'_, R> {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn importance(self) -> Result<Outcome<Importance>> {
-        self.with_opened(|job| job.run(Weights::Found))
+        self.run(Weights::Found)
     }
 
     /// Takes the job's first frame for your own map of what matters: white most, and black or
     /// transparent not at all. Any input will do. Of `DeviceFrames` only a thumbnail leaves the GPU.
     pub fn weights(self) -> Result<Outcome<Importance>> {
-        self.with_opened(|job| job.run(Weights::Shown))
+        self.run(Weights::Shown)
     }
 }
 

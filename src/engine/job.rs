@@ -278,7 +278,7 @@ impl<'a, R> Job<'a, R> {
     }
 
     pub(super) fn run<D: Destination<'a>>(self, destination: D) -> Result<Outcome<D::Value>> {
-        self.with_opened(|job| job.run(destination))
+        self.with_opened(|job| destination.receive(job))
     }
 
     /// Opens the input and hands the job to `finish`. A panic in either becomes an error.

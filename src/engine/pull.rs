@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::destination::Destination;
+use super::destination::{Destination, receive_here};
 use super::fallback::Spare;
 use super::need::Ending;
 use super::run::Chain;
@@ -23,6 +23,8 @@ struct Pull;
 
 impl<'a> Destination<'a> for Pull {
     type Value = Maker<'a>;
+
+    receive_here!('a);
 
     fn ending(&self) -> Ending {
         Ending::Pulled
@@ -61,7 +63,7 @@ impl<'a, R> Job<'a, R> {
     pub fn pull(self) -> Result<Frames<'a>> {
         self.with_opened(|job| {
             let watch = job.watch.clone();
-            let (start, maker) = job.run(Pull)?.replace(());
+            let (start, maker) = Pull.receive(job)?.replace(());
             Ok(Frames { maker: Some(maker), batch: None, given: 0, start, watch })
         })
     }

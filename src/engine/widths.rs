@@ -1,6 +1,7 @@
 //! Plans several widths of one input.
 
-use super::{Backend, Job, Outcome, destination};
+use super::destination::{self, Destination};
+use super::{Backend, Job, Outcome};
 use crate::model::{Error, Length, Result, SeamMap, Seamcarve};
 use crate::ops::{self, Prepared};
 
@@ -50,7 +51,7 @@ impl<R> Job<'_, R> {
             job.operations = vec![Prepared::Seamcarve(furthest.clone())];
 
             let (outcome, map) = if ops::share_one_search(&options, &widths, input) {
-                let (outcome, map) = job.run(destination::Map)?.replace(());
+                let (outcome, map) = destination::Map.receive(job)?.replace(());
                 (outcome, Some(map))
             } else {
                 (Outcome::new(((), job.plan()?.output.shape()), Backend::Cpu, &job.watch), None)

@@ -2,7 +2,7 @@
 
 use crate::backend::Transfer;
 use crate::cuda::{Cuda, DeviceClips, Terms};
-use crate::engine::run::Spec;
+use crate::engine::run::{Opened, Spec};
 use crate::engine::{Engine, Job, Outcome};
 use crate::model::{Clips, Result};
 
@@ -21,8 +21,9 @@ impl Engine {
         let tensor =
             DeviceClips::new(&Cuda::new(gpu, watch.into(), Terms::default())?, form, jobs.len())?;
 
-        let results =
-            self.batch_by_number(jobs, |number, job| write_clip(job, form, &tensor, number));
+        let results = self.batch_by_number(jobs, |number, job| {
+            job.with_opened(|job| write_clip(job, form, &tensor, number))
+        });
 
         if results.iter().any(Result::is_err) {
             let cuda = Cuda::new(gpu, Spec::new(self).watch.into(), Terms::default())?;
@@ -36,7 +37,7 @@ impl Engine {
 }
 
 fn write_clip(
-    job: Job<'_>,
+    job: Opened<'_>,
     form: &Clips,
     tensor: &DeviceClips,
     number: usize,

@@ -4,13 +4,30 @@ use super::{DeviceFrames, run_on};
 use crate::backend::Transfer;
 use crate::cuda::{Cuda, Filler, Terms};
 use crate::engine::need::Ending;
+use crate::engine::run::Opened;
 use crate::engine::{Job, Outcome};
 use crate::model::{Result, Timeline};
 use crate::stream::{Batch, Output};
 
-impl<'a, R> Job<'a, R> {
+impl<R> Job<'_, R> {
     /// Runs the job on the GPU and leaves every frame there.
     pub fn device_frames(self) -> Result<Outcome<DeviceFrames>> {
+        self.with_opened(Opened::device_frames)
+    }
+
+    /// Runs the job on the GPU and writes its frames over the first of `target`'s, which must be
+    /// of their size and at least as many. They are complete on return, and the outcome says how
+    /// many there are. After an error `target` may hold some of them.
+    ///
+    /// `target` is your own memory, by [`DeviceFrames::from_raw_mut`], or an earlier job's frames.
+    pub fn write_device(self, target: &mut DeviceFrames) -> Result<Outcome<()>> {
+        self.with_opened(|job| job.write_device(target))
+    }
+}
+
+// These are not generic, for the reason that `Destination::receive` gives.
+impl<'a> Opened<'a> {
+    fn device_frames(self) -> Result<Outcome<DeviceFrames>> {
         self.run_on_gpu(|output| {
             // The room depends on the number of frames, so those of a live stream wait for the last.
             let mut waiting = Vec::new();
@@ -26,27 +43,20 @@ impl<'a, R> Job<'a, R> {
         })
     }
 
-    /// Runs the job on the GPU and writes its frames over the first of `target`'s, which must be
-    /// of their size and at least as many. They are complete on return, and the outcome says how
-    /// many there are. After an error `target` may hold some of them.
-    ///
-    /// `target` is your own memory, by [`DeviceFrames::from_raw_mut`], or an earlier job's frames.
-    pub fn write_device(self, target: &mut DeviceFrames) -> Result<Outcome<()>> {
+    fn write_device(self, target: &mut DeviceFrames) -> Result<Outcome<()>> {
         self.run_on_gpu(|output| fill(target, Vec::new(), output))
     }
 
     pub(super) fn run_on_gpu<T>(
-        self,
+        mut self,
         deliver: impl FnOnce(&mut Output<'a, Cuda<'a>>) -> Result<T>,
     ) -> Result<Outcome<T>> {
-        self.with_opened(|mut job| {
-            let plan = job.plan()?;
-            job.fit_budget(&plan, Ending::Nothing)?;
-            let gpu = job.engine.0.choice.require()?.clone();
-            run_on(&gpu, job, &plan, Ending::Nothing, Terms::default(), |chain| {
-                let mut output = chain.open()?;
-                Ok((deliver(&mut output)?, output.made()))
-            })
+        let plan = self.plan()?;
+        self.fit_budget(&plan, Ending::Nothing)?;
+        let gpu = self.engine.0.choice.require()?.clone();
+        run_on(&gpu, self, &plan, Ending::Nothing, Terms::default(), |chain| {
+            let mut output = chain.open()?;
+            Ok((deliver(&mut output)?, output.made()))
         })
     }
 }
