@@ -43,7 +43,7 @@ def save(row: dict[str, Any], source: Path, target: Path, format: str) -> dict[s
         file = target / f"{Path(row['path']).relative_to(source)}.{format}"
         file.parent.mkdir(parents=True, exist_ok=True)
         file.write_bytes(row["bytes"])
-    return {"path": row["path"], "error": row["error"] or "", "warnings": "; ".join(row["warnings"])}
+    return {"error": row["error"] or "", "warnings": "\n".join(row["warnings"])}
 
 
 def convert(arguments: argparse.Namespace) -> int:
@@ -53,12 +53,14 @@ def convert(arguments: argparse.Namespace) -> int:
     import frameseam.ray
 
     source, target = arguments.source.resolve(), arguments.target.resolve()
-    files = ray.data.read_binary_files(str(source), include_paths=True)
-    converted = frameseam.ray.composite(files, arguments.format, width=arguments.width, gpus=arguments.gpus)
+    # Ray's own readers would pass over names that begin with _, as many cameras' do.
+    files = ray.data.from_items([{"path": str(path)} for path in sorted(source.rglob("*")) if path.is_file()])
+    options = {"column": "path", "width": arguments.width, "gpus": arguments.gpus, "batch_size": 8}
+    converted = frameseam.ray.composite(files, arguments.format, **options)
     rows = converted.map(save, fn_args=(source, target, arguments.format), num_cpus=0).take_all()
     for row in rows:
-        if row["error"] or row["warnings"]:
-            print(f"{row['path']}: {row['error'] or row['warnings']}", file=sys.stderr)
+        for message in filter(None, [row["error"], row["warnings"]]):
+            print(message, file=sys.stderr)
     failed = sum(bool(row["error"]) for row in rows)
     print(f"converted {len(rows) - failed} of {len(rows)} files into {target}")
     return failed
@@ -82,9 +84,7 @@ def main() -> int:
         if arguments.address:
             ray.init(arguments.address)
         else:
-            # Reading needs a core that no actor holds.
-            cores = max(2, os.cpu_count() or 1)
-            ray.init("local", num_cpus=cores, include_dashboard=False)
+            ray.init("local", include_dashboard=False)
         try:
             return 1 if convert(arguments) else 0
         finally:

@@ -7,6 +7,9 @@
 An option has the name of its flag in the `frameseam` command, with underscores.
 """
 
+import importlib as _importlib
+import typing as _typing
+
 from _frameseam import native as _native
 
 from ._arrays import Clips, DeviceClips, DeviceFrames, Frames
@@ -86,3 +89,11 @@ __all__ = [
     "seamcarve",
     "trim",
 ]
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Imports a module when it is first named. Ray is optional, and slow to import."""
+        if name in ("options", "ray"):
+            return _importlib.import_module(f"{__name__}.{name}")
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

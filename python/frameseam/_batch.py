@@ -17,7 +17,7 @@ class Batch:
     """The library's tasks for some sources. A source may be a job, whose operations are then done."""
 
     def __init__(self, sources: Iterable[Any], plan: Plan) -> None:
-        if isinstance(sources, (str, bytes)) or not isinstance(sources, Iterable):
+        if isinstance(sources, (str, bytes)) or not hasattr(sources, "__iter__"):
             raise BadOptionsError(f"expected a list of sources, not one {type(sources).__name__}")
         self.tasks: list[Task] = []
         self.gpus: set[int] = set()

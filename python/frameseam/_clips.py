@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from ._batch import Batch, Report
 from ._calls import Call
 from ._engines import Placement, place
 from ._job import Job
+from ._memo import remembered
 from ._plan import Plan
-from ._schema import Options, Sorter
+from ._schema import Sorter
 from ._sources import Source
 from .errors import BadOptionsError, FrameseamError, SkippedWarning
 
@@ -30,25 +31,27 @@ _OPTIONS = Sorter("tensor", "resize", "clip_decoding", "clip_running", "engine")
 class Loader:
     """The form of a batch of clips and the way to it, for any number of batches."""
 
-    def __init__(self, frames: int, size: int | Sequence[int], device: object, options: Mapping[str, Any]) -> None:
+    def __init__(self, frames: int, size: int | Sequence[int], options: Mapping[str, Any]) -> None:
         groups = _OPTIONS.sort(options)
-        self.device = device
         self.plan = Plan(decoding=groups["clip_decoding"], running=groups["clip_running"], engine=groups["engine"])
-        self.form: Options = {
-            **groups["tensor"],
-            **{name: _each(groups["tensor"][name], 3) for name in groups["tensor"].keys() & {"mean", "std"}},
+        form = {
             "frames": np.asarray(frames).tolist(),
             "size": _each(size, 2),
-            "dtype": _dtype_name(groups["tensor"].get("dtype", "uint8")),
             "resize": groups["resize"],
+            "dtype": "uint8",
         }
+        for name, value in groups["tensor"].items():
+            form[name] = (
+                _each(value, 3) if name in ("mean", "std") else _dtype_name(value) if name == "dtype" else value
+            )
+        self.form = native.Form(form)
 
-    def place(self, batch: Batch) -> Placement:
+    def place(self, batch: Batch, device: object) -> Placement:
         """Where the batch is loaded."""
         if len(batch.gpus) > 1:
             raise BadOptionsError("the sources are on several GPUs")
-        placement = place(self.plan.engine, self.device, min(batch.gpus, default=None))
-        if self.form["dtype"] == "bfloat16" and not placement.stays_on_gpu:
+        placement = place(self.plan.engine, device, None, min(batch.gpus, default=None))
+        if not placement.stays_on_gpu and self.form.dtype == "bfloat16":
             raise BadOptionsError("dtype: numpy has no bfloat16, so it is only for clips on a GPU")
         return placement
 
@@ -59,13 +62,13 @@ class Loader:
         if placement.stays_on_gpu:
             array, reports = placement.engine().device_clips(batch.tasks, self.form, stop)
             return DeviceClips(array), batch.complete(reports)
-        (tensor, shape), reports = placement.engine().clips(batch.tasks, self.form, stop)
-        return tensor.view(self.form["dtype"]).reshape(len(reports), *shape).view(Clips), batch.complete(reports)
+        tensor, reports = placement.engine().clips(batch.tasks, self.form, stop)
+        return Clips((len(reports), *self.form.shape), self.form.dtype, tensor), batch.complete(reports)
 
-    def call(self, sources: Iterable[Source | Job]) -> Call[Clips | DeviceClips]:
+    def call(self, sources: Iterable[Source | Job], device: object) -> Call[Clips | DeviceClips]:
         """The tensor, with its errors. Warnings name their source by its index."""
         batch = Batch(sources, self.plan)
-        placement = self.place(batch)
+        placement = self.place(batch, device)
 
         def make(stop: native.Stop | None) -> tuple[Clips | DeviceClips, list[Warning]]:
             clips, reports = self.load(batch, placement, stop)
@@ -81,6 +84,11 @@ class Loader:
         return Call(make)
 
 
+@remembered
+def _loader(frames: int, size: int | Sequence[int], /, **options: Any) -> Loader:
+    return Loader(frames, size, options)
+
+
 def _each(value: Any, count: int) -> list[Any]:
     """A list of Python's own numbers, from any kind of sequence or from one number for all."""
     return [np.asarray(item).tolist() for item in (value if isinstance(value, Iterable) else [value] * count)]
@@ -91,6 +99,22 @@ def _dtype_name(dtype: Any) -> str:
     return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
 
 
+@overload
+def load_clips(
+    sources: Iterable[Source | Job],
+    frames: int = 8,
+    size: int | Sequence[int] = (224, 224),
+    device: Literal["cpu"] = "cpu",
+    **options: Unpack[ClipOptions],
+) -> Clips: ...
+@overload
+def load_clips(
+    sources: Iterable[Source | Job],
+    frames: int = 8,
+    size: int | Sequence[int] = (224, 224),
+    device: object = ...,
+    **options: Unpack[ClipOptions],
+) -> Clips | DeviceClips: ...
 def load_clips(
     sources: Iterable[Source | Job],
     frames: int = 8,
@@ -108,7 +132,7 @@ def load_clips(
     With `device="cuda"` the work runs on the GPU and the tensor stays there. With `"cpu"` CUDA is not started,
     unless `backend` asks for it.
     """
-    return Loader(frames, size, device, options).call(sources).wait()
+    return _loader(frames, size, **options).call(sources, device).wait()
 
 
 async def load_clips_async(
@@ -119,7 +143,7 @@ async def load_clips_async(
     **options: Unpack[ClipOptions],
 ) -> Clips | DeviceClips:
     """As `load_clips`, off the event loop. Cancelling the task stops the work."""
-    return await Loader(frames, size, device, options).call(sources).wait_async()
+    return await _loader(frames, size, **options).call(sources, device).wait_async()
 
 
 load_clips.__doc__ = f"{load_clips.__doc__}{_OPTIONS.help()}"

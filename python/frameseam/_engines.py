@@ -9,6 +9,7 @@ from typing import NamedTuple
 from _frameseam import native
 
 from ._calls import stop_on_signals
+from ._memo import remembered
 from ._schema import Options
 from .errors import BadOptionsError
 
@@ -25,42 +26,51 @@ os.register_at_fork(
 )
 
 
-class Placement(NamedTuple):
+class Placement:
     """Where a job runs, and whether its tensors stay on the GPU."""
 
-    settings: Options
-    stays_on_gpu: bool
+    def __init__(self, settings: Options, stays_on_gpu: bool) -> None:
+        self._settings = settings
+        self._name = repr(sorted(settings.items()))
+        self.stays_on_gpu = stays_on_gpu
 
     def engine(self) -> native.Engine:
         """It is made when it is first needed, which may start CUDA."""
-        key = os.getpid(), repr(sorted(self.settings.items()))
+        key = os.getpid(), self._name
         if (engine := _engines.get(key)) is None:
-            engine = _engines.setdefault(key, native.Engine(self.settings))
+            engine = _engines.setdefault(key, native.Engine(self._settings))
             for oldest in list(_engines)[:-MOST_ENGINES]:
                 _engines.pop(oldest, None)
         return engine
 
 
-def place(settings: Options, device: object, source_gpu: int | None) -> Placement:
-    """For a job with these options, whose source may be on a GPU."""
-    wanted = source_gpu if device is None else _gpu_named(device)
-    if source_gpu is not None and wanted not in (None, source_gpu):
-        raise BadOptionsError(f"the source is on cuda:{source_gpu}, but the device is cuda:{wanted}")
-    gpu = source_gpu if wanted is None else wanted
-    backend = "cuda" if gpu is not None else "auto" if device is None else "cpu"
-    return Placement({"backend": backend, "gpu": gpu or 0, **settings}, stays_on_gpu=wanted is not None)
+def place(settings: Options, runs_on: object, result_on: object, source_gpu: int | None) -> Placement:
+    """For a job whose `device` is `runs_on`. Its ending may name another, and its source may be on a GPU."""
+    return _place(_name_of(runs_on), _name_of(result_on), source_gpu, **settings)
 
 
-def _gpu_named(device: object) -> int | None:
-    name = str(device)
-    if name == "cpu":
-        return None
-    if name == "cuda":
-        torch = sys.modules.get("torch")
-        return int(torch.cuda.current_device()) if torch and torch.cuda.is_initialized() else 0
-    if numbered := re.fullmatch(r"(?:cuda:)?([0-9]{1,9})", name):
-        return int(numbered[1])
-    raise BadOptionsError(f'device: expected "cpu", "cuda", "cuda:N" or a number, not {device!r}')
+def _name_of(device: object) -> str | None:
+    name = None if device is None else str(device)
+    torch = sys.modules.get("torch") if name == "cuda" else None
+    return f"cuda:{torch.cuda.current_device()}" if torch and torch.cuda.is_initialized() else name
+
+
+@remembered
+def _place(runs_on: str | None, result_on: str | None, source_gpu: int | None, /, **settings: object) -> Placement:
+    named = [name for name in (result_on, runs_on) if name is not None]
+    gpus = {_number_of(name) for name in named if name != "cpu"} | ({source_gpu} - {None})
+    if len(gpus) > 1:
+        source = "" if source_gpu is None else f", and its source is on cuda:{source_gpu}"
+        raise BadOptionsError(f"a job has one GPU, but this one asks for {' and '.join(named)}{source}")
+    backend = "cuda" if gpus else "cpu" if named else "auto"
+    stays_on_gpu = named[0] != "cpu" if named else source_gpu is not None
+    return Placement({"backend": backend, "gpu": gpus.pop() if gpus else 0, **settings}, stays_on_gpu)
+
+
+def _number_of(gpu: str) -> int:
+    if named := re.fullmatch(r"cuda|(?:cuda:)?([0-9]{1,9})", gpu):
+        return int(named[1] or 0)
+    raise BadOptionsError(f'device: expected "cpu", "cuda", "cuda:N" or a number, not {gpu!r}')
 
 
 def _own_engines() -> list[native.Engine]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from . import _sources
 from ._arrays import DeviceFrames, Frames
 from ._calls import Call
 from ._engines import Placement, place
-from ._plan import SORTERS, Plan
+from ._plan import EMPTY, SORTERS, Plan, file_ending
 from ._schema import FORMATS, Sorter
 from ._sources import Held, Source
 from .errors import BadOptionsError, FrameseamError, IgnoredWarning
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_FRAMES, _DEVICE_FRAMES = native.Ending("frames"), native.Ending("device_frames")
 _SHEET_OPTIONS = Sorter("sheet", "encoding")
 _INFO_OPTIONS = Sorter("engine")
 
@@ -40,7 +41,7 @@ class Chain:
     """
 
     def __init__(self) -> None:
-        self._plan = Plan()
+        self._plan = EMPTY
 
     def composite(self, **options: Unpack[CompositeOptions]) -> Chain:
         """A chain that then does as `frameseam.composite`."""
@@ -99,6 +100,12 @@ class Job:
         """As `save`, off the event loop. Cancelling the task stops the job."""
         await self._saved(Path(path), format, options).wait_async()
 
+    @overload
+    def frames(self, device: Literal["cpu"]) -> Frames: ...
+    @overload
+    def frames(self, device: None = None) -> Frames | Any: ...
+    @overload
+    def frames(self, device: object) -> Frames | DeviceFrames: ...
     def frames(self, device: object = None) -> Frames | DeviceFrames:
         """Every frame, as RGBA: (frames, height, width, 4).
 
@@ -134,7 +141,7 @@ class Job:
 
     def _file(self, format: str, options: Mapping[str, Any], use: Callable[[bytes], T]) -> Call[T]:
         encoding, warnings = self._plan.encoding_for(format, options)
-        return self._call(native.Ending.file(encoding), use, warnings)
+        return self._call(file_ending(**encoding), use, warnings)
 
     def _saved(self, path: Path, format: str | None, options: Mapping[str, Any]) -> Call[None]:
         def write(file: bytes) -> None:
@@ -155,15 +162,12 @@ class Job:
             frames.delays = made[1]
             return frames
 
-        ending = native.Ending("device_frames" if placement.stays_on_gpu else "frames")
+        ending = _DEVICE_FRAMES if placement.stays_on_gpu else _FRAMES
         return self._call(ending, label, self._plan.idle("frames"), placement)
 
     def _place(self, device: object = None) -> Placement:
-        own = self._plan.running.get("device")
-        gpu = _sources.gpu_of(self._source)
-        if own is not None and str(device) == "cpu":
-            return place(self._plan.engine, own, gpu)._replace(stays_on_gpu=False)
-        return place(self._plan.engine, own if device is None else device, gpu)
+        runs_on = self._plan.running.get("device")
+        return place(self._plan.engine, runs_on, device, _sources.gpu_of(self._source))
 
     def _call(
         self,
@@ -206,7 +210,7 @@ def composite(source: Source | Sequence[Source], **options: Unpack[CompositeOpti
     Colour is sRGB unless `color="keep"`. An array is (height, width), (height, width, channels) or
     (frames, height, width, channels). Options that take a picture take any source.
     """
-    return _job(source, Plan().then("composite", options))
+    return _job(source, EMPTY.then("composite", options))
 
 
 def seamcarve(source: Source | Sequence[Source], **options: Unpack[SeamcarveOptions]) -> Job:
@@ -215,7 +219,7 @@ def seamcarve(source: Source | Sequence[Source], **options: Unpack[SeamcarveOpti
     Sources and colour are as for `composite`. `protect` and `remove` take a mask, a rectangle "WxH+X+Y" or a list of
     those, and `protect` also "auto".
     """
-    return _job(source, Plan().then("seamcarve", options))
+    return _job(source, EMPTY.then("seamcarve", options))
 
 
 composite.__doc__ = f"{composite.__doc__}{SORTERS['composite'].help()}"

@@ -18,10 +18,11 @@ def hold(image: Image.Image) -> bytes | Frames:
     """A copy of the image that frameseam can read."""
     try:
         image.load()
-        # Pages and a phone's extra pictures are frames to Pillow too, but have no duration.
+        # Pages, layers and a phone's extra pictures are frames to Pillow too.
         is_animation = getattr(image, "is_animated", False) and image.format not in ("TIFF", "MPO", "PSD")
         return _animation(image) if is_animation else _still(image)
-    except (OSError, ValueError, EOFError) as error:
+    # Its decoders raise all kinds.
+    except Exception as error:
         raise BadInputError(f"Pillow cannot give the image: {error}") from error
 
 
@@ -57,6 +58,7 @@ def _animation(image: Image.Image) -> Frames:
 def _in_srgb(picture: Image.Image) -> Image.Image:
     if not (profile := picture.info.get("icc_profile")):
         return picture
+    # Not every build of Pillow has it.
     from PIL import ImageCms
 
     source = ImageCms.ImageCmsProfile(io.BytesIO(profile))

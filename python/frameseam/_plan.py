@@ -9,6 +9,7 @@ from _frameseam import native
 from . import _sources
 from ._calls import Call
 from ._engines import place
+from ._memo import remembered
 from ._schema import Options, Sorter, idle
 from ._sources import Held
 from .errors import BadOptionsError, FrameseamError
@@ -16,6 +17,7 @@ from .errors import BadOptionsError, FrameseamError
 #: Groups of options that are the whole job's, whichever link of a chain gives them.
 SHARED = ("decoding", "encoding", "running", "engine")
 SORTERS = {name: Sorter(name, "retime", "overlay", *SHARED) for name in ("composite", "seamcarve")}
+PICTURES = frozenset({"importance", "overlay", "protect", "remove", "use_map"})
 FILE_OPTIONS = Sorter("encoding")
 DEFAULT_DELAY = 100
 
@@ -25,9 +27,9 @@ Link = tuple[str, Options]
 Task = tuple[native.Source, native.Plan]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Plan:
-    """All of a job but its source and its ending."""
+    """All of a job but its source and its ending. Jobs share it, so it never changes."""
 
     links: tuple[Link, ...] = ()
     operations: tuple[native.Operation, ...] = ()
@@ -38,50 +40,77 @@ class Plan:
 
     def then(self, name: str, options: Mapping[str, Any]) -> "Plan":
         """The plan with one more link. Its options are checked now, as far as they can be with no source."""
-        options = {key: _hold(key, value) for key, value in options.items()}
-        groups = SORTERS[name].sort(options)
-        settings = self.engine | groups["engine"]
-        plan = Plan(
-            links=(*self.links, (name, options)),
-            operations=(*self.operations, _operation(name, groups[name], settings), *_effects(groups, settings)),
-            decoding=self.decoding | groups["decoding"],
-            encoding=self.encoding | groups["encoding"],
-            running=self.running | groups["running"],
-            engine=settings,
+        link = _plain_link(name, **options) if PICTURES.isdisjoint(options) else _link(name, options, self.engine)
+        if not self.links:
+            return link
+        return Plan(
+            links=self.links + link.links,
+            operations=self.operations + link.operations,
+            decoding=self.decoding | link.decoding,
+            encoding=self.encoding | link.encoding,
+            running=self.running | link.running,
+            engine=self.engine | link.engine,
         )
-        plan.for_library()
-        return plan
 
-    def for_library(self) -> native.Plan:
-        """The same, parsed."""
-        return native.Plan(self.operations, {"color": "srgb", **self.decoding}, self.running.get("timeout"))
+    def __post_init__(self) -> None:
+        if not isinstance(delay := self.running.get("delay", DEFAULT_DELAY), (int, float)):
+            raise BadOptionsError(f"delay: expected a number of milliseconds, not {delay!r}")
+        self._delay = delay
+        self._parsed = native.Plan(self.operations, {"color": "srgb", **self.decoding}, self.running.get("timeout"))
 
     def task(self, source: Held) -> Task:
         """For one run on `source`."""
-        delay = self.running.get("delay", DEFAULT_DELAY)
-        if not isinstance(delay, (int, float)):
-            raise BadOptionsError(f"delay: expected a number of milliseconds, not {delay!r}")
-        return _sources.lend(source, delay), self.for_library()
+        return _sources.lend(source, self._delay), self._parsed
 
     def encoding_for(self, format: str, options: Mapping[str, Any]) -> tuple[Options, list[Warning]]:
         """A file's settings, from the plan's options and then these, and warnings of any that it does not heed."""
-        format = native.Ending.format_named(str(format))
-        own = FILE_OPTIONS.sort(options)["encoding"]
-        return {**self.encoding, **own, "format": format}, self.idle(format) + idle(own, format)
+        encoding, ignored = _encoding(format, **options)
+        if not self.encoding:
+            return encoding, ignored
+        return self.encoding | encoding, self.idle(encoding["format"]) + ignored
 
     def idle(self, format: str) -> list[Warning]:
         """A warning for each of its options that a result in `format` does not heed."""
-        encoding = dict(self.encoding)
-        if encoding and any(name == "composite" and options.get("background") for name, options in self.links):
-            del encoding["background"]
-        return idle(encoding, format)
+        if not self.encoding:
+            return []
+        is_laid = any(name == "composite" and options.get("background") for name, options in self.links)
+        return idle(self.encoding | {"background": None} if is_laid else self.encoding, format)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _of_links, (self.links,)
 
 
+EMPTY = Plan()
+
+
+@remembered
+def _encoding(format: str, /, **options: Any) -> tuple[Options, list[Warning]]:
+    format = native.Ending.format_named(str(format))
+    own = FILE_OPTIONS.sort(options)["encoding"]
+    return {**own, "format": format}, idle(own, format)
+
+
+@remembered
+def file_ending(**encoding: Any) -> native.Ending:
+    """For the settings that `Plan.encoding_for` gives."""
+    return native.Ending.file(encoding)
+
+
+@remembered
+def _plain_link(name: str, /, **options: Any) -> Plan:
+    return _link(name, options, {})
+
+
+def _link(name: str, options: Mapping[str, Any], earlier_settings: Options) -> Plan:
+    options = {option: _hold(option, value) for option, value in options.items()}
+    groups = SORTERS[name].sort(options)
+    settings = earlier_settings | groups["engine"]
+    operations = (_operation(name, groups[name], settings), *_effects(groups, settings))
+    return Plan(((name, options),), operations, **{group: groups[group] for group in SHARED})
+
+
 def _of_links(links: tuple[Link, ...]) -> Plan:
-    plan = Plan()
+    plan = EMPTY
     for name, options in links:
         plan = plan.then(name, options)
     return plan
@@ -89,7 +118,7 @@ def _of_links(links: tuple[Link, ...]) -> Plan:
 
 def _hold(option: str, value: Any) -> Any:
     """Reads an option's pictures. Other options stay as they are."""
-    if option not in ("protect", "remove", "importance", "use_map", "overlay") or value is None:
+    if option not in PICTURES or value is None:
         return value
     if option in ("protect", "remove") and isinstance(value, (list, tuple)):
         return [_hold(option, mask) for mask in value]
@@ -131,8 +160,6 @@ def _effects(groups: dict[str, Options], settings: Options) -> list[native.Opera
         options = {name: value for name, value in groups["retime"].items() if name in names}
         return [native.Operation.retime(options)] if options else []
 
-    if not groups["retime"] and not groups["overlay"]:
-        return []
     return [*retime("speed", "reverse"), *_overlay(groups["overlay"], settings), *retime("sample", "plays")]
 
 
@@ -142,14 +169,14 @@ def _overlay(options: Options, settings: Options) -> list[native.Operation]:
     if (picture := options.get("overlay")) is None:
         raise BadOptionsError(f"{next(iter(options))} needs an overlay")
     if not isinstance(picture, bytes):
-        picture = _read("overlay", picture, {}, native.Ending.file({"format": "png"}), settings)
+        picture = _read("overlay", picture, {}, file_ending(format="png"), settings)
     return [native.Operation.overlay({**options, "overlay": []}, picture)]
 
 
 def _read(option: str, picture: Held, decoding: Options, ending: native.Ending, settings: Options) -> Any:
     """Runs a job on one of an option's pictures, where that lies, under the limits in `settings`."""
     limits = {name: value for name, value in settings.items() if name != "backend"}
-    engine = place(limits, "cpu", _sources.gpu_of(picture)).engine()
+    engine = place(limits, "cpu", None, _sources.gpu_of(picture)).engine()
 
     def make(stop: native.Stop | None) -> tuple[Any, list[Warning]]:
         task = Plan(decoding={"color": "keep", **decoding}).task(picture)

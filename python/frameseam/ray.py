@@ -21,14 +21,12 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
-from _frameseam import native
-
 from ._batch import Batch, Report
 from ._calls import stop_on_signals
 from ._clips import Loader
 from ._engines import devices, place
 from ._job import Chain
-from ._plan import Plan
+from ._plan import EMPTY, Plan, file_ending
 from .errors import BadOptionsError, FrameseamError
 
 try:
@@ -77,13 +75,13 @@ if TYPE_CHECKING:
 def composite(dataset: ray.data.Dataset, format: str, **options: Unpack[_CompositeStage]) -> ray.data.Dataset:
     """Puts each row through `frameseam.composite`, into a file of this format."""
     stage, own = _split(options, "bytes")
-    return _encode(dataset, Plan().then("composite", own), format, stage)
+    return _encode(dataset, EMPTY.then("composite", own), format, stage)
 
 
 def seamcarve(dataset: ray.data.Dataset, format: str, **options: Unpack[_SeamcarveStage]) -> ray.data.Dataset:
     """Puts each row through `frameseam.seamcarve`, into a file of this format."""
     stage, own = _split(options, "bytes")
-    return _encode(dataset, Plan().then("seamcarve", own), format, stage)
+    return _encode(dataset, EMPTY.then("seamcarve", own), format, stage)
 
 
 def encode(dataset: ray.data.Dataset, chain: Chain, format: str, **options: Unpack[StageOptions]) -> ray.data.Dataset:
@@ -103,7 +101,7 @@ def load_clips(
     """Makes a clip of each row, as `frameseam.load_clips` does. That of a row with an error is all zeros."""
     stage, own = _split(options, "clip")
     # An empty batch shows a mistake in the options here, and not in every actor.
-    Loader(frames, size, "cpu", {**own, "backend": "cpu"}).call([]).wait()
+    Loader(frames, size, {**own, "backend": "cpu"}).call([], "cpu").wait()
     return stage.run(dataset, ClipsActor, frames, size, own)
 
 
@@ -152,7 +150,7 @@ def _encode(dataset: ray.data.Dataset, plan: Plan, format: str, stage: _Stage) -
     if refused := plan.running.keys() & {"device", "join"}:
         raise BadOptionsError(f"a stage has no option `{min(refused)}`; it has a source in each row, and `gpus`")
     # A mistake in the options shows here, and not in every actor.
-    native.Ending.file(plan.encoding_for(format, {})[0])
+    file_ending(**plan.encoding_for(format, {})[0])
     return stage.run(dataset, FilesActor, plan, format)
 
 
@@ -200,9 +198,9 @@ class FilesActor(_Actor):
     def __init__(self, stage: _Stage, plan: Plan, format: str) -> None:
         super().__init__(stage)
         self.plan = plan
-        self.engine = place(stage.settings() | plan.engine, "cpu", None).engine()
+        self.engine = place(stage.settings() | plan.engine, "cpu", None, None).engine()
         encoding, self.idle = plan.encoding_for(format, {})
-        self.ending = native.Ending.file(encoding)
+        self.ending = file_ending(**encoding)
 
     def work(self, sources: list[Any]) -> tuple[pa.Array, list[Report]]:
         batch = Batch(sources, self.plan)
@@ -216,9 +214,9 @@ class ClipsActor(_Actor):
 
     def __init__(self, stage: _Stage, frames: int, size: int | Sequence[int], options: dict[str, Any]) -> None:
         super().__init__(stage)
-        self.loader = Loader(frames, size, "cpu", stage.settings() | options)
+        self.loader = Loader(frames, size, stage.settings() | options)
 
     def work(self, sources: list[Any]) -> tuple[pa.Array, list[Report]]:
         batch = Batch(sources, self.loader.plan)
-        clips, reports = self.loader.load(batch, self.loader.place(batch), stop_on_signals())
+        clips, reports = self.loader.load(batch, self.loader.place(batch, "cpu"), stop_on_signals())
         return ArrowTensorArray.from_numpy(np.asarray(clips)), reports

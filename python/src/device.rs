@@ -11,11 +11,12 @@ use dlpark::ffi::{
 use dlpark::metadata::Dynamic;
 use dlpark::python::{ImportedDlpack, from_dlpack};
 use dlpark::{Managed, ManagedTensorBase};
-use frameseam::{Clips, DeviceClips, DeviceFrames, Dtype, ErrorKind};
+use frameseam::{DeviceClips, DeviceFrames, Dtype, ErrorKind};
 use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 
 use crate::fork::Local;
+use crate::options::Form;
 use crate::report::{Failure, Result};
 use crate::source::Axes;
 
@@ -46,10 +47,10 @@ impl DeviceArray {
         })
     }
 
-    pub fn of_clips(clips: DeviceClips, count: usize, form: &Clips, dtype: Dtype) -> Self {
+    pub fn of_clips(clips: DeviceClips, count: usize, form: &Form) -> Self {
         Self {
-            dtype,
-            shape: [count].into_iter().chain(form.shape()).collect(),
+            dtype: form.dtype,
+            shape: [count].into_iter().chain(form.clips.shape()).collect(),
             device: clips.device(),
             memory: Arc::new(Local::new(Memory::Clips(clips.into()))),
         }

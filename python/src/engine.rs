@@ -5,10 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use frameseam::{
-    Backend, Cancel, Clips, Dtype, EngineBuilder, ErrorKind, Job, Limits, Lzw, Outcome, PoolStats,
-};
-use numpy::IntoPyArray;
+use frameseam::{Backend, Cancel, EngineBuilder, ErrorKind, Job, Limits, Lzw, Outcome, PoolStats};
+use numpy::{IntoPyArray, PyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use schemars::JsonSchema;
@@ -17,7 +15,7 @@ use serde::Deserialize;
 use crate::device::DeviceArray;
 use crate::ending::{Ending, Finished, Made, finished};
 use crate::fork::{Local, between_forks};
-use crate::options::{Plan, parse};
+use crate::options::{Form, Plan, parse};
 use crate::report::{self, Failure, Result};
 use crate::source::Source;
 use crate::stop::{self, Stop};
@@ -164,41 +162,38 @@ impl Engine {
         self.run_all(py, tasks, stop, run).map(|((), reports)| reports)
     }
 
-    /// Gives the bytes of a tensor in host memory, and the shape of one of its clips.
+    /// Gives the bytes of a tensor in host memory.
     fn clips<'py>(
         &self,
         py: Python<'py>,
         tasks: Vec<Task>,
-        form: &Bound<'_, PyAny>,
+        form: Py<Form>,
         stop: Option<&Stop>,
-    ) -> PyResult<(Py<PyAny>, Vec<Report<'py>>)> {
-        let form: Clips = parse(form)?;
-        let shape = form.shape();
+    ) -> PyResult<(Bound<'py, PyArray1<u8>>, Vec<Report<'py>>)> {
         let (tensor, reports) = self.run_all(py, tasks, stop, move |engine, jobs| {
+            let form = &form.get().clips;
             // This checks the form before its tensor is allocated.
-            engine.clips([], &form, &mut [])?;
+            engine.clips([], form, &mut [])?;
             let bytes = form.bytes().saturating_mul(jobs.len());
             let mut tensor = bytemuck::try_zeroed_vec::<u8>(bytes).map_err(|()| {
                 Failure::new(ErrorKind::OutOfMemory, format!("the clips need {bytes} bytes"))
             })?;
-            let results = engine.clips(jobs, &form, &mut tensor)?;
+            let results = engine.clips(jobs, form, &mut tensor)?;
             Ok((tensor, results.into_iter().map(written).collect()))
         })?;
-        Ok(((tensor.into_pyarray(py), shape).into_py_any(py)?, reports))
+        Ok((tensor.into_pyarray(py), reports))
     }
 
     fn device_clips<'py>(
         &self,
         py: Python<'py>,
         tasks: Vec<Task>,
-        form: &Bound<'_, PyAny>,
+        form: Py<Form>,
         stop: Option<&Stop>,
     ) -> PyResult<(DeviceArray, Vec<Report<'py>>)> {
-        let dtype: Dtype = parse(&form.get_item("dtype")?)?;
-        let form: Clips = parse(form)?;
         self.run_all(py, tasks, stop, move |engine, jobs| {
-            let (tensor, results) = engine.device_clips(jobs, &form)?;
-            let tensor = DeviceArray::of_clips(tensor, results.len(), &form, dtype);
+            let (tensor, results) = engine.device_clips(jobs, &form.get().clips)?;
+            let tensor = DeviceArray::of_clips(tensor, results.len(), form.get());
             Ok((tensor, results.into_iter().map(written).collect()))
         })
     }

@@ -25,7 +25,7 @@ mod native {
         ending::Ending,
         engine::{Engine, devices, download_dinov2},
         fork::{after_fork_in_child, after_fork_in_parent, before_fork},
-        options::{Guide, Operation, Plan, schemas},
+        options::{Form, Guide, Operation, Plan, schemas},
         source::Source,
         stop::Stop,
     };

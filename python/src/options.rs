@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use frameseam::{
-    Area, Cancel, Clips, Composite, Decoding, Encoding, Importance, Job, Limits, Mask, Overlay,
-    Retime, SeamMap, Seamcarve, Sheet,
+    Area, Cancel, Clips, Composite, Decoding, Dtype, Encoding, Importance, Job, Limits, Mask,
+    Overlay, Retime, SeamMap, Seamcarve, Sheet,
 };
 use pyo3::prelude::*;
 use pythonize::{Depythonizer, pythonize};
@@ -125,6 +125,32 @@ impl Operation {
     #[staticmethod]
     fn retime(options: &Bound<'_, PyAny>) -> Result<Self> {
         Ok(Self(parse::<Retime>(options)?.into()))
+    }
+}
+
+/// The form of a tensor of clips.
+#[pyclass(frozen, module = "_frameseam.native")]
+pub struct Form {
+    pub clips: Clips,
+    pub dtype: Dtype,
+}
+
+#[pymethods]
+impl Form {
+    #[new]
+    fn new(options: &Bound<'_, PyAny>) -> PyResult<Self> {
+        Ok(Self { clips: parse(options)?, dtype: parse(&options.get_item("dtype")?)? })
+    }
+
+    /// Of one clip.
+    #[getter]
+    fn shape(&self) -> [usize; 4] {
+        self.clips.shape()
+    }
+
+    #[getter]
+    fn dtype(&self) -> String {
+        self.dtype.to_string()
     }
 }
 

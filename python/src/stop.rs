@@ -4,8 +4,8 @@
 //! thread gives its call to a helper, and looks for signals while it waits.
 
 use std::cell::Cell;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::time::Duration;
 
 use frameseam::{Cancel, ErrorKind};
 use pyo3::prelude::*;
@@ -13,9 +13,6 @@ use pyo3::prelude::*;
 use crate::fork::{Local, between_forks};
 use crate::report::{Failure, Result};
 
-/// Waking a thread takes tens of microseconds. So the main thread stays awake this long for a quick
-/// job's result, and the helper for the next call of a loop.
-const AWAKE: Duration = Duration::from_micros(300);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 /// A cancelled job ends well within this, unless it is stuck in a read. It is then left behind.
 const WIND_DOWN: Duration = Duration::from_millis(500);
@@ -60,28 +57,13 @@ thread_local! {
     static IDLE_HELPER: Cell<Option<Local<Helper>>> = const { Cell::new(None) };
 }
 
-fn receive<T>(from: &Receiver<T>, patience: Duration) -> std::result::Result<T, RecvTimeoutError> {
-    let start = Instant::now();
-    while start.elapsed() < AWAKE {
-        if let Ok(message) = from.try_recv() {
-            return Ok(message);
-        }
-        std::thread::yield_now();
-    }
-    from.recv_timeout(patience)
-}
-
 fn take_helper() -> PyResult<Helper> {
     if let Some(helper) = IDLE_HELPER.take().and_then(|idle| idle.get().cloned()) {
         return Ok(helper);
     }
     let (helper, calls): (Helper, _) = mpsc::channel();
     let thread = std::thread::Builder::new().name("frameseam-main".into());
-    thread.spawn(move || {
-        while let Ok(call) = receive(&calls, Duration::MAX) {
-            call();
-        }
-    })?;
+    thread.spawn(move || calls.into_iter().for_each(|call| call()))?;
     Ok(helper)
 }
 
@@ -96,7 +78,7 @@ fn run_on_helper<T: Send + 'static>(
     helper.send(Box::new(move || _ = give.send(call()))).map_err(|_| vanished())?;
     let mut wait = |time: Duration| {
         let result = &mut result;
-        py.detach(move || receive(result, time))
+        py.detach(move || result.recv_timeout(time))
     };
     loop {
         match wait(BETWEEN_LOOKS) {

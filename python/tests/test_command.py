@@ -1,6 +1,7 @@
 """The package gives what the command does, and installs it."""
 
 import json
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -101,8 +102,8 @@ def test_every_flag_is_an_option_or_a_method(job):
 
 
 def test_the_options_types_follow_the_schema():
-    made = subprocess.run([sys.executable, ROOT / "python/write-options"], capture_output=True, text=True, check=True)
-    assert made.stdout == Path(types.__file__).read_text(), "run python/write-options"
+    pieces = runpy.run_path(ROOT / "build-support/python-options")["pieces"]
+    assert "".join(pieces()) == Path(types.__file__).read_text(), "run build-support/python-options"
 
 
 @pytest.mark.parametrize("start", [[Path(sys.executable).with_name("frameseam")], [sys.executable, "-m", "frameseam"]])

@@ -77,5 +77,5 @@ def test_a_job_runs_on_the_gpu_that_has_its_source():
         pytest.skip("needs two GPUs")
     frames = frameseam.composite(ORBIT, frame=0, device=1).frames()
     assert frameseam.composite(Foreign(frames, None), width=9).frames().device == "cuda:1"
-    with pytest.raises(frameseam.BadOptionsError, match="source is on cuda:1"):
+    with pytest.raises(frameseam.BadOptionsError, match="one GPU.*source is on cuda:1"):
         frameseam.composite(frames).frames("cuda:0")

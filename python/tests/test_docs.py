@@ -32,4 +32,4 @@ def test_an_example_runs(example, tmp_path):
             exec({example!r}, {{}})
     """)
     losses = [float(loss) for loss in re.findall(r"loss (\S+)", result.stdout)]
-    assert "loss" not in example or losses[-1] < losses[0]
+    assert "optimizer" not in example or losses[-1] < losses[0]

@@ -84,6 +84,15 @@ class TestOnTheGpu:
                 tensor.fill_(level)
                 assert (job.frames("cpu") == level).all()
 
+    def test_a_job_waits_for_any_stream_that_writes_its_own_frames(self):
+        frames = frameseam.composite(ORBIT).frames("cuda")
+        tensor = torch.from_dlpack(frames).fill_(1)
+        frameseam.composite(frames).frames("cpu")
+        with torch.cuda.stream(torch.cuda.Stream()):
+            torch.cuda._sleep(LONG)
+            tensor.fill_(9)
+        assert (frameseam.composite(frames).frames("cpu") == 9).all()
+
     @pytest.mark.parametrize(
         "load", [lambda s: frameseam.composite(s).frames("cuda"), lambda s: frameseam.load_clips([s], 1, 64, "cuda")]
     )
@@ -148,6 +157,7 @@ class TestOnTheGpu:
             late = memory()
             print("wrong elements:", wrong.item(), "pooled, device and host bytes:", early, "->", late)
             assert wrong.item() == 0
+            # The device's own count is left out, since other processes move it.
             assert late[0] - early[0] < 8 << 20 and late[2] - early[2] < 16 << 20
         """
         print(python(code, timeout=300).stdout)

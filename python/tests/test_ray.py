@@ -28,8 +28,6 @@ def cluster():
     with runpy.run_path(EXAMPLE)["private_machine"]():
         import ray.cluster_utils
 
-        import frameseam.ray  # noqa: F401
-
         node = {"num_cpus": 2, "num_gpus": 1, "resources": {"seat": 1}, "object_store_memory": 200 << 20}
         cluster = ray.cluster_utils.Cluster(initialize_head=True, head_node_args={**node, "include_dashboard": False})
         try:
@@ -136,7 +134,7 @@ def test_bad_options_fail_before_any_actor_starts(cluster):
 
 @pytest.mark.parametrize("on_the_cluster", [True, False])
 def test_the_example_converts_a_folder(cluster, on_the_cluster, tmp_path):
-    files = {"a.gif": ORBIT.read_bytes(), "deep/a.jpg": COFFEE.read_bytes(), "notes.txt": b"text"}
+    files = {"a.gif": ORBIT.read_bytes(), "deep/_a.jpg": COFFEE.read_bytes(), "notes.txt": b"text"}
     for name, content in files.items():
         (tmp_path / "in" / name).parent.mkdir(exist_ok=True)
         (tmp_path / "in" / name).write_bytes(content)
@@ -144,7 +142,7 @@ def test_the_example_converts_a_folder(cluster, on_the_cluster, tmp_path):
     command = [sys.executable, EXAMPLE, "in", "out", "--width", "64", *address]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=180, check=False)
     assert (result.returncode, "converted 2 of 3" in result.stdout) == (1, True), result.stderr
-    assert "notes.txt: BadInputError" in result.stderr
-    for name in "a.gif", "deep/a.jpg":
+    assert f"BadInputError: {tmp_path}/in/notes.txt: not a picture" in result.stderr
+    for name in "a.gif", "deep/_a.jpg":
         expected = frameseam.composite(files[name], width=64, backend="cpu").encode("webp")
         assert (tmp_path / "out" / f"{name}.webp").read_bytes() == expected

@@ -137,8 +137,10 @@ impl DeviceFrames {
     }
 
     /// As [`Self::record_stream`], for every stream of the device's primary context, so that none
-    /// has to outlive the frames. With a driver before CUDA 12.5, the drop waits for their work. It
-    /// must not come while one of them is capturing a graph, which would spoil the capture.
+    /// has to outlive the frames. That work may write them too: a job that reads them waits for it.
+    ///
+    /// With a driver before CUDA 12.5, the drop waits as well. Neither may come while a stream is
+    /// capturing a graph, which would spoil the capture.
     pub fn record_all_streams(&self) {
         if let Memory::Pooled(frames, _) = &self.memory {
             frames.buffer.share();
@@ -211,6 +213,7 @@ impl DeviceFrames {
             {
                 Err(Error::options("the frames are on another device than the engine's"))
             }
+            Memory::Pooled(frames, _) if frames.buffer.is_shared() => cuda.queue.follow_all(),
             Memory::Pooled(..) => Ok(()),
             Memory::Foreign { pitch, .. } if *pitch < 4 * self.shape.width as usize => {
                 let shape = self.shape;

@@ -29,9 +29,6 @@ impl<'f, 'a> Filler<'f, 'a> {
                     // SAFETY: the contract of `record_stream`.
                     unsafe { cuda.queue.follow(stream)? };
                 }
-                if frames.buffer.is_shared() {
-                    cuda.queue.follow_all()?;
-                }
                 Some(frames.clone())
             }
             Memory::Foreign { writable: false, .. } | Memory::Strided { .. } => {

@@ -12,10 +12,20 @@ const GPU_WORKERS: usize = 16;
 /// Whoever holds the queue may be waiting for that very thread.
 const PATIENCE: Duration = Duration::from_secs(1);
 
+/// How a batch's GIFs are decoded on a GPU.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Gifs {
+    /// In one launch, which all of their jobs wait for.
+    Together,
+    /// By each job. That is quicker where jobs do little else, and need only some of the frames.
+    Apart,
+}
+
 /// The jobs that have not started.
 struct Queue<'a> {
     jobs: std::vec::IntoIter<Job<'a>>,
     taken: usize,
+    gifs: Gifs,
     /// How many of the next jobs have had their chance of a head start.
     looked_at: usize,
 }
@@ -23,7 +33,7 @@ struct Queue<'a> {
 impl<'a> Queue<'a> {
     /// The next job and its number.
     fn take(&mut self, engine: &Engine) -> Option<(usize, Job<'a>)> {
-        if self.looked_at == 0 {
+        if self.gifs == Gifs::Together && self.looked_at == 0 {
             self.looked_at = gpu::decode_together(engine, self.jobs.as_mut_slice());
         }
         let next = (self.taken, self.jobs.next()?);
@@ -54,19 +64,20 @@ impl Engine {
         jobs: impl IntoIterator<Item = Job<'a>>,
         finish: impl Fn(Job<'a>) -> T + Sync,
     ) -> Vec<T> {
-        self.batch_by_number(jobs.into_iter().collect(), |_, job| finish(job))
+        self.batch_by_number(jobs.into_iter().collect(), Gifs::Together, |_, job| finish(job))
     }
 
     /// As [`Self::batch`], where `finish` also gets the job's place among them.
     pub(super) fn batch_by_number<'a, T: Send>(
         &self,
         jobs: Vec<Job<'a>>,
+        gifs: Gifs,
         finish: impl Fn(usize, Job<'a>) -> T + Sync,
     ) -> Vec<T> {
         let threads = &self.0.threads;
         let workers = if self.0.choice.is_working() { GPU_WORKERS } else { threads.count() };
         let workers = workers.min(jobs.len());
-        let queue = Mutex::new(Queue { jobs: jobs.into_iter(), taken: 0, looked_at: 0 });
+        let queue = Mutex::new(Queue { jobs: jobs.into_iter(), taken: 0, gifs, looked_at: 0 });
         let next = || {
             let mut queue =
                 if threads.is_inside() { queue.try_lock_for(PATIENCE)? } else { queue.lock() };

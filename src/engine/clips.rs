@@ -2,6 +2,7 @@
 
 use parking_lot::Mutex;
 
+use super::batch::Gifs;
 use super::destination::{Destination, receive_here};
 use super::need::Ending;
 use super::run::Chain;
@@ -42,7 +43,7 @@ impl<'a> Destination<'a> for Clip<'_> {
 
 impl Engine {
     /// Makes a clip of each job's frames, and writes them back to back into `tensor`, which has
-    /// [`Clips::bytes`] for each. The jobs run as in [`Self::batch`]. One that fails leaves zeros, and
+    /// [`Clips::bytes`] for each. The jobs overlap, as in [`Self::batch`]. One that fails leaves zeros, and
     /// does not stop the rest.
     ///
     /// ```
@@ -75,7 +76,7 @@ impl Engine {
         let elements = form.elements();
         let clips: Vec<Mutex<&mut [u8]>> =
             tensor.chunks_mut(form.bytes()).map(Mutex::new).collect();
-        Ok(self.batch_by_number(jobs, |number, job| {
+        Ok(self.batch_by_number(jobs, Gifs::Apart, |number, job| {
             let mut bytes = clips[number].lock();
             let result = job.run(Clip { form, elements: &elements, bytes: &mut bytes });
             result.inspect_err(|_| bytes.fill(0))

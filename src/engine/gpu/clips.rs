@@ -2,6 +2,7 @@
 
 use crate::backend::Transfer;
 use crate::cuda::{Cuda, DeviceClips, Terms};
+use crate::engine::batch::Gifs;
 use crate::engine::run::{Opened, Spec};
 use crate::engine::{Engine, Job, Outcome};
 use crate::model::{Clips, Result};
@@ -21,7 +22,7 @@ impl Engine {
         let tensor =
             DeviceClips::new(&Cuda::new(gpu, watch.into(), Terms::default())?, form, jobs.len())?;
 
-        let results = self.batch_by_number(jobs, |number, job| {
+        let results = self.batch_by_number(jobs, Gifs::Apart, |number, job| {
             job.with_opened(|job| write_clip(job, form, &tensor, number))
         });
 

@@ -1,0 +1,23 @@
+"""Parsing options takes longer than a small job does, and most programs give the same ones again and again."""
+
+import functools
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+#: Values that are small, and cannot change.
+PLAIN = frozenset({bool, float, int, str, tuple, type(None)})
+
+
+def remembered(function: Callable[P, T]) -> Callable[P, T]:
+    """Keeps the latest results of calls whose arguments are all plain. Nothing may change a result."""
+    cached: Callable[..., T] = functools.lru_cache(maxsize=256, typed=True)(function)
+
+    @functools.wraps(function)
+    def call(*arguments: P.args, **options: P.kwargs) -> T:
+        is_plain = PLAIN.issuperset(map(type, (*arguments, *options.values())))
+        return (cached if is_plain else function)(*arguments, **options)
+
+    return call
