@@ -33,7 +33,8 @@ def cluster():
         try:
             cluster.add_node(**node)
             ray.init(cluster.address)
-            ray.data.DataContext.get_current().enable_progress_bars = False
+            # Otherwise one actor might be given the batches of both pipes.
+            ray.data.DataContext.get_current().max_tasks_in_flight_per_actor = 1
             assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"] * 2
             yield cluster
         finally:
