@@ -23,7 +23,7 @@ GROUPS["running"] = {
     "device": {
         "description": 'Where tensors are left and, but for `backend`, the work runs: "cpu", "cuda" or "cuda:N"'
     },
-    "timeout": {"type": "number", "description": "Give up so many seconds after the job, or its batch, has begun"},
+    "timeout": {"type": "number", "description": "Give up on a source after so many seconds of work on it"},
     "join": {"type": "boolean", "description": "Make one animation of a list of sources"},
     "delay": {"type": "number", "description": "Milliseconds for each joined still, or each frame of an array"},
 }

@@ -107,7 +107,7 @@ class JobOptions(EncodingOptions, EngineOptions, total=False):
     device: object | None
     """Where tensors are left and, but for `backend`, the work runs: "cpu", "cuda" or "cuda:N"."""
     timeout: float | None
-    """Give up so many seconds after the job, or its batch, has begun."""
+    """Give up on a source after so many seconds of work on it."""
     join: bool | None
     """Make one animation of a list of sources."""
     delay: float | None
@@ -230,6 +230,6 @@ class ClipOptions(EngineOptions, total=False):
     strict: bool | None
     """Fail on a damaged input, and do not save what can be saved."""
     timeout: float | None
-    """Give up so many seconds after the job, or its batch, has begun."""
+    """Give up on a source after so many seconds of work on it."""
     delay: float | None
     """Milliseconds for each joined still, or each frame of an array."""

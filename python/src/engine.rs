@@ -3,103 +3,20 @@
 use std::io::Cursor;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use frameseam::{Backend, Cancel, EngineBuilder, ErrorKind, Job, Limits, Lzw, Outcome, PoolStats};
+use frameseam::{Cancel, ErrorKind, Job, Outcome, PoolStats};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 use crate::device::DeviceArray;
 use crate::ending::{Ending, Finished, Made, finished};
 use crate::fork::{Local, between_forks};
 use crate::options::{Form, Plan, parse};
 use crate::report::{self, Failure, Result};
+use crate::settings::Settings;
 use crate::source::Source;
-use crate::stop::{self, Stop};
-
-/// How an engine is set up
-#[derive(Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    /// Where the work runs; auto takes whichever finishes sooner
-    backend: Backend,
-    #[schemars(skip)]
-    gpu: u32,
-    /// Where the CUDA backend decodes GIF data
-    lzw: Lzw,
-    /// Threads for the work on the host; by default one for each core
-    threads: Option<usize>,
-    /// A folder with DINOv2's model.safetensors; by default Hugging Face's cache
-    model_dir: Option<PathBuf>,
-    /// Bytes of an input
-    max_input_bytes: Option<u64>,
-    /// Pixels in one input frame
-    max_frame_pixels: Option<u64>,
-    /// Frames in an input
-    max_frames: Option<u64>,
-    /// Pixels in all frames of an input or an output
-    max_total_pixels: Option<u64>,
-    /// Pixels in one output frame or sheet
-    max_output_pixels: Option<u64>,
-    /// Bytes of a file or of frames in host memory
-    max_output_bytes: Option<u64>,
-    /// Pixels searched, over all seams
-    max_carve_work: Option<u64>,
-    /// Bytes of host memory for all of the engine's jobs
-    max_memory: Option<u64>,
-    /// Bytes of GPU memory for all of the engine's jobs and results; by default half of the card's
-    max_device_memory: Option<u64>,
-}
-
-impl Settings {
-    fn limits(&self) -> Limits {
-        let mut limits = Limits::default();
-        for (limit, given) in [
-            (&mut limits.input_bytes, self.max_input_bytes),
-            (&mut limits.stream_bytes, self.max_input_bytes),
-            (&mut limits.frame_pixels, self.max_frame_pixels),
-            (&mut limits.frames, self.max_frames),
-            (&mut limits.total_pixels, self.max_total_pixels),
-            (&mut limits.output_pixels, self.max_output_pixels),
-            (&mut limits.output_bytes, self.max_output_bytes),
-            (&mut limits.carve_work, self.max_carve_work),
-        ] {
-            *limit = given.unwrap_or(*limit);
-        }
-        limits
-    }
-
-    fn build(self) -> Result<frameseam::Engine> {
-        let builder = frameseam::Engine::builder();
-        let builder = builder.backend(self.backend).device(self.gpu).lzw(self.lzw);
-        let builder = builder.limits(self.limits());
-        let builder = self.model_dir.into_iter().fold(builder, EngineBuilder::model_dir);
-        let builder = self.max_memory.into_iter().fold(builder, EngineBuilder::host_memory);
-        let builder =
-            self.max_device_memory.into_iter().fold(builder, EngineBuilder::device_memory);
-        let builder = match self.threads {
-            Some(count) => builder.threads(count),
-            None if has_the_global_pool() => builder,
-            None => {
-                let pool = rayon::ThreadPoolBuilder::new().build();
-                let pool = pool.map_err(|error| Failure::new(ErrorKind::OutOfMemory, error))?;
-                builder.thread_pool(Arc::new(pool))
-            }
-        };
-        Ok(builder.build()?)
-    }
-}
-
-/// The pools that engines share by default start only once. So they are for the first process that
-/// asks, and not for its children.
-fn has_the_global_pool() -> bool {
-    static OWNER: AtomicU32 = AtomicU32::new(0);
-    let process = std::process::id();
-    OWNER.compare_exchange(0, process, Relaxed, Relaxed).err().is_none_or(|owner| owner == process)
-}
+use crate::stop::{self, Awake, Stop};
 
 /// A job but for its ending.
 type Task = (Py<Source>, Py<Plan>);
@@ -107,12 +24,15 @@ type Task = (Py<Source>, Py<Plan>);
 type Report<'py> = (Py<PyAny>, Vec<Bound<'py, PyAny>>);
 
 #[pyclass(frozen, module = "_frameseam.native")]
-pub struct Engine(Local<frameseam::Engine>);
+pub struct Engine {
+    engine: Local<frameseam::Engine>,
+    awake: Awake,
+}
 
 impl Engine {
     fn get(&self) -> Result<frameseam::Engine> {
         let message = "the engine is that of the process that this one was forked from";
-        self.0.get().cloned().ok_or_else(|| Failure::new(ErrorKind::Internal, message))
+        self.engine.get().cloned().ok_or_else(|| Failure::new(ErrorKind::Internal, message))
     }
 }
 
@@ -121,7 +41,9 @@ impl Engine {
     #[new]
     fn new(py: Python<'_>, settings: &Bound<'_, PyAny>) -> Result<Self> {
         let settings: Settings = parse(settings)?;
-        py.detach(|| between_forks(|| settings.build())).map(|engine| Self(Local::new(engine)))
+        let awake = settings.awake();
+        let engine = py.detach(|| between_forks(|| settings.build()))?;
+        Ok(Self { engine: Local::new(engine), awake })
     }
 
     /// Runs one job.
@@ -135,7 +57,7 @@ impl Engine {
         let engine = self.get()?;
         let (source, plan) = task;
         let named = source.clone_ref(py);
-        let result = stop::run(py, stop, move |cancel| {
+        let result = stop::run(py, stop, self.awake, move |cancel| {
             let (source, plan, ending) = (source.get(), plan.get(), ending.get());
             Ok(match source.parts() {
                 None => ending.finish(plan.apply(engine.job(source.input()?), cancel)),
@@ -230,7 +152,7 @@ impl Engine {
         let engine = self.get()?;
         let tasks = Arc::new(tasks);
         let named = tasks.clone();
-        let (value, results) = stop::run(py, stop, move |cancel: Option<&Cancel>| {
+        let (value, results) = stop::run(py, stop, self.awake, move |cancel: Option<&Cancel>| {
             let jobs = tasks.iter().map(|(source, plan)| {
                 Ok(plan.get().apply(engine.job(source.get().input()?), cancel))
             });
@@ -272,5 +194,5 @@ pub fn devices(py: Python<'_>) -> Result<Vec<Card>> {
 
 #[pyfunction]
 pub fn download_dinov2(py: Python<'_>, stop: Option<&Stop>) -> PyResult<PathBuf> {
-    stop::run(py, stop, |_| Ok(frameseam::download_dinov2(|_, _| {})?))
+    stop::run(py, stop, Awake::NEVER, |_| Ok(frameseam::download_dinov2(|_, _| {})?))
 }

@@ -7,6 +7,7 @@ mod engine;
 mod fork;
 mod options;
 mod report;
+mod settings;
 mod source;
 mod stop;
 

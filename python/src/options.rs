@@ -13,8 +13,8 @@ use schemars::schema_for;
 use serde::de::{Deserialize, DeserializeOwned, Deserializer};
 use serde_json::Value;
 
-use crate::engine::Settings;
 use crate::report::{Failure, Result};
+use crate::settings::Settings;
 
 /// Options go by way of JSON, which is stricter than Python: there the text "no" is true.
 pub fn parse<T: DeserializeOwned>(options: &Bound<'_, PyAny>) -> Result<T> {
@@ -185,7 +185,7 @@ impl Plan {
 impl Plan {
     pub fn apply<'a, R>(&self, job: Job<'a, R>, cancel: Option<&Cancel>) -> Job<'a, R> {
         let job = job.then_all(self.operations.iter().cloned()).decoding(self.decoding.clone());
-        let job = self.timeout.into_iter().fold(job, Job::timeout);
+        let job = self.timeout.into_iter().fold(job, Job::timeout_once_started);
         cancel.into_iter().fold(job, Job::cancel_on)
     }
 }

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import frameseam
-from common import ORBIT, ROCKET, file_of, noise
+from common import ORBIT, ROCKET, file_of, noise, slow_job
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
 LEVELS = [np.full((6, 8, 3), level, np.uint8) for level in (10, 20, 30)]
@@ -52,6 +52,12 @@ def test_a_bad_source_is_reported_by_its_index():
     assert np.array_equal(clips[1], clips[6])
     issued = {(warning.category.__name__, str(warning.message)[:6]) for warning in caught}
     assert issued == {("DamagedWarning", "clip 4")} | {("SkippedWarning", f"clip {index}") for index in kinds}
+
+
+def test_a_slow_source_does_not_spend_the_time_of_the_next():
+    with pytest.warns(frameseam.SkippedWarning):
+        clips = frameseam.load_clips([slow_job(), ORBIT], 1000, 4, threads=1, timeout=2)
+    assert {index: type(error) for index, error in clips.errors.items()} == {0: frameseam.TimedOutError}
 
 
 def test_a_source_may_be_a_job():

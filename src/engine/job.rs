@@ -148,6 +148,13 @@ impl<'a, R> Job<'a, R> {
         self
     }
 
+    /// As [`Self::timeout`], counted from when the job starts. In a batch, one that is slow then costs
+    /// those that wait behind it nothing.
+    pub fn timeout_once_started(mut self, timeout: Duration) -> Self {
+        self.spec.timeout = Some(timeout);
+        self
+    }
+
     /// Calls `report` now and then, from any thread, with the estimated share done, from 0 to 1.
     /// For a video, whose length is unknown, it stays at about 0.
     pub fn on_progress(mut self, report: impl Fn(f32) + Send + Sync + 'a) -> Self {
@@ -274,7 +281,7 @@ impl<'a, R> Job<'a, R> {
     /// Says what the input is, and does none of the job. A video is read to its end, since nothing
     /// else tells its length.
     pub fn info(self) -> Result<Info> {
-        contain(|| run::info(self.given.into(), &self.spec))
+        contain(|| run::info(self.given.into(), &self.spec.started()))
     }
 
     pub(super) fn run<D: Destination<'a>>(self, destination: D) -> Result<Outcome<D::Value>> {
@@ -285,6 +292,6 @@ impl<'a, R> Job<'a, R> {
     pub(super) fn with_opened<T>(self, finish: impl FnOnce(Opened<'a>) -> Result<T>) -> Result<T> {
         let Self { given, spec } = self;
         let _span = tracing::info_span!("job", task = spec.name()).entered();
-        contain(|| finish(Opened::new(given.into(), spec)?))
+        contain(|| finish(Opened::new(given.into(), spec.started())?))
     }
 }

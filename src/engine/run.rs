@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use super::destination::Destination;
 use super::input::{Data, Input};
@@ -23,6 +24,8 @@ pub(super) struct Spec<'a> {
     pub operations: Vec<Operation>,
     pub decoding: Decoding,
     pub watch: Watch<'a>,
+    /// It counts from the job's start.
+    pub timeout: Option<Duration>,
     /// A GIF's first patches, if a batch call has decoded them together with others'.
     pub head_start: Option<gpu::HeadStart>,
 }
@@ -34,8 +37,16 @@ impl Spec<'_> {
             operations: Vec::new(),
             decoding: Decoding::default(),
             watch: Watch::new(engine.0.threads.clone(), Arc::new(Account::new(engine.budget()))),
+            timeout: None,
             head_start: None,
         }
+    }
+
+    /// Starts its clock.
+    pub fn started(mut self) -> Self {
+        let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        self.watch.deadline = self.watch.deadline.into_iter().chain(deadline).min();
+        self
     }
 
     /// What the job is called in traces.
@@ -75,7 +86,7 @@ pub(super) struct Opened<'a> {
 
 impl<'a> Opened<'a> {
     pub fn new(origin: Origin<'a>, spec: Spec<'a>) -> Result<Self> {
-        let Spec { engine, operations, decoding, mut watch, head_start } = spec;
+        let Spec { engine, operations, decoding, mut watch, head_start, .. } = spec;
         watch.strict = decoding.strict;
         watch.wants_srgb = decoding.color == ColorMode::Srgb;
         let selection = decoding.selection()?;

@@ -1,5 +1,7 @@
 //! Frames as tensors: back to back, and as clips.
 
+use std::time::Duration;
+
 use fastrand::Rng;
 use frameseam::{
     Axes, Clips, Composite, Dtype, Engine, ErrorKind, Fit, Format, Input, Limits, Retime, Seamcarve,
@@ -95,6 +97,20 @@ fn a_job_that_fails_leaves_zeros_and_the_rest() {
     assert_eq!(kinds, [None, Some(ErrorKind::Io(std::io::ErrorKind::NotFound)), None]);
     let good = clip(ORBIT.into(), &form).unwrap();
     assert!(tensor == [good.clone(), vec![0; form.bytes()], good].concat());
+}
+
+#[test]
+fn a_timeout_may_count_from_the_start_of_its_job() {
+    let (engine, time) = (cpu(), Duration::from_secs(2));
+    let small = || engine.job(ORBIT).range(..1);
+    let jobs = [
+        small().timeout_once_started(time),
+        small().timeout_once_started(Duration::ZERO),
+        small().timeout_once_started(time).timeout(time),
+    ];
+    std::thread::sleep(time);
+    let kinds = engine.batch(jobs, |job| job.frames().err().map(|error| error.kind()));
+    assert_eq!(kinds, [None, Some(ErrorKind::TimedOut), Some(ErrorKind::TimedOut)]);
 }
 
 #[test]
