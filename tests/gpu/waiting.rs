@@ -99,7 +99,11 @@ fn dropped_frames_are_not_reused_while_a_stream_reads_them() {
             gate.open();
             assert!(copy.as_host_vec().unwrap() == plain(64, RED).pixels.concat());
             drop(blue);
-            assert_eq!(engine.memory().device.in_use, 0);
+            // The mark after all streams' work may pass a moment later than this one's work.
+            let start = Instant::now();
+            while engine.memory().device.in_use > 0 {
+                assert!(start.elapsed() < Duration::from_secs(30), "the memory never came back");
+            }
         }
     });
 }
