@@ -6,6 +6,26 @@ import numpy as np
 from numpy.typing import NDArray
 from typing_extensions import Self
 
+__all__ = [
+    "VERSION",
+    "DeviceArray",
+    "Ending",
+    "Engine",
+    "Form",
+    "Guide",
+    "Operation",
+    "Plan",
+    "Source",
+    "Stop",
+    "after_fork_in_child",
+    "after_fork_in_parent",
+    "before_fork",
+    "devices",
+    "download_dinov2",
+    "main",
+    "schemas",
+]
+
 VERSION: str
 
 _Options: TypeAlias = Mapping[str, Any]
