@@ -34,16 +34,15 @@ class Loader:
     def __init__(self, frames: int, size: int | Sequence[int], options: Mapping[str, Any]) -> None:
         groups = _OPTIONS.sort(options)
         self.plan = Plan(decoding=groups["clip_decoding"], running=groups["clip_running"], engine=groups["engine"])
-        form = {
+        tensor = groups["tensor"]
+        form: dict[str, Any] = {
+            **tensor,
+            **{name: _each(tensor[name], 3) for name in ("mean", "std") if name in tensor},
+            "dtype": _dtype_name(tensor.get("dtype", "uint8")),
             "frames": np.asarray(frames).tolist(),
             "size": _each(size, 2),
             "resize": groups["resize"],
-            "dtype": "uint8",
         }
-        for name, value in groups["tensor"].items():
-            form[name] = (
-                _each(value, 3) if name in ("mean", "std") else _dtype_name(value) if name == "dtype" else value
-            )
         self.form = native.Form(form)
 
     def place(self, batch: Batch, device: object) -> Placement:
