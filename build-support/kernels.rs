@@ -6,11 +6,13 @@ use std::path::Path;
 
 use crate::{Result, ptx};
 
-/// A Rust module for each `kernels/*.cu`, with a constant for each entry of its PTX in `out`.
+/// A Rust module for each `kernels/*.cu`, with a constant for each entry of its PTX in `out`,
+/// and a list of them all.
 pub fn declare(kernels: &Path, out: &Path) -> Result<String> {
     let sources = ptx::sources(kernels)?;
     let code: String = sources.iter().map(fs::read_to_string).collect::<std::io::Result<_>>()?;
     let mut rust = String::new();
+    let mut all = String::new();
     for source in sources.iter().filter(|source| ptx::has_extension(source, "cu")) {
         let module = source.file_stem().unwrap_or_default().to_string_lossy();
         let file = out.join("ptx").join(&*module).with_extension("ptx");
@@ -26,9 +28,11 @@ pub fn declare(kernels: &Path, out: &Path) -> Result<String> {
             let constant = name.to_uppercase();
             let kernel = format!("Kernel::new({module:?}, PTX, {name:?})");
             writeln!(rust, "    pub static {constant}: Kernel<params::{params}> = {kernel};")?;
+            writeln!(all, "    &{module}::{constant}.entry,")?;
         }
         rust += "}\n";
     }
+    writeln!(rust, "pub(super) static ALL: &[&Entry] = &[\n{all}];")?;
     Ok(rust)
 }
 

@@ -59,13 +59,14 @@ pub use cuda::{DeviceClips, DeviceFrames, DeviceTexture, TextureOptions};
 pub use decode::Spool;
 pub use encode::Atlas;
 pub use engine::{
-    Backend, Engine, EngineBuilder, Frames, Input, Job, Outcome, Widths, devices, download_dinov2,
+    Backend, Engine, EngineBuilder, Frames, Input, Job, Outcome, Reservation, Widths, devices,
+    download_dinov2,
 };
 /// The version of the `image` crate whose types [`Input`], [`Frame`] and [`Job::image`] speak.
 pub use image;
 pub use model::{
     Area, Axes, Cancel, Clips, Color, ColorMatrix, ColorMode, Composite, Decoding, Device, Dtype,
-    Edge, Encoding, Energy, Error, ErrorKind, Filter, Fit, Flip, Format, Frame, Gravity,
+    Edge, Encoding, Energy, Error, ErrorKind, Filter, Fit, Flip, Format, Frame, GpuState, Gravity,
     Importance, Info, Length, Limits, Lzw, Mask, MemoryStats, Method, Operation, Overlay,
     PixelFormat, PoolStats, Result, Retime, Rotation, SeamMap, Seamcarve, Sheet, Subjects,
     Subsampling, Temporal, View, Warning, WarningKind,

@@ -154,23 +154,19 @@ def _guide(option: str, picture: Held, settings: Options) -> native.Guide:
 
 
 def _effects(groups: dict[str, Options], settings: Options) -> list[native.Operation]:
-    """In the command's order: an overlay keeps its own speed and direction, but is sampled with the rest."""
-
-    def retime(*names: str) -> list[native.Operation]:
-        options = {name: value for name, value in groups["retime"].items() if name in names}
-        return [native.Operation.retime(options)] if options else []
-
-    return [*retime("speed", "reverse"), *_overlay(groups["overlay"], settings), *retime("sample", "plays")]
-
-
-def _overlay(options: Options, settings: Options) -> list[native.Operation]:
-    if not options:
+    if not groups["retime"] and not groups["overlay"]:
         return []
+    return native.Operation.effects(groups["retime"], _overlay(groups["overlay"], settings))
+
+
+def _overlay(options: Options, settings: Options) -> tuple[Options, bytes] | None:
+    if not options:
+        return None
     if (picture := options.get("overlay")) is None:
         raise BadOptionsError(f"{next(iter(options))} needs an overlay")
     if not isinstance(picture, bytes):
         picture = _read("overlay", picture, {}, file_ending(format="png"), settings)
-    return [native.Operation.overlay({**options, "overlay": []}, picture)]
+    return {**options, "overlay": []}, picture
 
 
 def _read(option: str, picture: Held, decoding: Options, ending: native.Ending, settings: Options) -> Any:

@@ -8,6 +8,7 @@ use frameseam::{
     Overlay, Retime, SeamMap, Seamcarve, Sheet,
 };
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pythonize::{Depythonizer, pythonize};
 use schemars::schema_for;
 use serde::de::{Deserialize, DeserializeOwned, Deserializer};
@@ -117,14 +118,17 @@ impl Operation {
         Ok(Self(options.into()))
     }
 
+    /// What follows a link's own operation. An overlay is its options and its file.
     #[staticmethod]
-    fn overlay(options: &Bound<'_, PyAny>, file: &[u8]) -> Result<Self> {
-        Ok(Self(parse::<Overlay>(options)?.file(file).into()))
-    }
-
-    #[staticmethod]
-    fn retime(options: &Bound<'_, PyAny>) -> Result<Self> {
-        Ok(Self(parse::<Retime>(options)?.into()))
+    fn effects(
+        timing: &Bound<'_, PyAny>,
+        overlay: Option<(Bound<'_, PyAny>, PyBackedBytes)>,
+    ) -> Result<Vec<Self>> {
+        let overlay = match overlay {
+            Some((options, file)) => Some(parse::<Overlay>(&options)?.file(&file[..])),
+            None => None,
+        };
+        Ok(parse::<Retime>(timing)?.around(overlay).into_iter().map(Self).collect())
     }
 }
 

@@ -1,18 +1,14 @@
 //! The command line. A job's own options come from the library, by way of `flags`.
 
 use std::path::PathBuf;
-use std::str::FromStr;
 use std::time::Duration;
 
-use clap::builder::TypedValueParser;
 use clap::{Args, Parser, Subcommand, value_parser};
-use frameseam::{
-    Backend, Composite, Decoding, Encoding, Engine, EngineBuilder, Length, Limits, Lzw, Retime,
-    Seamcarve, Sheet,
-};
+use frameseam::{Composite, Decoding, Encoding, Length, Retime, Seamcarve, Sheet};
 
 use crate::choice::Choice;
 use crate::effects::Overlays;
+use crate::engine::{BackendArgs, LimitArgs};
 use crate::flags::{EachAspect, Flags};
 use crate::names::Kind;
 
@@ -74,23 +70,11 @@ pub enum Command {
     },
 }
 
-fn choice<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
-where
-    T: FromStr<Err = frameseam::Error> + Clone + Send + Sync + 'static,
-{
-    Choice::new(names.iter().copied(), |name: &str| name.parse().ok())
-}
-
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     text.parse()
         .ok()
         .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
         .ok_or("expected a number of seconds")
-}
-
-/// As systemd and Docker do, it takes units as powers of 1,024.
-fn bytes(text: &str) -> Result<u64, parse_size::Error> {
-    parse_size::Config::new().with_binary().parse_size(text)
 }
 
 #[derive(Args)]
@@ -189,15 +173,8 @@ pub struct CommonArgs {
     #[command(flatten)]
     pub overlays: Overlays,
 
-    /// Where the work runs; auto takes whichever finishes sooner
-    #[arg(long, help_heading = "Running", default_value_t, value_parser = choice::<Backend>(Backend::NAMES))]
-    pub backend: Backend,
-    /// Which GPU to use
-    #[arg(long, help_heading = "Running", value_name = "N", default_value_t = 0)]
-    pub device: u32,
-    /// Where the CUDA backend decodes GIF data
-    #[arg(long, help_heading = "Running", default_value_t, value_parser = choice::<Lzw>(Lzw::NAMES))]
-    pub lzw: Lzw,
+    #[command(flatten, next_help_heading = "Running")]
+    pub backend: BackendArgs,
     /// Give up on an input after this long, counted over all its outputs
     #[arg(long, help_heading = "Running", value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
@@ -212,53 +189,5 @@ impl CommonArgs {
     /// The inputs that have outputs of their own. Those that are joined go by the first.
     pub fn items(&self) -> &[PathBuf] {
         if self.join { &self.inputs[..1] } else { &self.inputs }
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Limits")]
-pub struct LimitArgs {
-    /// Bytes of an input [default: 1 GiB, or 128 GiB for a video, which streams]
-    #[arg(long, value_name = "N")]
-    max_input_bytes: Option<u64>,
-    /// Pixels in one input frame
-    #[arg(long, value_name = "N", default_value_t = Limits::default().frame_pixels)]
-    max_frame_pixels: u64,
-    /// Frames in an input
-    #[arg(long, value_name = "N", default_value_t = Limits::default().frames)]
-    max_frames: u64,
-    /// Pixels in all frames of an input or an output
-    #[arg(long, value_name = "N", default_value_t = Limits::default().total_pixels)]
-    max_total_pixels: u64,
-    /// Pixels in one output frame or sheet
-    #[arg(long, value_name = "N", default_value_t = Limits::default().output_pixels)]
-    max_output_pixels: u64,
-    /// Pixels searched, over all seams
-    #[arg(long, value_name = "N", default_value_t = Limits::default().carve_work)]
-    max_carve_work: u64,
-    /// Bytes of memory for all jobs, such as 512M or 4G [default: 3/4 of what the process may use]
-    #[arg(long, value_name = "N", value_parser = bytes)]
-    max_memory: Option<u64>,
-}
-
-impl LimitArgs {
-    /// An engine with these limits.
-    pub fn engine(&self) -> EngineBuilder {
-        let builder = Engine::builder().limits(self.limits());
-        self.max_memory.into_iter().fold(builder, EngineBuilder::host_memory)
-    }
-
-    pub fn limits(&self) -> Limits {
-        let mut limits = Limits::default();
-        if let Some(bytes) = self.max_input_bytes {
-            limits.input_bytes = bytes;
-            limits.stream_bytes = bytes;
-        }
-        limits.frame_pixels = self.max_frame_pixels;
-        limits.frames = self.max_frames;
-        limits.total_pixels = self.max_total_pixels;
-        limits.output_pixels = self.max_output_pixels;
-        limits.carve_work = self.max_carve_work;
-        limits
     }
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::args::LimitArgs;
 use crate::deadline::Deadline;
+use crate::engine::LimitArgs;
 use crate::input::{Input, Terms};
 use crate::place::label;
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
-use frameseam::{Engine, Operation, Overlay, Retime};
+use frameseam::{Engine, Operation, Overlay};
 use serde_json::Value;
 
 use crate::args::CommonArgs;
@@ -67,14 +67,9 @@ impl FromArgMatches for Overlays {
     }
 }
 
-/// An overlay keeps its own speed and direction, but is sampled with the rest.
+/// Reads the overlays, and puts them in order with the timing.
 pub fn operations(args: &CommonArgs, engine: &Engine) -> Result<Vec<Operation>> {
-    let retime = |names: [&str; 2]| -> Result<Option<Operation>> {
-        let options: Retime =
-            with_values(names.map(|name| (name.into(), args.timing.value(name))))?;
-        Ok((options != Retime::new()).then_some(options.into()))
-    };
-    let mut operations = Vec::from_iter(retime(["speed", "reverse"])?);
+    let mut overlays = Vec::new();
     for (path, options) in &args.overlays.0 {
         let read = || -> Result<Vec<u8>> {
             let file = Input::open(path, 1, Terms::of(args))?.read()?;
@@ -82,10 +77,9 @@ pub fn operations(args: &CommonArgs, engine: &Engine) -> Result<Vec<Operation>> 
             Ok(file)
         };
         let file = read().with_context(|| format!("the overlay {}", label(path)))?;
-        operations.push(options.clone().file(file).into());
+        overlays.push(options.clone().file(file));
     }
-    operations.extend(retime(["sample", "plays"])?);
-    Ok(operations)
+    Ok(args.timing.0.around(overlays))
 }
 
 /// The first flag that makes the result's time differ from the input's, so that sound would not fit.

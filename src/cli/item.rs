@@ -111,7 +111,11 @@ impl<'a> Item<'a> {
                 .chain([("total", start.elapsed())])
                 .map(show)
                 .collect();
-            self.say(&format!("on {}: {}", outcome.backend, stages.join(", ")));
+            let place = match outcome.device.filter(|_| args.backend.device.most() > 1) {
+                Some(device) => format!("{} {device}", outcome.backend),
+                None => outcome.backend.to_string(),
+            };
+            self.say(&format!("on {place}: {}", stages.join(", ")));
         }
         Ok(outcome)
     }

@@ -9,6 +9,7 @@ mod composite;
 mod deadline;
 mod describe;
 mod effects;
+mod engine;
 mod flags;
 mod importance;
 mod input;

@@ -15,7 +15,7 @@ use crate::names::{Kind, Target};
 use crate::place::label;
 use crate::{Usage, commit, effects, say};
 
-/// Inputs in hand at once. More would only take memory.
+/// Inputs in hand at once, for each GPU. More would only take memory.
 const MOST_WORKERS: usize = 8;
 /// The bar's length for each input.
 pub const TICKS: u64 = 1000;
@@ -56,12 +56,8 @@ impl<'a> Runner<'a> {
         commit::handle_signals()?;
         let builder =
             importance.model_dir.iter().fold(args.limits.engine(), EngineBuilder::model_dir);
-        let engine = builder
-            .backend(args.backend)
-            .expected_jobs(args.items().len(), workers(args))
-            .device(args.device)
-            .lzw(args.lzw)
-            .build()?;
+        let builder = builder.expected_jobs(args.items().len(), workers(args));
+        let engine = args.backend.apply(builder).build()?;
         // The system takes the GPU back at exit faster than the engine can give it back.
         std::mem::forget(engine.clone());
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% {elapsed}")?;
@@ -138,8 +134,14 @@ impl<'a> Runner<'a> {
         self.bar.suspend(|| say(format_args!("{}{advice}", crate::describe_error(error))));
     }
 
+    fn ends_the_run(&self, error: &anyhow::Error) -> bool {
+        let has_no_gpu_left =
+            kind(error) == Some(ErrorKind::DeviceLost) && self.engine.health().is_err();
+        has_no_gpu_left || error.chain().any(has_nowhere_to_write)
+    }
+
     /// Works on every input, with up to `jobs` jobs each, and gives whether all succeeded. A bad
-    /// input does not stop the rest, but a full disk or a lost GPU does.
+    /// input does not stop the rest, but a full disk or the loss of every GPU does.
     pub fn each(
         &self,
         jobs: usize,
@@ -156,7 +158,7 @@ impl<'a> Runner<'a> {
                     Ok(Turn::Crowded) => crowded.lock().push(index),
                     Err(error) => {
                         failed.store(true, Relaxed);
-                        has_ended.fetch_or(error.chain().any(ends_the_run), Relaxed);
+                        has_ended.fetch_or(self.ends_the_run(&error), Relaxed);
                         self.report(&error);
                     }
                 }
@@ -176,21 +178,19 @@ impl<'a> Runner<'a> {
 }
 
 fn workers(args: &CommonArgs) -> usize {
-    args.items().len().min(rayon::current_num_threads()).min(MOST_WORKERS)
+    let most = MOST_WORKERS.saturating_mul(args.backend.device.most());
+    args.items().len().min(rayon::current_num_threads()).min(most)
 }
 
 fn kind(error: &anyhow::Error) -> Option<ErrorKind> {
     error.downcast_ref::<frameseam::Error>().map(frameseam::Error::kind)
 }
 
-fn ends_the_run(error: &(dyn std::error::Error + 'static)) -> bool {
+fn has_nowhere_to_write(error: &(dyn std::error::Error + 'static)) -> bool {
     use std::io::ErrorKind::{BrokenPipe, QuotaExceeded, StorageFull};
     let own = error.downcast_ref::<frameseam::Error>().map(frameseam::Error::kind);
     let kind = own.or_else(|| {
         error.downcast_ref::<std::io::Error>().map(|error| ErrorKind::Io(error.kind()))
     });
-    matches!(
-        kind,
-        Some(ErrorKind::DeviceLost | ErrorKind::Io(StorageFull | QuotaExceeded | BrokenPipe))
-    )
+    matches!(kind, Some(ErrorKind::Io(StorageFull | QuotaExceeded | BrokenPipe)))
 }

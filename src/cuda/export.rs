@@ -113,7 +113,7 @@ impl DeviceFrames {
     /// memory the driver is asked, which fails if it does not know the address.
     pub fn device(&self) -> Result<u32> {
         match &self.memory {
-            Memory::Pooled(_, gpu) => Ok(gpu.resources.context.ordinal),
+            Memory::Pooled(_, gpu) => Ok(gpu.device()),
             Memory::Foreign { .. } | Memory::Strided { .. } => device_of(self.pointer()),
         }
     }
@@ -208,10 +208,8 @@ impl DeviceFrames {
     /// Checks that a job can use the memory, and makes the job wait for the caller's work on it.
     pub(super) fn lend_to(&self, cuda: &Cuda<'_>) -> Result<()> {
         match &self.memory {
-            Memory::Pooled(_, gpu)
-                if gpu.resources.context.ordinal != cuda.queue.context().ordinal =>
-            {
-                Err(Error::options("the frames are on another device than the engine's"))
+            Memory::Pooled(_, gpu) if gpu.device() != cuda.gpu.device() => {
+                Err(Error::options("the frames are on another device than the job"))
             }
             Memory::Pooled(frames, _) if frames.buffer.is_shared() => cuda.queue.follow_all(),
             Memory::Pooled(..) => Ok(()),
@@ -268,7 +266,11 @@ impl Cuda<'_> {
     /// Room for a job's whole result.
     pub fn allocate(&self, shape: Shape) -> Result<DeviceFrames> {
         let frames = GpuFrames::new(&self.queue, shape, Depth::Eight)?;
-        Ok(DeviceFrames { shape, timeline: None, memory: Memory::Pooled(frames, self.gpu.clone()) })
+        Ok(DeviceFrames {
+            shape,
+            timeline: None,
+            memory: Memory::Pooled(frames, Arc::clone(&self.gpu)),
+        })
     }
 }
 

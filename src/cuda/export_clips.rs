@@ -28,7 +28,7 @@ impl DeviceClips {
 
     /// The GPU that holds it, by its place in [`devices`](crate::devices).
     pub fn device(&self) -> u32 {
-        self.gpu.resources.context.ordinal
+        self.gpu.device()
     }
 
     /// Room for `count` clips. `form` has been checked.
@@ -40,7 +40,7 @@ impl DeviceClips {
         tensor.share();
         let elements = cuda.queue.upload(form.elements().as_flattened())?;
         cuda.queue.wait()?;
-        Ok(Self { tensor, form: form.clone(), elements, gpu: cuda.gpu.clone() })
+        Ok(Self { tensor, form: form.clone(), elements, gpu: Arc::clone(&cuda.gpu) })
     }
 
     /// Queues the writing of `frames` into a clip, as its frames from `first` on. No other job may
@@ -52,7 +52,7 @@ impl DeviceClips {
         first: usize,
         frames: &GpuFrames,
     ) -> Result<()> {
-        if cuda.queue.context().ordinal != self.device() {
+        if cuda.gpu.device() != self.device() {
             return Err(Error::options("the job's engine is on another device than the clips"));
         }
         let place = (&self.tensor, clip * self.form.bytes());

@@ -23,7 +23,7 @@ impl DeviceFrames {
             )));
         }
         let array = Array::new(&gpu.resources.context, self.shape.width, self.shape.height)?;
-        let cuda = Cuda::new(gpu, Arc::default(), Terms::default())?;
+        let cuda = Cuda::new(gpu.claim(), Arc::default(), Terms::default())?;
         // SAFETY: the frame is ours, and the queue drains before this returns.
         unsafe { cuda.queue.copy_to_array(self.rows(frame..frame + 1), &array)? };
         cuda.queue.wait()?;

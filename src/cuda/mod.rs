@@ -16,6 +16,7 @@ mod export_texture;
 mod fill;
 mod frames;
 mod gif_write;
+mod gpu;
 mod jpeg_read;
 mod jpeg_write;
 mod lzw;
@@ -33,13 +34,14 @@ mod yuv;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(crate) use driver::list;
-use driver::{Context, Kernel, Queue, Resources};
+use driver::{Kernel, Queue};
+pub(crate) use driver::{list, start};
 pub use export::DeviceFrames;
 pub use export_clips::DeviceClips;
 pub use export_texture::{DeviceTexture, TextureOptions};
 pub(crate) use fill::Filler;
 use frames::{Canvas, GpuFrames};
+pub(crate) use gpu::{Claim, Gpu};
 pub(crate) use lzw::Indices;
 
 use crate::backend::params::{Cell, JpegWriteFormat, LzwOutcome, Placing, YuvFormat};
@@ -48,62 +50,16 @@ use crate::backend::{
     SeamSearch, Seams, Summary, Transfer,
 };
 use crate::model::{
-    Color, Conversion, Depth, Error, GpuSettings, Lzw, MemoryStats, Need, Orientation, Picture,
-    Raster, Resampling, Result, Row, Rows, Shape, Watch,
+    Color, Conversion, Depth, Error, Need, Orientation, Picture, Raster, Resampling, Result, Row,
+    Rows, Shape, Watch,
 };
-
-/// A device, shared by all of an engine's jobs.
-pub(crate) struct Gpu {
-    resources: Arc<Resources>,
-    multiprocessors: share::Multiprocessors,
-    tuning: &'static tuning::Tuning,
-    lzw: Lzw,
-    models: network::Loaded,
-}
-
-impl Gpu {
-    pub fn start(settings: &GpuSettings) -> Result<Self> {
-        let context = Context::new(settings.device)?;
-        let multiprocessors =
-            context.properties.multiprocessors.min(settings.multiprocessors.max(1));
-        let device_cap = settings.device_memory.unwrap_or(context.properties.memory / 2);
-        let tuning = tuning::Tuning::of(context.properties.capability);
-        let pooling = std::env::var_os("FRAMESEAM_POOLING").is_none_or(|value| value != "off");
-        let resources = Resources::new(context, device_cap, settings.pinned_memory, pooling);
-        Ok(Self {
-            resources: Arc::new(resources),
-            multiprocessors: share::Multiprocessors::new(multiprocessors),
-            tuning,
-            lzw: settings.lzw,
-            models: network::Loaded::default(),
-        })
-    }
-
-    /// Whether many multiprocessors can carve one picture together.
-    pub fn has_teams(&self) -> bool {
-        self.resources.context.abilities.cooperative_launch
-    }
-
-    pub fn health(&self) -> Result<()> {
-        self.resources.context.health()
-    }
-
-    pub fn stats(&self) -> MemoryStats {
-        self.resources.stats()
-    }
-
-    pub fn trim(&self) {
-        self.models.clear();
-        self.resources.trim();
-    }
-}
 
 /// What a job asks of the GPU. By default it has nowhere else to go.
 #[derive(Clone, Copy)]
 pub(crate) struct Terms {
     /// How long to wait at a pool's cap for other jobs to give memory back.
     pub patience: Duration,
-    /// The CPU may have to continue the job's output, so not even linear filtering may differ.
+    /// Another device may have to continue the job's output, so not even linear filtering may differ.
     pub exact: bool,
 }
 
@@ -116,15 +72,15 @@ impl Default for Terms {
 /// One job on a GPU.
 pub(crate) struct Cuda<'a> {
     queue: Queue<'a>,
-    gpu: Arc<Gpu>,
+    gpu: Claim,
     exact: bool,
     interest: Option<share::Interest>,
 }
 
 impl<'a> Cuda<'a> {
-    pub fn new(gpu: &Arc<Gpu>, watch: Arc<Watch<'a>>, terms: Terms) -> Result<Self> {
+    pub fn new(gpu: Claim, watch: Arc<Watch<'a>>, terms: Terms) -> Result<Self> {
         let queue = Queue::new(gpu.resources.clone(), watch, terms.patience)?;
-        Ok(Self { queue, gpu: gpu.clone(), exact: terms.exact, interest: None })
+        Ok(Self { queue, gpu, exact: terms.exact, interest: None })
     }
 
     /// Announces that the job will carve, so that others leave it a share of the GPU.

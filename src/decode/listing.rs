@@ -99,6 +99,7 @@ impl Listing {
 
     pub fn info(self) -> Info {
         Info {
+            has_alpha: !self.color.no_alpha,
             format: self.format,
             width: self.size.width,
             height: self.size.height,

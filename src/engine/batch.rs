@@ -6,7 +6,7 @@ use parking_lot::Mutex;
 
 use super::{Engine, Job, gpu};
 
-/// A job spends about half its time on the host, and more than this many gain nothing on an H200.
+/// For each GPU. A job spends about half its time on the host, and more than this many gain nothing on an H200.
 const GPU_WORKERS: usize = 16;
 /// How long one of the pool's threads waits for the queue before it leaves the rest to the others.
 /// Whoever holds the queue may be waiting for that very thread.
@@ -75,7 +75,10 @@ impl Engine {
         finish: impl Fn(usize, Job<'a>) -> T + Sync,
     ) -> Vec<T> {
         let threads = &self.0.threads;
-        let workers = if self.0.choice.is_working() { GPU_WORKERS } else { threads.count() };
+        let workers = match self.0.choice.working() {
+            0 => threads.count(),
+            gpus => gpus * GPU_WORKERS,
+        };
         let workers = workers.min(jobs.len());
         let queue = Mutex::new(Queue { jobs: jobs.into_iter(), taken: 0, gifs, looked_at: 0 });
         let next = || {

@@ -72,8 +72,8 @@ pub(super) trait Destination<'a>: Sized {
     /// Hands the job's spare to a result that goes on using the GPU.
     fn keep(_value: &mut Self::Value, _spare: Spare<'a>) {}
 
-    /// Gives the result, and the size and number of the frames in it. If the GPU fails, this is
-    /// called again for the CPU, and must not deliver anything twice.
+    /// Gives the result, and the size and number of the frames in it. If a GPU fails, this is
+    /// called again for another device, and must not deliver anything twice.
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Self::Value, Shape)>;
 }
 

@@ -1,4 +1,4 @@
-//! Finishes on the CPU a job that the GPU has failed.
+//! Finishes elsewhere a job that a GPU has failed: on another, or on the CPU.
 //!
 //! The job starts again from its first frame, and its destination passes over what it has already
 //! delivered. That needs nothing from the GPU, which may be lost, and nothing from each stage.
@@ -6,34 +6,46 @@
 use std::io::{self, Write};
 
 use super::run::{Feed, Opened};
-use crate::model::{Error, ErrorKind, Need, Result, WarningKind, Watch};
+use crate::model::{Error, ErrorKind, Need, Result};
+use crate::ops::Plan;
 
-/// A second copy of a job that is about to go to the GPU.
-pub(super) struct Spare<'a>(Opened<'a>);
+/// What a job has met on its tries so far.
+#[derive(Clone, Default)]
+pub(super) struct Failures {
+    /// The GPUs that have failed it, in order.
+    pub devices: Vec<u32>,
+    pub last: Option<Error>,
+    /// Whether the first try filtered exactly. The rest go on with its output, so they do the same.
+    pub exact: Option<bool>,
+}
 
-pub(super) fn warn_of_move(watch: &Watch<'_>, cause: &Error) {
-    watch.warn(WarningKind::GpuFailed, format!("the job ran on the CPU instead: {cause}"));
+/// A second copy of a job that is about to go to a GPU.
+pub(super) struct Spare<'a> {
+    job: Opened<'a>,
+    device: u32,
 }
 
 impl<'a> Spare<'a> {
     /// `None` if the input is on the GPU.
-    pub fn of(job: &mut Opened<'a>) -> Option<Self> {
+    pub fn of(job: &mut Opened<'a>, device: u32) -> Option<Self> {
         let Feed::Host(selected) = &mut job.feed else { return None };
-        Some(Self(Opened {
+        let job = Opened {
             feed: Feed::Host(selected.spare()),
             engine: job.engine.clone(),
             operations: job.operations.clone(),
             watch: job.watch.clone(),
             head_start: None,
-            // The job will hold its share for the GPU already.
+            // The job will hold its share for a GPU already.
             need: Need::backend(job.need.on_cpu.saturating_sub(job.need.on_gpu)),
-        }))
+            failures: job.failures.clone(),
+        };
+        Some(Self { job, device })
     }
 
     /// The job, ready to run again, if `error` was the GPU's fault. Otherwise that error.
-    pub fn take_over(self, error: Error) -> Result<Opened<'a>> {
+    pub fn take_over(self, error: Error) -> Result<(Opened<'a>, Plan)> {
         use ErrorKind::{Device, DeviceLost, NoDevice, OutOfMemory};
-        let Self(mut job) = self;
+        let Self { mut job, device } = self;
         let (Feed::Host(selected), OutOfMemory | NoDevice | Device | DeviceLost) =
             (&mut job.feed, error.kind())
         else {
@@ -42,13 +54,14 @@ impl<'a> Spare<'a> {
         if job.watch.memory.has_been_refused() {
             return Err(error);
         }
-        job.engine.0.choice.note_failure(&error);
+        job.engine.0.choice.note_failure(device, &error);
         if !selected.restart()? {
-            return Err(error.about("too much of the piped video has gone by to move to the CPU"));
+            return Err(error.about("too much of the piped video has gone by to start again"));
         }
-        warn_of_move(&job.watch, &error);
+        job.failures.devices.push(device);
+        job.failures.last = Some(error);
         job.watch.restart();
-        job.plan().map(|_| job)
+        job.plan().map(|plan| (job, plan))
     }
 }
 

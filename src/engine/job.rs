@@ -284,6 +284,25 @@ impl<'a, R> Job<'a, R> {
         contain(|| run::info(self.given.into(), &self.spec.started()))
     }
 
+    /// Checks the job, and says what size it would give and how many frames, from the input's headers
+    /// alone. A video's frames count as 0, and a removal as if it took nothing.
+    ///
+    /// ```
+    /// use frameseam::{Composite, Engine};
+    ///
+    /// let gif = std::fs::read("samples/orbit.gif")?;
+    /// let outcome = Engine::new().composite(&gif, &Composite::new().width(80)).step(2).dry_run()?;
+    /// assert_eq!((outcome.width, outcome.height, outcome.frames), (80, 60, 12));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn dry_run(self) -> Result<Outcome<()>> {
+        self.with_opened(|job| {
+            let output = job.plan()?.output;
+            let shape = output.size.times(output.count().unwrap_or(0));
+            Ok(Outcome::new(((), shape), None, &job.watch))
+        })
+    }
+
     pub(super) fn run<D: Destination<'a>>(self, destination: D) -> Result<Outcome<D::Value>> {
         self.with_opened(|job| destination.receive(job))
     }

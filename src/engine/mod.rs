@@ -13,6 +13,7 @@ mod machine;
 mod need;
 mod outcome;
 mod pull;
+mod reservation;
 mod run;
 mod settings;
 mod widths;
@@ -24,8 +25,8 @@ use std::time::Duration;
 
 use crate::decode::Reader;
 use crate::model::{
-    Budget, Composite, Delay, Device, Info, Limits, MemoryStats, PoolStats, Result, Seamcarve,
-    Threads,
+    Budget, Composite, Delay, Device, GpuState, Info, Limits, MemoryStats, PoolStats, Result,
+    Seamcarve, Threads,
 };
 use crate::ops::Dinov2;
 
@@ -35,10 +36,11 @@ use job::Given;
 pub use job::Job;
 pub use outcome::Outcome;
 pub use pull::Frames;
+pub use reservation::Reservation;
 pub use settings::{Backend, EngineBuilder};
 pub use widths::Widths;
 
-/// Runs jobs, from any number of threads at once. Clones share one GPU context and its pools.
+/// Runs jobs, from any number of threads at once. Clones share its GPUs and their pools.
 ///
 /// ```
 /// use frameseam::{Engine, Seamcarve, Input};
@@ -105,6 +107,11 @@ impl Engine {
         self.0.budget.clone().unwrap_or_else(|| machine::SHARED_BUDGET.clone())
     }
 
+    /// The bounds on each job.
+    pub fn limits(&self) -> Limits {
+        self.0.limits
+    }
+
     /// A job with no operation yet. As it is, it gives the input's whole frames.
     pub fn job<'a>(&self, input: impl Into<Input<'a>>) -> Job<'a> {
         Job::new(self, Given::Input(input.into()))
@@ -169,16 +176,33 @@ impl Engine {
         self.job(input).info()
     }
 
-    /// Fails once the GPU has had an error that lasts for the life of the process. From then on
-    /// jobs that need it fail with [`ErrorKind::DeviceLost`](crate::ErrorKind::DeviceLost). With
+    /// Starts the GPUs and loads every kernel, so that no job has to wait for either. The first time
+    /// on a machine, the driver takes some seconds to compile them.
+    ///
+    /// A GPU that fails is passed over, and [`Self::gpus`] says why. With [`Backend::Cuda`] it is an
+    /// error if none is left.
+    pub fn warm_up(&self) -> Result<()> {
+        self.0.choice.warm_up()
+    }
+
+    /// Fails once each GPU has had an error that lasts for the life of the process. From then on
+    /// jobs that need one fail with [`ErrorKind::DeviceLost`](crate::ErrorKind::DeviceLost). With
     /// [`Backend::Auto`] the others run on the CPU.
     pub fn health(&self) -> Result<()> {
         self.0.choice.health()
     }
 
-    /// What the pools hold. All zero until the GPU has been started.
+    /// How each GPU is doing, of those that the engine has started or tried to.
+    pub fn gpus(&self) -> Vec<GpuState> {
+        self.0.choice.states()
+    }
+
+    /// What the pools of all GPUs hold. All zero until one has been started.
     pub fn memory(&self) -> MemoryStats {
-        self.0.choice.memory()
+        self.gpus().iter().fold(MemoryStats::default(), |sum, gpu| MemoryStats {
+            device: sum.device.plus(gpu.memory.device),
+            pinned: sum.pinned.plus(gpu.memory.pinned),
+        })
     }
 
     /// The [budget of host memory](EngineBuilder::host_memory), and how much of it jobs have

@@ -4,7 +4,7 @@ use super::destination::Destination;
 use super::run::Opened;
 use super::{Backend, Engine, Job, Outcome};
 use crate::decode::Listing;
-use crate::model::{Delay, Device, Error, ErrorKind, GpuSettings, Limits, MemoryStats, Result};
+use crate::model::{Delay, Device, Error, ErrorKind, GpuSettings, GpuState, Limits, Result};
 use crate::ops::Plan;
 
 pub(super) enum DeviceFrames {}
@@ -22,18 +22,22 @@ impl Choice {
         devices().map(drop)
     }
 
-    pub fn note_failure(&self, _: &Error) {}
+    pub fn warm_up(&self) -> Result<()> {
+        Ok(())
+    }
 
-    pub fn is_working(&self) -> bool {
-        false
+    pub fn note_failure(&self, _: u32, _: &Error) {}
+
+    pub fn working(&self) -> usize {
+        0
     }
 
     pub fn health(&self) -> Result<()> {
         Ok(())
     }
 
-    pub fn memory(&self) -> MemoryStats {
-        MemoryStats::default()
+    pub fn states(&self) -> Vec<GpuState> {
+        Vec::new()
     }
 
     pub fn trim(&self) {}

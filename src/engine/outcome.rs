@@ -19,6 +19,8 @@ pub struct Outcome<T> {
     pub frames: usize,
     /// Where the job ran: `Cuda` or `Cpu`.
     pub backend: Backend,
+    /// The GPU that it ran on, by its place in [`devices`](crate::devices).
+    pub device: Option<u32>,
     /// What went less than perfectly; at most twenty of each kind.
     pub warnings: Vec<Warning>,
     /// Each stage and its time, if [`Job::timed`](crate::Job::timed) asked for them. The names are for people.
@@ -28,14 +30,15 @@ pub struct Outcome<T> {
 }
 
 impl<T> Outcome<T> {
-    /// The outcome of a job that gave `value`, and frames of that shape.
-    pub(super) fn new((value, shape): (T, Shape), backend: Backend, watch: &Watch<'_>) -> Self {
+    /// The outcome of a job that gave `value`, and frames of that shape, on a GPU or else the CPU.
+    pub(super) fn new((value, shape): (T, Shape), device: Option<u32>, watch: &Watch<'_>) -> Self {
         Self {
             value,
             width: shape.width,
             height: shape.height,
             frames: shape.count,
-            backend,
+            backend: if device.is_some() { Backend::Cuda } else { Backend::Cpu },
+            device,
             warnings: watch.warnings.lock().clone(),
             timings: watch.timings.lock().clone(),
             uv: watch.uv.lock().clone(),
@@ -44,7 +47,10 @@ impl<T> Outcome<T> {
 
     /// The same outcome with another value, and the value that it had.
     pub(super) fn replace<U>(self, new: U) -> (Outcome<U>, T) {
-        let Self { value, width, height, frames, backend, warnings, timings, uv } = self;
-        (Outcome { value: new, width, height, frames, backend, warnings, timings, uv }, value)
+        let Self { value, width, height, frames, backend, device, warnings, timings, uv } = self;
+        (
+            Outcome { value: new, width, height, frames, backend, device, warnings, timings, uv },
+            value,
+        )
     }
 }

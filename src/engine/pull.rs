@@ -7,7 +7,7 @@ use super::destination::{Destination, receive_here};
 use super::fallback::Spare;
 use super::need::Ending;
 use super::run::Chain;
-use super::{Job, Outcome};
+use super::{Job, Outcome, gpu};
 use crate::backend::Backend;
 use crate::model::{Frame, Result, Shape, Watch, contain};
 use crate::stream::HostBatch;
@@ -84,7 +84,7 @@ impl Frames<'_> {
     /// What there is to know so far: the frames given, and any warnings.
     pub fn outcome(&self) -> Outcome<()> {
         let shape = Shape::still(self.start.width, self.start.height).times(self.given);
-        Outcome::new(((), shape), self.start.backend, &self.watch)
+        Outcome::new(((), shape), self.start.device, &self.watch)
     }
 
     fn make(&mut self) -> Result<Option<Frame>> {
@@ -108,7 +108,8 @@ impl Frames<'_> {
             let Some(spare) = self.maker.take().and_then(|maker| maker.spare) else {
                 return Err(error);
             };
-            let (start, maker) = spare.take_over(error)?.run_on_cpu(&mut Pull)?.replace(());
+            let (job, plan) = spare.take_over(error)?;
+            let (start, maker) = gpu::run(job, &plan, Pull)?.replace(());
             self.start = start;
             self.maker = Some(maker);
             self.next_batch()

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::destination::Destination;
+use super::fallback::Failures;
 use super::input::{Data, Input};
 use super::need::Ending;
 use super::{Engine, Outcome, gpu};
@@ -82,6 +83,7 @@ pub(super) struct Opened<'a> {
     pub head_start: Option<gpu::HeadStart>,
     /// What it has yet to reserve, once its ending is known.
     pub need: Need,
+    pub failures: Failures,
 }
 
 impl<'a> Opened<'a> {
@@ -109,6 +111,7 @@ impl<'a> Opened<'a> {
             watch: Arc::new(watch),
             head_start,
             need: Need::default(),
+            failures: Failures::default(),
         })
     }
 
@@ -158,7 +161,7 @@ impl<'a> Opened<'a> {
         let ending = destination.ending();
         let delivered =
             destination.deliver(Chain { backend, source, operations, ending, engine })?;
-        Ok(Outcome::new(delivered, super::Backend::Cpu, &watch))
+        Ok(Outcome::new(delivered, None, &watch))
     }
 }
 

@@ -1,5 +1,6 @@
 //! How an engine is set up.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ choices! {
         /// saved more time than starting takes. A job that the GPU fails finishes on the CPU.
         #[default]
         Auto = "auto",
-        /// The GPU, started when the engine is built. It never falls back.
+        /// The GPUs, started when the engine is built. It never falls back to the CPU.
         Cuda = "cuda",
         /// The CPU, on the engine's threads.
         Cpu = "cpu",
@@ -52,8 +53,20 @@ impl EngineBuilder {
     }
 
     /// Which GPU to use, by its place in [`devices`](crate::devices). Default: 0.
-    pub fn device(mut self, device: u32) -> Self {
-        self.gpu.device = device;
+    pub fn device(self, device: u32) -> Self {
+        self.devices([device])
+    }
+
+    /// Several GPUs. A job goes to the one with the fewest in hand, and a job on device memory to
+    /// that memory's. If one is full or fails, the job starts again on another, with a warning.
+    pub fn devices(mut self, devices: impl IntoIterator<Item = u32>) -> Self {
+        self.gpu.devices = Some(BTreeSet::from_iter(devices).into_iter().collect());
+        self
+    }
+
+    /// As [`Self::devices`], with every GPU that can run the kernels.
+    pub fn all_devices(mut self) -> Self {
+        self.gpu.devices = None;
         self
     }
 
@@ -84,15 +97,15 @@ impl EngineBuilder {
         Self { host_memory: Some(bytes), ..self }
     }
 
-    /// The cap on device memory in bytes. Default: half of the card's. At a cap a job waits up to
-    /// ten seconds for others, and then fails with [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
-    /// With [`Backend::Auto`] it moves to the CPU instead, and sooner.
+    /// The cap on each GPU's memory in bytes. Default: half of the card's. At a cap a job waits up
+    /// to ten seconds for others, and then fails with [`OutOfMemory`](crate::ErrorKind::OutOfMemory).
+    /// If another GPU is left, or with [`Backend::Auto`] the CPU, it moves there instead, and sooner.
     pub fn device_memory(mut self, bytes: u64) -> Self {
         self.gpu.device_memory = Some(bytes);
         self
     }
 
-    /// The cap on page-locked host memory in bytes. Default: 4 GiB.
+    /// The cap on page-locked host memory in bytes, for each GPU. Default: 4 GiB.
     pub fn pinned_memory(mut self, bytes: u64) -> Self {
         self.gpu.pinned_memory = bytes;
         self
@@ -131,13 +144,17 @@ impl EngineBuilder {
         Self { threads: Threads::of(pool), thread_count: None, ..self }
     }
 
-    /// Makes the engine. With [`Backend::Cuda`] this starts the GPU, and fails if it cannot.
+    /// Makes the engine. With [`Backend::Cuda`] this starts the GPUs. It fails if none starts, or
+    /// if one that was named is missing or too old.
     pub fn build(mut self) -> Result<Engine> {
         if let Some(count) = self.thread_count {
             if count == 0 {
                 return Err(Error::options("an engine needs at least one thread"));
             }
             self = self.thread_pool(Arc::new(new_pool("frameseam", count)?));
+        }
+        if self.gpu.devices.as_ref().is_some_and(Vec::is_empty) {
+            return Err(Error::options("the list of devices is empty"));
         }
         let backend = self.backend;
         let engine = Engine::with(self);

@@ -1,7 +1,7 @@
 //! Plans several widths of one input.
 
 use super::destination::{self, Destination};
-use super::{Backend, Job, Outcome};
+use super::{Job, Outcome};
 use crate::model::{Error, Length, Result, SeamMap, Seamcarve};
 use crate::ops::{self, Prepared};
 
@@ -54,7 +54,7 @@ impl<R> Job<'_, R> {
                 let (outcome, map) = destination::Map.receive(job)?.replace(());
                 (outcome, Some(map))
             } else {
-                (Outcome::new(((), job.plan()?.output.shape()), Backend::Cpu, &job.watch), None)
+                (Outcome::new(((), job.plan()?.output.shape()), None, &job.watch), None)
             };
             let options = map.as_ref().map_or(options.clone(), |map| options.reuse(map));
             let each = widths.iter().map(|&width| options.clone().width(width)).collect();

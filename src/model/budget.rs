@@ -131,6 +131,9 @@ impl Budget {
 
     fn give_back(&self, account: &Account, bytes: u64) {
         let mut state = self.state.lock();
+        // A caller's reservation may have given some back already.
+        let bytes = bytes.min(account.held());
+        account.held.fetch_sub(bytes, Relaxed);
         state.opening -= if account.is_opening() { bytes } else { 0 };
         state.in_use -= bytes;
         state.returns += 1;
@@ -145,7 +148,7 @@ impl Budget {
     }
 }
 
-/// What one job holds of a budget. Only the job's own thread changes it. Work that may outlive the
+/// What one job holds of a budget. Only the job's own thread adds to it. Work that may outlive the
 /// job shares it, so that the memory comes back when the last of that work has ended.
 pub(crate) struct Account {
     budget: Arc<Budget>,
@@ -169,6 +172,19 @@ impl Account {
             started: AtomicBool::new(false),
             refused: AtomicBool::new(false),
         }
+    }
+
+    /// One that holds `bytes` for no job, if they are free now.
+    pub fn holding(budget: Arc<Budget>, bytes: u64) -> Option<Self> {
+        let mut state = budget.state.lock();
+        if bytes > budget.cap - state.in_use {
+            return None;
+        }
+        state.in_use += bytes;
+        state.peak = state.peak.max(state.in_use);
+        drop(state);
+        let (held, started) = (bytes.into(), true.into());
+        Some(Self { budget, held, started, refused: false.into() })
     }
 
     pub fn held(&self) -> u64 {
@@ -201,15 +217,15 @@ impl Account {
 
     /// Says that the job has all that it knows it needs.
     pub fn start(&self) {
+        let mut state = self.budget.state.lock();
         if !self.started.swap(true, Relaxed) {
-            self.budget.state.lock().opening -= self.held();
+            state.opening -= self.held();
             self.budget.changed.notify_all();
         }
     }
 
     pub fn give_back(&self, bytes: u64) {
         if bytes > 0 {
-            self.held.fetch_sub(bytes, Relaxed);
             self.budget.give_back(self, bytes);
         }
     }

@@ -1,6 +1,6 @@
 //! GPUs, their settings and their memory, as plain data.
 
-use crate::model::choices;
+use crate::model::{Error, choices};
 
 choices! {
     /// Where the CUDA backend decodes a GIF's LZW data.
@@ -16,10 +16,11 @@ choices! {
     }
 }
 
-/// What [`EngineBuilder`](crate::EngineBuilder) has been told about the GPU.
-#[derive(Clone, Copy, Debug)]
+/// What [`EngineBuilder`](crate::EngineBuilder) has been told about the GPUs.
+#[derive(Clone, Debug)]
 pub(crate) struct GpuSettings {
-    pub device: u32,
+    /// `None` stands for all that there are.
+    pub devices: Option<Vec<u32>>,
     pub device_memory: Option<u64>,
     pub pinned_memory: u64,
     /// The jobs that the program has announced, and how many of them run side by side.
@@ -32,7 +33,7 @@ pub(crate) struct GpuSettings {
 impl Default for GpuSettings {
     fn default() -> Self {
         Self {
-            device: 0,
+            devices: Some(vec![0]),
             device_memory: None,
             pinned_memory: 4 << 30,
             expected_jobs: 0,
@@ -41,6 +42,20 @@ impl Default for GpuSettings {
             lzw: Lzw::Auto,
         }
     }
+}
+
+/// How one of an engine's GPUs is doing.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GpuState {
+    /// Its place in [`devices`](crate::devices).
+    pub device: u32,
+    /// The jobs that it has in hand.
+    pub jobs: usize,
+    /// What its pools hold.
+    pub memory: MemoryStats,
+    /// Why jobs pass it over: it could not start, it has just failed a job, or it is lost.
+    pub failure: Option<Error>,
 }
 
 /// The state of an engine's memory pools.
@@ -67,6 +82,19 @@ pub struct PoolStats {
     pub peak: u64,
     /// How many times the driver has been asked for memory. It levels off in a warm engine.
     pub allocations: u64,
+}
+
+impl PoolStats {
+    /// Of two pools together.
+    pub(crate) fn plus(self, other: Self) -> Self {
+        Self {
+            cap: self.cap.saturating_add(other.cap),
+            in_use: self.in_use + other.in_use,
+            idle: self.idle + other.idle,
+            peak: self.peak + other.peak,
+            allocations: self.allocations + other.allocations,
+        }
+    }
 }
 
 /// A GPU.

@@ -145,7 +145,8 @@ pub enum WarningKind {
     EmptyMask,
     /// Something in the input or the options had no effect, or needs a feature that this build lacks.
     Ignored,
-    /// The GPU was full or out of order, so [`Backend::Auto`](crate::Backend::Auto) used the CPU.
+    /// A GPU was full or out of order, so the job ran on another, or by
+    /// [`Backend::Auto`](crate::Backend::Auto) on the CPU.
     GpuFailed,
     /// The resize cut or distorted a face or the main subject.
     SubjectDamaged,

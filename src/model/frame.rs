@@ -91,6 +91,8 @@ pub struct Info {
     pub width: u32,
     /// Height in pixels, after EXIF orientation.
     pub height: u32,
+    /// Whether its pixels may be transparent.
+    pub has_alpha: bool,
     /// How many times it plays; 0 is forever.
     pub plays: u32,
     /// How long a browser shows each frame. A still has one entry.

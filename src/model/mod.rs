@@ -31,7 +31,7 @@ pub(crate) use color::{
     Channels, Cicp, ColorInfo, Conversion, SRGB_LEVELS, Space, srgb_from_light, xyz_from_lab,
 };
 pub(crate) use device::GpuSettings;
-pub use device::{Device, Lzw, MemoryStats, PoolStats};
+pub use device::{Device, GpuState, Lzw, MemoryStats, PoolStats};
 pub(crate) use error::contain;
 pub use error::{Error, ErrorKind, Result, Warning, WarningKind};
 pub use frame::{Frame, Info};

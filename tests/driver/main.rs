@@ -10,6 +10,7 @@ mod common;
 mod fallback;
 mod faults;
 mod link;
+mod several;
 mod stand_in;
 
 use frameseam::{Backend, Engine, EngineBuilder};

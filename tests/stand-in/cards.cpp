@@ -68,6 +68,8 @@ static Card& card_of(i32 ordinal) {
   return *cards[ordinal];
 }
 
+const Card* current_card() { return pushed.empty() ? nullptr : pushed.back(); }
+
 Code call(const char* name, const std::function<void()>& body) {
   try {
     if (Code asked_for = count_call(name)) return asked_for;

@@ -4,7 +4,7 @@
 #include "driver.h"
 
 // "NAME CODE [SKIP [TIMES]]": after SKIP calls of that function or launches of that kernel, the
-// next TIMES fail with CODE. By default all do.
+// next TIMES fail with CODE. By default all do. "NAME@CARD" counts only those in that card's context.
 struct Rule {
   std::string name;
   u32 code = SUCCESS;
@@ -22,7 +22,9 @@ static auto& counts = *new std::map<std::string, u64>;
 Code count_call(const std::string& name) {
   std::lock_guard guard(lock);
   counts[name]++;
-  if (name != rule.name || rule.times == 0) return SUCCESS;
+  const Card* card = current_card();
+  const bool on_its_card = card && name + "@" + std::to_string(card->ordinal) == rule.name;
+  if ((name != rule.name && !on_its_card) || rule.times == 0) return SUCCESS;
   if (rule.skip > 0) return rule.skip--, SUCCESS;
   rule.times--;
   return Code(rule.code);

@@ -117,6 +117,8 @@ struct Card {
 Code call(const char* name, const std::function<void()>& body);
 Code call_in_context(const char* name, const std::function<void(Card&)>& body);
 Code call_on_card(const char* name, const std::function<void(Card&)>& body);
+// The one whose context is current on this thread, or null.
+const Card* current_card();
 // Contexts retained, objects not destroyed, and contexts pushed on this thread.
 size_t count_handles();
 

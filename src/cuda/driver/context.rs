@@ -10,8 +10,8 @@ use cust::module::Module;
 use cust::sys::{self, CUresult};
 use parking_lot::Mutex;
 
-use super::Kernel;
 use super::device::{self, Abilities};
+use super::kernels::{self, Entry, Kernel};
 use super::loader::Code;
 use super::status::{self, NOT_READY, Status, attempt, report};
 use crate::model::{Device as Properties, Error, ErrorKind, Result, Watch};
@@ -108,18 +108,23 @@ impl Context {
         kernel: &Kernel<P>,
         watch: &Watch<'_>,
     ) -> Result<sys::CUfunction> {
-        let Kernel { module, ptx, name, .. } = *kernel;
-        let found = || self.functions.lock().get(&(module, name)).copied();
+        let entry = kernel.entry;
+        let found = || self.functions.lock().get(&(entry.module, entry.name)).copied();
         if let Some(function) = found() {
             return Ok(function);
         }
         // Loading compiles, and then waits for every kernel on the device.
         let context = self.clone();
-        watch.abandonable_wait(move || context.load(module, ptx, name))?;
+        watch.abandonable_wait(move || context.load(entry))?;
         found().ok_or_else(|| Error::internal("a kernel vanished"))
     }
 
-    fn load(&self, module: &'static str, ptx: &str, name: &'static str) -> Result<()> {
+    /// Loads every kernel now, so that no job has to.
+    pub fn load_all(&self) -> Result<()> {
+        kernels::ALL.iter().try_for_each(|&&entry| self.load(entry))
+    }
+
+    fn load(&self, Entry { module, ptx, name }: Entry) -> Result<()> {
         let slot = self.modules.lock().entry(module).or_default().clone();
         let mut slot = slot.lock();
         let loaded = match &mut *slot {

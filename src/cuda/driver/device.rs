@@ -58,7 +58,7 @@ impl Abilities {
 }
 
 /// Starts the driver, and gives its number of devices, which is at least one.
-fn start() -> Result<u32> {
+pub(crate) fn start() -> Result<u32> {
     /// The process that first started it, or 0.
     static STARTED_BY: AtomicU32 = AtomicU32::new(0);
     loader::driver().map_err(|cause| unavailable(&cause))?;

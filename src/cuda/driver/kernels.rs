@@ -5,17 +5,23 @@ use std::marker::PhantomData;
 
 use crate::backend::params;
 
+/// Where the driver finds a kernel.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub module: &'static str,
+    pub ptx: &'static str,
+    pub name: &'static str,
+}
+
 /// A kernel that takes one parameter, a `P`.
 pub(crate) struct Kernel<P> {
-    pub(super) module: &'static str,
-    pub(super) ptx: &'static str,
-    pub(super) name: &'static str,
+    pub(super) entry: Entry,
     parameter: PhantomData<P>,
 }
 
 impl<P> Kernel<P> {
     const fn new(module: &'static str, ptx: &'static str, name: &'static str) -> Self {
-        Self { module, ptx, name, parameter: PhantomData }
+        Self { entry: Entry { module, ptx, name }, parameter: PhantomData }
     }
 }
 

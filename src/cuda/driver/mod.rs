@@ -20,7 +20,7 @@ mod texture;
 
 pub(crate) use context::Context;
 pub(crate) use copy::{Inbox, PendingCopy, Rows2d};
-pub(crate) use device::{device_of, list};
+pub(crate) use device::{device_of, list, start};
 pub(crate) use kernels::Kernel;
 pub(crate) use launch::Launch;
 pub(crate) use memory::{Buffer, Pinned};

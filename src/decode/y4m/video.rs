@@ -130,7 +130,11 @@ impl<'a> Video<'a> {
         let mut planes = Vec::new();
         while self.read(&mut planes, watch)? {}
         let delays = (0..self.frames).map(|frame| self.tags.rate.delay_of(frame..frame + 1));
-        Ok(Listing::new("y4m", self.tags.format.size(), Timeline::looping(delays.collect())).info())
+        let timeline = Timeline::looping(delays.collect());
+        Ok(Info {
+            has_alpha: false,
+            ..Listing::new("y4m", self.tags.format.size(), timeline).info()
+        })
     }
 }
 

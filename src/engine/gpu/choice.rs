@@ -1,31 +1,27 @@
-//! Chooses a backend for each job, and starts the GPU when it has become worth starting.
+//! Chooses a backend for each job, and starts a GPU when that has become worth it.
 
-use std::sync::{Arc, OnceLock};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
+use super::DeviceFrames;
+use super::cards::{Cards, Take};
 use super::saving::saving;
-use crate::cuda::Gpu;
+use crate::cuda::{Claim, Gpu, Terms};
 use crate::engine::Backend;
 use crate::engine::destination::Delivery;
-use crate::engine::fallback::warn_of_move;
+use crate::engine::fallback::Failures;
 use crate::engine::run::{Feed, Opened, needs_a_gpu};
-use crate::model::{Error, ErrorKind, GpuSettings, MemoryStats, Result};
+use crate::model::{Error, ErrorKind, GpuSettings, GpuState, Result, WarningKind};
 use crate::ops::Plan;
 
 /// Seconds that CUDA adds to a process, starting and ending.
 const START: f64 = 0.36;
-/// After the GPU has failed, jobs that can use the CPU do so for this long. Then it is tried again.
-const PAUSE: Duration = Duration::from_secs(5);
 
-/// An engine's GPU, which may be yet to start.
+/// Where an engine's jobs may run.
 pub(in crate::engine) struct Choice {
     backend: Backend,
-    settings: GpuSettings,
-    gpu: OnceLock<Arc<Gpu>>,
-    /// When the GPU last failed, and why. It stays locked while the GPU starts.
-    last_failure: Mutex<Option<(Instant, Error)>>,
+    pub(super) cards: Cards,
     past: Mutex<Past>,
 }
 
@@ -37,128 +33,176 @@ struct Past {
     forgone: f64,
 }
 
-/// Where a job is to run.
-pub(super) enum Place<'c> {
-    Cpu,
-    Gpu(&'c Arc<Gpu>),
-    /// On the GPU, which should save this much time, or else on the CPU.
-    GpuIfItWorks(&'c Arc<Gpu>, Duration),
+/// A GPU for a job.
+pub(super) struct Place {
+    pub gpu: Claim,
+    pub terms: Terms,
+    /// Whether another GPU, or the CPU, is left for the job if this one fails it.
+    pub can_move: bool,
+}
+
+impl Place {
+    fn only(gpu: Claim) -> Self {
+        Self { gpu, terms: Terms::default(), can_move: false }
+    }
 }
 
 impl Choice {
     pub fn new(backend: Backend, settings: GpuSettings) -> Self {
-        let gpu = OnceLock::new();
-        Self { backend, settings, gpu, last_failure: Mutex::default(), past: Mutex::default() }
+        Self { backend, cards: Cards::new(settings), past: Mutex::default() }
     }
 
-    /// The GPU, if it has started and is not known to be out of order.
-    pub(super) fn working(&self) -> Option<&Arc<Gpu>> {
-        self.gpu.get().and_then(|_| self.available().ok())
-    }
-
-    /// The GPU, for a job that cannot do without it.
-    pub(super) fn require(&self) -> Result<&Arc<Gpu>> {
-        if self.backend == Backend::Cpu {
-            return Err(needs_a_gpu());
-        }
-        self.start_once(&mut self.last_failure.lock())
-    }
-
-    /// The GPU, for a job that can.
-    fn available(&self) -> Result<&Arc<Gpu>> {
-        let mut last_failure = self.last_failure.lock();
-        if let Some((when, error)) = &*last_failure
-            && when.elapsed() < PAUSE
-        {
-            return Err(error.clone());
-        }
-        let gpu = self.start_once(&mut last_failure)?;
-        gpu.health().map(|()| gpu)
-    }
-
-    fn start_once(&self, last_failure: &mut Option<(Instant, Error)>) -> Result<&Arc<Gpu>> {
-        if let Some(gpu) = self.gpu.get() {
-            return Ok(gpu);
-        }
-        let started =
-            Gpu::start(&self.settings).inspect_err(|error| tracing::info!("no GPU: {error}"));
-        *last_failure = started.as_ref().err().map(|error| (Instant::now(), error.clone()));
-        started.map(|gpu| self.gpu.get_or_init(|| Arc::new(gpu)))
-    }
-
-    /// Notes that the GPU has failed a job. A lack of memory says little about the next one.
-    pub fn note_failure(&self, error: &Error) {
-        if error.kind() != ErrorKind::OutOfMemory {
-            *self.last_failure.lock() = Some((Instant::now(), error.clone()));
-        }
-    }
-
+    /// For a job that ends in host memory. `None` is the CPU.
     pub(super) fn choose(
         &self,
         job: &Opened<'_>,
         plan: &Plan,
         delivery: Delivery,
-    ) -> Result<Place<'_>> {
-        if self.backend == Backend::Cuda || matches!(job.feed, Feed::Device(..)) {
-            return self.require().map(Place::Gpu);
+    ) -> Result<Option<Place>> {
+        match (self.backend, &job.feed) {
+            (Backend::Cuda, _) | (_, Feed::Device(..)) => self.choose_a_gpu(job, None).map(Some),
+            (Backend::Cpu, _) => Ok(None),
+            (Backend::Auto, _) => Ok(self.choose_the_quicker(job, plan, delivery)),
         }
-        if self.backend == Backend::Cpu {
-            return Ok(Place::Cpu);
-        }
-        let together = self.settings.jobs_at_once;
-        let usual = saving(job, plan, delivery, together, true);
-        if !self.is_worth_it(usual) {
-            return Ok(Place::Cpu);
-        }
-        Ok(match self.available() {
-            Ok(gpu) => {
-                let saved = if gpu.has_teams() {
-                    usual
-                } else {
-                    saving(job, plan, delivery, together, false)
-                };
-                Duration::try_from_secs_f64(saved)
-                    .map_or(Place::Cpu, |saved| Place::GpuIfItWorks(gpu, saved))
-            }
-            // To have no GPU is nothing to warn of.
-            Err(error) if error.kind() == ErrorKind::NoDevice && self.gpu.get().is_none() => {
-                Place::Cpu
-            }
-            Err(error) => {
-                warn_of_move(&job.watch, &error);
-                Place::Cpu
-            }
-        })
     }
 
-    /// Whether a job that would save so many seconds should have the GPU, even if that must start.
+    /// For a job that cannot do without a GPU. `target` is the one that has its destination.
+    pub(super) fn choose_a_gpu(&self, job: &Opened<'_>, target: Option<u32>) -> Result<Place> {
+        match (self.input_device(job)?, target) {
+            (Some(source), Some(target)) if source != target => Err(Error::options(format!(
+                "the frames are on device {source}, but their target is on device {target}"
+            ))),
+            (Some(device), _) | (_, Some(device)) => self.require(Some(device)).map(Place::only),
+            (None, None) => self.choose_any_gpu(job),
+        }
+    }
+
+    fn input_device(&self, job: &Opened<'_>) -> Result<Option<u32>> {
+        match job.feed {
+            Feed::Device(frames, ..) => self.device_of(frames).map(Some),
+            Feed::Host(_) => Ok(None),
+        }
+    }
+
+    fn choose_any_gpu(&self, job: &Opened<'_>) -> Result<Place> {
+        let Failures { devices: tried, last, .. } = &job.failures;
+        let gpu = self.cards_if_allowed()?.least_busy(Take::Any, tried);
+        let gpu = gpu.map_err(|error| last.clone().unwrap_or(error))?;
+        warn_of_move(job, &gpu);
+        if !self.cards.has_other_than(&[&tried[..], &[gpu.device()]].concat()) {
+            return Ok(Place::only(gpu));
+        }
+        let terms = Terms { patience: Duration::ZERO, exact: !self.cards.are_alike() };
+        Ok(Place { gpu, terms, can_move: true })
+    }
+
+    fn choose_the_quicker(
+        &self,
+        job: &Opened<'_>,
+        plan: &Plan,
+        delivery: Delivery,
+    ) -> Option<Place> {
+        let together = self.cards.settings.jobs_at_once;
+        let saving = |has_teams: bool| saving(job, plan, delivery, together, has_teams);
+        let usual = saving(true);
+        if job.failures.last.is_none() && !self.is_worth_it(usual) {
+            return None;
+        }
+        let failure = match self.cards.least_busy(Take::Working, &job.failures.devices) {
+            Ok(gpu) => {
+                let saved = if gpu.has_teams() { usual } else { saving(false) };
+                // To wait longer than the GPU saves is to lose.
+                if let Ok(saved) = Duration::try_from_secs_f64(saved) {
+                    warn_of_move(job, &gpu);
+                    let patience = Terms::default().patience.min(saved);
+                    return Some(Place {
+                        gpu,
+                        terms: Terms { patience, exact: true },
+                        can_move: true,
+                    });
+                }
+                None
+            }
+            Err(error) => Some(error).filter(|error| !self.means_no_gpu(error)),
+        };
+        if let Some(cause) = job.failures.last.as_ref().or(failure.as_ref()) {
+            let message = format!("the job ran on the CPU instead: {cause}");
+            job.watch.warn(WarningKind::GpuFailed, message);
+        }
+        None
+    }
+
+    /// To have no GPU is nothing to warn of.
+    fn means_no_gpu(&self, error: &Error) -> bool {
+        error.kind() == ErrorKind::NoDevice && self.cards.started().next().is_none()
+    }
+
+    /// Whether a job that would save so many seconds should have a GPU, even if that must start.
     fn is_worth_it(&self, saving: f64) -> bool {
         let mut past = self.past.lock();
         past.jobs += 1;
         past.forgone += saving.max(0.0);
         // Jobs that have been announced are taken to be like those so far.
-        let in_all =
-            past.forgone * (self.settings.expected_jobs as f64 / past.jobs as f64).max(1.0);
-        saving > 0.0 && (in_all > START || self.gpu.get().is_some())
+        let announced = self.cards.settings.expected_jobs as f64;
+        let in_all = past.forgone * (announced / past.jobs as f64).max(1.0);
+        saving > 0.0 && (in_all > START || self.cards.started().next().is_some())
+    }
+
+    fn cards_if_allowed(&self) -> Result<&Cards> {
+        if self.backend == Backend::Cpu { Err(needs_a_gpu()) } else { Ok(&self.cards) }
+    }
+
+    /// That GPU, or any.
+    pub(super) fn require(&self, device: Option<u32>) -> Result<Claim> {
+        let cards = self.cards_if_allowed()?;
+        device.map_or_else(|| cards.least_busy(Take::Any, &[]), |device| cards.numbered(device))
+    }
+
+    /// The GPU for jobs on `frames`. An only one also gets memory that the driver cannot place.
+    pub(super) fn device_of(&self, frames: &DeviceFrames) -> Result<u32> {
+        self.cards_if_allowed()?.only().map_or_else(|| frames.device(), Ok)
     }
 
     pub fn start(&self) -> Result<()> {
-        self.require().map(drop)
+        self.cards.start_all(|_| Ok(()))
     }
 
-    pub fn is_working(&self) -> bool {
-        self.working().is_some()
+    pub fn warm_up(&self) -> Result<()> {
+        match self.backend {
+            Backend::Cpu => Ok(()),
+            Backend::Cuda => self.cards.start_all(Gpu::load_kernels),
+            Backend::Auto => {
+                // Its jobs can do without, and `states` has the reason.
+                _ = self.cards.start_all(Gpu::load_kernels);
+                Ok(())
+            }
+        }
+    }
+
+    pub fn note_failure(&self, device: u32, error: &Error) {
+        self.cards.note_failure(device, error);
+    }
+
+    pub fn working(&self) -> usize {
+        self.cards.working().count()
     }
 
     pub fn health(&self) -> Result<()> {
-        self.gpu.get().map_or(Ok(()), |gpu| gpu.health())
+        self.cards.health()
     }
 
-    pub fn memory(&self) -> MemoryStats {
-        self.gpu.get().map(|gpu| gpu.stats()).unwrap_or_default()
+    pub fn states(&self) -> Vec<GpuState> {
+        self.cards.states()
     }
 
     pub fn trim(&self) {
-        self.gpu.get().inspect(|gpu| gpu.trim());
+        self.cards.started().for_each(|gpu| gpu.trim());
+    }
+}
+
+fn warn_of_move(job: &Opened<'_>, to: &Gpu) {
+    if let (Some(from), Some(cause)) = (job.failures.devices.last(), &job.failures.last) {
+        let message = format!("the job moved from GPU {from} to GPU {}: {cause}", to.device());
+        job.watch.warn(WarningKind::GpuFailed, message);
     }
 }

@@ -1,21 +1,25 @@
 //! Many jobs into one tensor in device memory.
 
 use crate::backend::Transfer;
-use crate::cuda::{Cuda, DeviceClips, Terms};
+use crate::cuda::{Cuda, DeviceClips, DeviceFrames, Terms};
 use crate::engine::batch::Gifs;
+use crate::engine::input::Data;
+use crate::engine::job::Given;
 use crate::engine::run::{Opened, Spec};
-use crate::engine::{Engine, Job, Outcome};
+use crate::engine::{Engine, Input, Job, Outcome};
 use crate::model::{Clips, Result};
 
 impl Engine {
-    /// As [`Self::clips`], on the GPU and into a new tensor there.
+    /// As [`Self::clips`], on one GPU and into a new tensor there.
     pub fn device_clips<'a>(
         &self,
         jobs: impl IntoIterator<Item = Job<'a>>,
         form: &Clips,
     ) -> Result<(DeviceClips, Vec<Result<Outcome<()>>>)> {
         let jobs = self.jobs_for(jobs, form)?;
-        let gpu = self.0.choice.require()?;
+        let choice = &self.0.choice;
+        let beside = jobs.iter().find_map(device_input).map(|frames| choice.device_of(frames));
+        let gpu = choice.require(beside.transpose()?)?;
         // It waits at a pool's cap on behalf of the jobs, so it stops when the first of them would.
         let watch = jobs.first().map(|job| job.spec.watch.prepaid());
         let watch = watch.unwrap_or_else(|| Spec::new(self).watch);
@@ -27,6 +31,7 @@ impl Engine {
         });
 
         if results.iter().any(Result::is_err) {
+            let gpu = choice.require(Some(tensor.device()))?;
             let cuda = Cuda::new(gpu, Spec::new(self).watch.into(), Terms::default())?;
             for (number, _) in results.iter().enumerate().filter(|(_, result)| result.is_err()) {
                 tensor.clear(&cuda, number)?;
@@ -37,13 +42,20 @@ impl Engine {
     }
 }
 
+fn device_input<'a>(job: &Job<'a>) -> Option<&'a DeviceFrames> {
+    match job.given {
+        Given::Input(Input { data: Data::Device(frames), .. }) => Some(frames),
+        _ => None,
+    }
+}
+
 fn write_clip(
     job: Opened<'_>,
     form: &Clips,
     tensor: &DeviceClips,
     number: usize,
 ) -> Result<Outcome<()>> {
-    job.run_on_gpu(|output| {
+    job.run_on_gpu(Some(tensor.device()), |output| {
         form.check_made(output.header().shape())?;
         let cuda = output.backend.clone();
         let mut written = 0;

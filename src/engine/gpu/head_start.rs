@@ -33,10 +33,12 @@ fn first_window<'s>(selected: &'s Selected<'_>) -> Vec<LzwData<'s>> {
     selected.lzw_data().map(|patches| gif::window(patches, &selected.header)).unwrap_or_default()
 }
 
-/// If the GPU is running, decodes the GIFs among the first of `jobs` in one launch. Gives how many
+/// If the engine's only GPU is running, decodes the GIFs among the first of `jobs` in one launch. Gives how many
 /// jobs it has looked at. Whatever goes wrong here is left for each job to meet and report.
 pub(in crate::engine) fn decode_together(engine: &Engine, jobs: &mut [Job<'_>]) -> usize {
-    let Some(gpu) = engine.0.choice.working() else { return 0 };
+    let cards = &engine.0.choice.cards;
+    // Among several, the jobs would have to follow their indices to this one.
+    let Some(gpu) = cards.working().next().filter(|_| cards.only().is_some()) else { return 0 };
     let mut inputs = Vec::new();
     let mut indices = 0;
     for job in jobs.iter() {
@@ -54,7 +56,8 @@ pub(in crate::engine) fn decode_together(engine: &Engine, jobs: &mut [Job<'_>]) 
         inputs.iter().map(|input| input.as_ref().map(first_window).unwrap_or_default()).collect();
     let decoded = contain(|| {
         let watch = Arc::new(Watch::new(engine.0.threads.clone(), Arc::default()));
-        let cuda = Cuda::new(gpu, watch, Terms { patience: Duration::ZERO, ..Terms::default() })?;
+        let terms = Terms { patience: Duration::ZERO, ..Terms::default() };
+        let cuda = Cuda::new(gpu.claim(), watch, terms)?;
         let decoded = cuda.stage("decode", || cuda.decode_lzw(&windows.concat()))?;
         cuda.wait().map(|()| decoded)
     });

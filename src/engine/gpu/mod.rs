@@ -1,5 +1,6 @@
 //! The engine's side of the CUDA backend. `no_gpu.rs` stands in for it in a build without one.
 
+mod cards;
 mod choice;
 mod clips;
 mod head_start;
@@ -7,7 +8,6 @@ mod output;
 mod saving;
 
 use std::rc::Rc;
-use std::sync::Arc;
 
 pub(super) use choice::Choice;
 use choice::Place;
@@ -19,7 +19,7 @@ use super::fallback::Spare;
 use super::input::{Data, Input};
 use super::need::Ending;
 use super::run::{Chain, Feed, Opened};
-use crate::cuda::{Cuda, Gpu, Terms};
+use crate::cuda::{Cuda, Terms};
 pub(super) use crate::cuda::{DeviceFrames, list as devices};
 use crate::decode::Listing;
 use crate::model::{Delay, Limits, Result, Shape, Timeline};
@@ -41,49 +41,50 @@ pub(super) fn list(frames: &DeviceFrames, delay: Delay, limits: &Limits) -> Resu
     listing.check(limits).map(|()| listing)
 }
 
-/// Runs a job on the GPU if it should finish sooner there, and on the CPU if not.
+/// Runs a job on a GPU if it should finish sooner there, and on the CPU if not.
 pub(super) fn run<'a, D: Destination<'a>>(
     mut job: Opened<'a>,
     plan: &Plan,
     mut destination: D,
 ) -> Result<Outcome<D::Value>> {
-    let engine = job.engine.clone();
-    let mut terms = Terms::default();
-    let (gpu, spare) = match engine.0.choice.choose(&job, plan, destination.delivery())? {
-        Place::Cpu => return job.run_on_cpu(&mut destination),
-        Place::Gpu(gpu) => (gpu, None),
-        Place::GpuIfItWorks(gpu, saving) => {
-            // To wait longer than the GPU saves is to lose, but a video may be past starting again.
-            if !job.input().is_live() {
-                terms.patience = terms.patience.min(saving);
+    while let Some(mut place) = job.engine.0.choice.choose(&job, plan, destination.delivery())? {
+        place.terms.exact &= destination.delivers_as_it_goes();
+        let spare = place.prepare(&mut job);
+        let ending = destination.ending();
+        match (run_on(place, job, plan, ending, |chain| destination.deliver(chain)), spare) {
+            (Err(error), Some(spare)) => (job, _) = spare.take_over(error)?,
+            (Ok(mut outcome), Some(spare)) => {
+                D::keep(&mut outcome.value, spare);
+                return Ok(outcome);
             }
-            terms.exact = destination.delivers_as_it_goes();
-            (gpu, Spare::of(&mut job))
+            (result, None) => return result,
         }
-    };
-    match (
-        run_on(gpu, job, plan, destination.ending(), terms, |chain| destination.deliver(chain)),
-        spare,
-    ) {
-        (Err(error), Some(spare)) => spare.take_over(error)?.run_on_cpu(&mut destination),
-        (Ok(mut outcome), Some(spare)) => {
-            D::keep(&mut outcome.value, spare);
-            Ok(outcome)
+    }
+    job.run_on_cpu(&mut destination)
+}
+
+impl Place {
+    /// Fits the terms to the job, and gives its spare if it can move on from here.
+    fn prepare<'a>(&mut self, job: &mut Opened<'a>) -> Option<Spare<'a>> {
+        // A video may be past starting again by the time that it has to wait.
+        if job.input().is_live() {
+            self.terms.patience = Terms::default().patience;
         }
-        (result, None) => result,
+        self.terms.exact = *job.failures.exact.get_or_insert(self.terms.exact);
+        self.can_move.then(|| Spare::of(job, self.gpu.device())).flatten()
     }
 }
 
 fn run_on<'a, T>(
-    gpu: &Arc<Gpu>,
+    Place { gpu, terms, .. }: Place,
     job: Opened<'a>,
     plan: &Plan,
     ending: Ending,
-    terms: Terms,
     deliver: impl FnOnce(Chain<'a, Cuda<'a>>) -> Result<(T, Shape)>,
 ) -> Result<Outcome<T>> {
     job.reserve(job.need.on_gpu)?;
     let Opened { engine, feed, operations, watch, head_start, .. } = job;
+    let device = gpu.device();
     let limits = engine.0.limits;
     let mut cuda = Cuda::new(gpu, watch.clone(), terms)?;
     if !plan.searches.is_empty() {
@@ -99,5 +100,5 @@ fn run_on<'a, T>(
         }
     };
     let delivered = deliver(Chain { backend, source, operations, ending, engine })?;
-    Ok(Outcome::new(delivered, super::Backend::Cuda, &watch))
+    Ok(Outcome::new(delivered, Some(device), &watch))
 }

@@ -2,7 +2,7 @@
 
 use super::{DeviceFrames, run_on};
 use crate::backend::Transfer;
-use crate::cuda::{Cuda, Filler, Terms};
+use crate::cuda::{Cuda, Filler};
 use crate::engine::need::Ending;
 use crate::engine::run::Opened;
 use crate::engine::{Job, Outcome};
@@ -28,7 +28,7 @@ impl<R> Job<'_, R> {
 // These are not generic, for the reason that `Destination::receive` gives.
 impl<'a> Opened<'a> {
     fn device_frames(self) -> Result<Outcome<DeviceFrames>> {
-        self.run_on_gpu(|output| {
+        self.run_on_gpu(None, |output| {
             // The room depends on the number of frames, so those of a live stream wait for the last.
             let mut waiting = Vec::new();
             if output.header().is_live() {
@@ -44,20 +44,32 @@ impl<'a> Opened<'a> {
     }
 
     fn write_device(self, target: &mut DeviceFrames) -> Result<Outcome<()>> {
-        self.run_on_gpu(|output| fill(target, Vec::new(), output))
+        let device = self.engine.0.choice.device_of(target)?;
+        self.run_on_gpu(Some(device), |output| fill(target, Vec::new(), output))
     }
 
+    /// `target` is the GPU that has the destination. If there is none yet, a GPU that fails is
+    /// passed over, and `deliver` called again.
     pub(super) fn run_on_gpu<T>(
         mut self,
-        deliver: impl FnOnce(&mut Output<'a, Cuda<'a>>) -> Result<T>,
+        target: Option<u32>,
+        mut deliver: impl FnMut(&mut Output<'a, Cuda<'a>>) -> Result<T>,
     ) -> Result<Outcome<T>> {
         let plan = self.plan()?;
         self.fit_budget(&plan, Ending::Nothing)?;
-        let gpu = self.engine.0.choice.require()?.clone();
-        run_on(&gpu, self, &plan, Ending::Nothing, Terms::default(), |chain| {
-            let mut output = chain.open()?;
-            Ok((deliver(&mut output)?, output.made()))
-        })
+        loop {
+            let mut place = self.engine.0.choice.choose_a_gpu(&self, target)?;
+            place.terms.exact = false;
+            let spare = place.prepare(&mut self);
+            let result = run_on(place, self, &plan, Ending::Nothing, |chain| {
+                let mut output = chain.open()?;
+                Ok((deliver(&mut output)?, output.made()))
+            });
+            match (result, spare) {
+                (Err(error), Some(spare)) => (self, _) = spare.take_over(error)?,
+                (result, _) => return result,
+            }
+        }
     }
 }
 

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::values::Speed;
+use super::{Operation, Overlay};
 
 /// How to change an animation's timing: its speed, then its direction, then its number of frames.
 ///
@@ -56,5 +57,15 @@ impl Retime {
     /// How many times the result plays; 0 is forever.
     pub fn plays(self, plays: u16) -> Self {
         Self { plays: Some(plays), ..self }
+    }
+
+    /// This and some overlays, in the order that the program gives its flags: an overlay keeps its
+    /// own speed and direction, but is sampled with the rest.
+    pub fn around(self, overlays: impl IntoIterator<Item = Overlay>) -> Vec<Operation> {
+        let unless_idle = |part: Self| (part != Self::new()).then_some(Operation::Retime(part));
+        let before = unless_idle(Self { speed: self.speed, reverse: self.reverse, ..Self::new() });
+        let after = unless_idle(Self { sample: self.sample, plays: self.plays, ..Self::new() });
+        let overlays = overlays.into_iter().map(Operation::Overlay);
+        before.into_iter().chain(overlays).chain(after).collect()
     }
 }
