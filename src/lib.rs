@@ -31,7 +31,8 @@
 //! - `faces` (default): the face detector. Without it, a job that looks for subjects warns.
 //! - `libwebp` (default): WebP by libwebp, which is C. Without it, WebP is written in Rust, larger
 //!   and always lossless, and a job that sets a quality warns.
-//! - `cli` (default): the command-line program and its dependencies, `faces` and `libwebp` among them.
+//! - `serve` (default): the module `serve`, with axum and tokio.
+//! - `cli` (default): the command-line program and its dependencies, with `faces`, `libwebp` and `serve`.
 
 // Part of what the layers offer is used only on the way to a GPU, or only by a model or a codec.
 #![cfg_attr(
@@ -52,6 +53,8 @@ mod encode;
 mod engine;
 mod model;
 mod ops;
+#[cfg(feature = "serve")]
+pub mod serve;
 mod stream;
 
 #[cfg(feature = "cuda")]

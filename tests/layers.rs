@@ -27,11 +27,20 @@ fn each_layer_uses_only_those_before_it() {
             for path in line.split("crate::").skip(1) {
                 // The engine comes last, so it may use the crate's public names too.
                 let allowed = LAYERS[..=place].iter().any(|earlier| path.starts_with(earlier));
-                assert!(allowed || *layer == "engine", "{file}: {line}");
+                let is_allowed = allowed || *layer == "engine" && !path.starts_with("serve");
+                assert!(is_allowed, "{file}: {line}");
             }
             let asks_for_cuda = line.contains("feature = \"cuda\"") || line.contains("crate::cuda");
             let may_ask = ["cuda", "engine"].contains(layer);
             assert!(may_ask || !asks_for_cuda, "{file}: {line}");
         }
+    }
+}
+
+#[test]
+fn the_service_names_only_public_items() {
+    for (file, line) in lines(Path::new("src/serve")) {
+        let reaches_in = LAYERS.iter().any(|layer| line.contains(&format!("crate::{layer}")));
+        assert!(!reaches_in, "{file}: {line}");
     }
 }

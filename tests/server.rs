@@ -18,11 +18,12 @@ struct Server(SocketAddr, #[allow(dead_code)] tokio::runtime::Runtime);
 
 impl Server {
     fn start(flags: &str) -> Self {
-        let settings = server::Settings::parse_from(
+        let settings = server::Flags::parse_from(
             format!("server --bind 127.0.0.1:0 --backend cpu {flags}").split_whitespace(),
         );
         let runtime = tokio::runtime::Runtime::new().unwrap();
-        let (address, serving) = runtime.block_on(server::start(settings)).unwrap();
+        let (address, serving) =
+            runtime.block_on(server::start(settings, std::future::pending::<()>())).unwrap();
         runtime.spawn(serving);
         Self(address, runtime)
     }

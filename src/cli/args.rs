@@ -11,6 +11,7 @@ use crate::effects::Overlays;
 use crate::engine::{BackendArgs, LimitArgs};
 use crate::flags::{EachAspect, Flags};
 use crate::names::Kind;
+use crate::serve::ServeArgs;
 
 /// Composites GIFs and carves seams, on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
@@ -51,6 +52,12 @@ pub enum Command {
   frameseam seamcarve in.gif -o wobble.gif --width 50% --height 50% --temporal per-frame
   frameseam seamcarve photo.jpg -o melt.gif --width 35% --height 35% --ramp")]
     Seamcarve(Box<SeamcarveArgs>),
+    /// Serve both jobs over HTTP, with a page on which to try them
+    #[command(after_help = "Examples:
+  frameseam serve
+  curl --data-binary @photo.jpg 'localhost:8080/composite?width=400' -o small.jpg
+  FRAMESEAM_TOKEN=... frameseam serve --bind 0.0.0.0:8080 --backend cuda --device all --root photos/")]
+    Serve(Box<ServeArgs>),
     /// Print an input's size, frames and timing
     Info {
         /// A file, or - for standard input

@@ -19,6 +19,10 @@ pub fn fetch_model(args: &ImportanceArgs, subjects: Option<String>) -> Result<()
     if subjects.as_deref() != Some("dinov2") || args.model_dir.is_some() {
         return Ok(());
     }
+    download_model()
+}
+
+pub fn download_model() -> Result<()> {
     let template =
         "downloading facebook/dinov2-small {wide_bar} {decimal_bytes}/{decimal_total_bytes} {eta}";
     let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template(template)?);

@@ -15,6 +15,7 @@ mod importance;
 mod input;
 mod item;
 mod join;
+mod log;
 mod names;
 mod outputs;
 mod pattern;
@@ -22,6 +23,7 @@ mod pipe;
 mod place;
 mod run;
 mod seamcarve;
+mod serve;
 mod video;
 
 use std::ffi::OsString;
@@ -77,6 +79,7 @@ fn execute(arguments: Vec<OsString>) -> anyhow::Result<bool> {
     match cli.command {
         Command::Composite(args) => return composite::run(&args),
         Command::Seamcarve(args) => return seamcarve::run(&args),
+        Command::Serve(args) => serve::run(&args)?,
         Command::Info { input, json, limits } => describe::info(&input, json, &limits)?,
         Command::Devices => describe::devices()?,
         Command::Completions { shell } => {

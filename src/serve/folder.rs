@@ -1,0 +1,66 @@
+//! The files under the root.
+
+use std::fs::File;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Read};
+use std::path::Path;
+use std::time::SystemTime;
+
+use cap_std::fs::{Dir, OpenOptions};
+
+use super::refusal::{Kind, Result};
+use super::upload::no_memory;
+
+/// It is opened for each request, so the root may be a link that a deployment moves.
+pub(super) fn open_root(root: &Path) -> io::Result<Dir> {
+    Dir::open_ambient_dir(root, cap_std::ambient_authority())
+}
+
+pub(super) struct Original {
+    file: File,
+    pub length: u64,
+    modified: Option<SystemTime>,
+}
+
+impl Original {
+    /// Neither `..` nor a link can lead out of `root`, even if the folder changes meanwhile. A file
+    /// that is out of reach is refused as a missing one is, so nothing is learnt of it.
+    pub fn open(root: &Path, path: &str) -> Result<Self> {
+        let root = open_root(root).map_err(|error| {
+            Kind::INTERNAL.because(format_args!("cannot open the root folder: {error}"))
+        })?;
+        let missing = || Kind::NOT_FOUND.because(format_args!("there is no file `{path}`"));
+        let file = root.open_with(path, &reading()).map_err(|_| missing())?.into_std();
+        let metadata = file.metadata().ok().filter(|it| it.is_file()).ok_or_else(missing)?;
+        Ok(Self { file, length: metadata.len(), modified: metadata.modified().ok() })
+    }
+
+    /// The tag of what `request` makes of it. It is weak, since the backends may differ by 2 levels.
+    pub fn etag(&self, request: impl Hash) -> String {
+        let mut hasher = DefaultHasher::new();
+        (env!("CARGO_PKG_VERSION"), self.length, self.modified, request).hash(&mut hasher);
+        format!("W/\"{:016x}\"", hasher.finish())
+    }
+
+    pub fn read(self) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        bytes.try_reserve_exact(self.length as usize).map_err(no_memory)?;
+        let read = self.file.take(self.length).read_to_end(&mut bytes);
+        read.map_err(|error| {
+            Kind::INTERNAL.because(format_args!("cannot read the file: {error}"))
+        })?;
+        Ok(bytes)
+    }
+}
+
+fn reading() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.read(true);
+    // Otherwise a named pipe would not open until it had a writer.
+    #[cfg(unix)]
+    cap_std::fs::OpenOptionsExt::custom_flags(
+        &mut options,
+        rustix::fs::OFlags::NONBLOCK.bits() as i32,
+    );
+    options
+}

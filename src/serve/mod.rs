@@ -1,0 +1,137 @@
+//! Both jobs over HTTP, as an [`axum`] router. `frameseam serve` runs it, and `docs/server.md` has
+//! its routes.
+//!
+//! ```no_run
+//! use frameseam::serve::{Service, Settings, axum, termination};
+//!
+//! # async fn run() -> std::io::Result<()> {
+//! let service = Service::new(frameseam::Engine::new(), Settings::default())?;
+//! let app = axum::Router::new().nest("/images", service.router());
+//! let listener = tokio::net::TcpListener::bind("127.0.0.1:8080").await?;
+//! service.run_app(app, listener, termination()?).await
+//! # }
+//! ```
+
+mod connections;
+mod folder;
+mod job;
+mod metrics;
+mod openapi;
+mod page;
+mod pictures;
+mod queue;
+mod refusal;
+mod reply;
+mod settings;
+mod token;
+mod upload;
+
+use std::sync::Arc;
+use std::{fmt, io};
+
+/// The version of `axum` whose router [`Service`] gives.
+pub use axum;
+use axum::Router;
+use axum::extract::State;
+use axum::middleware::from_fn_with_state;
+use axum::routing::{get, post};
+pub use connections::termination;
+use job::Task;
+use metrics::Metrics;
+use queue::Queue;
+use refusal::Refusal;
+pub use settings::Settings;
+use tokio::net::TcpListener;
+use upload::Uploads;
+
+use crate::Engine;
+
+/// The routes, with their queue and their metrics. Clones share those.
+#[derive(Clone)]
+pub struct Service(Arc<Shared>);
+
+struct Shared {
+    engine: Engine,
+    settings: Settings,
+    queue: Queue,
+    uploads: Uploads,
+    metrics: Metrics,
+}
+
+impl Service {
+    /// Checks the settings and [warms the engine up](Engine::warm_up), which blocks. The engine's
+    /// limits bound each job, and uploads and answers count against its budget of memory.
+    pub fn new(engine: Engine, settings: Settings) -> io::Result<Self> {
+        let settings = settings.checked()?;
+        engine.warm_up().map_err(io::Error::other)?;
+        Ok(Self(Arc::new(Shared {
+            queue: Queue::new(&settings, &engine),
+            uploads: Uploads::new(&settings, &engine),
+            metrics: Metrics::new(),
+            engine,
+            settings,
+        })))
+    }
+
+    /// The routes, to merge or nest into your own.
+    ///
+    /// A router cannot see connections. Unless [`Self::run_app`] serves it, your server must itself
+    /// end those whose headers do not come, or whose answers are not read.
+    pub fn router<S>(&self) -> Router<S> {
+        self.finish(self.routes())
+    }
+
+    /// Serves the routes until `stop` is ready, and then the requests that are in hand. It fails if
+    /// those outlast [`Settings::drain_timeout`].
+    pub async fn run(&self, listener: TcpListener, stop: impl Future) -> io::Result<()> {
+        let app = self.finish(self.routes().fallback(Refusal::no_route));
+        self.run_app(app, listener, stop).await
+    }
+
+    /// As [`Self::run`], for an app of yours. All of its connections get the deadlines of these
+    /// settings. They speak HTTP/1.1.
+    pub async fn run_app(
+        &self,
+        app: Router,
+        listener: TcpListener,
+        stop: impl Future,
+    ) -> io::Result<()> {
+        connections::serve(listener, app, &self.0.settings, stop).await
+    }
+
+    fn routes(&self) -> Router<Arc<Shared>> {
+        let mut jobs = Router::new();
+        for task in Task::ALL {
+            let of_upload = move |state, request| pictures::of_upload(task, state, request);
+            let of_file = move |state, path, head| pictures::of_file(task, state, path, head);
+            jobs = jobs.route(&format!("/{task}"), post(of_upload));
+            if self.0.settings.root.is_some() {
+                jobs = jobs.route(&format!("/{task}/{{*path}}"), get(of_file));
+            }
+        }
+        jobs.route_layer(from_fn_with_state(self.0.clone(), metrics::count_job))
+            .route("/metrics", get(metrics::report))
+            .route_layer(from_fn_with_state(self.0.clone(), token::require))
+            .route("/health", get(health))
+            .route("/openapi.json", get(openapi::describe))
+            .route("/", get(page::show))
+            .method_not_allowed_fallback(Refusal::no_method)
+    }
+
+    fn finish<S>(&self, routes: Router<Arc<Shared>>) -> Router<S> {
+        let routes = routes.layer(from_fn_with_state(self.0.clone(), metrics::observe));
+        routes.with_state(self.0.clone())
+    }
+}
+
+impl fmt::Debug for Service {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Service").finish_non_exhaustive()
+    }
+}
+
+/// It takes no place in the queue and no memory of the budget, so it answers under any load.
+async fn health(State(shared): State<Arc<Shared>>) -> Result<&'static str, Refusal> {
+    shared.engine.health()?;
+    Ok("ok\n")
+}
