@@ -1,0 +1,55 @@
+//! The service on two cards of the stand-in driver.
+
+#![cfg(feature = "cuda")]
+
+use crate::client::Answer;
+use crate::common::ORBIT;
+use crate::program::{Program, command};
+
+const HALVE: &str = "POST /composite?width=80";
+
+fn start(failure: &str) -> Program {
+    assert!(std::env::var_os("STAND_IN").is_some(), "these tests are run by tests/stand-in/run");
+    Program::of(command("--backend cuda --device all").env("STAND_IN_FAIL", failure))
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn no_request_is_lost_when_one_of_two_cards_is() {
+    let server = start("cuLaunchKernel@1 700 30");
+    let want = Program::start("").ask(HALVE, ORBIT).file();
+    let mut answers: Vec<Answer> = Vec::new();
+    for _ in 0..4 {
+        let asked: Vec<_> = (0..6).map(|_| server.send(HALVE, ORBIT)).collect();
+        server.assert_healthy();
+        answers.extend(asked.into_iter().map(|stream| Answer::read(stream).unwrap()));
+    }
+    assert!(answers.iter().all(|answer| answer.body == want));
+    let moved = |answer: &Answer| answer.header("frameseam-warnings").contains("GPU 1 to GPU 0");
+    assert!(answers.iter().any(moved));
+
+    let up = [0, 1].map(|device| server.metric(&format!("gpu_up{{device=\"{device}\"}}")));
+    assert_eq!(up, [Some(1), Some(0)]);
+    let on_first = answers.iter().filter(|it| it.header("frameseam-device") == "cuda:0").count();
+    let sample = r#"responses_total{route="/composite",backend="cuda",device="0",status="200"}"#;
+    server.await_metric(sample, on_first as u64);
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn health_fails_once_both_are_lost() {
+    let server = start("cuLaunchKernel 700");
+    server.ask(HALVE, ORBIT).assert_refused(503, "must be restarted");
+    server.ask("GET /health", b"").assert_refused(503, "must be restarted");
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn it_is_not_ready_until_its_kernels_are_loaded() {
+    let server = start("cuModuleGetFunction@0 999");
+    assert_eq!(server.ask(HALVE, ORBIT).header("frameseam-device"), "cuda:1");
+    let mut command = command("--backend cuda --device all");
+    let output = command.env("STAND_IN_FAIL", "cuModuleGetFunction 999").output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(output.stdout.is_empty() && said.contains("could not find a kernel"), "{said}");
+}

@@ -1,0 +1,15 @@
+//! The service, over loopback: as `frameseam serve`, as the example, and nested in another router.
+
+#![cfg(all(feature = "cli", unix))]
+
+mod access;
+mod client;
+#[path = "../common/mod.rs"]
+mod common;
+mod embedded;
+mod folder;
+mod gpus;
+mod jobs;
+mod program;
+mod stopping;
+mod strain;
