@@ -21,6 +21,7 @@ mod outputs;
 mod pattern;
 mod pipe;
 mod place;
+mod process;
 mod run;
 mod seamcarve;
 mod serve;

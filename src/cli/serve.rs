@@ -16,7 +16,7 @@ use tracing::level_filters::LevelFilter;
 use crate::args::seconds;
 use crate::engine::{BackendArgs, LimitArgs, bytes};
 use crate::log::Log;
-use crate::{Usage, importance};
+use crate::{Usage, importance, process};
 
 /// It is no flag, since other users can read a command line.
 const TOKEN: &str = "FRAMESEAM_TOKEN";
@@ -176,23 +176,13 @@ fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     socket.listen(BACKLOG)
 }
 
-/// The usual soft limit is 1,024, which would leave none beside the connections.
-fn allow_many_descriptors() {
-    #[cfg(unix)]
-    {
-        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-        let maximum = getrlimit(Resource::Nofile).maximum;
-        // Without them, the most idle connections are ended sooner.
-        _ = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum });
-    }
-}
-
 pub fn run(args: &ServeArgs) -> Result<()> {
     let settings = args.settings()?;
+    process::limit_heaps(args.limits.engine().build()?.host_memory().cap);
+    process::allow_many_descriptors();
     if args.dinov2 {
         importance::download_model()?;
     }
-    allow_many_descriptors();
     let _log = Log::start(args.log)?;
     let runtime = tokio::runtime::Runtime::new()?;
     let served = runtime.block_on(async {

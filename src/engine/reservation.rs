@@ -28,7 +28,7 @@ pub struct Reservation(Arc<Account>);
 impl Reservation {
     /// Gives back all but so many bytes.
     pub fn shrink_to(&mut self, bytes: u64) {
-        self.0.give_back(self.0.held().saturating_sub(bytes));
+        self.0.lend(bytes);
     }
 }
 

@@ -14,6 +14,9 @@ use crate::model::{Check, Error, ErrorKind, MIB, POLL, PoolStats, Result};
 
 /// A job stops waiting once no memory has come back for this long.
 const PATIENCE: Duration = Duration::from_secs(10);
+/// Or once no job has run for this long. What callers hold may be waiting for this very job, and all
+/// behind it would wait too.
+const IDLE_PATIENCE: Duration = Duration::from_secs(1);
 /// A job learns its need only once it holds its input. Lest inputs leave no room for any job to
 /// start, a large one waits while it and other large ones would have over this part of the budget.
 const INPUTS_PART: u64 = 8;
@@ -31,12 +34,21 @@ struct State {
     in_use: u64,
     /// The part of that which is held by jobs that have yet to start.
     opening: u64,
+    /// The part that callers hold, outside any job.
+    lent: u64,
     peak: u64,
     /// How many times memory has come back.
     returns: u64,
     /// The jobs that are waiting, in the order that they came.
     line: VecDeque<Request>,
     tickets: u64,
+}
+
+impl State {
+    /// One that holds memory, and is not waiting for more.
+    fn has_a_running_job(&self) -> bool {
+        self.line.iter().map(|waiting| waiting.held).sum::<u64>() + self.lent < self.in_use
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -101,8 +113,12 @@ impl Budget {
         check: Check<'_>,
     ) -> Result<()> {
         let mut last_return = (state.returns, Instant::now());
+        let mut last_busy = Instant::now();
         while !self.may_go(state, request) {
             check()?;
+            if state.has_a_running_job() {
+                last_busy = Instant::now();
+            }
             if state.returns != last_return.0 {
                 last_return = (state.returns, Instant::now());
             }
@@ -111,7 +127,8 @@ impl Budget {
                 // It has waited only for its turn, behind a job that is not moving.
                 break;
             }
-            if has_stalled || self.must_yield(state, request) {
+            let is_in_vain = last_busy.elapsed() > IDLE_PATIENCE && !self.fits(state, request);
+            if has_stalled || is_in_vain || self.must_yield(state, request) {
                 return Err(
                     self.refusal(request.held + request.wanted, "but other jobs hold too much of")
                 );
@@ -136,6 +153,8 @@ impl Budget {
         account.held.fetch_sub(bytes, Relaxed);
         state.opening -= if account.is_opening() { bytes } else { 0 };
         state.in_use -= bytes;
+        let still_lent = account.lent.load(Relaxed).min(account.held());
+        state.lent -= account.lent.swap(still_lent, Relaxed) - still_lent;
         state.returns += 1;
         self.changed.notify_all();
     }
@@ -153,6 +172,8 @@ impl Budget {
 pub(crate) struct Account {
     budget: Arc<Budget>,
     held: AtomicU64,
+    /// The part of that which has passed to the job's caller.
+    lent: AtomicU64,
     started: AtomicBool,
     refused: AtomicBool,
 }
@@ -169,6 +190,7 @@ impl Account {
         Self {
             budget,
             held: AtomicU64::new(0),
+            lent: AtomicU64::new(0),
             started: AtomicBool::new(false),
             refused: AtomicBool::new(false),
         }
@@ -181,10 +203,20 @@ impl Account {
             return None;
         }
         state.in_use += bytes;
+        state.lent += bytes;
         state.peak = state.peak.max(state.in_use);
         drop(state);
-        let (held, started) = (bytes.into(), true.into());
-        Some(Self { budget, held, started, refused: false.into() })
+        let [held, lent] = [bytes; 2].map(AtomicU64::new);
+        Some(Self { budget, held, lent, started: true.into(), refused: false.into() })
+    }
+
+    /// Gives back all but `bytes`, which the caller of its job then holds.
+    pub fn lend(&self, bytes: u64) {
+        self.start();
+        self.give_back(self.held().saturating_sub(bytes));
+        let mut state = self.budget.state.lock();
+        let held = self.held();
+        state.lent += held - self.lent.swap(held, Relaxed);
     }
 
     pub fn held(&self) -> u64 {

@@ -8,7 +8,7 @@ use frameseam::Format;
 
 use crate::client::{Answer, SLOW, wait_until};
 use crate::common::{Image, ORBIT, RED, ROCKET};
-use crate::program::{Program, command};
+use crate::program::Program;
 
 const MIB: u64 = 1 << 20;
 /// Of `ROCKET`, 24 MB: more than a kernel's buffers take.
@@ -130,8 +130,7 @@ fn a_flood_of_small_bombs_stays_within_the_budget() {
     vast[6..10].fill(0xff);
     let masks = [[("file", &flat[..])].as_slice(), &[("protect", &flat[..]); 30]].concat();
 
-    let mut command = command("--max-memory 192M --queue 4 --timeout 20 --write-timeout 0.2");
-    let server = Program::of(command.env("MALLOC_MMAP_THRESHOLD_", "1048576"));
+    let server = Program::start("--max-memory 192M --queue 4 --timeout 20 --write-timeout 0.2");
     let bomb = |kind: usize| match kind % 6 {
         0 => server.ask("POST /composite?width=10", &flat).status,
         1 => server.ask("POST /composite", &vast).status,
@@ -158,8 +157,24 @@ fn a_flood_of_small_bombs_stays_within_the_budget() {
     assert!(statuses.iter().all(|status| [200, 413, 503, 504].contains(status)), "{statuses:?}");
     assert!([200, 413, 503].iter().all(|status| statuses.contains(status)), "{statuses:?}");
     assert!((BUDGET / 2..=BUDGET).contains(&server.metric("memory_peak_bytes").unwrap()));
+    eprintln!("PEAK {} {statuses:?}", server.peak() / MIB);
     assert!(server.peak() <= BUDGET + BESIDES, "{} MiB", server.peak() / MIB);
     wait_until("no memory", || server.memory() == 0);
+    assert_eq!(server.ask("POST /composite", ORBIT).status, 200);
+}
+
+#[test]
+fn a_job_that_only_others_memory_holds_up_gives_way() {
+    let server = Program::start("--max-memory 100M --timeout 600");
+    let _unread = [server.send(LARGE, ROCKET), server.send(LARGE, ROCKET)];
+    wait_until("both answers' memory", || server.memory() == 2 * LARGE_BYTES);
+    let blocked = server.send(LARGE, ROCKET);
+    // Each of these gives memory back, so that the budget never seems to have stalled.
+    wait_until("its refusal", || {
+        assert_eq!(server.ask("POST /composite", b"no picture").status, 422);
+        server.metric("requests_in_flight") == Some(0)
+    });
+    Answer::read(blocked).unwrap().assert_refused(503, "hold too much of the budget");
     assert_eq!(server.ask("POST /composite", ORBIT).status, 200);
 }
 
