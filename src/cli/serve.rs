@@ -192,6 +192,7 @@ pub fn run(args: &ServeArgs) -> Result<()> {
         let working = engine.gpus().into_iter().filter(|gpu| gpu.failure.is_none());
         let gpus: Vec<u32> = working.map(|gpu| gpu.device).collect();
         tracing::info!(?gpus, memory_budget = engine.host_memory().cap, "ready");
+        tokio::spawn(process::trim_under_strain(engine));
 
         let stop = termination()?;
         // Whoever started it may have closed its output.

@@ -99,8 +99,7 @@ fn a_card_that_fails_midway_hands_over_and_nothing_is_delivered_twice() {
             outcome.warnings = frames.warnings;
             (outcome, engine.job(&frames.value).packed_frames().unwrap().value.0)
         };
-        let endings: [&dyn Fn(&Engine) -> (Outcome<()>, Vec<u8>); 3] =
-            [&written, &pulled, &left_on_the_card];
+        let endings: [&dyn Fn(&Engine) -> _; 3] = [&written, &pulled, &left_on_the_card];
         for run in endings {
             fail_nothing();
             let (_, want) = run(&builder().build().unwrap());

@@ -165,16 +165,19 @@ fn a_flood_of_small_bombs_stays_within_the_budget() {
 
 #[test]
 fn a_job_that_only_others_memory_holds_up_gives_way() {
-    let server = Program::start("--max-memory 100M --timeout 600");
-    let _unread = [server.send(LARGE, ROCKET), server.send(LARGE, ROCKET)];
-    wait_until("both answers' memory", || server.memory() == 2 * LARGE_BYTES);
-    let blocked = server.send(LARGE, ROCKET);
-    // Each of these gives memory back, so that the budget never seems to have stalled.
-    wait_until("its refusal", || {
-        assert_eq!(server.ask("POST /composite", b"no picture").status, 422);
-        server.metric("requests_in_flight") == Some(0)
-    });
-    Answer::read(blocked).unwrap().assert_refused(503, "hold too much of the budget");
+    let server = Program::start("--max-memory 150M --timeout 600");
+    let mut unread = Vec::new();
+    while server.metric("requests_total{status=\"503\"}").is_none() {
+        unread.push(server.send(LARGE, ROCKET));
+        // Each of these gives memory back, so that the budget never seems to have stalled.
+        wait_until("its answer", || {
+            assert_eq!(server.ask("POST /composite", b"no picture").status, 422);
+            let count = |status| server.metric(&format!("requests_total{{status=\"{status}\"}}"));
+            count(200).unwrap_or(0) + count(503).unwrap_or(0) == unread.len() as u64
+        });
+    }
+    Answer::read(unread.pop().unwrap()).unwrap().assert_refused(503, "hold too much of the budget");
+    assert!(!unread.is_empty());
     assert_eq!(server.ask("POST /composite", ORBIT).status, 200);
 }
 

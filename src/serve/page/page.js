@@ -79,17 +79,18 @@ async function ask(job, options, parts, signal = null) {
 }
 
 /**
- * Runs `work`, and shows its error if it has one.
+ * Runs `work`, and shows any error after `subject`.
  * @param {() => Promise<void>} work
+ * @param {string} subject
  * @returns {Promise<void>}
  */
-async function attempt(work) {
+async function attempt(work, subject = "") {
   try {
     await work();
     element("error").hidden = true;
   } catch (error) {
     if (!(error instanceof Error) || error.name === "AbortError") return;
-    element("error").textContent = error.message;
+    element("error").textContent = subject + error.message;
     element("error").hidden = false;
   }
 }
@@ -115,7 +116,6 @@ const shownFormat = (info) => (info.frames > 1 ? "gif" : info.has_alpha ? "png" 
 /** @type {(file: File) => Promise<void>} */
 async function open(file) {
   latest = file;
-  element("name").textContent = file.name;
   /** @type {Info} */
   const info = await (await ask("composite", { output: "info" }, { file })).json();
   const longest = info.frames > 1 ? SMALL.animation : SMALL.still;
@@ -131,6 +131,7 @@ async function open(file) {
   picture = { file, info, small: isSmall ? file : copy, smallSize };
   painted = [];
   for (const mask of MASKS) Object.assign(canvasOf(mask), smallSize);
+  element("name").textContent = file.name;
   show("original", copy);
   show("result", copy);
   element("easel").style.setProperty("--ratio", String(info.width / info.height));
@@ -389,26 +390,24 @@ element("copy").onclick = () =>
 
 // ---- The ways in
 
-/** @type {(files: FileList | null | undefined) => void} */
-function openFirst(files) {
-  const file = files?.[0];
-  if (file) attempt(() => open(file));
+/** @type {(file: File | undefined) => void} */
+function take(file) {
+  if (file) attempt(() => open(file), `${file.name}: `);
 }
 
 input("file").onchange = () => {
-  openFirst(input("file").files);
+  take(input("file").files?.[0]);
   // So that the same file can be chosen again.
   input("file").value = "";
 };
-document.onpaste = (event) => openFirst(event.clipboardData?.files);
+document.onpaste = (event) => take(event.clipboardData?.files[0]);
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => {
   event.preventDefault();
-  openFirst(event.dataTransfer?.files);
+  take(event.dataTransfer?.files[0]);
 };
 element("login").onsubmit = (event) => {
   event.preventDefault();
-  const file = latest;
-  if (file && file !== picture?.file) attempt(() => open(file));
+  if (latest && latest !== picture?.file) take(latest);
   else preview();
 };
