@@ -69,7 +69,7 @@ async function ask(job, options, parts, signal = null) {
   const body = new FormData();
   for (const [name, part] of Object.entries(parts)) body.append(name, part, name);
   const token = input("token").value.trim();
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
+  const headers = new Headers(token ? [["Authorization", `Bearer ${token}`]] : []);
   const response = await fetch(url, { method: "POST", body, headers, signal });
   element("login").hidden = response.status !== 401;
   if (response.ok) return response;
