@@ -13,15 +13,19 @@ use crate::{Backend, Outcome, Reservation, Warning, WarningKind};
 /// Proxies commonly refuse a response whose headers are over 4 KiB together.
 const MOST_WARNING_BYTES: usize = 2048;
 
-/// Each header's name, and what it says.
+const WIDTH: &str = "frameseam-width";
+const HEIGHT: &str = "frameseam-height";
+const FRAMES: &str = "frameseam-frames";
+const DEVICE: &str = "frameseam-device";
+const WARNINGS: &str = "frameseam-warnings";
+/// What each header says.
 pub(super) const HEADERS: [(&str, &str); 5] = [
-    ("frameseam-width", "The width of the result's frames"),
-    ("frameseam-height", "Their height"),
-    ("frameseam-frames", "Their number"),
-    ("frameseam-device", "Where the job ran: cpu, or cuda:N"),
+    (WIDTH, "The width of the result's frames"),
+    (HEIGHT, "Their height"),
+    (FRAMES, "Their number"),
+    (DEVICE, "Where the job ran: cpu, or cuda:N"),
     (WARNINGS, "If there are any, a JSON list of objects with a `kind` and a `message`"),
 ];
-const WARNINGS: &str = "frameseam-warnings";
 
 /// A warning, of a job's or of the service's own.
 pub(super) struct Remark {
@@ -87,8 +91,7 @@ impl IntoResponse for Reply {
     fn into_response(self) -> Response {
         let [width, height, frames] = self.shape.map(|number| number.to_string());
         let device = self.ran.device.map_or("cpu".into(), |device| format!("cuda:{device}"));
-        let mut names = HEADERS.into_iter().map(|(name, _)| name);
-        let facts = [width, height, frames, device].map(|fact| (names.next().unwrap_or(""), fact));
+        let facts = [(WIDTH, width), (HEIGHT, height), (FRAMES, frames), (DEVICE, device)];
         let warnings = (!self.remarks.is_empty()).then(|| [(WARNINGS, header_of(&self.remarks))]);
         let kind = [(CONTENT_TYPE, self.media_type), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
         (kind, facts, warnings, Extension(self.ran), self.file).into_response()

@@ -248,6 +248,23 @@ fn a_body_may_come_in_chunks_up_to_the_limit() {
     server.ask("POST /composite", &vec![0; 30 << 20]).assert_refused(413, "limit of 614400");
 }
 
+#[test]
+fn the_described_defaults_change_nothing() {
+    let server = Program::start("");
+    let description = server.ask("GET /openapi.json", b"").json();
+    for job in ["composite", "seamcarve"] {
+        let all = description["paths"][format!("/{job}")]["post"]["parameters"].as_array().unwrap();
+        let pair = |parameter: &Value| {
+            let default = parameter["schema"].get("default")?;
+            Some(format!("{}={default}&", parameter["name"]).replace('"', ""))
+        };
+        let query: String = all.iter().filter_map(pair).collect();
+        let answer = server.ask(&format!("POST /{job}?{query}"), ORBIT);
+        assert!(query.contains("overlay_at=") && answer.header("frameseam-warnings").is_empty());
+        assert!(answer.file() == server.ask(&format!("POST /{job}"), ORBIT).file());
+    }
+}
+
 /// The long flags in a command's help, as parameters would be named.
 fn flags_of(mut command: Command) -> BTreeSet<String> {
     let help = String::from_utf8(command.arg("--help").output().unwrap().stdout).unwrap();

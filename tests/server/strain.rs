@@ -157,7 +157,6 @@ fn a_flood_of_small_bombs_stays_within_the_budget() {
     assert!(statuses.iter().all(|status| [200, 413, 503, 504].contains(status)), "{statuses:?}");
     assert!([200, 413, 503].iter().all(|status| statuses.contains(status)), "{statuses:?}");
     assert!((BUDGET / 2..=BUDGET).contains(&server.metric("memory_peak_bytes").unwrap()));
-    eprintln!("PEAK {} {statuses:?}", server.peak() / MIB);
     assert!(server.peak() <= BUDGET + BESIDES, "{} MiB", server.peak() / MIB);
     wait_until("no memory", || server.memory() == 0);
     assert_eq!(server.ask("POST /composite", ORBIT).status, 200);

@@ -31,15 +31,17 @@ impl Card {
         if let Some(gpu) = self.gpu.get() {
             return Ok(gpu);
         }
-        let started = Gpu::start(self.device, settings);
+        let gpu = Gpu::start(self.device, settings).inspect_err(|why| self.note_failure(why))?;
         *self.last_failure.lock() = None;
-        let gpu = started.inspect_err(|error| self.note_failure(error))?;
         Ok(self.gpu.get_or_init(|| Arc::new(gpu)))
     }
 
     fn note_failure(&self, error: &Error) {
-        tracing::info!("GPU {} is passed over: {error}", self.device);
-        *self.last_failure.lock() = Some((Instant::now(), error.clone()));
+        let earlier = self.last_failure.lock().replace((Instant::now(), error.clone()));
+        // One that cannot start would say so again after each pause.
+        if earlier.is_none_or(|(_, earlier)| earlier.to_string() != error.to_string()) {
+            tracing::info!("GPU {} is passed over: {error}", self.device);
+        }
     }
 
     fn loss(&self) -> Option<Error> {
@@ -126,19 +128,16 @@ impl Cards {
     /// named is missing or unfit.
     pub fn start_all(&self, prepare: impl Fn(&Gpu) -> Result<()>) -> Result<()> {
         let _choosing = self.choosing.lock();
-        let mut failures = Vec::new();
-        for card in self.list() {
-            let prepare = |gpu: &Arc<Gpu>| prepare(gpu).inspect_err(|why| card.note_failure(why));
-            match card.start(&self.settings).and_then(prepare) {
-                Err(error)
-                    if error.kind() == ErrorKind::NoDevice && self.settings.devices.is_some() =>
-                {
-                    return Err(error);
-                }
-                result => failures.extend(result.err()),
-            }
-        }
-        if failures.len() == self.list().len() { Err(failures.swap_remove(0)) } else { Ok(()) }
+        let failure = |card: &Card| match card.start(&self.settings) {
+            Ok(gpu) => prepare(gpu).inspect_err(|why| card.note_failure(why)).err(),
+            Err(error) => Some(error),
+        };
+        let failures: Vec<Error> = self.list().iter().filter_map(failure).collect();
+        let is_none_left = failures.len() == self.list().len();
+        let were_named = self.settings.devices.is_some();
+        let is_fatal =
+            |why: &Error| is_none_left || were_named && why.kind() == ErrorKind::NoDevice;
+        failures.into_iter().find(is_fatal).map_or(Ok(()), Err)
     }
 
     /// The least busy GPU that is not among those `tried`. It is started if it has to be.

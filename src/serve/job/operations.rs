@@ -52,11 +52,16 @@ pub(super) fn all(
 /// An overlay's settings follow it. Those before any, as in the query, are for the first.
 fn one_by_one(all: Options) -> Vec<Options> {
     let mut each: Vec<Options> = Vec::new();
+    let mut last = Options::new(Group::Overlay);
     for (name, given) in all.given {
-        if each.last().is_none_or(|last| name == "overlay" && last.has("overlay")) {
-            each.push(Options::new(Group::Overlay));
+        if name == "overlay" && last.has("overlay") {
+            each.push(std::mem::replace(&mut last, Options::new(Group::Overlay)));
         }
-        each.last_mut().into_iter().for_each(|last| last.push(name.clone(), given.clone()));
+        last.push(name, given);
+    }
+    // A client that is made from the description may send every default.
+    if last.changed().next().is_some() {
+        each.push(last);
     }
     each
 }

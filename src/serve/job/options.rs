@@ -1,5 +1,7 @@
 //! One group's parameters, and their way into the library's type for it.
 
+use std::collections::BTreeMap;
+
 use axum::body::Bytes;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
@@ -121,15 +123,16 @@ impl Options {
         required: [(&str, Value); N],
     ) -> Result<T> {
         let mut object = Map::new();
+        let mut masks: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
         for (name, given) in &self.given {
             let value = self.value(name, given)?;
             if MASKS.contains(&name.as_str()) {
-                let masks = object.entry(name).or_insert(Value::Array(Vec::new()));
-                masks.as_array_mut().into_iter().for_each(|masks| masks.push(value.clone()));
+                masks.entry(name).or_default().push(value);
             } else if object.insert(name.clone(), value).is_some() {
                 return Err(given_twice(name));
             }
         }
+        object.extend(masks.into_iter().map(|(name, each)| (name.into(), each.into())));
         for (name, value) in required {
             object.entry(name).or_insert(value);
         }

@@ -74,12 +74,13 @@ impl Parameters {
     pub(super) fn sort(self, task: Task) -> Result<Sorted> {
         let mut sorted = Sorted { groups: task.groups().map(Options::new).into(), others: vec![] };
         for (name, given) in self.0 {
-            let homes = sorted.groups.iter_mut().filter(|options| options.takes(&name));
-            let homes = homes.map(|options| options.push(name.clone(), given.clone())).count();
-            match (homes, given) {
-                (1.., _) => {}
-                (0, Given::Part(bytes)) => sorted.others.push((name, bytes)),
-                (0, _) => return Err(unknown(&name, &task.groups())),
+            if !sorted.groups.iter().any(|options| options.takes(&name)) {
+                let Given::Part(bytes) = given else { return Err(unknown(&name, &task.groups())) };
+                sorted.others.push((name, bytes));
+                continue;
+            }
+            for options in sorted.groups.iter_mut().filter(|options| options.takes(&name)) {
+                options.push(name.clone(), given.clone());
             }
         }
         Ok(sorted)
