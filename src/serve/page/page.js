@@ -43,6 +43,8 @@ const input = (id) => find(`#${id}`, HTMLInputElement);
 const chosen = (name) => find(`[name=${name}]:checked`, HTMLInputElement).value;
 /** @type {(mask: Mask) => HTMLCanvasElement} */
 const canvasOf = (mask) => find(`#${mask}`, HTMLCanvasElement);
+/** @type {(tag: string, textContent: string) => HTMLElement} */
+const withText = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
 
 /** @type {Picture | null} */
 let picture = null;
@@ -106,8 +108,7 @@ function show(id, file) {
 function showWarnings(response) {
   /** @type {{message: string}[]} */
   const warnings = JSON.parse(response.headers.get("frameseam-warnings") ?? "[]");
-  const item = (/** @type {string} */ textContent) => Object.assign(document.createElement("li"), { textContent });
-  element("warnings").replaceChildren(...warnings.map(({ message }) => item(message)));
+  element("warnings").replaceChildren(...warnings.map(({ message }) => withText("li", message)));
 }
 
 /** @type {(info: Info) => string} */
@@ -345,7 +346,9 @@ function describe(of) {
   const flags = [...Object.entries({ ...size, ...options }), ...masks.map((mask) => [mask, `${mask}.png`])];
   const words = ["frameseam", job, of.file.name.replace(/^-/, "./-"), "-o", outputOf(of).name];
   words.push(...flags.flatMap(([name, value]) => [`--${name}`, String(value)]));
-  element("command").textContent = words.map(quoted).join(" ");
+  // Each is a box of its own, so that a line does not break inside a flag.
+  const boxes = words.flatMap((word) => [" ", withText("span", quoted(word))]);
+  element("command").replaceChildren(...boxes.slice(1));
   element("copy").textContent = "Copy the command";
   element("about").textContent = about;
   for (const mask of MASKS) element(`download-${mask}`).hidden = !masks.includes(mask);
