@@ -62,12 +62,17 @@ pub struct BackendArgs {
 }
 
 impl BackendArgs {
-    pub fn apply(&self, builder: EngineBuilder) -> EngineBuilder {
+    /// Builds the process's engine, which is never dropped. The system takes a GPU back faster than
+    /// the engine can give it back, and a thread that was doing so at exit would find the driver gone.
+    pub fn build(&self, builder: EngineBuilder) -> frameseam::Result<Engine> {
         let builder = builder.backend(self.backend).lzw(self.lzw);
-        match &self.device {
+        let builder = match &self.device {
             Devices::All => builder.all_devices(),
             Devices::These(numbers) => builder.devices(numbers.iter().copied()),
-        }
+        };
+        let engine = builder.build()?;
+        std::mem::forget(engine.clone());
+        Ok(engine)
     }
 }
 

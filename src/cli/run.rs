@@ -57,9 +57,7 @@ impl<'a> Runner<'a> {
         let builder =
             importance.model_dir.iter().fold(args.limits.engine(), EngineBuilder::model_dir);
         let builder = builder.expected_jobs(args.items().len(), workers(args));
-        let engine = args.backend.apply(builder).build()?;
-        // The system takes the GPU back at exit faster than the engine can give it back.
-        std::mem::forget(engine.clone());
+        let engine = args.backend.build(builder)?;
         let style = ProgressStyle::with_template("{wide_bar} {percent:>3}% {elapsed}")?;
         let bar = ProgressBar::new(TICKS * args.items().len() as u64).with_style(style);
         let effects = effects::operations(args, &engine)?;

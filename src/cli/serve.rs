@@ -157,7 +157,7 @@ impl ServeArgs {
     fn engine(&self) -> Result<Engine> {
         let mut limits = self.limits.limits();
         limits.output_bytes = self.max_output_bytes;
-        let builder = self.backend.apply(self.limits.engine()).limits(limits);
+        let builder = self.limits.engine().limits(limits);
         let builder =
             self.threads.map(usize::from).into_iter().fold(builder, EngineBuilder::threads);
         let builder = self.model_dir.iter().fold(builder, EngineBuilder::model_dir);
@@ -165,7 +165,7 @@ impl ServeArgs {
             self.max_device_memory.into_iter().fold(builder, EngineBuilder::device_memory);
         let builder =
             self.max_pinned_memory.into_iter().fold(builder, EngineBuilder::pinned_memory);
-        Ok(builder.build()?)
+        Ok(self.backend.build(builder)?)
     }
 }
 

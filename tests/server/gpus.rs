@@ -53,3 +53,15 @@ fn it_is_not_ready_until_its_kernels_are_loaded() {
     let said = String::from_utf8(output.stderr).unwrap();
     assert!(output.stdout.is_empty() && said.contains("could not find a kernel"), "{said}");
 }
+
+/// A driver answers with this code once the process has begun to exit.
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn a_clean_stop_logs_no_failure() {
+    let mut server = start("cuModuleUnload 4");
+    server.ask(HALVE, ORBIT).file();
+    server.terminate();
+    assert_eq!(server.exit_code(), Some(0));
+    let log = server.log();
+    assert!(log.contains("stopping") && !log.contains("WARN"), "{log}");
+}
