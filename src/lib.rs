@@ -1,4 +1,5 @@
-//! GIF compositing and seam carving on NVIDIA GPUs, with a CPU backend that gives the same results.
+//! Thumbnails, GIF compositing and resizing by content on NVIDIA GPUs, with a CPU backend that gives
+//! the same results.
 //!
 //! Make one [`Engine`] and share it. A [`Job`] is an [`Input`] or a reader, a list of operations
 //! ([`Composite`], [`Seamcarve`], [`Overlay`] and [`Retime`]), and a call that says where the result

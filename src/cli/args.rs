@@ -13,7 +13,7 @@ use crate::flags::{EachAspect, Flags};
 use crate::names::Kind;
 use crate::serve::ServeArgs;
 
-/// Composites GIFs and carves seams, on an NVIDIA GPU or the CPU.
+/// Resizes and converts photos, animations and video, on an NVIDIA GPU or the CPU.
 #[derive(Parser)]
 #[command(
     name = "frameseam",

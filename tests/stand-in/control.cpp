@@ -4,7 +4,8 @@
 #include "driver.h"
 
 // "NAME CODE [SKIP [TIMES]]": after SKIP calls of that function or launches of that kernel, the
-// next TIMES fail with CODE. By default all do. "NAME@CARD" counts only those in that card's context.
+// next TIMES fail with CODE. By default all do. "NAME@CARD" counts only those in that card's
+// context.
 struct Rule {
   std::string name;
   u32 code = SUCCESS;
