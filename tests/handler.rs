@@ -1,5 +1,7 @@
 //! The handler that `docs/library.md` shows.
 
+#![cfg(feature = "serve")]
+
 mod common;
 
 use std::time::Duration;
