@@ -11,6 +11,9 @@ import pytest
 import frameseam
 from common import ORBIT, python
 
+# A shell's background jobs inherit an ignored SIGINT, and Python then installs no handler.
+HEED_CTRL_C = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+
 
 @pytest.mark.parametrize(
     "call", ['job.composite(backend="cpu").encode("gif")', "frameseam.load_clips([job, job], 1000, 8)"]
@@ -18,7 +21,8 @@ from common import ORBIT, python
 def test_ctrl_c_stops_a_job(call):
     # Each call ends before the fork can, so a job that went on would leave the child unable to work.
     python(f"""
-        import os, signal, threading, frameseam, pytest
+        {HEED_CTRL_C}
+        import os, threading, frameseam, pytest
         from common import ORBIT, slow_job
         job = slow_job()
         threading.Timer(0.3, os.kill, [os.getpid(), signal.SIGINT]).start()
@@ -34,6 +38,7 @@ def test_ctrl_c_stops_a_job(call):
 def test_ctrl_c_leaves_a_stuck_read_behind(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     python(f"""
+        {HEED_CTRL_C}
         import _thread, threading, frameseam, pytest
         from common import ORBIT
         threading.Timer(0.2, _thread.interrupt_main).start()
