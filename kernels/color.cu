@@ -1,5 +1,6 @@
-// Converts frames to sRGB: a thread to a pixel, with no barrier. Levels become light by a table,
-// light goes through a matrix, and a second table codes it. The twin is src/cpu/color.rs.
+// Converts frames to another colour space: a thread to a pixel, with no barrier. Levels become
+// light by a table, light goes through a matrix, and a second table codes it. The twin is
+// src/cpu/color.rs.
 #include "pixel.cuh"
 
 struct Light {
@@ -62,11 +63,21 @@ DEVICE Light squeeze(Light light, f32 knee) {
   return light;
 }
 
-DEVICE f32 srgb_level(const f32* levels, f32 light) {
-  f32 place = fminf(fmaxf(light, 0.0f), 1.0f) * f32(SRGB_STEPS);
-  u32 step = min(u32(place), SRGB_STEPS - 1);
-  f32 low = __ldg(levels + step), high = __ldg(levels + step + 1);
+// Interpolates in a curve that is tabulated from 0 to 1.
+DEVICE f32 look_up(const f32* curve, f32 at) {
+  f32 place = fminf(fmaxf(at, 0.0f), 1.0f) * f32(CURVE_STEPS);
+  u32 step = min(u32(place), CURVE_STEPS - 1);
+  f32 low = __ldg(curve + step), high = __ldg(curve + step + 1);
   return low + (high - low) * (place - f32(step));
+}
+
+// Scales all channels alike, by a function of their luminance.
+DEVICE Light with_gain(const ConvertParams& p, Light light) {
+  f32 luminance = p.gain_weights[0] * light.of[0] + p.gain_weights[1] * light.of[1] +
+                  p.gain_weights[2] * light.of[2];
+  f32 factor = look_up(p.gains, sqrtf(luminance));
+  for (f32& part : light.of) part *= factor;
+  return light;
 }
 
 template <class Pixel>
@@ -74,7 +85,8 @@ DEVICE void convert_pixels(const ConvertParams& p) {
   u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;
   if (at >= p.pixels) return;
   const Pixel pixel = pixels_of<Pixel>(p.source)[at];
-  const Light own = p.grid_inputs ? from_grid(p, pixel) : from_curves(p, pixel);
+  Light own = p.grid_inputs ? from_grid(p, pixel) : from_curves(p, pixel);
+  if (p.gains) own = with_gain(p, own);
   Light light;
   for (u32 c = 0; c < 3; c++)
     light.of[c] = p.matrix[3 * c] * own.of[0] + p.matrix[3 * c + 1] * own.of[1] +
@@ -84,7 +96,7 @@ DEVICE void convert_pixels(const ConvertParams& p) {
   // Black ink lay where alpha goes.
   Pixel out = (p.grid_inputs == 4 ? Pixel(HIGHEST<Pixel>) : level(pixel, 3)) << 3 * DEPTH<Pixel>;
   for (u32 c = 0; c < 3; c++) {
-    f32 coded = srgb_level(p.srgb_levels, light.of[c]);
+    f32 coded = look_up(p.levels + c * p.levels_stride, light.of[c]);
     out |= Pixel(u32(coded * f32(HIGHEST<Pixel>) + 0.5f)) << DEPTH<Pixel> * c;
   }
   pixels_of<Pixel>(p.frames)[at] = out;

@@ -43,6 +43,10 @@ DEVICE void prefetch(const void* address) {
   asm volatile("prefetch.global.L1 [%0];" ::"l"(address));
 }
 
+// As __syncthreads(), for warps that come to it from different places in the code. That one is
+// `aligned`, so PTX defines it only if the whole block executes the very same instruction.
+DEVICE void sync_from_anywhere() { asm volatile("barrier.sync 0;" ::: "memory"); }
+
 // difference(p, q) + sum, in one instruction.
 DEVICE u32 add_difference(u32 p, u32 q, u32 sum) {
   asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(p), "r"(q));

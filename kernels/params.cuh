@@ -335,21 +335,25 @@ struct MeasureParams {
 
 // ---- color.cu
 
-// The steps from no light to white in the table of sRGB's levels, which has one entry more.
-constexpr u32 SRGB_STEPS = 4096;
+// The steps from 0 to 1 in a tabulated curve, which has one entry more.
+constexpr u32 CURVE_STEPS = 4096;
 
 // `Conversion`, in src/model/color/conversion.rs, says what these mean.
 struct ConvertParams {
   const u32* source;
   u32* frames;
   const f32* table;
-  const f32* srgb_levels;
+  // May be null.
+  const f32* gains;
+  const f32* levels;
   u64 pixels;
   u32 grid_inputs;
   u32 grid_points;
   // Row by row.
   f32 matrix[9];
   f32 knee;
+  f32 gain_weights[3];
+  u32 levels_stride;
 };
 
 // ---- changes.cu and palettise.cu

@@ -54,6 +54,8 @@ mod encode;
 mod engine;
 mod model;
 mod ops;
+#[doc(hidden)]
+pub mod save;
 #[cfg(feature = "serve")]
 pub mod serve;
 mod stream;

@@ -13,7 +13,7 @@ fn names_feature(warnings: &[Warning], feature: &str) -> bool {
 fn webp_is_lossy_only_with_libwebp() {
     for file in [ROCKET, ORBIT] {
         let original = Image::decode(file);
-        let lossless = cpu().job(file).encode(Format::WebP).unwrap();
+        let lossless = cpu().job(file).encode(Encoding::new(Format::WebP).lossless(true)).unwrap();
         assert!(Image::decode(&lossless.value) == original && lossless.warnings.is_empty());
         let lossy = cpu().job(file).encode(Encoding::new(Format::WebP).quality(20)).unwrap();
         assert_eq!(Image::decode(&lossy.value) != original, cfg!(feature = "libwebp"));

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 /// A module may use only those before it. The program is a crate of its own.
-const LAYERS: [&str; 9] =
-    ["model", "backend", "cpu", "cuda", "stream", "decode", "ops", "encode", "engine"];
+const LAYERS: [&str; 10] =
+    ["model", "save", "backend", "cpu", "cuda", "stream", "decode", "ops", "encode", "engine"];
 
 /// Every line of code under `folder`, with its file's name.
 fn lines(folder: &Path) -> Vec<(String, String)> {

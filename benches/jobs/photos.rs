@@ -38,7 +38,8 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
     if bench.on_gpu {
         compare_backends(bench, name, file)?;
     }
-    let time = bench.verified(|engine| Ok(engine.job(file).encode(Format::Jpeg)?.value))?;
+    let fine = Encoding::new(Format::Jpeg).quality(92);
+    let time = bench.verified(|engine| Ok(engine.job(file).encode(fine)?.value))?;
     row(name, "at full size", time, "");
     let carve = |options: &Seamcarve| {
         bench.verified(|engine| Ok(engine.seamcarve(file, options).encode(jpeg)?.value))

@@ -94,11 +94,11 @@ struct Window {
     now.template sweep<UP>(v, columns, fetch);
   }
 
-  // The barrier publishes the band's edges.
+  // The barrier publishes the band's edges. Idle warps meet it from `sweep_strip`.
   DEVICE void trade_edges(uint4* edges) {
     edge = {v[0], v[1], v[2], v[3]};
     if (Columns::owned()) edges[slot] = edge;
-    __syncthreads();
+    sync_from_anywhere();
     if (has_neighbour) edge = edges[slot];
   }
 
@@ -140,7 +140,7 @@ DEVICE void sweep_strip(const Team& team, Strips strips, u32 strip, u32 stage, u
   if (team.warp >= strips.warps || start + i32(WINDOW_HALO) >= team.hi ||
       start + i32(WINDOW_HALO + WINDOW_OWNS) <= team.lo) {
 #pragma unroll 1
-    for (u32 i = first; i < last; i++) __syncthreads();
+    for (u32 i = first; i < last; i++) sync_from_anywhere();
     return;
   }
 

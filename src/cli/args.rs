@@ -10,7 +10,7 @@ use crate::choice::Choice;
 use crate::effects::Overlays;
 use crate::engine::{BackendArgs, LimitArgs};
 use crate::flags::{EachAspect, Flags};
-use crate::names::Kind;
+use crate::names::{Folder, Kind};
 use crate::serve::ServeArgs;
 
 /// Resizes and converts photos, animations and video, on an NVIDIA GPU or the CPU.
@@ -161,7 +161,7 @@ pub struct CommonArgs {
     /// Write a 16-bit PNG whose red and green say where each output pixel came from
     #[arg(long, value_name = "FILE")]
     pub save_uv: Option<PathBuf>,
-    /// Allow an output to replace an input
+    /// Allow an output to replace an input, or the file of another format beside it
     #[arg(long)]
     pub overwrite: bool,
     #[command(flatten)]
@@ -193,6 +193,11 @@ pub struct CommonArgs {
 }
 
 impl CommonArgs {
+    /// The output as a folder, for files in `format` if one is named.
+    pub fn folder(&self, format: Option<Kind>) -> Folder<'_> {
+        Folder { path: &self.output, format, is_lossless: self.encoding.is_changed("lossless") }
+    }
+
     /// The inputs that have outputs of their own. Those that are joined go by the first.
     pub fn items(&self) -> &[PathBuf] {
         if self.join { &self.inputs[..1] } else { &self.inputs }

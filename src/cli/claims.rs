@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 
 use crate::Usage;
 use crate::names::Target;
-use crate::place::{Place, label};
+use crate::place::{self, Place, label};
+use crate::similar::SimilarNames;
 
 /// Tells a file from every other, by whichever name it is reached: through a mount, or in other
 /// letter case. A file with several links has none, since to replace one name loses nothing.
@@ -60,7 +61,7 @@ impl Claims {
     pub fn new<'p>(inputs: impl Iterator<Item = &'p Path>) -> Self {
         let mut read = Files::default();
         for input in inputs {
-            let Ok(place) = Place::of_input(input) else { continue };
+            let Ok(place) = place::of_input(input) else { continue };
             if place.metadata().is_ok_and(|found| found.is_file()) {
                 read.add_identity(&place, input);
                 read.by_place.insert(place, input.into());
@@ -73,11 +74,16 @@ impl Claims {
     /// A path that cannot be resolved is left to fail when it is written.
     pub fn foresee(&self, outputs: &[(&Path, &Target)]) -> Result<(), Usage> {
         let mut foreseen = HashMap::new();
+        let inputs = SimilarNames::new(self.read.by_place.keys());
         for &(input, target) in outputs.iter().filter(|(_, target)| !target.awaits_size()) {
-            let Ok(place) = Place::of_output(&target.frame(0)) else { continue };
+            let Ok(place) = place::of_output(&target.frame(0)) else { continue };
             let name = target.path();
             self.spare_inputs(&place, &name)?;
-            self.spare_numbered_inputs(target)?;
+            for frame in inputs.frames_of(target, &place) {
+                if let Ok(place) = place::of_output(&target.frame(frame)) {
+                    self.spare_inputs(&place, &name)?;
+                }
+            }
             if let Some(other) = foreseen.insert(place, input) {
                 return Err(collision(other, input, &name));
             }
@@ -131,19 +137,6 @@ impl Claims {
                 "{name} would replace the input {given}; give --overwrite if that is meant"
             )))
         })
-    }
-
-    fn spare_numbered_inputs(&self, target: &Target) -> Result<(), Usage> {
-        if !target.is_numbered() {
-            return Ok(());
-        }
-        let names = self.read.by_place.keys().filter_map(|place| match place {
-            Place::Path(path) => path.file_name(),
-            Place::Descriptor(_) => None,
-        });
-        let frames = names.filter_map(|name| target.frame_named(name));
-        let mut places = frames.filter_map(|frame| Place::of_output(&target.frame(frame)).ok());
-        places.try_for_each(|place| self.spare_inputs(&place, &target.path()))
     }
 }
 

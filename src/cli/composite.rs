@@ -1,23 +1,22 @@
 //! The `composite` command.
 
-use std::io;
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use frameseam::{Composite, Format};
 
 use crate::Usage;
 use crate::args::CompositeArgs;
+use crate::atlas::AtlasFile;
 use crate::importance;
 use crate::item::Item;
 use crate::names::{Destination, Kind, Target, is_folder};
-use crate::place::{self, Place};
 use crate::run::Runner;
 
 /// One input's outputs, for each aspect ratio.
 struct Plan {
     result: Destination,
-    atlas: Option<Target>,
+    atlas: Option<AtlasFile>,
 }
 
 fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
@@ -29,23 +28,21 @@ fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
     );
     let given = Target::new(out, input);
     let has_folder_alone = args.common.items().len() == 1 || given.has_fields();
+    let folder = args.common.folder(format.or(args.sheet.then_some(Kind::PNG)));
     let target = if !is_folder(out) {
         given
     } else if args.options.all.len() > 1 && !given.awaits_size() {
-        let format = format.or(args.sheet.then_some(Kind::PNG));
-        Target::in_folder(out, input, "{name}-{width}x{height}", format)
+        folder.file(input, "{name}-{width}x{height}")
     } else if is_still && !args.sheet && has_folder_alone {
-        Target::in_folder(out, input, "%04d", format.or(Some(Kind::PNG)))
+        folder.frames(input)
     } else {
-        Target::in_folder(out, input, "{name}", format.or(args.sheet.then_some(Kind::PNG)))
+        folder.file(input, "{name}")
     };
     if args.sheet && target.is_numbered() {
         return Err(Usage("a sheet is one file, so its name cannot hold a frame number".into()));
     }
-    let atlas = args.atlas.as_ref().map(|pattern| Target::new(pattern, input));
-    let beside =
-        args.sheet && !Place::of_output(&target.path()).is_ok_and(|place| place.is_stream());
-    let atlas = atlas.or_else(|| beside.then(|| target.with_extension("json")));
+    let named = args.atlas.as_ref().map(|pattern| Target::new(pattern, input));
+    let atlas = if args.sheet { AtlasFile::new(named, &target)? } else { None };
     Ok(Plan { result: Destination::new(target, format, args.common.save_uv.as_deref())?, atlas })
 }
 
@@ -57,29 +54,7 @@ fn write(args: &CompositeArgs, options: Composite, plan: &Plan, item: &mut Item<
     let encoding = item.encoding(result);
     let made =
         item.write_with(options, result, |job, out| job.sheet(args.layout.0, encoding, out))?;
-    let Some(atlas) = atlas else { return Ok(()) };
-    let [sheet_path, atlas_path] =
-        [&result.target, atlas].map(|target| target.sized(made.width, made.height).frame(0));
-    let image = image_path(&sheet_path, &atlas_path)?;
-    if image.to_str().is_none() {
-        item.warn(
-            "the sheet's name is not UTF-8, so the atlas, which is JSON, cannot give it exactly",
-        );
-    }
-    let json = made.value.to_json(&image.to_string_lossy().replace(MAIN_SEPARATOR, "/"));
-    item.save(atlas, &made, json.as_bytes())
-}
-
-/// The way to a sheet from its atlas's folder. For an atlas that is a stream, that is this folder.
-fn image_path(sheet: &Path, atlas: &Path) -> io::Result<PathBuf> {
-    let folder = |file: &Path| place::resolve(&Path::new(".").join(file).with_file_name(""));
-    let name = sheet.file_name().unwrap_or_default();
-    if Place::of_output(sheet)?.is_stream() {
-        return Ok(name.into());
-    }
-    let from =
-        if Place::of_output(atlas)?.is_stream() { folder("-".as_ref()) } else { folder(atlas) };
-    Ok(place::relative(&folder(sheet)?.join(name), &from?))
+    atlas.as_ref().map_or(Ok(()), |atlas| atlas.save(&result.target, &made, item))
 }
 
 pub fn run(args: &CompositeArgs) -> Result<bool> {
@@ -90,11 +65,12 @@ pub fn run(args: &CompositeArgs) -> Result<bool> {
     let plans: Vec<Plan> =
         inputs.iter().map(|input| plan(args, input)).collect::<Result<_, _>>()?;
     let outputs = inputs.iter().zip(&plans).flat_map(|(input, plan)| {
-        let targets = each.iter().flat_map(|_| plan.result.targets().chain(&plan.atlas));
+        let atlas = plan.atlas.as_ref().map(|atlas| &atlas.target);
+        let targets = each.iter().flat_map(move |_| plan.result.targets().chain(atlas));
         targets.map(|target| (input.as_path(), target))
     });
     let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &[], &args.importance)?;
-    let kinds: Vec<Kind> = plans.iter().map(|plan| plan.result.kind).collect();
+    let kinds: Vec<Kind> = plans.iter().flat_map(|plan| plan.result.possible_kinds()).collect();
     runner.check_flags(
         &kinds,
         args.sheet || plans[0].result.target.is_numbered(),

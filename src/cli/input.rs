@@ -7,16 +7,17 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use frameseam::{Backend, Engine, Job, Limits, Outcome, Spool};
+use frameseam::{Backend, Engine, Info, Job, Limits, Outcome, Spool};
 
 use crate::args::CommonArgs;
 use crate::deadline::Deadline;
 use crate::join::Part;
 use crate::pipe::{self, Unseekable};
-use crate::place::{Place, is_standard, open_descriptor};
+use crate::place::{self, Place, is_standard, open_descriptor};
 use crate::video::{Container, Decoder, SIGNATURE_BYTES, Video};
 
 const UNREADABLE: &str = "cannot read it";
+const Y4M_START: &[u8; SIGNATURE_BYTES as usize] = b"YUV4MPEG";
 
 pub trait ReadSeek: Read + Seek {}
 
@@ -56,6 +57,8 @@ pub struct Input {
     source: Source,
     /// If it is a video file.
     pub video: Option<Rc<Video>>,
+    /// Whether it is one picture or animation, whose headers can be read without going through all frames.
+    is_picture: bool,
     terms: Terms,
 }
 
@@ -96,22 +99,23 @@ impl Input {
     }
 
     pub fn joined(parts: Vec<Part>, delay: Duration, terms: Terms) -> Self {
-        Self { source: Source::Joined(parts, delay), video: None, terms }
+        Self { source: Source::Joined(parts, delay), video: None, is_picture: false, terms }
     }
 
     fn of_file(mut file: File, path: &Path, terms: Terms) -> io::Result<Self> {
         let start = file.stream_position()?;
-        let (_, container) = read_start(&mut file)?;
+        let (signature, container) = read_start(&mut file)?;
         file.seek(SeekFrom::Start(start))?;
         let Some(container) = container else {
             return Ok(Self {
                 source: Source::Seekable(Box::new(file), start),
                 video: None,
+                is_picture: signature != Y4M_START,
                 terms,
             });
         };
         // Another process would not find our descriptors by their names.
-        let video = match Place::of_input(path)? {
+        let video = match place::of_input(path)? {
             Place::Path(path) => Video::of_file(&path, container, terms),
             Place::Descriptor(_) => Video::of_pipe(file, container, terms),
         };
@@ -122,6 +126,7 @@ impl Input {
         pipe::widen(&pipe);
         let mut pipe = pipe::Reader::new(pipe, terms.deadline)?;
         let (start, container) = read_start(&mut pipe)?;
+        let is_picture = start != Y4M_START;
         let pipe = Cursor::new(start).chain(pipe);
         let source = match container {
             Some(container) => {
@@ -130,13 +135,25 @@ impl Input {
             None if jobs > 1 => Source::Seekable(Box::new(Spool::new(pipe)), 0),
             None => Source::Pipe(Box::new(Unseekable(pipe))),
         };
-        Ok(Self { source, video: None, terms })
+        Ok(Self { source, video: None, is_picture, terms })
     }
 
     fn of_video(video: Video, terms: Terms) -> Self {
         let video = Rc::new(video);
         let source = Source::Seekable(Box::new(Decoder::new(video.clone())), 0);
-        Self { source, video: Some(video), terms }
+        Self { source, video: Some(video), is_picture: false, terms }
+    }
+
+    /// What its headers say, if it is a picture or an animation. Jobs can still read it afterwards.
+    pub fn picture_info(&mut self, engine: &Engine) -> Result<Option<Info>> {
+        if !self.is_picture {
+            return Ok(None);
+        }
+        if let Source::Pipe(pipe) = &mut self.source {
+            let pipe = std::mem::replace(pipe, Box::new(io::empty()));
+            self.source = Source::Seekable(Box::new(Spool::new(pipe)), 0);
+        }
+        Ok(Some(self.job(engine)?.info()?))
     }
 
     /// A job on the input, from its start.

@@ -4,7 +4,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use frameseam::image::codecs::png::PngEncoder;
 use frameseam::{Encoding, Format, Importance, Operation, Outcome, SeamMap};
 use parking_lot::Mutex;
@@ -13,7 +13,7 @@ use crate::deadline::Deadline;
 use crate::input::{Input, InputJob, Terms};
 use crate::names::{Destination, Kind, Target};
 use crate::outputs::Outputs;
-use crate::place::{is_standard, label};
+use crate::place::{is_standard, label, resolve};
 use crate::run::{Runner, TICKS};
 use crate::{effects, join, say, video};
 
@@ -141,8 +141,41 @@ impl<'a> Item<'a> {
         }
     }
 
+    /// The format of an output for which none is named, and which cannot have the input's own.
+    fn default_format(&mut self, operation: &Operation, to: &Destination) -> Result<Format> {
+        let Runner { engine, args, .. } = self.runner;
+        let Some(info) = self.input.picture_info(engine)? else { return Ok(Format::Png) };
+        if to.target.is_numbered() || !info.is_lossy {
+            return Ok(info.default_format(1));
+        }
+        let job = self.input.job(engine)?.then(operation.clone()).decoding(args.decoding.0.clone());
+        Ok(info.default_format(complete(job, self.runner, to).dry_run()?.frames))
+    }
+
+    /// Phones keep `IMG_1.jpg` beside `IMG_1.heic`. A user who names no format has not named that file.
+    fn spare_sibling(&self, target: &Target) -> Result<()> {
+        let name = target.path();
+        let Some(extension) = name.extension() else { return Ok(()) };
+        let sibling = self.path.with_extension(extension);
+        let is_in_the_way = sibling.exists() && resolve(&sibling)? == resolve(&name)?;
+        if is_in_the_way && !self.runner.args.overwrite {
+            bail!(
+                "its output would replace {}; name a --format, or give --overwrite if that is meant",
+                sibling.display()
+            );
+        }
+        Ok(())
+    }
+
     /// Runs an operation into one file, or into numbered ones.
     pub fn write(&mut self, operation: impl Into<Operation>, to: &Destination) -> Result<()> {
+        let operation = operation.into();
+        if to.awaits_format() {
+            let format = self.default_format(&operation, to)?;
+            let to = to.with_format(format);
+            self.spare_sibling(&to.target)?;
+            return self.write(operation, &to);
+        }
         let target = &to.target;
         let encoding = self.encoding(to);
         if !target.is_numbered() {
@@ -165,7 +198,21 @@ impl<'a> Item<'a> {
         for (frame, length) in lengths.into_iter().enumerate() {
             write_file(&mut self.outputs, &target, frame, (&mut held).take(length))?;
         }
+        self.warn_of_stale_frames(&target, outcome.frames);
         self.save_uv(to, &mut outcome)
+    }
+
+    /// Files that go on from the last of so many frames would pass for more of them.
+    fn warn_of_stale_frames(&mut self, target: &Target, frames: usize) {
+        let first = target.frame(frames);
+        let what = match (frames..).take_while(|&frame| target.frame(frame).exists()).count() {
+            0 => return,
+            1 => format!("{} was there before, and is not one", first.display()),
+            count => {
+                format!("{count} files from {} on were there before, and are none", first.display())
+            }
+        };
+        self.warn(&format!("{what} of this input's frames; delete what is stale"));
     }
 
     /// Runs an operation into one file, which `finish` writes.

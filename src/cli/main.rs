@@ -2,9 +2,9 @@
 //! file as a library, so that the Python package has the same program.
 
 mod args;
+mod atlas;
 mod choice;
 mod claims;
-mod commit;
 mod composite;
 mod deadline;
 mod describe;
@@ -25,6 +25,8 @@ mod process;
 mod run;
 mod seamcarve;
 mod serve;
+mod signals;
+mod similar;
 mod video;
 
 use std::ffi::OsString;

@@ -1,5 +1,6 @@
 //! Works out where outputs go, and in which format.
 
+use std::ffi::OsStr;
 use std::fmt;
 use std::ops::Deref;
 use std::path::Path;
@@ -16,6 +17,8 @@ use crate::video::Container;
 pub struct Target {
     pattern: Pattern,
     is_in_folder: bool,
+    /// Whether its extension is only a guess. The input's contents will choose between JPEG and PNG.
+    is_guess: bool,
 }
 
 /// What an output is written as.
@@ -27,11 +30,16 @@ pub enum Kind {
 
 impl Kind {
     pub const PNG: Self = Self::Own(Format::Png);
+    const JPEG: Self = Self::Own(Format::Jpeg);
     /// The options of an encoding that a video heeds.
     pub const VIDEO_OPTIONS: [&str; 3] = ["quality", "background", "fps"];
 
     pub fn names() -> impl Iterator<Item = &'static str> {
         Format::NAMES.iter().copied().chain(Container::ALL.map(Container::name))
+    }
+
+    fn extension(self) -> String {
+        self.to_string().replace("jpeg", "jpg")
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -49,6 +57,7 @@ impl fmt::Display for Kind {
 }
 
 /// Where a job's result goes.
+#[derive(Clone)]
 pub struct Destination {
     pub target: Target,
     pub kind: Kind,
@@ -63,7 +72,11 @@ impl Destination {
         if uv.and_then(format_of).is_some_and(|kind| kind != Kind::PNG) {
             return Err(Usage("--save-uv writes a 16-bit PNG, so give it a name with .png".into()));
         }
-        let uv = uv.map(|uv| Target { pattern: target.with_text(uv), is_in_folder: false });
+        let uv = uv.map(|uv| Target {
+            pattern: target.with_text(uv),
+            is_in_folder: false,
+            is_guess: false,
+        });
         let kind = target.format(kind)?;
         if matches!(kind, Kind::Video(_)) && target.is_numbered() {
             return Err(Usage(
@@ -77,8 +90,65 @@ impl Destination {
         Ok(Self { is_view: true, ..Self::new(target, None, None)? })
     }
 
+    /// Whether its format is yet to be chosen, by [`Self::with_format`].
+    pub fn awaits_format(&self) -> bool {
+        self.target.is_guess
+    }
+
+    pub fn with_format(&self, format: Format) -> Self {
+        let kind = Kind::Own(format);
+        let target = Target { is_guess: false, ..self.target.with_extension(&kind.extension()) };
+        Self { target, kind, ..self.clone() }
+    }
+
+    pub fn possible_kinds(&self) -> Vec<Kind> {
+        if self.awaits_format() { vec![self.kind, Kind::JPEG, Kind::PNG] } else { vec![self.kind] }
+    }
+
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
         [&self.target].into_iter().chain(&self.uv)
+    }
+}
+
+/// A folder that outputs go into, under names that the program makes.
+pub struct Folder<'a> {
+    pub path: &'a Path,
+    pub format: Option<Kind>,
+    pub is_lossless: bool,
+}
+
+impl Folder<'_> {
+    /// The file whose name follows the pattern `name`. Unless a format is named, it has the input's.
+    pub fn file(&self, input: &Path, name: &str) -> Target {
+        let own = format_of(input).filter(|&kind| !(self.is_lossless && kind == Kind::JPEG));
+        match input.extension() {
+            Some(extension) if self.format.is_none() && own.is_some() => {
+                self.target(input, name, &extension.to_string_lossy())
+            }
+            _ => self.in_new_format(input, name),
+        }
+    }
+
+    /// A numbered still for each frame.
+    pub fn frames(&self, input: &Path) -> Target {
+        self.in_new_format(input, "%04d")
+    }
+
+    fn in_new_format(&self, input: &Path, name: &str) -> Target {
+        if let Some(kind) = self.format.or(self.is_lossless.then_some(Kind::PNG)) {
+            return self.target(input, name, &kind.extension());
+        }
+        // A good guess lets names that would clash be refused before any work.
+        let extension = input.extension().unwrap_or_default().to_ascii_lowercase();
+        let is_photo = ["heic", "heif", "hif", "avif"].map(OsStr::new).contains(&&*extension)
+            || format_of(input) == Some(Kind::JPEG);
+        let guess = if is_photo { Kind::JPEG } else { Kind::PNG };
+        Target { is_guess: true, ..self.target(input, name, &guess.extension()) }
+    }
+
+    fn target(&self, input: &Path, name: &str, extension: &str) -> Target {
+        let pattern = self.path.join(format!("{name}.{extension}"));
+        Target { is_in_folder: true, ..Target::new(&pattern, input) }
     }
 }
 
@@ -96,17 +166,7 @@ impl Deref for Target {
 
 impl Target {
     pub fn new(pattern: &Path, input: &Path) -> Self {
-        Self { pattern: Pattern::new(pattern, input), is_in_folder: false }
-    }
-
-    /// The file in `folder` whose name follows the pattern `name`. Its extension is that of
-    /// `format`, or else the input's.
-    pub fn in_folder(folder: &Path, input: &Path, name: &str, format: Option<Kind>) -> Self {
-        let extension = match input.extension().filter(|_| format_of(input).is_some()) {
-            Some(own) if format.is_none() => own.to_string_lossy().into(),
-            _ => format.unwrap_or(Kind::PNG).to_string().replace("jpeg", "jpg"),
-        };
-        Self { is_in_folder: true, ..Self::new(&folder.join(format!("{name}.{extension}")), input) }
+        Self { pattern: Pattern::new(pattern, input), is_in_folder: false, is_guess: false }
     }
 
     pub fn with_extension(&self, extension: &str) -> Self {

@@ -4,14 +4,13 @@
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
+use frameseam::save::{self, Commit, Draft};
 
 use crate::claims::Claims;
-use crate::commit::{self, Commit};
 use crate::deadline::Deadline;
 use crate::pipe;
 use crate::place::{self, Place};
@@ -24,20 +23,10 @@ pub struct Outputs<'a> {
     claims: &'a Claims,
     input: &'a Path,
     deadline: Deadline,
-    held: Vec<Held>,
+    held: Vec<Draft>,
     shared: Option<Rc<File>>,
     /// Whether any has gone to a stream, which cannot be undone.
     pub has_streamed: bool,
-}
-
-/// An output that is not yet in its place.
-pub struct Held {
-    /// As the user knows it, and resolved.
-    pub name: PathBuf,
-    pub path: PathBuf,
-    pub file: Rc<File>,
-    /// Its part of a file that it shares.
-    pub part: Option<Range<u64>>,
 }
 
 impl<'a> Outputs<'a> {
@@ -53,7 +42,7 @@ impl<'a> Outputs<'a> {
         write: impl FnOnce(&mut dyn Write) -> Result<T>,
     ) -> Result<T> {
         let unwritable = || format!("cannot write the output: {}", name.display());
-        let place = Place::of_output(name).with_context(unwritable)?;
+        let place = place::of_output(name).with_context(unwritable)?;
         self.claims.claim(self.input, &place, name)?;
         let path = match place {
             Place::Path(ref path) if !place.is_stream() => path.clone(),
@@ -72,7 +61,7 @@ impl<'a> Outputs<'a> {
         let (file, start) = self.file_for(&path, makes_folders).with_context(unwritable)?;
         let value = write(&mut &*file);
         let part = start.map(|start| (&*file).stream_position().map(|end| start..end));
-        self.held.push(Held {
+        self.held.push(Draft {
             name: name.into(),
             path,
             part: part.transpose().with_context(unwritable)?,
@@ -87,45 +76,47 @@ impl<'a> Outputs<'a> {
         path: &Path,
         makes_folders: bool,
     ) -> io::Result<(Rc<File>, Option<u64>)> {
-        if path.exists() {
-            // Renaming would replace even a file that may not be written.
-            File::options().append(true).open(path)?;
-        }
+        save::check_writable(path)?;
         let mut folders = path.ancestors().skip(1);
         let folder = folders.find(|folder| !makes_folders || folder.exists()).unwrap_or(path);
         if self.held.len() < OWN_FILES {
-            return Ok((Rc::new(commit::unnamed_file(folder)?), None));
+            return Ok((Rc::new(save::unnamed_file(folder)?), None));
         }
         // The shared file may lie elsewhere, so it does not show that the folder is there.
         folder.metadata()?;
         let shared = match &self.shared {
             Some(shared) => shared,
-            None => self.shared.insert(Rc::new(commit::unnamed_file(folder)?)),
+            None => self.shared.insert(Rc::new(save::unnamed_file(folder)?)),
         };
         Ok((shared.clone(), Some((&**shared).stream_position()?)))
     }
 
     /// Puts every output in its place, or none.
     pub fn commit(mut self) -> Result<()> {
-        let unwritable = |held: &Held| format!("cannot write {}", held.name.display());
-        let mut commit = Commit::begin();
-        // The last come first, so that the shared file can shrink as it is copied.
-        let stage = |held: &Held| commit.stage(held).with_context(|| unwritable(held));
-        let staged: Vec<PathBuf> = self.held.iter().rev().map(stage).collect::<Result<_>>()?;
-        for (held, staged) in self.held.iter().zip(staged.iter().rev()) {
-            if place::resolve(&held.name).with_context(|| unwritable(held))? != held.path {
-                anyhow::bail!(
-                    "{} has come to mean another file while it was made",
-                    held.name.display()
-                );
-            }
-            let place = Place::Path(held.path.clone());
-            self.claims.confirm(self.input, &place, &held.name)?;
-            commit.replace(staged, &held.path).with_context(|| unwritable(held))?;
-            self.claims.note_written(self.input, &place);
+        let mut commit = Commit::begin(&self.held)?;
+        if let Err(error) = self.replace_all(&mut commit) {
+            return Err(match commit.undo() {
+                Ok(()) => error,
+                Err(stranded) => error.context(stranded),
+            });
         }
         commit.finish();
         self.held.clear();
+        Ok(())
+    }
+
+    fn replace_all(&self, commit: &mut Commit<'_>) -> Result<()> {
+        for (number, Draft { name, path, .. }) in self.held.iter().enumerate() {
+            let now =
+                place::resolve(name).with_context(|| format!("cannot write {}", name.display()))?;
+            if now != *path {
+                anyhow::bail!("{} has come to mean another file while it was made", name.display());
+            }
+            let place = Place::Path(now);
+            self.claims.confirm(self.input, &place, name)?;
+            commit.replace(number)?;
+            self.claims.note_written(self.input, &place);
+        }
         Ok(())
     }
 }

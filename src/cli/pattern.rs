@@ -131,10 +131,9 @@ impl Pattern {
         self.path().with_file_name(from_bytes(name.concat()))
     }
 
-    /// The frame whose file would have this name, if it lay in the pattern's folder.
-    pub fn frame_named(&self, name: &OsStr) -> Option<usize> {
-        let Numbering { before, after, .. } = self.numbering()?;
-        let rest = name.as_encoded_bytes().strip_prefix(&self.fill(before)[..])?;
-        str::from_utf8(rest.strip_suffix(&self.fill(after)[..])?).ok()?.parse().ok()
+    /// What a frame's file name has before its number, and after it.
+    pub fn around_number(&self) -> Option<[Vec<u8>; 2]> {
+        self.numbering()
+            .map(|Numbering { before, after, .. }| [self.fill(before), self.fill(after)])
     }
 }

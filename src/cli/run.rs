@@ -13,7 +13,7 @@ use crate::claims::Claims;
 use crate::item::Item;
 use crate::names::{Kind, Target};
 use crate::place::label;
-use crate::{Usage, commit, effects, say};
+use crate::{Usage, effects, say, signals};
 
 /// Inputs in hand at once, for each GPU. More would only take memory.
 const MOST_WORKERS: usize = 8;
@@ -53,7 +53,7 @@ impl<'a> Runner<'a> {
             .chain(importance.map.as_deref());
         let claims = Claims::new(inputs.filter(|_| !args.overwrite));
         claims.foresee(outputs)?;
-        commit::handle_signals()?;
+        signals::handle()?;
         let builder =
             importance.model_dir.iter().fold(args.limits.engine(), EngineBuilder::model_dir);
         let builder = builder.expected_jobs(args.items().len(), workers(args));

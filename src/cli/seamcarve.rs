@@ -62,7 +62,7 @@ fn plans(args: &SeamcarveArgs, input: &Path) -> Result<Vec<Plan>, Usage> {
             _ => "{name}".into(),
         };
         let target = match is_folder(out) {
-            true => Target::in_folder(out, input, &name, format),
+            true => args.common.folder(format).file(input, &name),
             false => Target::new(out, input),
         };
         Destination::new(target, format, args.common.save_uv.as_deref())
@@ -184,7 +184,7 @@ pub fn run(args: &SeamcarveArgs) -> Result<bool> {
     let runner =
         Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &others, &args.importance)?;
     let destinations = || plans.iter().flatten().flat_map(Plan::destinations);
-    let kinds: Vec<Kind> = destinations().map(|to| to.kind).collect();
+    let kinds: Vec<Kind> = destinations().flat_map(Destination::possible_kinds).collect();
     runner.check_flags(&kinds, destinations().all(|to| to.target.is_numbered()), &[])?;
     let each = options(args)?;
     let is_smart = args.options.first.given("method").as_deref() == Some("smart");

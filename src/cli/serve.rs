@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use clap::builder::{BoolishValueParser, TypedValueParser};
 use clap::{Arg, ArgAction, Args, value_parser};
-use frameseam::serve::{Service, Settings, termination};
+use frameseam::serve::{STOP_DELAY, Service, Settings, termination_with_delay};
 use frameseam::{Engine, EngineBuilder};
 use tokio::net::{TcpListener, TcpSocket};
 use tracing::level_filters::LevelFilter;
@@ -16,7 +16,7 @@ use tracing::level_filters::LevelFilter;
 use crate::args::seconds;
 use crate::engine::{BackendArgs, LimitArgs, bytes};
 use crate::log::Log;
-use crate::{Usage, importance, process};
+use crate::{Usage, importance, process, signals};
 
 /// It is no flag, since other users can read a command line.
 const TOKEN: &str = "FRAMESEAM_TOKEN";
@@ -32,9 +32,15 @@ pub struct ServeArgs {
     /// Serve anyone who can reach the address, with no token
     #[arg(long)]
     no_token: bool,
+    /// Also answer to this name in Host and Origin, or with * to any. Repeatable. Without a token, a service on loopback refuses other names
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    allow_host: Vec<String>,
     /// Let GET /composite/PATH and /seamcarve/PATH resize the files under this folder
     #[arg(long, value_name = "DIR")]
     root: Option<PathBuf>,
+    /// Let any client have those files' metadata by keep_metadata, location included
+    #[arg(long)]
+    allow_metadata: bool,
     /// The Cache-Control of those answers [default: max-age=3600, and public with no token]
     #[arg(long, value_name = "TEXT")]
     cache_control: Option<String>,
@@ -44,10 +50,10 @@ pub struct ServeArgs {
 
     #[command(flatten, next_help_heading = "Running")]
     backend: BackendArgs,
-    /// Jobs that run at once [default: 16 for each GPU]
+    /// Quick jobs that run at once, and likewise slow ones [default: 16 for each GPU]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..))]
     workers: Option<u16>,
-    /// Requests that may wait for a worker; more get 503
+    /// Requests of either kind that may wait for a worker; more get 503
     #[arg(long, value_name = "N", default_value_t = Settings::default().queue)]
     queue: u16,
     /// Threads for the jobs' work on the host [default: one for each core]
@@ -70,6 +76,9 @@ pub struct ServeArgs {
     /// Bytes of an answer
     #[arg(long, value_name = "N", default_value = "256M", value_parser = bytes)]
     max_output_bytes: u64,
+    /// Bytes of all jobs' temporary files
+    #[arg(long, value_name = "N", default_value = "512M", value_parser = bytes)]
+    max_temporary_bytes: u64,
     /// Bytes of each GPU's memory [default: half of the card's]
     #[arg(long, value_name = "N", value_parser = bytes)]
     max_device_memory: Option<u64>,
@@ -99,7 +108,10 @@ struct DeadlineArgs {
     /// For its client to read the answer
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     write_timeout: Option<Duration>,
-    /// For the requests in hand at SIGTERM [default: until their own deadlines]
+    /// How long it goes on serving after SIGTERM, while a load balancer still sends requests
+    #[arg(long, value_name = "SECONDS", default_value = STOP_DELAY.as_secs().to_string(), value_parser = seconds)]
+    stop_delay: Duration,
+    /// For the requests that are then in hand [default: until their own deadlines]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     drain_timeout: Option<Duration>,
 }
@@ -110,11 +122,11 @@ fn level() -> impl TypedValueParser<Value = LevelFilter> {
 }
 
 /// Gives a flag its environment variable. A limit also gets a default that is fit for strangers'
-/// files, and still admits a 50-megapixel photo.
+/// files. A 200-megapixel photo can still be made smaller, and a 50-megapixel one converted whole.
 fn for_a_service(flag: Arg) -> Arg {
     let variable = format!("FRAMESEAM_{}", flag.get_id().as_str().to_uppercase());
     let flag = match flag.get_id().as_str() {
-        "max_frame_pixels" | "max_output_pixels" => flag.default_value("64000000"),
+        "max_output_pixels" => flag.default_value("64000000"),
         "max_total_pixels" => flag.default_value("4000000000"),
         "max_carve_work" => flag.default_value("100000000000"),
         _ if matches!(flag.get_action(), ArgAction::SetTrue) => {
@@ -139,6 +151,8 @@ impl ServeArgs {
         }
         let mut settings = Settings::default();
         settings.token = token;
+        settings.allowed_hosts = self.allow_host.clone();
+        settings.allow_metadata = self.allow_metadata;
         settings.root = self.root.clone();
         settings.cache_control = self.cache_control.clone();
         settings.workers = self.workers;
@@ -157,7 +171,7 @@ impl ServeArgs {
     fn engine(&self) -> Result<Engine> {
         let mut limits = self.limits.limits();
         limits.output_bytes = self.max_output_bytes;
-        let builder = self.limits.engine().limits(limits);
+        let builder = self.limits.engine().limits(limits).temporary_space(self.max_temporary_bytes);
         let builder =
             self.threads.map(usize::from).into_iter().fold(builder, EngineBuilder::threads);
         let builder = self.model_dir.iter().fold(builder, EngineBuilder::model_dir);
@@ -180,6 +194,7 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     let settings = args.settings()?;
     process::limit_heaps(args.limits.engine().build()?.host_memory().cap);
     process::allow_many_descriptors();
+    signals::survive_file_size_limit()?;
     if args.dinov2 {
         importance::download_model()?;
     }
@@ -194,13 +209,10 @@ pub fn run(args: &ServeArgs) -> Result<()> {
         tracing::info!(?gpus, memory_budget = engine.host_memory().cap, "ready");
         tokio::spawn(process::trim_under_strain(engine));
 
-        let stop = termination()?;
+        let stop = termination_with_delay(args.deadlines.stop_delay)?;
+        tokio::spawn(end_at_the_signal_after(termination_with_delay(Duration::ZERO)?));
         // Whoever started it may have closed its output.
         _ = writeln!(io::stdout(), "listening on http://{}", listener.local_addr()?);
-        let stop = async {
-            stop.await;
-            tokio::spawn(end_at_the_next_signal());
-        };
         Ok(service.run(listener, stop).await?)
     });
     // A job that was cut off may be in a call that cannot be interrupted.
@@ -208,7 +220,8 @@ pub fn run(args: &ServeArgs) -> Result<()> {
     served
 }
 
-async fn end_at_the_next_signal() -> io::Result<()> {
-    termination()?.await;
-    std::process::exit(130)
+async fn end_at_the_signal_after(first: impl Future<Output = ()>) -> io::Result<()> {
+    first.await;
+    termination_with_delay(Duration::ZERO)?.await;
+    std::process::exit(signals::INTERRUPTED)
 }

@@ -2,8 +2,8 @@
 
 use super::frames::{HostFrames, Sequence};
 use super::pixel::Pixel;
-use crate::backend::params::SRGB_STEPS;
-use crate::model::{Conversion, Result, SRGB_LEVELS, Watch};
+use crate::backend::params::CURVE_STEPS;
+use crate::model::{Conversion, Gain, Result, Watch};
 
 type Light = [f32; 3];
 
@@ -54,24 +54,33 @@ fn squeeze(light: Light, knee: f32) -> Light {
 }
 
 #[inline(always)]
-fn srgb_level(levels: &[f32], light: f32) -> f32 {
-    let place = light.clamp(0.0, 1.0) * SRGB_STEPS as f32;
-    let step = (place as u32).min(SRGB_STEPS - 1);
-    let [low, high] = [step, step + 1].map(|step| levels[step as usize]);
+fn look_up(curve: &[f32], at: f32) -> f32 {
+    let place = at.clamp(0.0, 1.0) * CURVE_STEPS as f32;
+    let step = (place as u32).min(CURVE_STEPS - 1);
+    let [low, high] = [step, step + 1].map(|step| curve[step as usize]);
     low + (high - low) * (place - step as f32)
+}
+
+#[inline(always)]
+fn with_gain(Gain { weights, factors }: &Gain, light: Light) -> Light {
+    let luminance = weights[0] * light[0] + weights[1] * light[1] + weights[2] * light[2];
+    let factor = look_up(factors, luminance.sqrt());
+    light.map(|part| part * factor)
 }
 
 /// What converts one pixel.
 pub(crate) fn converter<P: Pixel>(how: &Conversion) -> impl Fn(P) -> P + Sync {
     let matrix = how.matrix.to_f32().v;
-    let levels = &SRGB_LEVELS[..];
+    let levels = [0, 1, 2].map(|c| &how.levels[(c * how.levels_stride()) as usize..]);
     move |pixel: P| {
         let own =
             if how.grid_inputs == 0 { from_curves(how, pixel) } else { from_grid(how, pixel) };
+        let own = how.gain.as_ref().map_or(own, |gain| with_gain(gain, own));
         let light = matrix.map(|row| row[0] * own[0] + row[1] * own[1] + row[2] * own[2]);
         let light = squeeze(light, how.knee);
-        let level =
-            |c: u32| (srgb_level(levels, light[c as usize]) * P::HIGHEST as f32 + 0.5) as u32;
+        let level = |c: u32| {
+            (look_up(levels[c as usize], light[c as usize]) * P::HIGHEST as f32 + 0.5) as u32
+        };
         P::of(level, if how.grid_inputs == 4 { P::HIGHEST } else { pixel.level(3) })
     }
 }

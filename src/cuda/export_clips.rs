@@ -23,6 +23,8 @@ pub struct DeviceClips {
 impl DeviceClips {
     /// The device address (a `CUdeviceptr`) of the first element.
     pub fn pointer(&self) -> u64 {
+        // From here on, any stream may have work on it.
+        self.tensor.share();
         self.tensor.address().raw()
     }
 
@@ -37,7 +39,6 @@ impl DeviceClips {
         let bytes = bytes
             .ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "no GPU holds so many clips"))?;
         let tensor = cuda.queue.buffer(bytes)?;
-        tensor.share();
         let elements = cuda.queue.upload(form.elements().as_flattened())?;
         cuda.queue.wait()?;
         Ok(Self { tensor, form: form.clone(), elements, gpu: Arc::clone(&cuda.gpu) })
@@ -67,6 +68,11 @@ impl DeviceClips {
 
 impl fmt::Debug for DeviceClips {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "DeviceClips({} bytes at {:#x})", self.tensor.length(), self.pointer())
+        write!(
+            f,
+            "DeviceClips({} bytes at {:#x})",
+            self.tensor.length(),
+            self.tensor.address().raw()
+        )
     }
 }

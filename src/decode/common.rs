@@ -8,11 +8,13 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 use super::listing::reserve_labels;
 use super::memory::{pixel_format, sample_bytes, still_listing};
 use super::still::{Codec, Still};
-use super::{Bytes, Listing, jpeg, webp};
+use super::{Bytes, Listing, jpeg, unsupported, webp};
 use crate::model::{
-    Error, ErrorKind, Limits, Metadata, Need, Pixmap, Result, Samples, Shape, Space, Watch,
-    srgb_from_light,
+    Density, Error, ErrorKind, Limits, Metadata, Need, Pixmap, Result, Samples, Shape, Space,
+    Watch, srgb_from_light,
 };
+
+const BMP_HEADER_START: usize = 14;
 
 pub(super) fn codec_error(error: ImageError) -> Error {
     let over_limit = matches!(error, ImageError::Limits(_));
@@ -26,11 +28,8 @@ fn format_of(bytes: &[u8]) -> Result<ImageFormat> {
         && matches!(bytes.get(16), Some(8 | 15 | 16 | 24 | 32));
     match image::guess_format(bytes) {
         Ok(format) if format.reading_enabled() => Ok(format),
-        Ok(format) => Err(Error::input(format!("{format:?} pictures are not supported"))),
         Err(_) if tga => Ok(ImageFormat::Tga),
-        Err(_) => Err(Error::input(
-            "not a picture: expected GIF, PNG, JPEG, WebP, HEIC, AVIF, TIFF, BMP, Y4M or the like",
-        )),
+        _ => Err(unsupported::refusal(bytes)),
     }
 }
 
@@ -82,6 +81,12 @@ pub(super) fn open<'a>(
     };
     listing.set_space(space);
     listing.metadata = metadata;
+    listing.is_lossy = format == ImageFormat::Jpeg || webp::is_lossy(bytes);
+    listing.density = match format {
+        ImageFormat::Jpeg => jpeg::metadata::density(jpeg::metadata::header(bytes)),
+        ImageFormat::Bmp => bmp_density(bytes),
+        _ => None,
+    };
     listing.damage = match format {
         // The JPEG decoder fills in a missing end without a word.
         ImageFormat::Jpeg => (!has_end_marker(bytes)).then(|| "the file is cut off".into()),
@@ -113,13 +118,25 @@ fn scratch(format: ImageFormat, file: &[u8], size: Shape) -> Need {
     }
 }
 
+/// A number in a BMP's second header, which begins with its own length.
+fn bmp_word(bytes: &[u8], at: usize) -> Option<u32> {
+    Some(u32::from_le_bytes(*bytes.get(BMP_HEADER_START + at..)?.first_chunk()?))
+}
+
 /// The profile that a BMP of version 5 may hold.
 fn bmp_profile(bytes: &[u8]) -> Option<&[u8]> {
-    let header = bytes.get(14..)?;
-    let word = |at: usize| Some(u32::from_le_bytes(*header.get(at..)?.first_chunk()?) as usize);
+    let header = bytes.get(BMP_HEADER_START..)?;
+    let word = |at: usize| bmp_word(bytes, at).map(|word| word as usize);
     let is_embedded = word(0)? >= 124 && header.get(56..60)? == b"DEBM";
     let profile = header.get(word(112)?..word(112)? + word(116)?);
     is_embedded.then(|| profile.unwrap_or_default())
+}
+
+/// The oldest kind of BMP has too short a header to give it.
+fn bmp_density(bytes: &[u8]) -> Option<Density> {
+    let per_metre = [bmp_word(bytes, 24)?, bmp_word(bytes, 28)?];
+    Density::new(per_metre.map(f64::from), Some(Density::METRE))
+        .filter(|_| bmp_word(bytes, 0) >= Some(40))
 }
 
 /// Whether a JPEG's own end marker is there, whatever follows it or lies inside its metadata.

@@ -57,6 +57,7 @@ impl Joined {
         let size = first.header.size;
         let mut listing = Listing::new("joined", size, timeline);
         listing.color = (*first.header.color).clone();
+        listing.is_lossy = self.parts.iter().all(|part| part.header.is_lossy);
         listing.metadata = (*first.header.metadata).clone();
         self.parts.iter().for_each(|part| listing.color.admit(&part.header.color));
         let others = self.parts.iter().filter(|part| part.header.size != size).count();

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::Bytes;
+use super::transparency::ClearArea;
 use crate::backend::Pixels;
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
 use crate::cpu::pixel;
@@ -31,7 +32,10 @@ pub(super) struct Layer {
 
 /// A format's frames.
 pub(super) trait Layers: Send + Sync {
+    fn count(&self) -> usize;
     fn layer(&self, frame: usize) -> Layer;
+    /// Whether a frame's picture may have transparent pixels.
+    fn has_alpha(&self, file: &[u8], frame: usize) -> bool;
     /// A frame's picture, as a still's file.
     fn still(&self, file: &[u8], frame: usize) -> Vec<u8>;
     /// The picture in such a file, which must be of `size`.
@@ -53,6 +57,16 @@ impl<'a> Animation<'a> {
         let stored = self.orientation.upright(header.size).times(header.batch_frames() + 2);
         let turned = header.frames_in_hand(1) * u64::from(self.orientation.transposes);
         self.decoding + Need::host(Need::frames(stored, Depth::Eight).on_cpu) + turned
+    }
+
+    /// By its headers alone. `size` is the upright one.
+    pub(super) fn may_show_transparency(&self, size: Shape) -> bool {
+        let mut clear = ClearArea::new(self.orientation.upright(size));
+        (0..self.layers.count()).any(|frame| {
+            let Layer { rect, blend, disposal } = self.layers.layer(frame);
+            let Some(covered) = clear.draw(rect, disposal) else { return true };
+            self.layers.has_alpha(&self.file, frame) && !(blend && covered.is_empty())
+        })
     }
 
     /// The pixels that its first `count` frames draw.

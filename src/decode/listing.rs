@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::metadata::exif;
 use crate::model::{
-    Channels, Cicp, ColorInfo, Depth, Error, Info, Limits, Metadata, Orientation, Result,
+    Channels, Cicp, ColorInfo, Density, Depth, Error, Info, Limits, Metadata, Orientation, Result,
     Selection, Shape, Space, Timeline, WarningKind, Watch,
 };
 use crate::stream::{Header, Timing};
@@ -21,7 +21,10 @@ pub(super) fn reserve_labels(profile: usize, metadata: usize, watch: &Watch<'_>)
 
 pub(crate) struct Listing {
     pub format: String,
+    /// Upright, as is the density.
     pub size: Shape,
+    pub density: Option<Density>,
+    pub is_lossy: bool,
     pub timeline: Timeline,
     pub depth: Depth,
     pub color: ColorInfo,
@@ -37,6 +40,8 @@ impl Listing {
         Self {
             format: format.into(),
             size: size.times(1),
+            density: None,
+            is_lossy: false,
             timeline,
             depth: Depth::Eight,
             color: ColorInfo::default(),
@@ -85,7 +90,13 @@ impl Listing {
     pub(super) fn turn_by_exif(&mut self) -> Orientation {
         let orientation = exif::orientation(&self.metadata.exif);
         self.size = orientation.upright(self.size);
+        self.density = self.density.map(|density| density.upright(orientation));
         orientation
+    }
+
+    /// Its size once its pixels are square.
+    pub fn squared_size(&self) -> Shape {
+        self.density.map_or(self.size, |density| density.squared(self.size))
     }
 
     /// Refuses an input that has no frame, or is over the limits.
@@ -94,15 +105,18 @@ impl Listing {
         if count == 0 {
             return Err(no_frame(self.damage.as_deref()));
         }
-        limits.check_input(self.size.times(count))
+        limits.check_input(self.size.times(count))?;
+        limits.check_input(self.squared_size().times(count))
     }
 
     pub fn info(self) -> Info {
+        let Shape { width, height, .. } = self.squared_size();
         Info {
             has_alpha: !self.color.no_alpha,
+            is_lossy: self.is_lossy,
             format: self.format,
-            width: self.size.width,
-            height: self.size.height,
+            width,
+            height,
             plays: self.timeline.plays,
             delays: self.timeline.durations(),
         }
@@ -114,11 +128,16 @@ impl Listing {
             watch.damaged(damage)?;
         }
         self.ignored.into_iter().for_each(|message| watch.warn(WarningKind::Ignored, message));
+        let is_timed = selection.spans_several(self.timeline.delays.len());
         let (selection, delays) = selection.among(&self.timeline.delays)?;
         let mut header = Header::new(self.size, Timing::Listed(delays.into()), self.timeline.plays);
+        header.is_timed = is_timed;
+        header.is_lossy = self.is_lossy;
         header.depth = self.depth;
         header.color = Arc::new(self.color);
-        header.metadata = Arc::new(self.metadata);
+        let own_dpi = self.density.and_then(Density::dpi).or(self.metadata.dpi);
+        let dpi = own_dpi.or_else(|| exif::dpi(&self.metadata.exif));
+        header.metadata = Arc::new(Metadata { dpi, ..self.metadata });
         Ok((header, selection))
     }
 }

@@ -21,8 +21,11 @@ pub mod png;
 mod reader;
 mod seam_map;
 mod spool;
+mod square;
 mod still;
 mod tiff;
+mod transparency;
+mod unsupported;
 pub mod webp;
 mod y4m;
 
@@ -35,7 +38,8 @@ use bytes::Bytes;
 
 use crate::backend::{Backend, LzwData, Pixels};
 use crate::model::{
-    Conversion, Delay, Depth, Info, Limits, Need, Orientation, Raster, Result, Selection, Watch,
+    Conversion, Delay, Depth, Info, Limits, Need, Orientation, Raster, Result, Selection, Shape,
+    Watch,
 };
 use crate::stream::{Boxed, Header, Picked};
 pub(crate) use listing::Listing;
@@ -110,7 +114,12 @@ impl<'a> Source<'a> {
             if bytes == y4m::SIGNATURE {
                 return y4m::Video::open(reader, rewinds, limits, watch).map(Self::Video);
             }
-            reader.append_rest(&mut bytes, limits, watch)?;
+            let allowed = limits.input_bytes.saturating_add(1).saturating_sub(bytes.len() as u64);
+            reader.append(allowed.min(unsupported::TELLING_BYTES as u64), &mut bytes, watch)?;
+            limits.check_held_input(bytes.len() as u64)?;
+            reader.append_rest(&mut bytes, limits, watch).map_err(|error| {
+                if unsupported::is_video(&bytes) { unsupported::refusal(&bytes) } else { error }
+            })?;
         }
         limits.check_held_input(bytes.len() as u64)?;
         Self::of_file(Bytes::owned(bytes), limits, watch)
@@ -139,7 +148,18 @@ impl<'a> Source<'a> {
     pub fn info(self, watch: &Watch<'_>) -> Result<Info> {
         match self {
             Self::Memory(listing, _) => Ok(listing.info()),
-            Self::Paged(pages) => Ok(pages.first.0.info()),
+            Self::Paged(pages::Pages { first: (mut listing, content), .. }) => {
+                match content {
+                    Content::Gif(gif) => {
+                        listing.color.no_alpha = !gif.shows_transparency(listing.size, watch)?;
+                    }
+                    Content::Layers(animation) => {
+                        listing.color.no_alpha = !animation.may_show_transparency(listing.size);
+                    }
+                    _ => {}
+                }
+                Ok(listing.info())
+            }
             Self::Video(video) => video.info(watch),
         }
     }
@@ -151,8 +171,9 @@ impl<'a> Source<'a> {
             }
             Self::Paged(pages) => pages.select(selection, watch),
             Self::Video(video) => {
+                let size = video.squared_size();
                 let (header, clip) = y4m::Clip::open(video, selection, watch)?;
-                Ok(Selected { header, frames: Kept::Video(Rc::new(RefCell::new(clip))) })
+                Ok(Selected::new(header, size, Kept::Video(Rc::new(RefCell::new(clip)))))
             }
         }
     }
@@ -162,6 +183,8 @@ impl<'a> Source<'a> {
 #[derive(Clone)]
 pub(crate) struct Selected<'a> {
     pub header: Header,
+    /// The size that its decoder gives. It differs from the header's if the pixels are not square.
+    stored: Shape,
     frames: Kept<'a>,
 }
 
@@ -172,22 +195,31 @@ enum Kept<'a> {
 }
 
 impl<'a> Selected<'a> {
+    /// `stored` describes the frames as they are decoded, and `size` is theirs with square pixels.
+    fn new(stored: Header, size: Shape, frames: Kept<'a>) -> Self {
+        Self { header: stored.resized(size, size != stored.size), stored: stored.size, frames }
+    }
+
     fn of_listing(
         (listing, content): (Listing, Content<'a>),
         selection: Selection,
         watch: &Watch<'_>,
     ) -> Result<Self> {
+        let size = listing.squared_size();
         let (header, selection) = listing.select(selection, watch)?;
-        Ok(Self { header, frames: Kept::Listed(content, selection) })
+        Ok(Self::new(header, size, Kept::Listed(content, selection)))
     }
 
     /// What it takes to give them, if they are asked to be `shrink` times smaller. `header` is
     /// theirs, but for the size of its batches.
     pub fn need(&self, header: &Header, shrink: u32) -> Need {
-        match &self.frames {
-            Kept::Listed(content, _) => content.need(header, shrink),
-            Kept::Video(clip) => clip.borrow().need(header),
-        }
+        let shrink = if self.stored == header.size { shrink } else { 1 };
+        let stored = header.resized(self.stored, false);
+        let decoding = match &self.frames {
+            Kept::Listed(content, _) => content.need(&stored, shrink),
+            Kept::Video(clip) => clip.borrow().need(&stored),
+        };
+        decoding + square::need(self.stored, header)
     }
 
     /// Gives a deep still 8 bits a channel from the start, if its decoder can.
@@ -197,6 +229,15 @@ impl<'a> Selected<'a> {
             && still.narrow()
         {
             self.header.depth = Depth::Eight;
+        }
+    }
+
+    /// How many frames are decoded to give them, if that is known. An animation's frames build on
+    /// those before, kept or not.
+    pub fn frames_decoded(&self) -> Option<usize> {
+        match &self.frames {
+            Kept::Listed(_, selection) => Some(selection.end),
+            Kept::Video(_) => None,
         }
     }
 
@@ -248,10 +289,23 @@ impl<'a> Selected<'a> {
         limits: Limits,
         head_start: Option<gif::Window<B::Indices>>,
     ) -> Boxed<'a, B> {
-        let Self { header, frames } = self;
-        let (content, selection) = match frames {
-            Kept::Listed(content, selection) => (content, selection),
-            Kept::Video(clip) => return y4m::stream(clip, backend, header),
+        let Self { header, stored, frames } = self;
+        let stored = header.resized(stored, false);
+        square::stream(frames.stream(backend.clone(), stored, limits, head_start), backend, header)
+    }
+}
+
+impl<'a> Kept<'a> {
+    fn stream<B: Backend + 'a>(
+        self,
+        backend: Rc<B>,
+        header: Header,
+        limits: Limits,
+        head_start: Option<gif::Window<B::Indices>>,
+    ) -> Boxed<'a, B> {
+        let (content, selection) = match self {
+            Self::Listed(content, selection) => (content, selection),
+            Self::Video(clip) => return y4m::stream(clip, backend, header),
         };
         match content {
             Content::Gif(gif) => {

@@ -5,10 +5,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::metadata::directory::Tagged;
-use super::{Bytes, Content, Kept, Listing, Selected, concatenated, file, heif, jpeg, tiff};
+use super::{Bytes, Content, Listing, Selected, concatenated, file, heif, jpeg, square, tiff};
 use crate::backend::Backend;
 use crate::model::{
-    Conversion, Delay, Depth, Error, ErrorKind, Limits, Need, Result, Selection, Timeline,
+    Conversion, Delay, Density, Depth, Error, ErrorKind, Limits, Need, Result, Selection, Timeline,
     WarningKind, Watch, within,
 };
 use crate::stream::{Header, Timing};
@@ -68,11 +68,11 @@ impl<'a> Page<'a> {
         limits: Limits,
     ) -> Result<B::Frames> {
         // The job has reserved what the most costly page takes.
-        let (listing, content) = self.open(&limits, &backend.watch().prepaid())?;
-        let (header, selection) = listing.select(Selection::FIRST, backend.watch())?;
+        let page = self.open(&limits, &backend.watch().prepaid())?;
+        let selected = Selected::of_listing(page, Selection::FIRST, backend.watch())?;
+        let header = &selected.header;
         let conversion = (header.color.space != all.color.space)
             .then(|| Conversion::or_warn(&header.color.space, header.depth, backend.watch()));
-        let selected = Selected { header, frames: Kept::Listed(content, selection) };
         let batch = selected.stream(backend.clone(), limits, None).next(1)?;
         let frames = batch.ok_or_else(|| Error::internal("a page has no picture"))?.frames;
         backend.narrow(&super::convert(&**backend, frames, conversion.flatten().as_ref())?)
@@ -84,7 +84,8 @@ fn loading(listing: &Listing, content: &Content<'_>) -> Need {
     let mut header = Header::new(listing.size, Timing::Listed([Delay::DEFAULT].into()), 1);
     header.depth = listing.depth;
     // It may be converted to sRGB.
-    content.need(&header, 1) + header.frames_in_hand(0)
+    let squared = header.resized(listing.squared_size(), true);
+    content.need(&header, 1) + square::need(header.size, &squared) + squared.frames_in_hand(0)
 }
 
 /// Adds the pages of one file, and gives any damage that hides further ones.
@@ -182,13 +183,20 @@ impl<'a> Pages<'a> {
                 Err(error) => return Err(error),
             }
             count += 1;
-            self.limits.check_input(listing.size.times(count))?;
+            self.limits.check_input(listing.squared_size().times(count))?;
         }
         if count == 1 {
             return Selected::of_listing((listing, content), Selection::FIRST, watch);
         }
-        let listing =
-            Listing { timeline: Timeline::looping(delays), depth: Depth::Eight, ..listing };
+        // Each page makes its own pixels square.
+        listing.metadata.dpi = listing.density.and_then(Density::dpi);
+        let listing = Listing {
+            size: listing.squared_size(),
+            density: None,
+            timeline: Timeline::looping(delays),
+            depth: Depth::Eight,
+            ..listing
+        };
         Selected::of_listing((listing, Content::Pages(Arc::new(self.all), need)), selection, watch)
     }
 }
@@ -204,9 +212,11 @@ pub(super) fn warn_of_others(count: usize, are_stills: bool, watch: &Watch<'_>) 
 
 /// Makes `all` describe `page` too.
 fn admit(all: &mut Listing, page: &Listing) -> Result<()> {
-    if page.size != all.size || page.timeline.delays.len() > 1 {
-        return Err(Error::input(format!("it is not a still of {}, so read it alone", all.size)));
+    let size = all.squared_size();
+    if page.squared_size() != size || page.timeline.delays.len() > 1 {
+        return Err(Error::input(format!("it is not a still of {size}, so read it alone")));
     }
+    all.is_lossy &= page.is_lossy;
     all.color.admit(&page.color);
     Ok(())
 }

@@ -103,7 +103,7 @@ pub(super) fn write<B: Backend>(
         return write_counted(output, labels, count, out);
     }
     // The number of frames comes first in the file, so its start is written again at the end.
-    let mut file = spool(output.header());
+    let mut file = spool(output.header(), output.backend.watch());
     write_counted(output, labels, 0, &mut file)?;
     let mut head = Vec::new();
     drop(start_animation(&mut head, output.header(), labels, output.made().count)?);

@@ -2,19 +2,20 @@
 
 use std::sync::Arc;
 
-use memchr::memmem;
-
+use super::xmp;
 use crate::cpu::pixel::OPAQUE;
-use crate::decode::metadata::exif::Tags;
+use crate::decode::metadata::exif::{self, Tags};
+use crate::decode::metadata::tag;
 use crate::model::{ColorInfo, Encoding, Format, Metadata, Shape, WarningKind, Watch};
 use crate::stream::Header;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(super) struct Labels {
     pub color: Arc<ColorInfo>,
     pub exif: Option<Tags>,
     pub xmp: Vec<u8>,
     pub iptc: Vec<u8>,
+    pub dpi: Option<f64>,
 }
 
 impl Labels {
@@ -22,9 +23,9 @@ impl Labels {
     pub fn new(header: &Header, size: Shape, encoding: &Encoding, watch: &Watch<'_>) -> Self {
         let color = header.color.clone();
         if !encoding.keep_metadata {
-            return Self { color, exif: None, xmp: Vec::new(), iptc: Vec::new() };
+            return Self { color, ..Self::default() };
         }
-        let Metadata { exif, xmp, iptc, left_behind } = &*header.metadata;
+        let Metadata { exif, xmp, iptc, dpi, left_behind } = &*header.metadata;
         let mut tags = Tags::read(exif);
         if tags.is_none() && !exif.is_empty() {
             warn_of_loss("broken EXIF", watch);
@@ -34,7 +35,21 @@ impl Labels {
         }
         left_behind.iter().for_each(|what| warn_of_loss(what, watch));
         tags.iter_mut().for_each(|tags| tags.describe(size));
-        Self { color, exif: tags, xmp: made_upright(xmp), iptc: iptc.clone() }
+
+        // These formats have no other place for the DPI, and in the rest EXIF must not contradict it.
+        let needs_tags = matches!(encoding.format, Format::Tiff | Format::WebP);
+        let has_tags = tags.as_ref().is_some_and(|tags| tags.has(tag::X_RESOLUTION));
+        if let Some(dpi) = *dpi
+            && (needs_tags || has_tags)
+            && exif::dpi(exif).is_none_or(|own| own.round() != dpi.round())
+        {
+            tags.get_or_insert_with(Tags::new).set_dpi(dpi);
+        }
+        let xmp = xmp::for_copy(xmp).unwrap_or_else(|| {
+            warn_of_loss("broken XMP", watch);
+            Vec::new()
+        });
+        Self { color, exif: tags, xmp, iptc: iptc.clone(), dpi: *dpi }
     }
 
     /// What they add to a file.
@@ -61,17 +76,4 @@ pub(super) fn background(encoding: &Encoding, color: &ColorInfo) -> u32 {
     const WHITE: u32 = u32::MAX;
     let adopted = encoding.background.map(|given| color.space.adopt(given).unwrap_or(given));
     adopted.map_or(WHITE, |color| color.0 | OPAQUE)
-}
-
-/// XMP with its own copy of the orientation reset, whether that is an attribute or an element.
-fn made_upright(xmp: &[u8]) -> Vec<u8> {
-    const NAME: &[u8] = b"tiff:Orientation";
-    let mut upright = xmp.to_vec();
-    for at in memmem::find_iter(xmp, NAME) {
-        let mut rest = upright[at + NAME.len()..].iter_mut();
-        if let Some(digit @ b'2'..=b'8') = rest.find(|byte| !b"=\"'> \t\r\n".contains(byte)) {
-            *digit = b'1';
-        }
-    }
-    upright
 }

@@ -15,6 +15,7 @@ pub mod sheet;
 mod still;
 mod tiff;
 mod webp;
+mod xmp;
 mod y4m;
 
 use std::io::{BufWriter, Write};
@@ -24,11 +25,10 @@ pub use atlas::Atlas;
 pub(crate) use channels::to_image;
 use labels::Labels;
 use rayon::prelude::*;
-use tempfile::SpooledTempFile;
 
 use crate::backend::{Backend, Frames};
 use crate::model::{Encoding, Format, Limits, Result, Rows, Shape, Watch, within};
-use crate::stream::{Batch, Header, HostBatch, Output};
+use crate::stream::{Batch, Header, HostBatch, Output, Temporary};
 
 /// Writes all frames as one file.
 pub(crate) fn write<B: Backend>(
@@ -39,6 +39,7 @@ pub(crate) fn write<B: Backend>(
     let header = output.header();
     encoding.check(header.count())?;
     encoding.format.check_size(header.size)?;
+    let encoding = &webp::with_default_quality(encoding, header);
     if encoding.takes_passes() {
         budget::write(output, encoding, out)?;
         return Ok(out.flush()?);
@@ -92,6 +93,7 @@ pub(crate) fn write_stills<B: Backend>(
     let backend = output.backend.clone();
     let watch = backend.watch();
     encoding.format.check_size(output.header().size)?;
+    let encoding = &webp::with_default_quality(encoding, output.header());
     if encoding.format == Format::Rgba && !encoding.takes_passes() {
         return output.download(|HostBatch { rows, first, .. }| {
             (0..rows.shape().count).try_for_each(|frame| {
@@ -212,8 +214,8 @@ fn flush_if(live: bool, out: &mut dyn Write) -> Result<()> {
 
 /// Room for the frames of a file whose header cannot be written until they all are: in memory at
 /// first, and then in a temporary file. A live stream gets little, so that its memory stays flat.
-fn spool(header: &Header) -> SpooledTempFile {
-    tempfile::spooled_tempfile(spooled_bytes(header))
+fn spool(header: &Header, watch: &Watch<'_>) -> Temporary {
+    Temporary::new(spooled_bytes(header), watch)
 }
 
 fn spooled_bytes(header: &Header) -> usize {

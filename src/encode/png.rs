@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use png::chunk::{ChunkType, cHRM, cICP, eXIf, gAMA, iTXt, tEXt};
-use png::{BitDepth, ColorType, DeflateCompression, Filter};
+use png::{BitDepth, ColorType, DeflateCompression, Filter, PixelDimensions, Unit};
 
 use super::channels::Image;
 use super::labels::Labels;
 use crate::decode::png::labels::{RAW_KEYWORD, XMP_KEYWORD};
-use crate::model::{Depth, Error, ErrorKind, Result, Shape};
+use crate::model::{Density, Depth, Error, ErrorKind, Result, Shape};
 
 /// The most in one chunk of a still's compressed data.
 const CHUNK_BYTES: usize = 256 << 10;
@@ -38,6 +38,10 @@ pub(super) fn start<W: Write>(
     labels: &Labels,
 ) -> Result<png::Writer<W>> {
     info.icc_profile = labels.color.space.icc.clone().map(Into::into);
+    info.pixel_dims = labels.dpi.map(|dpi| {
+        let per_metre = (dpi * Density::METRE).round() as u32;
+        PixelDimensions { xppu: per_metre, yppu: per_metre, unit: Unit::Meter }
+    });
     let mut encoder = png::Encoder::with_info(out, info).map_err(png_error)?;
     encoder.set_deflate_compression(DeflateCompression::Level(2));
     encoder.set_filter(Filter::Adaptive);

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::labels::Labels;
-use super::{Atlas, file_on_backend, is_made_on_backend, need, still};
+use super::{Atlas, file_on_backend, is_made_on_backend, need, still, webp};
 use crate::backend::Backend;
 use crate::model::{Clock, Encoding, Error, Limits, Need, Picture, Result, Rows, Shape, Sheet};
 use crate::stream::{Header, HostBatch, Output};
@@ -30,6 +30,7 @@ pub(crate) fn write<B: Backend>(
     let backend = output.backend.clone();
     let watch = backend.watch();
     let header = output.header().clone();
+    let encoding = &webp::with_default_quality(encoding, &header);
     let limits = output.limits;
     let lay_out = |count: usize| {
         let grid = Grid::new(sheet, header.size.times(count), &limits)?;

@@ -15,7 +15,7 @@ use crate::stream::{HostBatch, Output, Timing};
 fn rate(timing: &Timing, encoding: &Encoding) -> Rate {
     match (encoding.y4m_rate(), timing) {
         (Some(rate), _) => rate,
-        (None, Timing::Even(rate, _) | Timing::Steady(rate)) => *rate,
+        (None, Timing::Even(rate, _) | Timing::Steady(rate) | Timing::Counted(rate, _)) => *rate,
         (None, Timing::Listed(delays)) => Rate::fitting(delays),
     }
 }
@@ -103,5 +103,6 @@ pub(super) fn write<B: Backend>(
         })?;
         flush_if(live, out)
     })?;
+    output.count_as(written.max(1) as usize);
     Ok(out.write_all(&stand_in.unwrap_or_default())?)
 }

@@ -41,10 +41,22 @@ impl<'a> Destination<'a> for Clip<'_> {
     }
 }
 
+/// Gives the clips' results, or else the first error among them that is the GPU's.
+pub(super) fn unless_the_gpu_failed(
+    results: Vec<Result<Outcome<()>>>,
+) -> Result<Vec<Result<Outcome<()>>>> {
+    let mut errors = results.iter().filter_map(|result| result.as_ref().err());
+    match errors.find(|error| error.is_of_gpu()) {
+        Some(error) => Err(error.clone()),
+        None => Ok(results),
+    }
+}
+
 impl Engine {
     /// Makes a clip of each job's frames, and writes them back to back into `tensor`, which has
     /// [`Clips::bytes`] for each. The jobs overlap, as in [`Self::batch`]. One that fails leaves zeros, and
-    /// does not stop the rest.
+    /// does not stop the rest. But if the GPU fails or is full, so does the whole call, since that says
+    /// nothing of the inputs.
     ///
     /// ```
     /// use frameseam::{Clips, ColorMode, Engine, Input};
@@ -76,7 +88,7 @@ impl Engine {
         let elements = form.elements();
         let clips: Vec<Mutex<&mut [u8]>> =
             tensor.chunks_mut(form.bytes()).map(Mutex::new).collect();
-        Ok(self.batch_by_number(jobs, Gifs::Apart, |number, job| {
+        unless_the_gpu_failed(self.batch_by_number(jobs, Gifs::Apart, |number, job| {
             let mut bytes = clips[number].lock();
             let result = job.run(Clip { form, elements: &elements, bytes: &mut bytes });
             result.inspect_err(|_| bytes.fill(0))

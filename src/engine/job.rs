@@ -3,6 +3,7 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::ops::{Bound, RangeBounds};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use super::destination::{self, Destination};
@@ -15,6 +16,7 @@ use crate::model::{
     Cancel, ColorMode, Decoding, Delay, Encoding, Error, ErrorKind, Frame, Info, Operation, Result,
     SeamMap, Sheet, contain,
 };
+use crate::save;
 
 /// Work that has not started. It runs, on the calling thread, when one of the methods that return
 /// an [`Outcome`] is called. `R` is the type of its reader, if it has one.
@@ -136,6 +138,28 @@ impl<'a, R> Job<'a, R> {
         self
     }
 
+    /// Gives each frame its own delay, for frames in memory or files that are joined. There must be
+    /// as many delays as frames. A file keeps its own timing.
+    pub fn delays(mut self, delays: impl IntoIterator<Item = Duration>) -> Self {
+        self.spec.delays = Some(delays.into_iter().map(Delay::new).collect());
+        self
+    }
+
+    /// Says that the input's pixels came from a lossy file, as when you have decoded a JPEG yourself.
+    /// A WebP of them is then lossy by default, as one of that file would be.
+    pub fn lossy_source(mut self) -> Self {
+        self.spec.is_lossy = true;
+        self
+    }
+
+    /// For a slow job that must not hold quick ones up. It works on a second pool, as large as the
+    /// engine's, which all such jobs share. While it waits for memory, other jobs may pass it.
+    pub fn in_background(mut self) -> Result<Self> {
+        self.spec.watch.threads = self.spec.engine.background_threads()?;
+        self.spec.watch.memory.let_others_pass();
+        Ok(self)
+    }
+
     /// Lets `cancel` stop the job, within 100 ms.
     pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
         self.spec.watch.cancel = Some(cancel.clone());
@@ -202,6 +226,16 @@ impl<'a, R> Job<'a, R> {
         mut writer: impl Write,
     ) -> Result<Outcome<()>> {
         self.run(destination::File(encoding.into(), Resumable::new(&mut writer)))
+    }
+
+    /// Runs the job and saves a file, whole or not at all. The file is synced before it replaces any
+    /// earlier one, and takes that one's owner and mode. A pipe or a device is written as it stands.
+    pub fn save(
+        self,
+        encoding: impl Into<Encoding>,
+        path: impl AsRef<Path>,
+    ) -> Result<Outcome<()>> {
+        save::file(path.as_ref(), |out| self.write(encoding, out))
     }
 
     /// Runs the job and calls `each` with every frame's number and the bytes of a still, in order.

@@ -3,6 +3,7 @@
 mod batch;
 mod clips;
 mod destination;
+mod estimate;
 mod fallback;
 #[cfg_attr(not(feature = "cuda"), path = "no_gpu.rs")]
 mod gpu;
@@ -23,10 +24,12 @@ use std::io::{Read, Seek};
 use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::Mutex;
+
 use crate::decode::Reader;
 use crate::model::{
     Budget, Composite, Delay, Device, GpuState, Info, Limits, MemoryStats, PoolStats, Result,
-    Seamcarve, Threads,
+    Seamcarve, TemporarySpace, Threads, new_pool,
 };
 use crate::ops::Dinov2;
 
@@ -63,7 +66,10 @@ struct Shared {
     limits: Limits,
     /// `None` stands for the process's.
     budget: Option<Arc<Budget>>,
+    temporary: Arc<TemporarySpace>,
     threads: Threads,
+    /// Made when a job first asks for them.
+    background: Mutex<Option<Threads>>,
     choice: gpu::Choice,
     dinov2: Arc<Dinov2>,
 }
@@ -97,7 +103,9 @@ impl Engine {
         Self(Arc::new(Shared {
             limits: settings.limits,
             budget: settings.host_memory.map(|bytes| Arc::new(Budget::new(bytes))),
+            temporary: Arc::new(TemporarySpace::new(settings.temporary_space)),
             threads: settings.threads,
+            background: Mutex::default(),
             choice,
             dinov2,
         }))
@@ -105,6 +113,15 @@ impl Engine {
 
     fn budget(&self) -> Arc<Budget> {
         self.0.budget.clone().unwrap_or_else(|| machine::SHARED_BUDGET.clone())
+    }
+
+    fn background_threads(&self) -> Result<Threads> {
+        let mut background = self.0.background.lock();
+        if let Some(threads) = &*background {
+            return Ok(threads.clone());
+        }
+        let pool = new_pool("frameseam-slow", self.0.threads.count())?;
+        Ok(background.insert(Threads::of(Arc::new(pool))).clone())
     }
 
     /// The bounds on each job.

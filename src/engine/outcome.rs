@@ -15,7 +15,7 @@ pub struct Outcome<T> {
     pub width: u32,
     /// The height of the output's frames.
     pub height: u32,
-    /// The number of output frames.
+    /// The number of output frames. For a file it is the number that the file holds.
     pub frames: usize,
     /// Where the job ran: `Cuda` or `Cpu`.
     pub backend: Backend,

@@ -14,7 +14,7 @@ use crate::cpu::Cpu;
 use crate::decode::{Listing, Reader, Selected, Source};
 use crate::model::{
     Account, ColorMode, Decoding, Delay, Error, Importance, Info, Limits, Need, Operation, Result,
-    SeamMap, Selection, Shape, Watch,
+    SeamMap, Selection, Shape, TemporaryShare, Watch,
 };
 use crate::ops::{self, Context, Plan, Prepared};
 use crate::stream::{Boxed, Header, Output};
@@ -25,6 +25,10 @@ pub(super) struct Spec<'a> {
     pub operations: Vec<Operation>,
     pub decoding: Decoding,
     pub watch: Watch<'a>,
+    /// In place of those of frames in memory.
+    pub delays: Option<Vec<Delay>>,
+    /// Whether the caller has said that the input is lossy.
+    pub is_lossy: bool,
     /// It counts from the job's start.
     pub timeout: Option<Duration>,
     /// A GIF's first patches, if a batch call has decoded them together with others'.
@@ -33,11 +37,16 @@ pub(super) struct Spec<'a> {
 
 impl Spec<'_> {
     pub fn new(engine: &Engine) -> Self {
+        let mut watch =
+            Watch::new(engine.0.threads.clone(), Arc::new(Account::new(engine.budget())));
+        watch.temporary = Arc::new(TemporaryShare::new(engine.0.temporary.clone()));
         Self {
             engine: engine.clone(),
             operations: Vec::new(),
             decoding: Decoding::default(),
-            watch: Watch::new(engine.0.threads.clone(), Arc::new(Account::new(engine.budget()))),
+            watch,
+            delays: None,
+            is_lossy: false,
             timeout: None,
             head_start: None,
         }
@@ -88,23 +97,34 @@ pub(super) struct Opened<'a> {
 
 impl<'a> Opened<'a> {
     pub fn new(origin: Origin<'a>, spec: Spec<'a>) -> Result<Self> {
-        let Spec { engine, operations, decoding, mut watch, head_start, .. } = spec;
+        let Spec { engine, operations, decoding, mut watch, delays, is_lossy, head_start, .. } =
+            spec;
         watch.strict = decoding.strict;
         watch.wants_srgb = decoding.color == ColorMode::Srgb;
         let selection = decoding.selection()?;
         let prepare = |operation: Operation| Prepared::new(operation, &engine.0.limits, &watch);
-        let operations: Vec<Prepared> =
+        let mut operations: Vec<Prepared> =
             operations.into_iter().map(prepare).collect::<Result<_>>()?;
         let rewinds = operations.iter().any(Prepared::reads_twice);
-        let feed =
-            watch.stage("parse", || match open(origin, rewinds, &engine.0.limits, &watch)? {
+        let feed = watch.stage("parse", || {
+            let mut headers = open(origin, rewinds, &engine.0.limits, &watch)?;
+            if let Some(delays) = delays {
+                headers.set_delays(delays)?;
+            }
+            match headers {
                 Headers::Host(source) => source.select(selection, &watch).map(Feed::Host),
                 Headers::Device(frames, listing) => {
                     let (header, selection) = listing.select(selection, &watch)?;
                     Ok(Feed::Device(frames, header, selection))
                 }
-            })?;
-        Ok(Self {
+            }
+        })?;
+        if let Feed::Host(selected) = &feed
+            && selected.photo().is_some()
+        {
+            ops::fold_crops(&mut operations, selected.header.shape());
+        }
+        let mut opened = Self {
             engine,
             feed,
             operations,
@@ -112,7 +132,9 @@ impl<'a> Opened<'a> {
             head_start,
             need: Need::default(),
             failures: Failures::default(),
-        })
+        };
+        opened.input_mut().is_lossy |= is_lossy;
+        Ok(opened)
     }
 
     pub fn input(&self) -> &Header {
@@ -173,6 +195,25 @@ pub(super) fn needs_a_gpu() -> Error {
 enum Headers<'a> {
     Host(Box<Source<'a>>),
     Device(&'a gpu::DeviceFrames, Box<Listing>),
+}
+
+impl Headers<'_> {
+    /// A file keeps its own.
+    fn set_delays(&mut self, delays: Vec<Delay>) -> Result<()> {
+        let listing = match self {
+            Self::Host(source) => match &mut **source {
+                Source::Memory(listing, _) => listing,
+                Source::Paged(_) | Source::Video(_) => return Ok(()),
+            },
+            Self::Device(_, listing) => listing,
+        };
+        let (frames, given) = (listing.timeline.delays.len(), delays.len());
+        if frames != given {
+            return Err(Error::options(format!("there are {frames} frames, but {given} delays")));
+        }
+        listing.timeline.delays = delays;
+        Ok(())
+    }
 }
 
 fn open<'a>(

@@ -31,6 +31,7 @@ pub struct EngineBuilder {
     pub(super) backend: Backend,
     pub(super) limits: Limits,
     pub(super) host_memory: Option<u64>,
+    pub(super) temporary_space: Option<u64>,
     pub(super) gpu: GpuSettings,
     pub(super) threads: Threads,
     pub(super) model_dir: Option<PathBuf>,
@@ -95,6 +96,14 @@ impl EngineBuilder {
     /// ```
     pub fn host_memory(self, bytes: u64) -> Self {
         Self { host_memory: Some(bytes), ..self }
+    }
+
+    /// The most bytes that all jobs together may keep in temporary files. Those hold the frames of
+    /// a job that plays backwards or takes several passes, and a file whose start is written last.
+    /// A job that alone needs more is over a [`Limit`](crate::ErrorKind::Limit). One that fails because
+    /// of others has the I/O error of a full disk. Default: no bound.
+    pub fn temporary_space(self, bytes: u64) -> Self {
+        Self { temporary_space: Some(bytes), ..self }
     }
 
     /// The cap on each GPU's memory in bytes. Default: half of the card's. At a cap a job waits up

@@ -57,6 +57,7 @@ struct Request {
     held: u64,
     wanted: u64,
     is_opening: bool,
+    lets_others_pass: bool,
 }
 
 impl Budget {
@@ -76,8 +77,13 @@ impl Budget {
         }
         let mut state = self.state.lock();
         state.tickets += 1;
-        let request =
-            Request { ticket: state.tickets, held, wanted, is_opening: account.is_opening() };
+        let request = Request {
+            ticket: state.tickets,
+            held,
+            wanted,
+            is_opening: account.is_opening(),
+            lets_others_pass: account.lets_others_pass.load(Relaxed),
+        };
         if !self.may_go(&state, request) {
             state.line.push_back(request);
             let waited = self.wait(&mut state, request, check);
@@ -92,9 +98,12 @@ impl Budget {
     }
 
     /// A job that holds nothing waits its turn, so that small ones cannot starve a large one. Any
-    /// other goes as soon as it fits, since those before it may be waiting for it to end.
+    /// other goes as soon as it fits, since those before it may be waiting for it to end. Jobs in the
+    /// background keep only each other waiting.
     fn may_go(&self, state: &State, request: Request) -> bool {
-        let is_first = state.line.front().is_none_or(|first| first.ticket == request.ticket);
+        let is_in_the_way = |other: &&Request| request.lets_others_pass || !other.lets_others_pass;
+        let first = state.line.iter().find(is_in_the_way);
+        let is_first = first.is_none_or(|first| first.ticket == request.ticket);
         let would_crowd = request.is_opening
             && request.wanted > self.cap / LARGE_INPUT_PART
             && state.opening > self.cap / LARGE_INPUT_PART
@@ -176,6 +185,7 @@ pub(crate) struct Account {
     lent: AtomicU64,
     started: AtomicBool,
     refused: AtomicBool,
+    lets_others_pass: AtomicBool,
 }
 
 /// An account with no bound, for work that is no job.
@@ -193,6 +203,7 @@ impl Account {
             lent: AtomicU64::new(0),
             started: AtomicBool::new(false),
             refused: AtomicBool::new(false),
+            lets_others_pass: AtomicBool::new(false),
         }
     }
 
@@ -207,7 +218,14 @@ impl Account {
         state.peak = state.peak.max(state.in_use);
         drop(state);
         let [held, lent] = [bytes; 2].map(AtomicU64::new);
-        Some(Self { budget, held, lent, started: true.into(), refused: false.into() })
+        Some(Self {
+            budget,
+            held,
+            lent,
+            started: true.into(),
+            refused: false.into(),
+            lets_others_pass: false.into(),
+        })
     }
 
     /// Gives back all but `bytes`, which the caller of its job then holds.
@@ -217,6 +235,10 @@ impl Account {
         let mut state = self.budget.state.lock();
         let held = self.held();
         state.lent += held - self.lent.swap(held, Relaxed);
+    }
+
+    pub fn let_others_pass(&self) {
+        self.lets_others_pass.store(true, Relaxed);
     }
 
     pub fn held(&self) -> u64 {

@@ -15,6 +15,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub struct Error {
     kind: ErrorKind,
     message: String,
+    /// Whether a GPU's memory was full of what others hold.
+    is_gpu_full: bool,
     source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
@@ -71,7 +73,7 @@ impl Error {
     pub(crate) fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
         // Codecs' messages may span lines.
         let message = message.to_string().split_whitespace().collect::<Vec<_>>().join(" ");
-        Self { kind, message, source: None }
+        Self { kind, message, is_gpu_full: false, source: None }
     }
 
     /// An error that says what `source` says, and has it as its source.
@@ -89,6 +91,17 @@ impl Error {
         error
             .downcast()
             .unwrap_or_else(|error| Self::caused(ErrorKind::Io(error.kind()), error).about(what))
+    }
+
+    /// For a GPU whose memory, or whose pool, is full of what others hold.
+    pub(crate) fn gpu_full(message: impl fmt::Display) -> Self {
+        Self { is_gpu_full: true, ..Self::new(ErrorKind::OutOfMemory, message) }
+    }
+
+    /// Whether it tells of the GPU, and says nothing of the job that met it.
+    pub(crate) fn is_of_gpu(&self) -> bool {
+        use ErrorKind::{Device, DeviceLost, NoDevice};
+        self.is_gpu_full || matches!(self.kind, NoDevice | Device | DeviceLost)
     }
 
     pub(crate) fn input(message: impl fmt::Display) -> Self {

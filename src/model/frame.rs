@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use crate::model::{Error, PixelFormat, Result, Shape};
+use crate::model::{Error, Format, PixelFormat, Result, Shape};
 
 /// One whole frame: 8-bit RGBA with straight alpha, rows top to bottom, no padding.
 #[derive(Clone, PartialEq, Eq)]
@@ -87,14 +87,26 @@ impl fmt::Debug for Frame {
 pub struct Info {
     /// The kind of file in lower case, such as `gif`, `apng` or `jpeg`; `rgba` for bare pixels.
     pub format: String,
-    /// Width in pixels, after EXIF orientation.
+    /// Width in pixels, once the picture is upright and its pixels are square.
     pub width: u32,
-    /// Height in pixels, after EXIF orientation.
+    /// Height in pixels, likewise.
     pub height: u32,
-    /// Whether its pixels may be transparent.
+    /// Whether its pixels may be transparent. It is false for an animation that uses transparency
+    /// only to leave pixels as they were.
     pub has_alpha: bool,
+    /// Whether its codec has thrown detail away, as those of photos and video do.
+    pub is_lossy: bool,
     /// How many times it plays; 0 is forever.
     pub plays: u32,
     /// How long a browser shows each frame. A still has one entry.
     pub delays: Vec<Duration>,
+}
+
+impl Info {
+    /// The format for a result of so many `frames` if none is named, and the input's own cannot be
+    /// written. That is JPEG for one opaque photo, and otherwise PNG.
+    pub fn default_format(&self, frames: usize) -> Format {
+        let is_photo = self.is_lossy && self.delays.len() == 1;
+        if is_photo && !self.has_alpha && frames == 1 { Format::Jpeg } else { Format::Png }
+    }
 }

@@ -5,7 +5,7 @@ use crate::model::{Error, ErrorKind, Result, Shape};
 /// Bounds on a job, checked before anything is allocated for it. For a video stream, whose length
 /// is unknown, they are counted as its frames arrive.
 ///
-/// The defaults admit a 100-megapixel photo and ten thousand frames of 1080p. A public server
+/// The defaults admit a 200-megapixel photo and ten thousand frames of 1080p. A public server
 /// should set lower ones.
 ///
 /// ```
@@ -25,7 +25,7 @@ pub struct Limits {
     /// Bytes of a video, which streams. This also bounds the temporary file of a job that reads a
     /// pipe twice. Default: 128 GiB.
     pub stream_bytes: u64,
-    /// Pixels in one input frame. Default: 134 million.
+    /// Pixels in one input frame. Default: 268 million.
     pub frame_pixels: u64,
     /// Frames in an input, and in an output that repeats some. Default: 100,000.
     pub frames: u64,
@@ -44,7 +44,7 @@ impl Default for Limits {
         Self {
             input_bytes: 1 << 30,
             stream_bytes: 1 << 37,
-            frame_pixels: 1 << 27,
+            frame_pixels: 1 << 28,
             frames: 100_000,
             total_pixels: 32_000_000_000,
             output_pixels: 1 << 28,

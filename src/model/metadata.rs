@@ -8,6 +8,8 @@ pub(crate) struct Metadata {
     pub xmp: Vec<u8>,
     /// IPTC's own records, without Photoshop's wrapping.
     pub iptc: Vec<u8>,
+    /// Pixels to the inch.
+    pub dpi: Option<f64>,
     /// What else there is, or could not be read, and so cannot be carried over.
     pub left_behind: Vec<&'static str>,
 }

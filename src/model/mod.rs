@@ -4,6 +4,7 @@
 mod budget;
 mod capacity;
 mod color;
+mod density;
 mod device;
 mod error;
 mod frame;
@@ -20,6 +21,7 @@ mod raster;
 mod resize;
 mod seam_map;
 mod selection;
+mod temporary;
 mod threads;
 mod time;
 mod watch;
@@ -28,8 +30,9 @@ pub(crate) use budget::{Account, Budget};
 pub(crate) use capacity::{Capacity, Spaces};
 pub use color::Color;
 pub(crate) use color::{
-    Channels, Cicp, ColorInfo, Conversion, SRGB_LEVELS, Space, srgb_from_light, xyz_from_lab,
+    Channels, Cicp, ColorInfo, Conversion, Gain, Space, srgb_from_light, xyz_from_lab,
 };
+pub(crate) use density::Density;
 pub(crate) use device::GpuSettings;
 pub use device::{Device, GpuState, Lzw, MemoryStats, PoolStats};
 pub(crate) use error::contain;
@@ -58,6 +61,7 @@ pub(crate) use raster::Raster;
 pub(crate) use resize::{Axis, Layout, Pass, Resampling, Resize, Shrink, Span, Warp};
 pub use seam_map::SeamMap;
 pub(crate) use selection::Selection;
+pub(crate) use temporary::{TemporaryShare, TemporarySpace};
 pub(crate) use threads::{Check, Task, Threads, new_pool};
 pub(crate) use time::{Clock, Delay, Pace, Rate, Timeline};
 pub use watch::Cancel;

@@ -41,6 +41,11 @@ impl Selection {
         Ok((Self { start, end, step: step.min(count), is_named }, kept))
     }
 
+    /// Whether it ranges over several of `count` frames, however few of them its step keeps.
+    pub fn spans_several(self, count: usize) -> bool {
+        self.end.min(count).saturating_sub(self.start) > 1
+    }
+
     /// The error for an input of only `count` frames.
     pub fn starts_past(self, count: usize) -> Error {
         Error::options(format!("there is no frame {}: the last is {}", self.start, count - 1))

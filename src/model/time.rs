@@ -64,7 +64,7 @@ impl Delay {
     /// For a frame that another decoder has read, and whose delay is still as its file gave it.
     pub fn from_decoder(written: Duration) -> Self {
         let hundredths = (written <= TOO_QUICK).then_some(written.as_millis() as u16 / 10);
-        Self { played: written, hundredths }
+        Self { hundredths, ..Self::from_file(written) }
     }
 }
 

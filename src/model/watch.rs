@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::model::{Account, Error, ErrorKind, Result, Task, Threads, Warning, WarningKind};
+use crate::model::{
+    Account, Error, ErrorKind, Result, Task, TemporaryShare, Threads, Warning, WarningKind,
+};
 
 /// Stops jobs from another thread. Clones share one switch.
 ///
@@ -55,6 +57,7 @@ pub(crate) struct Watch<'a> {
     pub progress: Option<Progress<'a>>,
     pub threads: Threads,
     pub memory: Arc<Account>,
+    pub temporary: Arc<TemporaryShare>,
     expected: AtomicU64,
     done: AtomicU64,
     pub warnings: Mutex<Vec<Warning>>,
@@ -81,7 +84,7 @@ impl Watch<'_> {
     pub fn detached(&self) -> Watch<'static> {
         let cancel = self.cancel.clone();
         let plain = Watch::new(self.threads.clone(), self.memory.clone());
-        Watch { cancel, deadline: self.deadline, ..plain }
+        Watch { cancel, deadline: self.deadline, temporary: self.temporary.clone(), ..plain }
     }
 
     /// As [`Self::detached`], for work whose memory the job has reserved already.

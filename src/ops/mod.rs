@@ -28,7 +28,7 @@ pub(crate) use importance::{Dinov2, weights};
 pub(crate) use need::{Tally, VIEW_BYTES};
 pub(crate) use pace::keep_pace;
 pub(crate) use plan::{Plan, count_as_they_come};
-pub(crate) use prepared::Prepared;
+pub(crate) use prepared::{Prepared, fold_crops};
 pub(crate) use widths::{furthest, share_one_search};
 
 /// Puts an operation's stage after `input`. An operation whose output depends on what the frames

@@ -96,7 +96,8 @@ fn passes(delay: Delay) -> bool {
 
 fn suits(header: &Header, pace: Pace) -> bool {
     let held = pace.shortest()..=pace.tick * pace.most_ticks as u32;
-    let delays = header.delays(0..header.count().unwrap_or(1));
+    // Those of a stream whose length is unknown show only as they come.
+    let Some(delays) = header.all_delays() else { return false };
     header.is_still() || delays.iter().all(|&delay| passes(delay) || held.contains(&delay.played))
 }
 

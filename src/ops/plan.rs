@@ -11,6 +11,8 @@ pub(crate) struct Plan {
     /// An estimate if an object is removed or a carve is filmed, since their sizes follow from what
     /// the frames show. Stages check those when they know them.
     pub output: Header,
+    /// What each operation gives.
+    pub stages: Vec<Header>,
     /// Whether the output is a picture of a carve's work.
     pub is_view: bool,
     pub searches: Vec<Search>,
@@ -47,6 +49,7 @@ impl Plan {
         };
         let mut plan = Self {
             output: input.clone(),
+            stages: Vec::new(),
             is_view: false,
             searches: Vec::new(),
             surveys: Vec::new(),
@@ -54,6 +57,7 @@ impl Plan {
         };
         for operation in operations {
             plan.output = plan.add(operation, limits)?;
+            plan.stages.push(plan.output.clone());
         }
         limits.check_output("the output", plan.output.shape())?;
         let searched = plan.searches.iter().map(|search| search.searched(shape.count));

@@ -2,7 +2,9 @@
 
 use super::{carve, composite};
 use crate::decode::Part;
-use crate::model::{Composite, Limits, Operation, Overlay, Result, Retime, Seamcarve, Watch};
+use crate::model::{
+    Composite, Limits, Operation, Overlay, Result, Retime, Seamcarve, Shape, Watch,
+};
 
 #[derive(Clone)]
 pub(crate) enum Prepared {
@@ -34,5 +36,22 @@ impl Prepared {
             Self::Overlay(..) => false,
             Self::Retime(options) => options.sample.is_some(),
         }
+    }
+}
+
+/// Makes one operation of a leading crop or turn and a resize that follows it, if that lets a decoder
+/// give a smaller picture. Only a job's first operation can ask it to.
+pub(crate) fn fold_crops(operations: &mut Vec<Prepared>, input: Shape) {
+    let mut folded = Composite::new();
+    for (number, operation) in operations.iter().enumerate() {
+        let Prepared::Composite(next) = operation else { return };
+        let both = if number == 0 { Some(next.clone()) } else { next.after_crop(&folded, input) };
+        let Some(both) = both else { return };
+        let layout = both.layout(both.orientation().upright(input));
+        if layout.is_ok_and(|layout| layout.spare_factor(both.filter, both.edge) > 1) {
+            operations.splice(..=number, [Prepared::Composite(both)]);
+            return;
+        }
+        folded = both;
     }
 }

@@ -56,15 +56,15 @@ fn sped(delay: Delay, speed: f64) -> Delay {
 fn with_speed_and_plays(options: &Retime, input: &Header) -> Result<Header> {
     let speed = options.speed.checked()?.0;
     let faster = |rate: Rate| if speed == 1.0 { rate } else { Rate::of(rate.per_second() * speed) };
+    let faster_delays = |delays: &[Delay]| delays.iter().map(|&delay| sped(delay, speed)).collect();
     let mut header = input.with_timing(match &input.timing {
-        Timing::Listed(delays) => {
-            Timing::Listed(delays.iter().map(|&delay| sped(delay, speed)).collect())
-        }
+        Timing::Listed(delays) => Timing::Listed(faster_delays(delays)),
         Timing::Even(rate, count) => Timing::Even(faster(*rate), *count),
         Timing::Steady(rate) => Timing::Steady(faster(*rate)),
+        Timing::Counted(rate, delays) => Timing::Counted(faster(*rate), faster_delays(delays)),
     });
     // Like any frames that come with no timing, those of a still loop.
-    let becomes_animation = input.is_still() && options.sample.is_some_and(|count| count > 1);
+    let becomes_animation = input.is_timeless() && options.sample.is_some_and(|count| count > 1);
     header.plays = options.plays.map_or(if becomes_animation { 0 } else { input.plays }, u32::from);
     Ok(header)
 }
@@ -102,7 +102,7 @@ impl<B: Transfer> Stream<B> for Relabelled<'_, B> {
 
 /// The rate at which so many frames last as long as those of `input`. A still's each last as long.
 fn sample_rate(input: &Header, count: usize) -> Rate {
-    let frames = if input.is_still() { 1 } else { count };
+    let frames = if input.is_timeless() { 1 } else { count };
     Rate::of(frames as f64 * 1e9 / input.length() as f64)
 }
 
@@ -113,7 +113,7 @@ fn sample<'a, B: Backend + 'a>(
 ) -> Result<Boxed<'a, B>> {
     /// Delays are whole nanoseconds, so a frame's start may be this much later than it should be.
     const ROUNDING: u128 = 1000;
-    let header = counted(&mut *input)?;
+    let header = counted(&mut *input, context.backend.watch())?;
     let ends = Delay::ends(&header.delays(0..header.shape().count));
     let length = ends[ends.len() - 1];
     let showing = |sample: usize| {
@@ -121,7 +121,9 @@ fn sample<'a, B: Backend + 'a>(
         ends.partition_point(|&end| end <= time).min(ends.len() - 1)
     };
     let mut rate = sample_rate(&header, count);
-    let shortest = context.capacity.pace.map_or(Duration::ZERO, Pace::shortest);
+    // A frame rate overrules the number of frames, so then there is no reason to slow them.
+    let pace = context.capacity.pace.filter(|_| context.capacity.rate.is_none());
+    let shortest = pace.map_or(Duration::ZERO, Pace::shortest);
     if count > 1 && rate.delay_of(0..1).played < shortest {
         rate = Rate::of(1.0 / shortest.as_secs_f64());
         let message = format!(

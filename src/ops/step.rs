@@ -3,15 +3,17 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use crate::backend::{Backend, Transfer};
+use crate::backend::Backend;
 use crate::model::{Color, Conversion, Depth, Orientation, Resize, Result, Shape};
-use crate::stream::{Batch, Boxed, Header, Stream};
+use crate::stream::{Boxed, Header, map_frames};
 
 pub(super) enum Step<B: Backend> {
     Resize(Resize),
     Flatten(Color),
     /// Converts to sRGB, if the samples are not that already.
     ToSrgb(Option<Conversion>),
+    /// Converts an overlay to the space of what it will lie on, if that is another.
+    ToSpaceBelow(Option<Conversion>),
     Transpose,
     /// Makes an orientation's flips.
     Flip(Orientation),
@@ -34,10 +36,10 @@ impl<B: Backend> Step<B> {
         match self {
             Self::Resize(how) => backend.stage("resize", || backend.resize(frames, how)),
             Self::Flatten(color) => backend.stage("flatten", || backend.flatten(frames, *color)),
-            Self::ToSrgb(Some(how)) => {
+            Self::ToSrgb(Some(how)) | Self::ToSpaceBelow(Some(how)) => {
                 backend.stage("color", || backend.convert_color(frames, how))
             }
-            Self::ToSrgb(None) => Ok(frames.clone()),
+            Self::ToSrgb(None) | Self::ToSpaceBelow(None) => Ok(frames.clone()),
             Self::Transpose => backend.stage("transpose", || backend.transpose(frames)),
             Self::Flip(how) => backend.stage("flip", || backend.flip(frames, *how)),
             Self::Narrow => backend.stage("narrow", || backend.narrow(frames)),
@@ -55,7 +57,11 @@ impl<B: Backend> Step<B> {
     pub fn output(&self, size: Shape) -> Shape {
         match self {
             Self::Resize(how) => how.output(size),
-            Self::Flatten(_) | Self::ToSrgb(_) | Self::Flip(_) | Self::Narrow => size,
+            Self::Flatten(_)
+            | Self::ToSrgb(_)
+            | Self::ToSpaceBelow(_)
+            | Self::Flip(_)
+            | Self::Narrow => size,
             Self::Transpose => size.transposed(),
             Self::Seams { count, insert: true, .. } => size.sized(size.width + count, size.height),
             Self::Seams { count, .. } => size.sized(size.width - count, size.height),
@@ -103,38 +109,4 @@ pub(super) fn follow<'a, B: Backend + 'a>(
             None => apply(),
         }
     })
-}
-
-/// The stage that puts each batch of `input` through `change`, and keeps its timing.
-pub(super) fn map_frames<'a, B: Transfer + 'a>(
-    input: Boxed<'a, B>,
-    header: Header,
-    change: impl FnMut(B::Frames) -> Result<B::Frames> + 'a,
-) -> Boxed<'a, B> {
-    Box::new(Mapped { input, header, change })
-}
-
-struct Mapped<'a, B, F> {
-    input: Boxed<'a, B>,
-    header: Header,
-    change: F,
-}
-
-impl<B: Transfer, F: FnMut(B::Frames) -> Result<B::Frames>> Stream<B> for Mapped<'_, B, F> {
-    fn header(&self) -> &Header {
-        &self.header
-    }
-
-    fn keep_only(&mut self, numbers: &[usize]) -> bool {
-        self.input.keep_only(numbers)
-    }
-
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        let Some(Batch { frames, delays }) = self.input.next(most)? else { return Ok(None) };
-        Ok(Some(Batch { frames: (self.change)(frames)?, delays }))
-    }
-
-    fn rewind(&mut self) -> Result<()> {
-        self.input.rewind()
-    }
 }

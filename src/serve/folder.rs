@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Component, Path};
 use std::time::SystemTime;
 
 use cap_std::fs::{Dir, OpenOptions};
@@ -19,17 +19,20 @@ pub(super) fn open_root(root: &Path) -> io::Result<Dir> {
 pub(super) struct Original {
     file: File,
     pub length: u64,
-    modified: Option<SystemTime>,
+    pub modified: Option<SystemTime>,
 }
 
 impl Original {
     /// Neither `..` nor a link can lead out of `root`, even if the folder changes meanwhile. A file
-    /// that is out of reach is refused as a missing one is, so nothing is learnt of it.
+    /// that is out of reach or hidden is refused as a missing one is, so nothing is learnt of it.
     pub fn open(root: &Path, path: &str) -> Result<Self> {
         let root = open_root(root).map_err(|error| {
             Kind::INTERNAL.because(format_args!("cannot open the root folder: {error}"))
         })?;
         let missing = || Kind::NOT_FOUND.because(format_args!("there is no file `{path}`"));
+        if Path::new(path).components().any(is_hidden) {
+            return Err(missing());
+        }
         let file = root.open_with(path, &reading()).map_err(|_| missing())?.into_std();
         let metadata = file.metadata().ok().filter(|it| it.is_file()).ok_or_else(missing)?;
         Ok(Self { file, length: metadata.len(), modified: metadata.modified().ok() })
@@ -51,6 +54,11 @@ impl Original {
         })?;
         Ok(bytes)
     }
+}
+
+/// Such names hold what nobody meant to publish: `.git`, `.Trash`, an upload that is under way.
+fn is_hidden(part: Component<'_>) -> bool {
+    matches!(part, Component::Normal(name) if name.as_encoded_bytes().starts_with(b"."))
 }
 
 fn reading() -> OpenOptions {

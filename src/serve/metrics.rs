@@ -51,9 +51,6 @@ struct Answered {
 pub(super) struct Metrics {
     responses: Family<Answered, Counter>,
     response_seconds: Family<Place, Histogram>,
-    /// These two cover the jobs' routes together. More labels would break what reads them.
-    requests: Family<Labels<1>, Counter>,
-    request_seconds: Histogram,
 }
 
 impl Metrics {
@@ -61,8 +58,6 @@ impl Metrics {
         Self {
             responses: Family::default(),
             response_seconds: Family::new_with_constructor(|| Histogram::new(BUCKETS)),
-            requests: Family::default(),
-            request_seconds: Histogram::new(BUCKETS),
         }
     }
 }
@@ -109,7 +104,6 @@ impl Drop for Visit<'_> {
     }
 }
 
-/// For every route.
 pub(super) async fn observe(
     State(shared): State<Arc<Shared>>,
     OriginalUri(uri): OriginalUri,
@@ -133,20 +127,6 @@ pub(super) async fn observe(
     visit.bytes = response.body().size_hint().exact();
     visit.ran = response.extensions().get().copied();
     visit.refusal = response.extensions().get().cloned();
-    response
-}
-
-/// For the jobs' routes.
-pub(super) async fn count_job(
-    State(shared): State<Arc<Shared>>,
-    request: Request,
-    next: Next,
-) -> Response {
-    let start = Instant::now();
-    let response = next.run(request).await;
-    let Metrics { requests, request_seconds, .. } = &shared.metrics;
-    requests.get_or_create(&[("status", response.status().as_str().to_owned())]).inc();
-    request_seconds.observe(start.elapsed().as_secs_f64());
     response
 }
 
@@ -180,8 +160,6 @@ fn registry(Shared { engine, queue, metrics, .. }: &Shared) -> Registry {
     let mut all = Registry::with_prefix("frameseam");
     all.register("responses", "Requests to each route", metrics.responses.clone());
     all.register("response_seconds", "Their latency", metrics.response_seconds.clone());
-    all.register("requests", "Requests for jobs", metrics.requests.clone());
-    all.register("request_seconds", "Their latency", metrics.request_seconds.clone());
     all.register("cancelled", "Jobs whose clients left", queue.cancelled.clone());
     all.register("requests_in_flight", "Jobs that run or wait", gauge(queue.in_flight() as u64));
 

@@ -12,8 +12,10 @@
 //! # }
 //! ```
 
+mod conditions;
 mod connections;
 mod folder;
+mod hosts;
 mod job;
 mod metrics;
 mod openapi;
@@ -23,6 +25,7 @@ mod queue;
 mod refusal;
 mod reply;
 mod settings;
+mod signals;
 mod token;
 mod upload;
 
@@ -35,12 +38,12 @@ use axum::Router;
 use axum::extract::State;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
-pub use connections::termination;
 use job::Task;
 use metrics::Metrics;
 use queue::Queue;
 use refusal::Refusal;
 pub use settings::Settings;
+pub use signals::{STOP_DELAY, termination, termination_with_delay};
 use tokio::net::TcpListener;
 use upload::Uploads;
 
@@ -76,7 +79,8 @@ impl Service {
     /// The routes, to merge or nest into your own.
     ///
     /// A router cannot see connections. Unless [`Self::run_app`] serves it, your server must itself
-    /// end those whose headers do not come, or whose answers are not read.
+    /// end those whose headers do not come, or whose answers are not read. It then also checks `Host`
+    /// and `Origin` only if there are [`Settings::allowed_hosts`].
     pub fn router<S>(&self) -> Router<S> {
         self.finish(self.routes())
     }
@@ -109,8 +113,7 @@ impl Service {
                 jobs = jobs.route(&format!("/{task}/{{*path}}"), get(of_file));
             }
         }
-        jobs.route_layer(from_fn_with_state(self.0.clone(), metrics::count_job))
-            .route("/metrics", get(metrics::report))
+        jobs.route("/metrics", get(metrics::report))
             .route_layer(from_fn_with_state(self.0.clone(), token::require))
             .route("/health", get(health))
             .route("/openapi.json", get(openapi::describe))
@@ -119,8 +122,10 @@ impl Service {
     }
 
     fn finish<S>(&self, routes: Router<Arc<Shared>>) -> Router<S> {
-        let routes = routes.layer(from_fn_with_state(self.0.clone(), metrics::observe));
-        routes.with_state(self.0.clone())
+        routes
+            .layer(from_fn_with_state(self.0.clone(), hosts::refuse_foreign))
+            .layer(from_fn_with_state(self.0.clone(), metrics::observe))
+            .with_state(self.0.clone())
     }
 }
 

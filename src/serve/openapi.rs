@@ -100,7 +100,8 @@ fn of_file(task: Task) -> Value {
         "schema": { "type": "string" },
     }));
     let mut responses = responses();
-    responses["304"] = json!({ "description": "The tag in If-None-Match still holds" });
+    responses["304"] =
+        json!({ "description": "The version in If-None-Match or If-Modified-Since still holds" });
     json!({
         "operationId": format!("{task}_file"),
         "summary": format!("{}, from under the root", summary(task)),

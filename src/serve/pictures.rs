@@ -5,22 +5,18 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::rejection::PathRejection;
 use axum::extract::{Path, Request, State};
-use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE, ETAG, IF_NONE_MATCH, VARY};
+use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_TYPE, VARY};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, HeaderName, StatusCode};
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 
 use super::Shared;
+use super::conditions::{Validators, list};
 use super::folder::Original;
 use super::job::{self, Accept, Parameters, Task, Worker};
-use super::refusal::{Kind, Refusal, Result};
+use super::refusal::{Kind, Result};
+use super::reply::Reply;
 use super::upload::Upload;
-
-/// The items of a header that is a list, which may come on several lines.
-fn list(headers: &HeaderMap, name: HeaderName) -> impl Iterator<Item = &str> {
-    let lines = headers.get_all(name).into_iter().filter_map(|line| line.to_str().ok());
-    lines.flat_map(|line| line.split(',')).map(str::trim)
-}
 
 /// The boundary of a multipart body. Any other body is the file itself.
 fn boundary(headers: &HeaderMap) -> Result<Option<String>> {
@@ -43,15 +39,15 @@ pub(super) async fn of_upload(
     let boundary = boundary(&head.headers)?;
     // Parts are copied out of their body.
     let copies = if boundary.is_some() { 2 } else { 1 };
-    let Upload { bytes, rooms } = shared.uploads.read(body, copies).await?;
-    run(shared, task, accept, move || {
+    let Upload { bytes, room } = shared.uploads.read(body, copies).await?;
+    let reply = run(&shared, task, accept, move || {
         match boundary {
             Some(boundary) => parameters.add_parts(bytes, boundary)?,
             None => parameters.add_file(bytes),
         }
-        Ok((parameters, rooms))
-    })
-    .await
+        Ok((parameters, room))
+    });
+    Ok(reply.await?.into_response())
 }
 
 pub(super) async fn of_file(
@@ -68,23 +64,28 @@ pub(super) async fn of_file(
     let original = original.map_err(|error| Kind::INTERNAL.because(error))??;
 
     let varies = parameters.follow_accept();
-    let etag = original.etag((task, head.uri.to_string(), varies.then_some(&accept)));
-    let is_current = list(&head.headers, IF_NONE_MATCH)
-        .any(|tag| tag == "*" || tag.trim_start_matches("W/") == etag.trim_start_matches("W/"));
-    let caching = [(ETAG, etag), (CACHE_CONTROL, shared.settings.caching().to_owned())];
-    if is_current {
+    parameters.withholds_metadata = !shared.settings.allow_metadata;
+    let request =
+        (task, head.uri.to_string(), varies.then_some(&accept), parameters.withholds_metadata);
+    let validators = Validators::new(original.etag(request), original.modified);
+    let caching = [(CACHE_CONTROL, shared.settings.caching().to_owned())];
+    if validators.are_known_to(&head.headers)? {
         let vary = varies.then_some([(VARY, "Accept")]);
-        return Ok((StatusCode::NOT_MODIFIED, caching, vary, ()).into_response());
+        return Ok(
+            (StatusCode::NOT_MODIFIED, validators.headers(), caching, vary, ()).into_response()
+        );
     }
 
     shared.uploads.check_length("the file", original.length)?;
-    let mut rooms = Vec::new();
-    shared.uploads.add_room(original.length, &mut rooms).await?;
-    let response = run(shared, task, accept, move || {
+    let room = shared.uploads.room_for(original.length).await?;
+    let reply = run(&shared, task, accept, move || {
         parameters.add_file(Bytes::from(original.read()?));
-        Ok((parameters, rooms))
+        Ok((parameters, room))
     });
-    Ok((caching, response.await?).into_response())
+    Ok(match reply.await? {
+        reply if reply.is_damaged() => reply.into_response(),
+        reply => (validators.headers(), caching, reply).into_response(),
+    })
 }
 
 /// By name, since a host may nest the routes under parameters of its own.
@@ -96,18 +97,16 @@ pub(super) struct File {
 /// Runs a job once a worker is free. `gather` runs there too, and gives the job's parameters, with
 /// the memory that they have.
 async fn run<M>(
-    shared: Arc<Shared>,
+    shared: &Shared,
     task: Task,
     accept: Accept,
     gather: impl FnOnce() -> Result<(Parameters, M)> + Send + 'static,
-) -> Result<Response> {
+) -> Result<Reply> {
     let engine = shared.engine.clone();
     let timeout = shared.settings.job_timeout();
-    let work = move |cancel| {
+    let work = move |turn| {
         let (parameters, _memory) = gather()?;
-        let vary = parameters.follow_accept().then_some([(VARY, "Accept")]);
-        let reply = job::run(Worker::new(engine, cancel, timeout), task, parameters, &accept)?;
-        Ok::<_, Refusal>((vary, reply).into_response())
+        job::run(Worker::new(engine, turn, timeout), task, parameters, &accept)
     };
     shared.queue.run(work).await
 }

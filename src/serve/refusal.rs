@@ -1,6 +1,7 @@
 //! Errors, as statuses and JSON.
 
 use std::fmt::Display;
+use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
 
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, Method, StatusCode};
@@ -25,34 +26,40 @@ impl Kind {
     pub const BAD_OPTIONS: Self = Self::new("bad_options", StatusCode::BAD_REQUEST);
     pub const BAD_REQUEST: Self = Self::new("bad_request", StatusCode::BAD_REQUEST);
     pub const UNAUTHORIZED: Self = Self::new("unauthorized", StatusCode::UNAUTHORIZED);
+    pub const FORBIDDEN: Self = Self::new("forbidden", StatusCode::FORBIDDEN);
     pub const NOT_FOUND: Self = Self::new("not_found", StatusCode::NOT_FOUND);
     pub const BAD_METHOD: Self = Self::new("bad_method", StatusCode::METHOD_NOT_ALLOWED);
     pub const NOT_ACCEPTABLE: Self = Self::new("not_acceptable", StatusCode::NOT_ACCEPTABLE);
     pub const SLOW_UPLOAD: Self = Self::new("slow_upload", StatusCode::REQUEST_TIMEOUT);
+    pub const CHANGED: Self = Self::new("changed", StatusCode::PRECONDITION_FAILED);
     pub const LIMIT: Self = Self::new("limit", StatusCode::PAYLOAD_TOO_LARGE);
     pub const BAD_INPUT: Self = Self::new("bad_input", StatusCode::UNPROCESSABLE_ENTITY);
     pub const INTERNAL: Self = Self::new("internal", StatusCode::INTERNAL_SERVER_ERROR);
     pub const NO_MODEL: Self = Self::new("no_model", StatusCode::NOT_IMPLEMENTED);
     pub const BUSY: Self = Self::new("busy", StatusCode::SERVICE_UNAVAILABLE);
     pub const OUT_OF_MEMORY: Self = Self::new("out_of_memory", StatusCode::SERVICE_UNAVAILABLE);
+    pub const NO_SPACE: Self = Self::new("no_space", StatusCode::SERVICE_UNAVAILABLE);
     pub const DEVICE_LOST: Self = Self::new("device_lost", StatusCode::SERVICE_UNAVAILABLE);
     pub const STOPPING: Self = Self::new("stopping", StatusCode::SERVICE_UNAVAILABLE);
     pub const TIMED_OUT: Self = Self::new("timed_out", StatusCode::GATEWAY_TIMEOUT);
 
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 19] = [
         Self::BAD_OPTIONS,
         Self::BAD_REQUEST,
         Self::UNAUTHORIZED,
+        Self::FORBIDDEN,
         Self::NOT_FOUND,
         Self::BAD_METHOD,
         Self::NOT_ACCEPTABLE,
         Self::SLOW_UPLOAD,
+        Self::CHANGED,
         Self::LIMIT,
         Self::BAD_INPUT,
         Self::INTERNAL,
         Self::NO_MODEL,
         Self::BUSY,
         Self::OUT_OF_MEMORY,
+        Self::NO_SPACE,
         Self::DEVICE_LOST,
         Self::STOPPING,
         Self::TIMED_OUT,
@@ -106,6 +113,10 @@ impl From<Error> for Refusal {
             ErrorKind::TimedOut => Kind::TIMED_OUT,
             ErrorKind::OutOfMemory => Kind::OUT_OF_MEMORY,
             ErrorKind::DeviceLost => Kind::DEVICE_LOST,
+            ErrorKind::Io(StorageFull | QuotaExceeded | FileTooLarge) => {
+                tracing::error!("there is no room for temporary files: {error}");
+                Kind::NO_SPACE
+            }
             // The library's own words are for its caller, and may have a path of the server's.
             ErrorKind::Io(_) if error.to_string().contains("model.safetensors") => {
                 tracing::warn!("{error}");

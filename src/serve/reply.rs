@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use axum::Extension;
 use axum::body::Bytes;
-use axum::http::header::{CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, VARY, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ const WARNINGS: &str = "frameseam-warnings";
 pub(super) const HEADERS: [(&str, &str); 5] = [
     (WIDTH, "The width of the result's frames"),
     (HEIGHT, "Their height"),
-    (FRAMES, "Their number"),
+    (FRAMES, "The number of frames in the file, or in a sheet"),
     (DEVICE, "Where the job ran: cpu, or cuda:N"),
     (WARNINGS, "If there are any, a JSON list of objects with a `kind` and a `message`"),
 ];
@@ -65,6 +65,7 @@ pub(super) struct Reply {
     shape: [usize; 3],
     ran: Ran,
     pub remarks: Vec<Remark>,
+    pub follows_accept: bool,
 }
 
 impl Reply {
@@ -83,7 +84,22 @@ impl Reply {
             shape: [outcome.width as usize, outcome.height as usize, outcome.frames],
             ran: Ran { backend: outcome.backend, device: outcome.device },
             remarks: outcome.warnings.iter().map(Remark::from).collect(),
+            follows_accept: false,
         }
+    }
+
+    pub fn file(&self) -> &[u8] {
+        &self.file
+    }
+
+    /// The same result in the file of `other`, which has been made from this one's.
+    pub fn with_file_of(self, other: Self) -> Self {
+        Self { file: other.file, media_type: other.media_type, ..self }
+    }
+
+    /// No cache may keep such a picture, since its file may be one that is still being written.
+    pub fn is_damaged(&self) -> bool {
+        self.remarks.iter().any(|remark| remark.kind == WarningKind::Damaged)
     }
 }
 
@@ -94,7 +110,9 @@ impl IntoResponse for Reply {
         let facts = [(WIDTH, width), (HEIGHT, height), (FRAMES, frames), (DEVICE, device)];
         let warnings = (!self.remarks.is_empty()).then(|| [(WARNINGS, header_of(&self.remarks))]);
         let kind = [(CONTENT_TYPE, self.media_type), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
-        (kind, facts, warnings, Extension(self.ran), self.file).into_response()
+        let vary = self.follows_accept.then_some([(VARY, "Accept")]);
+        let caching = self.is_damaged().then_some([(CACHE_CONTROL, "no-store")]);
+        (kind, facts, warnings, vary, caching, Extension(self.ran), self.file).into_response()
     }
 }
 

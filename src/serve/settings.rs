@@ -16,9 +16,9 @@ const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Settings {
-    /// Jobs that run at once. Default: 16 for each GPU, and 16 with none.
+    /// Quick jobs that run at once, and likewise slow ones. Default: 16 for each GPU, and 16 with none.
     pub workers: Option<u16>,
-    /// Requests that may wait for a worker. Default: 64.
+    /// Requests of either kind that may wait for a worker. Default: 64.
     pub queue: u16,
     /// Bytes of a body, or of a file under `root`. Default: 32 MiB.
     pub max_body: u64,
@@ -45,6 +45,12 @@ pub struct Settings {
     pub cache_control: Option<String>,
     /// The bearer token that jobs and metrics want. Default: none.
     pub token: Option<String>,
+    /// Names besides `localhost` that a request's `Host` and `Origin` may have; `*` allows any.
+    /// Default: none. The headers are checked if any name is given. They are also checked if there is
+    /// no token and the service runs its own listener on loopback.
+    pub allowed_hosts: Vec<String>,
+    /// Whether a request may have the metadata of a file under `root`, location included. Default: no.
+    pub allow_metadata: bool,
 }
 
 impl Default for Settings {
@@ -63,6 +69,8 @@ impl Default for Settings {
             root: None,
             cache_control: None,
             token: None,
+            allowed_hosts: Vec::new(),
+            allow_metadata: false,
         }
     }
 }
@@ -91,6 +99,11 @@ impl Settings {
         let is_sendable = |token: &str| token.bytes().all(|byte| byte.is_ascii_graphic());
         if self.token.as_deref().is_some_and(|token| token.is_empty() || !is_sendable(token)) {
             return refuse("the token must be printable ASCII, with no spaces, and not empty");
+        }
+        if let Some(name) = self.allowed_hosts.iter().find(|name| !super::hosts::is_name(name)) {
+            return refuse(&format!(
+                "an allowed host is a name, with no scheme or port, not `{name}`"
+            ));
         }
         if HeaderValue::from_str(self.caching()).is_err() {
             return refuse("the cache control is not fit for a header");

@@ -1,23 +1,29 @@
 //! Reads inputs into memory that counts against the engine's budget.
 //!
 //! An upload has no place in the queue until it is whole, so slow clients keep no job from a worker.
+//! It has memory for what it has sent and not for what it claims, so they keep none from memory either.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes, HttpBody};
 use http_body_util::BodyExt;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::Settings;
 use super::refusal::{Kind, Refusal, Result};
 use crate::{Engine, Reservation};
 
-/// A body gets room for all that it claims only once it has sent this much.
-const EARNEST_BYTES: u64 = 64 << 10;
-/// Larger inputs together keep to this part of the budget, or else they could leave none for jobs.
-const PART: u64 = 4;
+/// So much of a body is not counted until it ends. It is part of what any connection may hold.
+const UNCOUNTED_BYTES: u64 = 64 << 10;
+/// Inputs together keep to this part of the budget, or else they could leave none for jobs.
+const INPUTS_PART: u64 = 4;
+/// An input under this part of the budget is small. Small ones have half as much room again.
+const SMALL_PART: u64 = 256;
+/// A body's buffer is up to so many times as long as what has come, so that it is seldom copied.
+/// Pages that are not yet written take no memory.
+const BUFFER_LEAD: u64 = 32;
 /// How often an input that waits for memory looks at the budget.
 const POLL: Duration = Duration::from_millis(5);
 
@@ -26,34 +32,48 @@ pub(super) struct Uploads {
     max_body: u64,
     body_timeout: Duration,
     patience: Duration,
-    /// The inputs' part of the budget, in units of `EARNEST_BYTES`.
-    part: Arc<Semaphore>,
-    units: u32,
+    held: Arc<Mutex<Held>>,
+}
+
+/// What all inputs hold.
+#[derive(Default)]
+struct Held {
+    bytes: u64,
+    /// Whether one of them has gone past their part. One at a time may, or else they could all be
+    /// halfway, and wait for each other.
+    is_overdrawn: bool,
 }
 
 /// Memory for an input, until this is dropped.
 pub(super) struct Room {
-    _share: Reservation,
-    units: OwnedSemaphorePermit,
+    shares: Vec<Reservation>,
+    bytes: u64,
+    overdraws: bool,
+    all: Arc<Mutex<Held>>,
+}
+
+impl Drop for Room {
+    fn drop(&mut self) {
+        let mut all = self.all.lock();
+        all.bytes -= self.bytes;
+        all.is_overdrawn &= !self.overdraws;
+    }
 }
 
 /// A body, and the memory that it has.
 pub(super) struct Upload {
     pub bytes: Bytes,
-    pub rooms: Vec<Room>,
+    pub room: Room,
 }
 
 impl Uploads {
     pub fn new(settings: &Settings, engine: &Engine) -> Self {
-        let units = engine.host_memory().cap / PART / EARNEST_BYTES;
-        let units = u32::try_from(units).unwrap_or(u32::MAX);
         Self {
             engine: engine.clone(),
             max_body: settings.max_body,
             body_timeout: settings.or_timeout(settings.body_timeout),
             patience: settings.or_timeout(settings.queue_timeout),
-            part: Arc::new(Semaphore::new(units as usize)),
-            units,
+            held: Arc::default(),
         }
     }
 
@@ -67,57 +87,81 @@ impl Uploads {
         Ok(())
     }
 
-    /// Waits until `bytes` more are free, for an input that has `rooms` already. One that is larger
-    /// than the inputs' part goes alone.
-    pub async fn add_room(&self, bytes: u64, rooms: &mut Vec<Room>) -> Result<()> {
+    fn empty_room(&self) -> Room {
+        Room { shares: Vec::new(), bytes: 0, overdraws: false, all: self.held.clone() }
+    }
+
+    /// Waits until there is room for an input of so many bytes.
+    pub async fn room_for(&self, bytes: u64) -> Result<Room> {
+        let mut room = self.empty_room();
+        self.grow(&mut room, bytes, bytes).await.map(|()| room)
+    }
+
+    /// Waits until `room` can have so many `bytes`, for an input that will need `in_the_end`.
+    async fn grow(&self, room: &mut Room, bytes: u64, in_the_end: u64) -> Result<()> {
         let cap = self.engine.host_memory().cap;
-        if bytes > cap {
-            let message = format!("the input needs {bytes} bytes, over the memory budget of {cap}");
+        if in_the_end > cap {
+            let message =
+                format!("the input needs {in_the_end} bytes, over the memory budget of {cap}");
             return Err(Kind::OUT_OF_MEMORY.because(message));
         }
-        let held: usize = rooms.iter().map(|room| room.units.num_permits()).sum();
-        let units = (bytes / EARNEST_BYTES).min(u64::from(self.units) - held as u64) as u32;
-        let room = async {
-            let units = self.part.clone().acquire_many_owned(units).await.ok()?;
-            loop {
-                match self.engine.try_reserve(bytes) {
-                    Some(share) => return Some(Room { _share: share, units }),
-                    None => sleep(POLL).await,
-                }
+        let part = cap / INPUTS_PART;
+        let part = if in_the_end <= cap / SMALL_PART { part + part / 2 } else { part };
+        let grown = async {
+            while !self.try_to_grow(room, bytes, part) {
+                sleep(POLL).await;
             }
         };
-        let room = timeout(self.patience, room).await.ok().flatten().ok_or_else(|| {
+        timeout(self.patience, grown).await.map_err(|_| {
             Kind::OUT_OF_MEMORY.because("other requests hold too much memory; try again")
-        })?;
-        rooms.push(room);
-        Ok(())
+        })
+    }
+
+    /// `part` is the most that all inputs may then hold.
+    fn try_to_grow(&self, room: &mut Room, bytes: u64, part: u64) -> bool {
+        let more = bytes - room.bytes;
+        let mut all = self.held.lock();
+        let overdraws = all.bytes + more > part && bytes > UNCOUNTED_BYTES;
+        if overdraws && all.is_overdrawn && !room.overdraws {
+            return false;
+        }
+        let Some(share) = self.engine.try_reserve(more) else { return false };
+        all.bytes += more;
+        all.is_overdrawn |= overdraws;
+        room.shares.push(share);
+        room.bytes = bytes;
+        room.overdraws |= overdraws;
+        true
     }
 
     /// Reads a body, with room for so many `copies` of it.
     pub async fn read(&self, mut body: Body, copies: u64) -> Result<Upload> {
         let claimed = body.size_hint().exact();
         self.check_length("the body", claimed.unwrap_or(0))?;
+        let most = claimed.unwrap_or(self.max_body);
         let mut deadline = Instant::now() + self.body_timeout;
-        let (mut bytes, mut rooms) = (Vec::new(), Vec::new());
-        // The length that there is room for.
-        let mut reserved = 0;
+        let mut bytes = Vec::new();
+        let mut room = self.empty_room();
         while let Some(piece) = next_piece(&mut body, deadline).await? {
             let length = (bytes.len() + piece.len()) as u64;
             self.check_length("the body", length)?;
-            if length > reserved.max(EARNEST_BYTES) {
-                let wanted = claimed.unwrap_or(2 * length).clamp(length, self.max_body);
+            if length > (room.bytes / copies).max(UNCOUNTED_BYTES) {
+                let counted = (length + length / 2).min(most).max(length);
+                let in_the_end = claimed.unwrap_or(counted).saturating_mul(copies);
                 let asked = Instant::now();
-                self.add_room((wanted - reserved).saturating_mul(copies), &mut rooms).await?;
+                self.grow(&mut room, counted * copies, in_the_end).await?;
                 deadline += asked.elapsed();
-                bytes.try_reserve_exact(wanted as usize - bytes.len()).map_err(no_memory)?;
-                reserved = wanted;
+                if counted > bytes.capacity() as u64 {
+                    let capacity = (BUFFER_LEAD * counted).min(most).max(counted);
+                    bytes.try_reserve_exact(capacity as usize - bytes.len()).map_err(no_memory)?;
+                }
             }
             bytes.extend_from_slice(&piece);
         }
-        if reserved == 0 {
-            self.add_room(bytes.len() as u64 * copies, &mut rooms).await?;
+        if room.bytes == 0 {
+            room = self.room_for(bytes.len() as u64 * copies).await?;
         }
-        Ok(Upload { bytes: bytes.into(), rooms })
+        Ok(Upload { bytes: bytes.into(), room })
     }
 }
 

@@ -30,7 +30,12 @@ pub(crate) enum Timing {
     /// So many frames, at this rate. They were asked for, so an encoder merges none of them.
     Even(Rate, usize),
     /// Two frames or more, at this rate, for as long as the input lasts.
+    ///
+    /// A frame may differ from the rate: the last that a step keeps is shorter, and one that
+    /// stands for dropped ones is longer. Each batch has the true delays.
     Steady(Rate),
+    /// Such frames, once all have been read: their rate, and their true delays.
+    Counted(Rate, Arc<[Delay]>),
 }
 
 #[derive(Clone)]
@@ -43,6 +48,10 @@ pub(crate) struct Header {
     pub timing: Timing,
     /// 0 is forever.
     pub plays: u32,
+    /// Whether it takes the time of several of the input's frames, even if a step has left only one.
+    pub is_timed: bool,
+    /// Whether the input's codec had thrown detail away.
+    pub is_lossy: bool,
     /// Whether the frames have colours that the input lacks.
     pub blended: bool,
     /// The most pixels that a frame has had at any stage so far.
@@ -65,6 +74,8 @@ impl Header {
             began_live: matches!(timing, Timing::Steady(_)),
             timing,
             plays,
+            is_timed: false,
+            is_lossy: false,
             blended: false,
             largest: size.pixels(),
             batch_size: USUAL,
@@ -90,7 +101,25 @@ impl Header {
         Self { timing, ..self.clone() }
     }
 
-    /// The header once it is known to have `count` frames.
+    /// The header of a stream whose length was unknown, once it has given frames with these delays.
+    pub fn with_true_delays(&self, delays: Vec<Delay>) -> Self {
+        match self.timing {
+            Timing::Steady(rate) => self.with_timing(Timing::Counted(rate, delays.into())),
+            _ => self.clone(),
+        }
+    }
+
+    /// The same frames, from the last to the first.
+    pub fn reversed(&self) -> Self {
+        let backwards = |delays: &[Delay]| delays.iter().rev().copied().collect();
+        self.with_timing(match &self.timing {
+            Timing::Listed(delays) => Timing::Listed(backwards(delays)),
+            Timing::Counted(rate, delays) => Timing::Counted(*rate, backwards(delays)),
+            Timing::Even(..) | Timing::Steady(_) => self.timing.clone(),
+        })
+    }
+
+    /// The header if it has `count` frames, all of which keep to its rate.
     pub fn counted(&self, count: usize) -> Self {
         match self.timing {
             Timing::Steady(rate) => self.with_timing(Timing::Even(rate, count)),
@@ -98,11 +127,11 @@ impl Header {
         }
     }
 
-    /// The rate, if all frames keep to one.
+    /// The rate, if the frames have one.
     pub fn rate(&self) -> Option<Rate> {
         match self.timing {
             Timing::Listed(_) => None,
-            Timing::Even(rate, _) | Timing::Steady(rate) => Some(rate),
+            Timing::Even(rate, _) | Timing::Steady(rate) | Timing::Counted(rate, _) => Some(rate),
         }
     }
 
@@ -118,7 +147,7 @@ impl Header {
     /// The number of frames, if it is known.
     pub fn count(&self) -> Option<usize> {
         match &self.timing {
-            Timing::Listed(delays) => Some(delays.len()),
+            Timing::Listed(delays) | Timing::Counted(_, delays) => Some(delays.len()),
             Timing::Even(_, count) => Some(*count),
             Timing::Steady(_) => None,
         }
@@ -133,6 +162,11 @@ impl Header {
         self.count() == Some(1)
     }
 
+    /// Whether it is a still that has no length of its own to keep.
+    pub fn is_timeless(&self) -> bool {
+        self.is_still() && !self.is_timed
+    }
+
     /// The frames' size, and the fewest of them that there can be.
     pub fn shape(&self) -> Shape {
         self.size.times(self.count().unwrap_or(2))
@@ -140,7 +174,7 @@ impl Header {
 
     pub fn delays(&self, frames: Range<usize>) -> Vec<Delay> {
         match &self.timing {
-            Timing::Listed(delays) => delays[frames].to_vec(),
+            Timing::Listed(delays) | Timing::Counted(_, delays) => delays[frames].to_vec(),
             Timing::Even(rate, _) | Timing::Steady(rate) => {
                 frames.map(|frame| rate.delay_of(frame..frame + 1)).collect()
             }
@@ -155,7 +189,9 @@ impl Header {
     /// Of the fewest frames that there can be, in nanoseconds.
     pub fn length(&self) -> u128 {
         match &self.timing {
-            Timing::Listed(delays) => delays.iter().map(|delay| delay.nanos()).sum(),
+            Timing::Listed(delays) | Timing::Counted(_, delays) => {
+                delays.iter().map(|delay| delay.nanos()).sum()
+            }
             Timing::Even(rate, _) | Timing::Steady(rate) => {
                 rate.delay_of(0..self.shape().count).nanos()
             }

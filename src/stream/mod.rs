@@ -3,19 +3,23 @@
 //! Each stage pulls batches of frames from the one before. The frames stay on the backend.
 
 mod header;
+mod mapped;
 mod output;
 mod picked;
 mod player;
 mod recording;
+mod temporary;
 
 pub(crate) use header::{Header, MOST_BATCH_FRAMES, Timing, USUAL_BATCH_BYTES};
+pub(crate) use mapped::map_frames;
 pub(crate) use output::{HostBatch, Output};
 pub(crate) use picked::{Picked, held};
 pub(crate) use player::{Player, chosen};
 pub(crate) use recording::{Direction, record, recording_need};
+pub(crate) use temporary::Temporary;
 
 use crate::backend::Transfer;
-use crate::model::{Delay, Result, Shrink};
+use crate::model::{Delay, Result, Shrink, Watch};
 
 /// One or more frames, and the delay of each.
 pub(crate) struct Batch<F> {
@@ -78,14 +82,18 @@ impl<B: Transfer> Stream<B> for &mut (dyn Stream<B> + '_) {
 }
 
 /// The header of a stream, with its length. If that is unknown, it is read to its end and rewound.
-pub(crate) fn counted<B: Transfer>(stream: &mut dyn Stream<B>) -> Result<Header> {
+pub(crate) fn counted<B: Transfer>(
+    stream: &mut dyn Stream<B>,
+    watch: &Watch<'_>,
+) -> Result<Header> {
     let header = stream.header().clone();
-    let mut count = 0;
+    let mut delays = Vec::new();
     if header.is_live() {
         while let Some(batch) = stream.next(header.batch_frames())? {
-            count += batch.delays.len();
+            watch.grow(&mut delays, batch.delays.len())?;
+            delays.extend(batch.delays);
         }
         stream.rewind()?;
     }
-    Ok(header.counted(count))
+    Ok(header.with_true_delays(delays))
 }

@@ -7,11 +7,9 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::rc::Rc;
 use std::sync::Arc;
 
-use tempfile::SpooledTempFile;
-
-use super::{Batch, Boxed, Header, HostBatch, Output, Stream, Timing, held};
+use super::{Batch, Boxed, Header, HostBatch, Output, Stream, Temporary, held};
 use crate::backend::{Frames, Transfer};
-use crate::model::{Error, Need, Result, Row, Rows, blank_rows, within};
+use crate::model::{Delay, Need, Result, Row, Rows, blank_rows, within};
 
 /// A recording stays in memory up to this size.
 const SPOOLED_BYTES: usize = 4 << 20;
@@ -42,21 +40,22 @@ pub(crate) fn record<'a, B: Transfer + 'a>(
     direction: Direction,
 ) -> Result<Boxed<'a, B>> {
     let backend = output.backend.clone();
-    let mut header = output.header().clone();
-    if let (Timing::Listed(delays), Direction::Backwards) = (&header.timing, direction) {
-        header.timing = Timing::Listed(delays.iter().rev().copied().collect());
-    }
+    let as_played = |header: Header| match direction {
+        Direction::Forwards => header,
+        Direction::Backwards => header.reversed(),
+    };
+    let header = output.header().clone();
     if is_one_batch(&header) {
-        return Ok(held(header, gather(output, direction)?));
+        return Ok(held(as_played(header), gather(output, direction)?));
     }
-    let (file, mut starts) = write(output, direction)?;
+    let Written { file, mut starts, delays } = write(output, direction)?;
     if direction == Direction::Backwards {
         starts.reverse();
     }
     Ok(Box::new(Recording {
         backend,
         rows: blank_rows(header.size),
-        header: header.counted(starts.len()),
+        header: as_played(header.with_true_delays(delays)),
         file: BufReader::with_capacity(BUFFER_BYTES, file),
         starts,
         given: 0,
@@ -74,33 +73,33 @@ fn gather<B: Transfer>(output: &mut Output<'_, B>, direction: Direction) -> Resu
     output.backend.join(&frames)
 }
 
-fn of_file(error: io::Error) -> Error {
-    Error::io("cannot keep the frames in a temporary file (TMPDIR says where)", error)
-}
-
 /// One frame of a batch.
 type Place = (Arc<dyn Rows>, usize);
 
-/// Also gives where each frame starts in the file.
-fn write<B: Transfer>(
-    output: &mut Output<'_, B>,
-    direction: Direction,
-) -> Result<(SpooledTempFile, Vec<u64>)> {
+/// Frames in a file, in the order that they came.
+struct Written {
+    file: Temporary,
+    starts: Vec<u64>,
+    delays: Vec<Delay>,
+}
+
+fn write<B: Transfer>(output: &mut Output<'_, B>, direction: Direction) -> Result<Written> {
     let backend = output.backend.clone();
     let watch = backend.watch();
     let most_bytes = output.limits.stream_bytes;
-    let mut file =
-        BufWriter::with_capacity(BUFFER_BYTES, tempfile::spooled_tempfile(SPOOLED_BYTES));
+    let mut file = BufWriter::with_capacity(BUFFER_BYTES, Temporary::new(SPOOLED_BYTES, watch));
     let mut starts = Vec::new();
     let mut length = 0;
     let mut add = |frame: &Place, played_before: Option<&Place>| {
         watch.push(&mut starts, length)?;
-        length += watch
-            .stage("record", || write_frame(&mut file, frame, played_before).map_err(of_file))?;
+        length += watch.stage("record", || Ok(write_frame(&mut file, frame, played_before)?))?;
         within(length, most_bytes, "bytes", || "the frames' temporary file has at least".into())
     };
     let mut last: Option<Place> = None;
-    output.download(|HostBatch { rows, .. }| {
+    let mut all_delays = Vec::new();
+    output.download(|HostBatch { rows, delays, .. }| {
+        watch.grow(&mut all_delays, delays.len())?;
+        all_delays.extend(delays);
         for at in 0..rows.shape().count {
             let frame = (rows.clone(), at);
             match (direction, &last) {
@@ -115,7 +114,8 @@ fn write<B: Transfer>(
     if let (Direction::Backwards, Some(last)) = (direction, &last) {
         add(last, None)?;
     }
-    Ok((file.into_inner().map_err(|error| of_file(error.into_error()))?, starts))
+    let file = file.into_inner().map_err(|error| error.into_error())?;
+    Ok(Written { file, starts, delays: all_delays })
 }
 
 /// Gives the number of bytes.
@@ -143,7 +143,7 @@ fn write_frame(
 struct Recording<B> {
     backend: Rc<B>,
     header: Header,
-    file: BufReader<SpooledTempFile>,
+    file: BufReader<Temporary>,
     /// In the order that they are played.
     starts: Vec<u64>,
     /// Of the frame that was read last.
@@ -174,9 +174,7 @@ impl<B: Transfer> Stream<B> for Recording<B> {
             return Ok(None);
         }
         let backend = self.backend.clone();
-        let read = |frame: usize| {
-            backend.watch().stage("replay", || self.read_frame(frame).map_err(of_file))
-        };
+        let read = |frame: usize| backend.watch().stage("replay", || Ok(self.read_frame(frame)?));
         let frames: Vec<Vec<Row>> = numbers.clone().map(read).collect::<Result<_>>()?;
         let frames = backend.stage("upload", || backend.upload_rows(self.header.size, &frames))?;
         self.given = numbers.end;

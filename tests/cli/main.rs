@@ -5,6 +5,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod effects;
+mod folders;
 #[cfg(target_os = "linux")]
 mod safety;
 

@@ -262,3 +262,25 @@ fn inputs_that_fit_the_budget_only_alone_all_succeed() {
     folder.ok("composite 0.tif 1.tif 2.tif 3.tif 4.tif 5.tif -o out/ --width 9 --max-memory 30M");
     assert_eq!(folder.list("out").len(), 6);
 }
+
+#[test]
+fn every_file_that_is_replaced_keeps_its_owner_and_its_mode() {
+    use std::os::unix::fs::{MetadataExt, chown};
+    let folder = Folder::new();
+    folder.ok("composite a.gif -o out/");
+    // The later frames of a run take another way to their places than the first.
+    let paths = ["out/0000.png", "out/0023.png"].map(|name| folder.path(name));
+    for path in &paths {
+        // Only root can give a file away. Anyone else then checks that it stays their own.
+        _ = chown(path, Some(1234), Some(4321));
+        fs::set_permissions(path, fs::Permissions::from_mode(0o640)).unwrap();
+    }
+    let access = || {
+        paths
+            .each_ref()
+            .map(|path| path.metadata().map(|it| (it.uid(), it.gid(), it.mode())).unwrap())
+    };
+    let before = access();
+    folder.ok("composite a.gif -o out/ --width 8");
+    assert_eq!((access(), folder.image("out/0023.png").width), (before, 8));
+}

@@ -75,8 +75,12 @@ impl Item {
 
     /// Its luma becomes the first item's alpha.
     pub fn alpha(self) -> Self {
+        self.alpha_of(1)
+    }
+
+    pub fn alpha_of(self, item: usize) -> Self {
         self.with(b"auxC", b"\0\0\0\0urn:mpeg:mpegB:cicp:systems:auxiliary:alpha\0")
-            .link(b"auxl", &[1])
+            .link(b"auxl", &[item])
     }
 
     pub fn link(mut self, name: &[u8; 4], to: &[usize]) -> Self {

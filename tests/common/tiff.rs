@@ -21,6 +21,11 @@ impl Page {
         self
     }
 
+    pub fn fraction(mut self, tag: u16, whole: u32) -> Self {
+        self.tags.insert(tag, (5, 1, bytemuck::cast_slice(&[whole, 1]).to_vec()));
+        self
+    }
+
     pub fn bytes(mut self, tag: u16, bytes: &[u8]) -> Self {
         self.tags.insert(tag, (7, bytes.len(), bytes.to_vec()));
         self

@@ -203,3 +203,31 @@ fn small_batches_give_the_same_frames() {
         }
     }
 }
+
+#[test]
+fn temporary_files_keep_to_their_budget_and_give_it_back() {
+    let video =
+        crate::common::video::Video::noise(&mut fastrand::Rng::with_seed(1), 256, 256, "mono", 24)
+            .bytes();
+    let reversed = |engine: &frameseam::Engine| {
+        engine.job(&video).then(frameseam::Retime::new().reverse(true)).pull().map(drop)
+    };
+    let with_space = |bytes: u64| {
+        frameseam::Engine::builder()
+            .backend(frameseam::Backend::Cpu)
+            .temporary_space(bytes)
+            .build()
+            .unwrap()
+    };
+    let error = reversed(&with_space(5 << 20)).unwrap_err();
+    assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("temporary files"));
+
+    let engine = with_space(8 << 20);
+    let other = engine.job(&video).then(frameseam::Retime::new().reverse(true)).pull().unwrap();
+    assert_eq!(
+        reversed(&engine).unwrap_err().kind(),
+        ErrorKind::Io(std::io::ErrorKind::StorageFull)
+    );
+    drop(other);
+    reversed(&engine).unwrap();
+}

@@ -132,3 +132,31 @@ fn what_cannot_be_a_clip_is_refused() {
     let short = cpu().clips([cpu().job(ORBIT)], &form, &mut [0; 9]);
     assert_eq!(short.unwrap_err().kind(), ErrorKind::BadOptions);
 }
+
+#[test]
+fn a_job_with_its_own_crop_still_decodes_a_jpeg_small() {
+    use frameseam::{Area, Composite, Flip};
+    let photo = crate::common::jpeg::photo(1600, 1200).encode(frameseam::Format::Jpeg);
+    let form = Clips::new(1, 32, 32);
+    let crop = Composite::new().flip(Flip::Horizontal).crop(Area::new(301, 99, 1100, 1000));
+    let middle = Composite::new().crop(Area::new(200, 0, 1200, 1200));
+    for (own, same) in [
+        (crop.clone(), crop),
+        (Composite::new().aspect(1.0, 1.0), middle),
+        (Composite::new(), Composite::new()),
+    ] {
+        let mut clip = vec![0; form.bytes()];
+        cpu().clips([cpu().composite(&photo, &own)], &form, &mut clip).unwrap();
+        let rgb = |image: Image| {
+            image
+                .pixels
+                .iter()
+                .flat_map(|pixel| [pixel[0], pixel[1], pixel[2]])
+                .collect::<Vec<u8>>()
+        };
+        // One operation decodes it at a quarter, which gives other bytes than a whole decode does.
+        let at_once = same.aspect(1.0, 1.0).width(32);
+        assert!(clip == rgb(Image::of(&cpu().composite(&photo, &at_once).frames().unwrap().value)));
+        assert!(clip != rgb(Image::decode(&photo).resize(&cpu(), &at_once)));
+    }
+}

@@ -219,3 +219,60 @@ fn a_broken_profile_is_a_warning_even_in_a_strict_job() {
         );
     }
 }
+
+/// ITU-R BT.2100's signal for this light on a display of 1,000 cd/m², where 1 is 203 cd/m².
+fn hlg_of(light: [f64; 3]) -> [u16; 3] {
+    let light = light.map(|part| part * 0.203);
+    let luminance = 0.2627 * light[0] + 0.6780 * light[1] + 0.0593 * light[2];
+    let signal = |scene: f64| match scene {
+        ..=0.083_333 => (3.0 * scene).sqrt(),
+        _ => 0.178_832_77 * (12.0 * scene - 0.284_668_92).ln() + 0.559_910_73,
+    };
+    light.map(|part| (signal(part / luminance.powf(0.2 / 1.2)) * 65_535.0).round() as u16)
+}
+
+#[test]
+fn hlg_keeps_its_saturation() {
+    const TO_BT_2020: [[f64; 3]; 3] =
+        [[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]];
+    // All lie below the knee, so they come back as they were.
+    for wanted in [
+        [180, 60, 50, 255],
+        [60, 170, 80, 255],
+        [20, 30, 180, 255],
+        [118, 118, 118, 255],
+        [4, 4, 30, 255],
+    ] {
+        let light = [0, 1, 2]
+            .map(|c| moxcms::TransferCharacteristics::Srgb.linearize(f64::from(wanted[c]) / 255.0));
+        let wide = TO_BT_2020.map(|row| (0..3).map(|c| row[c] * light[c]).sum());
+        let picture = image::ImageBuffer::from_pixel(4, 4, image::Rgb(hlg_of(wide)));
+        assert_near(
+            shown(&with_chunk(&png_of(&picture.into()), b"cICP", &[9, 18, 0, 1])),
+            wanted,
+            1,
+        );
+    }
+    let clear = with_chunk(&flat(CLEAR), b"cICP", &[9, 18, 0, 1]);
+    let laid = cpu().composite(&clear, &Composite::new().background(Color::rgba(180, 60, 50, 255)));
+    assert_near(shown(&laid.encode(Format::Png).unwrap().value), [180, 60, 50, 255], 3);
+}
+
+#[test]
+fn an_overlay_is_converted_to_the_space_of_the_picture_below() {
+    let p3 = |pixel: Pixel| with_chunk(&flat(pixel), b"cICP", &[12, 13, 0, 1]);
+    let adobe = |pixel: Pixel| with_profile(&flat(pixel), &adobe_rgb());
+    for below in [p3(RED), adobe(GREEN)] {
+        for logo in [
+            flat([30, 144, 200, 255]),
+            flat([3, 3, 3, 255]),
+            adobe(ADOBE_RED),
+            p3([90, 140, 90, 255]),
+        ] {
+            let overlay = frameseam::Overlay::new(&logo[..]).width(4);
+            let laid = cpu().job(&below).then(overlay).encode(Format::Png).unwrap().value;
+            assert_eq!((samples(&laid), profile_in(&laid).is_some()), (samples(&below), true));
+            assert_near(in_srgb(&laid).at(8, 8), shown(&logo), 3);
+        }
+    }
+}

@@ -129,3 +129,34 @@ fn what_is_not_read_is_refused_by_name() {
         );
     }
 }
+
+#[test]
+fn a_grid_may_have_alpha_on_each_tile() {
+    for (sample, ..) in SAMPLES {
+        let mut items = vec![Item::grid(128, 100)];
+        items.extend(vec![picture(sample); 4]);
+        items.extend((2..6).map(|tile| picture(sample).alpha_of(tile)));
+        let outcome = cpu().job(&file(&items)).frames().unwrap();
+        let image = Image::of(&outcome.value);
+        assert_eq!((image.size(), outcome.warnings), ((128, 100), vec![]));
+        for (x, y) in [(16, 16), (80, 16), (16, 80), (80, 80)] {
+            assert_near(image.at(x, y), [200, 40, 40, 88], 3);
+        }
+        items.pop();
+        assert!(
+            cpu().info(&file(&items)).unwrap_err().to_string().contains("only some of their tiles")
+        );
+    }
+}
+
+#[test]
+fn a_photo_becomes_a_jpeg_unless_it_has_alpha() {
+    for (sample, ..) in SAMPLES {
+        let format = |file: &[u8], frames| cpu().info(file).unwrap().default_format(frames);
+        let with_alpha = file(&[picture(sample), picture(sample).alpha()]);
+        assert_eq!(
+            [format(sample, 1), format(sample, 2), format(&with_alpha, 1)],
+            [Format::Jpeg, Format::Png, Format::Png]
+        );
+    }
+}

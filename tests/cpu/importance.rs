@@ -200,3 +200,29 @@ fn a_job_never_downloads_the_model() {
     });
     assert_eq!(empty.path().read_dir().unwrap().count(), 0);
 }
+
+#[test]
+#[cfg(feature = "dinov2")]
+fn the_cache_is_where_huggingface_hub_has_it() {
+    const SNAPSHOT: &str =
+        "models--facebook--dinov2-small/snapshots/ed25f3a31f01632728cabb09d1542f84ab7b0056";
+    let home = tempfile::tempdir().unwrap();
+    let cases = [
+        ("HF_HUB_CACHE", "~/a", "a"),
+        ("HUGGINGFACE_HUB_CACHE", "$HOME/b", "b"),
+        ("HF_HOME", "~/c", "c/hub"),
+        ("XDG_CACHE_HOME", "${HOME}/d", "d/huggingface/hub"),
+    ];
+    for (variable, value, folder) in cases {
+        let wanted = home.path().join(folder).join(SNAPSHOT);
+        std::fs::create_dir_all(&wanted).unwrap();
+        std::fs::write(wanted.join("model.safetensors"), "").unwrap();
+        let mut variables =
+            cases.map(|(name, ..)| (name, if name == variable { value } else { "" })).to_vec();
+        variables.extend([("HOME", home.path().to_str().unwrap()), ("HF_HUB_OFFLINE", "1")]);
+        alone(&variables, || {
+            assert!(frameseam::download_dinov2(|_, _| {}).unwrap().ends_with(SNAPSHOT))
+        });
+        std::fs::remove_file(wanted.join("model.safetensors")).unwrap();
+    }
+}

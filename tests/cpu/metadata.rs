@@ -140,3 +140,36 @@ fn metadata_that_cannot_be_kept_is_reported() {
         assert!(warning(&cpu().job(&file).encode(keeping(Format::Jpeg)).unwrap()).contains(cause));
     }
 }
+
+#[test]
+fn xmp_no_longer_claims_a_video_or_a_gain_map() {
+    let kept = |xmp: &str| {
+        let parts = [&b"http://ns.adobe.com/xap/1.0/\0"[..], xmp.as_bytes()];
+        let photo = crate::common::labels::with_segment(ROCKET, 0xe1, &parts);
+        let outcome =
+            cpu().job(&photo).encode(Encoding::new(Format::Jpeg).keep_metadata(true)).unwrap();
+        (String::from_utf8_lossy(&outcome.value).into_owned(), outcome.warnings)
+    };
+    let xmp = r#"<x:xmpmeta xmlns:x="adobe:ns:meta/"><rdf:RDF xmlns:rdf="r"><rdf:Description
+        xmlns:Cam="http://ns.google.com/photos/1.0/camera/" xmlns:dc="d" dc:a='say "hi" &amp; go'
+        xmlns:C="http://ns.google.com/photos/1.0/container/" Cam:MotionPhoto="1" Cam:BurstID="7"
+        xmlns:g="http://ns.adobe.com/hdr-gain-map/1.0/" g:Version="1.0">
+        <Cam:MicroVideoOffset>99</Cam:MicroVideoOffset><dc:rights>Mine &amp; é</dc:rights>
+        <C:Directory><rdf:Seq><rdf:li><C:Item Mime="video/mp4" Semantic="GainMap"/></rdf:li></rdf:Seq></C:Directory>
+        </rdf:Description></rdf:RDF></x:xmpmeta>"#;
+    let (file, warnings) = kept(xmp);
+    assert_eq!(warnings, []);
+    for gone in ["MotionPhoto", "MicroVideo", "g:Version", "video/mp4", "GainMap", "rdf:Seq"] {
+        assert!(!file.contains(gone), "{gone}");
+    }
+    for stays in [
+        r#"Cam:BurstID="7""#,
+        "<dc:rights>Mine &amp; é</dc:rights>",
+        "say &quot;hi&quot; &amp; go",
+        "</x:xmpmeta>",
+    ] {
+        assert!(file.contains(stays), "{stays}");
+    }
+    let (file, warnings) = kept(&xmp.replace("</dc:rights>", ""));
+    assert!(!file.contains("MotionPhoto") && warnings[0].to_string().contains("broken XMP"));
+}

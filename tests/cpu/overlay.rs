@@ -135,7 +135,7 @@ fn each_side_keeps_the_colours_that_a_viewer_sees() {
         let file =
             cpu().job(&below).then(Overlay::new(&above[..])).encode(Format::Png).unwrap().value;
         assert_eq!(in_srgb(&file), in_srgb(&below).with(&in_srgb(&above), 1, 0));
-        assert_eq!(profile_in(&file), profile_in(&below).and(profile_in(&above)));
+        assert_eq!(profile_in(&file), profile_in(&below));
     }
 }
 

@@ -110,14 +110,14 @@ fn alpha_going_to_jpeg_is_flattened() {
 }
 
 #[test]
-fn jpeg_quality_can_be_set_and_defaults_to_over_90() {
-    let [low, ninety, default] = [
+fn jpeg_quality_can_be_set_and_defaults_to_85() {
+    let [low, usual, default] = [
         Encoding::new(Format::Jpeg).quality(40),
-        Encoding::new(Format::Jpeg).quality(90),
+        Encoding::new(Format::Jpeg).quality(85),
         Format::Jpeg.into(),
     ]
     .map(|encoding| carve(ROCKET, &Seamcarve::new(), encoding).len());
-    assert!(low < ninety && ninety < default);
+    assert!(low < usual && usual == default);
 }
 
 #[test]

@@ -107,7 +107,7 @@ fn formats_that_begin_with_their_length_come_out_as_from_a_file() {
     let listed = || cpu().job(frames.input().delay(Duration::from_millis(40)));
     for format in [Format::Apng, Format::Png, Format::WebP] {
         let streamed = cpu().read(&video[..]).encode(format).unwrap().value;
-        assert!(streamed == listed().encode(format).unwrap().value, "{format}");
+        assert!(streamed == listed().lossy_source().encode(format).unwrap().value, "{format}");
     }
     let (mut streamed, mut expected) = (Vec::new(), Vec::new());
     let atlas = cpu().read(&video[..]).sheet(Sheet::new(), Format::Png, &mut streamed).unwrap();

@@ -96,7 +96,7 @@ fn a_frame_rate_keeps_its_fraction() {
     for (rate, written) in
         [(30_000.0 / 1001.0, "F30000:1001 "), (29.97, "F2997:100 "), (1.0 / 3.0, "F1:3 ")]
     {
-        let video = convert(ORBIT, Encoding::new(Format::Y4m).frame_rate(rate));
+        let video = convert(ORBIT, Encoding::new(Format::Y4m).fps(rate));
         assert!(find(&video[..80], written.as_bytes()).is_some(), "{written}");
     }
 }

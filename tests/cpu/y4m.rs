@@ -101,8 +101,8 @@ fn video_keeps_its_rate_unless_another_is_asked_for() {
     let y4m = Encoding::new(Format::Y4m);
     assert_eq!(written(1, y4m), ("F30000:1001".into(), 10));
     assert_eq!(written(3, y4m), ("F10000:1001".into(), 4));
-    assert_eq!(written(1, y4m.frame_rate(60.0)), ("F60:1".into(), 20));
-    assert_eq!(written(1, y4m.frame_rate(0.1)), ("F1:10".into(), 1));
+    assert_eq!(written(1, y4m.fps(60.0)), ("F60:1".into(), 20));
+    assert_eq!(written(1, y4m.fps(0.1)), ("F1:10".into(), 1));
 }
 
 #[test]
@@ -182,10 +182,11 @@ fn odd_but_sound_tags_are_taken() {
     assert_eq!(Image::of(&outcome.value).pixels, [[7, 7, 7, 255], [9, 9, 9, 255]]);
     assert_eq!((outcome.value[0].delay.as_millis(), outcome.warnings), (40, vec![]));
 
-    let warnings =
-        |tags| cpu().job(&Video::small(1).tagged(tags).bytes()).frames().unwrap().warnings;
-    assert_eq!(warnings("A1280:1281"), []);
-    assert!(warnings("A64:45")[0].to_string().contains("pixels are 64:45"));
+    let size = |tags| Image::decode(&Video::small(1).tagged(tags).bytes()).size();
+    assert_eq!(
+        ["A1280:1281", "A4:3", "A1:2", "A99:1"].map(size),
+        [(16, 12), (21, 12), (16, 24), (16, 12)]
+    );
 }
 
 #[test]

@@ -4,13 +4,13 @@
 
 use fastrand::Rng;
 use frameseam::{
-    Area, Composite, DeviceFrames, Engine, ErrorKind, Format, Lzw, Result, Seamcarve,
+    Area, Clips, Composite, DeviceFrames, Engine, ErrorKind, Format, Lzw, Result, Seamcarve,
     TextureOptions,
 };
 
 use crate::builder;
 use crate::common::{Image, ORBIT, alone};
-use crate::stand_in::{UNKNOWN, count, counts, fail_nothing, fail_once, held};
+use crate::stand_in::{UNKNOWN, count, counts, fail_from, fail_nothing, fail_once, held};
 
 /// If one of these fails, what it was to give back is lost.
 const RELEASES: [&str; 9] = [
@@ -169,5 +169,41 @@ fn the_stand_in_catches_a_kernel_one_pixel_past_its_buffer() {
         let error = engine.job(&gif).write_device(&mut target).unwrap_err();
         assert!(error.to_string().contains("(code 700)"), "{error}");
         assert_eq!(engine.health().unwrap_err().kind(), ErrorKind::DeviceLost);
+    });
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn jobs_run_while_another_thread_captures_a_graph() {
+    alone(&[("STAND_IN_CAPTURE", "1")], || {
+        everything(&gif()).unwrap();
+        let engine = engine().unwrap();
+        drop(engine.device_clips([engine.job(ORBIT)], &Clips::new(2, 8, 8)).unwrap());
+        drop(engine);
+        // No mode exempts these two, and the thread has its own mode back.
+        assert_eq!([count("cuCtxSynchronize"), count("cuCtxRecordEvent"), held() as u64], [0; 3]);
+    });
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn a_gpu_that_fails_or_is_full_gives_no_clip_of_zeros() {
+    alone(&[], || {
+        let form = Clips::new(2, 8, 8);
+        let cases = [
+            ("cuLaunchKernel", UNKNOWN, ErrorKind::Device),
+            ("cuMemHostAlloc", 2, ErrorKind::OutOfMemory),
+        ];
+        for (name, code, kind) in cases {
+            let engine = engine().unwrap();
+            let jobs = || [engine.job(b"no picture"), engine.job(ORBIT)];
+            fail_from(name, code, 0);
+            let on_host = engine.clips(jobs(), &form, &mut vec![0; 2 * form.bytes()]);
+            assert_eq!(on_host.unwrap_err().kind(), kind);
+            assert_eq!(engine.device_clips(jobs(), &form).unwrap_err().kind(), kind);
+            fail_nothing();
+            let (_, results) = engine.device_clips(jobs(), &form).unwrap();
+            assert!(results[0].is_err() && results[1].is_ok());
+        }
     });
 }

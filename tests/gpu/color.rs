@@ -36,6 +36,7 @@ fn every_kind_of_conversion_matches_at_both_depths() {
                 with_profile(&png, &adobe_rgb()),
                 with_profile(&png, &scanner),
                 with_chunk(&png, b"cICP", &[9, 16, 0, 1]),
+                with_chunk(&png, b"cICP", &[9, 18, 0, 1]),
                 page(1, 2).bytes(34675, &linear_grey()).file(),
                 page(5, 4).bytes(34675, &press).tag(274, &[rng.u16(1..=8)]).file(),
                 with_segment(
@@ -51,6 +52,11 @@ fn every_kind_of_conversion_matches_at_both_depths() {
                     on(&engine) == on(&cpu()) && on(&engine).1.is_empty(),
                     "seed {seed}, file {number}"
                 );
+                let laid = |engine: &Engine| {
+                    let overlay = frameseam::Overlay::new(&file[..]).opacity(0.7);
+                    seen(engine.job(&files[0]).then(overlay), Format::Tiff)
+                };
+                assert!(laid(&engine) == laid(&cpu()), "seed {seed}, overlay {number}");
             }
         }
     }
@@ -93,4 +99,14 @@ fn a_lossy_fade_matches_across_batches() {
         Image::film(20, 9, 600, |x, y, frame| [level(x, y, frame), 9, level(y, x, frame), 255]);
     let on = |engine: &Engine| seen(engine.job(film.input()), Encoding::new(Format::Gif).lossy(30));
     assert!(on(&gpu()) == on(&cpu()));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn pixels_that_are_not_square_are_stretched_alike() {
+    let samples = noise(&mut Rng::with_seed(1), 90 * 40);
+    let fax = Page::new((90, 40), 1, &[8], &samples).fraction(282, 204).fraction(283, 98).file();
+    let [on_gpu, on_cpu] =
+        [gpu(), cpu()].map(|engine| Image::of(&engine.job(&fax).frames().unwrap().value));
+    assert!(on_gpu.size() == (90, 83) && on_gpu.distance(&on_cpu) <= 2);
 }

@@ -72,12 +72,14 @@ pub struct Made {
 /// An icon's header, for one picture that follows it.
 pub const ICON: &[u8] = b"\0\0\x01\0\x01\0\0\0\0\0\x01\0\x20\0\xff\xff\xff\0\x16\0\0\0";
 
+/// A grid has at most 256 tiles a side, so a large one claims larger tiles too.
 fn grid(sample: &[u8], width: u32, height: u32) -> Vec<u8> {
-    let [across, down] = [width, height].map(|side| side.div_ceil(64) as usize);
+    let tile = if width.max(height) > 256 * 64 { 128 } else { 64 };
+    let [across, down] = [width, height].map(|side| (side as usize).div_ceil(tile));
     let sides = [width, height].map(u32::to_be_bytes).concat();
     let grid =
         Item::new(b"grid", &[&[0, 1, (down - 1) as u8, (across - 1) as u8], &sides[..]].concat());
-    heif::file(&[grid.link(b"dimg", &vec![2; across * down]), Item::of(sample, 64)])
+    heif::file(&[grid.link(b"dimg", &vec![2; across * down]), Item::of(sample, tile)])
 }
 
 fn float_tiff(width: u32, height: u32, strip: &[u8]) -> Vec<u8> {

@@ -1,16 +1,13 @@
-//! Every public item that needs a GPU.
+//! The library's names in the manual that need a GPU.
 
 #![cfg(feature = "cuda")]
 #![allow(unsafe_code)]
 
-use frameseam::{Backend, Composite, DeviceFrames, DeviceTexture, Edge, Engine, TextureOptions};
+use frameseam::{
+    Backend, Clips, Composite, DeviceFrames, Edge, Engine, PixelFormat, TextureOptions,
+};
 
 use crate::ORBIT;
-
-const _: () = {
-    const fn shared<T: std::fmt::Debug + Send + Sync + 'static>() {}
-    shared::<(DeviceFrames, DeviceTexture, TextureOptions)>();
-};
 
 #[test]
 #[ignore = "needs a GPU"]
@@ -27,5 +24,29 @@ fn frames_go_out_to_the_device_and_come_back() -> frameseam::Result<()> {
     let last = |job: frameseam::Job<'_>| job.frames().map(|done| done.value[23].pixels.clone());
     let expected = last(engine.composite(ORBIT, &Composite::new()))?;
     assert_eq!(last(engine.composite(&raw, &Composite::new()))?, expected);
+
+    let (pointer, pitch) = (made.pointer(), made.pitch());
+    let strides = [pitch as i64 * i64::from(height), pitch as i64, 4, 1];
+    // SAFETY: `made` outlives both, and the default stream is always live.
+    let (mut target, strided) = unsafe {
+        made.record_stream(0);
+        (
+            DeviceFrames::from_raw_mut(pointer, pitch, width, height, 24, 0),
+            DeviceFrames::from_raw_strided(
+                pointer,
+                strides,
+                PixelFormat::Rgba,
+                width,
+                height,
+                24,
+                0,
+            ),
+        )
+    };
+    engine.job(ORBIT).write_device(&mut target)?;
+    assert_eq!((last(engine.job(&strided))?, made.device()?), (expected, 0));
+    made.record_all_streams();
+    let (_tensor, results) = engine.device_clips([engine.job(ORBIT)], &Clips::new(2, 8, 8))?;
+    assert!(results[0].is_ok());
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! Every command and flag.
+//! Every command and flag in the manual.
 
 #![cfg(feature = "cli")]
 
@@ -61,6 +61,39 @@ fn every_flag_is_taken() {
     let expected =
         r#"{"format":"png","width":48,"height":32,"frames":1,"plays":1,"delays_ms":[100]}"#;
     assert_eq!(String::from_utf8(info).unwrap().trim(), expected);
+}
+
+#[test]
+fn every_flag_is_there() {
+    const OF_ALL: &str = "max-carve-work max-frame-pixels max-frames max-input-bytes max-memory max-output-pixels \
+    max-total-pixels";
+    const OF_JOBS: &str = "aspect backend background color color-matrix colors delay device format fps frame frames \
+    height importance join keep-metadata lossy lzw max-bytes model-dir no-dither overlay \
+    overlay-at overlay-opacity overlay-width overwrite plays quality reverse sample save-uv \
+    speed step strict subjects subsampling temporal timeout timings width";
+    const OF_COMPOSITE: &str =
+        "atlas columns crop edge filter fit flip gravity no-enlarge padding rotate sheet";
+    const OF_SEAMCARVE: &str = "amount energy method protect ramp remove restore-size rigidity save-animation save-energy \
+    save-map save-seams scale-first seams-per-pass use-map";
+    const OF_SERVE: &str = "backend bind body-timeout cache-control device dinov2 drain-timeout header-timeout log lzw \
+    max-body max-connections max-device-memory max-output-bytes max-pinned-memory model-dir \
+    no-token queue queue-timeout root threads timeout workers write-timeout";
+    for (command, lists) in [
+        ("composite", [OF_ALL, OF_JOBS, OF_COMPOSITE]),
+        ("seamcarve", [OF_ALL, OF_JOBS, OF_SEAMCARVE]),
+        ("serve", [OF_ALL, OF_SERVE, ""]),
+        ("info", [OF_ALL, "json", ""]),
+    ] {
+        let help =
+            String::from_utf8(run(".".as_ref(), &format!("{command} --help")).stdout).unwrap();
+        let flags: Vec<&str> = help
+            .lines()
+            .filter_map(|line| line.trim().strip_prefix("--")?.split(' ').next())
+            .collect();
+        for flag in lists.iter().flat_map(|list| list.split_whitespace()) {
+            assert!(flags.contains(&flag), "{command} --{flag}");
+        }
+    }
 }
 
 #[test]

@@ -1,173 +1,153 @@
-//! Every public item that needs no GPU.
+//! The library's names in the manual that need no GPU.
 
-use std::fmt::{Debug, Display};
-use std::hash::Hash;
-use std::panic::{RefUnwindSafe, UnwindSafe};
-use std::str::FromStr;
+use std::io::{Cursor, Seek};
+use std::sync::Arc;
 use std::time::Duration;
 
 use frameseam::{
-    Area, Atlas, Backend, Cancel, Color, Composite, Device, Edge, Encoding, Energy, Engine,
-    EngineBuilder, Error, ErrorKind, Filter, Fit, Format, Frame, Info, Input, Job, Length, Limits,
-    Lzw, Mask, MemoryStats, Method, Outcome, PoolStats, Result, SeamMap, Seamcarve, Sheet,
-    Temporal, View, Warning, WarningKind,
+    Area, Axes, Backend, Cancel, Clips, ColorMode, Composite, Decoding, Dtype, Encoding, Engine,
+    Error, ErrorKind, Format, Frame, Gravity, Importance, Input, Job, Length, Limits, Method,
+    Operation, Overlay, PixelFormat, Result, Retime, SeamMap, Seamcarve, Sheet, Spool, Subjects,
+    WarningKind,
 };
 
 use crate::{ORBIT, ROCKET, ROCKET_40, ROCKET_MAP};
 
 fn frames<'a>(input: impl Into<Input<'a>>) -> Vec<Frame> {
-    Engine::default().composite(input, &Composite::default()).frames().unwrap().value
-}
-
-/// Compiles only while the types keep their traits.
-const _: () = {
-    const fn shared<T: Debug + Send + Sync + Unpin>() {}
-    const fn cloned<T: Clone + Debug + Send + Sync + Unpin>() {}
-    const fn plain<T: Clone + Debug + Send + Sync + UnwindSafe + RefUnwindSafe + 'static>() {}
-    const fn copied<T: Copy>() {}
-    const fn equal<T: Eq>() {}
-    const fn key<T: Copy + Eq + Hash>() {}
-    const fn error<T: std::error::Error + From<std::io::Error>>() {}
-    shared::<Job<'_>>();
-    cloned::<(Engine, Input<'_>)>();
-    plain::<(EngineBuilder, Composite, Seamcarve, Mask, SeamMap, Encoding, Sheet, Atlas)>();
-    plain::<(Error, Warning, Cancel, Outcome<Frame>, Info, Device, Limits, MemoryStats)>();
-    copied::<(Input<'_>, Encoding, Sheet, Limits, Length, Area, Color, MemoryStats, PoolStats)>();
-    equal::<(Frame, Info, Warning, Limits, Area, Color, Device, MemoryStats, PoolStats)>();
-    key::<(ErrorKind, WarningKind)>();
-    error::<Error>();
-};
-
-#[test]
-fn choices_keep_their_names() {
-    fn named<T>(all: &[&str], choices: &[T], names: &str)
-    where
-        T: FromStr<Err = Error> + Display + Debug + Copy + Eq + Hash,
-    {
-        assert_eq!(choices.len(), names.split(' ').count());
-        for (choice, name) in choices.iter().zip(names.split(' ')) {
-            assert_eq!(name.to_uppercase().parse::<T>().unwrap(), *choice);
-            assert!(choice.to_string() == name && all.contains(&name));
-        }
-    }
-    use {Filter::*, Fit::*, Format::*};
-    named(Backend::NAMES, &[Backend::default(), Backend::Cuda, Backend::Cpu], "auto cuda cpu");
-    named(Lzw::NAMES, &[Lzw::default(), Lzw::Device, Lzw::Host], "auto device host");
-    named(Edge::NAMES, &[Edge::default(), Edge::Border], "clamp border");
-    named(Energy::NAMES, &[Energy::default(), Energy::Backward], "forward backward");
-    named(Method::NAMES, &[Method::default(), Method::Ncsc], "exact ncsc");
-    named(Temporal::NAMES, &[Temporal::default(), Temporal::PerFrame], "shared per-frame");
-    named(View::NAMES, &[View::Energy, View::Seams, View::Carving], "energy seams carving");
-    named(Fit::NAMES, &[Fit::default(), Cover, Contain, Fill], "inside cover contain fill");
-    let filters = [Filter::default(), Nearest, Linear, Area, Lanczos];
-    named(Filter::NAMES, &filters, "auto nearest linear area lanczos");
-    let formats = [Gif, Png, Apng, WebP, Jpeg, Tiff, Bmp, Y4m, Rgba];
-    named(Format::NAMES, &formats, "gif png apng webp jpeg tiff bmp y4m rgba");
-    assert_eq!("jpg".parse::<Format>().unwrap().mime_type(), "image/jpeg");
+    Engine::new().job(input).frames().unwrap().value
 }
 
 #[test]
-fn values_parse_as_they_did() -> Result<()> {
-    assert_eq!("50%".parse::<Length>()?, Length::Percent(50.0));
-    assert_eq!(Length::from(7).of(100)?, 7);
-    assert_eq!("7".parse::<Length>()?, Length::Pixels(7));
-    assert_eq!("3x4+1+2".parse::<Area>()?, Area::new(1, 2, 3, 4));
-    assert_eq!("1,2,3,4".parse::<Area>()?, Area::new(1, 2, 3, 4));
-    assert_eq!("#ff000080".parse::<Color>()?, Color::rgba(255, 0, 0, 128));
+fn operations_chain() -> Result<()> {
+    let engine = Engine::new();
+    let banner = engine
+        .composite(ROCKET, &Composite::new().crop(Area::new(8, 2, 24, 30)))
+        .then(Seamcarve::new().width(Length::Percent(50.0)))
+        .then(Composite::new().width(24))
+        .encode(Format::Png)?;
+    assert_eq!((banner.width, banner.height, banner.device), (24, 60, None));
+    let emoji = engine
+        .composite(ORBIT, &Composite::new().width(32).height(32))
+        .then(Retime::new().speed(2.0))
+        .then(Overlay::new(ROCKET).at(Gravity::North, 0, -8).width(16))
+        .then_all(Retime::new().around([]))
+        .encode(Encoding::new(Format::Gif).fps(10.0).max_bytes(256_000))?;
+    assert_eq!(engine.info(&emoji.value)?.delays.iter().sum::<Duration>().as_millis(), 700);
     Ok(())
 }
 
 #[test]
-fn an_engine_takes_its_settings_and_describes_inputs() -> Result<()> {
-    let mut limits = Limits::default();
-    limits.input_bytes = 1 << 20;
-    (limits.frame_pixels, limits.frames, limits.total_pixels) = (1 << 20, 24, 1 << 20);
-    (limits.output_pixels, limits.output_bytes, limits.carve_work) = (1 << 20, 1 << 20, 1 << 20);
-    let builder = Engine::builder().backend(Backend::Cpu).device(0).limits(limits).lzw(Lzw::Auto);
-    let engine = builder.device_memory(1).pinned_memory(1).multiprocessors(1).build()?;
-    engine.health()?;
-    engine.trim();
-    let MemoryStats { device, pinned, .. } = engine.memory();
-    let PoolStats { cap, in_use, idle, peak, allocations, .. } = device;
-    assert_eq!((cap + in_use + idle + peak + allocations, pinned), (0, PoolStats::default()));
-
-    let Info { format, width, height, plays, delays, .. } = engine.info(Input::encoded(ORBIT))?;
-    assert_eq!((format.as_str(), width, height, plays), ("gif", 160, 120, 0));
-    assert_eq!(delays, [Duration::from_millis(60); 24]);
-    for Device { name, memory, capability, multiprocessors, .. } in
-        frameseam::devices().unwrap_or_default()
-    {
-        assert!(!name.is_empty() && memory > 0 && capability > (0, 0) && multiprocessors > 0);
+fn a_job_begins_in_every_way() -> Result<()> {
+    let engine = Engine::new();
+    let wanted = frames(ROCKET);
+    let picture = image::load_from_memory(ROCKET).unwrap();
+    let rgb = picture.to_rgb8();
+    let animation = [image::Frame::try_from(wanted[0].clone())?];
+    for input in [
+        Input::file("tests/released/rocket.png"),
+        Input::pixels(48, 32, PixelFormat::Rgb, 3 * 48, &rgb),
+        Input::frames(&wanted),
+        Input::image(&picture),
+        Input::image_buffer(&rgb),
+        Input::image_frames(&animation),
+    ] {
+        assert_eq!(frames(input), wanted);
     }
-    Ok(())
-}
-
-#[test]
-fn a_composite_job_ends_in_every_way() -> Result<()> {
-    let (engine, cancel) = (Engine::new(), Cancel::new());
-    let options = Composite::new()
-        .crop(Area::new(0, 0, 80, 80))
-        .width(20)
-        .height(Length::Percent(50.0))
-        .fit(Fit::Contain)
-        .filter(Filter::Area)
-        .edge(Edge::Clamp)
-        .background(Color::rgba(1, 2, 3, 255));
-    let job = || {
-        let job = engine.composite(ORBIT, &options).range(2..=7).step(2).strict(true).timed(true);
-        job.cancel_on(&cancel).timeout(Duration::from_secs(600)).on_progress(|_: f32| ())
-    };
-    let Outcome { value, width, height, frames: count, backend, warnings, timings, .. } =
-        job().frames()?;
-    assert_eq!((width, height, count, backend, warnings), (20, 40, 3, Backend::Cpu, vec![]));
-    assert!(timings.iter().any(|&(_, time): &(&'static str, Duration)| time > Duration::ZERO));
-    let Frame { width, height, delay, pixels, .. } = value[0].clone();
+    assert_eq!(engine.read(ROCKET).frames()?.value, wanted);
+    let mut spool = Spool::new(ROCKET);
+    engine.read_seekable(&mut spool).info()?;
+    spool.rewind()?;
+    assert_eq!(engine.read_seekable(&mut spool).frames()?.value, wanted);
     assert_eq!(
-        (width, height, delay.as_millis(), &pixels[..4]),
-        (20, 40, 120, &[1, 2, 3, 255][..])
+        engine.join([ROCKET, ROCKET].map(Cursor::new), Duration::from_secs(1)).frames()?.frames,
+        2
     );
+    Ok(())
+}
 
-    let encoding = Encoding::new(Format::Apng).quality(9).lossy(1).dither(false).frame_rate(5.0);
-    let encoding = encoding.background(Color::rgba(0, 0, 0, 255));
+#[test]
+fn a_job_ends_in_every_way() -> Result<()> {
+    let (engine, cancel, minute) = (Engine::new(), Cancel::new(), Duration::from_secs(60));
+    let job = || {
+        let job = engine.job(ROCKET).color(ColorMode::Srgb).cancel_on(&cancel);
+        job.timeout(minute).timeout_once_started(minute)
+    };
+    let all = job().frames()?.value;
+    let pixels = &all[0].pixels;
     let mut written = Vec::new();
-    job().write(encoding, &mut written)?;
-    assert_eq!(job().encode(encoding)?.value, written);
-    assert_eq!(frames(&written), value);
-    job().for_each(Format::Rgba, |number, bytes| {
-        assert_eq!(bytes, value[number].pixels);
+    job().write(Format::Png, &mut written)?;
+    assert_eq!(job().encode(Format::Png)?.value, written);
+    job().for_each(Format::Rgba, |_, bytes| {
+        assert_eq!(bytes, pixels);
         Ok(())
     })?;
-    let atlas = job().sheet(Sheet::new().columns(3).padding(1), Format::Png, std::io::sink())?;
-    let start = "{\n  \"frames\": [\n    {\n      \"filename\": \"0\",\n      \"frame\": {";
-    assert!(atlas.value.to_json("sheet.png").starts_with(start));
-    assert_eq!(engine.batch([job(), job()], Job::frames).remove(1)?.value, value);
+    job().try_for_each(Format::Png, |_, _| Ok::<_, Error>(()))?;
+    let mut rgb = vec![0; 3 * 48 * 32];
+    all[0].copy_to(PixelFormat::Rgb, 3 * 48, &mut rgb)?;
+    assert_eq!(job().image()?.value.into_bytes(), rgb);
+    assert_eq!(job().packed_frames()?.value.0, *pixels);
+    assert_eq!(job().pull()?.collect::<Result<Vec<Frame>>>()?, all);
+    job().sheet(Sheet::new(), Format::Png, std::io::sink())?;
+    assert_eq!((job().info()?.width, job().dry_run()?.frames), (48, 1));
+    assert!(job().uv(true).frames()?.uv.is_some());
+    assert_eq!(job().then(Seamcarve::new()).widths([40, 44])?.value.each.len(), 2);
+    assert_eq!(engine.batch([job(), job()], Job::frames).remove(1)?.value, all);
 
-    let raw = frames(Input::rgba(20, 40, &pixels).delay(delay));
-    assert_eq!(raw, value[..1]);
+    let form =
+        Clips::new(2, 8, 8).dtype(Dtype::Float16).axes(Axes::Cthw).normalize([0.45; 3], [0.225; 3]);
+    engine.clips([job()], &form, &mut vec![0; form.bytes()])?.remove(0)?;
     cancel.cancel();
     assert_eq!(job().frames().unwrap_err().kind(), ErrorKind::Cancelled);
     Ok(())
 }
 
 #[test]
-fn a_carve_takes_every_option() -> Result<()> {
-    let options = Seamcarve::new()
-        .method(Method::Ncsc)
-        .energy(Energy::Backward)
-        .temporal(Temporal::PerFrame)
-        .protect(Mask::from_levels(48, 32, &[0; 48 * 32])?)
-        .protect(&frames(ROCKET)[0])
-        .protect_auto(true)
-        .remove(Area::new(0, 0, 2, 32))
-        .restore_size(true)
-        .amount(0.5)
-        .scale_first(true);
+fn importance_is_found_given_or_read() -> Result<()> {
     let engine = Engine::new();
-    let outcome =
-        engine.seamcarve(ROCKET, &options.clone().height(20).aspect(1.0, 2.0)).frames()?;
-    assert_eq!((outcome.width, outcome.height), (10, 20));
-    assert_eq!(outcome.warnings[0].kind(), WarningKind::EmptyMask);
-    assert_eq!(engine.seamcarve(ROCKET, &options.view(View::Energy)).frames()?.width, 48);
+    let options = Seamcarve::new().aspect(9.0, 16.0).method(Method::Smart);
+    let found = engine.seamcarve(ROCKET, &options).importance()?.value;
+    for weights in
+        [found, Importance::from_levels(2, 1, &[0, 255])?, engine.job(ROCKET).weights()?.value]
+    {
+        assert_eq!(
+            engine.seamcarve(ROCKET, &options.clone().importance(&weights)).frames()?.width,
+            18
+        );
+    }
+    let _ = Composite::new().gravity(Gravity::Smart).subjects(Subjects::Dinov2);
+    let _ = Seamcarve::new().protect_auto(true);
+    let _ = || frameseam::download_dinov2(|_, _| {});
+    Ok(())
+}
+
+#[test]
+fn options_are_data() -> std::result::Result<(), Box<dyn std::error::Error>> {
+    let list = r#"[{"composite": {"crop": "24x30+8+2"}}, {"seamcarve": {"width": "50%", "protect": "auto"}}]"#;
+    let operations: Vec<Operation> = serde_json::from_str(list)?;
+    let encoding: Encoding = serde_json::from_str(r#"{"format": "webp", "quality": 80}"#)?;
+    assert_eq!(Engine::new().job(ROCKET).then_all(operations).encode(encoding)?.width, 12);
+    let _: (Decoding, Sheet) = serde_json::from_str(r#"[{"step": 2}, {"columns": 3}]"#)?;
+    assert!(schemars::schema_for!(Operation).get("oneOf").is_some());
+    Ok(())
+}
+
+#[test]
+fn an_engine_takes_its_settings_and_reports_on_itself() -> Result<()> {
+    let mut limits = Limits::default();
+    (limits.input_bytes, limits.stream_bytes, limits.frames) = (1 << 20, 1 << 20, 24);
+    (limits.frame_pixels, limits.total_pixels, limits.output_pixels) = (1 << 20, 1 << 20, 1 << 20);
+    (limits.output_bytes, limits.carve_work) = (1 << 20, 1 << 20);
+    let pool = Arc::new(rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+    let builder = Engine::builder().devices([0, 2]).all_devices().threads(1).thread_pool(pool);
+    let builder = builder.expected_jobs(2, 1).model_dir("models").host_memory(64 << 20);
+    let engine = builder.backend(Backend::Cpu).limits(limits).build()?;
+    engine.warm_up()?;
+    engine.health()?;
+    engine.trim();
+    let _shares = (engine.try_reserve(9), engine.job(ROCKET).reservation());
+    assert_eq!((engine.host_memory().in_use, engine.memory().device.in_use), (9, 0));
+    assert!(engine.gpus().is_empty());
+    let _ = [Backend::Auto, Backend::Cuda];
     Ok(())
 }
 
@@ -184,15 +164,11 @@ fn a_stored_seam_map_gives_the_picture_that_it_gave() -> Result<()> {
 
 #[test]
 fn errors_and_warnings_keep_their_kinds() {
-    use {ErrorKind::*, WarningKind::*};
+    use ErrorKind::*;
     let _ = [BadInput, BadOptions, Limit, Cancelled, TimedOut, OutOfMemory, NoDevice, Device];
-    let _ = ([DeviceLost, Internal], [Damaged, ColoursReduced, ProtectionCrossed, EmptyMask]);
+    let _ = ([DeviceLost, Internal], WarningKind::GpuFailed);
     let broken = std::io::ErrorKind::BrokenPipe;
-    let job = Engine::new().composite(ORBIT, &Composite::new());
-    assert_eq!(
-        job.for_each(Format::Rgba, |_, _| Err(broken.into())).unwrap_err().kind(),
-        Io(broken)
-    );
-    let cut = Engine::new().composite(&ORBIT[..ORBIT.len() - 30], &Composite::new()).frames();
-    assert_eq!(cut.unwrap().warnings[0].kind(), Damaged);
+    let error =
+        Engine::new().job(ORBIT).for_each(Format::Rgba, |_, _| Err(broken.into())).unwrap_err();
+    assert!(error.kind() == Io(broken) && std::error::Error::source(&error).is_some());
 }

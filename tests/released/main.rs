@@ -1,5 +1,5 @@
-//! What programs and users of release 0.1.0 rely on. Later releases may add to this, and must not
-//! change it. That release wrote the pictures here:
+//! What the manual of the last release shows, less what CHANGELOG.md lists as gone. A change that
+//! breaks these tests needs its upgrade step there. The first release wrote the pictures here:
 //!
 //! ```sh
 //! frameseam composite samples/rocket.jpg -o rocket.png --width 48
@@ -10,6 +10,7 @@
 mod device;
 mod flags;
 mod library;
+mod service;
 
 const ROCKET: &[u8] = include_bytes!("rocket.png");
 const ROCKET_40: &[u8] = include_bytes!("rocket-40.png");

@@ -91,3 +91,37 @@ fn a_log_that_nobody_reads_holds_nothing_up() {
     server.terminate();
     assert_eq!(server.exit_code(), Some(0));
 }
+
+#[test]
+fn other_sites_pages_cannot_reach_a_service_that_has_no_token() {
+    let embedded = "Sec-Fetch-Site: cross-site\nSec-Fetch-Dest: image";
+    // The headers, and whether they pass: with no flag, and with two names allowed.
+    let cases = [
+        ("Host: 127.0.0.1:80".to_owned(), true, true),
+        ("Host: [::1]:80\nOrigin: http://[::1]:80".into(), true, true),
+        ("Origin: http://localhost:3000".into(), true, true),
+        ("Sec-Fetch-Site: cross-site\nSec-Fetch-Dest: document".into(), true, true),
+        ("Host: IMG.example:8443".into(), false, true),
+        ("Origin: https://www.example".into(), false, true),
+        (format!("{embedded}\nReferer: https://www.example/page"), false, true),
+        (format!("{embedded}\nHost: img.example"), false, true),
+        ("Host: other.example".into(), false, false),
+        ("Host: localhost.other.example".into(), false, false),
+        ("Host: 0.0.0.0".into(), false, false),
+        ("Origin: https://other.example".into(), false, false),
+        ("Origin: null".into(), false, false),
+        (embedded.into(), false, false),
+    ];
+    let servers = ["", "--allow-host img.example --allow-host www.example", "--allow-host *"]
+        .map(Program::start);
+    for (headers, by_default, if_named) in cases {
+        for (server, passes) in servers.iter().zip([by_default, if_named, true]) {
+            let status = server.ask(&format!("POST /composite\n{headers}"), ORBIT).status;
+            assert_eq!(status, if passes { 200 } else { 403 }, "{headers}");
+        }
+    }
+    let guarded = Program::of(command("").env("FRAMESEAM_TOKEN", "t"));
+    assert_eq!(guarded.ask("GET /health\nHost: other.example", b"").status, 200);
+    let mistaken = command("--allow-host https://www.example").output().unwrap();
+    assert!(String::from_utf8(mistaken.stderr).unwrap().contains("no scheme or port"));
+}

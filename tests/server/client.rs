@@ -88,7 +88,8 @@ impl Client {
     pub fn head(request: &str, length: usize) -> String {
         let (line, headers) = request.split_once('\n').unwrap_or((request, ""));
         let headers: String = headers.lines().map(|header| format!("{header}\r\n")).collect();
-        format!("{line} HTTP/1.1\r\nHost: test\r\n{headers}Content-Length: {length}\r\n\r\n")
+        let host = if headers.contains("Host: ") { "" } else { "Host: localhost\r\n" };
+        format!("{line} HTTP/1.1\r\n{host}{headers}Content-Length: {length}\r\n\r\n")
     }
 
     /// Sends the start of a body of so many bytes.
@@ -131,8 +132,23 @@ impl Client {
         text.lines().find_map(|line| line.strip_prefix(&start)?.parse().ok())
     }
 
+    /// How many requests to `/composite` have been answered with this status.
+    pub fn answers(self, status: u16) -> u64 {
+        let text = self.ask("GET /metrics", b"").text();
+        let labels = format!("status=\"{status}\"}} ");
+        let of_jobs = text
+            .lines()
+            .filter(|line| line.starts_with("frameseam_responses_total{route=\"/composite"));
+        of_jobs.filter_map(|line| line.split_once(&labels)?.1.parse::<u64>().ok()).sum()
+    }
+
     pub fn await_metric(self, sample: &str, value: u64) {
         wait_until(sample, || self.metric(sample) == Some(value));
+    }
+
+    /// Waits until a `SLOW` job runs. Before that it is briefly among the quick ones.
+    pub fn await_slow_job(self) {
+        wait_until("a slow job", || self.memory() > 100 << 20);
     }
 
     /// How much of the budget is in use.

@@ -5,7 +5,8 @@ use std::os::unix::fs::symlink;
 
 use rustix::fs::{CWD, FileType, Mode};
 
-use crate::common::{ORBIT, ROCKET};
+use crate::common::labels::with_segment;
+use crate::common::{ORBIT, ROCKET, find};
 use crate::program::Program;
 
 #[test]
@@ -84,4 +85,74 @@ fn a_tag_holds_until_the_file_the_query_or_the_format_changes() {
     assert_eq!(get("width=0").header("etag"), "");
     fs::write(root.path().join("a"), [0; 300_000]).unwrap();
     get("").assert_refused(413, "the file has at least 300000 bytes");
+}
+
+fn serving(files: &[(&str, &[u8])], flags: &str) -> (Program, tempfile::TempDir) {
+    let root = tempfile::Builder::new().prefix(".root").tempdir().unwrap();
+    for (name, bytes) in files {
+        let path = root.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+    (Program::start(&format!("--root {} {flags}", root.path().display())), root)
+}
+
+#[test]
+fn hidden_files_are_not_served() {
+    let (server, _root) =
+        serving(&[(".a", ORBIT), (".b/c", ORBIT), ("d/.e", ORBIT), ("d/f.g", ORBIT)], "");
+    for path in [".a", "%2ea", ".b/c", "d/.e", "d%2F.e", "d/../.a", ".b/../d/f.g"] {
+        server.ask(&format!("GET /composite/{path}"), b"").assert_refused(404, "there is no file");
+    }
+    assert_eq!(server.ask("GET /composite/d/f.g", b"").status, 200);
+}
+
+#[test]
+fn a_stored_files_metadata_is_the_operators_to_give() {
+    let photo = with_segment(ROCKET, 0xe1, &[b"http://ns.adobe.com/xap/1.0/\0<a>my street</a>"]);
+    for (flags, is_given) in [("", false), ("--allow-metadata", true)] {
+        let (server, _root) = serving(&[("a", &photo)], flags);
+        let stored = server.ask("GET /composite/a?width=9&keep_metadata", b"");
+        assert_eq!(stored.header("frameseam-warnings").contains("--allow-metadata"), !is_given);
+        assert_eq!(find(&stored.file(), b"my street").is_some(), is_given);
+        let own = server.ask("POST /composite?width=9&keep_metadata", &photo).file();
+        assert!(find(&own, b"my street").is_some());
+    }
+}
+
+#[test]
+fn a_damaged_picture_may_not_be_cached() {
+    let (server, _root) = serving(&[("a", &ROCKET[..9000])], "");
+    let answer = server.ask("GET /composite/a?width=9", b"");
+    let headers = ["cache-control", "etag", "last-modified"].map(|name| answer.header(name));
+    assert_eq!((answer.status, headers), (200, ["no-store", "", ""]));
+}
+
+#[test]
+fn conditions_on_the_date_and_the_tag_are_heeded() {
+    const DATE: &str = "Sun, 09 Sep 2001 01:46:40 GMT";
+    const EARLIER: &str = "Sun, 09 Sep 2001 01:46:39 GMT";
+    let (server, root) = serving(&[("a", ORBIT)], "");
+    let modified = std::time::UNIX_EPOCH + std::time::Duration::from_millis(1_000_000_000_500);
+    fs::File::open(root.path().join("a")).unwrap().set_modified(modified).unwrap();
+    let first = server.ask("GET /composite/a", b"");
+    assert_eq!(first.header("last-modified"), DATE);
+    let tag = first.header("etag");
+    for (headers, status) in [
+        (format!("If-Modified-Since: {DATE}"), 304),
+        (format!("If-Modified-Since: {EARLIER}"), 200),
+        ("If-Modified-Since: yesterday".into(), 200),
+        (format!("If-Modified-Since: {DATE}\nIf-None-Match: \"other\""), 200),
+        (format!("If-Match: {tag}"), 200),
+        ("If-Match: *".into(), 200),
+        ("If-Match: \"other\"".into(), 412),
+        (format!("If-Unmodified-Since: {DATE}"), 200),
+        (format!("If-Unmodified-Since: {EARLIER}"), 412),
+    ] {
+        assert_eq!(
+            server.ask(&format!("GET /composite/a\n{headers}"), b"").status,
+            status,
+            "{headers}"
+        );
+    }
 }

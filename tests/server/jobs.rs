@@ -8,8 +8,7 @@ use frameseam::Format;
 use serde_json::{Value, json};
 
 use crate::client::Answer;
-use crate::common::heif::SAMPLES;
-use crate::common::{BLACK, BLUE, CLEAR, Image, ORBIT, RED, ROCKET, WHITE, cpu};
+use crate::common::{BLACK, Image, ORBIT, RED, ROCKET, WHITE, cpu};
 use crate::program::{Program, command};
 
 /// Runs the program on these files, and gives the one named `out`.
@@ -125,7 +124,7 @@ fn a_chain_follows_the_routes_operation_and_names_parts() {
     ]);
     let chain = chain.to_string();
     let parts = [("file", &photo[..]), ("chain", chain.as_bytes()), ("hole", &hole), ("dot", &dot)];
-    let image = server.ask_in_parts("POST /composite?flip=vertical", &parts).image();
+    let image = server.ask_in_parts("POST /composite?flip=vertical&color=srgb", &parts).image();
     assert_eq!((image.size(), image.at(89, 59), image.count(RED)), ((90, 60), RED, 4));
 
     let long = Value::from(vec![json!({"composite": {}}); 31]).to_string();
@@ -198,42 +197,12 @@ fn warnings_come_in_a_header() {
 }
 
 #[test]
-fn auto_follows_accept_and_the_picture() {
-    let server = Program::start("");
-    let holed = Image::new(8, 8, |x, _| if x < 4 { CLEAR } else { BLUE }).encode(Format::Png);
-    let heic = SAMPLES.iter().find(|(_, format, _)| *format == "heic").unwrap().0;
-    let chrome = "image/avif,image/webp,image/apng,image/svg+xml,image/*,*/*;q=0.8";
-    for (file, query, accept, want) in [
-        (ROCKET, "", chrome, "webp"),
-        (ORBIT, "", chrome, "webp"),
-        (ROCKET, "&width=17000&height=2&fit=fill", chrome, "jpeg"),
-        (ROCKET, "", "*/*", "jpeg"),
-        (heic, "", "", "jpeg"),
-        (ROCKET, "", "image/webp;q=0, image/*", "jpeg"),
-        (ROCKET, "", "image/jpeg;q=0.5, IMAGE/PNG", "png"),
-        (ROCKET, "&sample=2", "*/*", "gif"),
-        (&holed, "", "*/*", "png"),
-        (ORBIT, "", "*/*", "gif"),
-        (ORBIT, "", "image/png, image/jpeg", "png"),
-        (ORBIT, "&frame=0", "image/jpeg", "jpeg"),
-    ] {
-        let answer =
-            server.ask(&format!("POST /composite?format=auto{query}\nAccept: {accept}"), file);
-        assert_eq!(answer.header("content-type"), format!("image/{want}"), "{accept} {query}");
-        assert_eq!(answer.header("vary"), "Accept");
-    }
-    let webp = server.ask("POST /composite?format=auto\nAccept: image/webp", ROCKET).file();
-    assert!(webp.len() < ROCKET.len());
-    let refused = server.ask("POST /composite?format=auto\nAccept: image/jpeg", ORBIT);
-    refused.assert_refused(406, "none of image/webp, image/png, image/gif");
-}
-
-#[test]
 fn a_body_may_come_in_chunks_up_to_the_limit() {
     let server = Program::start("--max-body 600K");
     let in_chunks = |file: &[u8]| {
         let mut stream = server.connect();
-        let head = "POST /composite HTTP/1.1\r\nHost: test\r\nTransfer-Encoding: chunked\r\n\r\n";
+        let head =
+            "POST /composite HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n";
         stream.write_all(head.as_bytes()).unwrap();
         for chunk in file.chunks(9999).chain([&[][..]]) {
             let length = format!("{:x}\r\n", chunk.len());

@@ -8,6 +8,7 @@ mod client;
 mod common;
 mod embedded;
 mod folder;
+mod formats;
 mod gpus;
 mod jobs;
 mod program;

@@ -20,6 +20,7 @@ pub fn command(flags: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_frameseam"));
     command.arg("serve").args(flags.split_whitespace()).env_remove("FRAMESEAM_TOKEN");
     command.env("FRAMESEAM_BIND", "127.0.0.1:0").env("FRAMESEAM_BACKEND", "cpu");
+    command.env("FRAMESEAM_STOP_DELAY", "0");
     command
 }
 

@@ -11,8 +11,10 @@ use crate::program::Program;
 fn requests_in_hand_are_finished_and_later_ones_are_told() {
     let mut server = Program::start("--workers 1 --timeout 600");
     let slow = server.send(SLOW, ROCKET);
-    server.await_metric("requests_in_flight", 1);
-    let queued: Vec<_> = (0..8).map(|_| server.send("POST /seamcarve?width=600", ROCKET)).collect();
+    server.await_slow_job();
+    // These count as slow jobs too, so they wait.
+    let carve = "POST /seamcarve?width=2400&height=1600&scale_first&remove=1x1+0+0";
+    let queued: Vec<_> = (0..8).map(|_| server.send(carve, ROCKET)).collect();
     let mut uploading = server.begin("POST /composite", ORBIT.len(), &ORBIT[..99]);
     let (_silent, _kept_alive) = (server.connect(), server.send("GET /health", b""));
     server.await_metric("requests_in_flight", 9);
@@ -28,7 +30,7 @@ fn requests_in_hand_are_finished_and_later_ones_are_told() {
     for stream in queued {
         let answer = Answer::read(stream).unwrap();
         assert_eq!(answer.header("connection"), "close");
-        assert_eq!(answer.image().width, 600);
+        assert_eq!(answer.image().width, 2400);
     }
     assert_eq!(Answer::read(uploading).unwrap().image().width, 160);
     assert_eq!(server.exit_code(), Some(0));
@@ -75,4 +77,19 @@ fn the_drain_ends_at_its_deadline_or_a_second_signal() {
         assert!(Answer::read(slow).is_none());
         assert_eq!(server.log().contains("the time to drain ran out"), code == 1);
     }
+}
+
+#[test]
+fn it_goes_on_serving_for_a_while_after_sigterm() {
+    let mut server = Program::start("--stop-delay 600");
+    server.terminate();
+    server.await_log("serving for 600s more");
+    server.assert_healthy();
+    assert_eq!(server.ask("POST /composite", ORBIT).status, 200);
+    server.terminate();
+    assert_eq!(server.exit_code(), Some(130));
+
+    let mut server = Program::start("--stop-delay 0.2");
+    server.terminate();
+    assert_eq!(server.exit_code(), Some(0));
 }

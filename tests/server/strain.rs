@@ -69,7 +69,8 @@ fn a_body_that_stalls_gets_408_and_gives_its_memory_back() {
     let server = Program::start("--body-timeout 2");
     let stalled = server.begin("POST /composite", 9 << 20, &[0; 100_000]);
     let leaving = server.begin("POST /composite", 1 << 20, &[0; 100_000]);
-    wait_until("both uploads' memory", || server.memory() == 10 * MIB);
+    // Each has memory for what it has sent and up to half as much again, and not for what it claims.
+    wait_until("both uploads' memory", || (200_000..=300_000).contains(&server.memory()));
     drop(leaving);
     Answer::read(stalled).unwrap().assert_refused(408, "took too long");
     wait_until("no memory", || server.memory() == 0);
@@ -79,14 +80,26 @@ fn a_body_that_stalls_gets_408_and_gives_its_memory_back() {
 fn a_request_does_not_wait_for_a_worker_past_its_deadline_or_its_client() {
     let server = Program::start("--workers 1 --queue-timeout 0.3 --timeout 600");
     let slow = server.send(SLOW, ROCKET);
-    server.await_metric("requests_in_flight", 1);
-    let refused = server.ask("POST /composite", ORBIT);
+    server.await_slow_job();
+    let refused = server.ask(SLOW, ROCKET);
     refused.assert_refused(503, "waited too long");
     assert_eq!(refused.header("retry-after"), "1");
     drop(slow);
     server.await_log("status=499");
     server.await_metric("requests_in_flight", 0);
     wait_until("no memory", || server.memory() == 0);
+}
+
+#[test]
+fn a_job_stops_at_its_deadline_or_when_its_client_leaves() {
+    Program::start("--timeout 0.5").ask(SLOW, ROCKET).assert_refused(504, "deadline");
+
+    let server = Program::start("--timeout 600");
+    let slow = server.send(SLOW, ROCKET);
+    server.await_slow_job();
+    drop(slow);
+    server.await_metric("cancelled_total", 1);
+    server.await_metric("requests_in_flight", 0);
 }
 
 #[test]
@@ -114,7 +127,7 @@ fn an_answer_that_is_read_too_slowly_or_never_is_dropped() {
         server.assert_healthy();
     }
     server.await_log("did not read it in time");
-    server.await_metric("requests_total{status=\"200\"}", 2);
+    assert_eq!(server.answers(200), 2);
     wait_until("no memory", || server.memory() == 0);
     assert!(read < LARGE_BYTES && (rest_of(never).len() as u64) < LARGE_BYTES);
 }
@@ -166,13 +179,12 @@ fn a_flood_of_small_bombs_stays_within_the_budget() {
 fn a_job_that_only_others_memory_holds_up_gives_way() {
     let server = Program::start("--max-memory 150M --timeout 600");
     let mut unread = Vec::new();
-    while server.metric("requests_total{status=\"503\"}").is_none() {
+    while server.answers(503) == 0 {
         unread.push(server.send(LARGE, ROCKET));
         // Each of these gives memory back, so that the budget never seems to have stalled.
         wait_until("its answer", || {
             assert_eq!(server.ask("POST /composite", b"no picture").status, 422);
-            let count = |status| server.metric(&format!("requests_total{{status=\"{status}\"}}"));
-            count(200).unwrap_or(0) + count(503).unwrap_or(0) == unread.len() as u64
+            server.answers(200) + server.answers(503) == unread.len() as u64
         });
     }
     Answer::read(unread.pop().unwrap()).unwrap().assert_refused(503, "hold too much of the budget");
@@ -191,4 +203,50 @@ fn large_uploads_take_turns_and_leave_room_for_jobs() {
             });
         }
     });
+}
+
+#[test]
+fn stalled_uploads_keep_no_other_from_its_memory() {
+    let server = Program::start("--max-memory 256M --timeout 600");
+    let _claiming: Vec<_> =
+        (0..30).map(|_| server.begin("POST /composite", 30 << 20, &[0; 70_000])).collect();
+    assert_eq!(server.ask("POST /composite?width=9", ROCKET).image().width, 9);
+
+    // These have really sent more than the inputs' part of the budget.
+    let _sent: Vec<_> =
+        (0..3).map(|_| server.begin("POST /composite", 30 << 20, &vec![0; 22 << 20])).collect();
+    wait_until("their memory", || server.memory() > 66 * MIB);
+    assert_eq!(server.ask("POST /composite?width=9", ROCKET).image().width, 9);
+}
+
+#[test]
+fn quick_jobs_pass_slow_ones() {
+    let server = Program::start("--workers 2 --queue 4 --timeout 600");
+    let vast = "POST /composite?width=4000&format=webp";
+    let mut slow = Vec::new();
+    for (count, (request, file)) in (1..).zip([(SLOW, ROCKET), (vast, ORBIT)].repeat(3)) {
+        slow.push(server.send(request, file));
+        server.await_metric("requests_in_flight", count);
+    }
+    let photo = Image::decode(ROCKET).encode(Format::Png);
+    assert_eq!(server.ask("POST /composite?width=9", &photo).image().width, 9);
+    server.ask(SLOW, ROCKET).assert_refused(503, "the queue is full");
+    assert_eq!(server.metric("requests_in_flight"), Some(6));
+    drop(slow);
+    server.await_metric("requests_in_flight", 0);
+}
+
+#[test]
+fn temporary_files_have_a_budget_and_a_full_disk_is_told() {
+    let reversed = "POST /composite?width=1200&reverse&format=gif";
+    let server = Program::start("--max-temporary-bytes 5M");
+    server.ask(reversed, ORBIT).assert_refused(413, "temporary files");
+
+    // A limit on a file's size stands for a full disk.
+    let mut limited = std::process::Command::new("sh");
+    let line = "ulimit -f 2000; exec $0 serve --bind 127.0.0.1:0 --backend cpu --log warn";
+    let server = Program::of(limited.args(["-c", line, env!("CARGO_BIN_EXE_frameseam")]));
+    server.ask(reversed, ORBIT).assert_refused(503, "temporary file");
+    server.await_log("no room for temporary files");
+    assert_eq!(server.ask("POST /composite?reverse", ORBIT).status, 200);
 }

@@ -57,6 +57,8 @@ static void run_another() {
 
 static void open_barrier_if_full(Block& b) {
   if (b.at_barrier.size() < b.running) return;
+  if (b.running < b.launch->threads)
+    fault(LAUNCH_FAILED, "threads wait at a barrier, and others of their block have returned");
   b.ready.insert(b.ready.end(), b.at_barrier.rbegin(), b.at_barrier.rend());
   b.at_barrier.clear();
   b.votes[++b.barriers % 2] = false;
@@ -85,8 +87,11 @@ u32 device::thread_index() { return block->thread; }
 device::Index device::block_index() { return block->index; }
 u32 device::multiprocessor() { return block->index.x % block->launch->card[MULTIPROCESSORS]; }
 
-bool device::any_in_block(bool vote) {
+bool device::any_in_block(bool vote, u32 place) {
   Block& b = *block;
+  if (!b.at_barrier.empty() && place != b.barrier_place)
+    fault(LAUNCH_FAILED, "it waits at another barrier than thread %u does", b.at_barrier[0]);
+  b.barrier_place = place;
   bool& any = b.votes[b.barriers % 2];
   any |= vote;
   b.at_barrier.push_back(b.thread);

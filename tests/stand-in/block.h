@@ -36,6 +36,7 @@ struct Block {
 
   Warp warps[BLOCK_THREADS / 32];
   std::vector<u32> at_barrier;
+  u32 barrier_place;
   // It never goes back, so that `shared_uses` needs no clearing.
   u32 barriers;
   bool votes[2];

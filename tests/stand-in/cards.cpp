@@ -80,11 +80,17 @@ Code call(const char* name, const std::function<void()>& body) {
   }
 }
 
+constexpr u32 GLOBAL_MODE = 0, RELAXED_MODE = 2;
+static thread_local u32 capture_mode = GLOBAL_MODE;
+
 Code call_in_context(const char* name, const std::function<void(Card&)>& body) {
   return call(name, [&] {
     require(!pushed.empty(), INVALID_CONTEXT);
     Card& card = *pushed.back();
     require(!card.sticky, card.sticky);
+    // A real driver refuses only some calls, but this way no path is left out.
+    static const bool another_captures = getenv("STAND_IN_CAPTURE");
+    require(!another_captures || capture_mode == RELAXED_MODE, CAPTURE_UNSUPPORTED);
     body(card);
     require(!card.sticky, card.sticky);
   });
@@ -98,7 +104,7 @@ Code call_on_card(const char* name, const std::function<void(Card&)>& body) {
 }
 
 size_t count_handles() {
-  size_t count = pushed.size();
+  size_t count = pushed.size() + (capture_mode != GLOBAL_MODE);
   for (Card* card : cards) {
     std::scoped_lock guard(retains_lock, card->objects_lock);
     count += card->retains + card->objects.size();
@@ -164,6 +170,11 @@ API cuDevicePrimaryCtxRelease_v2(i32 device) {
     require(card_of(device).retains > 0, INVALID_CONTEXT);
     card_of(device).retains--;
   });
+}
+
+API cuThreadExchangeStreamCaptureMode(u32* mode) {
+  std::swap(*mode, capture_mode);
+  return SUCCESS;
 }
 
 API cuCtxPushCurrent_v2(Card* context) {

@@ -22,7 +22,8 @@ struct Kernel {
 [[gnu::const]] Index block_index();
 [[gnu::const]] u32 multiprocessor();
 // Each of the next three waits for every thread of the block or warp that has not returned.
-bool any_in_block(bool vote);
+// `place` tells one barrier in the source from another.
+bool any_in_block(bool vote, u32 place);
 u32 ballot(u32 lanes, bool vote);
 u64 shuffle(u32 lanes, u64 value, u32 from_lane);
 // Lets other threads run, since this one may be waiting for them.

@@ -33,6 +33,7 @@ enum Code : u32 {
   LAUNCH_FAILED = 719,
   COOPERATIVE_LAUNCH_TOO_LARGE = 720,
   NOT_SUPPORTED = 801,
+  CAPTURE_UNSUPPORTED = 900,
 };
 
 // The attributes of cuda.h that a card has.
@@ -119,7 +120,7 @@ Code call_in_context(const char* name, const std::function<void(Card&)>& body);
 Code call_on_card(const char* name, const std::function<void(Card&)>& body);
 // The one whose context is current on this thread, or null.
 const Card* current_card();
-// Contexts retained, objects not destroyed, and contexts pushed on this thread.
+// Contexts retained, objects not destroyed, and contexts pushed or a mode changed on this thread.
 size_t count_handles();
 
 // ---- control.cpp

@@ -93,8 +93,10 @@ __forceinline__ u32 __vsadu4(u32 p, u32 q) { return __dp4a(__vabsdiffu4(p, q), 0
 
 // ---- Blocks and warps
 
-__forceinline__ void __syncthreads() { device::any_in_block(false); }
-__forceinline__ bool __syncthreads_or(bool vote) { return device::any_in_block(vote); }
+// Each use is a place of its own, at which the whole block must meet.
+#define __syncthreads() void(device::any_in_block(false, __COUNTER__ + 1))
+#define __syncthreads_or(vote) device::any_in_block(vote, __COUNTER__ + 1)
+__forceinline__ void sync_from_anywhere() { device::any_in_block(false, 0); }
 __forceinline__ void __syncwarp(u32 lanes = ~0u) { device::ballot(lanes, false); }
 __forceinline__ u32 __ballot_sync(u32 lanes, bool vote) { return device::ballot(lanes, vote); }
 __forceinline__ bool __any_sync(u32 lanes, bool vote) { return device::ballot(lanes, vote); }

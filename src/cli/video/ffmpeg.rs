@@ -2,9 +2,10 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
 use std::time::Duration;
 
 use super::Container;
@@ -72,23 +73,32 @@ pub fn add_input(command: &mut Command, path: &Path, container: Container) {
 pub struct Process {
     pub child: Child,
     program: String,
-    /// A pipe would have to be emptied all the while.
-    said: File,
+    /// The start of its errors, once it has ended. They need no disk, which may be what is full.
+    said: Receiver<Vec<u8>>,
     deadline: Deadline,
 }
 
 impl Process {
     pub fn start(command: &mut Command, deadline: Deadline) -> io::Result<Self> {
         let program = command.get_program().to_string_lossy().into_owned();
-        let said = temporary_file()?;
-        let child = command.stderr(said.try_clone()?).spawn().map_err(|error| match error.kind() {
+        let mut child = command.stderr(Stdio::piped()).spawn().map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => io::Error::other(format!(
                 "MP4, MOV and WebM need ffmpeg, and there is no `{program}` on the PATH; install it, \
                  as by `apt install ffmpeg` or from https://ffmpeg.org"
             )),
             _ => io::Error::other(format!("cannot start {program}: {error}")),
         })?;
-        Ok(Self { child, program, said, deadline })
+        let errors = child.stderr.take();
+        let (tell, said) = mpsc::channel();
+        let process = Self { child, program, said, deadline };
+        std::thread::Builder::new().spawn(move || {
+            let Some(mut errors) = errors else { return };
+            let mut start = Vec::new();
+            _ = errors.by_ref().take(SAID_BYTES).read_to_end(&mut start);
+            _ = io::copy(&mut errors, &mut io::sink());
+            _ = tell.send(start);
+        })?;
+        Ok(process)
     }
 
     /// Waits for its end. If it has succeeded, gives any errors that it got past.
@@ -100,21 +110,24 @@ impl Process {
             self.deadline.check()?;
             std::thread::sleep(POLL);
         };
-        let mut said = Vec::new();
-        self.said.rewind()?;
-        (&self.said).take(SAID_BYTES).read_to_end(&mut said)?;
+        let said = self.deadline.receive(&self.said)?.unwrap_or_default();
         let said = String::from_utf8_lossy(&said);
         let said =
             said.lines().take(SAID_LINES).map(without_speaker).collect::<Vec<_>>().join("; ");
         let program = &self.program;
         match status.success() {
-            true => Ok((!said.is_empty()).then(|| format!("{program} found damage: {said}"))),
+            true => Ok((!said.is_empty()).then_some(said)),
             false if said.is_empty() => {
                 Err(io::Error::other(format!("{program} failed with {status}")))
             }
             false => Err(io::Error::other(format!("{program} failed: {said}"))),
         }
     }
+}
+
+/// The warning for errors that ffmpeg got past.
+pub fn damage(said: &str) -> String {
+    format!("ffmpeg found damage: {said}")
 }
 
 /// A line without its `[h264 @ 0x55d0]`.

@@ -1,6 +1,7 @@
 //! Video files, by way of `ffmpeg`. It turns them into Y4M for the library, and Y4M into them.
 
 mod ffmpeg;
+mod finished;
 mod read;
 mod write;
 

@@ -194,8 +194,9 @@ impl Read for Decoder {
         self.position += count as u64;
         if count == 0
             && !out.is_empty()
-            && let Some(damage) = running.process.finish()?
+            && let Some(said) = running.process.finish()?
         {
+            let damage = ffmpeg::damage(&said);
             if self.video.terms.is_strict || self.position == 0 {
                 return Err(io::Error::other(damage));
             }

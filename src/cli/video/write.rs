@@ -7,6 +7,7 @@ use std::rc::Rc;
 use frameseam::{ColorMatrix, Encoding, Subsampling};
 
 use super::ffmpeg::{self, Process, Scratch};
+use super::finished::is_finished;
 use super::{Container, Video};
 use crate::deadline::Deadline;
 use crate::pipe;
@@ -131,11 +132,20 @@ impl Encoder {
     pub fn finish(mut self, out: &mut dyn Write) -> io::Result<Option<String>> {
         let (mut process, frames) = self.running.ok_or(io::ErrorKind::UnexpectedEof)?;
         let sent = frames.finish();
-        let damage = process.finish()?;
+        let said = process.finish()?;
+        // ffmpeg may exit with 0 when it could not write, so its status is not enough. Without sound
+        // it has read only our frames, so any error was in the writing.
+        let has_failed = said.is_some() && self.settings.sound.is_none();
+        if has_failed || !is_finished(&mut self.file.file, self.settings.container)? {
+            let cause = said.unwrap_or("the file is cut off".into());
+            return Err(io::Error::other(format!(
+                "ffmpeg could not finish the video in a temporary file (TMPDIR says where): {cause}"
+            )));
+        }
         sent.map_err(io::Error::other)?;
         self.file.file.rewind()?;
         io::copy(&mut self.file.file, out)?;
-        Ok(damage)
+        Ok(said.as_deref().map(ffmpeg::damage))
     }
 }
 

@@ -10,6 +10,7 @@ use cust::module::Module;
 use cust::sys::{self, CUresult};
 use parking_lot::Mutex;
 
+use super::capture;
 use super::device::{self, Abilities};
 use super::kernels::{self, Entry, Kernel};
 use super::loader::Code;
@@ -59,7 +60,7 @@ impl Context {
     fn attempt<S: Status>(&self, calls: impl FnOnce() -> S) -> std::result::Result<S::Value, Code> {
         // SAFETY: the context is retained for as long as `self` lives.
         attempt(|| unsafe { sys::cuCtxPushCurrent_v2(self.raw) })?;
-        let result = attempt(calls);
+        let result = capture::relaxed(|| attempt(calls));
         // SAFETY: this pops what was just pushed on this thread.
         let pop = || unsafe { sys::cuCtxPopCurrent_v2(&mut std::ptr::null_mut()) };
         report(status::call("leave the context", pop));

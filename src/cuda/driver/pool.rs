@@ -138,7 +138,10 @@ impl Pool {
                 let message = format!(
                     "the job needs {bytes} more bytes of {kind} memory, with {in_use} in use under a cap of {cap}"
                 );
-                return Err(Error::new(ErrorKind::OutOfMemory, message));
+                return Err(match bytes > cap {
+                    true => Error::new(ErrorKind::OutOfMemory, message),
+                    false => Error::gpu_full(message),
+                });
             }
             state.waiting += 1;
             self.returned.wait_for(&mut state, POLL);

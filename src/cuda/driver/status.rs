@@ -47,7 +47,7 @@ pub(super) fn failure(what: &str, code: Code) -> Error {
     let cause = describe(code).unwrap_or_else(|| "unknown error".into());
     let message = format!("CUDA could not {what}: {cause} (code {code})");
     match code {
-        OUT_OF_MEMORY => Error::new(ErrorKind::OutOfMemory, message),
+        OUT_OF_MEMORY => Error::gpu_full(message),
         _ if UNAVAILABLE.contains(&code) => unavailable(&message),
         _ if STICKY.contains(&code) || CONTEXT_ENDED.contains(&code) => Error::new(
             ErrorKind::DeviceLost,

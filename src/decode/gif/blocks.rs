@@ -29,7 +29,7 @@ pub(super) struct Patch {
     pub disposal: u32,
     pub interlaced: bool,
     /// The file ends inside this patch.
-    cut_off: bool,
+    pub cut_off: bool,
     palette: Range<usize>,
     min_code_size: u8,
     blocks: Range<usize>,

@@ -5,11 +5,14 @@ mod blocks;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use blocks::Patch;
 pub(super) use blocks::{Gif, open};
 
+use super::transparency::ClearArea;
 use crate::backend::params::LzwOutcome;
 use crate::backend::{Draw, Frames, GifReading, LzwData};
-use crate::model::{KIB, Need, Result, Selection};
+use crate::cpu::lzw;
+use crate::model::{KIB, Need, Rect, Result, Selection, Shape, Watch};
 use crate::stream::{Batch, Header, MOST_BATCH_FRAMES, Stream};
 
 /// A window of patches is decoded at once: as many indices as a batch has bytes, and up to this
@@ -39,6 +42,43 @@ impl Gif<'_> {
         let window = areas().fold(header.usual_batch_bytes(), usize::max).min(areas().sum());
         let palettes = 2 * KIB * self.patches.len().min(WINDOW_PATCHES) as u64;
         Need::host((window + self.copied_bytes) as u64 + palettes) + header.frames_in_hand(1)
+    }
+
+    /// Whether any frame has a transparent pixel. Only the patches that decide that are decoded,
+    /// which is seldom more than the first.
+    pub(super) fn shows_transparency(&self, size: Shape, watch: &Watch<'_>) -> Result<bool> {
+        let mut clear = ClearArea::new(size);
+        for (number, patch) in self.patches.iter().enumerate() {
+            let Some(covered) = clear.draw(patch.rect, patch.disposal) else { return Ok(true) };
+            let may_have_holes = patch.transparent.is_some() || patch.cut_off;
+            if may_have_holes
+                && !covered.is_empty()
+                && watch.reserving_briefly(|| self.has_holes(number, covered, watch))?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a patch draws nothing somewhere in `area`, which it covers.
+    fn has_holes(&self, number: usize, area: Rect, watch: &Watch<'_>) -> Result<bool> {
+        let Patch { rect, transparent, interlaced, .. } = self.patches[number];
+        let data: Vec<LzwData<'_>> = self.data(number..number + 1).collect();
+        watch.reserve((data[0].pixels + data[0].bytes) as u64)?;
+        let mut indices = vec![0; data[0].pixels];
+        let outcomes = lzw::decode_all(&data, vec![&mut indices], watch)?;
+        if (outcomes[0].decoded as usize) < rect.area() {
+            return Ok(true);
+        }
+        let inside =
+            Rect::at(area.left - rect.left, area.top - rect.top, area.width(), area.height());
+        // An interlaced patch has its rows in another order, so all of them count.
+        let counts = |y: usize| interlaced || inside.rows().contains(&y);
+        let mut rows =
+            indices.chunks(rect.width() as usize).enumerate().filter(|&(y, _)| counts(y));
+        Ok(transparent
+            .is_some_and(|hole| rows.any(|(_, row)| row[inside.columns()].contains(&hole))))
     }
 }
 

@@ -104,14 +104,28 @@ impl<'a> Item<'a> {
         self.properties.icc.or(self.tile_properties.icc)
     }
 
+    /// A grid may have one picture for its alpha, or one for each tile.
     pub fn alpha(&self) -> Result<Option<Self>> {
-        let id = self.context.alpha_item(self.id).map_err(broken)?;
-        id.map(|id| Self::open(self.context, id)).transpose()
+        let alpha_of = |id: u32| self.context.alpha_item(id).map_err(broken);
+        if let Some(id) = alpha_of(self.id)? {
+            return Self::open(self.context, id).map(Some);
+        }
+        let mut tiles = Vec::new();
+        for &tile in &self.tiles {
+            tiles.extend(alpha_of(tile)?);
+        }
+        let Some(&first) = tiles.first() else { return Ok(None) };
+        let first = Self::open(self.context, first)?;
+        if tiles.len() < self.tiles.len() || first.grid.is_some() {
+            return Err(unsupported("alpha on only some of their tiles"));
+        }
+        Ok(Some(Self { size: self.size, grid: self.grid, tiles, ..first }))
     }
 
     pub fn is_premultiplied(&self) -> bool {
+        let is_own = |id: u32| id == self.id || id == self.tiles[0];
         let mut links = self.context.meta.refs.iter();
-        links.any(|link| link.from == self.id && link.kind == RefKind::Other(*b"prem"))
+        links.any(|link| is_own(link.from) && link.kind == RefKind::Other(*b"prem"))
     }
 
     fn settings(&self, tile: u32) -> Option<&'a BoxHeader<'a>> {

@@ -136,6 +136,8 @@ pub(super) fn open<'a>(
         depth: coding.depth,
         color: ColorInfo { grey: coding.is_grey, no_alpha: alpha.is_none(), ..Default::default() },
         metadata: metadata(&context, id),
+        // A lossless picture keeps red, green and blue, for which the matrix is 0.
+        is_lossy: coding.signal.matrix_code != 0,
         ..Listing::new(item.format(), size, Timeline::still())
     };
     listing.set_space(space(item.profile(), coding.signal));

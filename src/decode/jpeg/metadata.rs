@@ -1,13 +1,15 @@
 //! What a JPEG's header says besides its picture: its metadata and its colour profile.
 
 use crate::decode::metadata::{exif, iptc};
-use crate::model::Metadata;
+use crate::model::{Density, Metadata};
 
+pub(crate) const APP0: u8 = 0xe0;
 pub(crate) const APP1: u8 = 0xe1;
 pub(crate) const APP2: u8 = 0xe2;
 pub(crate) const APP13: u8 = 0xed;
 pub(crate) const START_OF_SCAN: u8 = 0xda;
 
+pub(crate) const JFIF_PREFIX: &[u8] = b"JFIF\0";
 pub(crate) const PROFILE_PREFIX: &[u8] = b"ICC_PROFILE\0";
 pub(crate) const XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xap/1.0/\0";
 const MORE_XMP_PREFIX: &[u8] = b"http://ns.adobe.com/xmp/extension/\0";
@@ -47,7 +49,20 @@ pub(crate) fn metadata(header: &[u8]) -> Metadata {
         xmp: first(XMP_PREFIX).unwrap_or_default().into(),
         iptc: iptc::among_resources(&resources).unwrap_or_default().into(),
         left_behind: first(MORE_XMP_PREFIX).map(|_| "extended XMP").into_iter().collect(),
+        ..Metadata::default()
     }
+}
+
+/// From JFIF's segment. A bare ratio with no unit does not count: ffmpeg leaves one in each frame
+/// that it has scaled, and no viewer heeds it.
+pub(crate) fn density(header: &[u8]) -> Option<Density> {
+    let &[_, _, unit, a, b, c, d] = named(header, APP0, JFIF_PREFIX).next()?.first_chunk()?;
+    let inches = match unit {
+        1 => Density::INCH,
+        2 => Density::CENTIMETRE,
+        _ => return None,
+    };
+    Density::new([[a, b], [c, d]].map(|bytes| u16::from_be_bytes(bytes).into()), Some(inches))
 }
 
 pub(crate) fn profile_bytes(header: &[u8]) -> usize {

@@ -50,7 +50,9 @@ pub(super) fn open<'a>(
     let metadata = metadata::metadata(&file[..header.bytes]);
     let orientation = exif::orientation(&metadata.exif);
     let size = orientation.upright(header.size());
-    let mut listing = Listing { metadata, ..still_listing("jpeg", size, samples) };
+    let density = metadata::density(&file[..header.bytes]).map(|it| it.upright(orientation));
+    let mut listing =
+        Listing { metadata, density, is_lossy: true, ..still_listing("jpeg", size, samples) };
     let mut profile = metadata::profile(&file[..header.bytes]);
     let is_cmyk = header.colours == Colours::Cmyk;
     let inks = listing.inks(profile.take_if(|_| is_cmyk));

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::directory::{ByteOrder, Directory, LONG, LONG_8, SHORT, Tagged, item_bytes};
+use super::directory::{ByteOrder, Directory, LONG, LONG_8, RATIONAL, SHORT, Tagged, item_bytes};
 use super::tag;
-use crate::model::{Orientation, Shape};
+use crate::model::{Density, Orientation, Shape};
 
 /// Entries may share their bytes, so a small file could otherwise be copied many times over.
 const MOST_BYTES: usize = 16 << 20;
 /// A maker's note further on than this would leave too large a gap if it stayed there.
 const FURTHEST_NOTE: usize = 1 << 16;
+
+/// A value of the resolution's unit.
+const PER_INCH: u32 = 2;
 
 pub(crate) const PREFIX: &[u8] = b"Exif\0\0";
 
@@ -26,6 +29,23 @@ fn first_directory(exif: &[u8]) -> Option<Directory<'_>> {
 pub(crate) fn orientation(exif: &[u8]) -> Orientation {
     let number = first_directory(exif).and_then(|first| first.number(tag::ORIENTATION));
     Orientation::numbered(number.unwrap_or(1))
+}
+
+/// What the resolution tags of a TIFF's page, or of EXIF, say.
+pub(crate) fn density(directory: &Directory<'_>) -> Option<Density> {
+    let [across] = directory.fractions(tag::X_RESOLUTION)?;
+    let [down] = directory.fractions(tag::Y_RESOLUTION).unwrap_or([across]);
+    let inches = match directory.number(tag::RESOLUTION_UNIT).unwrap_or(PER_INCH.into()) {
+        2 => Some(Density::INCH),
+        3 => Some(Density::CENTIMETRE),
+        _ => None,
+    };
+    Density::new([across, down].map(f64::from), inches)
+}
+
+/// EXIF's pixels to the inch. It is too often out of date to be trusted with the pixels' shape.
+pub(crate) fn dpi(exif: &[u8]) -> Option<f64> {
+    density(&first_directory(exif)?).filter(|density| density.is_square())?.dpi()
 }
 
 #[derive(Clone)]
@@ -150,6 +170,14 @@ impl Tags {
         for (tag, side) in [(tag::EXIF_WIDTH, size.width), (tag::EXIF_HEIGHT, size.height)] {
             exif.entry(tag).and_modify(|value| *value = items(self.order, LONG, &[side]));
         }
+    }
+
+    pub fn set_dpi(&mut self, dpi: f64) {
+        const PARTS: u32 = 100;
+        let fraction = [(dpi * f64::from(PARTS)).round() as u32, PARTS];
+        self.set(tag::X_RESOLUTION, RATIONAL, &fraction);
+        self.set(tag::Y_RESOLUTION, RATIONAL, &fraction);
+        self.set(tag::RESOLUTION_UNIT, SHORT, &[PER_INCH]);
     }
 
     /// A TIFF header and the directories.

@@ -21,6 +21,7 @@ const PALETTE_BYTES: usize = 3 * 256;
 struct Apng {
     /// What `IHDR` says after the size.
     samples: [u8; 5],
+    has_alpha: bool,
     /// The palette and the transparency, as chunks.
     shared: Vec<u8>,
     frames: Vec<Frame>,
@@ -76,7 +77,9 @@ pub(in crate::decode) fn open<'a>(
     let Some([promised, plays]) = header(b"acTL").and_then(words) else { return Ok(None) };
     let Some(&samples) = header(b"IHDR").and_then(<[u8]>::last_chunk) else { return Ok(None) };
     let canvas = still.orientation.upright(listing.size);
-    let mut apng = Apng { samples, shared: Vec::new(), frames: Vec::new(), pieces: Vec::new() };
+    let has_alpha = !listing.color.no_alpha;
+    let mut apng =
+        Apng { samples, has_alpha, shared: Vec::new(), frames: Vec::new(), pieces: Vec::new() };
     for name in [b"PLTE", b"tRNS"] {
         let data = header(name).filter(|data| data.len() <= PALETTE_BYTES);
         data.inspect(|data| put_chunk(&mut apng.shared, name, data));
@@ -149,8 +152,16 @@ impl Apng {
 }
 
 impl Layers for Apng {
+    fn count(&self) -> usize {
+        self.frames.len()
+    }
+
     fn layer(&self, frame: usize) -> Layer {
         self.frames[frame].layer
+    }
+
+    fn has_alpha(&self, _: &[u8], _: usize) -> bool {
+        self.has_alpha
     }
 
     fn still(&self, file: &[u8], frame: usize) -> Vec<u8> {

@@ -7,7 +7,7 @@ use flate2::read::ZlibDecoder;
 use super::{Chunk, chunks, in_header, words};
 use crate::decode::listing::reserve_labels;
 use crate::decode::metadata::{exif, iptc};
-use crate::model::{Cicp, Metadata, Result, Space, Watch};
+use crate::model::{Cicp, Density, Metadata, Result, Space, Watch};
 
 /// What a profile or a text may inflate to.
 const MOST_BYTES: u64 = 32 << 20;
@@ -73,6 +73,13 @@ pub(crate) fn space(png: &[u8], watch: &Watch<'_>) -> Result<Space> {
     })
 }
 
+/// From `pHYs`. As in a JPEG, a bare ratio with no unit does not count.
+pub(crate) fn density(png: &[u8]) -> Option<Density> {
+    let chunk = in_header(png, b"pHYs").find(|chunk| !chunk.is_corrupt())?;
+    let is_per_metre = chunk.data.get(8) == Some(&1);
+    Density::new(words(chunk.data)?.map(f64::from), Some(Density::METRE)).filter(|_| is_per_metre)
+}
+
 /// The text of a chunk, past its keyword.
 fn text(chunk: Chunk<'_>) -> Option<Stored<'_>> {
     match (&chunk.name, after_name(chunk.data)?) {
@@ -127,6 +134,6 @@ pub(crate) fn metadata(png: &[u8], watch: &Watch<'_>) -> Result<Metadata> {
         } else {
             iptc::among_resources(&records).unwrap_or_default().into()
         },
-        left_behind: Vec::new(),
+        ..Metadata::default()
     })
 }

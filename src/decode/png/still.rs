@@ -68,6 +68,7 @@ pub(in crate::decode) fn open<'a>(
     let mut listing =
         Listing { depth, color, metadata, ..Listing::new("png", size, Timeline::still()) };
     listing.set_space(labels::space(&file, watch)?);
+    listing.density = labels::density(&file);
     let orientation = listing.turn_by_exif();
     let pixel_bytes = (format.bytes() * depth.words()) as u64;
     let scratch = scratch(size);
@@ -90,10 +91,28 @@ pub(super) fn read(mut reader: Reader<'_>) -> std::result::Result<Pixmap, png::D
     if depth == Depth::Eight {
         let mut samples = vec![0; count];
         reader.next_frame(&mut samples)?;
+        clear_masked_grey(reader.info(), &mut samples);
         return Ok(Pixmap::new(size, format, samples));
     }
     let mut samples = vec![0_u16; count];
     reader.next_frame(bytemuck::cast_slice_mut(&mut samples))?;
     samples.iter_mut().for_each(|sample| *sample = u16::from_be(*sample));
     Ok(Pixmap::new(size, format, samples))
+}
+
+/// Of the grey that `tRNS` names, only as many bits count as the picture has. The `png` crate keeps
+/// eight, so it misses a grey of fewer whose other bits are set. `samples` are grey and alpha.
+fn clear_masked_grey(info: &png::Info<'_>, samples: &mut [u8]) {
+    let bits = info.bit_depth as u8;
+    let (ColorType::Grayscale, Some(&[grey]), ..8) = (info.color_type, info.trns.as_deref(), bits)
+    else {
+        return;
+    };
+    let highest = (1 << bits) - 1;
+    let clear = (grey & highest) * (u8::MAX / highest);
+    for [level, alpha] in samples.as_chunks_mut().0 {
+        if *level == clear {
+            *alpha = 0;
+        }
+    }
 }

@@ -17,7 +17,7 @@ use paint::Colours;
 
 use super::listing::reserve_labels;
 use super::metadata::directory::{Directory, Tagged};
-use super::metadata::exif::Tags;
+use super::metadata::exif::{self, Tags};
 use super::metadata::{iptc, tag};
 use super::still::{Codec, Decoded, Still};
 use super::{Bytes, Listing};
@@ -105,6 +105,8 @@ pub(super) fn open<'a>(
             ..Default::default()
         },
         metadata: metadata(&page),
+        density: exif::density(&page).map(|density| density.upright(orientation)),
+        is_lossy: layout.compression.is_jpeg(),
         ..Listing::new("tiff", orientation.upright(layout.size), Timeline::still())
     };
     if paint.samples() < layout.samples.count {
@@ -133,7 +135,7 @@ fn metadata(page: &Directory<'_>) -> Metadata {
         exif: if tags.is_empty() { Vec::new() } else { tags.to_bytes() },
         xmp: page.bytes(tag::XMP).unwrap_or_default().into(),
         iptc: page.bytes(tag::IPTC).or_else(among_resources).unwrap_or_default().into(),
-        left_behind: Vec::new(),
+        ..Metadata::default()
     }
 }
 

@@ -90,6 +90,13 @@ pub(super) fn labels(file: &[u8], watch: &Watch<'_>) -> Result<(Space, Metadata)
     Ok((Space::of_profile(data(b"ICCP").map(Vec::from)), metadata))
 }
 
+/// Whether it is a WebP with a lossy picture or frame.
+pub(super) fn is_lossy(file: &[u8]) -> bool {
+    let has_lossy = |body: &[u8]| chunks(body).any(|(name, _)| &name == b"VP8 ");
+    let mut frames = chunks(body(file)).filter(|(name, _)| name == b"ANMF");
+    has_lossy(body(file)) || frames.any(|(_, data)| has_lossy(data.get(16..).unwrap_or_default()))
+}
+
 /// Whether `body` is whole chunks and nothing else. The last may lack its padding.
 fn is_all_chunks(body: &[u8]) -> bool {
     let named =
@@ -156,6 +163,7 @@ pub(super) fn open<'a>(
     let (space, metadata) = labels(file, watch)?;
     let damage = damage(file, frames.len());
     let mut listing = Listing { damage, metadata, ..Listing::new("webp", shape, timeline) };
+    listing.is_lossy = is_lossy(file);
     listing.set_space(space);
     let orientation = listing.turn_by_exif();
     let mut decoding = 0;
@@ -174,8 +182,22 @@ pub(super) fn open<'a>(
 }
 
 impl Layers for Vec<Frame> {
+    fn count(&self) -> usize {
+        self.len()
+    }
+
     fn layer(&self, frame: usize) -> Layer {
         self[frame].layer
+    }
+
+    fn has_alpha(&self, file: &[u8], frame: usize) -> bool {
+        /// In the fifth byte of a lossless picture.
+        const USES_ALPHA: u8 = 0x10;
+        match chunks(&file[self[frame].chunks.clone()]).next() {
+            Some((name, _)) if &name == b"VP8 " => false,
+            Some((name, [_, _, _, _, flags, ..])) if &name == b"VP8L" => flags & USES_ALPHA != 0,
+            _ => true,
+        }
     }
 
     fn still(&self, file: &[u8], frame: usize) -> Vec<u8> {

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::backend::Pixels;
-use crate::model::{ColorInfo, Delay, Depth, Need, Rate, Result, Selection, WarningKind, Watch};
+use crate::model::{ColorInfo, Delay, Depth, Need, Rate, Result, Selection, Watch};
 use crate::stream::{Batch, Boxed, Header, Stream, Timing};
 
 pub(super) use video::{SIGNATURE, Video};
@@ -51,26 +51,24 @@ impl<'a> Clip<'a> {
         selection: Selection,
         watch: &Watch<'_>,
     ) -> Result<(Header, Self)> {
-        if let Some((width, height)) = video.tags.oblong_pixels {
-            let message =
-                format!("the video's pixels are {width}:{height}, but are taken as square");
-            watch.warn(WarningKind::Ignored, message);
-        }
         let mut clip =
             Self { video, selection, ahead: VecDeque::new(), buffers: Vec::new(), given: None };
         // One more is read into while frames are skipped.
         watch.reserve(3 * clip.video.tags.format.bytes() as u64)?;
         clip.read_ahead(2, watch)?;
         let Video { tags, frames, .. } = &clip.video;
-        let (timing, plays) = match clip.ahead.len() {
+        let timing = match clip.ahead.len() {
             0 => return Err(selection.starts_past(*frames)),
-            1 => (Timing::Listed([clip.ahead[0].delay].into()), 1),
+            1 => Timing::Listed([clip.ahead[0].delay].into()),
             _ => {
                 let seconds = tags.rate.seconds.saturating_mul(selection.step as u64);
-                (Timing::Steady(Rate::new(tags.rate.frames, seconds)), 0)
+                Timing::Steady(Rate::new(tags.rate.frames, seconds))
             }
         };
-        let mut header = Header::new(tags.format.size(), timing, plays);
+        let is_timed = selection.spans_several(*frames);
+        let mut header = Header::new(tags.format.size(), timing, u32::from(!is_timed));
+        header.is_timed = is_timed;
+        header.is_lossy = true;
         let grey = tags.format.chroma_bytes() == 0;
         header.color = Arc::new(ColorInfo { grey, no_alpha: true, ..ColorInfo::default() });
         Ok((header, clip))

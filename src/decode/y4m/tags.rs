@@ -1,12 +1,10 @@
 //! The first line of a YUV4MPEG2 stream. `docs/formats.md` says how each tag is taken.
 
 use crate::backend::params::{ChromaAxis, YuvFormat};
-use crate::model::{ColorMatrix, Error, Rate, Result, Shape};
+use crate::model::{ColorMatrix, Density, Error, Rate, Result, Shape};
 
 /// For a stream that does not give its rate.
 const USUAL_FPS: u64 = 25;
-/// Pixels whose sides differ by less than this share count as square.
-const SQUARE_ENOUGH: f64 = 0.01;
 
 /// Where the chroma samples lie along one axis.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,8 +49,7 @@ impl Siting {
 pub(super) struct Tags {
     pub format: YuvFormat,
     pub rate: Rate,
-    /// A pixel's width and height, if they differ.
-    pub oblong_pixels: Option<(u32, u32)>,
+    pub density: Option<Density>,
 }
 
 impl Tags {
@@ -93,11 +90,10 @@ impl Tags {
             Some((frames, seconds)) => Rate::new(frames.into(), seconds.into()),
             None => Rate::new(USUAL_FPS, 1),
         };
-        let is_oblong = |&(width, height): &(u32, u32)| {
-            (f64::from(width) / f64::from(height) - 1.0).abs() > SQUARE_ENOUGH
-        };
-        let oblong_pixels = ratio("A")?.filter(is_oblong);
-        Ok(Self { format: format(size, siting, full_range, matrix), rate, oblong_pixels })
+        // The tag gives a pixel's width and height. The wider it is, the fewer lie in a length.
+        let density = ratio("A")?
+            .and_then(|(width, height)| Density::new([height.into(), width.into()], None));
+        Ok(Self { format: format(size, siting, full_range, matrix), rate, density })
     }
 }
 

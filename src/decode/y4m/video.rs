@@ -5,7 +5,7 @@
 use super::tags::Tags;
 use crate::decode::listing::no_frame;
 use crate::decode::{Listing, Reader};
-use crate::model::{Error, Info, Limits, Result, Timeline, Watch};
+use crate::model::{Error, Info, Limits, Result, Shape, Timeline, Watch};
 
 pub(crate) const SIGNATURE: &[u8] = b"YUV4MPEG2";
 const FRAME_MARKER: &[u8] = b"FRAME";
@@ -58,7 +58,14 @@ impl<'a> Video<'a> {
         };
         limits.check_input(tags.format.size())?;
         let reader = if rewinds { reader.rewindable() } else { reader };
-        Ok(Self { reader, tags, limits: *limits, frames: 0, bytes: 0, ended: false })
+        let video = Self { reader, tags, limits: *limits, frames: 0, bytes: 0, ended: false };
+        limits.check_input(video.squared_size()).map(|()| video)
+    }
+
+    /// The frames' size once their pixels are square.
+    pub fn squared_size(&self) -> Shape {
+        let size = self.tags.format.size();
+        self.tags.density.map_or(size, |density| density.squared(size))
     }
 
     /// Puts the next frame in `planes`, and says whether there was one. Damage ends the stream.
@@ -133,7 +140,8 @@ impl<'a> Video<'a> {
         let timeline = Timeline::looping(delays.collect());
         Ok(Info {
             has_alpha: false,
-            ..Listing::new("y4m", self.tags.format.size(), timeline).info()
+            is_lossy: true,
+            ..Listing::new("y4m", self.squared_size(), timeline).info()
         })
     }
 }

@@ -51,7 +51,7 @@ fn notches(most: usize, least: usize) -> impl Iterator<Item = usize> {
 
 fn lower_qualities(asked: Encoding) -> Vec<Encoding> {
     let from = |asked: Encoding, highest: u8| {
-        (1..=highest).rev().map(move |quality| asked.quality(quality))
+        (1..=highest).rev().map(move |quality| asked.lossless(false).quality(quality))
     };
     match asked.format {
         Format::Gif => (asked.lossy..u8::MAX).map(|lossy| asked.lossy(lossy + 1)).collect(),

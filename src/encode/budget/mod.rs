@@ -8,13 +8,12 @@ use std::io::{self, Seek, Write};
 use std::rc::Rc;
 
 use ladder::{COLOURS, Ladder, QUALITY, Rung};
-use tempfile::SpooledTempFile;
 
 use super::{gif, spool, write_once};
 use crate::backend::{Backend, Frames};
 use crate::model::{Delay, Encoding, Error, Limits, Result, Timeline, Warning, WarningKind};
 use crate::ops::keep_pace;
-use crate::stream::{Boxed, Direction, Header, Output, chosen, held, record};
+use crate::stream::{Boxed, Direction, Header, Output, Temporary, chosen, held, record};
 
 /// A file that leaves more than this share of its budget gets back some of what it gave up.
 const SPARE: f64 = 0.1;
@@ -32,7 +31,10 @@ pub(super) fn write<B: Backend>(
     watch.expect(passes * output.header().shape().count as u64);
     let frames = record(output, Direction::Forwards)?;
     let Some(most) = encoding.max_bytes else {
-        return write_once(&mut Output::new(frames, backend.clone(), output.limits), encoding, out);
+        let mut recorded = Output::new(frames, backend.clone(), output.limits);
+        write_once(&mut recorded, encoding, out)?;
+        output.count_as(recorded.made().count);
+        return Ok(());
     };
     let ladder = Ladder::new(*encoding, frames.header().shape().count);
     let mut search = Search {
@@ -81,7 +83,7 @@ pub(super) fn still<B: Backend>(
 /// A file that fits.
 struct Trial {
     rung: Rung,
-    file: SpooledTempFile,
+    file: Temporary,
     bytes: u64,
     frames: usize,
     warnings: Vec<Warning>,
@@ -152,7 +154,7 @@ impl<B: Backend> Search<'_, B> {
             }
         }
         let mut output = Output::new(frames, self.backend.clone(), self.limits);
-        let mut file = Counted { file: spool(&header), bytes: 0, most: self.most };
+        let mut file = Counted { file: spool(&header, watch), bytes: 0, most: self.most };
         let warnings = watch.provisionally(|| write_once(&mut output, &encoding, &mut file))?;
         let Counted { file, bytes, .. } = file;
         self.smallest = self.smallest.min(bytes);
@@ -180,7 +182,7 @@ fn thinned(header: &Header, count: usize) -> (Vec<usize>, Header) {
 
 /// Counts a file's bytes, and keeps them for as long as they fit.
 struct Counted {
-    file: SpooledTempFile,
+    file: Temporary,
     bytes: u64,
     most: u64,
 }

@@ -59,6 +59,8 @@ pub(super) struct File<'a> {
     live: bool,
     clock: Clock,
     held: Vec<Frame<'static>>,
+    /// The frames that have been written.
+    written: usize,
 }
 
 impl<'a> File<'a> {
@@ -71,6 +73,7 @@ impl<'a> File<'a> {
             live: header.is_live(),
             clock: Clock::new(100.0),
             held: Vec::new(),
+            written: 0,
         }
     }
 
@@ -122,16 +125,21 @@ impl<'a> File<'a> {
             .map_err(gif_error)?;
         }
         let Some(encoder) = &mut self.encoder else { return Ok(()) };
+        let count = self.held.len().saturating_sub(keep);
+        self.written += count;
         self.held
-            .drain(..self.held.len().saturating_sub(keep))
+            .drain(..count)
             .try_for_each(|frame| encoder.write_lzw_pre_encoded_frame(&frame))
             .map_err(gif_error)?;
         flush_if(self.live, encoder.get_mut())
     }
 
-    pub fn finish(mut self, palettes: &mut Palettes) -> Result<()> {
+    /// Gives the number of frames in the file.
+    pub fn finish(mut self, palettes: &mut Palettes) -> Result<usize> {
         self.flush(palettes, 0)?;
-        let encoder = self.encoder.map(ManuallyDrop::into_inner);
-        encoder.map_or(Ok(()), |encoder| encoder.into_inner().map(drop).map_err(gif_error))
+        if let Some(encoder) = self.encoder {
+            ManuallyDrop::into_inner(encoder).into_inner().map_err(gif_error)?;
+        }
+        Ok(self.written)
     }
 }

@@ -12,8 +12,8 @@ mod writer;
 use std::io::{self, Seek, Write};
 use std::sync::Arc;
 
-use writer::Writer;
 pub(super) use writer::{MOST_WAITING_FRAMES, gathered, most_waiting_cells};
+use writer::{Writer, Written};
 
 use super::spool;
 use crate::backend::{Backend, Transfer};
@@ -64,16 +64,20 @@ pub(super) fn write<B: Backend>(
         Writer::new(&*backend, encoding, &header, palettes, out)?.write(|| output.next(None))
     };
     if !has_original {
-        return encode(out).map(|reduced| reduced.report(watch));
+        let Written { frames, reduced } = encode(out)?;
+        reduced.report(watch);
+        output.count_as(frames);
+        return Ok(());
     }
 
     // A GIF that is saved again unchanged must not grow, so the smaller of the two is written.
-    let mut file = spool(&header);
-    let reduced = encode(&mut file)?;
+    let mut file = spool(&header, watch);
+    let Written { frames, reduced } = encode(&mut file)?;
     if write_original(output, encoding, file.stream_position()?, out)? {
         return Ok(());
     }
     reduced.report(watch);
+    output.count_as(frames);
     file.rewind()?;
     io::copy(&mut file, out)?;
     Ok(())

@@ -31,6 +31,13 @@ pub(in crate::encode) fn most_waiting_cells(header: &Header) -> usize {
     if header.is_live() { 0 } else { header.usual_batch_bytes() / 8 }
 }
 
+/// What there is to say of a finished file.
+pub(super) struct Written {
+    /// Fewer than it was given, if some changed nothing.
+    pub frames: usize,
+    pub reduced: Reduced,
+}
+
 /// The frames whose own colours did not fit.
 #[derive(Default)]
 pub(super) struct Reduced {
@@ -101,7 +108,7 @@ impl<'a, B: GifWriting> Writer<'a, B> {
     pub fn write(
         mut self,
         mut next: impl FnMut() -> Result<Option<Batch<B::Frames>>>,
-    ) -> Result<Reduced> {
+    ) -> Result<Written> {
         let mut disposals = Disposals::new();
         let most = gathered(self.header).batch_frames() / self.header.batch_frames();
         let mut wanted = 1;
@@ -134,8 +141,8 @@ impl<'a, B: GifWriting> Writer<'a, B> {
         }
         self.collect()?;
         let Self { backend, file, mut palettes, reduced, .. } = self;
-        backend.watch().stage("write", || file.finish(&mut palettes))?;
-        Ok(reduced)
+        let frames = backend.watch().stage("write", || file.finish(&mut palettes))?;
+        Ok(Written { frames, reduced })
     }
 
     fn tolerated_error(&self) -> u32 {

@@ -2,7 +2,9 @@
 
 use super::tables::Tables;
 use crate::backend::{Bits, HuffmanCodes, ZIGZAG};
-use crate::decode::jpeg::metadata::{APP1, APP2, APP13, PROFILE_PREFIX, START_OF_SCAN, XMP_PREFIX};
+use crate::decode::jpeg::metadata::{
+    APP0, APP1, APP2, APP13, JFIF_PREFIX, PROFILE_PREFIX, START_OF_SCAN, XMP_PREFIX,
+};
 use crate::decode::metadata::{exif, iptc};
 use crate::encode::labels::{Labels, warn_of_loss};
 use crate::model::{Shape, Subsampling, Watch};
@@ -10,7 +12,6 @@ use crate::model::{Shape, Subsampling, Watch};
 const START_OF_FRAME: u8 = 0xc0;
 const HUFFMAN_TABLE: u8 = 0xc4;
 const QUANTISERS: u8 = 0xdb;
-const APP0: u8 = 0xe0;
 
 /// The most that a segment holds.
 const SEGMENT_BYTES: usize = 65_533;
@@ -60,8 +61,7 @@ impl File {
         let count = [components.len() as u8];
         let tables = &tables[..components.len().min(2)];
         let mut file = Self { bytes: vec![0xff, 0xd8], pending: 0, pending_count: 0 };
-        // Version 1.1, square pixels, and no thumbnail.
-        file.segment(APP0, &[b"JFIF\0", &[1, 1, 0, 0, 1, 0, 1, 0, 0]]);
+        file.jfif(labels.dpi);
         file.metadata(labels, watch);
         file.profile(labels.profile(), watch);
         for (number, tables) in (0..).zip(tables) {
@@ -86,6 +86,18 @@ impl File {
         self.bytes.extend([0xff, marker]);
         self.bytes.extend((length as u16).to_be_bytes());
         parts.iter().for_each(|part| self.bytes.extend_from_slice(part));
+    }
+
+    fn jfif(&mut self, dpi: Option<f64>) {
+        const VERSION: [u8; 2] = [1, 1];
+        const NO_THUMBNAIL: [u8; 2] = [0, 0];
+        // With no unit, two equal densities say only that the pixels are square.
+        let is_per_inch = [u8::from(dpi.is_some())];
+        let density = dpi.map_or(1, |dpi| (dpi.round() as u16).max(1)).to_be_bytes();
+        self.segment(
+            APP0,
+            &[JFIF_PREFIX, &VERSION, &is_per_inch, &density, &density, &NO_THUMBNAIL],
+        );
     }
 
     fn metadata(&mut self, labels: &Labels, watch: &Watch<'_>) {

@@ -15,7 +15,19 @@ use crate::decode::webp::{
     ANIMATED, HAS_ALPHA, HAS_EXIF, HAS_PROFILE, HAS_XMP, REPLACES, chunk, chunks, header,
 };
 use crate::model::{Encoding, Error, Format, Picture, Result, Shape, WarningKind, Watch};
-use crate::stream::Output;
+use crate::stream::{Header, Output};
+
+/// Gives a WebP of a lossy input its default quality. A lossless one would be several times as large
+/// as that input, and would only keep the first codec's flaws.
+pub(super) fn with_default_quality(encoding: &Encoding, input: &Header) -> Encoding {
+    let is_open =
+        encoding.format == Format::WebP && encoding.quality.is_none() && !encoding.lossless;
+    if is_open && input.is_lossy && codec::CAN_LOSE {
+        encoding.quality(Encoding::DEFAULT_QUALITY)
+    } else {
+        *encoding
+    }
+}
 
 /// Warns if the encoding asks for a WebP that this build cannot write.
 pub(super) fn warn_of_quality(encoding: &Encoding, watch: &Watch<'_>) {
@@ -64,7 +76,7 @@ pub(super) fn write<B: Backend>(
 ) -> Result<()> {
     // The file's length comes first, so the rest waits.
     let header = output.header();
-    let mut body = spool(header);
+    let mut body = spool(header, output.backend.watch());
     let [before, after] =
         surroundings(header.size, ANIMATED | HAS_ALPHA, &labels_of(output, encoding));
     body.write_all(&before)?;

@@ -3,6 +3,7 @@
 use crate::backend::Transfer;
 use crate::cuda::{Cuda, DeviceClips, DeviceFrames, Terms};
 use crate::engine::batch::Gifs;
+use crate::engine::clips::unless_the_gpu_failed;
 use crate::engine::input::Data;
 use crate::engine::job::Given;
 use crate::engine::run::{Opened, Spec};
@@ -29,6 +30,7 @@ impl Engine {
         let results = self.batch_by_number(jobs, Gifs::Apart, |number, job| {
             job.with_opened(|job| write_clip(job, form, &tensor, number))
         });
+        let results = unless_the_gpu_failed(results)?;
 
         if results.iter().any(Result::is_err) {
             let gpu = choice.require(Some(tensor.device()))?;

@@ -1,8 +1,8 @@
-//! The way from a colour space to sRGB, as tables that a backend follows. `moxcms` reads the
+//! The way from one colour space to another, as tables that a backend follows. `moxcms` reads the
 //! profile and does the colour maths, once for each entry.
 
 use std::fmt::Display;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use moxcms::{
     ColorProfile, DataColorSpace, Lab, Layout, Matrix3d, ToneReprCurve, TransferCharacteristics,
@@ -23,10 +23,16 @@ const HDR_KNEE: f32 = 0.5;
 const MATRIX_SLACK: f64 = 0.003;
 /// Rounding a colour to 8 bits in another space moves its light by no more than this.
 const ADOPTION_SLACK: f64 = 0.012;
+/// HLG's system gamma, for a display of 1,000 cd/m², from ITU-R BT.2100.
+const HLG_GAMMA: f64 = 1.2;
 
 /// The sRGB level, from 0 to 1, of light at even steps from 0 to 1.
-pub(crate) static SRGB_LEVELS: LazyLock<Vec<f32>> =
-    LazyLock::new(|| (0..=4096).map(|step| srgb_from_light(step as f32 / 4096.0)).collect());
+static SRGB_LEVELS: LazyLock<Arc<[f32]>> = LazyLock::new(|| steps().map(srgb_from_light).collect());
+
+/// The places from 0 to 1 at which a function is tabulated, for a backend to interpolate.
+fn steps() -> impl Iterator<Item = f32> {
+    (0..=Conversion::STEPS).map(|step| step as f32 / Conversion::STEPS as f32)
+}
 
 pub(crate) fn srgb_from_light(light: f32) -> f32 {
     TransferCharacteristics::Srgb.gamma(light.clamp(0.0, 1.0).into()) as f32
@@ -44,8 +50,8 @@ fn light_from_srgb(level: f64) -> f64 {
     TransferCharacteristics::Srgb.linearize(level)
 }
 
-/// A pixel's levels become light by `table`. That goes through `matrix`, is squeezed above `knee`,
-/// and is clipped and coded as sRGB.
+/// A pixel's levels become light by `table`. That is scaled by any `gain`, goes through `matrix`, is
+/// squeezed above `knee`, and is clipped and coded by `levels`.
 pub(crate) struct Conversion {
     pub depth: Depth,
     /// 0 if the table has the light of each level, one channel after another. Otherwise the table
@@ -54,8 +60,38 @@ pub(crate) struct Conversion {
     pub grid_inputs: u32,
     pub grid_points: u32,
     pub table: Vec<f32>,
+    pub gain: Option<Gain>,
     pub matrix: Matrix3d,
     pub knee: f32,
+    /// The level of the light at each step: one curve for all channels, or three in a row.
+    pub levels: Arc<[f32]>,
+}
+
+/// HLG's way from a scene's light to a display's, its OOTF. It scales all three channels alike, by
+/// a power of their luminance. A power of each channel would add saturation.
+pub(crate) struct Gain {
+    /// They give the luminance, where 1 is the brightest.
+    pub weights: [f32; 3],
+    /// At each step of the luminance's square root.
+    pub factors: Vec<f32>,
+}
+
+impl Gain {
+    fn of_hlg(headroom: f64) -> Self {
+        const LUMINANCES: [f64; 3] = [0.2627, 0.6780, 0.0593];
+        let factor = |root: f32| f64::from(root * root).powf(HLG_GAMMA - 1.0) as f32;
+        Self {
+            weights: LUMINANCES.map(|weight| (weight / headroom) as f32),
+            factors: steps().map(factor).collect(),
+        }
+    }
+
+    /// The scene's light that gives this light on a display.
+    fn undo(&self, light: [f64; 3]) -> [f64; 3] {
+        let luminance: f64 = light.iter().zip(self.weights).map(|(l, w)| l * f64::from(w)).sum();
+        let factor = luminance.max(f64::MIN_POSITIVE).powf(1.0 - 1.0 / HLG_GAMMA);
+        light.map(|part| part / factor)
+    }
 }
 
 fn unusable(cause: impl Display) -> Error {
@@ -63,12 +99,33 @@ fn unusable(cause: impl Display) -> Error {
 }
 
 impl Conversion {
-    /// `None` if the samples are sRGB as they are. Also, with a warning, if the profile is of no use.
+    /// The intervals in a curve of `levels`, and in a gain's factors.
+    pub const STEPS: u32 = 4096;
+
+    /// To sRGB. `None` if the samples are sRGB as they are. Also, with a warning, if the profile is of no use.
     pub fn or_warn(space: &Space, depth: Depth, watch: &Watch<'_>) -> Option<Self> {
         Self::new(space, depth).unwrap_or_else(|fault| {
             watch.warn(WarningKind::Ignored, format!("{fault}, so it is ignored"));
             None
         })
+    }
+
+    /// From `space` to `target`, which [takes other pictures](Space::takes_other_pictures).
+    pub fn between(space: &Space, target: &Space, depth: Depth, watch: &Watch<'_>) -> Option<Self> {
+        let to_srgb = Self::or_warn(space, depth, watch);
+        let Ok(Some(back)) = Self::new(target, Depth::Eight) else { return to_srgb };
+        let to_srgb = to_srgb.unwrap_or_else(|| {
+            let lights = levels(depth).map(|level| light_from_srgb(level.into()) as f32);
+            Self::of_curves(lights.collect::<Vec<_>>().repeat(3), Matrix3d::IDENTITY, depth)
+        });
+        let levels = back.curves()?.flat_map(|curve| steps().map(|light| level_of(light, curve)));
+        let matrix = back.matrix.inverse().mat_mul(to_srgb.matrix);
+        Some(Self { matrix, levels: levels.collect(), ..to_srgb })
+    }
+
+    /// How far apart the channels' curves lie in `levels`.
+    pub fn levels_stride(&self) -> u32 {
+        if self.levels.len() == SRGB_LEVELS.len() { 0 } else { Self::STEPS + 1 }
     }
 
     fn new(space: &Space, depth: Depth) -> Result<Option<Self>> {
@@ -97,13 +154,17 @@ impl Conversion {
     fn of_code_points(cicp: Cicp, depth: Depth) -> Result<Self> {
         let (profile, curve) =
             cicp.profile().zip(cicp.curve()).ok_or_else(|| unusable("unknown"))?;
+        let headroom = cicp.headroom().unwrap_or(1.0);
+        let gain = (curve == TransferCharacteristics::Hlg).then(|| Gain::of_hlg(headroom));
+        // `moxcms` raises each channel of HLG to the system gamma, which is the gain's job.
+        let exponent = if gain.is_some() { 1.0 / HLG_GAMMA } else { 1.0 };
         let light = |level: f32| {
             let level = if cicp.is_full_range { level } else { (level * 255.0 - 16.0) / 219.0 };
-            (curve.linearize(level.clamp(0.0, 1.0).into()) * cicp.headroom().unwrap_or(1.0)) as f32
+            (curve.linearize(level.clamp(0.0, 1.0).into()).powf(exponent) * headroom) as f32
         };
         let table = levels(depth).map(light).collect::<Vec<_>>().repeat(3);
         let knee = cicp.headroom().map_or(f32::MAX, |_| HDR_KNEE);
-        Ok(Self { knee, ..Self::of_curves(table, matrix_of(&profile), depth) })
+        Ok(Self { gain, knee, ..Self::of_curves(table, matrix_of(&profile), depth) })
     }
 
     fn of_profile(profile: &ColorProfile, depth: Depth) -> Result<Self> {
@@ -144,7 +205,17 @@ impl Conversion {
     }
 
     fn of_curves(table: Vec<f32>, matrix: Matrix3d, depth: Depth) -> Self {
-        Self { depth, grid_inputs: 0, grid_points: 0, table, matrix, knee: f32::MAX }
+        let levels = SRGB_LEVELS.clone();
+        Self {
+            depth,
+            grid_inputs: 0,
+            grid_points: 0,
+            table,
+            gain: None,
+            matrix,
+            knee: f32::MAX,
+            levels,
+        }
     }
 
     /// The grid is in a space wide enough for any print. If it were in sRGB, colours near the edge
@@ -190,6 +261,14 @@ impl Conversion {
 }
 
 impl Space {
+    /// Whether a picture can be converted into it. It must be RGB, of curves and a matrix, and not HDR.
+    pub fn takes_other_pictures(&self) -> bool {
+        let can_be_undone = |it: Conversion| it.grid_inputs == 0 && it.knee != HDR_KNEE;
+        self.channels() != Some(Channels::Grey)
+            && Conversion::new(self, Depth::Eight)
+                .is_ok_and(|found| found.is_none_or(can_be_undone))
+    }
+
     /// The levels that show `color` in this space. `None` if there are none, or the profile is a
     /// grid.
     pub fn adopt(&self, color: Color) -> Option<Color> {
@@ -200,6 +279,7 @@ impl Space {
         let Ok(Some(conversion)) = Conversion::new(self, Depth::Eight) else { return Some(color) };
         let wanted = [red, green, blue].map(|level| light_from_srgb(f64::from(level) / 255.0));
         let wanted = conversion.matrix.inverse().mul_vector(Vector3d { v: wanted }).v;
+        let wanted = conversion.gain.as_ref().map_or(wanted, |gain| gain.undo(wanted));
         let nearest = |(curve, wanted): (&[f32], f64)| {
             let errors = curve.iter().map(|&light| (f64::from(light) - wanted).abs());
             let (level, error) = (0..=255).zip(errors).min_by(|a, b| a.1.total_cmp(&b.1))?;
@@ -217,6 +297,15 @@ impl Space {
 fn levels(depth: Depth) -> impl Iterator<Item = f32> {
     let highest: u16 = if depth == Depth::Eight { 0xff } else { 0xffff };
     (0..=highest).map(move |level| f32::from(level) / f32::from(highest))
+}
+
+/// The level, from 0 to 1, at which a rising `curve` has this light.
+fn level_of(light: f32, curve: &[f32]) -> f32 {
+    let highest = curve.len() - 1;
+    let above = curve.partition_point(|&known| known <= light).clamp(1, highest);
+    let [low, high] = [curve[above - 1], curve[above]];
+    let share = if high > low { ((light - low) / (high - low)).clamp(0.0, 1.0) } else { 1.0 };
+    ((above - 1) as f32 + share) / highest as f32
 }
 
 /// From a profile's light to sRGB's.

@@ -6,7 +6,7 @@ mod space;
 use std::fmt;
 use std::str::FromStr;
 
-pub(crate) use conversion::{Conversion, SRGB_LEVELS, srgb_from_light, xyz_from_lab};
+pub(crate) use conversion::{Conversion, Gain, srgb_from_light, xyz_from_lab};
 pub(crate) use space::{Channels, Cicp, Space};
 
 use crate::model::{Depth, Error, Result, text_option};

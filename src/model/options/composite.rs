@@ -306,6 +306,21 @@ impl Composite {
         Ok(lay_out(Some(size.width), Some(size.height), fit))
     }
 
+    /// One operation that does as `first` and then this. `None` unless `first` only turns and crops
+    /// `input`, and this needs no look at what that leaves.
+    pub(crate) fn after_crop(&self, first: &Self, input: Shape) -> Option<Self> {
+        let looks = |options: &Self| options.gravity == Gravity::Smart;
+        let turns = self.rotate != Rotation::None || self.flip != Flip::None;
+        if looks(first) || looks(self) || turns || first.background.is_some() {
+            return None;
+        }
+        let kept = first.layout(first.orientation().upright(input)).ok()?.plain_crop()?;
+        let size = Shape::still(kept.width(), kept.height());
+        let own = self.crop.map_or(Ok(size.rect()), |area| area.within(size)).ok()?;
+        let crop = Area::new(kept.left + own.left, kept.top + own.top, own.width(), own.height());
+        Some(Self { rotate: first.rotate, flip: first.flip, crop: Some(crop), ..self.clone() })
+    }
+
     /// Whether any crop follows the subject. A map that is given does not move.
     pub(crate) fn follows(&self, input: Shape) -> bool {
         self.temporal == Temporal::Follow

@@ -17,7 +17,7 @@ choices! {
         Png = "png",
         /// Animated PNG.
         Apng = "apng",
-        /// WebP, still or animated; lossless unless a quality is set.
+        /// WebP, still or animated. By default it is lossy if the input is, and otherwise lossless.
         WebP = "webp",
         /// JPEG.
         Jpeg = "jpeg" | "jpg" | "jpe" | "jfif",
@@ -112,10 +112,14 @@ impl Format {
 pub struct Encoding {
     /// The output's format
     pub(crate) format: Format,
-    /// Quality; by default 92 for JPEG, lossless for WebP, and 80 for a video file
+    /// Quality; by default 85, and 80 for a video file. Without it, a WebP is lossless if its input is
     #[schemars(range(min = 1, max = 100), extend("x-form" = "1..100", "x-formats" = ["jpeg", "webp"]))]
     pub(crate) quality: Option<u8>,
-    /// JPEG and Y4M: how much colour to keep; by default 444, but 420 below quality 90
+    /// Lose nothing more, even of a lossy input: a WebP is lossless, and a photo with no format named becomes PNG
+    #[serde(default)]
+    #[schemars(extend("x-formats" = ["png", "apng", "webp", "tiff", "bmp", "rgba"]))]
+    pub(crate) lossless: bool,
+    /// JPEG and Y4M: how much colour to keep; by default 420 for a JPEG below quality 90, and otherwise 444
     #[schemars(extend("x-formats" = ["jpeg", "y4m"]))]
     pub(crate) subsampling: Option<Subsampling>,
     /// GIF: trade fidelity for size; 30 is slight and 200 coarse
@@ -144,11 +148,7 @@ pub struct Encoding {
     #[schemars(with = "Option<f64>", extend("type" = ["number", "string", "null"]))]
     #[schemars(extend("x-form" = "N|N/D", "x-formats" = ["gif", "png", "apng", "webp", "y4m", "rgba"]))]
     pub(crate) fps: Option<FrameRate>,
-    /// As `fps`, but for Y4M alone. It has no flag.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(skip)]
-    pub(crate) frame_rate: Option<FrameRate>,
-    /// Carry EXIF, XMP and IPTC over, location included
+    /// Carry EXIF, XMP, IPTC and DPI over, location included
     #[serde(default)]
     #[schemars(extend("x-formats" = ["jpeg", "png", "apng", "webp", "tiff"]))]
     pub(crate) keep_metadata: bool,
@@ -164,11 +164,15 @@ impl From<Format> for Encoding {
 }
 
 impl Encoding {
+    /// The quality of a JPEG, or of a lossy WebP, if none is set.
+    pub const DEFAULT_QUALITY: u8 = 85;
+
     /// The format with its default settings.
     pub fn new(format: Format) -> Self {
         Self {
             format,
             quality: None,
+            lossless: false,
             subsampling: None,
             lossy: 0,
             colors: None,
@@ -177,7 +181,6 @@ impl Encoding {
             background: None,
             color_matrix: ColorMatrix::Bt601,
             fps: None,
-            frame_rate: None,
             keep_metadata: false,
             rounded_bits: 0,
         }
@@ -188,9 +191,16 @@ impl Encoding {
         Self { format, ..self }
     }
 
-    /// JPEG and WebP: the quality, from 1 to 100. By default JPEG's is 92 and WebP is lossless.
+    /// JPEG and WebP: the quality, from 1 to 100. Default: 85, but a WebP of a lossless input is
+    /// lossless.
     pub fn quality(self, quality: u8) -> Self {
         Self { quality: Some(quality), ..self }
+    }
+
+    /// WebP: whether to be lossless even if the input is lossy. It cannot go with a quality.
+    /// Default: no.
+    pub fn lossless(self, lossless: bool) -> Self {
+        Self { lossless, ..self }
     }
 
     /// JPEG and Y4M: how much colour to keep. Default: 4:4:4, but 4:2:0 for a JPEG below quality 90.
@@ -237,13 +247,8 @@ impl Encoding {
         Self { fps: Some(FrameRate(fps)), ..self }
     }
 
-    /// As [`Self::fps`], but for Y4M alone: other formats keep their delays. `fps` overrides it.
-    pub fn frame_rate(self, frame_rate: f64) -> Self {
-        Self { frame_rate: Some(FrameRate(frame_rate)), ..self }
-    }
-
-    /// JPEG, PNG, WebP and TIFF: whether to carry the input's EXIF, XMP and IPTC over, location
-    /// included. The orientation is reset, and the thumbnail left out. Default: no.
+    /// JPEG, PNG, WebP and TIFF: whether to carry the input's EXIF, XMP, IPTC and DPI over,
+    /// location included. The orientation is reset, and the thumbnail left out. Default: no.
     pub fn keep_metadata(self, keep_metadata: bool) -> Self {
         Self { keep_metadata, ..self }
     }
@@ -260,10 +265,9 @@ impl Encoding {
 
     /// JPEG's quality and subsampling.
     pub(crate) fn for_jpeg(&self) -> (u8, Subsampling) {
-        const USUAL_QUALITY: u8 = 92;
         /// From this quality on, halving the colour would lose more than quantising does.
         const FULL_COLOUR_QUALITY: u8 = 90;
-        let quality = self.quality.unwrap_or(USUAL_QUALITY);
+        let quality = self.quality.unwrap_or(Self::DEFAULT_QUALITY);
         let usual =
             if quality < FULL_COLOUR_QUALITY { Subsampling::Quarter } else { Subsampling::Full };
         (quality, self.subsampling.unwrap_or(usual))
@@ -288,7 +292,7 @@ impl Encoding {
 
     /// The rate that a Y4M has been given.
     pub(crate) fn y4m_rate(&self) -> Option<Rate> {
-        self.fps.or(self.frame_rate).map(|fps| Rate::of(fps.0))
+        self.fps.map(|fps| Rate::of(fps.0))
     }
 
     /// What a file holds of one picture.
@@ -315,13 +319,15 @@ impl Encoding {
                 "the quality is {quality}, but must be from 1 to 100"
             )));
         }
+        if self.format == Format::WebP && self.lossless && self.quality.is_some() {
+            return Err(Error::options("a lossless WebP has no quality; give only one of the two"));
+        }
         if let Some(colors @ (0 | 1 | 257..)) = self.colors {
             return Err(Error::options(format!(
                 "a palette has from 2 to 256 colours, not {colors}"
             )));
         }
-        let rate = self.fps.or(self.frame_rate);
-        if let Some(FrameRate(rate)) = rate.filter(|rate| !(0.001..=1000.0).contains(&rate.0)) {
+        if let Some(FrameRate(rate)) = self.fps.filter(|rate| !(0.001..=1000.0).contains(&rate.0)) {
             return Err(Error::options(format!(
                 "the frame rate is {rate}, but must be from 0.001 to 1000"
             )));

@@ -141,6 +141,12 @@ impl Layout {
         self.is_unscaled() && self.crop == input.rect() && self.output(input) == input
     }
 
+    /// The part of the source that it keeps, if it neither scales nor pads.
+    pub fn plain_crop(&self) -> Option<Rect> {
+        let (left, top) = (self.x.first_kept()?, self.y.first_kept()?);
+        Some(Rect::at(left, top, self.x.size, self.y.size))
+    }
+
     fn is_unscaled(&self) -> bool {
         [self.x, self.y].iter().all(|span| span.source == span.scaled)
     }

@@ -19,6 +19,12 @@ pub(crate) struct Span {
 }
 
 impl Span {
+    /// The first of the source's pixels that it keeps, if it neither scales nor pads.
+    pub(super) fn first_kept(&self) -> Option<u32> {
+        let skipped = u32::try_from(-self.offset).ok()?;
+        (self.source == self.scaled && self.size <= self.scaled).then_some(self.start + skipped)
+    }
+
     pub(super) fn new(start: u32, source: u32, scaled: u32, size: u32) -> Self {
         Self { start, source, scaled, size, offset: 0, shrink: 1 }.placed(0.5)
     }

@@ -2,20 +2,19 @@
 
 use super::auto::Reading;
 use super::need::{MAP_BYTES, USUAL_ROUNDS};
-use super::route::{Route, check_work};
+use super::route::Route;
 use super::subject::Subject;
 use crate::backend::params::DEAREST_TURN;
 use crate::backend::{Backend, Frames, SeamSearch};
-use crate::cpu::pixel::channel;
 use crate::model::{
-    Depth, Edge, Energy, Error, Filter, Importance, Layout, Limits, Need, Picture, Resize, Result,
-    Seamcarve, Shape, Shrink, WarningKind,
+    Depth, Edge, Energy, Filter, Importance, Layout, Limits, Need, Resize, Result, Seamcarve,
+    Shape, Shrink, WarningKind,
 };
 use crate::ops::step::Step;
 
 pub(super) struct Carver<'a, B: Backend> {
-    backend: &'a B,
-    options: &'a Seamcarve,
+    pub backend: &'a B,
+    pub options: &'a Seamcarve,
     pub frames: B::Frames,
     /// Goes through every step that the frames do.
     pub guide: Option<B::Frames>,
@@ -26,17 +25,6 @@ pub(super) struct Carver<'a, B: Backend> {
     pub steps: Vec<Step<B>>,
     /// Seams always run down, so height is carved on the transposed picture.
     turned: bool,
-}
-
-/// The row with the most pixels to remove, and how many it has.
-fn fullest_row(guide: &Picture) -> (u32, u32) {
-    let marked = |y: u32| {
-        guide.line(y as usize).iter().filter(|&&pixel| channel(pixel, 2) != 0).count() as u32
-    };
-    (0..guide.shape.height)
-        .map(|y| (y, marked(y)))
-        .max_by_key(|&(_, count)| count)
-        .unwrap_or_default()
 }
 
 /// What a seam of so many pixels pays for a step aside. liblqr charges the rigidity over the length,
@@ -86,6 +74,21 @@ impl<'a, B: Backend> Carver<'a, B> {
         }
     }
 
+    pub fn of_subject(
+        backend: &'a B,
+        options: &'a Seamcarve,
+        subject: &Subject<B::Frames>,
+    ) -> Self {
+        let Subject { picture, guide, steering, .. } = subject;
+        Self::new(backend, options, picture.clone(), guide.clone(), steering.clone())
+    }
+
+    /// A carver of the same frames, which has taken no step yet.
+    pub fn for_trial(&self) -> Self {
+        let Self { backend, options, frames, guide, steering, .. } = self;
+        Self::new(backend, options, frames.clone(), guide.clone(), steering.clone())
+    }
+
     /// A carver of the subject, with any object removed, and the route that is left for it.
     pub fn start(
         backend: &'a B,
@@ -94,18 +97,12 @@ impl<'a, B: Backend> Carver<'a, B> {
         input: Shape,
         limits: &Limits,
     ) -> Result<(Self, Route)> {
-        let mut carver = Self::new(
-            backend,
-            options,
-            subject.picture.clone(),
-            subject.guide.clone(),
-            subject.steering.clone(),
-        );
-        let mut start = input;
-        if !options.remove.is_empty() && options.use_map.is_none() {
-            carver.remove_object(limits)?;
-            start = carver.frames.shape().times(input.count);
-        }
+        let carver =
+            Self::of_subject(backend, options, subject).without_object(options, input, limits)?;
+        let start = match options.remove.is_empty() {
+            true => input,
+            false => carver.frames.shape().times(input.count),
+        };
         let route = options.route(input, start, limits)?;
         if start != input && options.scale_first {
             // What is left may have to be scaled up further than the plan could tell.
@@ -148,11 +145,11 @@ impl<'a, B: Backend> Carver<'a, B> {
         Ok(self.read_steering()?.map(|reading| reading.importance()))
     }
 
-    fn read_steering(&self) -> Result<Option<Reading>> {
+    pub fn read_steering(&self) -> Result<Option<Reading>> {
         self.steering.as_ref().map(|steering| Reading::of(self.backend, steering)).transpose()
     }
 
-    fn search(&self, seams: u32, anchor: Option<u32>) -> Result<(B::Map, bool)> {
+    pub fn search(&self, seams: u32, anchor: Option<u32>) -> Result<(B::Map, bool)> {
         let Seamcarve { method, energy, .. } = *self.options;
         let reading = if self.is_steered { self.read_steering()? } else { None };
         let costs = reading.map(|reading| reading.column_costs());
@@ -172,15 +169,19 @@ impl<'a, B: Backend> Carver<'a, B> {
         backend.stage("find seams", || backend.find_seams(&backend.narrow(&self.frames)?, &search))
     }
 
-    fn take_seams(
+    pub fn warn_of_crossing(&self) {
+        let message = "the protected area leaves too little room, so some seams cross it";
+        self.backend.watch().warn(WarningKind::ProtectionCrossed, message.into());
+    }
+
+    pub fn take_seams(
         &mut self,
         (map, forced): (B::Map, bool),
         count: u32,
         insert: bool,
     ) -> Result<()> {
         if forced {
-            let message = "the protected area leaves too little room, so some seams cross it";
-            self.backend.watch().warn(WarningKind::ProtectionCrossed, message.into());
+            self.warn_of_crossing();
         }
         let rounds = self.steps.iter().filter(|step| matches!(step, Step::Seams { .. })).count();
         if rounds >= USUAL_ROUNDS {
@@ -188,38 +189,6 @@ impl<'a, B: Backend> Carver<'a, B> {
             self.backend.reserve(Need::backend(self.frames.shape().at(MAP_BYTES + 4)))?;
         }
         self.take(Step::Seams { map, count, insert })
-    }
-
-    /// Each round makes its seams pass through the object's widest row, so each gains ground.
-    fn remove_object(&mut self, limits: &Limits) -> Result<()> {
-        let mut searched = 0;
-        while let Some(guide) = &self.guide {
-            let guide = self.backend.download_picture(guide)?;
-            let shape = guide.shape;
-            let (row, count) = fullest_row(&guide);
-            let lost = |count: u32, shape: Shape| {
-                (count == shape.width, u64::from(count) * u64::from(shape.height))
-            };
-            if count == 0 {
-                break;
-            }
-            if self.steps.is_empty()
-                && lost(fullest_row(&guide.transposed()).1, shape.transposed()) < lost(count, shape)
-            {
-                self.turn(true)?;
-                continue;
-            }
-            if count == shape.width {
-                return Err(Error::options(
-                    "the area to remove spans the picture, so nothing would be left",
-                ));
-            }
-            searched += u64::from(count) * shape.pixels() as u64;
-            check_work(shape, searched, limits)?;
-            self.backend.watch().expect(count.into());
-            self.take_seams(self.search(count, Some(row))?, count, false)?;
-        }
-        self.turn(false)
     }
 
     /// Doubles the seams that would have been removed first. Taking over half of them would only
@@ -269,20 +238,18 @@ impl<'a, B: Backend> Carver<'a, B> {
         Ok(())
     }
 
-    fn damage(&self, before: &Reading) -> Result<Option<&'static str>> {
+    pub fn damage(&self, before: &Reading) -> Result<Option<&'static str>> {
         Ok(self.read_steering()?.and_then(|after| after.damage(before)))
     }
 
     /// Takes the seams that no importance would steer, and says so, if they spare what matters.
     /// Otherwise it changes nothing.
     fn try_plain_seams(&mut self, route: &Route, before: &Reading) -> Result<bool> {
-        let Self { backend, options, frames, guide, steering, .. } = self;
-        let mut plain =
-            Self::new(backend, options, frames.clone(), guide.clone(), steering.clone());
+        let mut plain = self.for_trial();
         plain.is_steered = false;
         plain.change_size(route)?;
         if plain.damage(before)?.is_some() {
-            backend.watch().expect(route.seams());
+            self.backend.watch().expect(route.seams());
             return Ok(false);
         }
         plain.steps.splice(..0, self.steps.drain(..));

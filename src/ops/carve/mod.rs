@@ -7,6 +7,7 @@ mod guide;
 mod map;
 mod need;
 mod ramp;
+mod removal;
 mod route;
 mod smart;
 mod subject;
@@ -28,7 +29,7 @@ use crate::model::{
     Channels, Error, Importance, Limits, Method, Result, SeamMap, Seamcarve, Shape, Subjects,
     Timeline, View, WarningKind,
 };
-use crate::stream::{Boxed, Header, Stream, held};
+use crate::stream::{Boxed, Header, Stream, held, map_frames};
 
 pub(super) fn reads_twice(options: &Seamcarve) -> bool {
     let animation = Shape::still(1, 1).times(2);
@@ -93,7 +94,7 @@ fn per_frame<'a, B: Backend + 'a>(
     let Carver { steps, guide, .. } = start;
     let input = step::follow(&backend, input, steps);
     let header = input.header().resized(route.output, route.blends()).with_large_batches();
-    Ok(step::map_frames(input, header, move |frames| {
+    Ok(map_frames(input, header, move |frames| {
         let steering = surveyor.as_ref().map(|surveyor| auto::steering_of_each(surveyor, &frames));
         let mut carver =
             Carver::new(&*backend, &options, frames, guide.clone(), steering.transpose()?);

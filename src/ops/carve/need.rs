@@ -38,11 +38,14 @@ impl Route {
             size = self.start.times(1);
         }
         let pictures = size.times(count);
-        // Either way up, before a step and after it. Plain seams may be tried on a copy.
+        // Either way up, before a step and after it. Plain seams may be tried on a copy, and so may
+        // a removal in the other direction.
+        let is_protected = !options.protect.is_empty() || options.steers_seams();
+        let removes_twice = !options.remove.is_empty() && is_protected;
+        let copies = u64::from(options.protects_automatically() || removes_twice);
         let frames = |depth: Depth| {
             let turned = Need::frames(pictures.transposed(), depth);
-            Need::frames(pictures, depth).max(turned)
-                * (2 + u64::from(options.protects_automatically()))
+            Need::frames(pictures, depth).max(turned) * (2 + copies)
         };
         let has_masks =
             !options.remove.is_empty() || options.protect.iter().any(|each| each.mask().is_some());
@@ -50,7 +53,9 @@ impl Route {
             + u64::from(options.steers_seams());
         let narrowed = Need::frames(pictures, Depth::Eight) * u64::from(depth == Depth::Sixteen);
         let search = Need::backend(size.at(SEARCH_BYTES)) * threads.min(count as u64);
-        let maps = Need::backend(pictures.at(MAP_BYTES)) * USUAL_ROUNDS as u64;
+        let maps = Need::backend(pictures.at(MAP_BYTES))
+            * USUAL_ROUNDS as u64
+            * (1 + u64::from(removes_twice));
         let masks = Need::host(self.start.times(1).at(MASK_BYTES)) * u64::from(has_masks);
         let given_map = Need::host(size.at(2 * MAP_BYTES)) * u64::from(options.use_map.is_some());
         frames(depth) + frames(Depth::Eight) * guides + narrowed + search + maps + masks + given_map

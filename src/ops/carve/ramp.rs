@@ -33,7 +33,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
 ) -> Result<Boxed<'a, B>> {
     let backend = context.backend.clone();
     let mut input = fit::narrow_for_animation(context, input);
-    let original = counted(&mut *input)?;
+    let original = counted(&mut *input, backend.watch())?;
     let subject = Subject::read(context, &mut *input, options)?;
     let (start, route) =
         Carver::start(&*backend, options, &subject, original.shape(), &context.limits)?;

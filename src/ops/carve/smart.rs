@@ -142,7 +142,8 @@ fn remove_object<'a, B: Backend + 'a>(
     };
     let removal = removal.method(Method::Exact).temporal(Temporal::Shared);
     let subject = Subject::read(context, &mut *input, &removal)?;
-    let (carver, _) = Carver::start(&*backend, &removal, &subject, shape, &context.limits)?;
+    let carver = Carver::of_subject(&*backend, &removal, &subject);
+    let carver = carver.without_object(options, shape, &context.limits)?;
     context.trace(shape.times(1), subject.shrink, &carver.steps)?;
 
     let guide = carver.guide.as_ref().ok_or_else(|| Error::internal("a removal has no guide"))?;

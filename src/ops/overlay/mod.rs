@@ -12,7 +12,9 @@ use super::{Context, fit};
 use crate::backend::params::{FULL_OPACITY, Placing};
 use crate::backend::{Backend, Frames};
 use crate::decode::Part;
-use crate::model::{Edge, Filter, Fit, Layout, Limits, Overlay, Pace, Result, Shape, WarningKind};
+use crate::model::{
+    Conversion, Edge, Filter, Fit, Layout, Limits, Overlay, Pace, Result, Shape, WarningKind,
+};
 use crate::stream::{Batch, Boxed, Header, Player, Stream, chosen};
 
 /// How an overlay of the size `own` is scaled, and where it then lies.
@@ -63,12 +65,20 @@ pub(super) fn open<'a, B: Backend + 'a>(
         backend.watch().warn(WarningKind::Ignored, message);
     }
 
-    // The two meet in their colour space if they share one, and otherwise in sRGB.
     let mut steps = Vec::new();
-    if own.color.space != input.header().color.space {
-        steps.push(Step::to_srgb(&**backend, own));
-        let convert = Step::to_srgb(&**backend, input.header());
-        input = step::follow(backend, input, vec![convert]);
+    let below = input.header().color.clone();
+    if own.color.space != below.space {
+        // The picture keeps its colours if it can, since sRGB would clip a wider gamut.
+        let stays_still = input.header().is_still() && own.is_still();
+        if capacity.holds(&below, stays_still) && below.space.takes_other_pictures() {
+            let how =
+                Conversion::between(&own.color.space, &below.space, own.depth, backend.watch());
+            steps.push(Step::ToSpaceBelow(how));
+        } else {
+            steps.push(Step::to_srgb(&**backend, own));
+            let convert = Step::to_srgb(&**backend, input.header());
+            input = step::follow(backend, input, vec![convert]);
+        }
     }
     steps.extend(layout.resize(own.size, Filter::Auto, Edge::Clamp).map(Step::Resize));
     steps.push(Step::Narrow);

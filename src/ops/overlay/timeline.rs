@@ -53,7 +53,7 @@ pub(super) fn merge(
         return Ok(None);
     }
     let [below, above] = [frames, overlay].map(Track::of);
-    let (length, plays) = match frames.is_still() {
+    let (length, plays) = match frames.is_timeless() {
         true => (above.length(), overlay.plays),
         false => (below.length().max(above.length()), frames.plays),
     };

@@ -29,6 +29,7 @@ use tokio::task::{AbortHandle, Id, JoinSet};
 use tokio::time::sleep;
 
 use super::Settings;
+use super::hosts::OnLoopback;
 use super::refusal::Kind;
 
 /// A connection's buffer, which no budget counts. It also bounds a request's headers.
@@ -37,22 +38,6 @@ const BUFFER_BYTES: usize = 128 << 10;
 const GRACE: Duration = Duration::from_millis(250);
 /// The wait after a failure to accept, which is most often a lack of file descriptors.
 const PAUSE: Duration = Duration::from_millis(10);
-
-/// Takes over SIGTERM and SIGINT, and gives a future that is ready at the first of them. It must be
-/// called in a tokio runtime.
-pub fn termination() -> io::Result<impl Future<Output = ()>> {
-    #[cfg(unix)]
-    {
-        use tokio::signal::unix::{SignalKind, signal};
-        let mut terminate = signal(SignalKind::terminate())?;
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        Ok(async move {
-            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-        })
-    }
-    #[cfg(not(unix))]
-    Ok(async { _ = tokio::signal::ctrl_c().await })
-}
 
 struct Open {
     activity: Arc<Activity>,
@@ -64,6 +49,7 @@ struct Open {
 struct Connections<'s> {
     app: Router,
     settings: &'s Settings,
+    is_on_loopback: bool,
     is_stopping: watch::Sender<bool>,
     tasks: JoinSet<()>,
     open: HashMap<Id, Open>,
@@ -84,6 +70,7 @@ impl Connections<'_> {
         let connection = Connection {
             socket: Socket::new(stream, activity.clone(), self.settings),
             peer,
+            is_on_loopback: self.is_on_loopback,
             activity: activity.clone(),
             header_timeout: self.settings.or_timeout(self.settings.header_timeout),
             is_stopping: self.is_stopping.subscribe(),
@@ -136,6 +123,7 @@ pub(super) async fn serve(
         // This readies the routes once, and not for each request.
         app: app.with_state(()),
         settings,
+        is_on_loopback: listener.local_addr()?.ip().to_canonical().is_loopback(),
         is_stopping: watch::Sender::new(false),
         tasks: JoinSet::new(),
         open: HashMap::new(),
@@ -163,6 +151,7 @@ pub(super) async fn serve(
 struct Connection {
     socket: Socket,
     peer: SocketAddr,
+    is_on_loopback: bool,
     activity: Arc<Activity>,
     header_timeout: Duration,
     is_stopping: watch::Receiver<bool>,
@@ -170,7 +159,7 @@ struct Connection {
 
 impl Connection {
     async fn serve(self, app: Router) {
-        let Self { socket, peer, activity, header_timeout, mut is_stopping } = self;
+        let Self { socket, peer, is_on_loopback, activity, header_timeout, mut is_stopping } = self;
         let app = TowerToHyperService::new(app);
         let is_last = is_stopping.clone();
         let service = service_fn(|request: Request<Incoming>| {
@@ -178,6 +167,9 @@ impl Connection {
             // The closure owns `reading`, which so ends when the handler has done with the body.
             let mut request = request.map(|body| body.map_err(move |error| (error, &reading).0));
             request.extensions_mut().insert(ConnectInfo(peer));
+            if is_on_loopback {
+                request.extensions_mut().insert(OnLoopback);
+            }
             let (response, is_last) = (app.call(request), is_last.clone());
             async move {
                 let _handling = handling;

@@ -1,12 +1,10 @@
-//! `format=auto`: the format that suits both the picture and the client.
+//! The header `Accept`, and the format that suits both it and a picture.
 
 use mime::Mime;
 
+use crate::Format;
 use crate::serve::refusal::{Kind, Result};
-use crate::{Format, Info, Outcome};
 
-/// WebP is lossless by default, and would be several times as large as a lossy input.
-pub(super) const WEBP_QUALITY: u8 = 85;
 const WEBP_LONGEST_SIDE: u32 = 16_383;
 /// What browsers show.
 const FORMATS: [Format; 4] = [Format::WebP, Format::Jpeg, Format::Png, Format::Gif];
@@ -15,14 +13,22 @@ const FORMATS: [Format; 4] = [Format::WebP, Format::Jpeg, Format::Png, Format::G
 #[derive(Hash)]
 pub(in crate::serve) struct Accept([u16; 4]);
 
-pub(super) fn is_lossy(input: &Info) -> bool {
-    ["jpeg", "heic", "avif", "webp", "y4m"].contains(&input.format.as_str())
+/// What decides the formats that can hold a result, and those that suit it.
+#[derive(Clone, Copy)]
+pub(super) struct Needs {
+    pub longest_side: u32,
+    pub is_animation: bool,
+    pub is_opaque_photo: bool,
+    /// It may then have soft edges, which a GIF would spoil.
+    pub is_apng: bool,
 }
 
 impl Accept {
     /// From the items of an `Accept` header. With none, anything will do.
     pub fn new<'h>(items: impl Iterator<Item = &'h str>) -> Self {
-        let mut ranges: Vec<Mime> = items.filter_map(|item| item.parse().ok()).collect();
+        // HTTP allows spaces round a semicolon, and the `mime` crate does not.
+        let range = |item: &str| item.split_whitespace().collect::<String>().parse().ok();
+        let mut ranges: Vec<Mime> = items.filter_map(range).collect();
         if ranges.is_empty() {
             ranges.push(mime::STAR_STAR);
         }
@@ -39,28 +45,31 @@ impl Accept {
         }))
     }
 
+    pub(super) fn takes(&self, format: Format) -> bool {
+        FORMATS.into_iter().zip(self.0).any(|(known, weight)| known == format && weight > 0)
+    }
+
     /// Of those that can hold the result, the one that is wanted most. Of equals, the most fitting.
-    pub(super) fn choose(
-        &self,
-        input: &Info,
-        result: &Outcome<()>,
-        is_sheet: bool,
-    ) -> Result<Format> {
+    /// A photo is not made a PNG or a GIF if a lossy format is taken at all.
+    pub(super) fn choose(&self, needs: Needs) -> Result<Format> {
         let holds = |format: Format| match format {
-            Format::WebP => result.width.max(result.height) <= WEBP_LONGEST_SIDE,
-            Format::Jpeg => result.frames == 1 || is_sheet,
+            Format::WebP => needs.longest_side <= WEBP_LONGEST_SIDE,
+            Format::Jpeg => !needs.is_animation,
             _ => true,
         };
         let unfitness = |format: Format| match format {
             Format::WebP => 0,
-            Format::Jpeg if is_lossy(input) && !input.has_alpha => 1,
-            Format::Gif if result.frames != 1 && !is_sheet && input.format != "apng" => 1,
+            Format::Jpeg if needs.is_opaque_photo => 1,
+            Format::Gif if needs.is_animation && !needs.is_apng => 1,
             Format::Png => 2,
             _ => 3,
         };
+        let is_wasteful = |format: Format| needs.is_opaque_photo && unfitness(format) > 1;
         let wanted =
             FORMATS.into_iter().zip(self.0).filter(|&(it, weight)| weight > 0 && holds(it));
-        let best = wanted.min_by_key(|&(format, weight)| (u16::MAX - weight, unfitness(format)));
+        let best = wanted.min_by_key(|&(format, weight)| {
+            (is_wasteful(format), u16::MAX - weight, unfitness(format))
+        });
         best.map(|(format, _)| format).ok_or_else(|| {
             let fit = FORMATS.into_iter().filter(|&format| holds(format)).map(Format::mime_type);
             let fit = fit.collect::<Vec<_>>().join(", ");

@@ -1,17 +1,18 @@
-//! Chooses the answer's format, and runs the job to it.
+//! Runs a request's job to the kind of answer that it asks for.
 
 use std::io;
 
 use image::codecs::png::PngEncoder;
 use serde_json::json;
 
-use super::accept::{self, Accept};
+use super::accept::Accept;
 use super::recipe::Recipe;
 use super::schema::{Group, Output, Wanted, texts};
 use super::worker::Worker;
+use super::{auto, picture};
 use crate::serve::refusal::{Kind, Result};
 use crate::serve::reply::{Remark, Reply};
-use crate::{Encoding, Format, Info, Job, WarningKind};
+use crate::{Format, Info, Job, WarningKind};
 
 /// What an atlas calls its sheet, which is another request's answer.
 const SHEET_NAME: &str = "sheet.png";
@@ -19,65 +20,32 @@ const SHEET_NAME: &str = "sheet.png";
 /// `start` begins a job on the input, as often as it is asked to.
 pub(super) fn finish<'a, R>(
     recipe: &Recipe,
-    worker: &Worker,
+    worker: &mut Worker,
     accept: &Accept,
     start: impl Fn() -> Job<'a, R>,
 ) -> Result<Reply> {
-    let job = || {
-        let job = worker.watched(start()).then_all(recipe.operations.iter().cloned());
-        job.decoding(recipe.decoding.clone())
-    };
-    let output = recipe.answer.output;
-    let (mut reply, made) = match output {
+    let job = || recipe.job(&start);
+    let (mut reply, made) = match recipe.answer.output {
         Output::Picture => {
-            let (format, encoding) = encoding(recipe, worker, accept, job)?;
-            (picture(job(), recipe, format, encoding)?, format.to_string())
+            let picture = match recipe.answer.format {
+                Some(Wanted::Auto) => auto::reply(recipe, worker, accept, &start)?,
+                Some(Wanted::Named(format)) => {
+                    picture::reply(recipe, worker, job, recipe.encoding, format)?
+                }
+                None => {
+                    let format = picture::default_format(recipe, worker, job)?;
+                    picture::reply(recipe, worker, job, recipe.encoding, format)?
+                }
+            };
+            (picture.reply, picture.format.to_string())
         }
-        Output::Atlas => (atlas(job(), recipe)?, "an atlas".into()),
-        Output::SeamMap => (seam_map(job())?, "a seam map".into()),
-        Output::Uv => (uv_map(job())?, "a UV map".into()),
-        Output::Info => (info(job)?, "info".into()),
+        Output::Atlas => (atlas(worker.admit(job, Format::Rgba)?, recipe)?, "an atlas".into()),
+        Output::SeamMap => (seam_map(worker.admit(job, Format::Png)?)?, "a seam map".into()),
+        Output::Uv => (uv_map(worker.admit(job, Format::Png)?)?, "a UV map".into()),
+        Output::Info => (info(|| worker.watched(job()))?, "info".into()),
     };
     reply.remarks.extend(recipe.settings.iter().filter_map(|name| remark_if_idle(name, &made)));
     Ok(reply)
-}
-
-fn encoding<'a, R>(
-    recipe: &Recipe,
-    worker: &Worker,
-    accept: &Accept,
-    job: impl Fn() -> Job<'a, R>,
-) -> Result<(Format, Encoding)> {
-    let Recipe { answer, files, settings, .. } = recipe;
-    let input = || worker.watched(worker.engine.job(&files[0])).info();
-    let mut encoding = recipe.encoding;
-    let format = match answer.format {
-        Some(Wanted::Named(format)) => format,
-        None if answer.sheet => Format::Png,
-        None if answer.join => Format::Gif,
-        None => input()?.format.parse().unwrap_or(Format::Png),
-        Some(Wanted::Auto) => {
-            let input = input()?;
-            let format = accept.choose(&input, &job().dry_run()?, answer.sheet)?;
-            let has_quality = settings.iter().any(|name| name == "quality");
-            if format == Format::WebP && accept::is_lossy(&input) && !has_quality {
-                encoding = encoding.quality(accept::WEBP_QUALITY);
-            }
-            format
-        }
-    };
-    Ok((format, encoding.format(format)))
-}
-
-fn picture<R>(job: Job<'_, R>, recipe: &Recipe, format: Format, how: Encoding) -> Result<Reply> {
-    let share = job.reservation();
-    if recipe.answer.sheet {
-        let mut file = Vec::new();
-        let outcome = job.sheet(recipe.layout, how, &mut file)?;
-        return Ok(Reply::new(file, format.mime_type(), &outcome, share));
-    }
-    let mut outcome = job.encode(how)?;
-    Ok(Reply::new(std::mem::take(&mut outcome.value), format.mime_type(), &outcome, share))
 }
 
 fn atlas<R>(job: Job<'_, R>, recipe: &Recipe) -> Result<Reply> {

@@ -86,19 +86,8 @@ fn composite(worker: &mut Worker, mut options: Options) -> Result<Composite> {
 }
 
 fn seamcarve(worker: &mut Worker, mut options: Options) -> Result<Seamcarve> {
-    #[derive(serde::Deserialize)]
-    struct Alias {
-        protect_auto: bool,
-    }
-    let given = options.given.extract_if(.., |(name, _)| name == "protect_auto").collect();
-    let alias = Options { given, ..options };
-    let Alias { protect_auto } = alias.parse([("protect_auto", false.into())])?;
-
     let pictures = options.remove_pictures()?;
     let mut carve: Seamcarve = options.parse([])?;
-    if protect_auto {
-        carve = carve.protect_auto(true);
-    }
     for (name, file) in pictures {
         let guided = match name.as_str() {
             "protect" => worker.mask(&name, &file).map(|mask| carve.protect(mask)),

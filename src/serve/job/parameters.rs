@@ -11,9 +11,13 @@ use crate::serve::refusal::{Kind, Refusal, Result};
 /// Each mask costs a pass over the picture, which no limit of the engine's counts.
 const MOST: usize = 1000;
 
-/// Each with its name, in the order that they came.
 #[derive(Default)]
-pub(in crate::serve) struct Parameters(Vec<(String, Given)>);
+pub(in crate::serve) struct Parameters {
+    /// Each with its name, in the order that they came.
+    given: Vec<(String, Given)>,
+    /// Whether the file is the operator's, whose metadata no client may have.
+    pub withholds_metadata: bool,
+}
 
 /// Parameters by their groups.
 pub(super) struct Sorted {
@@ -32,15 +36,15 @@ impl Parameters {
     }
 
     fn add(&mut self, name: String, given: Given) -> Result<()> {
-        if self.0.len() >= MOST {
+        if self.given.len() >= MOST {
             return Err(Kind::LIMIT.because(format_args!("there are over {MOST} parameters")));
         }
-        self.0.push((name, given));
+        self.given.push((name, given));
         Ok(())
     }
 
     pub fn add_file(&mut self, file: Bytes) {
-        self.0.push(("file".into(), Given::Part(file)));
+        self.given.push(("file".into(), Given::Part(file)));
     }
 
     /// It must be called on a thread that may block.
@@ -67,13 +71,13 @@ impl Parameters {
     pub fn follow_accept(&self) -> bool {
         let is_auto =
             |given: &Given| given.text().is_some_and(|it| it.eq_ignore_ascii_case(Wanted::AUTO));
-        self.0.iter().any(|(name, given)| name == "format" && is_auto(given))
+        self.given.iter().any(|(name, given)| name == "format" && is_auto(given))
     }
 
     /// An option that two groups have goes to both.
     pub(super) fn sort(self, task: Task) -> Result<Sorted> {
         let mut sorted = Sorted { groups: task.groups().map(Options::new).into(), others: vec![] };
-        for (name, given) in self.0 {
+        for (name, given) in self.given {
             if !sorted.groups.iter().any(|options| options.takes(&name)) {
                 let Given::Part(bytes) = given else { return Err(unknown(&name, &task.groups())) };
                 sorted.others.push((name, bytes));

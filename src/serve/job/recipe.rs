@@ -7,7 +7,8 @@ use super::options::{Given, names_no_path};
 use super::schema::{Answer, Group};
 use super::{Parameters, Task, Worker};
 use crate::serve::refusal::{Refusal, Result};
-use crate::{Decoding, Encoding, Operation, Sheet};
+use crate::serve::reply::Remark;
+use crate::{Decoding, Encoding, Job, Operation, Sheet, WarningKind};
 
 pub(super) struct Recipe {
     /// One, unless they are joined.
@@ -23,7 +24,18 @@ pub(super) struct Recipe {
 }
 
 impl Recipe {
+    /// Its job, on the input that `start` opens.
+    pub fn job<'a, R>(&self, start: impl Fn() -> Job<'a, R>) -> Job<'a, R> {
+        start().then_all(self.operations.iter().cloned()).decoding(self.decoding.clone())
+    }
+
+    /// Whether the request has changed this setting of the encoding.
+    pub fn sets(&self, setting: &str) -> bool {
+        self.settings.iter().any(|name| name == setting)
+    }
+
     pub fn new(worker: &mut Worker, task: Task, parameters: Parameters) -> Result<Self> {
+        let withholds_metadata = parameters.withholds_metadata;
         let mut sorted = parameters.sort(task)?;
         let mut own = sorted.take(Group::Answer);
         let file = |given: Given| match given {
@@ -43,7 +55,12 @@ impl Recipe {
         if let Some(name) = layout.changed().next().filter(|_| !answer.has_sheet()) {
             return Err(Refusal::options(format!("`{name}` needs `sheet`")));
         }
-        let encoding = sorted.take(Group::Encoding);
+        let mut encoding = sorted.take(Group::Encoding);
+        if withholds_metadata && encoding.changed().any(|name| name == "keep_metadata") {
+            encoding.remove_all("keep_metadata");
+            let message = "keep_metadata has no effect on a stored file, unless the service has --allow-metadata";
+            worker.remarks.push(Remark { kind: WarningKind::Ignored, message: message.into() });
+        }
         let is_shared = |name: &str| task.group().options().contains_key(name);
         Ok(Self {
             files,

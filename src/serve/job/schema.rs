@@ -68,17 +68,13 @@ impl Group {
     /// The schema of each option, by its name.
     pub fn options(self) -> &'static Map<String, Value> {
         static ALL: LazyLock<[Map<String, Value>; 8]> = LazyLock::new(|| {
-            let mut seamcarve = properties::<Seamcarve>();
-            let same = "The same as protect=auto";
-            seamcarve
-                .insert("protect_auto".into(), json!({"type": "boolean", "description": same}));
             let mut encoding = properties::<Encoding>();
             encoding.remove("format");
             let mut answer = properties::<Answer>();
             answer.insert("file".into(), json!({"description": "The input; several to join"}));
             [
                 properties::<Composite>(),
-                seamcarve,
+                properties::<Seamcarve>(),
                 properties::<Overlay>(),
                 properties::<Retime>(),
                 properties::<Decoding>(),
@@ -107,7 +103,7 @@ pub(in crate::serve) fn texts(value: &Value) -> impl Iterator<Item = &str> {
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Answer {
-    /// The answer's format; auto follows the header Accept. By default it is the input's, or else png
+    /// The answer's format; auto follows the header Accept. By default it is the input's, or else jpeg for an opaque photo and png for the rest
     #[schemars(schema_with = "Wanted::schema")]
     pub format: Option<Wanted>,
     /// What the answer is: the result, a sheet's Aseprite atlas, the seams for use_map, a UV map, or what the input is

@@ -1,17 +1,22 @@
-//! What the jobs of one request share: a deadline, a way to be stopped, and the memory of its masks.
+//! What the jobs of one request share: a turn to run, a deadline, and the memory of its masks.
 
 use std::time::{Duration, Instant};
 
+use crate::serve::queue::Turn;
 use crate::serve::refusal::{Kind, Result};
 use crate::serve::reply::Remark;
-use crate::{Cancel, Engine, Importance, Job, Mask, Outcome, Reservation, SeamMap};
+use crate::{Encoding, Engine, Format, Importance, Job, Mask, Outcome, Reservation, SeamMap};
 
 /// To read a seam map holds its 16-bit numbers twice, and checks them.
 const MAP_BYTES: u64 = 6;
+/// A request whose jobs would take one core longer than this is a slow one.
+const QUICK: Duration = Duration::from_millis(500);
 
 pub(in crate::serve) struct Worker {
     pub(super) engine: Engine,
-    cancel: Cancel,
+    turn: Turn,
+    /// The estimated time of its jobs so far.
+    work: Duration,
     deadline: Instant,
     shares: Vec<Reservation>,
     /// From the pictures that have been read.
@@ -19,13 +24,41 @@ pub(in crate::serve) struct Worker {
 }
 
 impl Worker {
-    pub fn new(engine: Engine, cancel: Cancel, timeout: Duration) -> Self {
+    pub fn new(engine: Engine, turn: Turn, timeout: Duration) -> Self {
         let deadline = Instant::now() + timeout;
-        Self { engine, cancel, deadline, shares: Vec::new(), remarks: Vec::new() }
+        Self {
+            engine,
+            turn,
+            work: Duration::ZERO,
+            deadline,
+            shares: Vec::new(),
+            remarks: Vec::new(),
+        }
     }
 
+    /// For a job that only reads headers.
     pub(super) fn watched<'a, R>(&self, job: Job<'a, R>) -> Job<'a, R> {
-        job.cancel_on(&self.cancel).timeout(self.deadline.saturating_duration_since(Instant::now()))
+        job.cancel_on(&self.turn.cancel)
+            .timeout(self.deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// Gives the job that `make` makes, once it may run. If it makes the request a slow one, that
+    /// means a wait in the slow lane, which does not count against the deadline.
+    pub(super) fn admit<'a, R>(
+        &mut self,
+        make: impl Fn() -> Job<'a, R>,
+        encoding: impl Into<Encoding>,
+    ) -> Result<Job<'a, R>> {
+        if self.work <= QUICK {
+            self.work = self.work.saturating_add(self.watched(make()).estimate(encoding)?);
+            if self.work <= QUICK {
+                return Ok(self.watched(make()));
+            }
+            let waiting = Instant::now();
+            self.turn.move_to_slow_lane()?;
+            self.deadline += waiting.elapsed();
+        }
+        Ok(self.watched(make()).in_background()?)
     }
 
     /// Counts so many bytes against the budget until the request's job has ended.
@@ -51,7 +84,8 @@ impl Worker {
     }
 
     pub(super) fn seam_map(&mut self, file: &[u8]) -> Result<SeamMap> {
-        let info = self.watched(self.engine.job(file)).info()?;
+        let engine = self.engine.clone();
+        let info = self.admit(|| engine.job(file), Format::Rgba)?.info()?;
         self.hold(MAP_BYTES * u64::from(info.width) * u64::from(info.height))?;
         Ok(SeamMap::from_png(file, &self.engine.limits())?)
     }
@@ -62,7 +96,8 @@ impl Worker {
         file: &'a [u8],
         finish: impl FnOnce(Job<'a>) -> crate::Result<Outcome<T>>,
     ) -> Result<(Outcome<T>, Reservation)> {
-        let job = self.watched(self.engine.job(file)).range(..1);
+        let engine = self.engine.clone();
+        let job = self.admit(|| engine.job(file).range(..1), Format::Rgba)?;
         let share = job.reservation();
         let outcome = finish(job)?;
         self.remarks.extend(outcome.warnings.iter().map(|warning| Remark {

@@ -3,15 +3,17 @@
 //! The `hf-hub` crate would do this, but it depends on code that has no permissive licence.
 
 use std::env::var_os;
+use std::ffi::OsString;
 use std::fs;
-use std::io::{self, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, Read};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 use ureq::tls::{RootCerts, TlsConfig};
 
 use crate::model::{Error, ErrorKind, Result};
+use crate::save;
 
 /// One revision, so that results do not change with the day of the download.
 const REVISION: &str = "ed25f3a31f01632728cabb09d1542f84ab7b0056";
@@ -23,12 +25,21 @@ const FILE: &str = "model.safetensors";
 const PATIENCE: [Duration; 3] =
     [Duration::from_secs(20), Duration::from_secs(300), Duration::from_secs(1800)];
 
+/// A variable's value with its `~` and its `$NAME`s filled in, as Hugging Face's clients do.
+fn expanded(value: OsString) -> PathBuf {
+    let Some(text) = value.to_str() else { return value.into() };
+    let home = || std::env::home_dir()?.into_os_string().into_string().ok();
+    let variable = |name: &str| std::env::var(name).ok();
+    shellexpand::full_with_context_no_errors(text, home, variable).into_owned().into()
+}
+
 /// The folder that Hugging Face's own clients keep the model in.
 fn cached_model() -> Result<PathBuf> {
     let under = |variable: &str, path: &str| {
-        var_os(variable).filter(|value| !value.is_empty()).map(|value| Path::new(&value).join(path))
+        var_os(variable).filter(|value| !value.is_empty()).map(|value| expanded(value).join(path))
     };
     let cache = under("HF_HUB_CACHE", "")
+        .or_else(|| under("HUGGINGFACE_HUB_CACHE", ""))
         .or_else(|| under("HF_HOME", "hub"))
         .or_else(|| under("XDG_CACHE_HOME", "huggingface/hub"))
         .or_else(|| std::env::home_dir().map(|home| home.join(".cache/huggingface/hub")))
@@ -71,7 +82,10 @@ pub(super) fn download(progress: &mut dyn FnMut(u64, u64)) -> Result<PathBuf> {
         return Err(failed(io::Error::other("HF_HUB_OFFLINE is set")));
     }
     let body = request(&url).map_err(|error| failed(error.into_io()))?;
-    store(body, &folder, progress).map_err(failed)?;
+    let model = receive(body, progress).map_err(failed)?;
+    let unmade = |error: io::Error| Error::io(&format!("cannot make {}", folder.display()), error);
+    fs::create_dir_all(&folder).map_err(unmade)?;
+    save::file(&folder.join(FILE), |out| Ok(out.write_all(&model)?))?;
     Ok(folder)
 }
 
@@ -88,10 +102,8 @@ fn request(url: &str) -> std::result::Result<impl Read + use<>, ureq::Error> {
     Ok(config.new_agent().get(url).call()?.into_body().into_reader())
 }
 
-/// The file appears in `folder` whole and checked, or not at all.
-fn store(body: impl Read, folder: &Path, progress: &mut dyn FnMut(u64, u64)) -> io::Result<()> {
-    let named =
-        |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", folder.display()));
+/// The whole file, once it has been checked.
+fn receive(body: impl Read, progress: &mut dyn FnMut(u64, u64)) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::with_capacity(BYTES as usize);
     let mut body = body.take(BYTES + 1);
     while body.by_ref().take(1 << 18).read_to_end(&mut bytes)? > 0 {
@@ -100,10 +112,5 @@ fn store(body: impl Read, folder: &Path, progress: &mut dyn FnMut(u64, u64)) -> 
     if format!("{:x}", Sha256::digest(&bytes)) != SHA256 {
         return Err(io::Error::new(io::ErrorKind::InvalidData, "what came is not the model"));
     }
-    fs::create_dir_all(folder).map_err(named)?;
-    // Made as any other file, so that other users of the cache may read it.
-    let create = |name: &Path| fs::File::create_new(name);
-    let mut file = tempfile::Builder::new().make_in(folder, create).map_err(named)?;
-    file.write_all(&bytes).and_then(|()| file.as_file().sync_all()).map_err(named)?;
-    file.persist(folder.join(FILE)).map(drop).map_err(|error| named(error.error))
+    Ok(bytes)
 }

@@ -1,0 +1,135 @@
+//! `format=auto`: a small file that the client can show.
+//!
+//! Photos are coded lossily, whatever they came as. Graphics are coded without loss, which keeps
+//! their edges clean and is mostly smaller too. What a GIF could hold is also made as one, and the
+//! smaller file is sent.
+
+use std::time::Duration;
+
+use super::accept::{Accept, Needs};
+use super::picture::{self, Picture};
+use super::recipe::Recipe;
+use super::worker::Worker;
+use crate::serve::refusal::{Kind, Result};
+use crate::{Composite, Encoding, Filter, Fit, Format, Frame, Info, Job, Retime};
+
+/// So many rows of so many frames are looked at, to tell a photo.
+const SAMPLED_ROWS: u32 = 64;
+const SAMPLED_FRAMES: usize = 4;
+/// Neighbours that differ by up to so many levels are shading or grain. A larger step is an edge.
+const SHADING_LEVELS: u8 = 32;
+/// In a photo, at least one pair of neighbours in so many differs in that way.
+const PHOTO_SHARE: usize = 5;
+const SHORTEST_GIF_DELAY: Duration = Duration::from_millis(20);
+
+/// `start` begins a job on the input, as often as it is asked to.
+pub(super) fn reply<'a, R>(
+    recipe: &Recipe,
+    worker: &mut Worker,
+    accept: &Accept,
+    start: impl Fn() -> Job<'a, R>,
+) -> Result<Picture> {
+    let job = || recipe.job(&start);
+    let input = worker.watched(start()).info()?;
+    let result = worker.watched(job()).dry_run()?;
+    let is_animation = result.frames != 1 && !recipe.answer.sheet;
+    let is_lossless = recipe.sets("lossless");
+    let is_photo = !is_lossless
+        && (recipe.sets("quality")
+            || input.is_lossy
+            || looks_like_a_photo(&input, recipe, worker, &start)?);
+    // Many a PNG has an alpha channel and makes no use of it. That matters only to a client without WebP.
+    let may_be_jpeg = is_photo && !is_animation && !accept.takes(Format::WebP);
+    let is_opaque =
+        !input.has_alpha || may_be_jpeg && has_only_opaque_pixels(recipe, worker, &start)?;
+    let format = accept.choose(Needs {
+        longest_side: result.width.max(result.height),
+        is_animation,
+        is_opaque_photo: is_photo && is_opaque,
+        is_apng: input.format == "apng",
+    })?;
+    let mut settings = recipe.encoding;
+    if is_photo && !recipe.sets("quality") {
+        settings = settings.quality(Encoding::DEFAULT_QUALITY);
+    }
+    let direct = |worker: &mut Worker| picture::reply(recipe, worker, job, settings, format);
+
+    let suits_gif = input.format == "gif" || is_animation && could_have_been_a_gif(&input);
+    if format == Format::Gif || !suits_gif || is_lossless || recipe.sets("keep_metadata") {
+        return direct(worker);
+    }
+    let gif = match picture::reply(recipe, worker, job, recipe.encoding, Format::Gif) {
+        // It may be that only the other format can keep to a byte budget.
+        Err(refusal) if refusal.kind == Kind::BAD_OPTIONS => return direct(worker),
+        gif => gif?,
+    };
+    let size = |picture: &Picture| picture.reply.file().len();
+    if is_photo {
+        let lossy = direct(worker)?;
+        if size(&lossy) <= size(&gif) {
+            return Ok(lossy);
+        }
+    }
+    if accept.takes(Format::Gif) && (is_photo || format != Format::WebP) {
+        return Ok(gif);
+    }
+    // Straight from the resize, the frames would have many more shades, and be several times as large.
+    let engine = worker.engine.clone();
+    let copy =
+        picture::file(worker, || engine.job(gif.reply.file()), Encoding::new(format), format)?;
+    match size(&copy) <= size(&gif) {
+        false if accept.takes(Format::Gif) => Ok(gif),
+        false if recipe.sets("max_bytes") => direct(worker),
+        _ => Ok(Picture { reply: gif.reply.with_file_of(copy.reply), format }),
+    }
+}
+
+/// A GIF would spoil soft edges and drop quick frames. It is never the smaller for a lossy input.
+fn could_have_been_a_gif(input: &Info) -> bool {
+    let is_slow_enough = input.delays.iter().all(|&delay| delay >= SHORTEST_GIF_DELAY);
+    is_slow_enough && !input.is_lossy && !input.has_alpha
+}
+
+fn has_only_opaque_pixels<'a, R>(
+    recipe: &Recipe,
+    worker: &mut Worker,
+    start: impl Fn() -> Job<'a, R>,
+) -> Result<bool> {
+    let mut is_opaque = true;
+    let job = worker.admit(|| start().decoding(recipe.decoding.clone()), Format::Rgba)?;
+    job.for_each(Format::Rgba, |_, pixels| {
+        is_opaque &= pixels.as_chunks().0.iter().all(|&[_, _, _, alpha]| alpha == u8::MAX);
+        Ok(())
+    })?;
+    Ok(is_opaque)
+}
+
+/// Goes by a few whole rows, since scaling a row would turn its edges into shading.
+fn looks_like_a_photo<'a, R>(
+    input: &Info,
+    recipe: &Recipe,
+    worker: &mut Worker,
+    start: impl Fn() -> Job<'a, R>,
+) -> Result<bool> {
+    let rows = Composite::new().width(input.width).height(input.height.min(SAMPLED_ROWS));
+    let rows = rows.fit(Fit::Fill).filter(Filter::Nearest);
+    let frames = Retime::new().sample(input.delays.len().min(SAMPLED_FRAMES));
+    let sample = || start().decoding(recipe.decoding.clone()).then(rows.clone()).then(frames);
+    let frames = worker.admit(sample, Format::Rgba)?.frames()?.value;
+    Ok(has_much_shading(&frames))
+}
+
+fn has_much_shading(frames: &[Frame]) -> bool {
+    let mut pairs = 0;
+    let mut shaded = 0;
+    for row in
+        frames.iter().flat_map(|frame| frame.pixels.as_chunks::<4>().0.chunks(frame.width as usize))
+    {
+        for pair in row.windows(2).filter(|pair| pair[0][3] > 0 && pair[1][3] > 0) {
+            let step = (0..3).map(|c| pair[0][c].abs_diff(pair[1][c])).fold(0, u8::max);
+            pairs += 1;
+            shaded += usize::from((1..=SHADING_LEVELS).contains(&step));
+        }
+    }
+    shaded * PHOTO_SHARE > pairs
+}

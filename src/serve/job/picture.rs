@@ -1,0 +1,73 @@
+//! An answer that is a picture, and its format if the request names none.
+
+use image::ImageFormat;
+
+use super::recipe::Recipe;
+use super::worker::Worker;
+use crate::serve::refusal::Result;
+use crate::serve::reply::Reply;
+use crate::{Encoding, Format, Job};
+
+pub(super) struct Picture {
+    pub reply: Reply,
+    pub format: Format,
+}
+
+/// Runs the job that `make` makes, into a file or a sheet of `format`.
+pub(super) fn reply<'a, R>(
+    recipe: &Recipe,
+    worker: &mut Worker,
+    make: impl Fn() -> Job<'a, R>,
+    settings: Encoding,
+    format: Format,
+) -> Result<Picture> {
+    if !recipe.answer.sheet {
+        return file(worker, make, settings, format);
+    }
+    let encoding = settings.format(format);
+    let job = worker.admit(make, encoding)?;
+    let share = job.reservation();
+    let mut file = Vec::new();
+    let outcome = job.sheet(recipe.layout, encoding, &mut file)?;
+    Ok(Picture { reply: Reply::new(file, format.mime_type(), &outcome, share), format })
+}
+
+/// As [`reply`], for what is never a sheet.
+pub(super) fn file<'a, R>(
+    worker: &mut Worker,
+    make: impl Fn() -> Job<'a, R>,
+    settings: Encoding,
+    format: Format,
+) -> Result<Picture> {
+    let encoding = settings.format(format);
+    let job = worker.admit(make, encoding)?;
+    let share = job.reservation();
+    let mut outcome = job.encode(encoding)?;
+    let file = std::mem::take(&mut outcome.value);
+    Ok(Picture { reply: Reply::new(file, format.mime_type(), &outcome, share), format })
+}
+
+/// The input's own, if that can be written.
+pub(super) fn default_format<'a, R>(
+    recipe: &Recipe,
+    worker: &Worker,
+    make: impl Fn() -> Job<'a, R>,
+) -> Result<Format> {
+    if recipe.answer.sheet {
+        return Ok(Format::Png);
+    }
+    let is_lossless = recipe.sets("lossless");
+    // The commonest inputs are told by their first bytes, which spares a reading of their headers.
+    match image::guess_format(&recipe.files[0]) {
+        _ if recipe.answer.join => return Ok(Format::Gif),
+        Ok(ImageFormat::Gif) => return Ok(Format::Gif),
+        Ok(ImageFormat::Jpeg) => return Ok(if is_lossless { Format::Png } else { Format::Jpeg }),
+        _ => {}
+    }
+    let input = worker.watched(worker.engine.job(&recipe.files[0])).info()?;
+    Ok(match input.format.parse() {
+        Ok(own) => own,
+        Err(_) if is_lossless => Format::Png,
+        Err(_) => input.default_format(worker.watched(make()).dry_run()?.frames),
+    })
+}

@@ -1,0 +1,144 @@
+//! The answer's format, if the request names none or `auto`.
+
+use frameseam::{Composite, Encoding, Format};
+
+use crate::common::heif::{Item, SAMPLES, file};
+use crate::common::*;
+use crate::program::Program;
+
+const CHROME: &str = "image/avif,image/webp,image/apng,image/svg+xml,image/*,*/*;q=0.8";
+
+#[test]
+fn a_photo_with_no_format_named_becomes_a_jpeg_unless_it_has_alpha() {
+    let server = Program::start("");
+    let heic = SAMPLES[0].0;
+    let cutout = file(&[Item::of(heic, 64), Item::of(heic, 64).alpha()]);
+    for (file, query, want) in [
+        (heic, "", "jpeg"),
+        (heic, "lossless", "png"),
+        (heic, "sample=2", "png"),
+        (&cutout, "", "png"),
+        (ROCKET, "lossless", "png"),
+        (&convert(ROCKET, Format::WebP), "", "webp"),
+    ] {
+        let answer = server.ask(&format!("POST /composite?{query}"), file);
+        assert_eq!(answer.header("content-type"), format!("image/{want}"), "{query}");
+    }
+}
+
+#[test]
+fn auto_follows_accept_and_the_picture() {
+    let server = Program::start("");
+    let holed = Image::new(8, 8, |x, _| if x < 4 { CLEAR } else { BLUE }).encode(Format::Png);
+    let heic = SAMPLES.iter().find(|(_, format, _)| *format == "heic").unwrap().0;
+    for (file, query, accept, want) in [
+        (ROCKET, "", CHROME, "webp"),
+        (ORBIT, "", "image/webp", "webp"),
+        (ROCKET, "&width=17000&height=2&fit=fill", CHROME, "jpeg"),
+        (ROCKET, "", "*/*", "jpeg"),
+        (heic, "", "", "jpeg"),
+        (ROCKET, "", "image/webp;q=0, image/*", "jpeg"),
+        (ROCKET, "", "image/jpeg;q=0.5, IMAGE/PNG", "jpeg"),
+        (&holed, "", "image/gif ; q=0.5, IMAGE/PNG ;q=0.4", "gif"),
+        (ROCKET, "", "image/jpeg ;q=0, */*", "png"),
+        (ROCKET, "&lossless", "*/*", "png"),
+        (ROCKET, "&sample=2", "*/*", "gif"),
+        (&holed, "", "*/*", "png"),
+        (ORBIT, "", "*/*", "gif"),
+        (ORBIT, "", "image/png, image/jpeg", "png"),
+        (ORBIT, "&frame=0", "image/jpeg", "jpeg"),
+    ] {
+        let answer =
+            server.ask(&format!("POST /composite?format=auto{query}\nAccept: {accept}"), file);
+        assert_eq!(answer.header("content-type"), format!("image/{want}"), "{accept} {query}");
+        assert_eq!(answer.header("vary"), "Accept");
+    }
+    let webp = server.ask("POST /composite?format=auto\nAccept: image/webp", ROCKET).file();
+    assert!(webp.len() < ROCKET.len());
+    let refused = server.ask("POST /composite?format=auto\nAccept: image/jpeg", ORBIT);
+    refused.assert_refused(406, "none of image/webp, image/png, image/gif");
+}
+
+#[test]
+fn auto_codes_photos_lossily_and_graphics_without_loss_whatever_they_came_as() {
+    let server = Program::start("");
+    // It has an alpha channel, and makes no use of it.
+    let photo = Image::decode(ROCKET);
+    let chart = Image::new(300, 200, |x, y| if x % 7 == 0 || y > x { BLACK } else { WHITE });
+    for format in [Format::Png, Format::Tiff, Format::WebP] {
+        for accept in [CHROME, "*/*"] {
+            let ask = |image: &Image| {
+                server
+                    .ask(
+                        &format!("POST /composite?format=auto\nAccept: {accept}"),
+                        &image.encode(format),
+                    )
+                    .file()
+            };
+            assert!(cpu().info(&ask(&photo)).unwrap().is_lossy, "{format} {accept}");
+            assert_eq!(Image::decode(&ask(&chart)), chart, "{format} {accept}");
+        }
+    }
+}
+
+#[test]
+fn auto_gives_little_more_than_the_gif_would() {
+    let server = Program::start("");
+    let mut rng = fastrand::Rng::with_seed(1);
+    let photo = Image::decode(ROCKET).resize(&cpu(), &Composite::new().width(200));
+    let pan = Image::film(160, 120, 12, |x, y, frame| photo.at(x + 3 * frame, y));
+    // Two corners change, so a lossy WebP would code all that lies between them again.
+    let blinking = Image::film(200, 130, 30, |x, y, frame| match (x, y) {
+        (..4, ..4) | (196.., 126..) => [RED, BLUE][frame as usize % 2],
+        _ => photo.at(x, y),
+    });
+    let gifs = [pan, blinking, Image::sprites(&mut rng, 150, 150, 20)]
+        .map(|film| film.encode(Encoding::new(Format::Gif)));
+    for (number, gif) in gifs.iter().map(Vec::as_slice).chain([ORBIT]).enumerate() {
+        let ask = |rest: &str| {
+            server.ask(&format!("POST /composite?width=70%25&format={rest}"), gif).file()
+        };
+        let plain = ask("gif");
+        for accept in [CHROME, "image/webp"] {
+            let auto = ask(&format!("auto\nAccept: {accept}"));
+            let most = if accept == CHROME { plain.len() } else { plain.len() * 3 / 2 };
+            assert!(auto.len() <= most, "{number} {accept}: {} for {}", auto.len(), plain.len());
+            assert_eq!(delays_of(&auto).iter().sum::<u64>(), delays_of(gif).iter().sum::<u64>());
+        }
+    }
+}
+
+#[test]
+fn auto_keeps_frames_that_are_too_quick_for_a_gif() {
+    let quick = timed(&[16; 12], |frame| [frame * 20, 0, 0, 255]);
+    let answer =
+        Program::start("").ask(&format!("POST /composite?format=auto\nAccept: {CHROME}"), &quick);
+    assert_eq!(delays_of(&answer.file()), [16; 12]);
+}
+
+#[test]
+fn a_200_megapixel_photo_is_within_the_default_limits() {
+    let mut photo = Image::new(16, 16, |_, _| RED).encode(Format::Jpeg);
+    let size = find(&photo, b"\xff\xc0").unwrap() + 5;
+    photo[size..size + 4].copy_from_slice(&[12_240, 16_320].map(u16::to_be_bytes).concat());
+    assert_eq!(
+        Program::start("").ask("POST /composite?width=400", &photo).image().size(),
+        (400, 300)
+    );
+}
+
+#[test]
+fn the_header_has_the_number_of_frames_in_the_file() {
+    let server = Program::start("");
+    let with_pauses = timed(&[50; 6], |frame| [frame / 3 * 200, 0, 0, 255]);
+    for (query, frames) in [
+        ("width=8&format=gif", 2),
+        ("width=8&format=gif&colors=4", 2),
+        ("format=y4m&fps=100", 30),
+        ("format=webp&fps=10", 3),
+    ] {
+        let answer = server.ask(&format!("POST /composite?{query}"), &with_pauses);
+        assert_eq!(answer.header("frameseam-frames"), frames.to_string(), "{query}");
+        assert_eq!(delays_of(&answer.file()).len(), frames, "{query}");
+    }
+}
