@@ -12,7 +12,7 @@ DLPACK_CUDA = 2
 
 
 class _Labelled(np.ndarray[Any, np.dtype[Any]]):
-    """An array with attributes. They survive pickling, but arrays that are derived from it lack them."""
+    """An array with attributes. They survive pickling."""
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool | None = None, /) -> Any:
         plain = array.view(np.ndarray)
@@ -26,10 +26,36 @@ class _Labelled(np.ndarray[Any, np.dtype[Any]]):
 
 
 class Frames(_Labelled):
-    """A numpy array of uint8: (frames, height, width, 4). It is RGBA, with straight alpha."""
+    """A numpy array of uint8: (frames, height, width, 4). It is RGBA, with straight alpha.
+
+    Its copies, its slices and the results of arithmetic on it keep the delays of their frames.
+    """
 
     delays: list[float]
     """How long a browser shows each frame, in milliseconds."""
+
+    def __array_finalize__(self, source: Any, /) -> None:
+        if hasattr(source, "delays") and self.ndim == 4 and len(self) == len(source):
+            self.delays = list(source.delays)
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool | None = None, /) -> Any:
+        result = super().__array_wrap__(array, context, return_scalar)
+        if hasattr(self, "delays") and result.ndim == 4 and len(result) == len(self):
+            result = result.view(Frames)
+            result.delays = list(self.delays)
+        return result
+
+    def __getitem__(self, key: Any, /) -> Any:
+        part = super().__getitem__(key)
+        if hasattr(self, "delays") and isinstance(part, Frames) and part.ndim == 4 and part.size:
+            part.delays = [self.delays[number] for number in _frame_numbers(self.shape, key)]
+        return part
+
+
+def _frame_numbers(shape: tuple[int, ...], key: Any) -> list[int]:
+    """The frames that `key` takes from an array of this shape, if it leaves four axes."""
+    numbers = np.broadcast_to(np.arange(shape[0], dtype=np.uint32)[:, None, None, None], shape)
+    return list(numbers[key][:, 0, 0, 0])
 
 
 class Clips(_Labelled):

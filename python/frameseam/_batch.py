@@ -7,7 +7,7 @@ from typing import Any
 from . import _sources
 from ._job import Job
 from ._plan import Plan, Task
-from .errors import BadOptionsError, DeviceLostError, FrameseamError, IgnoredWarning, NoDeviceError
+from .errors import BadOptionsError, DeviceError, FrameseamError, IgnoredWarning
 
 #: A job's result or its exception, and its warnings.
 Report = tuple[Any, list[Warning]]
@@ -52,6 +52,6 @@ class Batch:
             result, later = reports[index]
             reports[index] = error or result, warnings + later
         for result, _ in reports:
-            if isinstance(result, (NoDeviceError, DeviceLostError)):
+            if isinstance(result, DeviceError):
                 raise result
         return reports

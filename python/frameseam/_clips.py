@@ -126,7 +126,8 @@ def load_clips(
     A clip has exactly `frames` frames, evenly spaced in time; a still is repeated. They are scaled to cover `size`,
     which is (height, width), cropped, and laid on black. A source may be a job, such as one with a crop of its own.
 
-    A source that fails leaves zeros, gets a `SkippedWarning`, and is in the result's `errors` by its index.
+    A source that fails leaves zeros, gets a `SkippedWarning`, and is in the result's `errors` by its index. A GPU
+    that fails or is full raises.
 
     With `device="cuda"` the work runs on the GPU and the tensor stays there. With `"cpu"` CUDA is not started,
     unless `backend` asks for it.

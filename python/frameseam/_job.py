@@ -84,14 +84,17 @@ class Job:
 
     def encode(self, format: str, **options: Unpack[EncodingOptions]) -> bytes:
         """The bytes of a file: gif, png, apng, webp, jpeg, tiff, bmp, y4m or rgba."""
-        return self._file(format, options, bytes).wait()
+        return self._file(format, options).wait()
 
     async def encode_async(self, format: str, **options: Unpack[EncodingOptions]) -> bytes:
         """As `encode`, off the event loop. Cancelling the task stops the job."""
-        return await self._file(format, options, bytes).wait_async()
+        return await self._file(format, options).wait_async()
 
     def save(self, path: str | os.PathLike[str], format: str | None = None, **options: Unpack[EncodingOptions]) -> None:
-        """Writes a file, in the format of its extension unless one is given. A job that fails writes nothing."""
+        """Writes a file, in the format of its extension unless one is given.
+
+        The file appears whole or not at all. One that it replaces gives it its owner and mode.
+        """
         self._saved(Path(path), format, options).wait()
 
     async def save_async(
@@ -139,20 +142,15 @@ class Job:
         source = repr(self._source) if isinstance(self._source, str) else type(self._source).__name__
         return f"<frameseam.Job {source}{_describe(self._plan)}>"
 
-    def _file(self, format: str, options: Mapping[str, Any], use: Callable[[bytes], T]) -> Call[T]:
+    def _file(self, format: str, options: Mapping[str, Any]) -> Call[bytes]:
         encoding, warnings = self._plan.encoding_for(format, options)
-        return self._call(file_ending(**encoding), use, warnings)
+        return self._call(file_ending(**encoding), bytes, warnings)
 
     def _saved(self, path: Path, format: str | None, options: Mapping[str, Any]) -> Call[None]:
-        def write(file: bytes) -> None:
-            try:
-                path.write_bytes(file)
-            except OSError as error:
-                raise _sources.io_error(f"cannot write {path}", error) from error
-
         if not format and not path.suffix:
             raise BadOptionsError(f"{path} has no extension, so it needs a format: {', '.join(FORMATS)}")
-        return self._file(format or path.suffix[1:], options, write)
+        encoding, warnings = self._plan.encoding_for(format or path.suffix[1:], options)
+        return self._call(native.Ending.saved(encoding, str(path)), lambda _: None, warnings)
 
     def _frames(self, device: object) -> Call[Frames | DeviceFrames]:
         placement = self._place(device)
@@ -178,7 +176,7 @@ class Job:
     ) -> Call[T]:
         placement = placement or self._place()
         task = self._plan.task(self._source)
-        if "delay" in self._plan.running and isinstance(self._source, (bytes, str, DeviceFrames)):
+        if "delay" in self._plan.running and isinstance(self._source, (bytes, str)):
             warnings = [*warnings, IgnoredWarning("delay has no effect on a source with its own timing; speed does")]
 
         def make(stop: native.Stop | None) -> tuple[T, list[Warning]]:
@@ -239,6 +237,6 @@ class Info(NamedTuple):
 
 
 def info(source: Source, **options: Unpack[EngineOptions]) -> Info:
-    """Reads a source's headers, and decodes nothing."""
+    """Reads a source's headers."""
     job = _job(source, Plan(engine=_INFO_OPTIONS.sort(options)["engine"]))
     return job._call(native.Ending("info"), Info._make).wait()

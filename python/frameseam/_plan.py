@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
 from _frameseam import native
@@ -19,7 +20,6 @@ SHARED = ("decoding", "encoding", "running", "engine")
 SORTERS = {name: Sorter(name, "retime", "overlay", *SHARED) for name in ("composite", "seamcarve")}
 PICTURES = frozenset({"importance", "overlay", "protect", "remove", "use_map"})
 FILE_OPTIONS = Sorter("encoding")
-DEFAULT_DELAY = 100
 
 #: An operation's name and its options. Pictures among those have been read, so it can go to another machine.
 Link = tuple[str, Options]
@@ -53,9 +53,7 @@ class Plan:
         )
 
     def __post_init__(self) -> None:
-        if not isinstance(delay := self.running.get("delay", DEFAULT_DELAY), (int, float)):
-            raise BadOptionsError(f"delay: expected a number of milliseconds, not {delay!r}")
-        self._delay = delay
+        self._delay = _delay_of(self.running.get("delay"))
         self._parsed = native.Plan(self.operations, {"color": "srgb", **self.decoding}, self.running.get("timeout"))
 
     def task(self, source: Held) -> Task:
@@ -78,6 +76,16 @@ class Plan:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _of_links, (self.links,)
+
+
+def _delay_of(given: Any) -> _sources.Delay | None:
+    """Python's own numbers, from a number or from any kind of sequence."""
+    delay = given.tolist() if hasattr(given, "tolist") else given
+    if delay is None or isinstance(delay, (int, float)):
+        return delay
+    if isinstance(delay, (list, tuple)) and all(isinstance(each, Real) for each in delay):
+        return [float(each) for each in delay]
+    raise BadOptionsError(f"delay: expected a number of milliseconds, or one for each frame, not {given!r}")
 
 
 EMPTY = Plan()

@@ -25,7 +25,9 @@ GROUPS["running"] = {
     },
     "timeout": {"type": "number", "description": "Give up on a source after so many seconds of work on it"},
     "join": {"type": "boolean", "description": "Make one animation of a list of sources"},
-    "delay": {"type": "number", "description": "Milliseconds for each joined still, or each frame of an array"},
+    "delay": {
+        "description": "Milliseconds for each joined still or each frame of an array, or a list of every frame's"
+    },
 }
 
 

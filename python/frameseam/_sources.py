@@ -7,6 +7,7 @@ then *lent* to the library.
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -20,6 +21,8 @@ from .errors import BadInputError, BadOptionsError, IoError, NotFoundError
 #: What DLPack calls the legacy default stream. Jobs wait for it.
 DEFAULT_STREAM = 1
 DLPACK_CUDA_MANAGED = 13
+#: In milliseconds, for frames that come with no timing.
+DEFAULT_DELAY = 100
 
 
 class _Readable(Protocol):
@@ -39,6 +42,12 @@ Source: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str] | _R
 """A file's bytes, a path, a binary file object, a Pillow image, a numpy array or any DLPack tensor."""
 
 Held: TypeAlias = bytes | str | list[bytes] | NDArray[Any] | _Tensor
+#: Milliseconds for every frame, or for each.
+Delay: TypeAlias = float | list[float]
+
+
+class LossyCopy(bytes):
+    """A lossless file of pixels that came from a lossy one."""
 
 
 def hold(source: Any) -> Held:
@@ -56,7 +65,8 @@ def hold(source: Any) -> Held:
     if (pillow := sys.modules.get("PIL.Image")) and isinstance(source, pillow.Image):
         from . import _pillow
 
-        return _pillow.hold(source)
+        file = _pillow.file_of(source)
+        return LossyCopy(file) if source.format in _pillow.LOSSY_FORMATS else file
     if hasattr(source, "read"):
         return _read(source)
     if isinstance(source, (list, tuple)):
@@ -83,7 +93,7 @@ def hold_joined(sources: Any) -> list[bytes]:
         raise BadOptionsError(f"join needs a list of sources, not {type(sources).__name__}")
     files = [file for source in sources if isinstance(file := hold_whole(source), bytes)]
     if len(files) < len(sources):
-        raise BadInputError("only files and still Pillow images can be joined; stack arrays into one instead")
+        raise BadInputError("only files and Pillow images can be joined; stack arrays into one instead")
     return files
 
 
@@ -101,23 +111,38 @@ def gpu_of(held: Any) -> int | None:
     return int(number) if kind in (DLPACK_CUDA, DLPACK_CUDA_MANAGED) else None
 
 
-def lend(held: Held, delay: float) -> native.Source:
-    """A tensor on a GPU is read after the work that is queued by now on its library's current stream."""
+def lend(held: Held, delay: Delay | None) -> native.Source:
+    """A tensor on a GPU is read after the work that is queued by now on its library's current stream.
+
+    Without a `delay`, a job's result has its own.
+    """
     if isinstance(held, bytes):
-        return native.Source.encoded(held)
+        return native.Source.encoded(held, isinstance(held, LossyCopy))
     if isinstance(held, str):
         return native.Source.file(held)
+    timing: Delay = getattr(held, "delays", DEFAULT_DELAY) if delay is None else delay
     if isinstance(held, list):
-        return native.Source.joined(held, delay)
+        return native.Source.joined(held, timing)
     if isinstance(held, np.ndarray):
-        return _lend_array(held, delay)
+        return _lend_array(held, timing)
     if isinstance(held, DeviceFrames):
-        return native.Source.own(held._array)
+        return native.Source.own(held._array, timing if isinstance(timing, list) else [timing] * len(held))
     try:
-        capsule = held.__dlpack__(stream=DEFAULT_STREAM)
+        with _on_its_gpu(held):
+            capsule = held.__dlpack__(stream=DEFAULT_STREAM)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise BadInputError(f"the tensor cannot be shared: {error}") from error
-    return native.Source.foreign(capsule, delay)
+    return native.Source.foreign(capsule, timing)
+
+
+def _on_its_gpu(tensor: Any) -> AbstractContextManager[Any]:
+    """PyTorch and CuPy share a tensor only while its GPU is their current one."""
+    context: AbstractContextManager[Any] = nullcontext()
+    if (torch := sys.modules.get("torch")) and isinstance(tensor, torch.Tensor):
+        context = torch.cuda.device(gpu_of(tensor))
+    elif (cupy := sys.modules.get("cupy")) and isinstance(tensor, cupy.ndarray):
+        context = cupy.cuda.Device(gpu_of(tensor))
+    return context
 
 
 def _read(file: Any) -> bytes:
@@ -139,7 +164,7 @@ def _on_host(tensor: Any) -> NDArray[Any]:
         raise BadInputError(f"the tensor cannot be read on the host: {error}") from error
 
 
-def _lend_array(array: NDArray[Any], delay: float) -> native.Source:
+def _lend_array(array: NDArray[Any], delay: Delay) -> native.Source:
     if not 2 <= array.ndim <= 4:
         raise BadInputError(
             f"the array has {array.ndim} axes, but needs (height, width), channels after those, or frames before"
@@ -154,6 +179,4 @@ def _lend_array(array: NDArray[Any], delay: float) -> native.Source:
         raise BadInputError(
             f"the array is of {array.dtype}, but must be of uint8 or bool, or of uint16 for one picture"
         )
-    if (delays := getattr(array, "delays", None)) is not None:
-        return native.Source.timed(frames, delays)
     return native.Source.pixels(frames, delay)

@@ -53,7 +53,9 @@ class EncodingOptions(TypedDict, total=False):
     fps: float | str | None
     """Frames a second, by dropping or repeating; the length stays."""
     keep_metadata: bool | None
-    """Carry EXIF, XMP and IPTC over, location included."""
+    """Carry EXIF, XMP, IPTC and DPI over, location included."""
+    lossless: bool | None
+    """Lose nothing more, even of a lossy input: a WebP is lossless, and a photo with no format named becomes PNG."""
     lossy: int | None
     """GIF: trade fidelity for size; 30 is slight and 200 coarse."""
     max_bytes: int | None
@@ -61,9 +63,9 @@ class EncodingOptions(TypedDict, total=False):
     no_dither: bool | None
     """GIF: do not dither gradients."""
     quality: int | None
-    """Quality; by default 92 for JPEG, lossless for WebP, and 80 for a video file."""
+    """Quality; by default 85, and 80 for a video file. Without it, a WebP is lossless if its input is."""
     subsampling: Literal["420", "444", 420, 444] | None
-    """JPEG and Y4M: how much colour to keep; by default 444, but 420 below quality 90."""
+    """JPEG and Y4M: how much colour to keep; by default 420 for a JPEG below quality 90, and otherwise 444."""
 
 
 class SheetOptions(EncodingOptions, total=False):
@@ -110,8 +112,8 @@ class JobOptions(EncodingOptions, EngineOptions, total=False):
     """Give up on a source after so many seconds of work on it."""
     join: bool | None
     """Make one animation of a list of sources."""
-    delay: float | None
-    """Milliseconds for each joined still, or each frame of an array."""
+    delay: float | Sequence[float] | None
+    """Milliseconds for each joined still or each frame of an array, or a list of every frame's."""
 
 
 class CompositeOptions(JobOptions, total=False):
@@ -231,5 +233,5 @@ class ClipOptions(EngineOptions, total=False):
     """Fail on a damaged input, and do not save what can be saved."""
     timeout: float | None
     """Give up on a source after so many seconds of work on it."""
-    delay: float | None
-    """Milliseconds for each joined still, or each frame of an array."""
+    delay: float | Sequence[float] | None
+    """Milliseconds for each joined still or each frame of an array, or a list of every frame's."""

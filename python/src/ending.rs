@@ -1,5 +1,6 @@
 //! Where a job's result goes, and what Python gets for it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use frameseam::image::DynamicImage;
@@ -17,6 +18,7 @@ pub struct Ending(Kind);
 
 enum Kind {
     File(Encoding),
+    Saved(Encoding, PathBuf),
     /// With the name that the atlas gives the sheet.
     Sheet(Sheet, Encoding, String),
     Frames,
@@ -48,6 +50,11 @@ impl Ending {
     #[staticmethod]
     fn file(encoding: &Bound<'_, PyAny>) -> Result<Self> {
         Ok(Self(Kind::File(parse(encoding)?)))
+    }
+
+    #[staticmethod]
+    fn saved(encoding: &Bound<'_, PyAny>, path: PathBuf) -> Result<Self> {
+        Ok(Self(Kind::Saved(parse(encoding)?, path)))
     }
 
     #[staticmethod]
@@ -87,6 +94,9 @@ impl Ending {
     pub fn finish<R>(&self, job: Job<'_, R>) -> Finished {
         match &self.0 {
             Kind::File(encoding) => finished(job.encode(*encoding)?, |file| Ok(Made::File(file))),
+            Kind::Saved(encoding, path) => {
+                finished(job.save(*encoding, path)?, |()| Ok(Made::Nothing))
+            }
             Kind::Sheet(layout, encoding, name) => {
                 let mut file = Vec::new();
                 let outcome = job.sheet(*layout, *encoding, &mut file)?;

@@ -60,10 +60,11 @@ impl Engine {
         let result = stop::run(py, stop, self.awake, move |cancel| {
             let (source, plan, ending) = (source.get(), plan.get(), ending.get());
             Ok(match source.parts() {
-                None => ending.finish(plan.apply(engine.job(source.input()?), cancel)),
+                None => ending
+                    .finish(plan.apply(source.describe_to(engine.job(source.input()?)), cancel)),
                 Some(files) => {
                     let job = engine.join(files.iter().map(Cursor::new), source.delay);
-                    ending.finish(plan.apply(job, cancel))
+                    ending.finish(plan.apply(source.describe_to(job), cancel))
                 }
             })
         })?;
@@ -154,7 +155,8 @@ impl Engine {
         let named = tasks.clone();
         let (value, results) = stop::run(py, stop, self.awake, move |cancel: Option<&Cancel>| {
             let jobs = tasks.iter().map(|(source, plan)| {
-                Ok(plan.get().apply(engine.job(source.get().input()?), cancel))
+                let source = source.get();
+                Ok(plan.get().apply(source.describe_to(engine.job(source.input()?)), cancel))
             });
             run(&engine, jobs.collect::<Result<_>>()?)
         })?;

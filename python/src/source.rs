@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 use std::time::Duration;
 
 use frameseam::image::{DynamicImage, ImageBuffer};
-use frameseam::{Frame, Input, PixelFormat};
+use frameseam::{Input, Job, PixelFormat};
 use numpy::{PyArray4, PyReadonlyArray3, PyReadonlyArray4, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -18,6 +18,17 @@ pub struct Source {
     data: Data,
     /// For frames that bring no timing.
     pub delay: Duration,
+    /// One for each frame, in place of that.
+    delays: Option<Vec<Duration>>,
+    /// Whether it is a copy of pixels that came from a lossy file.
+    is_lossy: bool,
+}
+
+/// In milliseconds.
+#[derive(FromPyObject)]
+enum Delay {
+    ForAll(f64),
+    ForEach(Vec<f64>),
 }
 
 enum Data {
@@ -25,7 +36,6 @@ enum Data {
     File(PathBuf),
     Joined(Vec<PyBackedBytes>),
     Pixels(Pixels),
-    Timed(Vec<Frame>),
     Deep(DynamicImage),
     Own(Py<DeviceArray>),
     Foreign(ForeignFrames),
@@ -93,11 +103,25 @@ fn milliseconds(count: f64) -> Result<Duration> {
 
 impl Source {
     fn new(data: Data) -> Self {
-        Self { data, delay: Duration::ZERO }
+        Self { data, delay: Duration::ZERO, delays: None, is_lossy: false }
     }
 
-    fn with_delay(data: Data, delay: f64) -> Result<Self> {
-        Ok(Self { data, delay: milliseconds(delay)? })
+    fn with_delay(data: Data, delay: Delay) -> Result<Self> {
+        Ok(match delay {
+            Delay::ForAll(delay) => Self { delay: milliseconds(delay)?, ..Self::new(data) },
+            Delay::ForEach(delays) => {
+                let delays = delays.into_iter().map(milliseconds).collect::<Result<_>>()?;
+                Self { delays: Some(delays), ..Self::new(data) }
+            }
+        })
+    }
+
+    /// Tells a job on this source what its input cannot.
+    pub fn describe_to<'a, R>(&self, mut job: Job<'a, R>) -> Job<'a, R> {
+        if let Some(delays) = &self.delays {
+            job = job.delays(delays.iter().copied());
+        }
+        if self.is_lossy { job.lossy_source() } else { job }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -115,7 +139,6 @@ impl Source {
             Data::File(path) => Input::file(path),
             Data::Joined(_) => return Err(Failure::options("a job in a batch cannot join files")),
             Data::Pixels(pixels) => pixels.input(),
-            Data::Timed(frames) => Input::frames(frames),
             Data::Deep(image) => Input::image(image),
             Data::Own(array) => array.get().frames()?.into(),
             Data::Foreign(foreign) => (&foreign.frames).into(),
@@ -128,8 +151,8 @@ impl Source {
 #[pymethods]
 impl Source {
     #[staticmethod]
-    fn encoded(bytes: PyBackedBytes) -> Self {
-        Self::new(Data::Encoded(bytes))
+    fn encoded(bytes: PyBackedBytes, is_lossy: bool) -> Self {
+        Self { is_lossy, ..Self::new(Data::Encoded(bytes)) }
     }
 
     #[staticmethod]
@@ -138,12 +161,12 @@ impl Source {
     }
 
     #[staticmethod]
-    fn joined(files: Vec<PyBackedBytes>, delay: f64) -> Result<Self> {
+    fn joined(files: Vec<PyBackedBytes>, delay: Delay) -> Result<Self> {
         Self::with_delay(Data::Joined(files), delay)
     }
 
     #[staticmethod]
-    fn pixels(array: PyReadonlyArray4<'_, u8>, delay: f64) -> Result<Self> {
+    fn pixels(array: PyReadonlyArray4<'_, u8>, delay: Delay) -> Result<Self> {
         let shape @ [.., width, channels]: [usize; 4] = array.as_array().dim().into();
         let pixels = Pixels {
             bytes: array.as_slice().map_err(Failure::input)?.into(),
@@ -154,26 +177,9 @@ impl Source {
         Self::with_delay(Data::Pixels(pixels), delay)
     }
 
-    /// RGBA frames, each with its own delay.
-    #[staticmethod]
-    fn timed(array: PyReadonlyArray4<'_, u8>, delays: Vec<f64>) -> Result<Self> {
-        let Axes { count, width, height, .. } = Axes::of(array.as_array().dim().into())?;
-        if delays.len() != count {
-            return Err(Failure::input(format!("{count} frames have {} delays", delays.len())));
-        }
-        let bytes = array.as_slice().map_err(Failure::input)?;
-        let frame = |(pixels, delay): (&[u8], f64)| {
-            Ok(Frame::new(width, height, milliseconds(delay)?, pixels.to_vec()))
-        };
-        let each = (bytes.len() / count.max(1)).max(1);
-        let frames =
-            array.py().detach(|| bytes.chunks(each).zip(delays).map(frame).collect::<Result<_>>());
-        Ok(Self::new(Data::Timed(frames?)))
-    }
-
     /// One picture with 16 bits a channel.
     #[staticmethod]
-    fn deep(array: PyReadonlyArray3<'_, u16>, delay: f64) -> Result<Self> {
+    fn deep(array: PyReadonlyArray3<'_, u16>, delay: Delay) -> Result<Self> {
         let shape = array.shape();
         let Axes { width, height, format, .. } = Axes::of([1, shape[0], shape[1], shape[2]])?;
         let samples = array.as_slice().map_err(Failure::input)?.to_vec();
@@ -195,13 +201,13 @@ impl Source {
 
     /// An earlier job's frames on a GPU.
     #[staticmethod]
-    fn own(array: Py<DeviceArray>) -> Self {
-        Self::new(Data::Own(array))
+    fn own(array: Py<DeviceArray>, delay: Delay) -> Result<Self> {
+        Self::with_delay(Data::Own(array), delay)
     }
 
     /// Another library's tensor on a GPU, as a DLPack capsule that is ready on the default stream.
     #[staticmethod]
-    fn foreign(capsule: &Bound<'_, PyAny>, delay: f64) -> Result<Self> {
+    fn foreign(capsule: &Bound<'_, PyAny>, delay: Delay) -> Result<Self> {
         Self::with_delay(Data::Foreign(ForeignFrames::of_capsule(capsule)?), delay)
     }
 }

@@ -1,6 +1,9 @@
 """Tensors on a GPU, with no other library. These run on the stand-in driver too."""
 
+import contextlib
 import pickle
+import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -79,3 +82,28 @@ def test_a_job_runs_on_the_gpu_that_has_its_source():
     assert frameseam.composite(Foreign(frames, None), width=9).frames().device == "cuda:1"
     with pytest.raises(frameseam.BadOptionsError, match="one GPU.*source is on cuda:1"):
         frameseam.composite(frames).frames("cuda:0")
+
+
+def test_a_tensor_is_shared_while_its_gpu_is_pytorchs_current_one(monkeypatch):
+    current = []
+
+    class Tensor(Foreign):
+        def __dlpack__(self, stream):
+            if current != [0]:
+                raise BufferError("Can't export tensors on a different CUDA device")
+            return super().__dlpack__(stream)
+
+    @contextlib.contextmanager
+    def device(number):
+        current.append(number)
+        yield
+        current.pop()
+
+    tensor = Tensor(frameseam.composite(ORBIT, frames="..2").frames("cuda"), None)
+    monkeypatch.setitem(sys.modules, "torch", SimpleNamespace(Tensor=Tensor, cuda=SimpleNamespace(device=device)))
+    assert frameseam.composite(tensor, delay=[30, 70]).frames("cpu").delays == [30, 70] and not current
+
+
+def test_a_full_gpu_raises_and_gives_no_zeros():
+    with pytest.raises(frameseam.OutOfMemoryError):
+        frameseam.load_clips([ORBIT], 2, 8, device="cuda", max_device_memory=1 << 19)

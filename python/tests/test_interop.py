@@ -35,6 +35,41 @@ class TestOnTheGpu:
         first[..., :3] = 7
         assert (frameseam.composite(first).frames("cpu")[..., :3] == 7).all()
 
+    def test_a_graph_is_captured_while_jobs_run(self):
+        python("""
+            import threading, time, torch, frameseam
+            from concurrent.futures import ThreadPoolExecutor
+            from common import ORBIT, ROCKET
+
+            done, rounds = threading.Event(), []
+
+            def work():
+                while not done.is_set():
+                    frameseam.seamcarve(ROCKET, width=600, backend="cuda").encode("jpeg")
+                    frameseam.composite(ORBIT, width=90).frames("cuda")
+                    assert not frameseam.load_clips([ORBIT, ROCKET], device="cuda").errors
+                    frameseam.trim()
+                    rounds.append(1)
+
+            count = torch.zeros(1, device="cuda")
+            with ThreadPoolExecutor() as pool:
+                jobs = pool.submit(work)
+                try:
+                    for _ in range(20):
+                        graph = torch.cuda.CUDAGraph()
+                        with torch.cuda.graph(graph):
+                            count += 1
+                            wanted = len(rounds) + 2
+                            while len(rounds) < wanted and not jobs.done():
+                                time.sleep(0.001)
+                            count += 1
+                        graph.replay()
+                finally:
+                    done.set()
+                jobs.result()
+            assert count.item() == 40
+        """)
+
     def test_packed_rgba_is_read_where_it_is(self):
         tensor = torch.zeros((8, 1000, 1000, 4), dtype=torch.uint8, device="cuda")
         assert len(frameseam.composite(tensor, width=10, filter="nearest", max_device_memory=8 << 20).frames()) == 8

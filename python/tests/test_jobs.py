@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import frameseam
-from common import ORBIT, ROCKET, noise, slow_job
+from common import ORBIT, ROCKET, noise, python, slow_job
 
 
 def test_a_chain_gives_what_its_links_give_in_turn():
@@ -42,8 +42,48 @@ def test_chains_jobs_and_results_pickle(tmp_path):
 def test_frames_are_a_plain_array_to_numpy_and_dlpack():
     frames = frameseam.composite(ORBIT).frames()
     assert np.shares_memory(np.from_dlpack(frames), frames) and frames.flags.writeable
-    assert type(frames + 1) is np.ndarray and np.isscalar(frames.max())
-    assert frameseam.composite(frames[::2, :, :, :3]).frames().delays == [100] * 12
+    assert type(frames.sum(0)) is np.ndarray and np.isscalar(frames.max())
+
+
+def test_copies_and_slices_of_frames_keep_their_timing():
+    frames = frameseam.composite(noise(4, 5, 6, 3), delay=[20, 30, 40, 50]).frames()
+    for derived, delays in [
+        (frames.copy(), [20, 30, 40, 50]),
+        (copy.copy(frames), [20, 30, 40, 50]),
+        (copy.deepcopy(frames), [20, 30, 40, 50]),
+        (255 - frames[..., :3], [20, 30, 40, 50]),
+        ((frames * 0.5).astype(np.uint8), [20, 30, 40, 50]),
+        (frames[::-1, 1:], [50, 40, 30, 20]),
+        (frames[[3, 0, 0]], [50, 20, 20]),
+        (frames[np.array([False, True, True, False])], [30, 40]),
+        (frames[0], [100]),
+    ]:
+        assert frameseam.composite(derived).frames().delays == delays
+
+
+def test_delay_is_a_number_or_a_list_and_overrules_a_results_own():
+    frames = frameseam.composite(ORBIT, frames="..2").frames()
+    for source in frames, np.array(frames):
+        for delay, delays in (40, [40, 40]), ((30, 70), [30, 70]), (np.array([30, 70]), [30, 70]):
+            assert frameseam.composite(source, delay=delay).frames().delays == delays
+    assert frameseam.composite([ROCKET, ROCKET], join=True, delay=[30, 70], width=9).frames().delays == [30, 70]
+    for delay, message in ([30], "2 frames, but 1 delays"), (["a", "b"], "^delay: "), ([-1, 1], "^delay: "):
+        with pytest.raises(frameseam.BadOptionsError, match=message):
+            frameseam.composite(frames, delay=delay).frames()
+
+
+def test_a_save_that_fails_leaves_the_earlier_file(tmp_path):
+    (file := tmp_path / "mine.png").write_bytes(b"earlier")
+    file.chmod(0o640)
+    script = f"""
+        import resource, frameseam
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+        frameseam.composite({str(ROCKET)!r}).save({str(file)!r})
+    """
+    assert "IoError" in python(script, check=False).stderr
+    assert (file.read_bytes(), list(tmp_path.iterdir())) == (b"earlier", [file])
+    frameseam.composite(ROCKET).save(file)
+    assert (frameseam.info(file).width, file.stat().st_mode & 0o777) == (640, 0o640)
 
 
 def test_options_of_the_file_may_come_with_the_job_or_the_ending():

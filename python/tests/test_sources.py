@@ -104,6 +104,43 @@ def test_a_pillow_image_keeps_its_transparency_and_its_orientation():
         assert np.array_equal(got, frames(file, frame=0))
 
 
+def files_with_more_than_pixels():
+    exif = Image.Exif()
+    exif[0x0112], exif[0x010F] = 6, "a maker"
+    film = list(noise(3, 6, 9, 3))
+    timing = {"duration": [30, 10, 70]}
+    return {
+        "turned APNG": file_of(film, "PNG", exif=exif, loop=2, **timing),
+        "turned WebP": file_of(film, "WEBP", exif=exif, lossless=True, loop=3, **timing),
+        "APNG with a default image": file_of(film, "PNG", default_image=True, duration=[30, 70]),
+        "APNG with a profile": file_of(film, "PNG", icc_profile=swapped_profile(), **timing),
+        "GIF that plays once": file_of(film, "GIF", **timing),
+        "GIF that repeats": file_of(film, "GIF", loop=2, **timing),
+        "fax": file_of(film[0], "PNG", dpi=(200, 100)),
+        "photo": file_of(film[0], "JPEG", exif=exif, dpi=(300, 300)),
+        "deep grey with a hole": file_of(np.arange(12, dtype=np.uint16).reshape(3, 4) * 999, "PNG", transparency=999),
+    }
+
+
+@pytest.mark.parametrize("name", files_with_more_than_pixels())
+def test_a_pillow_image_gives_what_its_bytes_give(name):
+    file = files_with_more_than_pixels()[name]
+    for color in "srgb", "keep":
+        own, pillows = (
+            frameseam.composite(source, color=color).encode("webp", keep_metadata=True)
+            for source in (file, Image.open(io.BytesIO(file)))
+        )
+        assert frameseam.info(own) == frameseam.info(pillows) and np.array_equal(frames(own), frames(pillows))
+        assert (b"a maker" in own) == (b"a maker" in pillows)
+
+
+@pytest.mark.parametrize(("mode", "dtype"), [("I;16N", "=u2"), ("I;16B", ">u2"), ("I;16L", "<u2")])
+def test_sixteen_bits_in_each_byte_order(mode, dtype):
+    deep = noise(4, 6, 2).view("<u2")[..., 0]
+    image = Image.frombytes(mode, (6, 4), deep.astype(dtype).tobytes())
+    assert np.array_equal(Image.open(io.BytesIO(frameseam.composite(image).encode("png"))), deep)
+
+
 def test_colour_is_srgb_unless_it_is_kept():
     red, dark = (np.full((4, 4, 3), (level, 0, 0), np.uint8) for level in (255, 128))
     for pictures in red, [red, dark]:
