@@ -105,5 +105,8 @@ def test_a_tensor_is_shared_while_its_gpu_is_pytorchs_current_one(monkeypatch):
 
 
 def test_a_full_gpu_raises_and_gives_no_zeros():
+    held = []
     with pytest.raises(frameseam.OutOfMemoryError):
-        frameseam.load_clips([ORBIT], 2, 8, device="cuda", max_device_memory=1 << 19)
+        for _ in range(100):
+            held.append(frameseam.load_clips([ORBIT], 2, 128, device="cuda", max_device_memory=2 << 20))
+    assert held and not any(clips.errors for clips in held)

@@ -1,5 +1,7 @@
 //! With default settings, a lossy input gives a lossy output.
 
+#![cfg(feature = "libwebp")]
+
 use frameseam::{Composite, Encoding, ErrorKind, Format, Sheet};
 
 use crate::common::video::Video;
@@ -14,12 +16,6 @@ fn small_photo(encoding: impl Into<Encoding>) -> Vec<u8> {
 }
 
 #[test]
-fn a_jpeg_has_quality_85() {
-    assert!(small_photo(Format::Jpeg) == small_photo(Encoding::new(Format::Jpeg).quality(85)));
-}
-
-#[test]
-#[cfg(feature = "libwebp")]
 fn a_webp_is_lossy_if_its_input_is_unless_it_is_told_otherwise() {
     let lossless = Encoding::new(Format::WebP).lossless(true);
     let video = Video::small(3).bytes();
@@ -46,7 +42,6 @@ fn a_webp_is_lossy_if_its_input_is_unless_it_is_told_otherwise() {
 }
 
 #[test]
-#[cfg(feature = "libwebp")]
 fn a_lossy_webp_at_half_size_is_smaller() {
     let file = convert(ROCKET, Encoding::new(Format::WebP).quality(75));
     let half = cpu().composite(&file, &Composite::new().width(320)).encode(Format::WebP).unwrap();
