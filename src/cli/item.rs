@@ -154,11 +154,14 @@ impl<'a> Item<'a> {
 
     /// Phones keep `IMG_1.jpg` beside `IMG_1.heic`. A user who names no format has not named that file.
     fn spare_sibling(&self, target: &Target) -> Result<()> {
+        let args = self.runner.args;
+        if args.overwrite || args.format.is_some() || !target.is_in_folder {
+            return Ok(());
+        }
         let name = target.path();
         let Some(extension) = name.extension() else { return Ok(()) };
         let sibling = self.path.with_extension(extension);
-        let is_in_the_way = sibling.exists() && resolve(&sibling)? == resolve(&name)?;
-        if is_in_the_way && !self.runner.args.overwrite {
+        if sibling.exists() && resolve(&sibling)? == resolve(&name)? {
             bail!(
                 "its output would replace {}; name a --format, or give --overwrite if that is meant",
                 sibling.display()
@@ -172,9 +175,7 @@ impl<'a> Item<'a> {
         let operation = operation.into();
         if to.awaits_format() {
             let format = self.default_format(&operation, to)?;
-            let to = to.with_format(format);
-            self.spare_sibling(&to.target)?;
-            return self.write(operation, &to);
+            return self.write(operation, &to.with_format(format));
         }
         let target = &to.target;
         let encoding = self.encoding(to);
@@ -223,6 +224,7 @@ impl<'a> Item<'a> {
         finish: impl FnOnce(InputJob<'_>, &mut dyn Write) -> frameseam::Result<Outcome<T>>,
     ) -> Result<Outcome<T>> {
         let target = &to.target;
+        self.spare_sibling(target)?;
         let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
         let runner = self.runner;
         let video = self.video_encoder(to)?;

@@ -16,7 +16,8 @@ use crate::video::Container;
 #[derive(Clone)]
 pub struct Target {
     pattern: Pattern,
-    is_in_folder: bool,
+    /// Whether the user gave only its folder.
+    pub is_in_folder: bool,
     /// Whether its extension is only a guess. The input's contents will choose between JPEG and PNG.
     is_guess: bool,
 }

@@ -60,6 +60,13 @@ fn a_format_that_was_not_named_spares_the_file_beside_the_input() {
     assert_eq!(folder.read("photo.jpg"), b"mine");
     folder.ok("seamcarve photo.upload --width 630 -o ./ --overwrite");
     assert!(folder.read("photo.jpg").starts_with(b"\xff\xd8"));
+
+    folder.write("r.png", b"mine");
+    for line in ["seamcarve r.jpg --width 630 --lossless", "composite r.jpg --sheet"] {
+        folder.fails(&format!("{line} -o ./"), 1, "would replace r.png");
+    }
+    assert_eq!(folder.read("r.png"), b"mine");
+    folder.ok("seamcarve r.jpg --width 630 -o ./ --format png");
 }
 
 #[test]
