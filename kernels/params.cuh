@@ -109,10 +109,14 @@ struct ChromaAxis {
   u32 lag;
 };
 
-// How a frame's three planes of bytes become RGB. The gains are in 65536ths.
+// How a frame's planes become RGBA. The gains are in 65536ths.
 struct YuvFormat {
   u32 width;
   u32 height;
+  // Of a sample. With more than 8 it takes two bytes, and the frames get 16 bits a channel.
+  u32 bits;
+  // 1 if a plane of alpha follows the others.
+  u32 has_alpha;
   ChromaAxis x;
   ChromaAxis y;
   i32 black;
@@ -123,11 +127,8 @@ struct YuvFormat {
   i32 blue_by_u;
 };
 
-// Interpolated chroma is in 16ths of a level, where this is no colour.
-constexpr i32 NEUTRAL_CHROMA = 2048;
-
 struct YuvParams {
-  // For each frame, luma, U and V, with no padding.
+  // For each frame, luma, U, V and any alpha, with no padding.
   const u8* planes;
   u32* frames;
   YuvFormat format;

@@ -33,11 +33,19 @@
 //! - `libwebp` (default): WebP by libwebp, which is C. Without it, WebP is written in Rust, larger
 //!   and always lossless, and a job that sets a quality warns.
 //! - `serve` (default): the module `serve`, with axum and tokio.
-//! - `cli` (default): the command-line program and its dependencies, with `faces`, `libwebp` and `serve`.
+//! - `video` (default): the program's way to MP4, MOV and WebM, which starts `ffmpeg`.
+//! - `cli` (default): the command-line program and its dependencies, with `faces`, `libwebp`, `serve`
+//!   and `video`.
 
 // Part of what the layers offer is used only on the way to a GPU, or only by a model or a codec.
 #![cfg_attr(
-    not(all(feature = "cuda", feature = "dinov2", feature = "faces", feature = "heic")),
+    not(all(
+        feature = "cuda",
+        feature = "dinov2",
+        feature = "faces",
+        feature = "heic",
+        feature = "video"
+    )),
     allow(dead_code)
 )]
 #![cfg_attr(not(feature = "cuda"), allow(unused_imports))]
@@ -59,6 +67,9 @@ pub mod save;
 #[cfg(feature = "serve")]
 pub mod serve;
 mod stream;
+#[cfg(feature = "video")]
+#[doc(hidden)]
+pub mod video;
 
 #[cfg(feature = "cuda")]
 pub use cuda::{DeviceClips, DeviceFrames, DeviceTexture, TextureOptions};

@@ -3,8 +3,10 @@
 use std::path::Path;
 
 /// A module may use only those before it. The program is a crate of its own.
-const LAYERS: [&str; 10] =
-    ["model", "save", "backend", "cpu", "cuda", "stream", "decode", "ops", "encode", "engine"];
+const LAYERS: [&str; 11] = [
+    "model", "save", "backend", "cpu", "cuda", "stream", "decode", "ops", "encode", "engine",
+    "video",
+];
 
 /// Every line of code under `folder`, with its file's name.
 fn lines(folder: &Path) -> Vec<(String, String)> {
@@ -25,9 +27,12 @@ fn each_layer_uses_only_those_before_it() {
     for (place, layer) in LAYERS.iter().enumerate() {
         for (file, line) in lines(&Path::new("src").join(layer)) {
             for path in line.split("crate::").skip(1) {
-                // The engine comes last, so it may use the crate's public names too.
+                // The engine may use the crate's public names too.
                 let allowed = LAYERS[..=place].iter().any(|earlier| path.starts_with(earlier));
-                let is_allowed = allowed || *layer == "engine" && !path.starts_with("serve");
+                let is_allowed = allowed
+                    || *layer == "engine"
+                        && !path.starts_with("serve")
+                        && !path.starts_with("video");
                 assert!(is_allowed, "{file}: {line}");
             }
             let asks_for_cuda = line.contains("feature = \"cuda\"") || line.contains("crate::cuda");

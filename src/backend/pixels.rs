@@ -2,7 +2,9 @@
 
 use super::Transfer;
 use super::params::{Placing, YuvFormat};
-use crate::model::{Color, Conversion, Orientation, Pass, Rect, Resampling, Resize, Result, Shape};
+use crate::model::{
+    Color, Conversion, Depth, Orientation, Pass, Rect, Resampling, Resize, Result, Shape,
+};
 
 pub(crate) trait Pixels: Transfer {
     /// What the backend remembers of an animation's last frame, to redo only what changes.
@@ -27,7 +29,7 @@ pub(crate) trait Pixels: Transfer {
     ) -> Result<Self::Frames>;
     /// The frames with 8 bits a channel. Those that have 8 already cost nothing.
     fn narrow(&self, frames: &Self::Frames) -> Result<Self::Frames>;
-    /// Uploads video frames, of `format.bytes()` each, and makes them RGBA with 8 bits a channel.
+    /// Uploads video frames, of `format.bytes()` each, and makes them RGBA of `format.depth()`.
     fn convert_yuv(&self, format: &YuvFormat, frames: &[&[u8]]) -> Result<Self::Frames>;
 
     fn resize(&self, frames: &Self::Frames, how: &Resize) -> Result<Self::Frames> {
@@ -63,13 +65,20 @@ impl YuvFormat {
         Shape::still(self.width, self.height)
     }
 
-    /// Bytes in one plane of chroma.
-    pub fn chroma_bytes(&self) -> usize {
+    /// Of the frames that it gives.
+    pub fn depth(&self) -> Depth {
+        if self.bits > 8 { Depth::Sixteen } else { Depth::Eight }
+    }
+
+    /// Samples in one plane of chroma.
+    pub fn chroma_samples(&self) -> usize {
         self.x.size as usize * self.y.size as usize
     }
 
     /// Bytes in a frame.
     pub fn bytes(&self) -> usize {
-        self.size().pixels() + 2 * self.chroma_bytes()
+        let full_planes = 1 + self.has_alpha as usize;
+        let samples = full_planes * self.size().pixels() + 2 * self.chroma_samples();
+        samples * self.bits.div_ceil(8) as usize
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, value_parser};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use frameseam::{Composite, Decoding, Encoding, Length, Retime, Seamcarve, Sheet};
 
 use crate::choice::Choice;
@@ -41,6 +41,7 @@ pub enum Command {
   frameseam composite photo.jpg -o marked.jpg --overlay logo.png --overlay-at southeast+16+16
   frameseam composite in.gif -o emoji.gif --width 128 --height 128 --max-bytes 256000
   frameseam composite in.gif -o out.mp4
+  frameseam composite phone.mov -o clip.mp4 --start 12 --duration 30 --max-bytes 10000000
   frameseam composite wide.mp4 -o tall.mp4 --aspect 9:16 --gravity smart --temporal follow")]
     Composite(Box<CompositeArgs>),
     /// Resize a picture or an animation by its content
@@ -146,6 +147,12 @@ pub struct ImportanceArgs {
     pub model_dir: Option<PathBuf>,
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Audio {
+    Keep,
+    None,
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Input and output")]
 pub struct CommonArgs {
@@ -171,6 +178,9 @@ pub struct CommonArgs {
 
     #[command(flatten, next_help_heading = "Time and overlays")]
     pub timing: Flags<Retime>,
+    /// Whether a video file keeps its input's sound, which follows any cut or change of speed
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Audio::Keep)]
+    pub audio: Audio,
     /// Make one animation of all the inputs
     #[arg(long)]
     pub join: bool,

@@ -43,15 +43,19 @@ fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
     }
     let named = args.atlas.as_ref().map(|pattern| Target::new(pattern, input));
     let atlas = if args.sheet { AtlasFile::new(named, &target)? } else { None };
-    Ok(Plan { result: Destination::new(target, format, args.common.save_uv.as_deref())?, atlas })
+    let result = Destination::new(target, format, args.common.save_uv.as_deref())?;
+    if args.sheet && matches!(result.kind, Kind::Video(_)) {
+        return Err(Usage(format!("a sheet is a picture, so it cannot be {}", result.kind)));
+    }
+    Ok(Plan { result, atlas })
 }
 
 fn write(args: &CompositeArgs, options: Composite, plan: &Plan, item: &mut Item<'_>) -> Result<()> {
     let Plan { result, atlas } = plan;
-    if !args.sheet {
-        return item.write(options, result);
-    }
-    let encoding = item.encoding(result);
+    let encoding = match result.kind {
+        Kind::Own(format) if args.sheet => item.encoding(format),
+        _ => return item.write(options, result),
+    };
     let made =
         item.write_with(options, result, |job, out| job.sheet(args.layout.0, encoding, out))?;
     atlas.as_ref().map_or(Ok(()), |atlas| atlas.save(&result.target, &made, item))
@@ -71,11 +75,7 @@ pub fn run(args: &CompositeArgs) -> Result<bool> {
     });
     let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &[], &args.importance)?;
     let kinds: Vec<Kind> = plans.iter().flat_map(|plan| plan.result.possible_kinds()).collect();
-    runner.check_flags(
-        &kinds,
-        args.sheet || plans[0].result.target.is_numbered(),
-        &["background"],
-    )?;
+    runner.check_flags(&kinds, args.sheet || plans[0].result.target.is_numbered(), &["background"]);
     let given = importance::given(&args.importance, &args.common)?;
     let is_smart = args.options.first.given("gravity").as_deref() == Some("smart");
     importance::fetch_model(

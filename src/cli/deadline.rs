@@ -22,10 +22,6 @@ impl Deadline {
         self.0.map(|end| end.saturating_duration_since(Instant::now()))
     }
 
-    pub fn check(self) -> io::Result<()> {
-        if self.left() == Some(Duration::ZERO) { Err(passed()) } else { Ok(()) }
-    }
-
     /// `None` once there will be no more.
     pub fn receive<T>(self, answers: &Receiver<T>) -> io::Result<Option<T>> {
         match answers.recv_timeout(self.left().unwrap_or(Duration::MAX)) {

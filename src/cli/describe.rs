@@ -25,14 +25,10 @@ struct Json<'a> {
 
 pub fn info(path: &Path, json: bool, limits: &LimitArgs) -> Result<()> {
     let engine = limits.engine().build()?;
-    let terms =
-        Terms { deadline: Deadline::after(None), limits: limits.limits(), is_strict: false };
+    let terms = Terms { deadline: Deadline::after(None), limits: limits.limits() };
     let mut input = Input::open(path, 1, terms).with_context(|| label(path))?;
     let info = input.job(&engine).and_then(|job| Ok(job.info()?));
-    let mut info = info.with_context(|| label(path))?;
-    if let Some(video) = &input.video {
-        info.format = video.container.name().into();
-    }
+    let info = info.with_context(|| label(path))?;
     let delays: Vec<u64> =
         info.delays.iter().map(|delay| (delay.as_secs_f64() * 1000.0).round() as u64).collect();
     let mut out = io::stdout().lock();

@@ -72,7 +72,7 @@ pub fn operations(args: &CommonArgs, engine: &Engine) -> Result<Vec<Operation>> 
     let mut overlays = Vec::new();
     for (path, options) in &args.overlays.0 {
         let read = || -> Result<Vec<u8>> {
-            let file = Input::open(path, 1, Terms::of(args))?.read()?;
+            let file = Input::open(path, 1, Terms::of(args))?.read_animation(engine)?;
             engine.info(&file)?;
             Ok(file)
         };
@@ -80,11 +80,4 @@ pub fn operations(args: &CommonArgs, engine: &Engine) -> Result<Vec<Operation>> 
         overlays.push(options.clone().file(file));
     }
     Ok(args.timing.0.around(overlays))
-}
-
-/// The first flag that makes the result's time differ from the input's, so that sound would not fit.
-pub fn retiming_flag(args: &CommonArgs) -> Option<&'static str> {
-    let in_decoding = ["frames", "frame"].into_iter().filter(|name| args.decoding.is_changed(name));
-    let in_timing = ["speed", "reverse"].into_iter().filter(|name| args.timing.is_changed(name));
-    in_decoding.chain(in_timing).next()
 }

@@ -79,18 +79,18 @@ impl BackendArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
 pub struct LimitArgs {
-    /// Bytes of an input [default: 1 GiB, or 128 GiB for a video, which streams]
+    /// Bytes of an input [default: 1 GiB, or 256 TiB for a video, which streams]
     #[arg(long, value_name = "N")]
     max_input_bytes: Option<u64>,
     /// Pixels in one input frame
     #[arg(long, value_name = "N", default_value_t = Limits::default().frame_pixels)]
     max_frame_pixels: u64,
-    /// Frames in an input
-    #[arg(long, value_name = "N", default_value_t = Limits::default().frames)]
-    max_frames: u64,
-    /// Pixels in all frames of an input or an output
-    #[arg(long, value_name = "N", default_value_t = Limits::default().total_pixels)]
-    max_total_pixels: u64,
+    /// Frames in an input [default: 100000, or 10000000 for a video]
+    #[arg(long, value_name = "N")]
+    max_frames: Option<u64>,
+    /// Pixels in all frames of an input or an output [default: 32 billion, or 20 trillion for a video]
+    #[arg(long, value_name = "N")]
+    max_total_pixels: Option<u64>,
     /// Pixels in one output frame or sheet
     #[arg(long, value_name = "N", default_value_t = Limits::default().output_pixels)]
     max_output_pixels: u64,
@@ -116,8 +116,8 @@ impl LimitArgs {
             limits.stream_bytes = bytes;
         }
         limits.frame_pixels = self.max_frame_pixels;
-        limits.frames = self.max_frames;
-        limits.total_pixels = self.max_total_pixels;
+        limits.frames = self.max_frames.unwrap_or(limits.frames);
+        limits.total_pixels = self.max_total_pixels.unwrap_or(limits.total_pixels);
         limits.output_pixels = self.max_output_pixels;
         limits.carve_work = self.max_carve_work;
         limits

@@ -2,6 +2,7 @@
 
 use clap::builder::{BoolValueParser, TypedValueParser, ValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches, value_parser};
+use frameseam::video::Container;
 use frameseam::{Composite, Decoding, Encoding, Format, Overlay, Retime, Seamcarve, Sheet};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -11,7 +12,6 @@ use serde_json::Value;
 use crate::choice::Choice;
 use crate::names::Kind;
 use crate::say;
-use crate::video::Container;
 
 /// A type of the library's whose fields are flags.
 pub trait Options: JsonSchema + Serialize + DeserializeOwned + 'static {

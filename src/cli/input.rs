@@ -3,21 +3,20 @@
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::Path;
-use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use frameseam::{Backend, Engine, Info, Job, Limits, Outcome, Spool};
+use frameseam::video::{Container, Video};
+use frameseam::{Backend, Engine, Format, Info, Job, Limits, Outcome, Spool};
 
 use crate::args::CommonArgs;
 use crate::deadline::Deadline;
 use crate::join::Part;
 use crate::pipe::{self, Unseekable};
 use crate::place::{self, Place, is_standard, open_descriptor};
-use crate::video::{Container, Decoder, SIGNATURE_BYTES, Video};
 
 const UNREADABLE: &str = "cannot read it";
-const Y4M_START: &[u8; SIGNATURE_BYTES as usize] = b"YUV4MPEG";
+const Y4M_START: &[u8; Container::SIGNATURE_BYTES as usize] = b"YUV4MPEG";
 
 pub trait ReadSeek: Read + Seek {}
 
@@ -30,17 +29,12 @@ pub type InputJob<'a> = Job<'a, &'a mut dyn ReadSeek>;
 pub struct Terms {
     pub deadline: Deadline,
     pub limits: Limits,
-    pub is_strict: bool,
 }
 
 impl Terms {
     /// Its time starts now.
     pub fn of(args: &CommonArgs) -> Self {
-        Self {
-            deadline: Deadline::after(args.timeout),
-            limits: args.limits.limits(),
-            is_strict: args.decoding.value("strict") == true,
-        }
+        Self { deadline: Deadline::after(args.timeout), limits: args.limits.limits() }
     }
 }
 
@@ -51,12 +45,11 @@ enum Source {
     Pipe(Box<dyn ReadSeek>),
     /// With the delay of the stills among them.
     Joined(Vec<Part>, Duration),
+    Video(Video),
 }
 
 pub struct Input {
     source: Source,
-    /// If it is a video file.
-    pub video: Option<Rc<Video>>,
     /// Whether it is one picture or animation, whose headers can be read without going through all frames.
     is_picture: bool,
     terms: Terms,
@@ -76,9 +69,9 @@ pub fn read_first_frame<T>(
 /// Reads as much as it takes to tell a video file, and says whether it is one.
 fn read_start(reader: &mut impl Read) -> io::Result<(Vec<u8>, Option<Container>)> {
     let mut start = Vec::new();
-    reader.take(SIGNATURE_BYTES).read_to_end(&mut start)?;
+    reader.take(Container::SIGNATURE_BYTES).read_to_end(&mut start)?;
     reader
-        .take(Container::bytes_to_tell(&start).saturating_sub(SIGNATURE_BYTES))
+        .take(Container::bytes_to_tell(&start).saturating_sub(Container::SIGNATURE_BYTES))
         .read_to_end(&mut start)?;
     let container = Container::of(&start);
     Ok((start, container))
@@ -90,39 +83,39 @@ impl Input {
         let own = path.to_owned();
         let open = move || if is_standard(&own) { open_descriptor(0) } else { File::open(own) };
         // Even opening waits, for a named pipe's other end.
-        let input =
-            terms.deadline.run(open).flatten().and_then(|file| match file.metadata()?.is_file() {
-                true => Self::of_file(file, path, terms),
-                false => Self::of_pipe(file, jobs, terms),
-            });
+        let file = terms.deadline.run(open).flatten().context(UNREADABLE)?;
+        let input = match file.metadata().context(UNREADABLE)?.is_file() {
+            true => Self::of_file(file, path, terms),
+            false => Self::of_pipe(file, jobs, terms),
+        };
         input.context(UNREADABLE)
     }
 
     pub fn joined(parts: Vec<Part>, delay: Duration, terms: Terms) -> Self {
-        Self { source: Source::Joined(parts, delay), video: None, is_picture: false, terms }
+        Self { source: Source::Joined(parts, delay), is_picture: false, terms }
     }
 
-    fn of_file(mut file: File, path: &Path, terms: Terms) -> io::Result<Self> {
+    fn of_file(mut file: File, path: &Path, terms: Terms) -> Result<Self> {
         let start = file.stream_position()?;
         let (signature, container) = read_start(&mut file)?;
         file.seek(SeekFrom::Start(start))?;
         let Some(container) = container else {
             return Ok(Self {
                 source: Source::Seekable(Box::new(file), start),
-                video: None,
+
                 is_picture: signature != Y4M_START,
                 terms,
             });
         };
         // Another process would not find our descriptors by their names.
         let video = match place::of_input(path)? {
-            Place::Path(path) => Video::of_file(&path, container, terms),
-            Place::Descriptor(_) => Video::of_pipe(file, container, terms),
+            Place::Path(path) => Video::of_file(&path, container),
+            Place::Descriptor(_) => Video::of_pipe(file, container, &terms.limits)?,
         };
-        Ok(Self::of_video(video?, terms))
+        Ok(Self::of_video(video, terms))
     }
 
-    fn of_pipe(pipe: File, jobs: usize, terms: Terms) -> io::Result<Self> {
+    fn of_pipe(pipe: File, jobs: usize, terms: Terms) -> Result<Self> {
         pipe::widen(&pipe);
         let mut pipe = pipe::Reader::new(pipe, terms.deadline)?;
         let (start, container) = read_start(&mut pipe)?;
@@ -130,18 +123,24 @@ impl Input {
         let pipe = Cursor::new(start).chain(pipe);
         let source = match container {
             Some(container) => {
-                return Ok(Self::of_video(Video::of_pipe(pipe, container, terms)?, terms));
+                return Ok(Self::of_video(Video::of_pipe(pipe, container, &terms.limits)?, terms));
             }
             None if jobs > 1 => Source::Seekable(Box::new(Spool::new(pipe)), 0),
             None => Source::Pipe(Box::new(Unseekable(pipe))),
         };
-        Ok(Self { source, video: None, is_picture, terms })
+        Ok(Self { source, is_picture, terms })
     }
 
     fn of_video(video: Video, terms: Terms) -> Self {
-        let video = Rc::new(video);
-        let source = Source::Seekable(Box::new(Decoder::new(video.clone())), 0);
-        Self { source, video: Some(video), is_picture: false, terms }
+        Self { source: Source::Video(video), is_picture: false, terms }
+    }
+
+    /// If it is a video file.
+    pub fn video(&self) -> Option<&Video> {
+        match &self.source {
+            Source::Video(video) => Some(video),
+            _ => None,
+        }
     }
 
     /// What its headers say, if it is a picture or an animation. Jobs can still read it afterwards.
@@ -167,11 +166,12 @@ impl Input {
             Source::Joined(parts, delay) => {
                 engine.join(parts.iter_mut().map(Part::rewound), *delay)
             }
+            Source::Video(video) => video.job(engine),
         };
         Ok(self.terms.deadline.left().into_iter().fold(job, Job::timeout))
     }
 
-    /// Reads up to one byte more than an input may have. A video gives its Y4M.
+    /// Reads up to one byte more than an input may have. A video file gives none.
     pub fn read(self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         if let Source::Seekable(reader, _) | Source::Pipe(reader) = self.source {
@@ -181,8 +181,12 @@ impl Input {
         Ok(bytes)
     }
 
-    /// What has gone less than perfectly in decoding a video, since this was last asked.
-    pub fn take_warnings(&self) -> Vec<String> {
-        self.video.as_ref().map(|video| video.warnings.take()).unwrap_or_default()
+    /// As [`Self::read`], for a picture or an animation. A video file is made into an APNG, which
+    /// keeps its timing and its transparency.
+    pub fn read_animation(mut self, engine: &Engine) -> Result<Vec<u8>> {
+        match self.video() {
+            Some(_) => Ok(self.job(engine)?.encode(Format::Apng)?.value),
+            None => self.read(),
+        }
     }
 }

@@ -6,16 +6,18 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
 use frameseam::image::codecs::png::PngEncoder;
+use frameseam::video::{Container, VideoOutput};
 use frameseam::{Encoding, Format, Importance, Operation, Outcome, SeamMap};
 use parking_lot::Mutex;
 
+use crate::args::Audio;
 use crate::deadline::Deadline;
 use crate::input::{Input, InputJob, Terms};
 use crate::names::{Destination, Kind, Target};
 use crate::outputs::Outputs;
 use crate::place::{is_standard, label, resolve};
 use crate::run::{Runner, TICKS};
-use crate::{effects, join, say, video};
+use crate::{join, say};
 
 /// An output that awaits its name is kept in memory up to this size, and then in a temporary file.
 const HELD_IN_MEMORY: usize = 1 << 20;
@@ -94,12 +96,7 @@ impl<'a> Item<'a> {
         }
         let outcome = finish(job, &mut self.outputs)?;
 
-        let warnings = outcome.warnings.iter().map(ToString::to_string);
-        self.input
-            .take_warnings()
-            .into_iter()
-            .chain(warnings)
-            .for_each(|warning| self.warn(&warning));
+        outcome.warnings.iter().for_each(|warning| self.warn(&warning.to_string()));
         if args.timings {
             let show = |(stage, time): (&str, Duration)| {
                 format!("{stage} {:.1} ms", time.as_secs_f64() * 1e3)
@@ -125,23 +122,19 @@ impl<'a> Item<'a> {
         Ok(self.run(operation, |job, _| Ok(job.importance()?))?.value)
     }
 
-    /// What the library writes for an output.
-    pub fn encoding(&self, to: &Destination) -> Encoding {
-        let given = self.runner.args.encoding.0;
-        match to.kind {
-            Kind::Own(format) => given.format(format),
-            Kind::Video(_) => self.video_colors().encoding(given.format(Format::Y4m)),
-        }
+    /// The settings that the flags give, for a file in this format.
+    pub fn encoding(&self, format: Format) -> Encoding {
+        self.runner.args.encoding.0.format(format)
     }
 
-    fn video_colors(&self) -> video::Colors {
-        match self.input.video {
-            Some(_) => video::Colors::OF_VIDEO,
-            None => video::Colors::OF_PICTURES,
+    /// The kind of an output for which none is named, and which cannot have the input's own.
+    fn default_kind(&mut self, operation: &Operation, to: &Destination) -> Result<Kind> {
+        if self.input.video().is_some() && !to.target.is_numbered() {
+            return Ok(Kind::MP4);
         }
+        self.default_format(operation, to).map(Kind::Own)
     }
 
-    /// The format of an output for which none is named, and which cannot have the input's own.
     fn default_format(&mut self, operation: &Operation, to: &Destination) -> Result<Format> {
         let Runner { engine, args, .. } = self.runner;
         let Some(info) = self.input.picture_info(engine)? else { return Ok(Format::Png) };
@@ -174,11 +167,14 @@ impl<'a> Item<'a> {
     pub fn write(&mut self, operation: impl Into<Operation>, to: &Destination) -> Result<()> {
         let operation = operation.into();
         if to.awaits_format() {
-            let format = self.default_format(&operation, to)?;
-            return self.write(operation, &to.with_format(format));
+            let kind = self.default_kind(&operation, to)?;
+            return self.write(operation, &to.with_kind(kind));
         }
         let target = &to.target;
-        let encoding = self.encoding(to);
+        let encoding = match to.kind {
+            Kind::Own(format) => self.encoding(format),
+            Kind::Video(container) => return self.write_video(operation, to, container),
+        };
         if !target.is_numbered() {
             return self.write_with(operation, to, |job, out| job.write(encoding, out)).map(drop);
         }
@@ -227,22 +223,13 @@ impl<'a> Item<'a> {
         self.spare_sibling(target)?;
         let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
         let runner = self.runner;
-        let video = self.video_encoder(to)?;
-        let mut damage = None;
         let mut outcome = self.run(operation, |job, outputs| {
-            let job = complete(job, runner, to);
-            let finish = |out: &mut dyn Write| {
-                let Some(mut video) = video else { return Ok(finish(job, out)?) };
-                let outcome = finish(job, &mut video)?;
-                damage = video.finish(out).context(UNWRITABLE)?;
-                Ok(outcome)
-            };
+            let finish = |out: &mut dyn Write| Ok(finish(complete(job, runner, to), out)?);
             match target.awaits_size() {
                 true => finish(&mut held),
                 false => outputs.write(&target.frame(0), target.makes_folders(), finish),
             }
         })?;
-        damage.iter().for_each(|damage| self.warn(damage));
         if target.awaits_size() {
             held.rewind()?;
             self.save(target, &outcome, held)?;
@@ -250,20 +237,21 @@ impl<'a> Item<'a> {
         self.save_uv(to, &mut outcome).map(|()| outcome)
     }
 
-    /// `None` unless the output is a video file.
-    fn video_encoder(&mut self, to: &Destination) -> Result<Option<video::Encoder>> {
-        let Kind::Video(container) = to.kind else { return Ok(None) };
+    fn write_video(
+        &mut self,
+        operation: Operation,
+        to: &Destination,
+        container: Container,
+    ) -> Result<()> {
         let args = self.runner.args;
-        let source = self.input.video.clone();
-        let mut sound = source.filter(|video| !video.sounds.is_empty() && !to.is_view);
-        if let Some(flag) = effects::retiming_flag(args)
-            && sound.take().is_some()
-        {
-            self.warn(&format!("--{flag} changes the timing, so the sound is left out"));
-        }
-        let quality = args.encoding.value("quality").as_u64();
-        let settings = video::Settings { container, quality, colors: self.video_colors(), sound };
-        Ok(Some(video::Encoder::new(settings, self.deadline)?))
+        let source = self.input.video().filter(|_| !to.is_view).cloned();
+        let output = VideoOutput {
+            container,
+            encoding: args.encoding.0,
+            source: source.as_ref(),
+            keeps_sound: args.audio == Audio::Keep,
+        };
+        self.write_with(operation, to, |job, out| output.write(job, out)).map(drop)
     }
 
     fn save_uv<T>(&mut self, to: &Destination, outcome: &mut Outcome<T>) -> Result<()> {

@@ -22,7 +22,7 @@ pub enum Part {
 pub fn open(args: &CommonArgs, engine: &Engine, terms: Terms) -> Result<Input> {
     let part = |path: &Path| -> Result<Part> {
         let mut input = Input::open(path, 1, terms)?;
-        ensure!(input.video.is_none(), "--join takes pictures and animations, not video files");
+        ensure!(input.video().is_none(), "--join takes pictures and animations, not video files");
         if path.is_file() && !is_standard(path) {
             input.job(engine)?.info()?;
             return Ok(Part::File(path.into(), None));

@@ -1,4 +1,4 @@
-//! The `frameseam` program. It uses only the library's public API. `python/command` builds this
+//! The `frameseam` program. It uses only what the library exports. `python/command` builds this
 //! file as a library, so that the Python package has the same program.
 
 mod args;
@@ -27,7 +27,6 @@ mod seamcarve;
 mod serve;
 mod signals;
 mod similar;
-mod video;
 
 use std::ffi::OsString;
 use std::fmt::Display;

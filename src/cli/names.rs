@@ -1,16 +1,19 @@
 //! Works out where outputs go, and in which format.
 
-use std::ffi::OsStr;
 use std::fmt;
 use std::ops::Deref;
 use std::path::Path;
 
 use frameseam::Format;
+use frameseam::video::Container;
 
 use crate::Usage;
 use crate::pattern::Pattern;
 use crate::place::{is_standard, label};
-use crate::video::Container;
+
+/// The extensions of files that are read but not written.
+const OTHER_PHOTOS: [&str; 4] = ["heic", "heif", "hif", "avif"];
+const OTHER_VIDEOS: [&str; 5] = ["mkv", "3gp", "3g2", "f4v", "qt"];
 
 /// Where one output goes.
 #[derive(Clone)]
@@ -18,7 +21,7 @@ pub struct Target {
     pattern: Pattern,
     /// Whether the user gave only its folder.
     pub is_in_folder: bool,
-    /// Whether its extension is only a guess. The input's contents will choose between JPEG and PNG.
+    /// Whether its extension is only a guess. The input's contents will choose JPEG, PNG or MP4.
     is_guess: bool,
 }
 
@@ -31,9 +34,11 @@ pub enum Kind {
 
 impl Kind {
     pub const PNG: Self = Self::Own(Format::Png);
+    pub const MP4: Self = Self::Video(Container::Mp4);
     const JPEG: Self = Self::Own(Format::Jpeg);
     /// The options of an encoding that a video heeds.
-    pub const VIDEO_OPTIONS: [&str; 3] = ["quality", "background", "fps"];
+    pub const VIDEO_OPTIONS: [&str; 5] =
+        ["quality", "max_bytes", "background", "fps", "keep_metadata"];
 
     pub fn names() -> impl Iterator<Item = &'static str> {
         Format::NAMES.iter().copied().chain(Container::ALL.map(Container::name))
@@ -91,19 +96,21 @@ impl Destination {
         Ok(Self { is_view: true, ..Self::new(target, None, None)? })
     }
 
-    /// Whether its format is yet to be chosen, by [`Self::with_format`].
+    /// Whether its format is yet to be chosen, by [`Self::with_kind`].
     pub fn awaits_format(&self) -> bool {
         self.target.is_guess
     }
 
-    pub fn with_format(&self, format: Format) -> Self {
-        let kind = Kind::Own(format);
+    pub fn with_kind(&self, kind: Kind) -> Self {
         let target = Target { is_guess: false, ..self.target.with_extension(&kind.extension()) };
         Self { target, kind, ..self.clone() }
     }
 
     pub fn possible_kinds(&self) -> Vec<Kind> {
-        if self.awaits_format() { vec![self.kind, Kind::JPEG, Kind::PNG] } else { vec![self.kind] }
+        match self.kind {
+            Kind::Own(_) if self.awaits_format() => vec![self.kind, Kind::JPEG, Kind::PNG],
+            kind => vec![kind],
+        }
     }
 
     pub fn targets(&self) -> impl Iterator<Item = &Target> {
@@ -126,6 +133,9 @@ impl Folder<'_> {
             Some(extension) if self.format.is_none() && own.is_some() => {
                 self.target(input, name, &extension.to_string_lossy())
             }
+            _ if self.format.is_none() && has_extension(input, &OTHER_VIDEOS) => {
+                self.guess(input, name, Kind::MP4)
+            }
             _ => self.in_new_format(input, name),
         }
     }
@@ -139,12 +149,13 @@ impl Folder<'_> {
         if let Some(kind) = self.format.or(self.is_lossless.then_some(Kind::PNG)) {
             return self.target(input, name, &kind.extension());
         }
-        // A good guess lets names that would clash be refused before any work.
-        let extension = input.extension().unwrap_or_default().to_ascii_lowercase();
-        let is_photo = ["heic", "heif", "hif", "avif"].map(OsStr::new).contains(&&*extension)
-            || format_of(input) == Some(Kind::JPEG);
-        let guess = if is_photo { Kind::JPEG } else { Kind::PNG };
-        Target { is_guess: true, ..self.target(input, name, &guess.extension()) }
+        let is_photo = has_extension(input, &OTHER_PHOTOS) || format_of(input) == Some(Kind::JPEG);
+        self.guess(input, name, if is_photo { Kind::JPEG } else { Kind::PNG })
+    }
+
+    /// A good guess lets names that would clash be refused before any work.
+    fn guess(&self, input: &Path, name: &str, kind: Kind) -> Target {
+        Target { is_guess: true, ..self.target(input, name, &kind.extension()) }
     }
 
     fn target(&self, input: &Path, name: &str, extension: &str) -> Target {
@@ -193,6 +204,10 @@ impl Target {
             ))
         })
     }
+}
+
+fn has_extension(path: &Path, among: &[&str]) -> bool {
+    path.extension().is_some_and(|own| among.iter().any(|known| own.eq_ignore_ascii_case(known)))
 }
 
 fn format_of(path: &Path) -> Option<Kind> {

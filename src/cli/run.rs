@@ -13,7 +13,7 @@ use crate::claims::Claims;
 use crate::item::Item;
 use crate::names::{Kind, Target};
 use crate::place::label;
-use crate::{Usage, effects, say, signals};
+use crate::{effects, say, signals};
 
 /// Inputs in hand at once, for each GPU. More would only take memory.
 const MOST_WORKERS: usize = 8;
@@ -64,21 +64,10 @@ impl<'a> Runner<'a> {
         Ok(Self { engine, args, bar, claims, effects })
     }
 
-    /// Refuses a budget that cannot be kept, and warns of each flag that no output heeds, unless it
-    /// is `heeded_elsewhere`. `are_stills` says that none can be an animation in one file.
-    pub fn check_flags(
-        &self,
-        kinds: &[Kind],
-        are_stills: bool,
-        heeded_elsewhere: &[&str],
-    ) -> Result<(), Usage> {
+    /// Warns of each flag that no output heeds, unless it is `heeded_elsewhere`. `are_stills` says
+    /// that none can be an animation in one file.
+    pub fn check_flags(&self, kinds: &[Kind], are_stills: bool, heeded_elsewhere: &[&str]) {
         let CommonArgs { encoding, timing, .. } = self.args;
-        let video = kinds.iter().find(|kind| matches!(kind, Kind::Video(_)));
-        if let Some(video) = video.filter(|_| encoding.is_changed("max_bytes")) {
-            return Err(Usage(format!(
-                "--max-bytes is for GIF, WebP and JPEG, not {video}; try a lower --quality"
-            )));
-        }
         if are_stills && encoding.is_changed("fps") {
             say(
                 "warning: --fps has no effect on numbered stills or a sheet; --sample and --step do",
@@ -91,7 +80,6 @@ impl<'a> Runner<'a> {
             say("warning: --plays has no effect here; it is for an animated GIF, PNG or WebP");
         }
         encoding.warn_of_idle(kinds, heeded_elsewhere);
-        Ok(())
     }
 
     /// `has_company` says that other inputs are being worked on meanwhile.

@@ -185,7 +185,7 @@ pub fn run(args: &SeamcarveArgs) -> Result<bool> {
         Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &others, &args.importance)?;
     let destinations = || plans.iter().flatten().flat_map(Plan::destinations);
     let kinds: Vec<Kind> = destinations().flat_map(Destination::possible_kinds).collect();
-    runner.check_flags(&kinds, destinations().all(|to| to.target.is_numbered()), &[])?;
+    runner.check_flags(&kinds, destinations().all(|to| to.target.is_numbered()), &[]);
     let each = options(args)?;
     let is_smart = args.options.first.given("method").as_deref() == Some("smart");
     let looks = is_smart || args.protect.iter().any(|given| is_auto(given));

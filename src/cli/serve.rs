@@ -127,7 +127,10 @@ fn for_a_service(flag: Arg) -> Arg {
     let variable = format!("FRAMESEAM_{}", flag.get_id().as_str().to_uppercase());
     let flag = match flag.get_id().as_str() {
         "max_output_pixels" => flag.default_value("64000000"),
-        "max_total_pixels" => flag.default_value("4000000000"),
+        "max_frames" => flag.default_value("100000").help("Frames in an input"),
+        "max_total_pixels" => {
+            flag.default_value("4000000000").help("Pixels in all frames of an input or an output")
+        }
         "max_carve_work" => flag.default_value("100000000000"),
         _ if matches!(flag.get_action(), ArgAction::SetTrue) => {
             flag.value_parser(BoolishValueParser::new())

@@ -1,12 +1,15 @@
 //! What signals do to the program.
 
-use frameseam::save;
+use frameseam::{save, video};
 
 /// The status of a program that Ctrl-C has ended.
 pub const INTERRUPTED: i32 = 130;
 
 pub fn handle() -> anyhow::Result<()> {
-    ctrlc::set_handler(|| save::exit_between_commits(INTERRUPTED))?;
+    ctrlc::set_handler(|| {
+        video::stop_programs();
+        save::exit_between_commits(INTERRUPTED)
+    })?;
     survive_file_size_limit()
 }
 

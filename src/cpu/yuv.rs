@@ -1,9 +1,44 @@
 //! The twin of `kernels/yuv.cu`.
 
+use std::ops::{Add, Mul, Sub};
+
 use super::frames::{HostFrames, new_row};
-use super::pixel::OPAQUE;
-use crate::backend::params::{ChromaAxis, NEUTRAL_CHROMA, YuvFormat};
-use crate::model::{Depth, Result, Watch};
+use super::pixel::{DeepPixel, OPAQUE, Pixel};
+use crate::backend::params::{ChromaAxis, YuvFormat};
+use crate::model::{Depth, Result, Row, Watch};
+
+/// A level of a plane, as it is stored.
+trait Sample: bytemuck::Pod {
+    /// Holds sixteen times a level. The narrower it is, the more of them fit a vector.
+    type Sum: Copy
+        + From<i16>
+        + Add<Output = Self::Sum>
+        + Sub<Output = Self::Sum>
+        + Mul<Output = Self::Sum>;
+
+    fn level(self) -> Self::Sum;
+}
+
+impl Sample for u8 {
+    type Sum = i16;
+
+    #[inline(always)]
+    fn level(self) -> i16 {
+        self.into()
+    }
+}
+
+/// Its bytes may lie at any address.
+type DeepSample = [u8; 2];
+
+impl Sample for DeepSample {
+    type Sum = i32;
+
+    #[inline(always)]
+    fn level(self) -> i32 {
+        u16::from_le_bytes(self).into()
+    }
+}
 
 /// The two samples round a pixel, and the second's share in quarters.
 #[derive(Clone, Copy)]
@@ -19,53 +54,79 @@ fn locate(axis: ChromaAxis, pixel: usize) -> Between {
     Between { first: last.min(at / 4), second: last.min(at / 4 + 1), share: (at % 4) as i16 }
 }
 
+/// One plane's chroma for each pixel of row `y`, and perhaps for one more. It is in 16ths of a
+/// level, where 0 is no colour.
+#[inline(always)]
+fn chroma<S: Sample>(format: &YuvFormat, plane: &[S], y: usize) -> Vec<S::Sum> {
+    let sum = S::Sum::from;
+    if plane.is_empty() {
+        return vec![sum(0); format.width as usize];
+    }
+    let width = format.x.size as usize;
+    let Between { first, second, share } = locate(format.y, y);
+    let rows = plane[first * width..][..width].iter().zip(&plane[second * width..][..width]);
+    // The first and last samples stand again beyond the edges.
+    let mut down = vec![sum(0); width + 2];
+    for (both, (&above, &below)) in down[1..].iter_mut().zip(rows) {
+        *both = above.level() * sum(4 - share) + below.level() * sum(share);
+    }
+    down[0] = down[1];
+    down[width + 1] = down[width];
+
+    let neutral = sum(16 * 128) * sum(1 << (format.bits - 8));
+    if format.x.step == 4 {
+        return down[1..].iter().map(|&both| sum(4) * both - neutral).collect();
+    }
+    // Each sample serves two pixels: one `lag` quarters before it, and one two quarters later.
+    let lag = format.x.lag as i16;
+    let mut pairs = vec![[sum(0); 2]; width];
+    let neighbours = down.iter().zip(&down[1..]).zip(&down[2..]);
+    for (pair, ((&left, &own), &right)) in pairs.iter_mut().zip(neighbours) {
+        pair[0] = left * sum(lag) + own * sum(4 - lag) - neutral;
+        pair[1] = own * sum(2 + lag) + right * sum(2 - lag) - neutral;
+    }
+    pairs.into_flattened()
+}
+
+/// One row of a frame.
+struct Samples<'a, S: Sample> {
+    lumas: &'a [S],
+    u: Vec<S::Sum>,
+    v: Vec<S::Sum>,
+    /// Empty if the frame is opaque.
+    alphas: &'a [S],
+}
+
+#[inline(always)]
+fn samples_at<'a, S: Sample>(format: &YuvFormat, frame: &'a [u8], y: usize) -> Samples<'a, S> {
+    let width = format.width as usize;
+    let row = y * width..(y + 1) * width;
+    let (lumas, rest) = bytemuck::cast_slice(frame).split_at(format.size().pixels());
+    let (u, rest) = rest.split_at(format.chroma_samples());
+    let (v, alphas) = rest.split_at(format.chroma_samples());
+    Samples {
+        lumas: &lumas[row.clone()],
+        u: chroma(format, u, y),
+        v: chroma(format, v, y),
+        alphas: alphas.get(row).unwrap_or_default(),
+    }
+}
+
 pub(super) fn convert_yuv(
     format: &YuvFormat,
     frames: &[&[u8]],
     watch: &Watch<'_>,
 ) -> Result<HostFrames> {
-    let size = format.size();
-    let width = size.width as usize;
-    HostFrames::build(size.times(frames.len()), Depth::Eight, watch, |frame, y, before| {
-        let (luma, planes) = frames[frame].split_at(size.pixels());
-        let (u, v) = planes.split_at(format.chroma_bytes());
-        let [u, v] = [u, v].map(|plane| match plane {
-            [] => vec![0; width],
-            _ => chroma(plane, format, y),
-        });
-        let row =
-            new_row(width, |out| convert_row(format, &luma[y * width..][..width], &u, &v, out));
+    let shape = format.size().times(frames.len());
+    let width = shape.width as usize;
+    HostFrames::build(shape, format.depth(), watch, |frame, y, before| {
+        let row: Row = match format.depth() {
+            Depth::Eight => new_row(width, |out| convert_row(format, frames[frame], y, out)),
+            Depth::Sixteen => new_row(width, |out| convert_row_16(format, frames[frame], y, out)),
+        };
         // Later stages skip a row that is shared with the frame before.
         before.filter(|before| before[..] == row[..]).map_or(row, Clone::clone)
     })
-}
-
-simd! {
-    /// One plane's chroma for each pixel of row `y`, and perhaps for one more.
-    fn chroma(plane: &[u8], format: &YuvFormat, y: usize) -> Vec<i16> {
-        let width = format.x.size as usize;
-        let Between { first, second, share } = locate(format.y, y);
-        let rows = plane[first * width..][..width].iter().zip(&plane[second * width..][..width]);
-        // The first and last samples stand again beyond the edges.
-        let mut down = vec![0; width + 2];
-        for (sum, (&above, &below)) in down[1..].iter_mut().zip(rows) {
-            *sum = i16::from(above) * (4 - share) + i16::from(below) * share;
-        }
-        down[0] = down[1];
-        down[width + 1] = down[width];
-
-        let neutral = NEUTRAL_CHROMA as i16;
-        if format.x.step == 4 {
-            return down[1..].iter().map(|&sum| 4 * sum - neutral).collect();
-        }
-        // Each sample serves two pixels: one `lag` quarters before it, and one two quarters later.
-        let lag = format.x.lag as i16;
-        let mut pairs = vec![[0; 2]; width];
-        for (((pair, &left), &own), &right) in pairs.iter_mut().zip(&down).zip(&down[1..]).zip(&down[2..]) {
-            *pair = [left * lag + own * (4 - lag) - neutral, own * (2 + lag) + right * (2 - lag) - neutral];
-        }
-        pairs.into_flattened()
-    }
 }
 
 /// From 16ths of a level, times a gain.
@@ -74,15 +135,42 @@ fn to_level(sum: i32) -> u32 {
     ((sum + (1 << 19)) >> 20).clamp(0, 255) as u32
 }
 
+#[inline(always)]
+fn to_deep_level(sum: f32) -> u32 {
+    (sum * (1.0 / (1 << 20) as f32) + 0.5).clamp(0.0, 65_535.0) as u32
+}
+
 simd! {
-    fn convert_row(format: &YuvFormat, luma: &[u8], u: &[i16], v: &[i16], out: &mut [u32]) {
+    fn convert_row(format: &YuvFormat, frame: &[u8], y: usize, out: &mut [u32]) {
         let YuvFormat { black, luma_gain, red_by_v, green_by_u, green_by_v, blue_by_u, .. } = *format;
-        for (((pixel, &luma), &u), &v) in out.iter_mut().zip(luma).zip(u).zip(v) {
-            let luma = 16 * (i32::from(luma) - black) * luma_gain;
-            let red = to_level(luma + red_by_v * i32::from(v));
-            let green = to_level(luma + green_by_u * i32::from(u) + green_by_v * i32::from(v));
-            let blue = to_level(luma + blue_by_u * i32::from(u));
+        let Samples { lumas, u, v, alphas } = samples_at::<u8>(format, frame, y);
+        for (((pixel, &luma), &u), &v) in out.iter_mut().zip(lumas).zip(&u).zip(&v) {
+            let grey = 16 * (i32::from(luma) - black) * luma_gain;
+            let red = to_level(grey + red_by_v * i32::from(v));
+            let green = to_level(grey + green_by_u * i32::from(u) + green_by_v * i32::from(v));
+            let blue = to_level(grey + blue_by_u * i32::from(u));
             *pixel = red | green << 8 | blue << 16 | OPAQUE;
+        }
+        for (pixel, &alpha) in out.iter_mut().zip(alphas) {
+            *pixel = *pixel & !OPAQUE | u32::from(alpha) << 24;
+        }
+    }
+}
+
+simd! {
+    fn convert_row_16(format: &YuvFormat, frame: &[u8], y: usize, out: &mut [DeepPixel]) {
+        let YuvFormat { bits, black, luma_gain, red_by_v, green_by_u, green_by_v, blue_by_u, .. } = *format;
+        let Samples { lumas, u, v, alphas } = samples_at::<DeepSample>(format, frame, y);
+        for (((pixel, &luma), &u), &v) in out.iter_mut().zip(lumas).zip(&u).zip(&v) {
+            let grey = (16 * (luma.level() - black)) as f32 * luma_gain as f32;
+            let red = to_deep_level(grey + red_by_v as f32 * v as f32);
+            let green = to_deep_level(grey + green_by_u as f32 * u as f32 + green_by_v as f32 * v as f32);
+            let blue = to_deep_level(grey + blue_by_u as f32 * u as f32);
+            *pixel = DeepPixel::of(|c| [red, green, blue][c as usize], DeepPixel::HIGHEST);
+        }
+        for (pixel, &alpha) in out.iter_mut().zip(alphas) {
+            let alpha = (alpha.level() as u32).min((1 << bits) - 1);
+            *pixel = DeepPixel::of(|c| pixel.level(c), alpha << (16 - bits) | alpha >> (2 * bits - 16));
         }
     }
 }

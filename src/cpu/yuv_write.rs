@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use rayon::prelude::*;
 
-use super::pixel::{are_opaque, channel, compose, over};
-use crate::model::{ColorMatrix, Result, Rows, Watch};
+use super::pixel::{are_opaque, channel, compose, mean, over};
+use crate::model::{ColorMatrix, Result, Rows, Shape, Watch};
 
 /// How a plane's samples follow from pixels.
 #[derive(Clone, Copy)]
@@ -36,17 +36,32 @@ impl Plane {
 /// A thread takes at least about so many pixels.
 const TASK_PIXELS: usize = 1 << 17;
 
+/// How many samples of chroma there are.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Chroma {
+    Full,
+    /// One for the mean of each 2x2 pixels.
+    Halved,
+    /// The same, for a codec that needs even sides. An odd side has its last pixels twice.
+    HalvedEven,
+}
+
 #[derive(Clone, Copy)]
 pub struct Conversion {
     pub matrix: ColorMatrix,
-    /// Whether there is one sample of chroma for the mean of each 2x2 pixels.
-    pub is_subsampled: bool,
-    /// What shows through a frame.
-    pub below: u32,
+    pub chroma: Chroma,
+    /// What shows through a frame. With `None`, its alpha is a fourth plane.
+    pub below: Option<u32>,
 }
 
 impl Conversion {
-    /// `prefix`, and then a frame's Y, U and V.
+    /// The size of the plane of luma, for frames of this size.
+    pub fn size(self, frames: Shape) -> Shape {
+        let unit = if self.chroma == Chroma::HalvedEven { 2 } else { 1 };
+        Shape::still(frames.width.next_multiple_of(unit), frames.height.next_multiple_of(unit))
+    }
+
+    /// `prefix`, and then a frame's Y, U, V and any alpha.
     pub fn planes(
         self,
         prefix: &[u8],
@@ -54,15 +69,24 @@ impl Conversion {
         frame: usize,
         watch: &Watch<'_>,
     ) -> Result<Vec<u8>> {
-        let (width, height) = (rows.shape().width as usize, rows.shape().height as usize);
-        let step = if self.is_subsampled { 2 } else { 1 };
+        let size = self.size(rows.shape());
+        let (width, height) = (size.width as usize, size.height as usize);
+        let step = if self.chroma == Chroma::Full { 1 } else { 2 };
         let chroma_width = width.div_ceil(step);
         let chroma_bytes = chroma_width * height.div_ceil(step);
-        let mut out = vec![0; prefix.len() + width * height + 2 * chroma_bytes];
+        let alpha_bytes = if self.below.is_none() { size.pixels() } else { 0 };
+        let mut out = vec![0; prefix.len() + size.pixels() + 2 * chroma_bytes + alpha_bytes];
         out[..prefix.len()].copy_from_slice(prefix);
-        let (lumas, chromas) = out[prefix.len()..].split_at_mut(width * height);
-        let (blues, reds) = chromas.split_at_mut(chroma_bytes);
+        let (lumas, rest) = out[prefix.len()..].split_at_mut(size.pixels());
+        let (blues, rest) = rest.split_at_mut(chroma_bytes);
+        let (reds, alphas) = rest.split_at_mut(chroma_bytes);
 
+        let last_row = rows.shape().height as usize - 1;
+        let row = |y: usize| widened(rows.row(frame, y.min(last_row)), width);
+        let colours_of = |y: usize| match self.below {
+            Some(below) => flattened(row(y), below),
+            None => row(y),
+        };
         let [luma, blue, red] = Plane::all(self.matrix);
         let bands = (
             (0..height).into_par_iter().step_by(step),
@@ -73,25 +97,46 @@ impl Conversion {
         let bands = bands.into_par_iter().with_min_len(TASK_PIXELS.div_ceil(step * width));
         watch.parallel(|| {
             bands.for_each(|(top, lumas, blues, reds)| {
-                let mut colours = flattened(rows.row(frame, top), self.below);
+                let mut colours = colours_of(top);
                 convert(luma, &colours, lumas);
-                if self.is_subsampled {
-                    let lower = flattened(rows.row(frame, (top + 1).min(height - 1)), self.below);
+                if step == 2 {
+                    let lower = colours_of(top + 1);
                     convert(luma, &lower, &mut lumas[width..]);
-                    colours = halved(&colours, &lower).into();
+                    colours = match self.below {
+                        Some(_) => halved(&colours, &lower).into(),
+                        None => halved_by_alpha(&colours, &lower).into(),
+                    };
                 }
                 convert(blue, &colours, blues);
                 convert(red, &colours, reds);
             });
             Ok(())
         })?;
+        for (y, alphas) in alphas.chunks_mut(width).enumerate() {
+            alphas.iter_mut().zip(&*row(y)).for_each(|(alpha, pixel)| *alpha = (pixel >> 24) as u8);
+        }
         Ok(out)
     }
 }
 
-fn flattened(row: &[u32], below: u32) -> Cow<'_, [u32]> {
-    if are_opaque(row) {
+/// With its last pixel repeated up to `width`.
+fn widened(row: &[u32], width: usize) -> Cow<'_, [u32]> {
+    if row.len() == width {
         return row.into();
+    }
+    [row, &row[row.len() - 1..]].concat().into()
+}
+
+/// As [`halved`], where a pixel counts for as much as it shows. Hidden colours would tint an edge.
+fn halved_by_alpha(upper: &[u32], lower: &[u32]) -> Vec<u32> {
+    let across = |pair: &[u32]| mean(pair[0], pair[pair.len() - 1]);
+    let squares = upper.chunks(2).zip(lower.chunks(2));
+    squares.map(|(upper, lower)| mean(across(upper), across(lower))).collect()
+}
+
+fn flattened(row: Cow<'_, [u32]>, below: u32) -> Cow<'_, [u32]> {
+    if are_opaque(&row) {
+        return row;
     }
     row.iter().map(|&pixel| over(pixel, below)).collect()
 }
@@ -110,15 +155,15 @@ simd! {
     /// An odd row's last pixel stands twice.
     fn halved(upper: &[u32], lower: &[u32]) -> Vec<u32> {
         let mut means = vec![0; upper.len().div_ceil(2)];
-        let mean = |[a, b]: [u32; 2], [c, d]: [u32; 2]| {
+        let average = |[a, b]: [u32; 2], [c, d]: [u32; 2]| {
             compose(|i| (channel(a, i) + channel(b, i) + channel(c, i) + channel(d, i) + 2) / 4, 0)
         };
         let ((upper, upper_rest), (lower, lower_rest)) = (upper.as_chunks(), lower.as_chunks());
         for ((out, &upper), &lower) in means.iter_mut().zip(upper).zip(lower) {
-            *out = mean(upper, lower);
+            *out = average(upper, lower);
         }
         if let (&[above], &[under]) = (upper_rest, lower_rest) {
-            means[upper.len()] = mean([above; 2], [under; 2]);
+            means[upper.len()] = average([above; 2], [under; 2]);
         }
         means
     }

@@ -2,12 +2,12 @@
 
 use rayon::prelude::*;
 
-use super::GpuFrames;
-use super::driver::kernels::yuv::CONVERT_YUV;
+use super::driver::kernels::yuv::{CONVERT_YUV, CONVERT_YUV_16};
 use super::driver::{Launch, Queue};
 use super::frames::{PIECE_BYTES, TASK_BYTES};
+use super::{GpuFrames, at_depth};
 use crate::backend::params::{YuvFormat, YuvParams};
-use crate::model::{Depth, Result};
+use crate::model::Result;
 
 /// Up to so many pieces are filled at once, since one keeps few threads busy.
 const ROUND_PIECES: usize = 8;
@@ -42,10 +42,11 @@ pub(super) fn convert_yuv(
             sent += piece.len();
         }
     }
-    let converted = GpuFrames::new(queue, format.size().times(frames.len()), Depth::Eight)?;
+    let converted = GpuFrames::new(queue, format.size().times(frames.len()), format.depth())?;
     let params =
         YuvParams { planes: planes.address(), frames: converted.address(), format: *format };
+    let kernel = at_depth(format.depth(), [&CONVERT_YUV, &CONVERT_YUV_16]);
     // SAFETY: both buffers were sized from the format, and the kernel clamps to its planes.
-    unsafe { queue.launch(&CONVERT_YUV, Launch::tiles(converted.shape), params)? };
+    unsafe { queue.launch(kernel, Launch::tiles(converted.shape), params)? };
     Ok(converted)
 }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::metadata::exif;
 use crate::model::{
-    Channels, Cicp, ColorInfo, Density, Depth, Error, Info, Limits, Metadata, Orientation, Result,
-    Selection, Shape, Space, Timeline, WarningKind, Watch,
+    Channels, Cicp, ColorInfo, Density, Depth, Error, Excerpt, Info, Limits, Metadata, Orientation,
+    Rate, Result, Selection, Shape, Space, Timeline, WarningKind, Watch,
 };
 use crate::stream::{Header, Timing};
 
@@ -26,6 +26,8 @@ pub(crate) struct Listing {
     pub density: Option<Density>,
     pub is_lossy: bool,
     pub timeline: Timeline,
+    /// A video's typical rate.
+    pub rate: Option<Rate>,
     pub depth: Depth,
     pub color: ColorInfo,
     pub metadata: Metadata,
@@ -43,6 +45,7 @@ impl Listing {
             density: None,
             is_lossy: false,
             timeline,
+            rate: None,
             depth: Depth::Eight,
             color: ColorInfo::default(),
             metadata: Metadata::default(),
@@ -128,10 +131,13 @@ impl Listing {
             watch.damaged(damage)?;
         }
         self.ignored.into_iter().for_each(|message| watch.warn(WarningKind::Ignored, message));
-        let is_timed = selection.spans_several(self.timeline.delays.len());
-        let (selection, delays) = selection.among(&self.timeline.delays)?;
-        let mut header = Header::new(self.size, Timing::Listed(delays.into()), self.timeline.plays);
-        header.is_timed = is_timed;
+        let Excerpt { selection, delays, frames, .. } = selection.among(&self.timeline.delays)?;
+        let timing = match self.rate {
+            Some(rate) => Timing::Counted(rate.stepped(selection.step), delays.into()),
+            None => Timing::Listed(delays.into()),
+        };
+        let mut header = Header::new(self.size, timing, self.timeline.plays);
+        header.is_timed = frames.len() > 1;
         header.is_lossy = self.is_lossy;
         header.depth = self.depth;
         header.color = Arc::new(self.color);

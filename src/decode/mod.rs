@@ -17,6 +17,7 @@ mod memory;
 pub mod metadata;
 mod pages;
 mod part;
+pub mod planes;
 pub mod png;
 mod reader;
 mod seam_map;
@@ -24,6 +25,7 @@ mod spool;
 mod square;
 mod still;
 mod tiff;
+pub mod track;
 mod transparency;
 mod unsupported;
 pub mod webp;
@@ -38,8 +40,8 @@ use bytes::Bytes;
 
 use crate::backend::{Backend, LzwData, Pixels};
 use crate::model::{
-    Conversion, Delay, Depth, Info, Limits, Need, Orientation, Raster, Result, Selection, Shape,
-    Watch,
+    ColorInfo, ColorMatrix, Conversion, Delay, Depth, Info, Interval, Limits, Need, Orientation,
+    Raster, Result, Selection, Shape, Watch,
 };
 use crate::stream::{Boxed, Header, Picked};
 pub(crate) use listing::Listing;
@@ -54,6 +56,8 @@ pub(crate) enum Source<'a> {
     /// A file that is held whole.
     Paged(pages::Pages<'a>),
     Video(y4m::Video<'a>),
+    /// A video file.
+    Track(Listing, track::Track<'a>),
 }
 
 /// Where the frames of a listed input come from.
@@ -68,6 +72,7 @@ pub(crate) enum Content<'a> {
     Joined(Rc<joined::Joined>),
     Rasters(Vec<Raster<'a>>),
     Image(&'a image::DynamicImage),
+    Track(Rc<track::Reading<'a>>),
 }
 
 impl Content<'_> {
@@ -82,6 +87,21 @@ impl Content<'_> {
             Self::Joined(joined) => joined.need(header),
             Self::Rasters(_) => header.frames_in_hand(0),
             Self::Image(image) => header.frames_in_hand(0) + memory::image_scratch(image),
+            Self::Track(reading) => reading.need(header),
+        }
+    }
+
+    /// Whether frames of this size may have transparent pixels. `color` is what the headers say.
+    fn may_show_transparency(
+        &self,
+        size: Shape,
+        color: &ColorInfo,
+        watch: &Watch<'_>,
+    ) -> Result<bool> {
+        match self {
+            Self::Gif(gif) => gif.shows_transparency(size, watch),
+            Self::Layers(animation) => Ok(animation.may_show_transparency(size)),
+            _ => Ok(!color.no_alpha),
         }
     }
 }
@@ -147,20 +167,20 @@ impl<'a> Source<'a> {
 
     pub fn info(self, watch: &Watch<'_>) -> Result<Info> {
         match self {
-            Self::Memory(listing, _) => Ok(listing.info()),
+            Self::Memory(listing, _) | Self::Track(listing, _) => Ok(listing.info()),
             Self::Paged(pages::Pages { first: (mut listing, content), .. }) => {
-                match content {
-                    Content::Gif(gif) => {
-                        listing.color.no_alpha = !gif.shows_transparency(listing.size, watch)?;
-                    }
-                    Content::Layers(animation) => {
-                        listing.color.no_alpha = !animation.may_show_transparency(listing.size);
-                    }
-                    _ => {}
-                }
+                listing.color.no_alpha =
+                    !content.may_show_transparency(listing.size, &listing.color, watch)?;
                 Ok(listing.info())
             }
             Self::Video(video) => video.info(watch),
+        }
+    }
+
+    /// Has a Y4M read with this matrix, whatever it says.
+    pub fn overrule_matrix(&mut self, matrix: ColorMatrix) {
+        if let Self::Video(video) = self {
+            video.overrule_matrix(matrix);
         }
     }
 
@@ -172,9 +192,14 @@ impl<'a> Source<'a> {
             Self::Paged(pages) => pages.select(selection, watch),
             Self::Video(video) => {
                 let size = video.squared_size();
-                let (header, clip) = y4m::Clip::open(video, selection, watch)?;
-                Ok(Selected::new(header, size, Kept::Video(Rc::new(RefCell::new(clip)))))
+                let (header, unpacking, clip) = y4m::Clip::open(video, selection, watch)?;
+                Ok(Selected::new(
+                    header,
+                    size,
+                    Kept::Video(Rc::new(RefCell::new(clip)), Rc::new(unpacking)),
+                ))
             }
+            Self::Track(listing, track) => track.select(listing, selection, watch),
         }
     }
 }
@@ -186,18 +211,31 @@ pub(crate) struct Selected<'a> {
     /// The size that its decoder gives. It differs from the header's if the pixels are not square.
     stored: Shape,
     frames: Kept<'a>,
+    /// The part of a video file's time that they take.
+    pub time: Option<Interval>,
 }
 
 #[derive(Clone)]
 enum Kept<'a> {
     Listed(Content<'a>, Selection),
-    Video(Rc<RefCell<y4m::Clip<'a>>>),
+    Video(Rc<RefCell<y4m::Clip<'a>>>, Rc<planes::Unpacking>),
 }
 
 impl<'a> Selected<'a> {
     /// `stored` describes the frames as they are decoded, and `size` is theirs with square pixels.
     fn new(stored: Header, size: Shape, frames: Kept<'a>) -> Self {
-        Self { header: stored.resized(size, size != stored.size), stored: stored.size, frames }
+        Self {
+            header: stored.resized(size, size != stored.size),
+            stored: stored.size,
+            frames,
+            time: None,
+        }
+    }
+
+    /// For content whose pixels are square.
+    fn of_content(header: Header, content: Content<'a>, selection: Selection) -> Self {
+        let size = header.size;
+        Self::new(header, size, Kept::Listed(content, selection))
     }
 
     fn of_listing(
@@ -217,7 +255,7 @@ impl<'a> Selected<'a> {
         let stored = header.resized(self.stored, false);
         let decoding = match &self.frames {
             Kept::Listed(content, _) => content.need(&stored, shrink),
-            Kept::Video(clip) => clip.borrow().need(&stored),
+            Kept::Video(clip, unpacking) => clip.borrow().need(&stored) + unpacking.need(&stored),
         };
         decoding + square::need(self.stored, header)
     }
@@ -237,7 +275,7 @@ impl<'a> Selected<'a> {
     pub fn frames_decoded(&self) -> Option<usize> {
         match &self.frames {
             Kept::Listed(_, selection) => Some(selection.end),
-            Kept::Video(_) => None,
+            Kept::Video(..) => None,
         }
     }
 
@@ -259,6 +297,14 @@ impl<'a> Selected<'a> {
         }
     }
 
+    pub fn may_show_transparency(&self, watch: &Watch<'_>) -> Result<bool> {
+        let color = &self.header.color;
+        match &self.frames {
+            Kept::Listed(content, _) => content.may_show_transparency(self.stored, color, watch),
+            Kept::Video(..) => Ok(!color.no_alpha),
+        }
+    }
+
     pub fn photo(&self) -> Option<&jpeg::Photo<'a>> {
         match &self.frames {
             Kept::Listed(Content::Jpeg(photo), _) => Some(photo),
@@ -268,7 +314,7 @@ impl<'a> Selected<'a> {
 
     /// The same frames, to be read if the reading of these is given up.
     pub fn spare(&mut self) -> Self {
-        if let Kept::Video(clip) = &self.frames {
+        if let Kept::Video(clip, _) = &self.frames {
             clip.borrow_mut().prepare_to_restart();
         }
         self.clone()
@@ -278,7 +324,7 @@ impl<'a> Selected<'a> {
     pub fn restart(&mut self) -> Result<bool> {
         match &self.frames {
             Kept::Listed(..) => Ok(true),
-            Kept::Video(clip) => clip.borrow_mut().restart(),
+            Kept::Video(clip, _) => clip.borrow_mut().restart(),
         }
     }
 
@@ -289,7 +335,7 @@ impl<'a> Selected<'a> {
         limits: Limits,
         head_start: Option<gif::Window<B::Indices>>,
     ) -> Boxed<'a, B> {
-        let Self { header, stored, frames } = self;
+        let Self { header, stored, frames, .. } = self;
         let stored = header.resized(stored, false);
         square::stream(frames.stream(backend.clone(), stored, limits, head_start), backend, header)
     }
@@ -305,7 +351,7 @@ impl<'a> Kept<'a> {
     ) -> Boxed<'a, B> {
         let (content, selection) = match self {
             Self::Listed(content, selection) => (content, selection),
-            Self::Video(clip) => return y4m::stream(clip, backend, header),
+            Self::Video(clip, unpacking) => return y4m::stream(clip, &unpacking, backend, header),
         };
         match content {
             Content::Gif(gif) => {
@@ -325,6 +371,7 @@ impl<'a> Kept<'a> {
                 }))
             }
             Content::Joined(joined) => joined.stream(backend, header, selection, limits),
+            Content::Track(reading) => reading.stream(backend, header, selection),
             Content::Image(image) => {
                 Box::new(Picked::new(header, selection, move |_: &[usize]| {
                     memory::upload_image(&*backend, image)

@@ -163,7 +163,7 @@ impl<'a> Pages<'a> {
     fn into_frames(self, mut selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
         watch.reserve(3 * (size_of::<Delay>() * self.all.len()) as u64)?;
         let delays = vec![Delay::DEFAULT; self.all.len()];
-        let (kept, _) = selection.among(&delays)?;
+        let kept = selection.among(&delays)?.selection;
         let before = watch.memory.held();
         let first = self.all[kept.start].open(&self.limits, watch);
         let (mut listing, content) =
@@ -177,7 +177,7 @@ impl<'a> Pages<'a> {
                 Err(cause) if matches!(cause.kind(), ErrorKind::BadInput | ErrorKind::Limit) => {
                     let message = format!("page {page} and those after it are left out: {cause}");
                     watch.warn(WarningKind::Ignored, message);
-                    selection.end = page;
+                    selection.end = selection.start + (page - kept.start);
                     break;
                 }
                 Err(error) => return Err(error),

@@ -24,6 +24,7 @@ use std::sync::Arc;
 pub use atlas::Atlas;
 pub(crate) use channels::to_image;
 use labels::Labels;
+pub(crate) use labels::background;
 use rayon::prelude::*;
 
 use crate::backend::{Backend, Frames};

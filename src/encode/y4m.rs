@@ -5,15 +5,15 @@ use std::io::Write;
 use super::labels::background;
 use super::{flush_if, in_parallel};
 use crate::backend::Backend;
-use crate::cpu::yuv_write::Conversion;
+use crate::cpu::yuv_write::{Chroma, Conversion};
 use crate::model::{
-    Clock, ColorInfo, ColorMatrix, Delay, Encoding, Rate, Result, Rows, Shape, Subsampling, Watch,
-    within,
+    Clock, ColorInfo, ColorMatrix, Delay, Encoding, Rate, Result, Rows, Shape, Subsampling,
+    WarningKind, Watch, within,
 };
 use crate::stream::{HostBatch, Output, Timing};
 
 fn rate(timing: &Timing, encoding: &Encoding) -> Rate {
-    match (encoding.y4m_rate(), timing) {
+    match (encoding.rate(), timing) {
         (Some(rate), _) => rate,
         (None, Timing::Even(rate, _) | Timing::Steady(rate) | Timing::Counted(rate, _)) => *rate,
         (None, Timing::Listed(delays)) => Rate::fitting(delays),
@@ -27,11 +27,9 @@ fn is_subsampled(encoding: &Encoding) -> bool {
 fn first_line(shape: Shape, Rate { frames, seconds }: Rate, encoding: &Encoding) -> Vec<u8> {
     let Shape { width, height, .. } = shape;
     let kind = if is_subsampled(encoding) { "420jpeg" } else { "444" };
-    let matrix = match encoding.color_matrix {
-        ColorMatrix::Bt601 => String::new(),
-        other => format!(" {}{other}", ColorMatrix::TAG).to_uppercase(),
-    };
-    format!("YUV4MPEG2 W{width} H{height} F{frames}:{seconds} Ip A1:1 C{kind} XCOLORRANGE=LIMITED{matrix}\n")
+    let matrix =
+        format!("{}{}", ColorMatrix::TAG, encoding.color_matrix.unwrap_or_default()).to_uppercase();
+    format!("YUV4MPEG2 W{width} H{height} F{frames}:{seconds} Ip A1:1 C{kind} XCOLORRANGE=LIMITED {matrix}\n")
         .into_bytes()
 }
 
@@ -42,9 +40,9 @@ fn convert(
     watch: &Watch<'_>,
 ) -> Result<Vec<u8>> {
     let conversion = Conversion {
-        matrix: encoding.color_matrix,
-        is_subsampled: is_subsampled(encoding),
-        below: background(encoding, &ColorInfo::default()),
+        matrix: encoding.color_matrix.unwrap_or_default(),
+        chroma: if is_subsampled(encoding) { Chroma::Halved } else { Chroma::Full },
+        below: Some(background(encoding, &ColorInfo::default())),
     };
     conversion.planes(b"FRAME\n", rows, frame, watch)
 }
@@ -68,20 +66,22 @@ pub(super) fn write<B: Backend>(
     let watch = backend.watch();
     let header = output.header().clone();
     let limits = output.limits;
+    let encoding =
+        &Encoding { color_matrix: encoding.color_matrix.or(header.assumed_matrix), ..*encoding };
     let check = |frames: u64| {
         let subject = || "with frames repeated to keep its rate, the video has at least".into();
-        within(frames, limits.frames, "frames", subject)?;
+        within(frames, limits.max_frames(), "frames", subject)?;
         limits.check_total("the video", frames.saturating_mul(header.size.pixels() as u64))
     };
     let rate = rate(&header.timing, encoding);
-    if let Timing::Listed(delays) = &header.timing {
+    let keeps_its_rate = header.is_steady() && encoding.rate().is_none();
+    if let Some(delays) = header.all_delays().filter(|_| !keeps_its_rate) {
         let mut clock = Clock::new(rate.per_second());
         check(delays.iter().map(|&delay| clock.ticks(delay)).fold(0, u64::saturating_add))?;
     }
     out.write_all(&first_line(header.size, rate, encoding))?;
 
     let live = header.is_live();
-    let keeps_its_rate = header.rate().is_some() && encoding.y4m_rate().is_none();
     let mut clock = Clock::new(rate.per_second());
     let mut written: u64 = 0;
     // The first frame, for as long as it may be that none lasts long enough to be written.
@@ -92,6 +92,10 @@ pub(super) fn write<B: Backend>(
         let encode = move |rows: &dyn Rows, frame: usize| convert(rows, frame, &encoding, &stop);
         in_parallel(watch, &rows, encode, |frame, planes| {
             let repeats = if keeps_its_rate { 1 } else { clock.ticks(delays[frame]) };
+            if repeats == 0 && encoding.rate().is_none() {
+                let message = "Y4M has one rate, so some frames were dropped to keep to it; a higher fps keeps more";
+                watch.warn(WarningKind::FramesDropped, message.into());
+            }
             written = written.saturating_add(repeats);
             check(written)?;
             for _ in 0..repeats {

@@ -65,7 +65,7 @@ impl<R> Job<'_, R> {
 
 impl Opened<'_> {
     fn most_frames(&self) -> usize {
-        self.engine.0.limits.frames as usize
+        self.limits().max_frames() as usize
     }
 
     fn pixels(&self, header: &Header) -> f64 {

@@ -11,10 +11,11 @@ use super::fallback::Resumable;
 use super::run::{self, Opened, Origin, Spec};
 use super::{Engine, Input, Outcome};
 use crate::decode::Reader;
+use crate::decode::track::VideoFile;
 use crate::encode::Atlas;
 use crate::model::{
-    Cancel, ColorMode, Decoding, Delay, Encoding, Error, ErrorKind, Frame, Info, Operation, Result,
-    SeamMap, Sheet, contain,
+    Cancel, ColorMatrix, ColorMode, Decoding, Delay, Encoding, Error, ErrorKind, Frame, Info,
+    Operation, Result, SeamMap, Seconds, Sheet, contain,
 };
 use crate::save;
 
@@ -49,6 +50,7 @@ pub(super) enum Given<'a, R> {
     Reader(R, fn(R) -> Reader<'a>),
     /// The same for files to join, with the delay of the stills among them.
     Several(Vec<R>, fn(R) -> Reader<'a>, Delay),
+    Video(&'a dyn VideoFile),
 }
 
 impl<'a, R> From<Given<'a, R>> for Origin<'a> {
@@ -59,6 +61,7 @@ impl<'a, R> From<Given<'a, R>> for Origin<'a> {
             Given::Several(readers, wrap, delay) => {
                 Self::Several(readers.into_iter().map(wrap).collect(), delay)
             }
+            Given::Video(file) => Self::Video(file),
         }
     }
 }
@@ -100,10 +103,22 @@ impl<'a, R> Job<'a, R> {
         self
     }
 
-    /// Sets what [`Self::range`], [`Self::step`], [`Self::strict`] and [`Self::color`] do, all at
-    /// once.
+    /// Sets all at once what the methods from [`Self::start`] to [`Self::input_matrix`] do.
     pub fn decoding(mut self, decoding: Decoding) -> Self {
         self.spec.decoding = decoding;
+        self
+    }
+
+    /// Skips this much of an animation or a video. A frame that is cut is shown for the rest of its
+    /// time, and [`Self::range`] counts from it.
+    pub fn start(mut self, start: Duration) -> Self {
+        self.spec.decoding.start = Some(Seconds(start));
+        self
+    }
+
+    /// Keeps at most this much of the input, from [`Self::start`] on.
+    pub fn duration(mut self, duration: Duration) -> Self {
+        self.spec.decoding.duration = Some(Seconds(duration));
         self
     }
 
@@ -135,6 +150,13 @@ impl<'a, R> Job<'a, R> {
     /// Says what becomes of a picture that is not sRGB.
     pub fn color(mut self, mode: ColorMode) -> Self {
         self.spec.decoding.color = mode;
+        self
+    }
+
+    /// Reads a video with this matrix, whatever it says. By default one that names none is BT.709
+    /// from high definition up, and BT.601 below.
+    pub fn input_matrix(mut self, matrix: ColorMatrix) -> Self {
+        self.spec.decoding.input_matrix = Some(matrix);
         self
     }
 
@@ -180,7 +202,7 @@ impl<'a, R> Job<'a, R> {
     }
 
     /// Calls `report` now and then, from any thread, with the estimated share done, from 0 to 1.
-    /// For a video, whose length is unknown, it stays at about 0.
+    /// For Y4M, whose length is unknown, it stays at about 0.
     pub fn on_progress(mut self, report: impl Fn(f32) + Send + Sync + 'a) -> Self {
         self.spec.watch.progress = Some(Box::new(report));
         self
@@ -312,14 +334,14 @@ impl<'a, R> Job<'a, R> {
         self.run(destination::Map)
     }
 
-    /// Says what the input is, and does none of the job. A video is read to its end, since nothing
+    /// Says what the input is, and does none of the job. Y4M is read to its end, since nothing
     /// else tells its length.
     pub fn info(self) -> Result<Info> {
         contain(|| run::info(self.given.into(), &self.spec.started()))
     }
 
     /// Checks the job, and says what size it would give and how many frames, from the input's headers
-    /// alone. A video's frames count as 0, and a removal as if it took nothing.
+    /// alone. A Y4M's frames count as 0, and a removal as if it took nothing.
     ///
     /// ```
     /// use frameseam::{Composite, Engine};

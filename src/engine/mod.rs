@@ -17,6 +17,8 @@ mod pull;
 mod reservation;
 mod run;
 mod settings;
+#[cfg(feature = "video")]
+pub(crate) mod video;
 mod widths;
 
 use std::fmt;

@@ -17,6 +17,8 @@ pub(super) enum Ending {
     Bytes(Encoding),
     Stills(Encoding),
     Sheet(Sheet, Encoding),
+    /// They go to a video's encoder, which queues so many bytes of them.
+    Video(Encoding, u64),
     /// All of them stay in host memory.
     Frames,
     /// They go to the caller one at a time.
@@ -40,6 +42,9 @@ impl Ending {
             Self::Stills(encoding) => encoding.still_capacity(),
             Self::Sheet(_, encoding) => {
                 Capacity { depth: Depth::Eight, ..encoding.still_capacity() }
+            }
+            Self::Video(encoding, _) => {
+                Capacity { spaces: Spaces::Srgb, rate: encoding.rate(), ..Capacity::FRAMES }
             }
             Self::Image => Capacity { depth: Depth::Sixteen, ..Capacity::FRAMES },
             Self::Frames | Self::Pulled | Self::SeamMap | Self::Nothing => Capacity::FRAMES,
@@ -68,6 +73,8 @@ impl Ending {
             }
             Self::Stills(encoding) => encode::need::stills(header, &encoding, threads),
             Self::Sheet(sheet, encoding) => encode::sheet::need(header, sheet, &encoding, limits)?,
+            // The queue may be overfilled by a frame, while another is made and one is sent.
+            Self::Video(_, queued) => copied(queued + 3 * header.size.at(3)),
             // A live stream's are reserved as they come.
             Self::Frames if header.is_live() => copied(0),
             Self::Frames => copied(header.shape().at(4).min(limits.output_bytes)),
@@ -110,8 +117,7 @@ impl Opened<'_> {
             Feed::Host(selected) => selected.need(&input, shrink),
             Feed::Device(..) => Need::default(),
         };
-        Ok(source
-            + ending.need_after(&self.operations, input, &self.engine.0.limits, &self.watch)?)
+        Ok(source + ending.need_after(&self.operations, input, &self.limits(), &self.watch)?)
     }
 
     /// Waits until the budget has the job's `bytes`, and takes them.

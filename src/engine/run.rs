@@ -11,6 +11,7 @@ use super::need::Ending;
 use super::{Engine, Outcome, gpu};
 use crate::backend::Backend;
 use crate::cpu::Cpu;
+use crate::decode::track::VideoFile;
 use crate::decode::{Listing, Reader, Selected, Source};
 use crate::model::{
     Account, ColorMode, Decoding, Delay, Error, Importance, Info, Limits, Need, Operation, Result,
@@ -75,6 +76,7 @@ pub(super) enum Origin<'a> {
     Reader(Reader<'a>),
     /// Files to join, and the delay of the stills among them.
     Several(Vec<Reader<'a>>, Delay),
+    Video(&'a dyn VideoFile),
 }
 
 /// The frames that a job starts from.
@@ -107,12 +109,17 @@ impl<'a> Opened<'a> {
             operations.into_iter().map(prepare).collect::<Result<_>>()?;
         let rewinds = operations.iter().any(Prepared::reads_twice);
         let feed = watch.stage("parse", || {
-            let mut headers = open(origin, rewinds, &engine.0.limits, &watch)?;
+            let mut headers = open(origin, &decoding, rewinds, &engine.0.limits, &watch)?;
             if let Some(delays) = delays {
                 headers.set_delays(delays)?;
             }
             match headers {
-                Headers::Host(source) => source.select(selection, &watch).map(Feed::Host),
+                Headers::Host(mut source) => {
+                    if let Some(matrix) = decoding.input_matrix {
+                        source.overrule_matrix(matrix);
+                    }
+                    source.select(selection, &watch).map(Feed::Host)
+                }
                 Headers::Device(frames, listing) => {
                     let (header, selection) = listing.select(selection, &watch)?;
                     Ok(Feed::Device(frames, header, selection))
@@ -151,9 +158,13 @@ impl<'a> Opened<'a> {
         }
     }
 
+    pub fn limits(&self) -> Limits {
+        self.input().limits(self.engine.0.limits)
+    }
+
     /// Checks the job against the limits, and announces its work.
     pub fn plan(&self) -> Result<Plan> {
-        let plan = Plan::new(&self.operations, self.input(), &self.engine.0.limits)?;
+        let plan = Plan::new(&self.operations, self.input(), &self.limits())?;
         match self.input().count().and(plan.output.count()) {
             Some(count) => {
                 let seams =
@@ -175,9 +186,9 @@ impl<'a> Opened<'a> {
 
     pub fn run_on_cpu<D: Destination<'a>>(self, destination: &mut D) -> Result<Outcome<D::Value>> {
         self.reserve(self.need.on_cpu)?;
+        let limits = self.limits();
         let Self { engine, feed, operations, watch, .. } = self;
         let Feed::Host(selected) = feed else { return Err(needs_a_gpu()) };
-        let limits = engine.0.limits;
         let backend = Rc::new(Cpu::new(watch.clone()));
         let source = selected.stream(backend.clone(), limits, None);
         let ending = destination.ending();
@@ -203,7 +214,7 @@ impl Headers<'_> {
         let listing = match self {
             Self::Host(source) => match &mut **source {
                 Source::Memory(listing, _) => listing,
-                Source::Paged(_) | Source::Video(_) => return Ok(()),
+                Source::Paged(_) | Source::Video(_) | Source::Track(..) => return Ok(()),
             },
             Self::Device(_, listing) => listing,
         };
@@ -218,6 +229,7 @@ impl Headers<'_> {
 
 fn open<'a>(
     origin: Origin<'a>,
+    decoding: &Decoding,
     rewinds: bool,
     limits: &Limits,
     watch: &Watch<'_>,
@@ -231,6 +243,11 @@ fn open<'a>(
         Origin::Several(readers, delay) => {
             return Source::of_several(readers, delay, limits, watch).map(host);
         }
+        Origin::Video(file) => {
+            let (listing, track) =
+                file.open(decoding.selection()?, decoding.input_matrix, limits, watch)?;
+            return Ok(host(Source::Track(listing, track)));
+        }
     };
     Ok(match input.data {
         Data::Encoded(bytes) => host(Source::of_bytes(bytes, limits, watch)?),
@@ -243,7 +260,7 @@ fn open<'a>(
 }
 
 pub(super) fn info(origin: Origin<'_>, spec: &Spec<'_>) -> Result<Info> {
-    match open(origin, false, &spec.engine.0.limits, &spec.watch)? {
+    match open(origin, &Decoding::default(), false, &spec.engine.0.limits, &spec.watch)? {
         Headers::Host(source) => source.info(&spec.watch),
         Headers::Device(_, listing) => Ok(listing.info()),
     }
@@ -296,7 +313,7 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
     /// The stream after the first `count` operations.
     fn open_first(self, count: usize) -> Result<(Boxed<'a, B>, Context<B>)> {
         let Self { backend, source: mut stream, operations, ending, engine } = self;
-        let limits = engine.0.limits;
+        let limits = stream.header().limits(engine.0.limits);
         let capacity = ending.capacity(backend.watch());
         if stream.header().is_live() {
             stream = ops::count_as_they_come(stream, operations.clone(), limits);

@@ -51,7 +51,7 @@ pub use options::{
     Seamcarve, Sheet, Subsampling, Temporal, View,
 };
 pub(crate) use options::{
-    Elements, Marks, Protection, Spacing, choices, grey_level, parsed, text_option, whole,
+    Elements, Marks, Protection, Seconds, Spacing, choices, grey_level, parsed, text_option, whole,
 };
 pub(crate) use orientation::Orientation;
 pub(crate) use picture::{Depth, Picture, Row, Rows, blank_rows};
@@ -60,7 +60,7 @@ pub use raster::PixelFormat;
 pub(crate) use raster::Raster;
 pub(crate) use resize::{Axis, Layout, Pass, Resampling, Resize, Shrink, Span, Warp};
 pub use seam_map::SeamMap;
-pub(crate) use selection::Selection;
+pub(crate) use selection::{Excerpt, Interval, Selection};
 pub(crate) use temporary::{TemporaryShare, TemporarySpace};
 pub(crate) use threads::{Check, Task, Threads, new_pool};
 pub(crate) use time::{Clock, Delay, Pace, Rate, Timeline};

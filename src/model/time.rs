@@ -46,14 +46,9 @@ impl Delay {
     }
 
     /// Of a frame that is shown in place of several.
-    pub fn sum(delays: &[Self]) -> Self {
-        match delays {
-            [only] => *only,
-            _ => {
-                let played = delays.iter().map(|delay| delay.played);
-                Self::new(played.fold(Duration::ZERO, Duration::saturating_add))
-            }
-        }
+    pub fn sum(delays: impl IntoIterator<Item = Self>) -> Self {
+        let add = |sum: Self, delay: Self| Self::new(sum.played.saturating_add(delay.played));
+        delays.into_iter().reduce(add).unwrap_or(Self::new(Duration::ZERO))
     }
 
     /// For a frame of an APNG or a WebP, as browsers play it.
@@ -146,13 +141,34 @@ impl Rate {
         self.frames as f64 / self.seconds as f64
     }
 
+    /// The rate at the median of `delays`, of which there is at least one.
+    pub fn typical_of(delays: &[Delay]) -> Self {
+        let mut nanos: Vec<u128> = delays.iter().map(|delay| delay.nanos()).collect();
+        let (_, median, _) = nanos.select_nth_unstable((delays.len() - 1) / 2);
+        let micros = (*median + 500) / 1000;
+        Self::new(1_000_000, micros.clamp(1, u32::MAX.into()) as u64)
+    }
+
+    /// The rate of every `step`th frame.
+    pub fn stepped(self, step: usize) -> Self {
+        Self::new(self.frames, self.seconds.saturating_mul(step as u64))
+    }
+
+    /// When a frame begins, in nanoseconds.
+    pub fn time_of(self, frame: usize) -> u128 {
+        let seconds = frame as u128 * u128::from(self.seconds);
+        seconds.saturating_mul(1_000_000_000) / u128::from(self.frames)
+    }
+
+    /// The frame that shows at a time in nanoseconds.
+    pub fn frame_at(self, time: u128) -> usize {
+        let frame = time.saturating_mul(self.frames.into()) / 1_000_000_000;
+        usize::try_from(frame / u128::from(self.seconds)).unwrap_or(usize::MAX)
+    }
+
     /// The time that these frames take. Rounding does not accumulate from range to range.
     pub fn delay_of(self, frames: Range<usize>) -> Delay {
-        let nanos = |frame: usize| {
-            let seconds = frame as u128 * u128::from(self.seconds);
-            seconds.saturating_mul(1_000_000_000) / u128::from(self.frames)
-        };
-        Delay::from_nanos(nanos(frames.end) - nanos(frames.start))
+        Delay::from_nanos(self.time_of(frames.end) - self.time_of(frames.start))
     }
 }
 

@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{ColorInfo, Delay, Depth, Metadata, Need, Rate, Shape, Timeline};
+use crate::model::{
+    ColorInfo, ColorMatrix, Delay, Depth, Limits, Metadata, Need, Rate, Shape, Timeline,
+};
 
 /// No batch has more frames than this.
 pub(crate) const MOST_BATCH_FRAMES: usize = 512;
@@ -14,14 +16,14 @@ pub(crate) const MOST_BATCH_FRAMES: usize = 512;
 struct BatchSize {
     /// Of RGBA, at the stage whose frames are largest.
     bytes: usize,
-    /// Of a stream whose length is unknown. It may be live, and output waits for whole batches.
-    live_frames: usize,
+    /// Of a video. It may be live, and output waits for whole batches.
+    video_frames: usize,
 }
 
 pub(crate) const USUAL_BATCH_BYTES: usize = 64 << 20;
-const USUAL: BatchSize = BatchSize { bytes: USUAL_BATCH_BYTES, live_frames: 8 };
+const USUAL: BatchSize = BatchSize { bytes: USUAL_BATCH_BYTES, video_frames: 8 };
 /// Frames that are carved one by one need larger batches to fill a GPU.
-const LARGE: BatchSize = BatchSize { bytes: 256 << 20, live_frames: 32 };
+const LARGE: BatchSize = BatchSize { bytes: 256 << 20, video_frames: 32 };
 
 #[derive(Clone)]
 pub(crate) enum Timing {
@@ -34,7 +36,7 @@ pub(crate) enum Timing {
     /// A frame may differ from the rate: the last that a step keeps is shorter, and one that
     /// stands for dropped ones is longer. Each batch has the true delays.
     Steady(Rate),
-    /// Such frames, once all have been read: their rate, and their true delays.
+    /// A video whose frames have all been counted: its typical rate, and their true delays.
     Counted(Rate, Arc<[Delay]>),
 }
 
@@ -57,8 +59,10 @@ pub(crate) struct Header {
     /// The most pixels that a frame has had at any stage so far.
     largest: usize,
     batch_size: BatchSize,
-    /// Whether the source's length was unknown. Its batches stay small once it has been counted.
-    began_live: bool,
+    /// Whether the source is a video. Its batches are small, and its limits large.
+    is_video: bool,
+    /// The matrix that a Y4M was read with, if it names none.
+    pub assumed_matrix: Option<ColorMatrix>,
     /// How many times batches have been halved, to fit a small budget.
     pub halvings: u32,
 }
@@ -71,7 +75,8 @@ impl Header {
             depth: Depth::Eight,
             color: Arc::default(),
             metadata: Arc::default(),
-            began_live: matches!(timing, Timing::Steady(_)),
+            is_video: matches!(timing, Timing::Steady(_) | Timing::Counted(..)),
+            assumed_matrix: None,
             timing,
             plays,
             is_timed: false,
@@ -133,6 +138,23 @@ impl Header {
             Timing::Listed(_) => None,
             Timing::Even(rate, _) | Timing::Steady(rate) | Timing::Counted(rate, _) => Some(rate),
         }
+    }
+
+    /// Whether the frames keep to a rate. The first and the last may be shorter, where they are cut.
+    pub fn is_steady(&self) -> bool {
+        /// Delays are rounded, and so is a rate that has been multiplied.
+        const TOLERANCE: f64 = 1e-3;
+        let Timing::Counted(rate, delays) = &self.timing else { return self.rate().is_some() };
+        delays.iter().enumerate().all(|(frame, delay)| {
+            let excess = delay.played.as_secs_f64() * rate.per_second() - 1.0;
+            let may_be_cut = frame == 0 || frame == delays.len() - 1;
+            excess < TOLERANCE && (may_be_cut || excess > -TOLERANCE)
+        })
+    }
+
+    /// The engine's `limits`, as they hold for a job on these frames.
+    pub fn limits(&self, limits: Limits) -> Limits {
+        if self.is_video { limits.for_video() } else { limits }
     }
 
     pub fn with_large_batches(self) -> Self {
@@ -202,7 +224,7 @@ impl Header {
     pub fn batch_frames(&self) -> usize {
         let most = ((self.batch_size.bytes >> self.halvings) / 4 / self.largest)
             .clamp(1, MOST_BATCH_FRAMES);
-        let most = if self.began_live { most.min(self.batch_size.live_frames) } else { most };
+        let most = if self.is_video { most.min(self.batch_size.video_frames) } else { most };
         // Evened out, so that the last batch is not left small.
         self.count().map_or(most, |count| count.div_ceil(count.div_ceil(most)))
     }

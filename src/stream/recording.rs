@@ -86,7 +86,7 @@ struct Written {
 fn write<B: Transfer>(output: &mut Output<'_, B>, direction: Direction) -> Result<Written> {
     let backend = output.backend.clone();
     let watch = backend.watch();
-    let most_bytes = output.limits.stream_bytes;
+    let most_bytes = output.limits.max_temporary_bytes();
     let mut file = BufWriter::with_capacity(BUFFER_BYTES, Temporary::new(SPOOLED_BYTES, watch));
     let mut starts = Vec::new();
     let mut length = 0;

@@ -2,7 +2,10 @@
 
 use fastrand::Rng;
 
-pub const KINDS: [&str; 6] = ["420jpeg", "420mpeg2", "420paldv", "422", "444", "mono"];
+pub const KINDS: [&str; 11] = [
+    "420jpeg", "420mpeg2", "420paldv", "422", "444", "mono", "444alpha", "420p10", "422p12",
+    "444p16", "mono10",
+];
 
 #[derive(Clone)]
 pub struct Video {
@@ -24,7 +27,12 @@ impl Video {
     ) -> Self {
         let mut video = Self { width, height, kind, tags: "F25:1".into(), frames: Vec::new() };
         let (across, down) = video.chroma_size();
-        let frame = |_| (0..width * height + 2 * across * down).map(|_| rng.u8(..)).collect();
+        let samples = (1 + usize::from(kind == "444alpha")) * width * height + 2 * across * down;
+        let bits = video.bits();
+        let frame = |_| match bits {
+            8 => (0..samples).map(|_| rng.u8(..)).collect(),
+            _ => (0..samples).flat_map(|_| (rng.u16(..) >> (16 - bits)).to_le_bytes()).collect(),
+        };
         video.frames = (0..frames).map(frame).collect();
         video
     }
@@ -38,9 +46,19 @@ impl Video {
         Self { tags: tags.into(), ..self }
     }
 
+    pub fn bits(&self) -> u32 {
+        self.kind.get(4..).and_then(|bits| bits.parse().ok()).unwrap_or(8)
+    }
+
+    pub fn samples(&self, frame: usize) -> Vec<f64> {
+        let level =
+            |bytes: &[u8]| bytes.iter().rev().fold(0.0, |sum, &byte| 256.0 * sum + f64::from(byte));
+        self.frames[frame].chunks(self.bits().div_ceil(8) as usize).map(level).collect()
+    }
+
     pub fn chroma_size(&self) -> (usize, usize) {
-        match self.kind {
-            "mono" => (0, 0),
+        match &self.kind[..3] {
+            "mon" => (0, 0),
             "444" => (self.width, self.height),
             "422" => (self.width.div_ceil(2), self.height),
             _ => (self.width.div_ceil(2), self.height.div_ceil(2)),

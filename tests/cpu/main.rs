@@ -9,6 +9,7 @@ mod clips;
 mod color;
 #[path = "../common/mod.rs"]
 mod common;
+mod cuts;
 mod damage;
 mod density;
 mod durations;

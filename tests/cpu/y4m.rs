@@ -14,39 +14,42 @@ fn model(video: &Video, full_range: bool) -> Image {
     // Where pixel 0 lies among the chroma samples, and how far each further pixel moves.
     let (x_axis, y_axis) = match video.kind {
         "420jpeg" => ((-0.25, 0.5), (-0.25, 0.5)),
-        "420mpeg2" => ((0.0, 0.5), (-0.25, 0.5)),
+        "420mpeg2" | "420p10" => ((0.0, 0.5), (-0.25, 0.5)),
         "420paldv" => ((0.0, 0.5), (0.0, 0.5)),
-        "422" => ((0.0, 0.5), (0.0, 1.0)),
+        "422" | "422p12" => ((0.0, 0.5), (0.0, 1.0)),
         _ => ((0.0, 1.0), (0.0, 1.0)),
     };
     let taps = |pixel: u32, (start, step): (f64, f64), size: usize| {
         let at = (start + f64::from(pixel) * step).clamp(0.0, (size - 1) as f64);
         [(at.floor() as usize, 1.0 - at.fract()), (at.ceil() as usize, at.fract())]
     };
-    Image::film(
-        video.width as u32,
-        video.height as u32,
-        video.frames.len() as u32,
-        |x, y, frame| {
-            let (luma, planes) = video.frames[frame as usize].split_at(video.width * video.height);
-            let chroma = |plane: usize| {
-                let mut sum = 0.0;
-                for (row, share) in taps(y, y_axis, down) {
-                    for (column, part) in taps(x, x_axis, across) {
-                        sum += share
-                            * part
-                            * f64::from(planes[(plane * down + row) * across + column]);
-                    }
+    let unit = f64::from(1 << (video.bits() - 8));
+    let highest = 256.0 * unit - 1.0;
+    let (black, luma_levels, chroma_levels) = if full_range {
+        (0.0, highest, highest)
+    } else {
+        (16.0 * unit, 219.0 * unit, 224.0 * unit)
+    };
+    let frames: Vec<_> = (0..video.frames.len()).map(|frame| video.samples(frame)).collect();
+    Image::film(video.width as u32, video.height as u32, frames.len() as u32, |x, y, frame| {
+        let (lumas, rest) = frames[frame as usize].split_at(video.width * video.height);
+        let (planes, alphas) = rest.split_at(2 * across * down);
+        let chroma = |plane: usize| {
+            let mut sum = 0.0;
+            for (row, share) in taps(y, y_axis, down) {
+                for (column, part) in taps(x, x_axis, across) {
+                    sum += share * part * planes[(plane * down + row) * across + column];
                 }
-                (sum - 128.0) * if full_range { 1.0 } else { 255.0 / 224.0 }
-            };
-            let (u, v) = if planes.is_empty() { (0.0, 0.0) } else { (chroma(0), chroma(1)) };
-            let luma = f64::from(luma[y as usize * video.width + x as usize]);
-            let luma = if full_range { luma } else { (luma - 16.0) * 255.0 / 219.0 };
-            [luma + 1.402 * v, luma - 0.344136 * u - 0.714136 * v, luma + 1.772 * u, 255.0]
-                .map(|level| level.round() as u8)
-        },
-    )
+            }
+            (sum - 128.0 * unit) * 255.0 / chroma_levels
+        };
+        let (u, v) = if planes.is_empty() { (0.0, 0.0) } else { (chroma(0), chroma(1)) };
+        let at = y as usize * video.width + x as usize;
+        let luma = (lumas[at] - black) * 255.0 / luma_levels;
+        let alpha = alphas.get(at).copied().unwrap_or(255.0);
+        [luma + 1.402 * v, luma - 0.344136 * u - 0.714136 * v, luma + 1.772 * u, alpha]
+            .map(|level| level.round() as u8)
+    })
 }
 
 #[test]
@@ -55,8 +58,11 @@ fn every_kind_converts_in_either_range_at_any_size() {
     for kind in KINDS {
         for (width, height) in [(1, 1), (2, 3), (37, 5), (64, 8)] {
             let video = Video::noise(&mut rng, width, height, kind, 3);
-            let ranges =
-                [("XCOLORRANGE=FULL", true), ("XCOLORRANGE=LIMITED", false), ("", kind == "mono")];
+            let ranges = [
+                ("XCOLORRANGE=FULL", true),
+                ("XCOLORRANGE=LIMITED", false),
+                ("", kind.starts_with("mono")),
+            ];
             for (tag, full_range) in ranges {
                 let decoded = Image::decode(&video.clone().tagged(tag).bytes());
                 let expected = model(&video, full_range);
@@ -72,6 +78,54 @@ fn every_kind_converts_in_either_range_at_any_size() {
 fn what_we_write_comes_back() {
     let image = Image::decode(ROCKET);
     assert!(Image::decode(&image.encode(Format::Y4m)).distance(&image) <= 2);
+}
+
+#[test]
+fn one_frame_keeps_all_of_its_bits() {
+    let mut video = Video::noise(&mut Rng::with_seed(1), 1024, 1, "mono10", 1);
+    video.frames = vec![(0..1024_u16).flat_map(u16::to_le_bytes).collect(); 2];
+    let image = cpu().job(&video.bytes()).range(1..).image().unwrap().value.into_luma16();
+    let wanted = (0..1024).map(|level| (f64::from(level) * 65_535.0 / 1023.0).round() as u16);
+    assert!(image.iter().zip(wanted).all(|(got, wanted)| got.abs_diff(wanted) <= 1));
+}
+
+#[test]
+fn with_no_tag_the_size_tells_the_matrix_and_a_y4m_keeps_it() {
+    use ColorMatrix::{Bt601, Bt709, Bt2020};
+    for (width, height, given, matrix) in [
+        (1279, 576, None, Bt601),
+        (1280, 2, None, Bt709),
+        (2, 577, None, Bt709),
+        (1280, 2, Some(Bt2020), Bt2020),
+    ] {
+        let colour = Image::new(width, height, |_, _| [40, 190, 70, 255]);
+        let tagged = colour.encode(Encoding::new(Format::Y4m).color_matrix(matrix));
+        assert!(Image::decode(&tagged).distance(&colour) <= 1);
+        let mut bare = tagged.clone();
+        bare[find(&tagged, b"XCOLORMATRIX").unwrap() + 1] = b'_';
+        let job = || given.into_iter().fold(cpu().job(&bare), frameseam::Job::input_matrix);
+        assert!(Image::of(&job().frames().unwrap().value).distance(&colour) <= 1, "{width}");
+        let again = job().encode(Format::Y4m).unwrap().value;
+        assert!(again == tagged, "{width}x{height}");
+    }
+}
+
+#[test]
+fn the_default_limits_admit_a_long_video_and_any_other_value_holds_for_it() {
+    const FRAMES: usize = 100_001;
+    let video = Video::noise(&mut Rng::with_seed(1), 1, 1, "mono", FRAMES).bytes();
+    assert_eq!(cpu().job(&video).encode(Format::Y4m).unwrap().frames, FRAMES);
+    let pixels = vec![0; 4 * FRAMES];
+    let animation = cpu().info(frameseam::Input::rgba(1, 1, &pixels));
+    assert_eq!(animation.unwrap_err().kind(), ErrorKind::Limit);
+
+    for (limit, is_admitted) in [(100_000, false), (100_001, true)] {
+        let mut limits = frameseam::Limits::default();
+        limits.frames = limit;
+        let engine = frameseam::Engine::builder().limits(limits).build().unwrap();
+        assert_eq!(engine.info(&video).is_ok(), is_admitted);
+        assert_eq!(engine.info(frameseam::Input::rgba(1, 1, &pixels)).is_ok(), is_admitted);
+    }
 }
 
 #[test]
@@ -162,7 +216,7 @@ fn a_bad_header_is_refused_with_its_cause() {
         (" W0 H2\n", "has no area"),
         (" W2 H2 F25\n", "bad tag, F25"),
         (" W2 H2 XCOLORRANGE=WIDE\n", "bad tag, XCOLORRANGE=WIDE"),
-        (" W2 H2 C420p10\n", "C420p10 is not supported"),
+        (" W2 H2 C411\n", "C411 is not supported"),
         (" W2 H2 C\x1b[31m\n", "C\\u{1b}[31m is not supported"),
         (" W2 H2\n", "has no frame"),
         (" W2 H2\nFRAME\nabc", "has no frame: frame 0: the stream is cut off"),
@@ -194,7 +248,7 @@ fn mutated_streams_give_a_result_or_a_clear_error() {
     let engine = frameseam::Engine::builder().limits(tight_limits()).build().unwrap();
     for seed in 0..3000 {
         let mut rng = Rng::with_seed(seed);
-        let sound = Video::noise(&mut rng, 11, 10, KINDS[seed as usize % 6], 4).bytes();
+        let sound = Video::noise(&mut rng, 11, 10, KINDS[seed as usize % KINDS.len()], 4).bytes();
         let file = mutate(&mut rng, &sound);
         match engine.read(&file[..]).encode(Format::Gif) {
             Ok(outcome) => assert_eq!(outcome.frames, engine.info(&file).unwrap().delays.len()),

@@ -84,14 +84,20 @@ fn video_matches() {
             4 => (1501, 1001, cases(3) as usize),
             _ => (rng.usize(1..70), rng.usize(1..70), rng.usize(1..40)),
         };
-        let video = Video::noise(&mut rng, width, height, KINDS[seed as usize % 6], frames);
+        let video =
+            Video::noise(&mut rng, width, height, KINDS[seed as usize % KINDS.len()], frames);
         let video =
             video.tagged(["XCOLORRANGE=FULL", "XCOLORRANGE=LIMITED"][rng.usize(..2)]).bytes();
         let carve = Seamcarve::new().width(1.max(width as u32 - 1)).temporal(MODES[rng.usize(..2)]);
         let [got, want] = [&gpu, &cpu].map(|engine| {
             let job = || engine.read(&video[..]);
-            [job().encode(Format::Rgba), job().then(carve.clone()).encode(Format::Gif)]
-                .map(|outcome| outcome.unwrap().value)
+            // One frame keeps its 16 bits.
+            [
+                job().encode(Format::Rgba),
+                job().then(carve.clone()).encode(Format::Gif),
+                job().range(..1).encode(Format::Tiff),
+            ]
+            .map(|outcome| outcome.unwrap().value)
         });
         assert!(got == want, "seed {seed}");
         let there = gpu.read(&video[..]).device_frames().unwrap().value;

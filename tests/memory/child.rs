@@ -79,8 +79,11 @@ impl<'a> Task<'a> {
     pub fn run(&self, name: &str) -> Report {
         let input = tempfile::NamedTempFile::new().unwrap();
         std::fs::write(&input, self.file).unwrap();
-        // As `docs/memory.md` says, glibc would otherwise keep what each job's thread has freed.
-        let tuning = (self.job.at_once > 1).then_some(("MALLOC_MMAP_THRESHOLD_", "1048576"));
+        // As `docs/memory.md` says, glibc would otherwise keep what each thread has freed. Several
+        // jobs free much on several threads, and so do a byte budget's trials.
+        let has_trials = json!(self.job.encoding)["max_bytes"].is_u64();
+        let tuning =
+            (self.job.at_once > 1 || has_trials).then_some(("MALLOC_MMAP_THRESHOLD_", "1048576"));
         let output = std::process::Command::new(std::env::current_exe().unwrap())
             .envs(tuning)
             .args(["child::runs_a_task", "--exact", "--ignored", "--nocapture"])

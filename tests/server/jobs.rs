@@ -258,7 +258,7 @@ fn every_flag_of_a_job_is_in_the_description() {
         let names_an_output = |flag: &str| flag.starts_with("save_") || flag == "atlas";
         let missing = flags.difference(&the_servers).map(String::as_str);
         let missing = missing.filter(|flag| !names.contains(flag) && !names_an_output(flag));
-        assert_eq!(missing.collect::<Vec<_>>(), ["overwrite", "timings"]);
+        assert_eq!(missing.collect::<Vec<_>>(), ["audio", "overwrite", "timings"]);
         assert!(description["paths"][format!("/{job}/{{path}}")]["get"].is_object());
     }
 }

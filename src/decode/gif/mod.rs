@@ -209,7 +209,10 @@ impl<B: GifReading> Stream<B> for Reader<'_, B> {
     }
 
     fn original_gif(&self) -> Option<Vec<&[u8]>> {
-        (self.header.count() == Some(self.gif.patches.len())).then(|| self.gif.without_extras())
+        // A frame whose time has been cut no longer has the file's delay.
+        let delays = self.header.all_delays()?;
+        let is_uncut = delays.iter().all(|delay| delay.hundredths.is_some());
+        (is_uncut && delays.len() == self.gif.patches.len()).then(|| self.gif.without_extras())
     }
 
     fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {

@@ -5,13 +5,16 @@ mod video;
 
 use std::cell::RefCell;
 use std::collections::VecDeque;
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::planes::{FrameLayout, Siting, Unpacker, Unpacking};
 use crate::backend::Pixels;
-use crate::model::{ColorInfo, Delay, Depth, Need, Rate, Result, Selection, Watch};
+use crate::model::{ColorInfo, Delay, Need, Result, Selection, Watch};
 use crate::stream::{Batch, Boxed, Header, Stream, Timing};
 
+use tags::Tags;
 pub(super) use video::{SIGNATURE, Video};
 
 /// A pipe's first frames are kept, for a job that may start again, until they are over both of these.
@@ -29,6 +32,8 @@ struct Planes {
 pub(super) struct Clip<'a> {
     video: Video<'a>,
     selection: Selection,
+    /// The frames that the selection ranges over.
+    range: Range<usize>,
     /// Frames that have been read but not given.
     ahead: VecDeque<Planes>,
     /// Buffers to read into. Fresh memory would cost as much as the reading.
@@ -50,43 +55,53 @@ impl<'a> Clip<'a> {
         video: Video<'a>,
         selection: Selection,
         watch: &Watch<'_>,
-    ) -> Result<(Header, Self)> {
-        let mut clip =
-            Self { video, selection, ahead: VecDeque::new(), buffers: Vec::new(), given: None };
-        // One more is read into while frames are skipped.
-        watch.reserve(3 * clip.video.tags.format.bytes() as u64)?;
-        clip.read_ahead(2, watch)?;
-        let Video { tags, frames, .. } = &clip.video;
-        let timing = match clip.ahead.len() {
-            0 => return Err(selection.starts_past(*frames)),
-            1 => Timing::Listed([clip.ahead[0].delay].into()),
-            _ => {
-                let seconds = tags.rate.seconds.saturating_mul(selection.step as u64);
-                Timing::Steady(Rate::new(tags.rate.frames, seconds))
-            }
+    ) -> Result<(Header, Unpacking, Self)> {
+        let Tags { yuv, assumed_matrix, rate, .. } = video.tags;
+        let frame_at = |time: u128| rate.frame_at(time);
+        let range = selection.frames(frame_at);
+        let mut clip = Self {
+            video,
+            selection,
+            range,
+            ahead: VecDeque::new(),
+            buffers: Vec::new(),
+            given: None,
         };
-        let is_timed = selection.spans_several(*frames);
-        let mut header = Header::new(tags.format.size(), timing, u32::from(!is_timed));
+        // One more is read into while frames are skipped.
+        watch.reserve(3 * clip.video.frame_bytes as u64)?;
+        clip.read_ahead(2, watch)?;
+        let frames = clip.video.frames;
+        let timing = match clip.ahead.len() {
+            0 => return Err(selection.keeps_nothing(frames, rate.time_of(frames), frame_at)),
+            1 => Timing::Listed([clip.ahead[0].delay].into()),
+            _ => Timing::Steady(rate.stepped(selection.step)),
+        };
+        let is_timed = frames - clip.range.start > 1;
+        let mut header = Header::new(yuv.size, timing, u32::from(!is_timed));
         header.is_timed = is_timed;
         header.is_lossy = true;
-        let grey = tags.format.chroma_bytes() == 0;
-        header.color = Arc::new(ColorInfo { grey, no_alpha: true, ..ColorInfo::default() });
-        Ok((header, clip))
+        header.assumed_matrix = assumed_matrix;
+        let grey = yuv.siting[0] == Siting::Grey;
+        header.color =
+            Arc::new(ColorInfo { grey, no_alpha: !yuv.has_alpha, ..ColorInfo::default() });
+        let unpacking = Unpacking::new(FrameLayout::Yuv(yuv.format()), &mut header);
+        Ok((header, unpacking, clip))
     }
 
+    /// Besides what unpacking takes.
     pub fn need(&self, header: &Header) -> Need {
-        let batch = header.batch();
-        let planes = self.video.tags.format.bytes() as u64 * batch.count as u64;
+        let planes = (self.video.frame_bytes * header.batch_frames()) as u64;
         let for_restart = match self.video.can_rewind() {
             true => 0,
             false => planes + (RESTART_BYTES as u64).max(RESTART_BATCHES as u64 * planes),
         };
-        Need::host(planes) + Need::frames(batch, Depth::Eight) + Need::beside_gpu(for_restart)
+        Need::beside_gpu(for_restart)
     }
 
     /// Reads until `count` frames are ahead, or there are no more.
     fn read_ahead(&mut self, count: usize, watch: &Watch<'_>) -> Result<()> {
-        let Selection { start, end, step, .. } = self.selection;
+        let Range { start, end } = self.range;
+        let Selection { step, interval, .. } = self.selection;
         self.skip_to(start, watch)?;
         while self.ahead.len() < count && self.video.frames < end {
             let frame = self.video.frames;
@@ -95,7 +110,9 @@ impl<'a> Clip<'a> {
                 break;
             }
             self.skip_to(end.min(frame.saturating_add(step)), watch)?;
-            let delay = self.video.tags.rate.delay_of(frame..self.video.frames);
+            let rate = self.video.tags.rate;
+            let shown = interval.clip(rate.time_of(frame)..rate.time_of(self.video.frames));
+            let delay = Delay::from_nanos(shown.length());
             self.ahead.push_back(Planes { planes, delay });
         }
         Ok(())
@@ -116,7 +133,7 @@ impl<'a> Clip<'a> {
         };
         given.frames.extend(batch);
         given.batches += 1;
-        let bytes = given.frames.len() * self.video.tags.format.bytes();
+        let bytes = given.frames.len() * self.video.frame_bytes;
         if given.batches > RESTART_BATCHES && bytes > RESTART_BYTES {
             self.given = None;
         }
@@ -144,15 +161,17 @@ impl<'a> Clip<'a> {
 
 pub(super) fn stream<'a, B: Pixels + 'a>(
     clip: Rc<RefCell<Clip<'a>>>,
+    unpacking: &Unpacking,
     backend: Rc<B>,
     header: Header,
 ) -> Boxed<'a, B> {
-    Box::new(Converter { clip, backend, header })
+    Box::new(Converter { clip, unpacker: unpacking.on(&*backend), backend, header })
 }
 
 struct Converter<'a, B> {
     /// Shared with the job's spare, if it has one.
     clip: Rc<RefCell<Clip<'a>>>,
+    unpacker: Unpacker,
     backend: Rc<B>,
     header: Header,
 }
@@ -171,8 +190,7 @@ impl<B: Pixels> Stream<B> for Converter<'_, B> {
         if planes.is_empty() {
             return Ok(None);
         }
-        let frames =
-            backend.stage("convert", || backend.convert_yuv(&clip.video.tags.format, &planes))?;
+        let frames = self.unpacker.unpack(&**backend, &planes)?;
         let delays: Vec<Delay> = kept().map(|frame| frame.delay).collect();
         clip.pass(delays.len());
         Ok(Some(Batch { frames, delays }))

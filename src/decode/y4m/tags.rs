@@ -1,53 +1,36 @@
 //! The first line of a YUV4MPEG2 stream. `docs/formats.md` says how each tag is taken.
 
-use crate::backend::params::{ChromaAxis, YuvFormat};
+use crate::decode::planes::{Siting, Yuv};
 use crate::model::{ColorMatrix, Density, Error, Rate, Result, Shape};
 
 /// For a stream that does not give its rate.
 const USUAL_FPS: u64 = 25;
 
-/// Where the chroma samples lie along one axis.
-#[derive(Clone, Copy, PartialEq)]
-enum Siting {
-    /// There are none.
-    Grey,
-    EveryPixel,
-    /// There is one for two pixels: on the first, or midway.
-    OnFirst,
-    Midway,
-}
-
-impl Siting {
-    fn of(tag: &str) -> Result<[Self; 2]> {
-        Ok(match tag {
-            "420" | "420jpeg" => [Self::Midway, Self::Midway],
-            "420mpeg2" => [Self::OnFirst, Self::Midway],
-            "420paldv" => [Self::OnFirst, Self::OnFirst],
-            "422" => [Self::OnFirst, Self::EveryPixel],
-            "444" => [Self::EveryPixel; 2],
-            "mono" => [Self::Grey; 2],
-            _ => {
-                return Err(Error::input(format!(
-                    "Y4M of kind C{} is not supported, only 8-bit 4:2:0, 4:2:2, 4:4:4 and grey; \
-                     give ffmpeg `-pix_fmt yuv420p`",
-                    tag.escape_default()
-                )));
-            }
-        })
-    }
-
-    fn axis(self, pixels: u32) -> ChromaAxis {
-        match self {
-            Self::Grey => ChromaAxis { size: 0, step: 4, lag: 0 },
-            Self::EveryPixel => ChromaAxis { size: pixels, step: 4, lag: 0 },
-            Self::OnFirst => ChromaAxis { size: pixels.div_ceil(2), step: 2, lag: 0 },
-            Self::Midway => ChromaAxis { size: pixels.div_ceil(2), step: 2, lag: 1 },
-        }
-    }
+/// The siting and the bits that a `C` tag gives.
+fn sampling(tag: &str) -> Option<([Siting; 2], u32)> {
+    use Siting::{EveryPixel, Grey, Midway, OnFirst};
+    let deep = |bits: &str| bits.parse().ok().filter(|bits| (9..=16).contains(bits));
+    Some(match tag {
+        "420" | "420jpeg" => ([Midway, Midway], 8),
+        "420mpeg2" => ([OnFirst, Midway], 8),
+        "420paldv" => ([OnFirst, OnFirst], 8),
+        "422" => ([OnFirst, EveryPixel], 8),
+        "444" | "444alpha" => ([EveryPixel; 2], 8),
+        "mono" => ([Grey; 2], 8),
+        _ => match tag.split_at_checked(4)? {
+            ("420p", bits) => ([OnFirst, Midway], deep(bits)?),
+            ("422p", bits) => ([OnFirst, EveryPixel], deep(bits)?),
+            ("444p", bits) => ([EveryPixel; 2], deep(bits)?),
+            ("mono", bits) => ([Grey; 2], deep(bits)?),
+            _ => return None,
+        },
+    })
 }
 
 pub(super) struct Tags {
-    pub format: YuvFormat,
+    pub yuv: Yuv,
+    /// The matrix that it is read with, if it names none.
+    pub assumed_matrix: Option<ColorMatrix>,
     pub rate: Rate,
     pub density: Option<Density>,
 }
@@ -75,17 +58,24 @@ impl Tags {
         };
 
         let size = Shape::still(side("W", "width")?, side("H", "height")?);
-        let siting = Siting::of(tag("C").unwrap_or("420jpeg"))?;
-        let full_range = match tag("XCOLORRANGE=") {
+        let kind = tag("C").unwrap_or("420jpeg");
+        let (siting, bits) = sampling(kind).ok_or_else(|| {
+            Error::input(format!(
+                "Y4M of kind C{} is not supported, only 4:2:0, 4:2:2, 4:4:4 and grey; \
+                 give ffmpeg `-pix_fmt yuv420p`",
+                kind.escape_default()
+            ))
+        })?;
+        let is_full_range = match tag("XCOLORRANGE=") {
             Some("FULL") => true,
             Some("LIMITED") => false,
             Some(other) => return Err(bad("XCOLORRANGE=", other)),
             None => siting[0] == Siting::Grey,
         };
-        let matrix = match tag(ColorMatrix::TAG) {
-            Some(name) => name.parse().map_err(|_| bad(ColorMatrix::TAG, name))?,
-            None => ColorMatrix::Bt601,
-        };
+        let named_matrix: Option<ColorMatrix> = tag(ColorMatrix::TAG)
+            .map(|name| name.parse().map_err(|_| bad(ColorMatrix::TAG, name)))
+            .transpose()?;
+        let matrix = named_matrix.unwrap_or(ColorMatrix::assumed_for(size));
         let rate = match ratio("F")? {
             Some((frames, seconds)) => Rate::new(frames.into(), seconds.into()),
             None => Rate::new(USUAL_FPS, 1),
@@ -93,33 +83,17 @@ impl Tags {
         // The tag gives a pixel's width and height. The wider it is, the fewer lie in a length.
         let density = ratio("A")?
             .and_then(|(width, height)| Density::new([height.into(), width.into()], None));
-        Ok(Self { format: format(size, siting, full_range, matrix), rate, density })
+        let has_alpha = kind == "444alpha";
+        Ok(Self {
+            yuv: Yuv { size, siting, bits, has_alpha, is_full_range, shares: matrix.shares() },
+            assumed_matrix: named_matrix.is_none().then_some(matrix),
+            rate,
+            density,
+        })
     }
-}
 
-fn format(
-    size: Shape,
-    [across, down]: [Siting; 2],
-    full_range: bool,
-    matrix: ColorMatrix,
-) -> YuvFormat {
-    let [red_share, blue_share] = matrix.shares();
-    let (black, luma_levels, chroma_levels) =
-        if full_range { (0, 255.0, 255.0) } else { (16, 219.0, 224.0) };
-    let gain = |factor: f64, levels: f64| (factor * 255.0 / levels * 65_536.0).round() as i32;
-    let red_by_v = 2.0 * (1.0 - red_share);
-    let blue_by_u = 2.0 * (1.0 - blue_share);
-    let green_share = 1.0 - red_share - blue_share;
-    YuvFormat {
-        width: size.width,
-        height: size.height,
-        x: across.axis(size.width),
-        y: down.axis(size.height),
-        black,
-        luma_gain: gain(1.0, luma_levels),
-        red_by_v: gain(red_by_v, chroma_levels),
-        green_by_u: gain(-blue_by_u * blue_share / green_share, chroma_levels),
-        green_by_v: gain(-red_by_v * red_share / green_share, chroma_levels),
-        blue_by_u: gain(blue_by_u, chroma_levels),
+    pub fn overrule_matrix(&mut self, matrix: ColorMatrix) {
+        self.yuv.shares = matrix.shares();
+        self.assumed_matrix = self.assumed_matrix.and(Some(matrix));
     }
 }

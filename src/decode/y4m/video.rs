@@ -5,7 +5,7 @@
 use super::tags::Tags;
 use crate::decode::listing::no_frame;
 use crate::decode::{Listing, Reader};
-use crate::model::{Error, Info, Limits, Result, Shape, Timeline, Watch};
+use crate::model::{ColorMatrix, Error, Info, Limits, Result, Shape, Timeline, Watch};
 
 pub(crate) const SIGNATURE: &[u8] = b"YUV4MPEG2";
 const FRAME_MARKER: &[u8] = b"FRAME";
@@ -15,11 +15,14 @@ const LONGEST_LINE: usize = 4096;
 pub(crate) struct Video<'a> {
     reader: Reader<'a>,
     pub(super) tags: Tags,
+    pub(super) frame_bytes: usize,
     limits: Limits,
     /// The frames read so far, and their bytes.
     pub(super) frames: usize,
     bytes: u64,
     ended: bool,
+    /// Whether what is read is also kept in a temporary file.
+    is_spooled: bool,
 }
 
 /// How the reading of a line went.
@@ -56,15 +59,31 @@ impl<'a> Video<'a> {
             Line::CutOff => return Err(Error::input("the Y4M is cut off in its header")),
             Line::TooLong => return Err(Error::input("the Y4M header has no end")),
         };
-        limits.check_input(tags.format.size())?;
+        let limits = limits.for_video();
+        limits.check_input(tags.yuv.size)?;
+        let is_spooled = rewinds && matches!(reader, Reader::Pipe(_));
         let reader = if rewinds { reader.rewindable() } else { reader };
-        let video = Self { reader, tags, limits: *limits, frames: 0, bytes: 0, ended: false };
+        let frame_bytes = tags.yuv.format().bytes();
+        let video = Self {
+            reader,
+            tags,
+            frame_bytes,
+            limits,
+            frames: 0,
+            bytes: 0,
+            ended: false,
+            is_spooled,
+        };
         limits.check_input(video.squared_size()).map(|()| video)
+    }
+
+    pub fn overrule_matrix(&mut self, matrix: ColorMatrix) {
+        self.tags.overrule_matrix(matrix);
     }
 
     /// The frames' size once their pixels are square.
     pub fn squared_size(&self) -> Shape {
-        let size = self.tags.format.size();
+        let size = self.tags.yuv.size;
         self.tags.density.map_or(size, |density| density.squared(size))
     }
 
@@ -108,11 +127,10 @@ impl<'a> Video<'a> {
             Line::Whole => {}
         }
 
-        let format = &self.tags.format;
-        self.limits.check_input(format.size().times(self.frames + 1))?;
-        self.limits.check_stream(self.bytes + format.bytes() as u64)?;
-        if planes.len() != format.bytes() {
-            *planes = vec![0; format.bytes()];
+        self.limits.check_input(self.tags.yuv.size.times(self.frames + 1))?;
+        self.limits.check_stream(self.bytes + self.frame_bytes as u64, self.is_spooled)?;
+        if planes.len() != self.frame_bytes {
+            *planes = vec![0; self.frame_bytes];
         }
         let filled = self.reader.fill(planes, watch)?;
         self.bytes += filled as u64;
@@ -133,13 +151,13 @@ impl<'a> Video<'a> {
 
     /// Reads to the end, since nothing else tells a video's length.
     pub fn info(mut self, watch: &Watch<'_>) -> Result<Info> {
-        watch.reserve(self.tags.format.bytes() as u64)?;
+        watch.reserve(self.frame_bytes as u64)?;
         let mut planes = Vec::new();
         while self.read(&mut planes, watch)? {}
         let delays = (0..self.frames).map(|frame| self.tags.rate.delay_of(frame..frame + 1));
         let timeline = Timeline::looping(delays.collect());
         Ok(Info {
-            has_alpha: false,
+            has_alpha: self.tags.yuv.has_alpha,
             is_lossy: true,
             ..Listing::new("y4m", self.squared_size(), timeline).info()
         })

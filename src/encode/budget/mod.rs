@@ -174,7 +174,7 @@ fn thinned(header: &Header, count: usize) -> (Vec<usize>, Header) {
         let longest = (0..delays.len())
             .rev()
             .max_by_key(|&at| (delays[at].played.as_secs_f64() * 1e3).round() as u64);
-        (first + longest.unwrap_or(0), Delay::sum(&delays))
+        (first + longest.unwrap_or(0), Delay::sum(delays))
     };
     let (numbers, delays) = (0..count).map(keep).unzip();
     (numbers, header.clone().retimed(Timeline { delays, plays: header.plays }))

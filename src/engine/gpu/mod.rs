@@ -83,9 +83,9 @@ fn run_on<'a, T>(
     deliver: impl FnOnce(Chain<'a, Cuda<'a>>) -> Result<(T, Shape)>,
 ) -> Result<Outcome<T>> {
     job.reserve(job.need.on_gpu)?;
+    let limits = job.limits();
     let Opened { engine, feed, operations, watch, head_start, .. } = job;
     let device = gpu.device();
-    let limits = engine.0.limits;
     let mut cuda = Cuda::new(gpu, watch.clone(), terms)?;
     if !plan.searches.is_empty() {
         cuda.expect_carve();

@@ -146,6 +146,10 @@ impl Space {
         *self == Self::default()
     }
 
+    pub fn is_hdr(&self) -> bool {
+        self.cicp.and_then(Cicp::headroom).is_some()
+    }
+
     /// What its profile describes, if it has one.
     pub fn channels(&self) -> Option<Channels> {
         self.icc.as_deref().and_then(Channels::of)

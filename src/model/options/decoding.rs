@@ -3,11 +3,12 @@
 use std::fmt;
 use std::ops::Range;
 use std::str::FromStr;
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Error, Result, Selection, choices, text_option};
+use crate::model::{ColorMatrix, Error, Interval, Result, Selection, choices, text_option};
 
 choices! {
     /// What becomes of a picture whose file says that it is not sRGB.
@@ -22,15 +23,19 @@ choices! {
     }
 }
 
-/// Which of the input's frames a job keeps, and how it takes damage and colour. This is
-/// [`Job::range`](crate::Job::range), [`step`](crate::Job::step), [`strict`](crate::Job::strict)
-/// and [`color`](crate::Job::color) as data, for [`Job::decoding`](crate::Job::decoding).
+/// Which of the input's frames a job keeps, and how it takes damage and colour. It holds as data what
+/// [`Job::start`](crate::Job::start), [`range`](crate::Job::range), [`strict`](crate::Job::strict)
+/// and the like set, for [`Job::decoding`](crate::Job::decoding).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(
     description = "Which of the input's frames a job keeps, and how it takes damage and colour"
 )]
 pub struct Decoding {
+    /// Skip the first SECONDS of an animation or a video. Frames are then counted from there
+    pub(crate) start: Option<Seconds>,
+    /// Keep at most SECONDS of the input
+    pub(crate) duration: Option<Seconds>,
     /// Keep frames, or pages, A up to but not including B, counted from 0
     frames: Option<FrameRange>,
     /// Keep only this frame or page, counted from 0
@@ -42,11 +47,22 @@ pub struct Decoding {
     pub(crate) strict: bool,
     /// Keep a colour profile where the output can carry it, or always convert to sRGB
     pub(crate) color: ColorMode,
+    /// The matrix of an input video's colours; by default its own, or bt709 if it names none and is HD
+    pub(crate) input_matrix: Option<ColorMatrix>,
 }
 
 impl Default for Decoding {
     fn default() -> Self {
-        Self { frames: None, frame: None, step: 1, strict: false, color: ColorMode::Keep }
+        Self {
+            start: None,
+            duration: None,
+            frames: None,
+            frame: None,
+            step: 1,
+            strict: false,
+            color: ColorMode::Keep,
+            input_matrix: None,
+        }
     }
 }
 
@@ -63,7 +79,40 @@ impl Decoding {
             (None, Some(frame)) => frame..frame.saturating_add(1),
             (None, None) => 0..usize::MAX,
         };
-        Selection::new(range, self.step, self.frames.is_some() || self.frame.is_some())
+        let is_named = self.frames.is_some() || self.frame.is_some();
+        let interval = self.interval()?;
+        Selection { start: range.start, end: range.end, step: self.step, interval, is_named }
+            .checked()
+    }
+
+    fn interval(&self) -> Result<Interval> {
+        let start = self.start.map_or(0, |start| start.0.as_nanos());
+        match self.duration {
+            None => Ok(Interval { start, ..Interval::ALL }),
+            Some(Seconds(Duration::ZERO)) => Err(Error::options("the duration must be above 0")),
+            Some(Seconds(duration)) => Ok(Interval { start, end: start + duration.as_nanos() }),
+        }
+    }
+}
+
+/// Parses from `90` or `1.5`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Seconds(pub Duration);
+
+text_option!(Seconds, { "type": ["number", "string"], "x-form": "SECONDS" });
+
+impl FromStr for Seconds {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+        time.map(Self).ok_or_else(|| Error::options("expected a number of seconds, like 90 or 1.5"))
+    }
+}
+
+impl fmt::Display for Seconds {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.as_secs_f64().fmt(f)
     }
 }
 

@@ -46,7 +46,7 @@ choices! {
     /// How a video's luma and chroma stand for red, green and blue.
     #[derive(Default)]
     ColorMatrix {
-        /// That of standard definition, which readers of Y4M assume.
+        /// That of standard definition, which ffmpeg assumes of Y4M.
         #[default]
         Bt601 = "bt601",
         /// That of high definition.
@@ -59,6 +59,11 @@ choices! {
 impl ColorMatrix {
     /// Its name in a Y4M header follows this.
     pub(crate) const TAG: &str = "XCOLORMATRIX=";
+
+    /// What players take a video of this size to have, if it names no matrix.
+    pub(crate) fn assumed_for(size: Shape) -> Self {
+        if size.width >= 1280 || size.height > 576 { Self::Bt709 } else { Self::Bt601 }
+    }
 
     /// The shares of red and of blue in luma.
     pub(crate) fn shares(self) -> [f64; 2] {
@@ -129,7 +134,7 @@ pub struct Encoding {
     /// GIF: use at most so many colours, in one palette for all frames
     #[schemars(range(min = 2, max = 256), extend("x-form" = "2..256", "x-formats" = ["gif"]))]
     pub(crate) colors: Option<u16>,
-    /// Fit in so many bytes; a GIF, WebP or JPEG gives up quality, then colours, then frames
+    /// Fit in N bytes, by giving up quality; a GIF or a WebP then gives up colours and frames
     #[schemars(range(min = 1))]
     #[schemars(extend("x-formats" = ["gif", "png", "apng", "webp", "jpeg", "tiff", "bmp", "y4m", "rgba"]))]
     pub(crate) max_bytes: Option<u64>,
@@ -137,18 +142,17 @@ pub struct Encoding {
     #[serde(default)]
     #[schemars(extend("x-formats" = ["gif"]))]
     pub(crate) no_dither: bool,
-    /// What shows through transparency in JPEG and Y4M; by default white
+    /// What shows through transparency in a format that has none; by default white
     #[schemars(extend("x-formats" = ["jpeg", "y4m"]))]
     pub(crate) background: Option<Color>,
-    /// Y4M: the matrix of its colours; a reader such as ffmpeg must be told of any but bt601
-    #[serde(default)]
+    /// Y4M: the matrix of its colours; by default bt601, or that of a Y4M input which names none
     #[schemars(extend("x-formats" = ["y4m"]))]
-    pub(crate) color_matrix: ColorMatrix,
+    pub(crate) color_matrix: Option<ColorMatrix>,
     /// Frames a second, by dropping or repeating; the length stays
     #[schemars(with = "Option<f64>", extend("type" = ["number", "string", "null"]))]
     #[schemars(extend("x-form" = "N|N/D", "x-formats" = ["gif", "png", "apng", "webp", "y4m", "rgba"]))]
     pub(crate) fps: Option<FrameRate>,
-    /// Carry EXIF, XMP, IPTC and DPI over, location included
+    /// Carry metadata over, location included: EXIF, XMP, IPTC and DPI, or a video file's tags and chapters
     #[serde(default)]
     #[schemars(extend("x-formats" = ["jpeg", "png", "apng", "webp", "tiff"]))]
     pub(crate) keep_metadata: bool,
@@ -179,7 +183,7 @@ impl Encoding {
             max_bytes: None,
             no_dither: false,
             background: None,
-            color_matrix: ColorMatrix::Bt601,
+            color_matrix: None,
             fps: None,
             keep_metadata: false,
             rounded_bits: 0,
@@ -225,9 +229,10 @@ impl Encoding {
         Self { max_bytes: Some(max_bytes), ..self }
     }
 
-    /// Y4M: the matrix of its colours. Default: BT.601.
+    /// Y4M: the matrix of its colours. A reader such as ffmpeg must be told of any but BT.601.
+    /// Default: BT.601, but a Y4M input that names no matrix keeps the one that it was read with.
     pub fn color_matrix(self, color_matrix: ColorMatrix) -> Self {
-        Self { color_matrix, ..self }
+        Self { color_matrix: Some(color_matrix), ..self }
     }
 
     /// GIF: whether to dither gradients that the palette would break into bands. Default: yes.
@@ -286,12 +291,12 @@ impl Encoding {
             _ => None,
         };
         // Y4M keeps to a rate by itself, since it can repeat a frame at no cost.
-        let rate = self.fps.filter(|_| self.format != Format::Y4m).map(|fps| Rate::of(fps.0));
+        let rate = self.rate().filter(|_| self.format != Format::Y4m);
         Capacity { rate, pace, ..self.still_capacity() }
     }
 
-    /// The rate that a Y4M has been given.
-    pub(crate) fn y4m_rate(&self) -> Option<Rate> {
+    /// The rate that it has been given.
+    pub(crate) fn rate(&self) -> Option<Rate> {
         self.fps.map(|fps| Rate::of(fps.0))
     }
 

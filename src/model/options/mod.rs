@@ -16,6 +16,7 @@ mod values;
 pub use clips::{Axes, Clips, Dtype};
 pub(crate) use clips::{Elements, Spacing};
 pub use composite::{Composite, Edge, Filter, Fit, Flip, Gravity, Rotation};
+pub(crate) use decoding::Seconds;
 pub use decoding::{ColorMode, Decoding};
 pub use encoding::{ColorMatrix, Encoding, Format, Subsampling};
 pub use mask::Mask;

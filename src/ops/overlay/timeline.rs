@@ -5,6 +5,9 @@ use std::time::Duration;
 use crate::model::{Delay, Limits, Result, Timeline};
 use crate::stream::Header;
 
+/// An overlay moves smoothly on frames that last this long.
+const SMOOTH_NANOS: u128 = 40_000_000;
+
 /// Which frame of an animation shows when. Times are in nanoseconds.
 pub(super) struct Track {
     ends: Vec<u128>,
@@ -41,24 +44,28 @@ pub(super) struct Merged {
     pub below: Vec<usize>,
 }
 
-/// `None` if the frames keep their own timing: under a still, or if they have a steady rate, as a
-/// video has. A change in the overlay waits, if it would make a frame of under `shortest`.
+/// `None` if the frames keep their own timing: under a still, or if they have a steady rate. A video
+/// with pauses keeps its length, and gains frames only in those. A change in the overlay waits, if it
+/// would make a frame of under `shortest`.
 pub(super) fn merge(
     frames: &Header,
     overlay: &Header,
     shortest: Duration,
     limits: &Limits,
 ) -> Result<Option<Merged>> {
-    if overlay.is_still() || frames.rate().is_some() && !frames.is_still() {
+    if overlay.is_still() || frames.is_steady() && !frames.is_still() {
         return Ok(None);
     }
     let [below, above] = [frames, overlay].map(Track::of);
-    let (length, plays) = match frames.is_timeless() {
-        true => (above.length(), overlay.plays),
-        false => (below.length().max(above.length()), frames.plays),
+    let video_rate = frames.rate().filter(|_| !frames.is_still());
+    let (length, plays) = match video_rate {
+        Some(_) => (below.length(), frames.plays),
+        None if frames.is_timeless() => (above.length(), overlay.plays),
+        None => (below.length().max(above.length()), frames.plays),
     };
     let mut merged = Merged { timeline: Timeline { delays: Vec::new(), plays }, below: Vec::new() };
-    let shortest = shortest.as_nanos();
+    let video_frame = video_rate.map_or(0, |rate| rate.time_of(1).min(SMOOTH_NANOS));
+    let shortest = shortest.as_nanos().max(video_frame);
     let mut time = 0;
     while time < length {
         let (frame, below_ends) = below.at(time);

@@ -16,7 +16,7 @@ struct Part {
 }
 
 /// Whether its parts end just where the file does, and include the one that holds the video.
-pub fn is_finished(file: &mut File, container: Container) -> io::Result<bool> {
+pub(super) fn is_finished(mut file: &File, container: Container) -> io::Result<bool> {
     const SEGMENT: [u8; 4] = [0x18, 0x53, 0x80, 0x67];
     let is_webm = container == Container::WebM;
     let read_part = if is_webm { matroska_element } else { mp4_box };

@@ -1,28 +1,24 @@
-//! Video files, by way of `ffmpeg`. It turns them into Y4M for the library, and Y4M into them.
-
-mod ffmpeg;
-mod finished;
-mod read;
-mod write;
-
-pub use read::{Decoder, Video};
-pub use write::{Colors, Encoder, Settings};
+//! The kinds of video file, and how to tell them from pictures.
 
 /// A kind of video file.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Container {
+    /// MP4, and its kin such as M4V and 3GP.
     Mp4,
+    /// QuickTime.
     Mov,
+    /// WebM, and as an input any Matroska file.
     WebM,
 }
 
-/// The first bytes tell a video file, but for one that starts with a list of brands.
-pub const SIGNATURE_BYTES: u64 = 8;
-/// That list is not near this long.
+/// A file's list of brands is not near this long.
 const MOST_BRAND_BYTES: u64 = 256;
 
 impl Container {
+    /// Every kind.
     pub const ALL: [Self; 3] = [Self::Mp4, Self::Mov, Self::WebM];
+    /// The first bytes tell a video file, but for one that starts with a list of brands.
+    pub const SIGNATURE_BYTES: u64 = 8;
 
     /// Also its extension, and ffmpeg's name for it.
     pub fn name(self) -> &'static str {
@@ -33,7 +29,9 @@ impl Container {
         }
     }
 
+    /// The kind that is written under this extension.
     pub fn named(name: &str) -> Option<Self> {
+        let name = if name.eq_ignore_ascii_case("m4v") { "mp4" } else { name };
         Self::ALL.into_iter().find(|container| container.name().eq_ignore_ascii_case(name))
     }
 
@@ -43,7 +41,7 @@ impl Container {
             [a, b, c, d, b'f', b't', b'y', b'p'] => {
                 u64::from(u32::from_be_bytes([a, b, c, d])).min(MOST_BRAND_BYTES)
             }
-            _ => SIGNATURE_BYTES,
+            _ => Self::SIGNATURE_BYTES,
         }
     }
 

@@ -1,0 +1,79 @@
+//! The picture of a video file, which another program decodes. Its container lists every frame's
+//! time, so a job treats it as it does an animation.
+
+use std::rc::Rc;
+
+use super::planes::{FrameLayout, Unpacking};
+use super::{Content, Listing, Selected};
+use crate::backend::Pixels;
+use crate::model::{ColorMatrix, Limits, Need, Result, Selection, Watch};
+use crate::stream::{Boxed, Header, Picked};
+
+pub(crate) trait VideoFile: Sync {
+    /// Lists the frames up to the end of `selection`. A `matrix` overrules the file's own.
+    fn open(
+        &self,
+        selection: Selection,
+        matrix: Option<ColorMatrix>,
+        limits: &Limits,
+        watch: &Watch<'_>,
+    ) -> Result<(Listing, Track<'_>)>;
+}
+
+pub(crate) trait FrameDecoder {
+    /// The frames with these `numbers`, which rise. A later call may go back.
+    fn decode(&mut self, numbers: &[usize], watch: &Watch<'_>) -> Result<Vec<&[u8]>>;
+}
+
+/// Gives a decoder that will be asked for no frame from this number on.
+type NewDecoder<'a> = dyn Fn(usize) -> Box<dyn FrameDecoder + 'a> + 'a;
+
+pub(crate) struct Track<'a> {
+    pub layout: FrameLayout,
+    /// What a decoder holds besides the frames that it was last asked for.
+    pub buffered_bytes: u64,
+    pub new_decoder: Box<NewDecoder<'a>>,
+}
+
+/// A track, and what a job makes of its frames.
+pub(crate) struct Reading<'a> {
+    track: Track<'a>,
+    unpacking: Unpacking,
+}
+
+impl<'a> Track<'a> {
+    pub(super) fn select(
+        self,
+        listing: Listing,
+        selection: Selection,
+        watch: &Watch<'_>,
+    ) -> Result<Selected<'a>> {
+        let time = selection.among(&listing.timeline.delays)?.time;
+        let (mut header, selection) = listing.select(selection, watch)?;
+        let unpacking = Unpacking::new(self.layout, &mut header);
+        let content = Content::Track(Rc::new(Reading { track: self, unpacking }));
+        Ok(Selected { time: Some(time), ..Selected::of_content(header, content, selection) })
+    }
+}
+
+impl<'a> Reading<'a> {
+    pub(super) fn need(&self, header: &Header) -> Need {
+        self.unpacking.need(header) + Need::host(self.track.buffered_bytes)
+    }
+
+    pub(super) fn stream<B: Pixels + 'a>(
+        &self,
+        backend: Rc<B>,
+        header: Header,
+        selection: Selection,
+    ) -> Boxed<'a, B> {
+        let mut decoder = (self.track.new_decoder)(selection.end);
+        let unpacker = self.unpacking.on(&*backend);
+        Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
+            let watch = backend.watch();
+            let decoder = &mut *decoder;
+            let frames = watch.stage("read", move || decoder.decode(wanted, watch))?;
+            unpacker.unpack(&*backend, &frames)
+        }))
+    }
+}

@@ -1,0 +1,132 @@
+//! What the engine offers to `video/`, which reads and writes video files by another program.
+
+use super::destination::{Destination, receive_here};
+use super::job::Given;
+use super::need::Ending;
+use super::run::{Chain, Feed, Opened};
+use super::{Engine, Job, Outcome};
+use crate::backend::Backend;
+use crate::decode::track::VideoFile;
+use crate::model::{Delay, Encoding, Interval, Result, Rows, Shape, Watch};
+use crate::ops::Prepared;
+use crate::stream::{Header, HostBatch};
+
+/// How a job plays a video file. Its sound must be played in the same way.
+#[derive(Clone, Copy)]
+pub(crate) struct Playback {
+    /// The part of the file that is kept.
+    pub time: Interval,
+    /// Whether the job goes on to the file's end, where the sound may outlast the picture.
+    pub has_no_end: bool,
+    pub speed: f64,
+    pub is_reversed: bool,
+}
+
+impl Playback {
+    pub fn is_unchanged(&self) -> bool {
+        self.time.start == 0 && self.has_no_end && self.speed == 1.0 && !self.is_reversed
+    }
+}
+
+/// What a sink is told of a job's input.
+pub(crate) struct InputFacts {
+    pub may_show_transparency: bool,
+    /// `None` unless the input is a video file.
+    pub playback: Option<Playback>,
+}
+
+/// Takes a job's frames, which are sRGB with 8 bits a channel. Its methods are called in this order.
+pub(crate) trait VideoSink {
+    /// The bytes of frames that may wait in it.
+    fn queued_bytes(&self) -> u64;
+    fn start(&mut self, input: InputFacts, output: &Header, watch: &Watch<'_>) -> Result<()>;
+    fn add(&mut self, rows: &dyn Rows, frame: usize, delay: Delay, watch: &Watch<'_>)
+    -> Result<()>;
+    /// The job has let go of its backend by now.
+    fn finish(&mut self, watch: &Watch<'_>) -> Result<()>;
+}
+
+impl<'a, R> Job<'a, R> {
+    pub(crate) fn of_video(engine: &Engine, file: &'a dyn VideoFile) -> Self {
+        Self::new(engine, Given::Video(file))
+    }
+
+    pub(crate) fn feed(self, encoding: Encoding, sink: &mut dyn VideoSink) -> Result<Outcome<()>> {
+        let has_no_end = self.spec.decoding.selection()?.has_no_end();
+        self.with_opened(|job| feed(job, has_no_end, encoding, sink))
+    }
+}
+
+fn feed(
+    job: Opened<'_>,
+    has_no_end: bool,
+    encoding: Encoding,
+    sink: &mut dyn VideoSink,
+) -> Result<Outcome<()>> {
+    let watch = job.watch.clone();
+    let input = facts(&job, has_no_end)?;
+    let outcome = Sink { encoding, sink, input: Some(input), given: 0 }.receive(job)?;
+    watch.stage("finish", || sink.finish(&watch))?;
+    let made = Shape::still(outcome.width, outcome.height).times(outcome.frames);
+    Ok(Outcome::new(((), made), outcome.device, &watch))
+}
+
+fn facts(job: &Opened<'_>, has_no_end: bool) -> Result<InputFacts> {
+    let Feed::Host(selected) = &job.feed else {
+        return Ok(InputFacts { may_show_transparency: true, playback: None });
+    };
+    let mut playback =
+        selected.time.map(|time| Playback { time, has_no_end, speed: 1.0, is_reversed: false });
+    for operation in &job.operations {
+        if let (Some(playback), Prepared::Retime(retime)) = (&mut playback, operation) {
+            playback.speed *= retime.speed.0;
+            playback.is_reversed ^= retime.reverse;
+        }
+    }
+    Ok(InputFacts { may_show_transparency: selected.may_show_transparency(&job.watch)?, playback })
+}
+
+struct Sink<'s> {
+    encoding: Encoding,
+    sink: &'s mut dyn VideoSink,
+    /// `None` once the sink has been started.
+    input: Option<InputFacts>,
+    /// The number of frames that the sink has had.
+    given: usize,
+}
+
+impl<'a> Destination<'a> for Sink<'_> {
+    type Value = ();
+
+    receive_here!('a);
+
+    fn ending(&self) -> Ending {
+        Ending::Video(self.encoding, self.sink.queued_bytes())
+    }
+
+    fn check(&self, frames: Option<usize>) -> Result<()> {
+        self.encoding.check(frames)
+    }
+
+    fn delivers_as_it_goes(&self) -> bool {
+        true
+    }
+
+    fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
+        let backend = chain.backend.clone();
+        let watch = backend.watch();
+        let mut output = chain.open()?;
+        if let Some(input) = self.input.take() {
+            self.sink.start(input, output.header(), watch)?;
+        }
+        output.download(|HostBatch { rows, delays, first }| {
+            let new = delays.into_iter().enumerate().skip(self.given.saturating_sub(first));
+            for (frame, delay) in new {
+                self.sink.add(&*rows, frame, delay, watch)?;
+                self.given += 1;
+            }
+            Ok(())
+        })?;
+        Ok(((), output.made()))
+    }
+}

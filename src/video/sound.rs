@@ -1,0 +1,270 @@
+//! A video's sound, cut, reversed and sped up as its picture is.
+
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::process::Command;
+use std::sync::mpsc::{self, Receiver};
+
+use super::ffmpeg::{self, Exit, Process};
+use super::probe::Stream;
+use super::scratch::Scratch;
+use super::{Container, Video};
+use crate::engine::video::Playback;
+use crate::model::{Cancel, Error, Result, Watch};
+
+/// Reading starts this many seconds early, so that the decoder has settled.
+const RUN_UP: f64 = 2.0;
+/// Gaps and overlaps of more than this many seconds are filled or cut, to keep to the timestamps.
+/// A browser's timestamps waver by less, and to follow those would make clicks.
+const MAX_DRIFT: f64 = 0.02;
+/// A track with no sample is no track, so each lasts this many seconds at least.
+const MIN_LENGTH: f64 = 0.001;
+/// What one `atempo` filter can do to the speed.
+const MIN_TEMPO: f64 = 0.5;
+const MAX_TEMPO: f64 = 100.0;
+/// That filter makes sounds come early, as measured on bursts of tone and of noise. It is by the
+/// first of these, or by the second for each length that it adds to the sound.
+const TEMPO_LEAD_MS: f64 = 5.0;
+const SLOW_TEMPO_LEAD_MS: f64 = 24.0;
+/// Of sound that is reversed. Opus has no other.
+const SAMPLE_RATE: u64 = 48_000;
+const SAMPLE_BYTES: u64 = size_of::<f32>() as u64;
+/// Below this many bits a second, sound is better in one channel and without its highest notes.
+const STEREO_BIT_RATE: u64 = 40_000;
+
+/// What one of the input's tracks of sound becomes.
+pub(super) enum Sound {
+    Copied,
+    /// With any errors that its decoder got past.
+    Encoded(Scratch, Option<String>),
+    /// With the cause.
+    LeftOut(String),
+}
+
+/// How a video's tracks are encoded.
+#[derive(Clone)]
+pub(super) struct SoundCoding {
+    pub video: Video,
+    pub playback: Playback,
+    pub container: Container,
+    /// For each track. By default it is the encoder's choice.
+    pub bit_rate: Option<u64>,
+    pub may_copy: bool,
+}
+
+impl SoundCoding {
+    /// Does each track in turn.
+    pub fn run(&self, watch: &Watch<'_>) -> Result<Vec<Sound>> {
+        let (probe, origin) = self.video.described()?;
+        let sound = |track: &Stream| match self.can_copy(track) {
+            true => Ok(Sound::Copied),
+            false => Track { coding: self, track, origin }.encode(watch),
+        };
+        probe.tracks("audio").map(sound).collect()
+    }
+
+    /// As [`Self::run`], on another thread, while the picture is made.
+    pub fn start(self, watch: &Watch<'_>) -> Result<PendingSound> {
+        let cancel = Cancel::new();
+        let mut stop = watch.detached();
+        stop.cancel = Some(cancel.clone());
+        let (give, result) = mpsc::channel();
+        ffmpeg::spawn(move || drop(give.send(self.run(&stop))))?;
+        Ok(PendingSound { result, cancel })
+    }
+
+    fn can_copy(&self, track: &Stream) -> bool {
+        let kept =
+            if self.container == Container::WebM { ["opus", "vorbis"] } else { ["aac", "mp3"] };
+        self.may_copy && self.playback.is_unchanged() && kept.contains(&track.codec_name.as_str())
+    }
+}
+
+/// Dropping it stops the work, and waits until its ffmpeg has ended.
+pub(super) struct PendingSound {
+    result: Receiver<Result<Vec<Sound>>>,
+    cancel: Cancel,
+}
+
+impl PendingSound {
+    pub fn wait(self, watch: &Watch<'_>) -> Result<Vec<Sound>> {
+        ffmpeg::receive(&self.result, watch)?
+            .ok_or_else(|| Error::internal("the sound's thread has failed"))?
+    }
+}
+
+impl Drop for PendingSound {
+    fn drop(&mut self) {
+        self.cancel.cancel();
+        let _ = self.result.recv();
+    }
+}
+
+struct Track<'t> {
+    coding: &'t SoundCoding,
+    track: &'t Stream,
+    /// The file's time at which the picture starts, in seconds.
+    origin: f64,
+}
+
+impl Track<'_> {
+    /// A failure is the track's fault only if it comes again when nothing is written. Otherwise the
+    /// disk may be full, and that must fail the job.
+    fn encode(&self, watch: &Watch<'_>) -> Result<Sound> {
+        let encoded = match self.coding.playback.is_reversed {
+            true => self.encode_backwards(watch),
+            false => self.write(self.forwards(), watch),
+        };
+        let Err(error) = encoded else { return encoded };
+        let mut trial = self.forwards();
+        trial.args(["-f", "null", "-"]);
+        match Process::start(trial)?.finish(watch)? {
+            Exit { failure: Some(failure), .. } => Ok(Sound::LeftOut(failure)),
+            _ => Err(error),
+        }
+    }
+
+    fn forwards(&self) -> Command {
+        let mut command = self.reading();
+        self.add_encoder(&mut command, [self.cutting(), self.retiming()].concat());
+        command
+    }
+
+    /// ffmpeg's own filter would hold all of the sound in memory, so it is reversed in a file.
+    fn encode_backwards(&self, watch: &Watch<'_>) -> Result<Sound> {
+        let (layout, channels) = self.layout();
+        let mut filters = self.cutting();
+        filters.push(format!("aformat=sample_rates={SAMPLE_RATE}:channel_layouts={layout}"));
+        let mut command = self.reading();
+        command.args(["-af", &filters.join(",")]);
+        let samples = ffmpeg::add_output(&mut command, "f32le")?;
+        let errors = Process::start(command)?.finish(watch)?.of_reading()?;
+
+        let unit = channels * SAMPLE_BYTES;
+        let seconds = (samples.bytes()? / unit) as f64 / SAMPLE_RATE as f64;
+        if seconds + MAX_DRIFT < self.length() {
+            return Err(ffmpeg::unfinished(errors));
+        }
+        reverse(&samples, unit, watch)?;
+        let mut command = ffmpeg::command("ffmpeg");
+        command.args(["-ar", &SAMPLE_RATE.to_string(), "-ac", &channels.to_string()]);
+        ffmpeg::add_input(&mut command, &samples.path, "f32le");
+        self.add_encoder(&mut command, self.retiming());
+        match self.write(command, watch)? {
+            Sound::Encoded(file, _) => Ok(Sound::Encoded(file, errors)),
+            other => Ok(other),
+        }
+    }
+
+    fn write(&self, mut command: Command, watch: &Watch<'_>) -> Result<Sound> {
+        let container = self.coding.container;
+        let file = ffmpeg::add_output(&mut command, container.name())?;
+        let errors = Process::start(command)?.finish(watch)?.of_writing(&file, container)?;
+        Ok(Sound::Encoded(file, errors))
+    }
+
+    /// The file's time at which the part that is kept starts, in seconds.
+    fn start(&self) -> f64 {
+        self.origin + self.coding.playback.time.start as f64 / 1e9
+    }
+
+    /// Of that part's picture.
+    fn length(&self) -> f64 {
+        self.coding.playback.time.length() as f64 / 1e9
+    }
+
+    fn reading(&self) -> Command {
+        let mut command = ffmpeg::command("ffmpeg");
+        command.arg("-copyts");
+        if self.start() - RUN_UP > self.origin {
+            ffmpeg::add_seek(&mut command, self.start() - RUN_UP);
+        }
+        self.coding.video.add_as_input(&mut command);
+        command.args(["-map", &format!("0:{}", self.track.index)]);
+        command
+    }
+
+    /// The filters that give the part that is kept, from time 0, with silence where the track has none.
+    fn cutting(&self) -> Vec<String> {
+        let start = self.start();
+        vec![
+            format!("asetpts=PTS-({start:.6})/TB"),
+            format!("aresample=async=1:min_hard_comp={MAX_DRIFT}:first_pts=0"),
+            self.lasting(self.length()),
+        ]
+    }
+
+    /// The filters that change the speed and keep the pitch, as a player does.
+    fn retiming(&self) -> Vec<String> {
+        let speed = self.coding.playback.speed;
+        if speed == 1.0 {
+            return Vec::new();
+        }
+        let stages = speed.log(if speed < 1.0 { MIN_TEMPO } else { MAX_TEMPO }).ceil();
+        let mut filters =
+            vec![format!("atempo={:.12}", speed.powf(stages.recip())); stages as usize];
+        let lead = TEMPO_LEAD_MS.max(SLOW_TEMPO_LEAD_MS * (speed.recip() - 1.0));
+        filters.push(format!("adelay={lead:.0}:all=1"));
+        filters.push(self.lasting(self.length() / speed));
+        filters
+    }
+
+    /// The filters that make sound last as long as a picture of so many seconds, or longer if it may.
+    fn lasting(&self, seconds: f64) -> String {
+        let Playback { has_no_end, is_reversed, .. } = self.coding.playback;
+        let seconds = seconds.max(MIN_LENGTH);
+        let padding = format!("apad=whole_dur={seconds:.6}");
+        if has_no_end && !is_reversed {
+            padding
+        } else {
+            format!("{padding},atrim=end={seconds:.6}")
+        }
+    }
+
+    /// The nearest layout that both AAC and Opus have, and its channels.
+    fn layout(&self) -> (&'static str, u64) {
+        match (self.track.channels, self.coding.bit_rate) {
+            (1, _) | (_, Some(..STEREO_BIT_RATE)) => ("mono", 1),
+            (0 | 2, _) | (_, Some(_)) => ("stereo", 2),
+            (3..=6, None) => ("5.1", 6),
+            (7.., None) => ("7.1", 8),
+        }
+    }
+
+    fn add_encoder(&self, command: &mut Command, mut filters: Vec<String>) {
+        let encoder = if self.coding.container == Container::WebM { "libopus" } else { "aac" };
+        filters.push(format!("aformat=channel_layouts={}", self.layout().0));
+        command.args(["-af", &filters.join(","), "-c:a", encoder]);
+        command.args(["-map_metadata", "-1", "-map_chapters", "-1"]);
+        if let Some(bit_rate) = self.coding.bit_rate {
+            command.args(["-b:a", &bit_rate.to_string()]);
+            if bit_rate < STEREO_BIT_RATE {
+                command.args(["-ar", &(SAMPLE_RATE / 2).to_string()]);
+            }
+        }
+    }
+}
+
+/// Reverses a file of items of `unit` bytes in place, by swapping blocks from its two ends.
+fn reverse(samples: &Scratch, unit: u64, watch: &Watch<'_>) -> Result<()> {
+    const BLOCK_ITEMS: u64 = 1 << 14;
+    let mut file = &samples.file;
+    let mut front = 0;
+    let mut back = samples.bytes()? / unit;
+    while back - front > 1 {
+        watch.check()?;
+        let count = BLOCK_ITEMS.min((back - front) / 2);
+        back -= count;
+        let mut blocks = vec![0; (2 * count * unit) as usize];
+        for (block, at) in blocks.chunks_mut((count * unit) as usize).zip([front, back]) {
+            file.seek(SeekFrom::Start(at * unit))?;
+            file.read_exact(block)?;
+        }
+        let blocks: Vec<u8> = blocks.rchunks(unit as usize).collect::<Vec<_>>().concat();
+        for (block, at) in blocks.chunks((count * unit) as usize).zip([front, back]) {
+            file.seek(SeekFrom::Start(at * unit))?;
+            file.write_all(block)?;
+        }
+        front += count;
+    }
+    Ok(())
+}

@@ -1,0 +1,200 @@
+//! A video file, as the output of a job.
+
+use std::io::{self, Seek, Write};
+
+use super::abilities::Question;
+use super::coding::{Codec, Coding, Colors, DEFAULT_QUALITY, Timescale};
+use super::encoder::{Encoder, QUEUED_BYTES};
+use super::mux::{Extras, mux};
+use super::sound::{PendingSound, SoundCoding};
+use super::{Container, Video, budget};
+use crate::cpu::pixel::are_opaque;
+use crate::cpu::yuv_write::{Chroma, Conversion};
+use crate::encode::background;
+use crate::engine::video::{InputFacts, VideoSink};
+use crate::engine::{Job, Outcome};
+use crate::model::{
+    ColorInfo, Delay, Encoding, Error, Format, Result, Rows, Shape, WarningKind, Watch,
+};
+use crate::stream::Header;
+
+/// A video file that browsers and phones play.
+pub struct VideoOutput<'v> {
+    /// Its kind.
+    pub container: Container,
+    /// Of these settings it heeds the quality, the budget, the background, the rate and the metadata.
+    pub encoding: Encoding,
+    /// The job's input, if the file is to have its sound, subtitles and metadata.
+    pub source: Option<&'v Video>,
+    /// Whether to keep that sound.
+    pub keeps_sound: bool,
+}
+
+impl VideoOutput<'_> {
+    /// Runs `job` and writes the file. It waits in a temporary one, since its index comes first but
+    /// is made last.
+    pub fn write<R>(self, job: Job<'_, R>, out: &mut dyn Write) -> Result<Outcome<()>> {
+        // The job's part is to make frames, as it does for Y4M.
+        let encoding = self.encoding.format(Format::Y4m);
+        job.feed(
+            encoding,
+            &mut Writer { output: self, out, question: Question::ask()?, started: None },
+        )
+    }
+}
+
+struct Writer<'v, 'o> {
+    output: VideoOutput<'v>,
+    out: &'o mut dyn Write,
+    question: Question,
+    started: Option<Started<'v>>,
+}
+
+struct Started<'v> {
+    picture: PictureWriter,
+    extras: Option<Extras<'v>>,
+    sound: Option<(SoundCoding, PendingSound)>,
+}
+
+fn not_started() -> Error {
+    Error::internal("a video was given no start")
+}
+
+impl VideoSink for Writer<'_, '_> {
+    fn queued_bytes(&self) -> u64 {
+        QUEUED_BYTES as u64
+    }
+
+    fn start(&mut self, input: InputFacts, header: &Header, watch: &Watch<'_>) -> Result<()> {
+        let VideoOutput { container, encoding, source, keeps_sound } = self.output;
+        let abilities = self.question.answer(watch)?;
+        let codec = Codec::choose(container, abilities)?;
+        let coding = Coding {
+            container,
+            codec,
+            factor: codec.factor(encoding.quality.unwrap_or(DEFAULT_QUALITY)),
+            colors: if input.playback.is_some() { Colors::OF_VIDEO } else { Colors::OF_PICTURES },
+            has_alpha: false,
+            timescale: Timescale::of(header),
+            has_timing_flags: abilities.has_timing_flags,
+        };
+        let picture = PictureWriter::new(coding, &encoding, &input, header.size)?;
+        let mut started = Started { picture, extras: None, sound: None };
+        if let (Some(video), Some(playback)) = (source, input.playback) {
+            started.extras = Some(Extras::of(video, playback, encoding.keep_metadata, watch)?);
+            if keeps_sound {
+                let coding = SoundCoding {
+                    video: video.clone(),
+                    playback,
+                    container,
+                    bit_rate: None,
+                    may_copy: true,
+                };
+                started.sound = Some((coding.clone(), coding.start(watch)?));
+            }
+        }
+        self.started = Some(started);
+        Ok(())
+    }
+
+    fn add(
+        &mut self,
+        rows: &dyn Rows,
+        frame: usize,
+        delay: Delay,
+        watch: &Watch<'_>,
+    ) -> Result<()> {
+        self.started.as_mut().ok_or_else(not_started)?.picture.add(rows, frame, delay, watch)
+    }
+
+    fn finish(&mut self, watch: &Watch<'_>) -> Result<()> {
+        let Started { picture, mut extras, sound } = self.started.take().ok_or_else(not_started)?;
+        let coding = picture.coding;
+        let picture = picture.encoder.ok_or_else(not_started)?.finish(watch)?;
+        if let (Some(extras), Some((coding, pending))) = (&mut extras, sound) {
+            extras.sound = Some((coding, pending.wait(watch)?));
+        }
+        let joined = mux(&picture, &coding, &mut extras, watch)?;
+        let bytes = joined.as_ref().unwrap_or(&picture.file).bytes()?;
+        let mut finished = match self.output.encoding.max_bytes {
+            Some(max_bytes) if bytes > max_bytes => {
+                drop(joined);
+                budget::fit(picture, coding, &mut extras, bytes, max_bytes, watch)?
+            }
+            _ => joined.unwrap_or(picture.file),
+        };
+        extras.iter().try_for_each(|extras| extras.report(watch))?;
+        finished.file.rewind()?;
+        io::copy(&mut finished.file, self.out)?;
+        Ok(self.out.flush()?)
+    }
+}
+
+/// Turns frames into planes for the encoder, with or without their alpha.
+struct PictureWriter {
+    coding: Coding,
+    /// What shows through the frames if the file has no alpha.
+    background: u32,
+    /// Whether transparency that a video has is lost, and that is yet to be said.
+    must_warn: bool,
+    /// `None` until the first frame has shown whether the file needs alpha.
+    encoder: Option<Encoder>,
+}
+
+impl PictureWriter {
+    fn new(coding: Coding, encoding: &Encoding, input: &InputFacts, size: Shape) -> Result<Self> {
+        let is_flattened = encoding.background.is_some_and(|color| are_opaque(&[color.0]));
+        let wants_alpha = input.may_show_transparency && !is_flattened;
+        let can_have_alpha = coding.codec == Codec::Vp9;
+        let mut writer = Self {
+            coding: Coding { has_alpha: wants_alpha && can_have_alpha, ..coding },
+            background: background(encoding, &ColorInfo::default()),
+            must_warn: wants_alpha && !can_have_alpha && input.playback.is_some(),
+            encoder: None,
+        };
+        // An opaque input may have been given transparent padding.
+        let awaits_first_frame = can_have_alpha && !is_flattened && !wants_alpha;
+        if !awaits_first_frame {
+            writer.encoder = Some(writer.start(size)?);
+        }
+        Ok(writer)
+    }
+
+    fn conversion(&self) -> Conversion {
+        let below = (!self.coding.has_alpha).then_some(self.background);
+        Conversion { matrix: self.coding.colors.matrix, chroma: Chroma::HalvedEven, below }
+    }
+
+    fn start(&self, size: Shape) -> Result<Encoder> {
+        Encoder::start(self.coding, self.conversion().size(size))
+    }
+
+    fn add(
+        &mut self,
+        rows: &dyn Rows,
+        frame: usize,
+        delay: Delay,
+        watch: &Watch<'_>,
+    ) -> Result<()> {
+        let size = rows.shape();
+        let is_opaque = || (0..size.height as usize).all(|y| are_opaque(rows.row(frame, y)));
+        if self.must_warn && !is_opaque() {
+            self.must_warn = false;
+            let message = "the video's transparency is laid on the background; only WebM keeps it";
+            watch.warn(WarningKind::Ignored, message.into());
+        }
+        let encoder = match self.encoder.take() {
+            Some(encoder) => encoder,
+            None => {
+                self.coding.has_alpha = !is_opaque();
+                self.start(size)?
+            }
+        };
+        let conversion = self.conversion();
+        self.encoder.insert(encoder).add(
+            delay,
+            || conversion.planes(&[], rows, frame, watch),
+            watch,
+        )
+    }
+}
