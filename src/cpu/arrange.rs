@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::frames::{HostFrames, Sequence, new_row};
-use super::pixel::{self, DeepPixel, Pixel};
+use super::pixel::{self, Pixel};
 use crate::model::{Color, Depth, Orientation, Picture, Result, Row, Watch};
 
 pub(super) fn flatten<P: Pixel>(
@@ -16,13 +16,18 @@ pub(super) fn flatten<P: Pixel>(
     input.map_pixels(watch, |above: P| pixel::over(above, below))
 }
 
+simd! {
+    fn narrow_levels(deep: &[u16], out: &mut [u8]) {
+        out.iter_mut().zip(deep).for_each(|(out, &level)| *out = Depth::narrow(level));
+    }
+}
+
 pub(super) fn narrow(frames: &HostFrames, watch: &Watch<'_>) -> Result<HostFrames> {
-    let narrow = |pixel: &DeepPixel| {
-        let level = |c: u32| u32::from(Depth::narrow(pixel.level(c) as u16));
-        u32::of(level, level(3))
-    };
     HostFrames::build(frames.shape, Depth::Eight, watch, |frame, y, _| {
-        frames.pixels(frame, y).iter().map(narrow).collect()
+        let deep = bytemuck::cast_slice(frames.shared(frame, y));
+        new_row(frames.shape.width as usize, |out: &mut [u32]| {
+            narrow_levels(deep, bytemuck::cast_slice_mut(out))
+        })
     })
 }
 

@@ -80,20 +80,27 @@ impl<'a> Sequence<'a> {
         })
     }
 
-    /// Puts every pixel through `change`. A row that repeats is changed once.
+    /// Has `change` make each row of the output from that of the input. One that repeats is changed once.
+    pub fn map_rows<P: Pixel>(
+        self,
+        watch: &Watch<'_>,
+        change: impl Fn(&[P], &mut [P]) + Sync,
+    ) -> Result<HostFrames> {
+        let frames = self.frames;
+        self.build(frames.shape, P::DEPTH, watch, |frame, y, before| match before {
+            Some(row) if self.repeats(frame, y) => row.clone(),
+            _ => new_row(frames.shape.width as usize, |out| change(frames.pixels(frame, y), out)),
+        })
+    }
+
+    /// Puts every pixel through `change`.
     pub fn map_pixels<P: Pixel>(
         self,
         watch: &Watch<'_>,
         change: impl Fn(P) -> P + Sync,
     ) -> Result<HostFrames> {
-        let frames = self.frames;
-        self.build(frames.shape, P::DEPTH, watch, |frame, y, before| match before {
-            Some(row) if self.repeats(frame, y) => row.clone(),
-            _ => new_row(frames.shape.width as usize, |row: &mut [P]| {
-                for (out, &pixel) in row.iter_mut().zip(frames.pixels(frame, y)) {
-                    *out = change(pixel);
-                }
-            }),
+        self.map_rows(watch, |row: &[P], out| {
+            out.iter_mut().zip(row).for_each(|(out, &pixel)| *out = change(pixel));
         })
     }
 }

@@ -25,6 +25,14 @@ pub fn premultiply(pixel: u32) -> u32 {
     compose(|c| (channel(pixel, c) * (pixel >> 24) + 127) / 255, pixel >> 24)
 }
 
+/// `number as u32`, for one from 0 to 2^23. That cast checks its range, and so does not become SIMD.
+#[inline(always)]
+pub fn truncated(number: f32) -> u32 {
+    /// From here up a float's last bit is worth 1, so its low bits are the whole number.
+    const WHOLE: u32 = 1 << 23;
+    (number.floor() + WHOLE as f32).to_bits() % WHOLE
+}
+
 /// A pixel of either depth.
 pub trait Pixel: bytemuck::Pod + Send + Sync {
     const DEPTH: Depth;

@@ -3,7 +3,7 @@
 use std::ops::{Add, Mul, Sub};
 
 use super::frames::{HostFrames, new_row};
-use super::pixel::{DeepPixel, OPAQUE, Pixel};
+use super::pixel::{DeepPixel, OPAQUE, Pixel, truncated};
 use crate::backend::params::{ChromaAxis, YuvFormat};
 use crate::model::{Depth, Result, Row, Watch};
 
@@ -137,7 +137,7 @@ fn to_level(sum: i32) -> u32 {
 
 #[inline(always)]
 fn to_deep_level(sum: f32) -> u32 {
-    (sum * (1.0 / (1 << 20) as f32) + 0.5).clamp(0.0, 65_535.0) as u32
+    truncated((sum * (1.0 / (1 << 20) as f32) + 0.5).clamp(0.0, 65_535.0))
 }
 
 simd! {

@@ -110,6 +110,15 @@ impl FrameLayout {
     }
 }
 
+/// How many frames are converted at once. At 16 bits a whole batch would take four times its own room.
+fn frames_at_once(layout: FrameLayout) -> usize {
+    const DEEP_PIXELS: usize = 2 << 20;
+    match layout.depth() {
+        Depth::Eight => usize::MAX,
+        Depth::Sixteen => (DEEP_PIXELS / layout.size().pixels()).max(1),
+    }
+}
+
 /// Gives a video's frames the depth and the colour space that a job works in.
 pub(super) struct Unpacking {
     layout: FrameLayout,
@@ -140,7 +149,8 @@ impl Unpacking {
         const TABLE_BYTES: u64 = 2 * MIB;
         let batch = header.batch();
         let planes = Need::host((self.layout.bytes() * batch.count) as u64);
-        let converting = Need::frames(batch, self.layout.depth()) * 2 + Need::host(TABLE_BYTES);
+        let at_once = batch.times(frames_at_once(self.layout).min(batch.count));
+        let converting = Need::frames(at_once, self.layout.depth()) * 2 + Need::host(TABLE_BYTES);
         planes + header.frames_in_hand(0) + converting * self.converted_from.is_some().into()
     }
 
@@ -160,6 +170,13 @@ pub(super) struct Unpacker {
 
 impl Unpacker {
     pub fn unpack<B: Pixels>(&self, backend: &B, frames: &[&[u8]]) -> Result<B::Frames> {
+        let parts = frames.chunks(frames_at_once(self.layout));
+        backend.concatenate(
+            parts.map(|part| self.unpack_at_once(backend, part)).collect::<Result<_>>()?,
+        )
+    }
+
+    fn unpack_at_once<B: Pixels>(&self, backend: &B, frames: &[&[u8]]) -> Result<B::Frames> {
         let frames = match self.layout {
             FrameLayout::Yuv(format) => {
                 backend.stage("convert", || backend.convert_yuv(&format, frames))?
