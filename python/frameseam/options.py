@@ -45,21 +45,21 @@ class EncodingOptions(TypedDict, total=False):
     """How a file is written."""
 
     background: str | None
-    """What shows through transparency in JPEG and Y4M; by default white."""
+    """What shows through transparency in a format that has none; by default white."""
     color_matrix: Literal["bt601", "bt709", "bt2020"] | None
-    """Y4M: the matrix of its colours; a reader such as ffmpeg must be told of any but bt601."""
+    """Y4M: the matrix of its colours; by default bt601, or that of a Y4M input which names none."""
     colors: int | None
     """GIF: use at most so many colours, in one palette for all frames."""
     fps: float | str | None
     """Frames a second, by dropping or repeating; the length stays."""
     keep_metadata: bool | None
-    """Carry EXIF, XMP, IPTC and DPI over, location included."""
+    """Carry metadata over, location included: EXIF, XMP, IPTC and DPI, or a video file's tags and chapters."""
     lossless: bool | None
     """Lose nothing more, even of a lossy input: a WebP is lossless, and a photo with no format named becomes PNG."""
     lossy: int | None
     """GIF: trade fidelity for size; 30 is slight and 200 coarse."""
     max_bytes: int | None
-    """Fit in so many bytes; a GIF, WebP or JPEG gives up quality, then colours, then frames."""
+    """Fit in N bytes, by giving up quality; a GIF or a WebP then gives up colours and frames."""
     no_dither: bool | None
     """GIF: do not dither gradients."""
     quality: int | None
@@ -82,10 +82,16 @@ class JobOptions(EncodingOptions, EngineOptions, total=False):
 
     color: Literal["keep", "srgb"] | None
     """Keep a colour profile where the output can carry it, or always convert to sRGB."""
+    duration: float | str | None
+    """Keep at most SECONDS of the input."""
     frame: int | None
     """Keep only this frame or page, counted from 0."""
     frames: str | None
     """Keep frames, or pages, A up to but not including B, counted from 0."""
+    input_matrix: Literal["bt601", "bt709", "bt2020"] | None
+    """The matrix of an input video's colours; by default its own, or bt709 if it names none and is HD."""
+    start: float | str | None
+    """Skip the first SECONDS of an animation or a video. Frames are then counted from there."""
     step: int | None
     """Keep every Nth frame, and the total duration."""
     strict: bool | None
@@ -225,8 +231,14 @@ class ClipOptions(EngineOptions, total=False):
     """For animations with smart gravity: one crop for all frames, or one that follows the subject."""
     color: Literal["keep", "srgb"] | None
     """Keep a colour profile where the output can carry it, or always convert to sRGB."""
+    duration: float | str | None
+    """Keep at most SECONDS of the input."""
     frame: int | None
     """Keep only this frame or page, counted from 0."""
+    input_matrix: Literal["bt601", "bt709", "bt2020"] | None
+    """The matrix of an input video's colours; by default its own, or bt709 if it names none and is HD."""
+    start: float | str | None
+    """Skip the first SECONDS of an animation or a video. Frames are then counted from there."""
     step: int | None
     """Keep every Nth frame, and the total duration."""
     strict: bool | None

@@ -15,6 +15,8 @@ pub(super) const DEFAULT_QUALITY: u8 = 80;
 const BEST_FACTOR: u32 = 10;
 /// A file's clock ticks at least this often in a second, as MPEG's does.
 const MIN_TICKS: u64 = 90_000;
+/// At this rate or more, an error of one frame in a file's length goes unnoticed.
+const ORDINARY_FPS: u64 = 20;
 /// WebM's times are milliseconds, so no file gets more frames than this in a second.
 pub(super) const MAX_FPS: u64 = 1000;
 
@@ -96,7 +98,7 @@ pub(super) struct Timescale {
 }
 
 impl Timescale {
-    pub fn of(header: &Header) -> Self {
+    pub fn of(header: &Header, abilities: &Abilities) -> Self {
         let rate = header
             .rate()
             .unwrap_or_else(|| Rate::typical_of(&header.delays(0..header.shape().count)));
@@ -107,8 +109,14 @@ impl Timescale {
             MIN_TICKS
         };
         let usual_ticks = (ticks_a_second as f64 / rate.per_second()).round() as u64;
-        let usual_ticks = usual_ticks.clamp(ticks_a_second / MAX_FPS + 1, i32::MAX as u64);
-        Self { ticks_a_second, usual_ticks, may_reorder: has_even_ends(header, rate) }
+        let may_reorder = has_even_ends(header, rate);
+        // An older ffmpeg gives the last frame the usual length, so that must be short.
+        let longest = match abilities.has_timing_flags || may_reorder {
+            true => i32::MAX as u64,
+            false => ticks_a_second / ORDINARY_FPS,
+        };
+        let usual_ticks = usual_ticks.clamp(ticks_a_second / MAX_FPS + 1, longest);
+        Self { ticks_a_second, usual_ticks, may_reorder }
     }
 
     pub fn seconds(self, ticks: u64) -> f64 {
@@ -119,11 +127,10 @@ impl Timescale {
 /// With B-frames, ffmpeg works an MP4's length out as if its last frames lasted as long as its first.
 /// This says whether that is right, to within a frame of ordinary video.
 fn has_even_ends(header: &Header, rate: Rate) -> bool {
-    const ORDINARY_FPS: f64 = 20.0;
     const END_FRAMES: usize = 3;
     /// A phone's frames differ by less than this share.
     const JITTER: f64 = 0.1;
-    if header.is_steady() && rate.per_second() >= ORDINARY_FPS {
+    if header.is_steady() && rate.per_second() >= ORDINARY_FPS as f64 {
         return true;
     }
     let Some(delays) = header.all_delays() else { return false };

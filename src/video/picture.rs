@@ -45,10 +45,12 @@ pub(super) struct Picture {
     pub space: Space,
     pub is_grey: bool,
     pub has_alpha: bool,
-    /// What the colours will be wrong by, if anything.
+    /// A warning, if its colours cannot be read rightly.
     pub unsupported: Option<String>,
-    /// ffmpeg's names.
+    /// This and the rest are in ffmpeg's words.
     pixel_format: String,
+    /// The forms in which frames may be padded, with `|` between them.
+    padded_formats: String,
     range: &'static str,
 }
 
@@ -70,8 +72,11 @@ impl Picture {
         let space = space(track);
         let is_rgb = own.flags.rgb == 1 || own.flags.palette == 1 || own.nb_components == 2;
         if is_rgb {
-            let (depth, name) =
-                if bits > 8 { (Depth::Sixteen, "rgba64le") } else { (Depth::Eight, "rgba") };
+            // The padding filter gets whole pixels of 16 bits wrong, so it is given planes.
+            let (depth, name, padded) = match bits {
+                ..=8 => (Depth::Eight, "rgba", "rgba"),
+                _ => (Depth::Sixteen, "rgba64le", "gbrap16le"),
+            };
             let layout = FrameLayout::Rgba(size, depth);
             return Self {
                 layout,
@@ -80,6 +85,7 @@ impl Picture {
                 has_alpha,
                 unsupported: None,
                 pixel_format: name.into(),
+                padded_formats: padded.into(),
                 range: "pc",
             };
         }
@@ -108,7 +114,12 @@ impl Picture {
         };
         let shares = shares.unwrap_or(ColorMatrix::Bt709.shares());
         let yuv = Yuv { size, siting, bits, has_alpha, is_full_range, shares };
+        // Browsers mark opaque recordings as having alpha. Frames that have none get black borders.
+        let opaque = name_of(Yuv { has_alpha: false, ..yuv });
+        let padded_formats =
+            if has_alpha_stream { format!("{opaque}|{}", name_of(yuv)) } else { name_of(yuv) };
         Self {
+            padded_formats,
             layout: FrameLayout::Yuv(yuv.format()),
             space,
             is_grey,
@@ -122,18 +133,18 @@ impl Picture {
     /// The filters that give frames this form. Most frames have it already, and pass untouched.
     /// If a recording changes size, its later frames are scaled to fit and padded.
     pub fn filters(&self) -> String {
-        let Self { pixel_format, range, .. } = self;
+        let Self { pixel_format, padded_formats, range, .. } = self;
         let Shape { width, height, .. } = self.layout.size();
         let fitted = |side: u32, own: String| {
             format!("'if(gt({own},{SAME_SHAPE}*{side}),{side},max(2,round({own})))'")
         };
         let across = fitted(width, format!("{height}*dar"));
         let down = fitted(height, format!("{width}/dar"));
-        // The padding filter gets this one form wrong.
-        let padded = if pixel_format == "rgba64le" { "gbrap16le" } else { pixel_format };
+        let same_range = format!("in_range={range}:out_range={range}");
         format!(
-            "scale=w={across}:h={down}:in_range={range}:out_range={range},format={padded},\
-             pad={width}:{height}:(ow-iw)/2:(oh-ih)/2:black@0,setsar=1,format={pixel_format}"
+            "scale=w={across}:h={down}:{same_range},format={padded_formats},\
+             pad={width}:{height}:(ow-iw)/2:(oh-ih)/2:black@0,\
+             scale={same_range},format={pixel_format},setsar=1"
         )
     }
 }

@@ -30,6 +30,7 @@ const SAMPLE_RATE: u64 = 48_000;
 const SAMPLE_BYTES: u64 = size_of::<f32>() as u64;
 /// Below this many bits a second, sound is better in one channel and without its highest notes.
 const STEREO_BIT_RATE: u64 = 40_000;
+const OWN_OPUS: &str = "opus";
 
 /// What one of the input's tracks of sound becomes.
 pub(super) enum Sound {
@@ -49,6 +50,8 @@ pub(super) struct SoundCoding {
     /// For each track. By default it is the encoder's choice.
     pub bit_rate: Option<u64>,
     pub may_copy: bool,
+    /// Without it, Opus is made by ffmpeg's own encoder, which has at most two channels and one rate.
+    pub has_libopus: bool,
 }
 
 impl SoundCoding {
@@ -73,8 +76,12 @@ impl SoundCoding {
     }
 
     fn can_copy(&self, track: &Stream) -> bool {
-        let kept =
-            if self.container == Container::WebM { ["opus", "vorbis"] } else { ["aac", "mp3"] };
+        let kept: &[&str] = match (self.video.container(), self.container) {
+            (Container::WebM, Container::WebM) => &["opus", "vorbis"],
+            // Some versions shift the Opus of a browser's MP4 by 80 ms if they copy it.
+            (_, Container::WebM) => &["vorbis"],
+            (_, Container::Mp4 | Container::Mov) => &["aac", "mp3"],
+        };
         self.may_copy && self.playback.is_unchanged() && kept.contains(&track.codec_name.as_str())
     }
 }
@@ -225,19 +232,31 @@ impl Track<'_> {
         match (self.track.channels, self.coding.bit_rate) {
             (1, _) | (_, Some(..STEREO_BIT_RATE)) => ("mono", 1),
             (0 | 2, _) | (_, Some(_)) => ("stereo", 2),
+            _ if self.encoder() == OWN_OPUS => ("stereo", 2),
             (3..=6, None) => ("5.1", 6),
             (7.., None) => ("7.1", 8),
         }
     }
 
+    fn encoder(&self) -> &'static str {
+        match self.coding.container {
+            Container::Mp4 | Container::Mov => "aac",
+            Container::WebM if self.coding.has_libopus => "libopus",
+            Container::WebM => OWN_OPUS,
+        }
+    }
+
     fn add_encoder(&self, command: &mut Command, mut filters: Vec<String>) {
-        let encoder = if self.coding.container == Container::WebM { "libopus" } else { "aac" };
+        let encoder = self.encoder();
         filters.push(format!("aformat=channel_layouts={}", self.layout().0));
         command.args(["-af", &filters.join(","), "-c:a", encoder]);
+        if encoder == OWN_OPUS {
+            command.args(["-strict", "experimental"]);
+        }
         command.args(["-map_metadata", "-1", "-map_chapters", "-1"]);
         if let Some(bit_rate) = self.coding.bit_rate {
             command.args(["-b:a", &bit_rate.to_string()]);
-            if bit_rate < STEREO_BIT_RATE {
+            if bit_rate < STEREO_BIT_RATE && encoder != OWN_OPUS {
                 command.args(["-ar", &(SAMPLE_RATE / 2).to_string()]);
             }
         }

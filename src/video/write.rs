@@ -75,7 +75,7 @@ impl VideoSink for Writer<'_, '_> {
             factor: codec.factor(encoding.quality.unwrap_or(DEFAULT_QUALITY)),
             colors: if input.playback.is_some() { Colors::OF_VIDEO } else { Colors::OF_PICTURES },
             has_alpha: false,
-            timescale: Timescale::of(header),
+            timescale: Timescale::of(header, abilities),
             has_timing_flags: abilities.has_timing_flags,
         };
         let picture = PictureWriter::new(coding, &encoding, &input, header.size)?;
@@ -89,6 +89,7 @@ impl VideoSink for Writer<'_, '_> {
                     container,
                     bit_rate: None,
                     may_copy: true,
+                    has_libopus: abilities.has_encoder("libopus"),
                 };
                 started.sound = Some((coding.clone(), coding.start(watch)?));
             }

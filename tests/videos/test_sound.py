@@ -56,6 +56,16 @@ class Sync(InFolder):
                     self.assertEqual(self.frameseam(f"composite {source} -o {name}"), "")
                     self.assertEqual(self.assert_in_time(name), len(TONES))
 
+    def test_opus_keeps_its_place_when_a_browser_has_put_it_in_mp4(self):
+        self.recording("own.mp4", "-c:a libopus -use_editlist 0")
+        file = (self.folder / "own.mp4").read_bytes()
+        # Chromium has the decoder skip 80 ms.
+        skip = file.index(b"dOps") + 6
+        (self.folder / "in.mp4").write_bytes(file[:skip] + (3840).to_bytes(2, "big") + file[skip + 2 :])
+        self.frameseam("composite in.mp4 -o o.webm")
+        before, after = (self.heard(name)[0][0] - self.times(name)[TONES[0].start] for name in ["in.mp4", "o.webm"])
+        self.assertAlmostEqual(before, after, delta=1 / FPS)
+
     def test_it_follows_each_speed(self):
         self.recording("in.mp4")
         for speed in [0.25, 0.5, 0.8, 1.5, 2, 4]:
