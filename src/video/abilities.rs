@@ -4,7 +4,8 @@ use std::io::{self, Seek};
 use std::process::{Command, Stdio};
 use std::sync::OnceLock;
 
-use super::ffmpeg::{self, Process};
+use super::ffmpeg;
+use super::process::Process;
 use super::scratch::Scratch;
 use crate::model::{Error, ErrorKind, Result, Watch};
 

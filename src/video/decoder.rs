@@ -2,15 +2,20 @@
 //!
 //! A listed frame that ffmpeg does not give, as in a damaged file, shows the picture before it. The
 //! timing then holds, as it does in a player.
+//!
+//! ffmpeg's padding filter copies every frame, which costs a quarter of its speed. So it starts
+//! without that, and is started again with it if a frame of another shape comes.
 
 use std::io::{self, BufReader};
 use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use super::ffmpeg::{self, Process};
+use super::Video;
+use super::ffmpeg;
+use super::nut::{self, Found};
 use super::picture::Picture;
+use super::process::{self, Process};
 use super::timestamps::{MAX_REORDERING, Packet};
-use super::{Video, nut};
 use crate::decode::planes::FrameLayout;
 use crate::decode::track::FrameDecoder;
 use crate::model::{Error, Result, Watch};
@@ -49,9 +54,16 @@ struct Frame {
     bytes: Vec<u8>,
 }
 
+/// From the thread that reads the pipe. Only a frame is followed by more.
+enum Message {
+    Frame(Frame),
+    OtherShape,
+    Failed(io::Error),
+}
+
 impl Decoding {
     /// Starts ffmpeg on the frames from `first` up to `end`.
-    fn start(&self, first: usize, end: usize) -> Result<Run> {
+    fn start(&self, first: usize, end: usize, pads: bool) -> Result<Run> {
         let (above, below) = self.time_base;
         let time_of = |frame: usize| self.packets[frame].time;
         let mut command = ffmpeg::command("ffmpeg");
@@ -72,7 +84,7 @@ impl Decoding {
         let filters = format!(
             "trim=start_pts={zero}{},setpts=PTS-({zero}),{}",
             until.unwrap_or_default(),
-            self.picture.filters()
+            self.picture.filters(pads)
         );
         command.args([
             "-map",
@@ -84,30 +96,43 @@ impl Decoding {
             "-vf",
             &filters,
         ]);
-        command.args(["-enc_time_base", &format!("{above}/{below}"), "-c:v", "rawvideo"]);
-        let (pipe, its_end) = ffmpeg::pipe()?;
+        command.args([
+            "-noautoscale",
+            "-enc_time_base",
+            &format!("{above}/{below}"),
+            "-c:v",
+            "rawvideo",
+        ]);
+        let (pipe, its_end) = process::pipe()?;
         command.args(["-write_index", "0", "-f", "nut", "pipe:1"]).stdout(its_end);
-        let process = Process::start(command)?;
+        let (process, eraser) = Process::with_log_eraser(command)?;
 
         // A decoder that starts midway may complain of frames from before its start.
-        let mut erase_log = (earlier > 0).then(|| process.log_eraser());
+        let mut eraser = (earlier > 0).then_some(eraser);
         let layout = self.picture.layout;
         let time_base = self.time_base;
         let (filled, frames) = mpsc::sync_channel(frames_ahead(layout));
         let (emptied, spare) = mpsc::channel::<Vec<u8>>();
-        ffmpeg::spawn(move || {
+        process::spawn(move || {
             let mut reader = nut::Reader::new(BufReader::new(pipe), time_base);
-            let mut read = || {
+            loop {
                 let mut bytes = spare.try_recv().unwrap_or_else(|_| vec![0; layout.bytes()]);
-                let time = reader.read_frame(&mut bytes)?;
-                Ok(time.map(|time| Frame { time: zero.saturating_add(time), bytes }))
-            };
-            while let Some(frame) = read().transpose() {
-                let has_failed = frame.is_err();
-                if let Some(erase_log) = erase_log.take_if(|_| !has_failed) {
-                    erase_log();
+                let time = match reader.read_frame(&mut bytes) {
+                    Ok(Found::Frame { time }) => zero.saturating_add(time),
+                    Ok(Found::End) => return,
+                    // If ffmpeg has broken off, it knows why.
+                    Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return,
+                    Ok(Found::OtherSize) => {
+                        let _ = filled.send(Message::OtherShape);
+                        // The pipe stays open until the run is over, or ffmpeg would log an error.
+                        return spare.iter().for_each(drop);
+                    }
+                    Err(error) => return drop(filled.send(Message::Failed(error))),
+                };
+                if let Some(eraser) = eraser.take() {
+                    eraser.erase();
                 }
-                if filled.send(frame).is_err() || has_failed {
+                if filled.send(Message::Frame(Frame { time, bytes })).is_err() {
                     return;
                 }
             }
@@ -120,6 +145,7 @@ impl Decoding {
             shown: None,
             next: first,
             has_reported: false,
+            has_changed_shape: false,
         })
     }
 }
@@ -127,7 +153,7 @@ impl Decoding {
 /// One run of ffmpeg.
 struct Run {
     process: Process,
-    frames: Receiver<io::Result<Frame>>,
+    frames: Receiver<Message>,
     /// Takes buffers back. Fresh memory would cost as much as the reading.
     emptied: Sender<Vec<u8>>,
     /// A frame that has been received before its time.
@@ -136,11 +162,13 @@ struct Run {
     /// The number of the listed frame after the last that was asked for.
     next: usize,
     has_reported: bool,
+    has_changed_shape: bool,
 }
 
 impl Run {
-    /// The last frame that begins at `time` or before, or else the first of all.
-    fn frame_at(&mut self, time: i64, watch: &Watch<'_>) -> Result<Rc<Frame>> {
+    /// The last frame that begins at `time` or before, or else the first of all. `None` if the video
+    /// changes shape first.
+    fn frame_at(&mut self, time: i64, watch: &Watch<'_>) -> Result<Option<Rc<Frame>>> {
         while self.shown.as_ref().is_none_or(|shown| shown.time < time) {
             let Some(frame) = self.receive(watch)? else { break };
             if frame.time > time && self.shown.is_some() {
@@ -151,23 +179,28 @@ impl Run {
                 self.recycle(passed);
             }
         }
-        self.shown.clone().ok_or_else(|| {
+        if self.has_changed_shape {
+            return Ok(None);
+        }
+        self.shown.clone().map(Some).ok_or_else(|| {
             let cause = self.process.errors().map(|errors| format!(": {errors}"));
             Error::input(format!("ffmpeg decoded no frame{}", cause.unwrap_or_default()))
         })
     }
 
-    /// `None` once ffmpeg has ended well.
+    /// `None` once ffmpeg has ended well, or the video has changed shape.
     fn receive(&mut self, watch: &Watch<'_>) -> Result<Option<Frame>> {
         if let Some(frame) = self.coming.take() {
             return Ok(Some(frame));
         }
-        match ffmpeg::receive(&self.frames, watch)? {
-            Some(Ok(frame)) => Ok(Some(frame)),
-            Some(Err(error)) if error.kind() != io::ErrorKind::UnexpectedEof => {
-                Err(Error::io("cannot read ffmpeg's frames", error))
+        match process::receive(&self.frames, watch)? {
+            Some(Message::Frame(frame)) => Ok(Some(frame)),
+            Some(Message::OtherShape) => {
+                self.has_changed_shape = true;
+                Ok(None)
             }
-            _ => self.process.finish(watch)?.of_reading().map(|_| None),
+            Some(Message::Failed(error)) => Err(Error::io("cannot read ffmpeg's frames", error)),
+            None => self.process.finish(watch)?.of_reading().map(|_| None),
         }
     }
 
@@ -198,13 +231,14 @@ pub(super) struct Decoder {
     /// No frame from this number on is wanted.
     end: usize,
     run: Option<Run>,
+    pads: bool,
     /// The frames that were last asked for.
     batch: Vec<Rc<Frame>>,
 }
 
 impl Decoder {
     pub fn new(decoding: Rc<Decoding>, end: usize) -> Self {
-        Self { decoding, end, run: None, batch: Vec::new() }
+        Self { decoding, end, run: None, pads: false, batch: Vec::new() }
     }
 
     /// Whether `run` should go on to this frame. A new one would start at a key frame near to it.
@@ -214,6 +248,32 @@ impl Decoder {
         let skipped = before.iter().rposition(|packet| packet.is_key).unwrap_or(0);
         skipped.saturating_mul(self.decoding.picture.layout.size().pixels()) < RESTART_PIXELS
     }
+
+    fn frame(&mut self, number: usize, watch: &Watch<'_>) -> Result<Rc<Frame>> {
+        let mut run = match self.run.take().filter(|run| self.is_on_the_way(run, number)) {
+            Some(run) => run,
+            None => self.decoding.start(number, self.end, self.pads)?,
+        };
+        let packets = &self.decoding.packets;
+        let Some(frame) = run.frame_at(packets[number].time, watch)? else {
+            drop(run);
+            if std::mem::replace(&mut self.pads, true) {
+                return Err(Error::input(format!(
+                    "ffmpeg gives frame {number} in an unexpected size"
+                )));
+            }
+            return self.frame(number, watch);
+        };
+        run.next = number + 1;
+        if run.next == self.end {
+            run.drain(watch)?;
+        }
+        // An intact file may list a few packets that are no frames of their own.
+        let is_frozen = frame.time < packets[number.saturating_sub(MAX_REORDERING)].time;
+        run.report_damage(is_frozen, watch)?;
+        self.run = Some(run);
+        Ok(frame)
+    }
 }
 
 impl FrameDecoder for Decoder {
@@ -222,21 +282,8 @@ impl FrameDecoder for Decoder {
             self.batch.drain(..).for_each(|frame| run.recycle(frame));
         }
         for &number in numbers {
-            let mut run = match self.run.take() {
-                Some(run) if self.is_on_the_way(&run, number) => run,
-                _ => self.decoding.start(number, self.end)?,
-            };
-            let packets = &self.decoding.packets;
-            let frame = run.frame_at(packets[number].time, watch)?;
-            // An intact file may list a few packets that are no frames of their own.
-            let is_frozen = frame.time < packets[number.saturating_sub(MAX_REORDERING)].time;
+            let frame = self.frame(number, watch)?;
             self.batch.push(frame);
-            run.next = number + 1;
-            if run.next == self.end {
-                run.drain(watch)?;
-            }
-            run.report_damage(is_frozen, watch)?;
-            self.run = Some(run);
         }
         Ok(self.batch.iter().map(|frame| &frame.bytes[..]).collect())
     }

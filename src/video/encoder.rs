@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use super::coding::{Coding, MAX_FPS};
-use super::ffmpeg::{self, Process};
+use super::ffmpeg;
 use super::nut;
+use super::process::{self, Process};
 use super::scratch::Scratch;
 use crate::model::{Clock, Delay, Error, Result, Shape, WarningKind, Watch};
 
@@ -48,7 +49,7 @@ pub(super) struct Encoder {
 impl Encoder {
     /// For planes of this `size`.
     pub fn start(coding: Coding, size: Shape) -> Result<Self> {
-        let (its_end, mut pipe) = ffmpeg::pipe()?;
+        let (its_end, mut pipe) = process::pipe()?;
         let mut command = ffmpeg::command("ffmpeg");
         command.args(["-protocol_whitelist", "pipe", "-f", "nut", "-i", "pipe:0"]).stdin(its_end);
         let file = coding.add_output(&mut command)?;
@@ -69,7 +70,7 @@ impl Encoder {
             Ok(())
         };
         // If ffmpeg stops reading, it knows why.
-        ffmpeg::spawn(|| drop(write()))?;
+        process::spawn(|| drop(write()))?;
         let clock = Clock::new(ticks_a_second as f64);
         Ok(Self { coding, process, file, to_write, written, queued: 0, clock, end: 0, last: None })
     }
@@ -100,7 +101,7 @@ impl Encoder {
     fn send(&mut self, frame: Frame, watch: &Watch<'_>) -> Result<()> {
         let room = (QUEUED_BYTES / frame.planes.len()).clamp(1, MAX_QUEUED_FRAMES);
         while self.queued > room {
-            if ffmpeg::receive(&self.written, watch)?.is_none() {
+            if process::receive(&self.written, watch)?.is_none() {
                 let exit = self.process.finish(watch)?;
                 return Err(ffmpeg::unfinished(
                     exit.of_writing(&self.file, self.coding.container)?,

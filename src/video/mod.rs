@@ -22,6 +22,7 @@ mod mux;
 mod nut;
 mod picture;
 mod probe;
+mod process;
 mod read;
 mod scratch;
 mod sound;
@@ -29,6 +30,6 @@ mod timestamps;
 mod write;
 
 pub use container::Container;
-pub use ffmpeg::stop_programs;
+pub use process::stop_programs;
 pub use read::Video;
 pub use write::VideoOutput;

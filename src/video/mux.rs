@@ -4,8 +4,9 @@ use std::process::Command;
 
 use super::coding::{Coding, MAX_FPS};
 use super::encoder::PictureFile;
-use super::ffmpeg::{self, Exit, Process};
+use super::ffmpeg;
 use super::probe::Stream;
+use super::process::{Exit, Process};
 use super::scratch::Scratch;
 use super::sound::{Sound, SoundCoding};
 use super::{Container, Video};

@@ -131,8 +131,8 @@ impl Picture {
     }
 
     /// The filters that give frames this form. Most frames have it already, and pass untouched.
-    /// If a recording changes size, its later frames are scaled to fit and padded.
-    pub fn filters(&self) -> String {
+    /// If a recording changes shape, its later frames are scaled to fit, and are smaller unless it `pads`.
+    pub fn filters(&self, pads: bool) -> String {
         let Self { pixel_format, padded_formats, range, .. } = self;
         let Shape { width, height, .. } = self.layout.size();
         let fitted = |side: u32, own: String| {
@@ -141,11 +141,11 @@ impl Picture {
         let across = fitted(width, format!("{height}*dar"));
         let down = fitted(height, format!("{width}/dar"));
         let same_range = format!("in_range={range}:out_range={range}");
-        format!(
-            "scale=w={across}:h={down}:{same_range},format={padded_formats},\
-             pad={width}:{height}:(ow-iw)/2:(oh-ih)/2:black@0,\
-             scale={same_range},format={pixel_format},setsar=1"
-        )
+        let padding = format!(
+            "format={padded_formats},pad={width}:{height}:(ow-iw)/2:(oh-ih)/2:black@0,scale={same_range},"
+        );
+        let padding = if pads { &padding } else { "" };
+        format!("scale=w={across}:h={down}:{same_range},{padding}format={pixel_format},setsar=1")
     }
 }
 

@@ -7,7 +7,7 @@ use std::process::Command;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use super::ffmpeg::{self, Process};
+use super::process::{self, Process};
 use crate::model::{Error, Result, Watch};
 
 /// ffprobe leaves out what it does not know, and gives times and fractions as text.
@@ -102,7 +102,7 @@ pub(super) struct Component {
 impl Probe {
     /// `command` runs ffprobe on the file.
     pub fn run(mut command: Command, watch: &Watch<'_>) -> Result<Self> {
-        let (report, its_end) = ffmpeg::pipe()?;
+        let (report, its_end) = process::pipe()?;
         command.args(["-show_streams", "-show_format", "-show_chapters", "-show_pixel_formats"]);
         command.args(["-of", "json"]).stdout(its_end);
         let mut process = Process::start(command)?;

@@ -4,8 +4,9 @@ use std::io::{Read, Seek, SeekFrom, Write};
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
 
-use super::ffmpeg::{self, Exit, Process};
+use super::ffmpeg;
 use super::probe::Stream;
+use super::process::{self, Exit, Process};
 use super::scratch::Scratch;
 use super::{Container, Video};
 use crate::engine::video::Playback;
@@ -71,7 +72,7 @@ impl SoundCoding {
         let mut stop = watch.detached();
         stop.cancel = Some(cancel.clone());
         let (give, result) = mpsc::channel();
-        ffmpeg::spawn(move || drop(give.send(self.run(&stop))))?;
+        process::spawn(move || drop(give.send(self.run(&stop))))?;
         Ok(PendingSound { result, cancel })
     }
 
@@ -94,7 +95,7 @@ pub(super) struct PendingSound {
 
 impl PendingSound {
     pub fn wait(self, watch: &Watch<'_>) -> Result<Vec<Sound>> {
-        ffmpeg::receive(&self.result, watch)?
+        process::receive(&self.result, watch)?
             .ok_or_else(|| Error::internal("the sound's thread has failed"))?
     }
 }

@@ -4,8 +4,8 @@ use std::io::{BufRead, BufReader, PipeReader};
 use std::process::Command;
 
 use super::Container;
-use super::ffmpeg::{self, Process};
 use super::probe::{self, Probe, Stream};
+use super::process::{self, Process};
 use crate::model::{Delay, Error, Limits, Rate, Result, Selection, Shape, Watch};
 
 /// Codecs store a frame no further than this many frames from its place in time.
@@ -58,7 +58,7 @@ pub(super) struct Lister {
 impl Lister {
     /// `command` runs ffprobe on the file.
     pub fn start(mut command: Command) -> Result<Self> {
-        let (lines, its_end) = ffmpeg::pipe()?;
+        let (lines, its_end) = process::pipe()?;
         command.args(["-nofind_stream_info", "-select_streams", "V:0", "-of", "csv=p=0"]);
         command.args(["-show_entries", "packet=pts,dts,duration,flags"]).stdout(its_end);
         Ok(Self { process: Process::start(command)?, lines })
@@ -91,20 +91,22 @@ impl Lister {
             return Err(Error::input(format!("the video has no frame{cause}")));
         };
 
-        let [first, last] = [first, last].map(|packet| packet.time as f64 * tick);
+        let first = first.time as f64 * tick;
         let start = probe::seconds(&probe.format.start_time).unwrap_or(first);
         let origin = if first - start > MAX_SOUND_LEAD { start } else { first };
+
+        let last = last.time as f64 * tick;
+        let mut ends = Vec::new();
         // A file that is cut off still declares its whole length.
-        let declared = if packets.is_whole && !is_damaged {
-            declared_ends(probe, track, container, last)
-        } else {
-            Vec::new()
-        };
-        let listed =
-            packets.end.filter(|_| container != Container::WebM).map(|end| end as f64 * tick);
-        let ends =
-            declared.into_iter().chain(listed).filter(|&end| end > last + tick.min(ROUNDING));
-        let last_delay = ends.reduce(f64::min).map(|end| end - last);
+        if packets.is_whole && !is_damaged {
+            ends.extend(declared_ends(probe, track, container, last));
+        }
+        // Matroska's packets mostly have only the track's usual duration.
+        if container != Container::WebM {
+            ends.extend(packets.end.map(|end| end as f64 * tick));
+        }
+        ends.retain(|&end| end > last + tick.min(ROUNDING));
+        let last_delay = ends.into_iter().reduce(f64::min).map(|end| end - last);
 
         // The list is copied as the job picks and retimes frames.
         const BYTES_A_FRAME: u64 = 6 * size_of::<Delay>() as u64;
@@ -174,7 +176,7 @@ fn read_packets(
 }
 
 /// The times at which the track and the file are said to end, in seconds. Either may be missing or
-/// too early, and the file's is too late if its sound is longer. The `last` frame begins then.
+/// too early, and the file's is too late if its sound is longer. `last` is when the last frame begins.
 fn declared_ends(probe: &Probe, track: &Stream, container: Container, last: f64) -> Vec<f64> {
     /// In seconds.
     const LATE_START: f64 = 1.0;
@@ -189,7 +191,8 @@ fn declared_ends(probe: &Probe, track: &Stream, container: Container, last: f64)
             [track.tag("duration").and_then(probe::seconds), probe::seconds(&probe.format.duration)]
         }
         Container::Mp4 | Container::Mov => [
-            end(&track.start_time, &track.duration),
+            // With B-frames a track's length may leave out a long last frame, and the file's does not.
+            end(&track.start_time, &track.duration).filter(|_| probe.streams.len() > 1),
             end(&probe.format.start_time, &probe.format.duration),
         ],
     };

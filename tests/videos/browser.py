@@ -1,4 +1,5 @@
 """Plays a video in Chromium."""
+import contextlib
 import http.server
 import json
 import os
@@ -39,6 +40,11 @@ def played_in_chromium(file):
             self.send_header("Content-Length", str(len(body)))
             self.end_headers()
             self.wfile.write(body)
+
+        def handle(self):
+            # The browser is killed with connections open.
+            with contextlib.suppress(ConnectionError):
+                super().handle()
 
         def log_message(self, *_):
             pass

@@ -214,17 +214,18 @@ class Shape(InFolder):
         marked = "-metadata:s:v alpha_mode=1"
         for first, full_range, flags in [("160x90", "tv", ""), ("161x91", "tv", marked), ("160x90", "pc", ""), ("160x90", "pc", marked)]:
             for number, size in enumerate([first, "90x160", "426x240"]):
-                white = f"color=white:{size}:10:0.2,format=rgb24,scale={size.replace('x', ':')}:out_range={full_range},format=yuv420p"
-                self.ffmpeg(f"-f lavfi -i {white} -pix_fmt yuv420p -color_range {full_range} -c:v libvpx-vp9 {number}.webm")
+                white = f"color=white:{size}:10:3,format=rgb24,scale={size.replace('x', ':')}:out_range={full_range},format=yuv420p"
+                self.ffmpeg(f"-f lavfi -i {white} -pix_fmt yuv420p -color_range {full_range} -c:v libvpx-vp9 -deadline realtime -cpu-used 8 -lossless 1 {number}.webm")
             (self.folder / "list").write_text("file 0.webm\nfile 1.webm\nfile 2.webm\n")
             self.ffmpeg(f"-f concat -i list -c copy {flags} in.webm")
             with self.subTest(first=first, range=full_range, flags=flags):
                 self.assertEqual(self.frameseam("composite in.webm -o o%d.png"), "")
                 width, height = map(int, first.split("x"))
-                boxes = [self.frames(f"o{number}.png", "L")[0].point(lambda level: level > 4).getbbox() for number in [0, 3, 5]]
+                boxes = [self.frames(f"o{number}.png", "L")[0].point(lambda level: level > 4).getbbox() for number in [29, 30, 60]]
                 self.assertEqual([boxes[0], boxes[2]], [(0, 0, width, height)] * 2)
                 self.assert_near(boxes[1], (55, 0, 105, height), 2)
-                self.assertEqual([self.frames("o3.png", "RGBA")[0].getpixel((x, 9)) for x in [9, 80]], [(0, 0, 0, 255), (255,) * 4])
+                turned = self.frames("o59.png", "RGBA")[0]
+                self.assert_near([*turned.getpixel((9, 9)), *turned.getpixel((80, 9))], [0, 0, 0, *[255] * 5], 2)
 
     def test_a_tiny_frame_is_whole_whatever_it_begins_with(self):
         """ffmpeg leaves such beginnings out of the frames that it sends."""

@@ -78,7 +78,7 @@ class Timing(InFolder):
         self.assert_times("o.webm", starts([0.001] * 40))
 
     def test_a_cut_starts_and_ends_where_it_is_asked_to(self):
-        for name, flags in [("in.mp4", "-g 12 -x264-params open-gop=1:scenecut=0"), ("in.mkv", "-g 12"), ("in.webm", "-g 12")]:
+        for name, flags in [("in.mp4", "-g 12 -x264-params open-gop=1:scenecut=0"), ("in.mkv", "-g 12"), ("in.webm", "-g 12"), ("live.webm", "-g 12 -live 1")]:
             self.numbered(name, [0.04] * 200, flags)
             for cut, numbers, delays in [
                 ("--start 5 --duration 0.2", range(125, 130), [0.04] * 5),

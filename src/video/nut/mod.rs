@@ -7,7 +7,7 @@
 mod read;
 mod write;
 
-pub(super) use read::Reader;
+pub(super) use read::{Found, Reader};
 pub(super) use write::{file_header, frame_header};
 
 const FILE_ID: &[u8; 25] = b"nut/multimedia container\0";

@@ -73,6 +73,15 @@ struct FrameCode {
     header_idx: u64,
 }
 
+pub(in crate::video) enum Found {
+    Frame {
+        time: i64,
+    },
+    /// A frame that has another number of bytes. Nothing more can be read.
+    OtherSize,
+    End,
+}
+
 pub(in crate::video) struct Reader<R> {
     input: R,
     has_begun: bool,
@@ -100,28 +109,28 @@ impl<R: BufRead> Reader<R> {
         }
     }
 
-    /// Fills `frame` with the next one, and gives its time. `None` at the end.
-    pub fn read_frame(&mut self, frame: &mut [u8]) -> io::Result<Option<i64>> {
+    /// Fills `frame` with the next one.
+    pub fn read_frame(&mut self, frame: &mut [u8]) -> io::Result<Found> {
         if !std::mem::replace(&mut self.has_begun, true) && self.input.array()? != *FILE_ID {
             return Err(invalid("they are not in NUT"));
         }
         loop {
             match self.input.fill_buf()?.first() {
-                None => return Ok(None),
+                None => return Ok(Found::End),
                 Some(&STARTCODE_BYTE) => self.read_packet()?,
                 Some(_) => break,
             }
         }
         let (size, header_idx) = self.read_frame_header()?;
         if size != frame.len() as u64 {
-            return Err(invalid("one has an unexpected size"));
+            return Ok(Found::OtherSize);
         }
         let elided = self.elision_headers.get(header_idx as usize).filter(|_| size <= SHORT_BYTES);
         elided.map_or(&[][..], Vec::as_slice).chain(&mut self.input).read_exact(frame)?;
 
         let above = i128::from(self.own_time_base.0) * i128::from(self.time_base.1);
         let below = i128::from(self.own_time_base.1) * i128::from(self.time_base.0);
-        Ok(Some(((i128::from(self.last_pts) * above + below / 2) / below) as i64))
+        Ok(Found::Frame { time: ((i128::from(self.last_pts) * above + below / 2) / below) as i64 })
     }
 
     fn read_packet(&mut self) -> io::Result<()> {
