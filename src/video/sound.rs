@@ -1,6 +1,10 @@
 //! A video's sound, cut, reversed and sped up as its picture is.
+//!
+//! One ffmpeg decodes a track and another encodes it. A failure of the first is then the track's
+//! fault and no fault of the disk. The second also sees one format throughout, where a track that
+//! changes its channels midway would start its filters again.
 
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
 
@@ -31,6 +35,7 @@ const SAMPLE_RATE: u64 = 48_000;
 const SAMPLE_BYTES: u64 = size_of::<f32>() as u64;
 /// Below this many bits a second, sound is better in one channel and without its highest notes.
 const STEREO_BIT_RATE: u64 = 40_000;
+/// ffmpeg's own encoder of Opus.
 const OWN_OPUS: &str = "opus";
 
 /// What one of the input's tracks of sound becomes.
@@ -115,59 +120,81 @@ struct Track<'t> {
 }
 
 impl Track<'_> {
-    /// A failure is the track's fault only if it comes again when nothing is written. Otherwise the
-    /// disk may be full, and that must fail the job.
     fn encode(&self, watch: &Watch<'_>) -> Result<Sound> {
-        let encoded = match self.coding.playback.is_reversed {
-            true => self.encode_backwards(watch),
-            false => self.write(self.forwards(), watch),
+        let (pipe, its_end) = process::pipe()?;
+        let mut decoder = self.decoder();
+        decoder.stdout(its_end);
+        let mut decoder = Process::start(decoder)?;
+
+        let mut command = ffmpeg::command("ffmpeg");
+        command.args(["-copyts", "-protocol_whitelist", "pipe", "-f", "nut", "-i", "pipe:0"]);
+        command.stdin(pipe.try_clone()?);
+        let file = match self.coding.playback.is_reversed {
+            true => self.write_backwards(command, watch),
+            false => self.write(command, [self.filling(), self.retiming()].concat(), watch),
         };
-        let Err(error) = encoded else { return encoded };
-        let mut trial = self.forwards();
-        trial.args(["-f", "null", "-"]);
-        match Process::start(trial)?.finish(watch)? {
+        // The decoder must not fail for lack of a reader.
+        watch.abandonable_wait(move || Ok(io::copy(&mut &pipe, &mut io::sink())?))?;
+        match decoder.finish(watch)? {
             Exit { failure: Some(failure), .. } => Ok(Sound::LeftOut(failure)),
-            _ => Err(error),
+            Exit { errors, .. } => Ok(Sound::Encoded(file?, errors)),
         }
     }
 
-    fn forwards(&self) -> Command {
-        let mut command = self.reading();
-        self.add_encoder(&mut command, [self.cutting(), self.retiming()].concat());
+    /// The command that gives the part that is kept, with its times counted from 0.
+    fn decoder(&self) -> Command {
+        let start = self.start();
+        let mut command = ffmpeg::command("ffmpeg");
+        command.arg("-copyts");
+        if start - RUN_UP > self.origin {
+            ffmpeg::add_seek(&mut command, start - RUN_UP);
+        }
+        self.coding.video.add_as_input(&mut command);
+        let end =
+            if self.is_cut_short() { format!(":end={:.6}", self.length()) } else { String::new() };
+        // One sample is added, since a stream with none could not be read.
+        let filters = format!(
+            "asetpts=PTS-({start:.6})/TB,atrim=start=0{end},apad=pad_len=1,aformat=channel_layouts={}",
+            self.layout().0
+        );
+        command.args(["-map", &format!("0:{}", self.track.index), "-af", &filters]);
+        command.args(["-map_metadata", "-1", "-map_chapters", "-1", "-c:a", "pcm_f32le"]);
+        command.args(["-write_index", "0", "-f", "nut", "pipe:1"]);
         command
     }
 
     /// ffmpeg's own filter would hold all of the sound in memory, so it is reversed in a file.
-    fn encode_backwards(&self, watch: &Watch<'_>) -> Result<Sound> {
-        let (layout, channels) = self.layout();
-        let mut filters = self.cutting();
-        filters.push(format!("aformat=sample_rates={SAMPLE_RATE}:channel_layouts={layout}"));
-        let mut command = self.reading();
-        command.args(["-af", &filters.join(",")]);
+    fn write_backwards(&self, mut command: Command, watch: &Watch<'_>) -> Result<Scratch> {
+        let channels = self.layout().1;
+        let rate = SAMPLE_RATE.to_string();
+        command.args(["-af", &self.filling().join(","), "-ar", &rate]);
         let samples = ffmpeg::add_output(&mut command, "f32le")?;
-        let errors = Process::start(command)?.finish(watch)?.of_reading()?;
+        let exit = Process::start(command)?.finish(watch)?;
 
         let unit = channels * SAMPLE_BYTES;
         let seconds = (samples.bytes()? / unit) as f64 / SAMPLE_RATE as f64;
-        if seconds + MAX_DRIFT < self.length() {
-            return Err(ffmpeg::unfinished(errors));
+        if exit.failure.is_some() || seconds + MAX_DRIFT < self.length() {
+            return Err(ffmpeg::unfinished(exit.errors));
         }
         reverse(&samples, unit, watch)?;
         let mut command = ffmpeg::command("ffmpeg");
-        command.args(["-ar", &SAMPLE_RATE.to_string(), "-ac", &channels.to_string()]);
+        command.args(["-ar", &rate, "-ac", &channels.to_string()]);
         ffmpeg::add_input(&mut command, &samples.path, "f32le");
-        self.add_encoder(&mut command, self.retiming());
-        match self.write(command, watch)? {
-            Sound::Encoded(file, _) => Ok(Sound::Encoded(file, errors)),
-            other => Ok(other),
-        }
+        self.write(command, self.retiming(), watch)
     }
 
-    fn write(&self, mut command: Command, watch: &Watch<'_>) -> Result<Sound> {
+    /// Has a command encode its input, through these `filters`.
+    fn write(
+        &self,
+        mut command: Command,
+        filters: Vec<String>,
+        watch: &Watch<'_>,
+    ) -> Result<Scratch> {
         let container = self.coding.container;
+        self.add_encoder(&mut command, filters);
         let file = ffmpeg::add_output(&mut command, container.name())?;
-        let errors = Process::start(command)?.finish(watch)?.of_writing(&file, container)?;
-        Ok(Sound::Encoded(file, errors))
+        Process::start(command)?.finish(watch)?.of_writing(&file, container)?;
+        Ok(file)
     }
 
     /// The file's time at which the part that is kept starts, in seconds.
@@ -180,25 +207,16 @@ impl Track<'_> {
         self.coding.playback.time.length() as f64 / 1e9
     }
 
-    fn reading(&self) -> Command {
-        let mut command = ffmpeg::command("ffmpeg");
-        command.arg("-copyts");
-        if self.start() - RUN_UP > self.origin {
-            ffmpeg::add_seek(&mut command, self.start() - RUN_UP);
-        }
-        self.coding.video.add_as_input(&mut command);
-        command.args(["-map", &format!("0:{}", self.track.index)]);
-        command
+    /// Whether the sound ends with the picture. If not, it may go on after it.
+    fn is_cut_short(&self) -> bool {
+        let Playback { has_no_end, is_reversed, .. } = self.coding.playback;
+        is_reversed || !has_no_end
     }
 
-    /// The filters that give the part that is kept, from time 0, with silence where the track has none.
-    fn cutting(&self) -> Vec<String> {
-        let start = self.start();
-        vec![
-            format!("asetpts=PTS-({start:.6})/TB"),
-            format!("aresample=async=1:min_hard_comp={MAX_DRIFT}:first_pts=0"),
-            self.lasting(self.length()),
-        ]
+    /// The filters that put silence where the track has none.
+    fn filling(&self) -> Vec<String> {
+        let gaps = format!("aresample=async=1:min_hard_comp={MAX_DRIFT}:first_pts=0");
+        vec![gaps, self.lasting(self.length())]
     }
 
     /// The filters that change the speed and keep the pitch, as a player does.
@@ -208,8 +226,9 @@ impl Track<'_> {
             return Vec::new();
         }
         let stages = speed.log(if speed < 1.0 { MIN_TEMPO } else { MAX_TEMPO }).ceil();
-        let mut filters =
-            vec![format!("atempo={:.12}", speed.powf(stages.recip())); stages as usize];
+        // It fails on a run of samples that would shrink to none, so each run is made long enough.
+        let stage = format!("asetnsamples=256,atempo={:.12}", speed.powf(stages.recip()));
+        let mut filters = vec![stage; stages as usize];
         let lead = TEMPO_LEAD_MS.max(SLOW_TEMPO_LEAD_MS * (speed.recip() - 1.0));
         filters.push(format!("adelay={lead:.0}:all=1"));
         filters.push(self.lasting(self.length() / speed));
@@ -218,14 +237,9 @@ impl Track<'_> {
 
     /// The filters that make sound last as long as a picture of so many seconds, or longer if it may.
     fn lasting(&self, seconds: f64) -> String {
-        let Playback { has_no_end, is_reversed, .. } = self.coding.playback;
         let seconds = seconds.max(MIN_LENGTH);
         let padding = format!("apad=whole_dur={seconds:.6}");
-        if has_no_end && !is_reversed {
-            padding
-        } else {
-            format!("{padding},atrim=end={seconds:.6}")
-        }
+        if self.is_cut_short() { format!("{padding},atrim=end={seconds:.6}") } else { padding }
     }
 
     /// The nearest layout that both AAC and Opus have, and its channels.
@@ -254,7 +268,6 @@ impl Track<'_> {
         if encoder == OWN_OPUS {
             command.args(["-strict", "experimental"]);
         }
-        command.args(["-map_metadata", "-1", "-map_chapters", "-1"]);
         if let Some(bit_rate) = self.coding.bit_rate {
             command.args(["-b:a", &bit_rate.to_string()]);
             if bit_rate < STEREO_BIT_RATE && encoder != OWN_OPUS {

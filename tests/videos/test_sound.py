@@ -108,9 +108,17 @@ class Tracks(InFolder):
                     self.assertEqual(self.frameseam(f"composite in.mkv -o {name} {flags}"), "")
                     self.assertEqual(self.sounds(name), [(codec, channels)])
 
+    def test_one_whose_channels_change_midway_keeps_its_length(self):
+        parts = [self.ffmpeg(f"-f lavfi -i sine=d=2:r=48000 -ac {channels} -f ac3 -") for channels in [2, 6]]
+        self.ffmpeg("-f lavfi -i testsrc2=64x32:25:4 -f ac3 -i - -c:a copy in.mkv", input=b"".join(parts))
+        for flags, seconds in [("", 4), ("--speed 2 --reverse", 2)]:
+            self.assertEqual(self.frameseam(f"composite in.mkv -o o.mp4 {flags}"), "")
+            samples = self.ffmpeg(f"-i o.mp4 -vn -ac 1 -ar {SAMPLE_RATE} -f u8 -")
+            self.assertAlmostEqual(len(samples) / SAMPLE_RATE, seconds, delta=0.1)
+
     def test_a_cut_where_the_sound_has_ended_is_silent(self):
         self.ffmpeg("-f lavfi -i testsrc2=64x32:25:8 -f lavfi -i sine=d=1 in.mp4")
-        for flags in ["--start 6", "--start 6 --duration 1", "--start 6 --reverse", "--frame 199 --speed 1000"]:
+        for flags in ["--start 6", "--start 6 --duration 1", "--start 6 --reverse", "--start 6 --speed 3", "--frame 199 --speed 1000", "--frame 199 --speed 0.001"]:
             self.assertNotIn("sound", self.frameseam(f"composite in.mp4 -o o.mp4 {flags}"))
             self.assertLess(max(self.samples("o.mp4"), default=0), 100)
 
