@@ -37,7 +37,7 @@
 //! - `cli` (default): the command-line program and its dependencies, with `faces`, `libwebp`, `serve`
 //!   and `video`.
 
-// Part of what the layers offer is used only on the way to a GPU, or only by a model or a codec.
+// Part of what the layers offer is used only on the way to a GPU, or only by a model, a codec or ffmpeg.
 #![cfg_attr(
     not(all(
         feature = "cuda",
@@ -48,7 +48,7 @@
     )),
     allow(dead_code)
 )]
-#![cfg_attr(not(feature = "cuda"), allow(unused_imports))]
+#![cfg_attr(not(all(feature = "cuda", feature = "video")), allow(unused_imports))]
 
 #[cfg(target_endian = "big")]
 compile_error!("frameseam reads pixels as little-endian words");
