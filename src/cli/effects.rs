@@ -13,6 +13,7 @@ use crate::args::CommonArgs;
 use crate::flags::{Flags, names, with_values};
 use crate::input::{Input, Terms};
 use crate::place::label;
+use crate::say;
 
 /// Each `--overlay`, with the settings that follow it. Their files are yet to be read.
 pub struct Overlays(pub Vec<(PathBuf, Overlay)>);
@@ -72,7 +73,12 @@ pub fn operations(args: &CommonArgs, engine: &Engine) -> Result<Vec<Operation>> 
     let mut overlays = Vec::new();
     for (path, options) in &args.overlays.0 {
         let read = || -> Result<Vec<u8>> {
-            let file = Input::open(path, 1, Terms::of(args))?.read_animation(engine)?;
+            let input = Input::open(path, 1, Terms::of(args))?;
+            let (file, warnings) =
+                input.read_animation(engine, args.decoding.is_changed("strict"))?;
+            for warning in warnings {
+                say(format_args!("the overlay {}: warning: {warning}", label(path)));
+            }
             engine.info(&file)?;
             Ok(file)
         };

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use frameseam::video::{Container, Video};
-use frameseam::{Backend, Engine, Format, Info, Job, Limits, Outcome, Spool};
+use frameseam::{
+    Backend, Encoding, Engine, Format, Info, Job, Limits, Outcome, Spool, Subsampling, Warning,
+};
 
 use crate::args::CommonArgs;
 use crate::deadline::Deadline;
@@ -181,12 +183,21 @@ impl Input {
         Ok(bytes)
     }
 
-    /// As [`Self::read`], for a picture or an animation. A video file is made into an APNG, which
-    /// keeps its timing and its transparency.
-    pub fn read_animation(mut self, engine: &Engine) -> Result<Vec<u8>> {
-        match self.video() {
-            Some(_) => Ok(self.job(engine)?.encode(Format::Apng)?.value),
-            None => self.read(),
+    /// As [`Self::read`], with a video file made into one that the library reads. Gives the warnings of that.
+    pub fn read_animation(
+        mut self,
+        engine: &Engine,
+        is_strict: bool,
+    ) -> Result<(Vec<u8>, Vec<Warning>)> {
+        if self.video().is_none() {
+            return Ok((self.read()?, Vec::new()));
         }
+        // Y4M is much quicker to make, but has no alpha.
+        let encoding = match self.job(engine)?.info()?.has_alpha {
+            true => Encoding::new(Format::Apng),
+            false => Encoding::new(Format::Y4m).subsampling(Subsampling::Quarter),
+        };
+        let made = self.job(engine)?.strict(is_strict).encode(encoding)?;
+        Ok((made.value, made.warnings))
     }
 }

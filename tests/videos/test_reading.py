@@ -31,6 +31,15 @@ class Reading(InFolder):
             self.assertIn("found damage", self.frameseam(f"composite {name} -o o.mp4"))
             self.assertLess(self.times("o.mp4")[-1], 0.8)
 
+    def test_a_video_is_an_overlay_and_its_damage_is_reported(self):
+        self.numbered("in.mp4", [0.04] * 25, "-movflags faststart")
+        line = "composite stripes.gif -o o.mp4 --frame 0 --width 64 --height 32 --fit fill --overlay in.mp4"
+        self.assertEqual(self.frameseam(line), "")
+        self.assertEqual(self.numbers("o.mp4"), list(range(25)))
+        (self.folder / "in.mp4").write_bytes((self.folder / "in.mp4").read_bytes()[:-100])
+        self.assertRegex(self.frameseam(line), "the overlay in.mp4: warning: .*damage")
+        self.fails(f"{line} --strict", "the overlay in.mp4: .*damage")
+
     def test_a_clock_that_starts_again_is_damage(self):
         self.numbered("once.webm", [0.04] * 50, "-live 1")
         file = (self.folder / "once.webm").read_bytes()
