@@ -94,7 +94,7 @@ def test_every_flag_is_an_option_or_a_method(job):
     flags = {
         line.split("--")[1].split()[0].replace("-", "_") for line in text.splitlines() if line.startswith("      --")
     }
-    own = {"format", "overwrite", "timings", "sheet", "atlas", *types.SheetOptions.__annotations__}
+    own = {"format", "audio", "overwrite", "timings", "sheet", "atlas", *types.SheetOptions.__annotations__}
     names = getattr(types, f"{job.title()}Options").__annotations__
     assert len(flags) > 40
     assert {flag for flag in flags - own - names.keys() if not flag.startswith("save_")} == set()
