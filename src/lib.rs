@@ -60,8 +60,10 @@ mod cuda;
 mod decode;
 mod encode;
 mod engine;
-mod model;
 mod ops;
+mod options;
+mod pixels;
+mod runtime;
 #[doc(hidden)]
 pub mod save;
 #[cfg(feature = "serve")]
@@ -81,10 +83,15 @@ pub use engine::{
 };
 /// The version of the `image` crate whose types [`Input`], [`Frame`] and [`Job::image`] speak.
 pub use image;
-pub use model::{
-    Area, Axes, Cancel, Clips, Color, ColorMatrix, ColorMode, Composite, Decoding, Device, Dtype,
-    Edge, Encoding, Energy, Error, ErrorKind, Filter, Fit, Flip, Format, Frame, GpuState, Gravity,
-    Importance, Info, Length, Limits, Lzw, Mask, MemoryStats, Method, Operation, Overlay,
-    PixelFormat, PoolStats, Result, Retime, Rotation, SeamMap, Seamcarve, Sheet, Subjects,
-    Subsampling, Temporal, View, Warning, WarningKind,
+pub use ops::Operation;
+pub use ops::effects::*;
+pub use options::{
+    Area, Axes, Clips, ColorMatrix, ColorMode, Composite, Decoding, Dtype, Encoding, Energy, Flip,
+    Format, Gravity, Length, Limits, Mask, Method, Overlay, Retime, Rotation, Seamcarve, Sheet,
+    Subjects, Subsampling, Temporal, View,
+};
+pub use pixels::{Color, Edge, Filter, Fit, Frame, Importance, Info, PixelFormat, SeamMap};
+pub use runtime::{
+    Cancel, Device, Error, ErrorKind, GpuState, Lzw, MemoryStats, PoolStats, Result, Warning,
+    WarningKind,
 };

@@ -2,7 +2,8 @@
 
 use super::Transfer;
 use super::params::LzwOutcome;
-use crate::model::{Rect, Result, Shape};
+use crate::pixels::{Rect, Shape};
+use crate::runtime::Result;
 
 /// A patch's compressed indices.
 #[derive(Clone, Copy)]

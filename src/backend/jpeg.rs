@@ -4,7 +4,8 @@ use bytemuck::Zeroable;
 
 use super::Transfer;
 use super::params::JpegWriteFormat;
-use crate::model::{Orientation, Result, Shape};
+use crate::pixels::{Orientation, Shape};
+use crate::runtime::Result;
 
 /// A file whose header libjpeg has read once, and how it is to be decoded.
 pub(crate) struct Jpeg<'a> {
@@ -30,7 +31,7 @@ impl<T> FromJpeg<T> {
 }
 
 pub(crate) trait JpegReading: Transfer {
-    /// Gives libjpeg's pixels, upright, and reports any damage to the watch.
+    /// Gives libjpeg's pixels, upright, and reports any damage to the runtime.
     fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<FromJpeg<Self::Frames>>;
 }
 

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::Transfer;
 use super::params::{CellRow, LZW_CODES};
-use crate::model::{Rect, Result};
+use crate::pixels::Rect;
+use crate::runtime::Result;
 
 /// A rectangle of cells in a store: for each pixel, a palette index and `CELL_` flags.
 pub(crate) struct Cells<S> {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::Transfer;
 use super::params::{ACTIVATION_NONE, Features, Patches, Product};
-use crate::model::{Result, Shape};
+use crate::pixels::Shape;
+use crate::runtime::Result;
 
 /// Floats in a backend's memory `M`. They never change, and clones share them.
 pub(crate) struct Tensor<M> {

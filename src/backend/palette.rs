@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::params::{Changes, Cluster, Misfit, Pricing, Tolerance};
 use super::{Cells, LzwWriting};
-use crate::model::{Rect, Result, Shape};
+use crate::pixels::{Rect, Shape};
+use crate::runtime::Result;
 
 /// What one GIF frame draws: see `Region`. Both frames are single ones of the same size.
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use std::marker::PhantomData;
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::model::Rect;
+use crate::pixels::Rect;
 
 /// A texture object's handle.
 pub(crate) type Texture = u64;

@@ -2,9 +2,8 @@
 
 use super::Transfer;
 use super::params::{Placing, YuvFormat};
-use crate::model::{
-    Color, Conversion, Depth, Orientation, Pass, Rect, Resampling, Resize, Result, Shape,
-};
+use crate::pixels::{Color, Conversion, Depth, Orientation, Pass, Rect, Resampling, Resize, Shape};
+use crate::runtime::Result;
 
 pub(crate) trait Pixels: Transfer {
     /// What the backend remembers of an animation's last frame, to redo only what changes.

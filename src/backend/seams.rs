@@ -2,7 +2,9 @@
 
 use super::Transfer;
 use super::params::{BAND, Cell, MOST_PER_PASS, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_UNIT};
-use crate::model::{Energy, Error, ErrorKind, Method, Picture, Result, Shape};
+use crate::options::{Energy, Method};
+use crate::pixels::{Picture, Shape};
+use crate::runtime::{Error, ErrorKind, Result};
 
 pub(crate) struct SeamSearch<'a, F> {
     pub seams: u32,

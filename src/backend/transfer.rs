@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{Need, Picture, Pixmap, Raster, Result, Row, Rows, Shape, Watch};
+use crate::pixels::{Picture, Pixmap, Raster, Row, Rows, Shape};
+use crate::runtime::{Need, Result, Runtime};
 
 /// Frames of one size in a backend's memory. They never change, and clones share them.
 pub(crate) trait Frames: Clone {
@@ -16,7 +17,7 @@ pub(crate) trait Transfer {
     /// A copy to the host that is under way.
     type Download;
 
-    fn watch(&self) -> &Watch<'_>;
+    fn runtime(&self) -> &Runtime<'_>;
     /// Reserves the host memory that `need` comes to with this backend.
     fn reserve(&self, need: Need) -> Result<()>;
     /// Waits for all work so far.
@@ -34,9 +35,9 @@ pub(crate) trait Transfer {
 
     /// Runs a named stage. A timed job waits for it, so that its time is its own.
     fn stage<T>(&self, name: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.watch().stage(name, || {
+        self.runtime().stage(name, || {
             let value = work()?;
-            if self.watch().timed {
+            if self.runtime().report.timings.is_some() {
                 self.wait()?;
             }
             Ok(value)

@@ -9,7 +9,8 @@ use super::frames::HostFrames;
 use super::pixel::{OPAQUE, channel, compose, difference, gradient, premultiply};
 use crate::backend::Summary;
 use crate::backend::params::{CELL_SIDE, Cell, EDGE_GRADIENT};
-use crate::model::{Depth, Result, Row, Rows, Shape, Watch, blank_rows};
+use crate::pixels::{Depth, Row, Rows, Shape, blank_rows};
+use crate::runtime::{Result, Runtime};
 
 #[derive(Clone, Copy)]
 struct PixelHistory {
@@ -33,7 +34,7 @@ impl History {
         Self { size, pixels: vec![start; size.pixels()], frames: 0, runs }
     }
 
-    pub(super) fn add(&mut self, frames: &HostFrames, watch: &Watch<'_>) -> Result<()> {
+    pub(super) fn add(&mut self, frames: &HostFrames, runtime: &Runtime<'_>) -> Result<()> {
         self.frames += frames.shape.count as u32;
         let rows = self.pixels.par_chunks_mut(frames.shape.width as usize).zip(&mut self.runs);
         rows.enumerate().try_for_each(|(y, (history, (last, times)))| {
@@ -44,19 +45,19 @@ impl History {
                 }
                 *times += 1;
             }
-            watch.check()
+            runtime.stop.check()
         })
     }
 
-    pub(super) fn summary(mut self, watch: &Watch<'_>) -> Result<Summary<HostFrames>> {
+    pub(super) fn summary(mut self, runtime: &Runtime<'_>) -> Result<Summary<HostFrames>> {
         let width = self.size.width as usize;
         let rows = self.pixels.par_chunks_mut(width).zip(std::mem::take(&mut self.runs));
         rows.try_for_each(|(history, (last, times))| {
             add_row(history, &last, times);
-            watch.check()
+            runtime.stop.check()
         })?;
         let picture = |of: &(dyn Fn(&PixelHistory) -> u32 + Sync)| {
-            HostFrames::build(self.size, Depth::Eight, watch, |_, y, _| {
+            HostFrames::build(self.size, Depth::Eight, runtime, |_, y, _| {
                 self.pixels[y * width..][..width].iter().map(of).collect::<Row>()
             })
         };

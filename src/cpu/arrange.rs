@@ -4,16 +4,17 @@ use rayon::prelude::*;
 
 use super::frames::{HostFrames, Sequence, new_row};
 use super::pixel::{self, Pixel};
-use crate::model::{Color, Depth, Orientation, Picture, Result, Row, Watch};
+use crate::pixels::{Color, Depth, Orientation, Picture, Row};
+use crate::runtime::{Result, Runtime};
 
 pub(super) fn flatten<P: Pixel>(
     input: Sequence<'_>,
     background: Color,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<HostFrames> {
     let below = background.pixel(P::DEPTH).to_le_bytes();
     let below: P = bytemuck::pod_read_unaligned(&below[..size_of::<P>()]);
-    input.map_pixels(watch, |above: P| pixel::over(above, below))
+    input.map_pixels(runtime, |above: P| pixel::over(above, below))
 }
 
 simd! {
@@ -22,8 +23,8 @@ simd! {
     }
 }
 
-pub(super) fn narrow(frames: &HostFrames, watch: &Watch<'_>) -> Result<HostFrames> {
-    HostFrames::build(frames.shape, Depth::Eight, watch, |frame, y, _| {
+pub(super) fn narrow(frames: &HostFrames, runtime: &Runtime<'_>) -> Result<HostFrames> {
+    HostFrames::build(frames.shape, Depth::Eight, runtime, |frame, y, _| {
         let deep = bytemuck::cast_slice(frames.shared(frame, y));
         new_row(frames.shape.width as usize, |out: &mut [u32]| {
             narrow_levels(deep, bytemuck::cast_slice_mut(out))
@@ -31,7 +32,10 @@ pub(super) fn narrow(frames: &HostFrames, watch: &Watch<'_>) -> Result<HostFrame
     })
 }
 
-pub(super) fn transpose<P: Pixel>(input: Sequence<'_>, watch: &Watch<'_>) -> Result<HostFrames> {
+pub(super) fn transpose<P: Pixel>(
+    input: Sequence<'_>,
+    runtime: &Runtime<'_>,
+) -> Result<HostFrames> {
     /// Columns to a task: one cache line of each row.
     const STRIP: usize = 16;
     let frames = input.frames;
@@ -68,7 +72,7 @@ pub(super) fn transpose<P: Pixel>(input: Sequence<'_>, watch: &Watch<'_>) -> Res
                 column.push(bytemuck::cast_slice(row).into());
             }
         }
-        watch.check()
+        runtime.stop.check()
     })?;
     Ok(HostFrames::new(shape.transposed(), P::DEPTH, columns))
 }
@@ -76,11 +80,11 @@ pub(super) fn transpose<P: Pixel>(input: Sequence<'_>, watch: &Watch<'_>) -> Res
 pub(super) fn flip<P: Pixel>(
     input: Sequence<'_>,
     how: Orientation,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<HostFrames> {
     let frames = input.frames;
     let shape = frames.shape;
-    input.build(shape, P::DEPTH, watch, |frame, y, before| {
+    input.build(shape, P::DEPTH, runtime, |frame, y, before| {
         let from = if how.flips_y { shape.height as usize - 1 - y } else { y };
         match before {
             _ if !how.flips_x => frames.shared(frame, from).clone(),
@@ -120,13 +124,13 @@ pub(super) fn apply_seams<P: Pixel>(
     maps: &[Picture<u16>],
     seams: u32,
     insert: bool,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<HostFrames> {
     let frames = input.frames;
     let from = frames.shape;
     let width = if insert { from.width + seams } else { from.width - seams };
     let shape = from.sized(width, from.height).times(from.count.max(maps.len()));
-    input.build(shape, P::DEPTH, watch, |frame, y, before| match before {
+    input.build(shape, P::DEPTH, runtime, |frame, y, before| match before {
         Some(row) if maps.len() == 1 && input.repeats(frame, y) => row.clone(),
         _ => {
             let row = frames.pixels::<P>(frame % from.count, y);

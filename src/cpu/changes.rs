@@ -11,7 +11,8 @@ use super::pixel::OPAQUE;
 use super::quantise::Point;
 use crate::backend::params::{COLOUR_SLOTS, Changes, SAMPLE_SLOTS};
 use crate::backend::{Colours, Drawing};
-use crate::model::{Rect, Result, Rows, Watch};
+use crate::pixels::{Rect, Rows};
+use crate::runtime::{Result, Runtime};
 
 /// A row of a GIF's greatest width.
 static TRANSPARENT: [u32; 1 << 16] = [0; _];
@@ -98,7 +99,7 @@ fn opaque_part(drawing: &Drawing<HostFrames>) -> Rect {
 
 pub(super) fn find_changes(
     drawings: &[Drawing<HostFrames>],
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Vec<Changes>> {
     let of_frame = |drawing: &Drawing<HostFrames>| {
         let none = Rect::EMPTY;
@@ -106,7 +107,7 @@ pub(super) fn find_changes(
         for y in drawing.rect.rows() {
             let (now, before) = drawing.rows(y);
             if !std::ptr::eq(now, before) {
-                watch.check()?;
+                runtime.stop.check()?;
                 compare_row(now, before, &drawing.rect.columns(), y, &mut changes);
             }
         }
@@ -141,7 +142,7 @@ impl ColourSet {
 pub(super) fn find_colours(
     drawings: &[Drawing<HostFrames>],
     whole: bool,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Vec<Colours>> {
     let of_frame = |drawing: &Drawing<HostFrames>| {
         let mut set = ColourSet { slots: [0; _], colours: Vec::new() };
@@ -151,7 +152,7 @@ pub(super) fn find_colours(
             set.insert(colour);
         };
         for y in drawing.rect.rows() {
-            watch.check()?;
+            runtime.stop.check()?;
             if whole {
                 let row = &drawing.frame.row(0, y)[drawing.rect.columns()];
                 row.iter().for_each(|&pixel| take(binary_alpha(pixel).max(1)));
@@ -187,7 +188,7 @@ impl Sample {
     pub(super) fn add(
         &mut self,
         drawings: &[Drawing<HostFrames>],
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<()> {
         let of_row = |drawing: &Drawing<HostFrames>, number: u32, y: usize| {
             let seed = number.wrapping_mul(0x9e37_79b9);
@@ -200,7 +201,7 @@ impl Sample {
                     slot.fetch_max(bid, Relaxed);
                 }
             });
-            watch.check()
+            runtime.stop.check()
         };
         drawings.par_iter().enumerate().try_for_each(|(i, drawing)| {
             let number = self.earlier.wrapping_add(i as u32);

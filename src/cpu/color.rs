@@ -3,7 +3,8 @@
 use super::frames::{HostFrames, Sequence};
 use super::pixel::{Pixel, truncated};
 use crate::backend::params::CURVE_STEPS;
-use crate::model::{Conversion, Gain, Result, Watch};
+use crate::pixels::{Conversion, Gain};
+use crate::runtime::{Result, Runtime};
 
 /// The pixels that are converted at once.
 const LANES: usize = 32;
@@ -153,7 +154,7 @@ simd! {
 pub(super) fn convert_color<P: Pixel>(
     input: Sequence<'_>,
     how: &Conversion,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<HostFrames> {
-    input.map_rows(watch, |row: &[P], out| convert_row(how, row, out))
+    input.map_rows(runtime, |row: &[P], out| convert_row(how, row, out))
 }

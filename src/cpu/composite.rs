@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use super::frames::{HostFrames, TASK_ROWS};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
 use crate::backend::{Draw, expand_palette};
-use crate::model::{Depth, Result, Row, Shape, Watch};
+use crate::pixels::{Depth, Row, Shape};
+use crate::runtime::{Result, Runtime};
 
 fn interlaced_row(y: usize, height: usize) -> usize {
     match y % 8 {
@@ -51,7 +52,7 @@ pub(super) fn composite(
     shape: Shape,
     draws: &[Draw<'_>],
     indices: &[Vec<u8>],
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<HostFrames> {
     // The transparent index becomes 0, which no colour is.
     let palette_of = |draw: &Draw<'_>| {
@@ -61,7 +62,7 @@ pub(super) fn composite(
     };
     let palettes: Vec<[u32; 256]> = draws.iter().map(palette_of).collect();
     let rows = canvas.par_iter_mut().enumerate().with_min_len(TASK_ROWS).map(|(y, canvas)| {
-        watch.check()?;
+        runtime.stop.check()?;
         let frames = draws.iter().zip(&palettes).filter_map(|(each, palette)| {
             let row = draw(each, palette, &indices[each.stream], y, canvas);
             each.shown.then_some(row)

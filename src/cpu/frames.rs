@@ -8,7 +8,8 @@ use rayon::prelude::*;
 
 use super::pixel::Pixel;
 use crate::backend::Frames;
-use crate::model::{Depth, Pixmap, Raster, Result, Row, Rows, Shape, Watch};
+use crate::pixels::{Depth, Pixmap, Raster, Row, Rows, Shape};
+use crate::runtime::{Result, Runtime};
 
 /// A row of `width` pixels, which `fill` writes.
 #[inline(always)]
@@ -72,10 +73,10 @@ impl<'a> Sequence<'a> {
         self,
         shape: Shape,
         depth: Depth,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
         make: impl Fn(usize, usize, Option<&Row>) -> Row + Sync,
     ) -> Result<HostFrames> {
-        HostFrames::build(shape, depth, watch, |frame, y, made| {
+        HostFrames::build(shape, depth, runtime, |frame, y, made| {
             make(frame, y, made.or_else(|| self.before.map(|before| before.output.shared(0, y))))
         })
     }
@@ -83,11 +84,11 @@ impl<'a> Sequence<'a> {
     /// Has `change` make each row of the output from that of the input. One that repeats is changed once.
     pub fn map_rows<P: Pixel>(
         self,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
         change: impl Fn(&[P], &mut [P]) + Sync,
     ) -> Result<HostFrames> {
         let frames = self.frames;
-        self.build(frames.shape, P::DEPTH, watch, |frame, y, before| match before {
+        self.build(frames.shape, P::DEPTH, runtime, |frame, y, before| match before {
             Some(row) if self.repeats(frame, y) => row.clone(),
             _ => new_row(frames.shape.width as usize, |out| change(frames.pixels(frame, y), out)),
         })
@@ -96,10 +97,10 @@ impl<'a> Sequence<'a> {
     /// Puts every pixel through `change`.
     pub fn map_pixels<P: Pixel>(
         self,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
         change: impl Fn(P) -> P + Sync,
     ) -> Result<HostFrames> {
-        self.map_rows(watch, |row: &[P], out| {
+        self.map_rows(runtime, |row: &[P], out| {
             out.iter_mut().zip(row).for_each(|(out, &pixel)| *out = change(pixel));
         })
     }
@@ -124,11 +125,11 @@ impl HostFrames {
     pub(super) fn build(
         shape: Shape,
         depth: Depth,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
         make: impl Fn(usize, usize, Option<&Row>) -> Row + Sync,
     ) -> Result<Self> {
         let course = |y: usize| {
-            watch.check()?;
+            runtime.stop.check()?;
             let mut rows: Vec<Row> = Vec::with_capacity(shape.count);
             (0..shape.count).for_each(|frame| rows.push(make(frame, y, rows.last())));
             Ok(rows)
@@ -137,18 +138,18 @@ impl HostFrames {
         Ok(Self::new(shape, depth, rows.collect::<Result<_>>()?))
     }
 
-    pub(super) fn of(rasters: &[Raster<'_>], watch: &Watch<'_>) -> Result<Self> {
+    pub(super) fn of(rasters: &[Raster<'_>], runtime: &Runtime<'_>) -> Result<Self> {
         let first = rasters[0];
         let shape = first.size.times(rasters.len());
-        Self::build(shape, first.depth, watch, |frame, y, before| match before {
+        Self::build(shape, first.depth, runtime, |frame, y, before| match before {
             Some(row) if rasters[frame].row(y) == rasters[frame - 1].row(y) => row.clone(),
             _ => new_row(first.row_words(), |words| rasters[frame].read_row(y, words)),
         })
     }
 
-    pub(super) fn of_pixmap(pixmap: Pixmap, watch: &Watch<'_>) -> Result<Self> {
+    pub(super) fn of_pixmap(pixmap: Pixmap, runtime: &Runtime<'_>) -> Result<Self> {
         let Raster { size, depth, .. } = pixmap.raster();
-        let take = |band: Raster<'_>| Self::of(&[band], watch);
+        let take = |band: Raster<'_>| Self::of(&[band], runtime);
         let bands = pixmap.use_up(BAND_PIXELS.div_ceil(size.width), take)?;
         let rows = bands.into_iter().flat_map(|band| Arc::unwrap_or_clone(band.rows));
         Ok(Self::new(size, depth, rows.collect()))

@@ -4,18 +4,19 @@ use super::frames::HostFrames;
 use super::{Cpu, changes, lzw_write, palettise, quantise};
 use crate::backend::params::{CellRow, Changes, Misfit, Tolerance};
 use crate::backend::{Cells, Coding, Colours, Drawing, Fitting, GifWriting, LzwWriting, Mapping};
-use crate::model::{Result, Row, Shape, Task, blank_rows};
+use crate::pixels::{Row, Shape, blank_rows};
+use crate::runtime::{Result, Task};
 
 impl GifWriting for Cpu<'_> {
     type Screen = Vec<Row>;
     type Sample = changes::Sample;
 
     fn find_changes(&self, drawings: &[Drawing<HostFrames>]) -> Result<Vec<Changes>> {
-        self.run(|watch| changes::find_changes(drawings, watch))
+        self.run(|runtime| changes::find_changes(drawings, runtime))
     }
 
     fn find_colours(&self, drawings: &[Drawing<HostFrames>], whole: bool) -> Result<Vec<Colours>> {
-        self.run(|watch| changes::find_colours(drawings, whole, watch))
+        self.run(|runtime| changes::find_colours(drawings, whole, runtime))
     }
 
     fn new_sample(&self) -> Result<Self::Sample> {
@@ -27,7 +28,7 @@ impl GifWriting for Cpu<'_> {
         sample: &mut Self::Sample,
         drawings: &[Drawing<HostFrames>],
     ) -> Result<()> {
-        self.run(|watch| sample.add(drawings, watch))
+        self.run(|runtime| sample.add(drawings, runtime))
     }
 
     fn measure_misfit(&self, sample: &Self::Sample, palette: &[u32]) -> Result<Misfit> {
@@ -48,7 +49,7 @@ impl GifWriting for Cpu<'_> {
         mappings: &[Mapping<HostFrames>],
         tolerance: Tolerance,
     ) -> Result<Vec<Cells<Self::CellStore>>> {
-        self.run(|watch| palettise::map_to_palette(screen, mappings, tolerance, watch))
+        self.run(|runtime| palettise::map_to_palette(screen, mappings, tolerance, runtime))
     }
 }
 
@@ -65,11 +66,15 @@ impl LzwWriting for Cpu<'_> {
         frames: Vec<Coding<Self::CellStore>>,
         tolerance: u32,
     ) -> Result<Self::Compressing> {
-        let stop = self.watch.detached();
-        Ok(self.watch.threads.start(move || lzw_write::compress(&frames, tolerance, &stop)))
+        let detached = self.runtime.detached();
+        Ok(self
+            .runtime
+            .workers
+            .threads
+            .start(move || lzw_write::compress(&frames, tolerance, &detached)))
     }
 
     fn finish_compressing(&self, compressing: Self::Compressing) -> Result<Vec<Vec<u8>>> {
-        self.watch.wait(compressing)
+        self.runtime.workers.wait(compressing)
     }
 }

@@ -5,36 +5,37 @@ use super::frames::{HostFrames, Sequence, new_row};
 use super::libjpeg::{Colours, Decoder};
 use super::pixel::{Pixel, channel};
 use crate::backend::Jpeg;
-use crate::model::{Depth, Result, Row, Watch};
+use crate::pixels::{Depth, Row};
+use crate::runtime::{Result, Runtime};
 
-pub(crate) fn decode(jpeg: &Jpeg<'_>, watch: &Watch<'_>) -> Result<HostFrames> {
-    let (mut decoder, earlier_damage) = start(jpeg, watch)?;
+pub(crate) fn decode(jpeg: &Jpeg<'_>, runtime: &Runtime<'_>) -> Result<HostFrames> {
+    let (mut decoder, earlier_damage) = start(jpeg, runtime)?;
     let size = decoder.header().size();
     let next = |_| next_row(&mut decoder, jpeg).map(|row| vec![row]);
     let mut rows: Vec<Vec<Row>> = (0..size.height).map(next).collect::<Result<_>>()?;
     if let Some(damage) = earlier_damage.or(finish(decoder)?) {
-        watch.damaged(damage)?;
+        runtime.report.damaged(damage)?;
     }
     if jpeg.orientation.flips_y {
         rows.reverse();
     }
     let frames = HostFrames::new(size, Depth::Eight, rows);
     match jpeg.orientation.transposes {
-        true => watch.parallel(|| transpose::<u32>(Sequence::alone(&frames), watch)),
+        true => runtime.workers.parallel(|| transpose::<u32>(Sequence::alone(&frames), runtime)),
         false => Ok(frames),
     }
 }
 
 /// A decoder that is ready to give rows. If damage between scans stops libjpeg, it is one for the
 /// scans before, and comes with what was wrong.
-fn start<'a>(jpeg: &Jpeg<'a>, watch: &'a Watch<'_>) -> Result<(Decoder<'a>, Option<String>)> {
-    let mut decoder = Decoder::reopen(jpeg.file, jpeg.shrink, watch)?;
+fn start<'a>(jpeg: &Jpeg<'a>, runtime: &'a Runtime<'_>) -> Result<(Decoder<'a>, Option<String>)> {
+    let mut decoder = Decoder::reopen(jpeg.file, jpeg.shrink, runtime)?;
     let Err(error) = decoder.start() else { return Ok((decoder, None)) };
     let header_bytes = decoder.header().bytes;
     let (fatal, sound_bytes) =
         decoder.fatal_damage().filter(|&(_, bytes)| bytes > header_bytes).ok_or(error)?;
     let damage = decoder.damage().or(Some(fatal));
-    decoder = Decoder::reopen(&jpeg.file[..sound_bytes], jpeg.shrink, watch)?;
+    decoder = Decoder::reopen(&jpeg.file[..sound_bytes], jpeg.shrink, runtime)?;
     decoder.start().map(|()| (decoder, damage))
 }
 

@@ -9,7 +9,8 @@ use super::frames::HostFrames;
 use super::pixel::{are_opaque, channel, over};
 use crate::backend::params::{END_OF_BLOCK, JpegWriteFormat, JpegWriteTables, SIXTEEN_ZEROS};
 use crate::backend::{Bits, ZIGZAG};
-use crate::model::{Result, Rows, Watch};
+use crate::pixels::Rows;
+use crate::runtime::{Result, Runtime};
 
 const RUN_MCUS: u32 = 256;
 
@@ -38,18 +39,20 @@ pub(super) fn encode(
     frame: &HostFrames,
     format: &JpegWriteFormat,
     take: &mut dyn FnMut(Bits<'_>),
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<bool> {
     let (across, down) = format.mcus(frame.shape);
     let mcus = across * down;
     let one = |&first: &u32| {
-        watch.check().map(|()| code_run(frame, format, first..mcus.min(first + RUN_MCUS)))
+        runtime.stop.check().map(|()| code_run(frame, format, first..mcus.min(first + RUN_MCUS)))
     };
     let firsts: Vec<u32> = (0..mcus).step_by(RUN_MCUS as usize).collect();
     let mut has_colour = false;
     // Small rounds bound the runs that are held.
-    for round in firsts.chunks(32 * watch.threads.count()) {
-        for run in watch.parallel(|| round.par_iter().map(one).collect::<Result<Vec<Run>>>())? {
+    for round in firsts.chunks(32 * runtime.workers.count()) {
+        for run in
+            runtime.workers.parallel(|| round.par_iter().map(one).collect::<Result<Vec<Run>>>())?
+        {
             has_colour |= run.has_colour;
             take(Bits { words: &run.words, count: run.bits });
         }

@@ -5,23 +5,23 @@ use weezl::{BitOrder, LzwStatus, decode::Decoder};
 
 use crate::backend::LzwData;
 use crate::backend::params::LzwOutcome;
-use crate::model::{Result, Watch};
+use crate::runtime::{Result, Runtime};
 
-/// Bytes in, and indices out, between looks at the watch.
+/// Bytes in, and indices out, between looks at the runtime.
 const STRIDE: usize = 1 << 20;
 
 /// Decodes each stream into its buffer, which has room for its `pixels`.
 pub(crate) fn decode_all(
     streams: &[LzwData<'_>],
     buffers: Vec<&mut [u8]>,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Vec<LzwOutcome>> {
     let work = streams.par_iter().zip(buffers);
-    let outcomes = work.map(|(stream, out)| decode(stream, &mut out[..stream.pixels], watch));
-    watch.parallel(|| outcomes.collect())
+    let outcomes = work.map(|(stream, out)| decode(stream, &mut out[..stream.pixels], runtime));
+    runtime.workers.parallel(|| outcomes.collect())
 }
 
-fn decode(stream: &LzwData<'_>, out: &mut [u8], watch: &Watch<'_>) -> Result<LzwOutcome> {
+fn decode(stream: &LzwData<'_>, out: &mut [u8], runtime: &Runtime<'_>) -> Result<LzwOutcome> {
     let mut data = vec![0; stream.bytes];
     stream.join_into(&mut data);
     let mut decoder = Decoder::new(BitOrder::Lsb, stream.min_code_size);
@@ -29,7 +29,7 @@ fn decode(stream: &LzwData<'_>, out: &mut [u8], watch: &Watch<'_>) -> Result<Lzw
     let mut written = 0;
     let mut bad_code = false;
     while written < out.len() {
-        watch.check()?;
+        runtime.stop.check()?;
         let in_end = data.len().min(read + STRIDE);
         let out_end = out.len().min(written + STRIDE);
         let step = decoder.decode_bytes(&data[read..in_end], &mut out[written..out_end]);

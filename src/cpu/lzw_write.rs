@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::pixel::squared_distance;
 use crate::backend::params::{CELL_DRAW, CELL_KEEP, CellRow, FULL_LEEWAY, LEEWAY_SHIFT, LZW_CODES};
 use crate::backend::{Cells, Coding};
-use crate::model::{Result, Watch};
+use crate::runtime::{Result, Runtime};
 
 type HostCells = Cells<Vec<u16>>;
 
@@ -229,11 +229,11 @@ fn pack(frame: &Coding<Vec<u16>>, runs: &[Vec<u16>]) -> Vec<u8> {
 pub(super) fn compress(
     frames: &[Coding<Vec<u16>>],
     tolerance: u32,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Vec<Vec<u8>>> {
     let of_frame = |frame: &Coding<Vec<u16>>| {
         let of_run = |(number, run): (usize, &HostCells)| {
-            watch.check()?;
+            runtime.stop.check()?;
             Ok(Coder::new(frame, run, tolerance).codes(frame.last_code(number)))
         };
         let runs: Vec<_> = frame.runs.par_iter().enumerate().map(of_run).collect::<Result<_>>()?;

@@ -46,10 +46,11 @@ use crate::backend::{
     Bits, CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, JpegWriting, LzwData, Pixels,
     SeamSearch, Seams, Summary, Transfer,
 };
-use crate::model::{
-    Color, Conversion, Depth, Need, Orientation, Picture, Pixmap, Raster, Resampling, Result, Row,
-    Rows, Shape, Watch, blank_rows,
+use crate::pixels::{
+    Color, Conversion, Depth, Orientation, Picture, Pixmap, Raster, Resampling, Row, Rows, Shape,
+    blank_rows,
 };
+use crate::runtime::{Need, Result, Runtime};
 
 /// Calls a function that is generic over the pixel, for the depth of the sequence that
 /// is its first argument.
@@ -72,30 +73,31 @@ struct Trail {
 
 /// One job on the CPU.
 pub(crate) struct Cpu<'a> {
-    watch: Arc<Watch<'a>>,
+    runtime: Arc<Runtime<'a>>,
     /// The trail that is being followed, if one is.
     trail: RefCell<Option<Trail>>,
 }
 
 impl<'a> Cpu<'a> {
-    pub fn new(watch: Arc<Watch<'a>>) -> Self {
-        Self { watch, trail: RefCell::default() }
+    pub fn new(runtime: Arc<Runtime<'a>>) -> Self {
+        Self { runtime, trail: RefCell::default() }
     }
 
-    fn run<T: Send>(&self, work: impl FnOnce(&Watch<'_>) -> Result<T> + Send) -> Result<T> {
-        let watch = &*self.watch;
-        watch.parallel(|| work(watch))
+    fn run<T: Send>(&self, work: impl FnOnce(&Runtime<'_>) -> Result<T> + Send) -> Result<T> {
+        let runtime = &*self.runtime;
+        runtime.workers.parallel(|| work(runtime))
     }
 
     /// Runs an operation that redoes only what changes from frame to frame.
     fn run_on(
         &self,
         frames: &HostFrames,
-        work: impl FnOnce(Sequence<'_>, &Watch<'_>) -> Result<HostFrames> + Send,
+        work: impl FnOnce(Sequence<'_>, &Runtime<'_>) -> Result<HostFrames> + Send,
     ) -> Result<HostFrames> {
         let mut trail = self.trail.borrow_mut();
         let before = trail.as_mut().and_then(|trail| trail.last.pop_front());
-        let output = self.run(|watch| work(Sequence { frames, before: before.as_ref() }, watch))?;
+        let output =
+            self.run(|runtime| work(Sequence { frames, before: before.as_ref() }, runtime))?;
         if let Some(trail) = &mut *trail {
             trail.next.push_back(Before::next(frames, &output));
         }
@@ -107,12 +109,12 @@ impl Transfer for Cpu<'_> {
     type Frames = HostFrames;
     type Download = HostFrames;
 
-    fn watch(&self) -> &Watch<'_> {
-        &self.watch
+    fn runtime(&self) -> &Runtime<'_> {
+        &self.runtime
     }
 
     fn reserve(&self, need: Need) -> Result<()> {
-        self.watch.reserve(need.on_cpu)
+        self.runtime.memory.reserve(need.on_cpu)
     }
 
     fn wait(&self) -> Result<()> {
@@ -120,7 +122,7 @@ impl Transfer for Cpu<'_> {
     }
 
     fn upload(&self, rasters: &[Raster<'_>]) -> Result<HostFrames> {
-        self.run(|watch| HostFrames::of(rasters, watch))
+        self.run(|runtime| HostFrames::of(rasters, runtime))
     }
 
     fn upload_rows(&self, size: Shape, frames: &[Vec<Row>]) -> Result<HostFrames> {
@@ -128,7 +130,7 @@ impl Transfer for Cpu<'_> {
     }
 
     fn upload_pixmap(&self, pixmap: Pixmap) -> Result<HostFrames> {
-        self.run(|watch| HostFrames::of_pixmap(pixmap, watch))
+        self.run(|runtime| HostFrames::of_pixmap(pixmap, runtime))
     }
 
     fn join(&self, parts: &[HostFrames]) -> Result<HostFrames> {
@@ -155,23 +157,25 @@ impl Pixels for Cpu<'_> {
     }
 
     fn resample(&self, frames: &HostFrames, how: &Resampling) -> Result<HostFrames> {
-        self.run_on(frames, |input, watch| at_depth!(resample::resample(input, how, watch)))
+        self.run_on(frames, |input, runtime| at_depth!(resample::resample(input, how, runtime)))
     }
 
     fn flatten(&self, frames: &HostFrames, background: Color) -> Result<HostFrames> {
-        self.run_on(frames, |input, watch| at_depth!(arrange::flatten(input, background, watch)))
+        self.run_on(frames, |input, runtime| {
+            at_depth!(arrange::flatten(input, background, runtime))
+        })
     }
 
     fn convert_color(&self, frames: &HostFrames, how: &Conversion) -> Result<HostFrames> {
-        self.run_on(frames, |input, watch| at_depth!(color::convert_color(input, how, watch)))
+        self.run_on(frames, |input, runtime| at_depth!(color::convert_color(input, how, runtime)))
     }
 
     fn transpose(&self, frames: &HostFrames) -> Result<HostFrames> {
-        self.run_on(frames, |input, watch| at_depth!(arrange::transpose(input, watch)))
+        self.run_on(frames, |input, runtime| at_depth!(arrange::transpose(input, runtime)))
     }
 
     fn flip(&self, frames: &HostFrames, how: Orientation) -> Result<HostFrames> {
-        self.run_on(frames, |input, watch| at_depth!(arrange::flip(input, how, watch)))
+        self.run_on(frames, |input, runtime| at_depth!(arrange::flip(input, how, runtime)))
     }
 
     fn overlay(
@@ -180,20 +184,20 @@ impl Pixels for Cpu<'_> {
         above: &HostFrames,
         placing: Placing,
     ) -> Result<HostFrames> {
-        self.run_on(frames, |input, watch| {
-            at_depth!(overlay::overlay(input, above, placing, watch))
+        self.run_on(frames, |input, runtime| {
+            at_depth!(overlay::overlay(input, above, placing, runtime))
         })
     }
 
     fn narrow(&self, frames: &HostFrames) -> Result<HostFrames> {
         match frames.depth {
             Depth::Eight => Ok(frames.clone()),
-            Depth::Sixteen => self.run(|watch| arrange::narrow(frames, watch)),
+            Depth::Sixteen => self.run(|runtime| arrange::narrow(frames, runtime)),
         }
     }
 
     fn convert_yuv(&self, format: &YuvFormat, frames: &[&[u8]]) -> Result<HostFrames> {
-        self.run(|watch| yuv::convert_yuv(format, frames, watch))
+        self.run(|runtime| yuv::convert_yuv(format, frames, runtime))
     }
 }
 
@@ -206,7 +210,7 @@ impl Seams for Cpu<'_> {
         frames: &HostFrames,
         search: &SeamSearch<'_, HostFrames>,
     ) -> Result<(Self::Map, bool)> {
-        carve::find_seams(frames, search, &self.watch)
+        carve::find_seams(frames, search, &self.runtime)
     }
 
     fn apply_seams(
@@ -216,8 +220,8 @@ impl Seams for Cpu<'_> {
         seams: u32,
         insert: bool,
     ) -> Result<HostFrames> {
-        self.run_on(frames, |input, watch| {
-            at_depth!(arrange::apply_seams(input, map, seams, insert, watch))
+        self.run_on(frames, |input, runtime| {
+            at_depth!(arrange::apply_seams(input, map, seams, insert, runtime))
         })
     }
 
@@ -234,11 +238,11 @@ impl Seams for Cpu<'_> {
     }
 
     fn add_to_history(&self, history: &mut Self::History, frames: &HostFrames) -> Result<()> {
-        self.run(|watch| history.add(frames, watch))
+        self.run(|runtime| history.add(frames, runtime))
     }
 
     fn summarise(&self, history: Self::History) -> Result<Summary<HostFrames>> {
-        self.run(|watch| history.summary(watch))
+        self.run(|runtime| history.summary(runtime))
     }
 
     fn measure(&self, thumbnail: &HostFrames) -> Result<Vec<Cell>> {
@@ -254,7 +258,7 @@ impl GifReading for Cpu<'_> {
         let mut indices: Self::Indices =
             streams.iter().map(|stream| vec![0; stream.pixels]).collect();
         let buffers = indices.iter_mut().map(Vec::as_mut_slice).collect();
-        let outcomes = lzw::decode_all(streams, buffers, &self.watch)?;
+        let outcomes = lzw::decode_all(streams, buffers, &self.runtime)?;
         Ok((indices, outcomes))
     }
 
@@ -270,13 +274,13 @@ impl GifReading for Cpu<'_> {
         indices: &Self::Indices,
         _: Option<HostFrames>,
     ) -> Result<HostFrames> {
-        self.run(|watch| composite::composite(canvas, shape, draws, indices, watch))
+        self.run(|runtime| composite::composite(canvas, shape, draws, indices, runtime))
     }
 }
 
 impl JpegReading for Cpu<'_> {
     fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<FromJpeg<HostFrames>> {
-        jpeg_read::decode(jpeg, &self.watch).map(FromJpeg::with_unseen_end)
+        jpeg_read::decode(jpeg, &self.runtime).map(FromJpeg::with_unseen_end)
     }
 }
 
@@ -287,7 +291,7 @@ impl JpegWriting for Cpu<'_> {
         format: &JpegWriteFormat,
         take: &mut dyn FnMut(Bits<'_>),
     ) -> Result<bool> {
-        jpeg_write::encode(frame, format, take, &self.watch)
+        jpeg_write::encode(frame, format, take, &self.runtime)
     }
 }
 

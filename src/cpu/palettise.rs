@@ -12,7 +12,8 @@ use crate::backend::params::{
     CELL_DRAW, CELL_KEEP, DITHER_ERROR, DITHER_SMOOTH, FULL_LEEWAY, LEEWAY_SHIFT, Tolerance,
 };
 use crate::backend::{Cells, Mapping, distinct};
-use crate::model::{Rect, Result, Row, Rows, Watch};
+use crate::pixels::{Rect, Row, Rows};
+use crate::runtime::{Result, Runtime};
 
 /// Remembers recent answers, since pictures repeat their colours.
 struct Finder<'a> {
@@ -110,7 +111,7 @@ pub(super) fn map_to_palette(
     screen: &mut [Row],
     mappings: &[Mapping<HostFrames>],
     tolerance: Tolerance,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Vec<Cells<Vec<u16>>>> {
     let (distinct, numbers) = distinct(mappings.iter().map(|mapping| &mapping.palette[..]));
     let palettes: Vec<Nearest> = distinct.iter().map(|palette| Nearest::new(palette)).collect();
@@ -191,7 +192,7 @@ pub(super) fn map_to_palette(
             shown.cut_leeway(tolerance.lasting_leeway);
             *state = shown.state();
         }
-        watch.check()
+        runtime.stop.check()
     })?;
     Ok(Cells::of_each(cells, mappings.iter().map(|mapping| mapping.drawing.rect)))
 }

@@ -1,6 +1,6 @@
 //! Pixel arithmetic. The twin of `kernels/pixel.cuh`.
 
-use crate::model::Depth;
+use crate::pixels::Depth;
 
 pub const OPAQUE: u32 = 0xff00_0000;
 

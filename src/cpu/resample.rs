@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use super::frames::{HostFrames, Sequence, new_row};
 use super::pixel::Pixel;
-use crate::model::{Axis, Resampling, Result, Row, Watch};
+use crate::pixels::{Axis, Resampling, Row};
+use crate::runtime::{Result, Runtime};
 
 pub(super) fn resample<P: Pixel>(
     input: Sequence<'_>,
     how: &Resampling,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<HostFrames> {
     let frames = input.frames;
     let shape = how.output(frames.shape);
-    input.build(shape, P::DEPTH, watch, |frame, y, before| {
+    input.build(shape, P::DEPTH, runtime, |frame, y, before| {
         let (first, weights) = how.y.at(y);
         let rows = first..first + weights.len();
         let mut columns = 0..shape.width as usize;

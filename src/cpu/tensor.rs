@@ -1,6 +1,8 @@
 //! The twin of `pack_clip` in `kernels/tensor.cu`. That of `gather` is `Raster::read_row`.
 
-use crate::model::{Clips, Elements, Result, Rows, Spacing, Watch};
+use crate::options::{Clips, Elements, Spacing};
+use crate::pixels::Rows;
+use crate::runtime::{Result, Runtime};
 
 /// Writes `frames` into `clip`, as its frames from `first` on.
 pub(crate) fn pack_clip(
@@ -9,7 +11,7 @@ pub(crate) fn pack_clip(
     form: &Clips,
     elements: &Elements,
     clip: &mut [u8],
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<()> {
     let spacing = form.spacing();
     let shape = frames.shape();
@@ -19,7 +21,7 @@ pub(crate) fn pack_clip(
         _ => pack_row::<4>,
     };
     for frame in 0..shape.count {
-        watch.check()?;
+        runtime.stop.check()?;
         for y in 0..shape.height as usize {
             let start = (first + frame) * spacing.frame + y * shape.width as usize * spacing.pixel;
             let place = &mut clip[start * form.element_bytes()..];

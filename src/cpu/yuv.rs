@@ -5,7 +5,8 @@ use std::ops::{Add, Mul, Sub};
 use super::frames::{HostFrames, new_row};
 use super::pixel::{DeepPixel, OPAQUE, Pixel, truncated};
 use crate::backend::params::{ChromaAxis, YuvFormat};
-use crate::model::{Depth, Result, Row, Watch};
+use crate::pixels::{Depth, Row};
+use crate::runtime::{Result, Runtime};
 
 /// A level of a plane, as it is stored.
 trait Sample: bytemuck::Pod {
@@ -115,11 +116,11 @@ fn samples_at<'a, S: Sample>(format: &YuvFormat, frame: &'a [u8], y: usize) -> S
 pub(super) fn convert_yuv(
     format: &YuvFormat,
     frames: &[&[u8]],
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<HostFrames> {
     let shape = format.size().times(frames.len());
     let width = shape.width as usize;
-    HostFrames::build(shape, format.depth(), watch, |frame, y, before| {
+    HostFrames::build(shape, format.depth(), runtime, |frame, y, before| {
         let row: Row = match format.depth() {
             Depth::Eight => new_row(width, |out| convert_row(format, frames[frame], y, out)),
             Depth::Sixteen => new_row(width, |out| convert_row_16(format, frames[frame], y, out)),

@@ -5,7 +5,9 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::pixel::{are_opaque, channel, compose, mean, over};
-use crate::model::{ColorMatrix, Result, Rows, Shape, Watch};
+use crate::options::ColorMatrix;
+use crate::pixels::{Rows, Shape};
+use crate::runtime::{Result, Runtime};
 
 /// How a plane's samples follow from pixels.
 #[derive(Clone, Copy)]
@@ -67,7 +69,7 @@ impl Conversion {
         prefix: &[u8],
         rows: &dyn Rows,
         frame: usize,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Vec<u8>> {
         let size = self.size(rows.shape());
         let (width, height) = (size.width as usize, size.height as usize);
@@ -95,7 +97,7 @@ impl Conversion {
             reds.par_chunks_mut(chroma_width),
         );
         let bands = bands.into_par_iter().with_min_len(TASK_PIXELS.div_ceil(step * width));
-        watch.parallel(|| {
+        runtime.workers.parallel(|| {
             bands.for_each(|(top, lumas, blues, reds)| {
                 let mut colours = colours_of(top);
                 convert(luma, &colours, lumas);

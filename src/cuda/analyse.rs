@@ -6,7 +6,8 @@ use super::resample::with_textures;
 use super::{GpuFrames, ensure};
 use crate::backend::Summary;
 use crate::backend::params::{CELL_SIDE, Cell, MeasureParams, PixelHistory, SummariseParams};
-use crate::model::{Depth, Result, Shape};
+use crate::pixels::{Depth, Shape};
+use crate::runtime::Result;
 
 pub(crate) struct History {
     pixels: Buffer<PixelHistory>,

@@ -10,7 +10,8 @@ use super::{GpuFrames, at_depth, ensure};
 use crate::backend::params::{
     ApplySeamsParams, FlattenParams, FlipParams, NarrowParams, TransposeParams,
 };
-use crate::model::{Color, Depth, Orientation, Result, Shape};
+use crate::pixels::{Color, Depth, Orientation, Shape};
+use crate::runtime::Result;
 
 pub(super) fn flatten(
     queue: &Queue<'_>,

@@ -8,7 +8,8 @@ use crate::backend::params::{
     SampleParams, THREADS,
 };
 use crate::backend::{Colours, Drawing};
-use crate::model::{Rect, Result, Shape};
+use crate::pixels::{Rect, Shape};
+use crate::runtime::Result;
 
 impl Drawing<GpuFrames> {
     /// For a launch on frames of `size`.

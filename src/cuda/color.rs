@@ -4,7 +4,8 @@ use super::driver::kernels::color::{CONVERT_COLOR, CONVERT_COLOR_16};
 use super::driver::{Launch, Queue};
 use super::{GpuFrames, at_depth, ensure};
 use crate::backend::params::{Address, CURVE_STEPS, ConvertParams};
-use crate::model::{Conversion, Result};
+use crate::pixels::Conversion;
+use crate::runtime::Result;
 
 pub(super) fn convert_color(
     queue: &Queue<'_>,

@@ -5,7 +5,7 @@ use super::driver::{Launch, Queue};
 use super::{Canvas, GpuFrames, Indices};
 use crate::backend::params::{CompositeParams, NONE, PatchParams};
 use crate::backend::{Draw, distinct, expand_palette};
-use crate::model::Result;
+use crate::runtime::Result;
 
 pub(super) fn composite(
     queue: &Queue<'_>,

@@ -9,7 +9,8 @@ use super::driver::{Rows2d, device_of};
 use super::tensor::Strided;
 use super::{Cuda, Gpu, GpuFrames};
 use crate::backend::Frames;
-use crate::model::{Depth, Error, PixelFormat, Result, Shape, Timeline};
+use crate::pixels::{Depth, PixelFormat, Shape, Timeline};
+use crate::runtime::{Error, Result};
 
 /// Frames of 8-bit straight-alpha RGBA in device memory, in the device's primary context.
 ///

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::driver::Buffer;
 use super::{Cuda, Gpu, GpuFrames, tensor};
-use crate::model::{Clips, Error, ErrorKind, Result};
+use crate::options::Clips;
+use crate::runtime::{Error, ErrorKind, Result};
 
 /// One tensor in device memory, in the device's primary context, from
 /// [`Engine::device_clips`](crate::Engine::device_clips). Its clips lie back to back, in the form that

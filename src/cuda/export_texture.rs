@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::driver::{Array, Sampling, Texture};
 use super::export::{DeviceFrames, Memory};
 use super::{Cuda, Terms};
-use crate::model::{Edge, Error, Result};
+use crate::pixels::Edge;
+use crate::runtime::{Error, Result};
 
 impl DeviceFrames {
     /// Copies one of a job's frames into a CUDA array and makes a texture object on it. The copy

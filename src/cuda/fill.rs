@@ -5,7 +5,8 @@ use super::export::{DeviceFrames, Memory};
 use super::{Cuda, GpuFrames};
 use crate::backend::Frames;
 use crate::backend::params::Address;
-use crate::model::{Depth, Error, Result, Shape, Timeline};
+use crate::pixels::{Depth, Shape, Timeline};
+use crate::runtime::{Error, Result};
 
 pub(crate) struct Filler<'f, 'a> {
     cuda: &'f Cuda<'a>,

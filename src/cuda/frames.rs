@@ -7,7 +7,8 @@ use super::driver::{Buffer, PendingCopy, Pinned, Queue, Rows2d};
 use super::ensure;
 use crate::backend::Frames;
 use crate::backend::params::Address;
-use crate::model::{Depth, Raster, Result, Rows, Shape};
+use crate::pixels::{Depth, Raster, Rows, Shape};
+use crate::runtime::Result;
 
 /// An upload goes in pieces, so that filling one overlaps sending the last.
 pub(super) const PIECE_BYTES: usize = 4 << 20;
@@ -76,13 +77,13 @@ impl GpuFrames {
         let rows = height * shape.count;
         let rows_in = |bytes: usize| (bytes / 4 / row_words).max(1);
         for top in (0..rows).step_by(rows_in(PIECE_BYTES)) {
-            queue.watch.check()?;
+            queue.runtime.stop.check()?;
             let piece = top..rows.min(top + rows_in(PIECE_BYTES));
             let mut host = queue.pinned(piece.len() * row_words)?;
             let helpers = helpers_for(size_of_val(&host[..]));
             let each = rows_in(SHARE_BYTES);
             let shares = host.chunks_mut(each * row_words).zip(piece.step_by(each));
-            queue.watch.share_out(shares, helpers, |(out, first)| {
+            queue.runtime.workers.share_out(shares, helpers, |(out, first)| {
                 for (out, row) in out.chunks_mut(row_words).zip(first..) {
                     read(row / height, row % height, out);
                 }

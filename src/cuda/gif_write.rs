@@ -4,7 +4,8 @@ use super::driver::Buffer;
 use super::{Canvas, Cuda, GpuFrames, changes, lzw_write, palettise, quantise};
 use crate::backend::params::{CellRow, Changes, Misfit, Tolerance};
 use crate::backend::{Cells, Coding, Colours, Drawing, Fitting, GifWriting, LzwWriting, Mapping};
-use crate::model::{Result, Shape};
+use crate::pixels::Shape;
+use crate::runtime::Result;
 
 impl GifWriting for Cuda<'_> {
     type Screen = Canvas;

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::driver::{Context, Resources};
 use super::{network, share, tuning};
-use crate::model::{GpuSettings, Lzw, MemoryStats, Result};
+use crate::runtime::{GpuSettings, Lzw, MemoryStats, Result};
 
 /// A device, shared by all of an engine's jobs.
 pub(crate) struct Gpu {

@@ -5,7 +5,8 @@ use super::driver::{Inbox, Launch, Queue};
 use super::{GpuFrames, ensure};
 use crate::backend::Bits;
 use crate::backend::params::{JpegRun, JpegWriteFormat, JpegWriteParams, RUN_BLOCKS, RUN_THREADS};
-use crate::model::{Depth, Result};
+use crate::pixels::Depth;
+use crate::runtime::Result;
 
 /// A run's place in pinned memory has room for the worst case, so a launch takes only so many.
 const LAUNCH_RUNS: u32 = ((4 << 20) / size_of::<JpegRun>()) as u32;

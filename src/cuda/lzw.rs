@@ -6,7 +6,7 @@ use super::frames::{PIECE_BYTES, helpers_for};
 use super::{Cuda, ensure};
 use crate::backend::LzwData;
 use crate::backend::params::{Address, LZW_THREADS, LzwOutcome, LzwParams, LzwStream};
-use crate::model::{Lzw, Result};
+use crate::runtime::{Lzw, Result};
 
 /// Under a watchdog, the nanoseconds that a launch may take at worst. The card may be many times
 /// slower, and has two seconds.
@@ -58,7 +58,7 @@ pub(super) fn decode(
         _ if risks_the_watchdog => false,
         Lzw::Auto => {
             time(streams, costs.device, blocks)
-                < time(streams, costs.host, queue.watch.threads.count())
+                < time(streams, costs.host, queue.runtime.workers.count())
         }
         chosen => chosen == Lzw::Device,
     };
@@ -67,7 +67,7 @@ pub(super) fn decode(
     }
     let mut host = queue.pinned(bytes)?;
     let outcomes =
-        crate::cpu::lzw::decode_all(streams, split(&mut host, &indices.offsets), &queue.watch)?;
+        crate::cpu::lzw::decode_all(streams, split(&mut host, &indices.offsets), &queue.runtime)?;
     queue.send(host, &indices.buffer, 0)?;
     Ok((indices, outcomes))
 }
@@ -90,7 +90,7 @@ fn decode_on_device(
         let work = split(&mut host, &starts[first..=last]).into_iter().zip(&streams[first..last]);
         let join =
             |(out, stream): (&mut [u8], &LzwData<'_>)| stream.join_into(&mut out[..stream.bytes]);
-        queue.watch.share_out(work, helpers, join)?;
+        queue.runtime.workers.share_out(work, helpers, join)?;
         queue.send(host, &data, starts[first])?;
         first = last;
     }

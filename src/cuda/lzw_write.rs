@@ -9,7 +9,8 @@ use crate::backend::params::{
     SurveyedArea,
 };
 use crate::backend::{Cells, Coding};
-use crate::model::{Result, Shape};
+use crate::pixels::Shape;
+use crate::runtime::Result;
 
 type GpuCells = Cells<Buffer<u16>>;
 

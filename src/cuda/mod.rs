@@ -49,10 +49,10 @@ use crate::backend::{
     Bits, CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, JpegWriting, LzwData, Pixels,
     SeamSearch, Seams, Summary, Transfer,
 };
-use crate::model::{
-    Color, Conversion, Depth, Error, Need, Orientation, Picture, Raster, Resampling, Result, Row,
-    Rows, Shape, Watch,
+use crate::pixels::{
+    Color, Conversion, Depth, Orientation, Picture, Raster, Resampling, Row, Rows, Shape,
 };
+use crate::runtime::{Error, Need, Result, Runtime};
 
 /// What a job asks of the GPU. By default it has nowhere else to go.
 #[derive(Clone, Copy)]
@@ -78,8 +78,8 @@ pub(crate) struct Cuda<'a> {
 }
 
 impl<'a> Cuda<'a> {
-    pub fn new(gpu: Claim, watch: Arc<Watch<'a>>, terms: Terms) -> Result<Self> {
-        let queue = Queue::new(gpu.resources.clone(), watch, terms.patience)?;
+    pub fn new(gpu: Claim, runtime: Arc<Runtime<'a>>, terms: Terms) -> Result<Self> {
+        let queue = Queue::new(gpu.resources.clone(), runtime, terms.patience)?;
         Ok(Self { queue, gpu, exact: terms.exact, interest: None })
     }
 
@@ -93,12 +93,12 @@ impl Transfer for Cuda<'_> {
     type Frames = GpuFrames;
     type Download = frames::Download;
 
-    fn watch(&self) -> &Watch<'_> {
-        &self.queue.watch
+    fn runtime(&self) -> &Runtime<'_> {
+        &self.queue.runtime
     }
 
     fn reserve(&self, need: Need) -> Result<()> {
-        self.watch().reserve(need.on_gpu)
+        self.runtime().memory.reserve(need.on_gpu)
     }
 
     fn wait(&self) -> Result<()> {

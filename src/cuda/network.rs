@@ -14,7 +14,7 @@ use crate::backend::params::{
     PatchesParams, Product, ProductParams, RowsParams,
 };
 use crate::backend::{Factors, Networks, Tensor};
-use crate::model::Result;
+use crate::runtime::Result;
 
 type GpuTensor = Tensor<Buffer<f32>>;
 

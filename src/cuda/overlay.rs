@@ -5,7 +5,8 @@ use super::driver::{Launch, Queue, Sampling, Texels};
 use super::resample::with_textures;
 use super::{GpuFrames, at_depth, ensure};
 use crate::backend::params::{OverlayParams, Placing};
-use crate::model::{Depth, Result};
+use crate::pixels::Depth;
+use crate::runtime::Result;
 
 pub(super) fn overlay(
     queue: &Queue<'_>,

@@ -5,7 +5,7 @@ use super::driver::{Buffer, Launch, Queue};
 use super::{Canvas, GpuFrames, ensure};
 use crate::backend::params::{Address, MapFrame, MapParams, PALETTE_COLOURS, Tolerance};
 use crate::backend::{Cells, Mapping, distinct};
-use crate::model::Result;
+use crate::runtime::Result;
 
 type Palette = [u32; PALETTE_COLOURS as usize];
 

@@ -10,7 +10,7 @@ use crate::backend::params::{
     SPLIT_THREADS, SplitParams, THREADS,
 };
 use crate::backend::{Fitting, mean_colours};
-use crate::model::Result;
+use crate::runtime::Result;
 
 const SLOTS: usize = SAMPLE_SLOTS as usize;
 const COLOURS: usize = PALETTE_COLOURS as usize;

@@ -10,9 +10,8 @@ use crate::backend::params::{
     self, Address, AxisParams, LinearParams, PADDING, RESAMPLED_TOGETHER, ResampleParams,
     TexelsParams,
 };
-use crate::model::{
-    Axis, Depth, Edge, Error, ErrorKind, Layout, Rect, Resampling, Result, Shape, Span,
-};
+use crate::pixels::{Axis, Depth, Edge, Layout, Rect, Resampling, Shape, Span};
+use crate::runtime::{Error, ErrorKind, Result};
 
 /// Up to this many taps an output pixel, one pass beats writing and reading the first of two.
 const ONE_PASS_TAPS: usize = 64;

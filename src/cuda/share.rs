@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use parking_lot::{Condvar, Mutex};
 
-use crate::model::{POLL, Result, Watch};
+use crate::runtime::{POLL, Result, Runtime};
 
 /// Small teams spend less of their time at barriers, but each job then takes longer. From 8 shares
 /// to 16, an H200 carves a fifth more photos a second with several seams a pass, and half more with one.
@@ -59,11 +59,11 @@ impl Multiprocessors {
     }
 
     /// Waits for `wanted` multiprocessors, or for a fair share if that is fewer.
-    pub fn take(&self, wanted: u32, watch: &Watch<'_>) -> Result<Share<'_>> {
+    pub fn take(&self, wanted: u32, runtime: &Runtime<'_>) -> Result<Share<'_>> {
         let _turn = loop {
             match self.queue.try_lock_for(POLL) {
                 Some(turn) => break turn,
-                None => watch.check()?,
+                None => runtime.stop.check()?,
             }
         };
         let mut free = self.free.lock();
@@ -74,7 +74,7 @@ impl Multiprocessors {
                 *free -= count;
                 return Ok(Share { pool: self, count });
             }
-            watch.check()?;
+            runtime.stop.check()?;
             self.returned.wait_for(&mut free, POLL);
         }
     }

@@ -6,7 +6,9 @@ use super::driver::kernels::tensor::{GATHER, PACK_CLIP_8, PACK_CLIP_16, PACK_CLI
 use super::driver::{Buffer, Launch, Queue};
 use super::{GpuFrames, ensure};
 use crate::backend::params::{Address, GatherParams, PackClipParams};
-use crate::model::{Clips, Depth, PixelFormat, Result, Shape};
+use crate::options::Clips;
+use crate::pixels::{Depth, PixelFormat, Shape};
+use crate::runtime::Result;
 
 /// Writes `frames` into the clip at `clip` bytes into `tensor`, as its frames from `first` on.
 pub(super) fn pack_clip(

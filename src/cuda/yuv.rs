@@ -7,7 +7,7 @@ use super::driver::{Launch, Queue};
 use super::frames::{PIECE_BYTES, TASK_BYTES};
 use super::{GpuFrames, at_depth};
 use crate::backend::params::{YuvFormat, YuvParams};
-use crate::model::Result;
+use crate::runtime::Result;
 
 /// Up to so many pieces are filled at once, since one keeps few threads busy.
 const ROUND_PIECES: usize = 8;
@@ -33,7 +33,7 @@ pub(super) fn convert_yuv(
             .iter_mut()
             .flat_map(|(host, piece)| host.chunks_mut(TASK_BYTES).zip(piece.chunks(TASK_BYTES)))
             .collect();
-        queue.watch.parallel(|| {
+        queue.runtime.workers.parallel(|| {
             copies.into_par_iter().for_each(|(to, from)| to.copy_from_slice(from));
             Ok(())
         })?;

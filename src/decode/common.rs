@@ -9,10 +9,9 @@ use super::listing::reserve_labels;
 use super::memory::{pixel_format, sample_bytes, still_listing};
 use super::still::{Codec, Still};
 use super::{Bytes, Listing, jpeg, unsupported, webp};
-use crate::model::{
-    Density, Error, ErrorKind, Limits, Metadata, Need, Pixmap, Result, Samples, Shape, Space,
-    Watch, srgb_from_light,
-};
+use crate::options::Limits;
+use crate::pixels::{Density, Metadata, Pixmap, Samples, Shape, Space, srgb_from_light};
+use crate::runtime::{Error, ErrorKind, Need, Result, Runtime};
 
 const BMP_HEADER_START: usize = 14;
 
@@ -45,17 +44,17 @@ fn decoder<'a>(bytes: &'a [u8], limits: &Limits) -> Result<impl ImageDecoder + '
 pub(super) fn open<'a>(
     file: Bytes<'a>,
     limits: &Limits,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<(Listing, Still<'a>)> {
     let bytes = &file[..];
     let format = format_of(bytes)?;
     if format == ImageFormat::Jpeg {
-        reserve_labels(jpeg::metadata::profile_bytes(bytes), bytes.len(), watch)?;
+        reserve_labels(jpeg::metadata::profile_bytes(bytes), bytes.len(), runtime)?;
     }
     if format == ImageFormat::Hdr {
         // Its decoder keeps each line of the header, and a line may be very short.
         let header = memchr::memmem::find(bytes, b"\n\n").unwrap_or(bytes.len());
-        watch.reserve(64 * header as u64)?;
+        runtime.memory.reserve(64 * header as u64)?;
     }
     let (size, samples) = decoder(bytes, limits).map(|decoder| {
         let (width, height) = decoder.dimensions();
@@ -66,7 +65,7 @@ pub(super) fn open<'a>(
     let (space, metadata) = match format {
         ImageFormat::WebP => {
             webp::still::check_inner(bytes, size)?;
-            webp::labels(bytes, watch)?
+            webp::labels(bytes, runtime)?
         }
         ImageFormat::Jpeg => {
             let header = jpeg::metadata::header(bytes);
@@ -74,7 +73,7 @@ pub(super) fn open<'a>(
         }
         ImageFormat::Bmp => {
             let profile = bmp_profile(bytes);
-            reserve_labels(profile.map_or(0, <[u8]>::len), 0, watch)?;
+            reserve_labels(profile.map_or(0, <[u8]>::len), 0, runtime)?;
             (Space::of_profile(profile.map(Vec::from)), Metadata::default())
         }
         _ => Default::default(),

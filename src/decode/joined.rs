@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use super::{Content, Listing, Part, Reader};
 use crate::backend::Backend;
-use crate::model::{
-    Conversion, Delay, Edge, Error, Filter, Fit, Layout, Limits, MIB, Need, Result, Selection,
-    Shape, Timeline, WarningKind, Watch,
-};
+use crate::options::Limits;
+use crate::pixels::{Conversion, Delay, Edge, Filter, Fit, Layout, Selection, Shape, Timeline};
+use crate::runtime::{Error, MIB, Need, Result, Runtime};
 use crate::stream::{Boxed, Header, Picked, Player};
 
 /// About what a part's headers take.
@@ -25,25 +24,26 @@ pub(super) fn open<'a>(
     readers: Vec<Reader<'_>>,
     delay: Delay,
     limits: &Limits,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<(Listing, Content<'a>)> {
     let mut joined = Joined { parts: Vec::new(), ends: Vec::new() };
     let mut delays = Vec::new();
     let mut bytes = 0;
     for (number, mut reader) in (1..).zip(readers) {
         let mut file = Vec::new();
-        reader.append_rest(&mut file, limits, watch)?;
+        reader.append_rest(&mut file, limits, runtime)?;
         bytes += file.len() as u64;
         limits.check_held_input(bytes)?;
-        watch.reserve(PART_BYTES)?;
-        let part = watch.about(&name(number), || Part::open(Arc::new(file), limits, watch))?;
+        runtime.memory.reserve(PART_BYTES)?;
+        let part =
+            runtime.report.about(&name(number), || Part::open(Arc::new(file), limits, runtime))?;
         let own = part.header.all_delays().filter(|_| !part.header.is_still());
         delays.extend(own.unwrap_or(vec![delay]));
         joined.ends.push(delays.len());
         joined.parts.push(part);
         limits.check_input(joined.parts[0].header.size.times(delays.len()))?;
     }
-    let listing = joined.listing(Timeline::looping(delays), watch)?;
+    let listing = joined.listing(Timeline::looping(delays), runtime)?;
     Ok((listing, Content::Joined(Rc::new(joined))))
 }
 
@@ -52,7 +52,7 @@ fn name(number: usize) -> String {
 }
 
 impl Joined {
-    fn listing(&self, timeline: Timeline, watch: &Watch<'_>) -> Result<Listing> {
+    fn listing(&self, timeline: Timeline, runtime: &Runtime<'_>) -> Result<Listing> {
         let first = self.parts.first().ok_or_else(|| Error::input("there is no file to join"))?;
         let size = first.header.size;
         let mut listing = Listing::new("joined", size, timeline);
@@ -66,7 +66,7 @@ impl Joined {
             let message = format!(
                 "{others} of the files are not {size} as the first is, so they are scaled and padded to that"
             );
-            watch.warn(WarningKind::Ignored, message);
+            runtime.report.ignored(message);
         }
         Ok(listing)
     }
@@ -99,7 +99,7 @@ impl Joined {
                 };
                 let number = frame + part.header.shape().count - self.ends[at];
                 let make = || own.frame(&*backend, number, all.size);
-                frames.push(backend.watch().about(&name(at + 1), make)?);
+                frames.push(backend.runtime().report.about(&name(at + 1), make)?);
                 playing = Some((at, own));
             }
             backend.join(&frames)
@@ -118,7 +118,7 @@ impl<'a, B: Backend + 'a> Playing<'a, B> {
     fn new(part: &Part, backend: &Rc<B>, all: &Header, limits: Limits) -> Result<Self> {
         let own = &part.header;
         let conversion = (own.color.space != all.color.space)
-            .then(|| Conversion::or_warn(&own.color.space, own.depth, backend.watch()));
+            .then(|| Conversion::or_warn(&own.color.space, own.depth, backend.runtime()));
         let player = Player::new(part.stream(backend, limits, all.halvings)?);
         Ok(Self { player, conversion: conversion.flatten(), size: own.size })
     }

@@ -12,10 +12,8 @@ use super::transparency::ClearArea;
 use crate::backend::Pixels;
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
 use crate::cpu::pixel;
-use crate::model::{
-    Depth, Need, Orientation, Pixmap, Raster, Rect, Result, Row, Selection, Shape, Watch,
-    blank_rows,
-};
+use crate::pixels::{Depth, Orientation, Pixmap, Raster, Rect, Row, Selection, Shape, blank_rows};
+use crate::runtime::{Need, Result, Runtime};
 use crate::stream::{Boxed, Header, Picked};
 
 /// Pixels to a rayon task, at least.
@@ -85,8 +83,8 @@ impl<'a> Animation<'a> {
         let mut player = Player::new(self, size);
         let mut trail = B::Trail::default();
         Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
-            let watch = backend.watch();
-            let rows = watch.stage("decode", || player.frames(wanted, watch))?;
+            let runtime = backend.runtime();
+            let rows = runtime.stage("decode", || player.frames(wanted, runtime))?;
             let frames = backend.stage("upload", || backend.upload_rows(size, &rows))?;
             backend.along(&mut trail, || super::transpose(&*backend, frames, orientation))
         }))
@@ -116,13 +114,13 @@ impl<'a> Player<'a> {
     }
 
     /// `wanted` is in order. If it begins with a frame that has been passed, play starts again.
-    fn frames(&mut self, wanted: &[usize], watch: &Watch<'_>) -> Result<Vec<Vec<Row>>> {
+    fn frames(&mut self, wanted: &[usize], runtime: &Runtime<'_>) -> Result<Vec<Vec<Row>>> {
         if wanted[0] < self.frame {
             *self = Self::new(self.animation.clone(), self.size);
         }
         let rows = |&frame: &usize| {
             while self.frame <= frame {
-                self.advance(watch)?;
+                self.advance(runtime)?;
             }
             Ok(self.canvas.clone())
         };
@@ -130,11 +128,11 @@ impl<'a> Player<'a> {
     }
 
     /// Draws the next frame. One that cannot be decoded leaves the canvas as it is.
-    fn advance(&mut self, watch: &Watch<'_>) -> Result<()> {
-        watch.check()?;
+    fn advance(&mut self, runtime: &Runtime<'_>) -> Result<()> {
+        runtime.stop.check()?;
         match std::mem::replace(&mut self.disposal, Disposal::Keep) {
             Disposal::Keep => {}
-            Disposal::Clear(rect) => self.change(rect, watch, |_, _, new| new.fill(0))?,
+            Disposal::Clear(rect) => self.change(rect, runtime, |_, _, new| new.fill(0))?,
             Disposal::Restore(rows) => self.canvas = rows,
         }
         let frame = self.frame;
@@ -142,24 +140,26 @@ impl<'a> Player<'a> {
         let layer = self.animation.layers.layer(frame);
         let whole = self.size.rect();
         if layer.rect.is_empty() || whole.union(layer.rect) != whole {
-            return watch.damaged(format!("frame {frame} lies outside the canvas"));
+            return runtime.report.damaged(format!("frame {frame} lies outside the canvas"));
         }
-        match self.decode(frame, layer.rect, watch)? {
-            Ok(pixmap) => self.draw(layer, pixmap.raster(), watch),
+        match self.decode(frame, layer.rect, runtime)? {
+            Ok(pixmap) => self.draw(layer, pixmap.raster(), runtime),
             Err(cause) if frame == 0 => Err(cause.about("cannot decode the first frame")),
-            Err(cause) => watch.damaged(format!("frame {frame}: {cause}")),
+            Err(cause) => runtime.report.damaged(format!("frame {frame}: {cause}")),
         }
     }
 
     /// The outer error is the job's, and the inner one the frame's.
-    fn decode(&self, frame: usize, rect: Rect, watch: &Watch<'_>) -> Result<Result<Pixmap>> {
+    fn decode(&self, frame: usize, rect: Rect, runtime: &Runtime<'_>) -> Result<Result<Pixmap>> {
         let layers = self.animation.layers.clone();
         let still = layers.still(&self.animation.file, frame);
         let size = Shape::still(rect.width(), rect.height());
-        watch.abandonable(rect.area().max(still.len()), move || Ok(layers.decode(&still, size)))
+        runtime
+            .workers
+            .abandonable(rect.area().max(still.len()), move || Ok(layers.decode(&still, size)))
     }
 
-    fn draw(&mut self, layer: Layer, picture: Raster<'_>, watch: &Watch<'_>) -> Result<()> {
+    fn draw(&mut self, layer: Layer, picture: Raster<'_>, runtime: &Runtime<'_>) -> Result<()> {
         let orientation = self.animation.orientation;
         let rect = orientation.flip(layer.rect, self.size);
         let picture = picture.flipped(orientation);
@@ -168,7 +168,7 @@ impl<'a> Player<'a> {
             DISPOSE_RESTORE => Disposal::Restore(self.canvas.clone()),
             _ => Disposal::Keep,
         };
-        self.change(rect, watch, |y, old, new| {
+        self.change(rect, runtime, |y, old, new| {
             picture.read_row(y, new);
             for (above, &below) in new.iter_mut().zip(old) {
                 *above = pixel::over(*above, if layer.blend { below } else { 0 });
@@ -180,7 +180,7 @@ impl<'a> Player<'a> {
     fn change(
         &mut self,
         rect: Rect,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
         paint: impl Fn(usize, &[u32], &mut [u32]) + Sync,
     ) -> Result<()> {
         let change_row = |new: &mut Vec<u32>, (y, row): (usize, &mut Row)| {
@@ -188,11 +188,11 @@ impl<'a> Player<'a> {
             if row[rect.columns()] != new[..] {
                 Arc::make_mut(row)[rect.columns()].copy_from_slice(new);
             }
-            watch.check()
+            runtime.stop.check()
         };
         let width = rect.width() as usize;
         let rows = self.canvas[rect.rows()].par_iter_mut().enumerate();
         let rows = rows.with_min_len(TASK_PIXELS.div_ceil(width));
-        watch.parallel(|| rows.try_for_each_init(|| vec![0; width], change_row))
+        runtime.workers.parallel(|| rows.try_for_each_init(|| vec![0; width], change_row))
     }
 }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::metadata::exif;
-use crate::model::{
-    Channels, Cicp, ColorInfo, Density, Depth, Error, Excerpt, Info, Limits, Metadata, Orientation,
-    Rate, Result, Selection, Shape, Space, Timeline, WarningKind, Watch,
+use crate::options::Limits;
+use crate::pixels::{
+    Channels, Cicp, ColorInfo, Density, Depth, Excerpt, Info, Metadata, Orientation, Rate,
+    Selection, Shape, Space, Timeline,
 };
+use crate::runtime::{Error, Result, Runtime};
 use crate::stream::{Header, Timing};
 
 /// A profile is parsed into tables of floats, and goes into the output.
@@ -15,8 +17,8 @@ const PROFILE_COPIES: u64 = 12;
 const METADATA_COPIES: u64 = 4;
 
 /// To be called before a profile, or other metadata, is copied out of a file.
-pub(super) fn reserve_labels(profile: usize, metadata: usize, watch: &Watch<'_>) -> Result<()> {
-    watch.reserve(PROFILE_COPIES * profile as u64 + METADATA_COPIES * metadata as u64)
+pub(super) fn reserve_labels(profile: usize, metadata: usize, runtime: &Runtime<'_>) -> Result<()> {
+    runtime.memory.reserve(PROFILE_COPIES * profile as u64 + METADATA_COPIES * metadata as u64)
 }
 
 pub(crate) struct Listing {
@@ -126,11 +128,15 @@ impl Listing {
     }
 
     /// Reports any damage. Gives the header of the selected frames, and exactly which they are.
-    pub fn select(self, selection: Selection, watch: &Watch<'_>) -> Result<(Header, Selection)> {
+    pub fn select(
+        self,
+        selection: Selection,
+        runtime: &Runtime<'_>,
+    ) -> Result<(Header, Selection)> {
         if let Some(damage) = self.damage {
-            watch.damaged(damage)?;
+            runtime.report.damaged(damage)?;
         }
-        self.ignored.into_iter().for_each(|message| watch.warn(WarningKind::Ignored, message));
+        self.ignored.into_iter().for_each(|message| runtime.report.ignored(message));
         let Excerpt { selection, delays, frames, .. } = selection.among(&self.timeline.delays)?;
         let timing = match self.rate {
             Some(rate) => Timing::Counted(rate.stepped(selection.step), delays.into()),

@@ -4,10 +4,9 @@ use image::{DynamicImage, EncodableLayout};
 
 use super::{Content, Listing, upload};
 use crate::backend::Pixels;
-use crate::model::{
-    ColorInfo, Delay, Depth, Error, Frame, Limits, Need, PixelFormat, Raster, Result, Shape,
-    Timeline,
-};
+use crate::options::Limits;
+use crate::pixels::{ColorInfo, Delay, Depth, Frame, PixelFormat, Raster, Shape, Timeline};
+use crate::runtime::{Error, Need, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Memory<'a> {

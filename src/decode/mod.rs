@@ -39,10 +39,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::backend::{Backend, LzwData, Pixels};
-use crate::model::{
-    ColorInfo, ColorMatrix, Conversion, Delay, Depth, Info, Interval, Limits, Need, Orientation,
-    Raster, Result, Selection, Shape, Watch,
+use crate::options::{ColorMatrix, Limits};
+use crate::pixels::{
+    ColorInfo, Conversion, Delay, Depth, Info, Interval, Orientation, Raster, Selection, Shape,
 };
+use crate::runtime::{Need, Result, Runtime};
 use crate::stream::{Boxed, Header, Picked};
 pub(crate) use listing::Listing;
 pub(crate) use memory::Memory;
@@ -96,10 +97,10 @@ impl Content<'_> {
         &self,
         size: Shape,
         color: &ColorInfo,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<bool> {
         match self {
-            Self::Gif(gif) => gif.shows_transparency(size, watch),
+            Self::Gif(gif) => gif.shows_transparency(size, runtime),
             Self::Layers(animation) => Ok(animation.may_show_transparency(size)),
             _ => Ok(!color.no_alpha),
         }
@@ -107,18 +108,18 @@ impl Content<'_> {
 }
 
 impl<'a> Source<'a> {
-    pub fn of_bytes(bytes: &'a [u8], limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
-        Self::of_held(Bytes::Borrowed(bytes), limits, watch)
+    pub fn of_bytes(bytes: &'a [u8], limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
+        Self::of_held(Bytes::Borrowed(bytes), limits, runtime)
     }
 
-    fn of_held(bytes: Bytes<'a>, limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
+    fn of_held(bytes: Bytes<'a>, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
         limits.check_held_input(bytes.len() as u64)?;
         if !bytes.starts_with(y4m::SIGNATURE) {
-            return Self::of_file(bytes, limits, watch);
+            return Self::of_file(bytes, limits, runtime);
         }
         let video = bytes.part(y4m::SIGNATURE.len()..bytes.len());
         let reader = Reader::Seekable(Box::new(Cursor::new(video)));
-        y4m::Video::open(reader, false, limits, watch).map(Self::Video)
+        y4m::Video::open(reader, false, limits, runtime).map(Self::Video)
     }
 
     /// A video streams, and anything else is read whole. `rewinds` says whether a stream will be
@@ -127,22 +128,22 @@ impl<'a> Source<'a> {
         mut reader: Reader<'a>,
         rewinds: bool,
         limits: &Limits,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Self> {
         let mut bytes = Vec::new();
-        if reader.append(y4m::SIGNATURE.len() as u64, &mut bytes, watch)? {
+        if reader.append(y4m::SIGNATURE.len() as u64, &mut bytes, runtime)? {
             if bytes == y4m::SIGNATURE {
-                return y4m::Video::open(reader, rewinds, limits, watch).map(Self::Video);
+                return y4m::Video::open(reader, rewinds, limits, runtime).map(Self::Video);
             }
             let allowed = limits.input_bytes.saturating_add(1).saturating_sub(bytes.len() as u64);
-            reader.append(allowed.min(unsupported::TELLING_BYTES as u64), &mut bytes, watch)?;
+            reader.append(allowed.min(unsupported::TELLING_BYTES as u64), &mut bytes, runtime)?;
             limits.check_held_input(bytes.len() as u64)?;
-            reader.append_rest(&mut bytes, limits, watch).map_err(|error| {
+            reader.append_rest(&mut bytes, limits, runtime).map_err(|error| {
                 if unsupported::is_video(&bytes) { unsupported::refusal(&bytes) } else { error }
             })?;
         }
         limits.check_held_input(bytes.len() as u64)?;
-        Self::of_file(Bytes::owned(bytes), limits, watch)
+        Self::of_file(Bytes::owned(bytes), limits, runtime)
     }
 
     /// Several files as one animation. `delay` is for the stills among them.
@@ -150,9 +151,10 @@ impl<'a> Source<'a> {
         readers: Vec<Reader<'_>>,
         delay: Delay,
         limits: &Limits,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Self> {
-        joined::open(readers, delay, limits, watch).map(|(listing, all)| Self::Memory(listing, all))
+        joined::open(readers, delay, limits, runtime)
+            .map(|(listing, all)| Self::Memory(listing, all))
     }
 
     /// `delay` is for frames that bring none.
@@ -161,19 +163,19 @@ impl<'a> Source<'a> {
         listing.check(limits).map(|()| Self::Memory(listing, content))
     }
 
-    fn of_file(bytes: Bytes<'a>, limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
-        pages::Pages::open(bytes, limits, watch).map(Self::Paged)
+    fn of_file(bytes: Bytes<'a>, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
+        pages::Pages::open(bytes, limits, runtime).map(Self::Paged)
     }
 
-    pub fn info(self, watch: &Watch<'_>) -> Result<Info> {
+    pub fn info(self, runtime: &Runtime<'_>) -> Result<Info> {
         match self {
             Self::Memory(listing, _) | Self::Track(listing, _) => Ok(listing.info()),
             Self::Paged(pages::Pages { first: (mut listing, content), .. }) => {
                 listing.color.no_alpha =
-                    !content.may_show_transparency(listing.size, &listing.color, watch)?;
+                    !content.may_show_transparency(listing.size, &listing.color, runtime)?;
                 Ok(listing.info())
             }
-            Self::Video(video) => video.info(watch),
+            Self::Video(video) => video.info(runtime),
         }
     }
 
@@ -184,22 +186,22 @@ impl<'a> Source<'a> {
         }
     }
 
-    pub fn select(self, selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
+    pub fn select(self, selection: Selection, runtime: &Runtime<'_>) -> Result<Selected<'a>> {
         match self {
             Self::Memory(listing, content) => {
-                Selected::of_listing((listing, content), selection, watch)
+                Selected::of_listing((listing, content), selection, runtime)
             }
-            Self::Paged(pages) => pages.select(selection, watch),
+            Self::Paged(pages) => pages.select(selection, runtime),
             Self::Video(video) => {
                 let size = video.squared_size();
-                let (header, unpacking, clip) = y4m::Clip::open(video, selection, watch)?;
+                let (header, unpacking, clip) = y4m::Clip::open(video, selection, runtime)?;
                 Ok(Selected::new(
                     header,
                     size,
                     Kept::Video(Rc::new(RefCell::new(clip)), Rc::new(unpacking)),
                 ))
             }
-            Self::Track(listing, track) => track.select(listing, selection, watch),
+            Self::Track(listing, track) => track.select(listing, selection, runtime),
         }
     }
 }
@@ -241,10 +243,10 @@ impl<'a> Selected<'a> {
     fn of_listing(
         (listing, content): (Listing, Content<'a>),
         selection: Selection,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Self> {
         let size = listing.squared_size();
-        let (header, selection) = listing.select(selection, watch)?;
+        let (header, selection) = listing.select(selection, runtime)?;
         Ok(Self::new(header, size, Kept::Listed(content, selection)))
     }
 
@@ -270,13 +272,21 @@ impl<'a> Selected<'a> {
         }
     }
 
-    /// How many frames are decoded to give them, if that is known. An animation's frames build on
-    /// those before, kept or not.
-    pub fn frames_decoded(&self) -> Option<usize> {
-        match &self.frames {
-            Kept::Listed(_, selection) => Some(selection.end),
-            Kept::Video(..) => None,
-        }
+    /// Roughly how many seconds one core takes to decode them. A video whose length is unknown is
+    /// taken to have `assumed_frames`.
+    pub fn decoding_time(&self, assumed_frames: usize) -> f64 {
+        let for_a_pixel = match self.photo() {
+            Some(_) => 3e-9,
+            // HEIC, AVIF and lossy WebP.
+            None if self.header.is_lossy => 100e-9,
+            None => 20e-9,
+        };
+        // An animation's frames build on those before, whether or not those are kept.
+        let frames = match &self.frames {
+            Kept::Listed(_, selection) => selection.end,
+            Kept::Video(..) => assumed_frames,
+        };
+        for_a_pixel * self.header.size.pixels() as f64 * frames as f64
     }
 
     /// A GIF's compressed data, up to the last frame that is kept.
@@ -297,10 +307,10 @@ impl<'a> Selected<'a> {
         }
     }
 
-    pub fn may_show_transparency(&self, watch: &Watch<'_>) -> Result<bool> {
+    pub fn may_show_transparency(&self, runtime: &Runtime<'_>) -> Result<bool> {
         let color = &self.header.color;
         match &self.frames {
-            Kept::Listed(content, _) => content.may_show_transparency(self.stored, color, watch),
+            Kept::Listed(content, _) => content.may_show_transparency(self.stored, color, runtime),
             Kept::Video(..) => Ok(!color.no_alpha),
         }
     }

@@ -7,10 +7,9 @@ use std::sync::Arc;
 use super::metadata::directory::Tagged;
 use super::{Bytes, Content, Listing, Selected, concatenated, file, heif, jpeg, square, tiff};
 use crate::backend::Backend;
-use crate::model::{
-    Conversion, Delay, Density, Depth, Error, ErrorKind, Limits, Need, Result, Selection, Timeline,
-    WarningKind, Watch, within,
-};
+use crate::options::Limits;
+use crate::pixels::{Conversion, Delay, Density, Depth, Selection, Timeline};
+use crate::runtime::{Error, ErrorKind, Need, Result, Runtime, within};
 use crate::stream::{Header, Timing};
 
 /// The list of pages takes memory, even if only the first is read.
@@ -39,23 +38,23 @@ pub(crate) struct Pages<'a> {
 }
 
 impl<'a> Page<'a> {
-    fn open(&self, limits: &Limits, watch: &Watch<'_>) -> Result<(Listing, Content<'a>)> {
+    fn open(&self, limits: &Limits, runtime: &Runtime<'_>) -> Result<(Listing, Content<'a>)> {
         let still = |(listing, still)| (listing, Content::Still(still));
         let (listing, content) = match self.clone() {
-            Self::File(file) => file::open(file, limits, watch)?,
-            Self::Tiff(file, offset) => still(tiff::open(file, offset, limits, watch)?),
-            Self::Heif(file, item) => still(heif::open(file, item, limits, watch)?),
+            Self::File(file) => file::open(file, limits, runtime)?,
+            Self::Tiff(file, offset) => still(tiff::open(file, offset, limits, runtime)?),
+            Self::Heif(file, item) => still(heif::open(file, item, limits, runtime)?),
         };
         listing.check(limits).map(|()| (listing, content))
     }
 
     /// Makes `all` describe this page too, and gives what it takes to load it.
-    fn admit(&self, all: &mut Listing, limits: &Limits, watch: &Watch<'_>) -> Result<Need> {
-        watch.reserving_briefly(|| {
-            let before = watch.memory.held();
-            let (listing, content) = self.open(limits, watch)?;
+    fn admit(&self, all: &mut Listing, limits: &Limits, runtime: &Runtime<'_>) -> Result<Need> {
+        runtime.memory.scoped(|| {
+            let before = runtime.memory.account.held();
+            let (listing, content) = self.open(limits, runtime)?;
             admit(all, &listing)?;
-            let labels = Need::host(watch.memory.held() - before);
+            let labels = Need::host(runtime.memory.account.held() - before);
             Ok(labels + loading(&listing, &content))
         })
     }
@@ -68,11 +67,11 @@ impl<'a> Page<'a> {
         limits: Limits,
     ) -> Result<B::Frames> {
         // The job has reserved what the most costly page takes.
-        let page = self.open(&limits, &backend.watch().prepaid())?;
-        let selected = Selected::of_listing(page, Selection::FIRST, backend.watch())?;
+        let page = self.open(&limits, &backend.runtime().already_reserved())?;
+        let selected = Selected::of_listing(page, Selection::FIRST, backend.runtime())?;
         let header = &selected.header;
         let conversion = (header.color.space != all.color.space)
-            .then(|| Conversion::or_warn(&header.color.space, header.depth, backend.watch()));
+            .then(|| Conversion::or_warn(&header.color.space, header.depth, backend.runtime()));
         let batch = selected.stream(backend.clone(), limits, None).next(1)?;
         let frames = batch.ok_or_else(|| Error::internal("a page has no picture"))?.frames;
         backend.narrow(&super::convert(&**backend, frames, conversion.flatten().as_ref())?)
@@ -92,17 +91,17 @@ fn loading(listing: &Listing, content: &Content<'_>) -> Need {
 fn list<'a>(
     file: Bytes<'a>,
     pages: &mut Vec<Page<'a>>,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Option<String>> {
     let mut add = |page: Page<'a>| {
         within(pages.len() as u64 + 1, MOST_PAGES, "pages", || "the input has at least".into())?;
-        watch.check().and_then(|()| watch.push(pages, page))
+        runtime.stop.check().and_then(|()| runtime.memory.push(pages, page))
     };
     if let Some(tagged) = Tagged::open(&file) {
         return tiff::pages(tagged, |offset| add(Page::Tiff(file.clone(), offset)));
     }
     if heif::is_heif(&file) {
-        let items = watch.reserving_briefly(|| heif::pages(&file, watch))?;
+        let items = runtime.memory.scoped(|| heif::pages(&file, runtime))?;
         items.into_iter().try_for_each(|item| add(Page::Heif(file.clone(), item)))?;
     } else {
         add(Page::File(file))?;
@@ -111,9 +110,9 @@ fn list<'a>(
 }
 
 impl<'a> Pages<'a> {
-    pub fn open(input: Bytes<'a>, limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
-        let Some((listing, photo)) = jpeg::open(&input, watch)? else {
-            return Self::listed(input, limits, watch);
+    pub fn open(input: Bytes<'a>, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
+        let Some((listing, photo)) = jpeg::open(&input, runtime)? else {
+            return Self::listed(input, limits, runtime);
         };
         listing.check(limits)?;
         Ok(Self {
@@ -125,11 +124,11 @@ impl<'a> Pages<'a> {
         })
     }
 
-    fn listed(input: Bytes<'a>, limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
+    fn listed(input: Bytes<'a>, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
         let mut all = Vec::new();
         let mut damage = None;
         for file in concatenated::files(input) {
-            match list(file, &mut all, watch) {
+            match list(file, &mut all, runtime) {
                 Err(error) if all.is_empty() || error.kind() != ErrorKind::BadInput => {
                     return Err(error);
                 }
@@ -137,7 +136,7 @@ impl<'a> Pages<'a> {
             }
         }
         Ok(Self {
-            first: all[0].open(limits, watch)?,
+            first: all[0].open(limits, runtime)?,
             all,
             damage,
             unsearched: None,
@@ -145,38 +144,39 @@ impl<'a> Pages<'a> {
         })
     }
 
-    pub fn select(mut self, selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
+    pub fn select(mut self, selection: Selection, runtime: &Runtime<'_>) -> Result<Selected<'a>> {
         if let Some(input) = self.unsearched.take().filter(|_| selection.is_named) {
-            self = Self::listed(input, &self.limits, watch)?;
+            self = Self::listed(input, &self.limits, runtime)?;
         }
-        self.damage.take().map_or(Ok(()), |damage| watch.damaged(damage))?;
+        self.damage.take().map_or(Ok(()), |damage| runtime.report.damaged(damage))?;
         let count = self.all.len();
         let is_animation = self.first.0.timeline.delays.len() > 1;
         if count > 1 && selection.is_named && !is_animation {
-            return self.into_frames(selection, watch);
+            return self.into_frames(selection, runtime);
         }
-        warn_of_others(count, !is_animation, watch);
-        Selected::of_listing(self.first, selection, watch)
+        warn_of_others(count, !is_animation, runtime);
+        Selected::of_listing(self.first, selection, runtime)
     }
 
     /// The frames end before the first page that cannot be one of them.
-    fn into_frames(self, mut selection: Selection, watch: &Watch<'_>) -> Result<Selected<'a>> {
-        watch.reserve(3 * (size_of::<Delay>() * self.all.len()) as u64)?;
+    fn into_frames(self, mut selection: Selection, runtime: &Runtime<'_>) -> Result<Selected<'a>> {
+        runtime.memory.reserve(3 * (size_of::<Delay>() * self.all.len()) as u64)?;
         let delays = vec![Delay::DEFAULT; self.all.len()];
         let kept = selection.among(&delays)?.selection;
-        let before = watch.memory.held();
-        let first = self.all[kept.start].open(&self.limits, watch);
+        let before = runtime.memory.account.held();
+        let first = self.all[kept.start].open(&self.limits, runtime);
         let (mut listing, content) =
             first.map_err(|error| error.about(format!("page {}", kept.start)))?;
         let mut count = 1;
-        let mut need = Need::host(watch.memory.held() - before) + loading(&listing, &content);
+        let mut need =
+            Need::host(runtime.memory.account.held() - before) + loading(&listing, &content);
         for page in (kept.start..kept.end).step_by(kept.step).skip(1) {
-            watch.check()?;
-            match self.all[page].admit(&mut listing, &self.limits, watch) {
+            runtime.stop.check()?;
+            match self.all[page].admit(&mut listing, &self.limits, runtime) {
                 Ok(own) => need = need.max(own),
                 Err(cause) if matches!(cause.kind(), ErrorKind::BadInput | ErrorKind::Limit) => {
                     let message = format!("page {page} and those after it are left out: {cause}");
-                    watch.warn(WarningKind::Ignored, message);
+                    runtime.report.ignored(message);
                     selection.end = selection.start + (page - kept.start);
                     break;
                 }
@@ -186,7 +186,7 @@ impl<'a> Pages<'a> {
             self.limits.check_input(listing.squared_size().times(count))?;
         }
         if count == 1 {
-            return Selected::of_listing((listing, content), Selection::FIRST, watch);
+            return Selected::of_listing((listing, content), Selection::FIRST, runtime);
         }
         // Each page makes its own pixels square.
         listing.metadata.dpi = listing.density.and_then(Density::dpi);
@@ -197,16 +197,20 @@ impl<'a> Pages<'a> {
             depth: Depth::Eight,
             ..listing
         };
-        Selected::of_listing((listing, Content::Pages(Arc::new(self.all), need)), selection, watch)
+        Selected::of_listing(
+            (listing, Content::Pages(Arc::new(self.all), need)),
+            selection,
+            runtime,
+        )
     }
 }
 
 /// For a job that reads the first of `count` pages.
-pub(super) fn warn_of_others(count: usize, are_stills: bool, watch: &Watch<'_>) {
+pub(super) fn warn_of_others(count: usize, are_stills: bool, runtime: &Runtime<'_>) {
     if count > 1 {
         let advice = if are_stills { "; `--frames 0..` makes each a frame" } else { "" };
         let message = format!("only the first of {count} pages is read{advice}");
-        watch.warn(WarningKind::Ignored, message);
+        runtime.report.ignored(message);
     }
 }
 

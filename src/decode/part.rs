@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::{Bytes, Selected, Source};
 use crate::backend::Backend;
-use crate::model::{Limits, Need, Result, Selection, Watch};
+use crate::options::Limits;
+use crate::pixels::Selection;
+use crate::runtime::{Need, Result, Runtime};
 use crate::stream::{Boxed, Header};
 
 /// It is held whole, so even a video's length is known.
@@ -17,12 +19,12 @@ pub(crate) struct Part {
 }
 
 impl Part {
-    pub fn open(file: Arc<Vec<u8>>, limits: &Limits, watch: &Watch<'_>) -> Result<Self> {
-        let source = || Source::of_held(Bytes::shared(file.clone()), limits, watch);
-        let selected = source()?.select(Selection::ALL, watch)?;
+    pub fn open(file: Arc<Vec<u8>>, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
+        let source = || Source::of_held(Bytes::shared(file.clone()), limits, runtime);
+        let selected = source()?.select(Selection::ALL, runtime)?;
         let mut header = selected.header.clone();
         if header.is_live() {
-            header = header.counted(source()?.info(watch)?.delays.len());
+            header = header.counted(source()?.info(runtime)?.delays.len());
         }
         Ok(Self { header, file, selected })
     }
@@ -38,6 +40,10 @@ impl Part {
         self.selected.need(&self.header_with(halvings), 1)
     }
 
+    pub fn decoding_time(&self) -> f64 {
+        self.selected.decoding_time(self.header.shape().count)
+    }
+
     pub fn stream<'a, B: Backend + 'a>(
         &self,
         backend: &Rc<B>,
@@ -45,9 +51,9 @@ impl Part {
         halvings: u32,
     ) -> Result<Boxed<'a, B>> {
         // Its headers' memory has been reserved, and their warnings given.
-        let watch = backend.watch().prepaid();
-        let source = Source::of_held(Bytes::shared(self.file.clone()), &limits, &watch)?;
-        let mut selected = source.select(Selection::ALL, &watch)?;
+        let runtime = backend.runtime().already_reserved();
+        let source = Source::of_held(Bytes::shared(self.file.clone()), &limits, &runtime)?;
+        let mut selected = source.select(Selection::ALL, &runtime)?;
         selected.header.halvings = halvings;
         Ok(selected.stream(backend.clone(), limits, None))
     }

@@ -5,9 +5,8 @@ use std::sync::Arc;
 use super::{convert, upload};
 use crate::backend::Pixels;
 use crate::backend::params::{ChromaAxis, YuvFormat};
-use crate::model::{
-    ColorInfo, Conversion, Depth, MIB, Need, PixelFormat, Raster, Result, Shape, Space,
-};
+use crate::pixels::{ColorInfo, Conversion, Depth, PixelFormat, Raster, Shape, Space};
+use crate::runtime::{MIB, Need, Result};
 use crate::stream::Header;
 
 /// Where the chroma samples lie along one axis.
@@ -155,7 +154,7 @@ impl Unpacking {
     }
 
     pub fn on<B: Pixels>(&self, backend: &B) -> Unpacker {
-        let to_srgb = |space| Conversion::or_warn(space, self.layout.depth(), backend.watch());
+        let to_srgb = |space| Conversion::or_warn(space, self.layout.depth(), backend.runtime());
         let conversion = self.converted_from.as_ref().and_then(to_srgb);
         Unpacker { layout: self.layout, conversion, depth: self.depth }
     }

@@ -5,9 +5,10 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::Spool;
-use crate::model::{Error, Limits, Result, Watch};
+use crate::options::Limits;
+use crate::runtime::{Error, Result, Runtime};
 
-/// A file is read in pieces of this size, with a look at the watch between them.
+/// A file is read in pieces of this size, with a look at the runtime between them.
 const PIECE_BYTES: usize = 4 << 20;
 /// An input of unknown length first gets this much room.
 const FIRST_BYTES: usize = 64 << 10;
@@ -25,15 +26,15 @@ fn unreadable(error: io::Error) -> Error {
     Error::io("cannot read the input", error)
 }
 
-/// Looks at the watch before every read, since a slow pipe may take many to fill one piece.
+/// Looks at the runtime before every read, since a slow pipe may take many to fill one piece.
 struct Watched<'r, 'w> {
     reader: &'r mut dyn Read,
-    watch: &'r Watch<'w>,
+    runtime: &'r Runtime<'w>,
 }
 
 impl Read for Watched<'_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.watch.check().map_err(io::Error::other)?;
+        self.runtime.stop.check().map_err(io::Error::other)?;
         let most = buffer.len().min(PIECE_BYTES);
         self.reader.read(&mut buffer[..most])
     }
@@ -46,26 +47,31 @@ impl Reader<'_> {
         Ok(if is_regular { Self::Seekable(Box::new(file)) } else { Self::Pipe(Box::new(file)) })
     }
 
-    fn watched<'r, 'w>(&'r mut self, watch: &'r Watch<'w>) -> Watched<'r, 'w> {
+    fn watched<'r, 'w>(&'r mut self, runtime: &'r Runtime<'w>) -> Watched<'r, 'w> {
         let reader: &mut dyn Read = match self {
             Self::Pipe(reader) => reader,
             Self::Seekable(reader) => reader,
         };
-        Watched { reader, watch }
+        Watched { reader, runtime }
     }
 
     /// Adds up to `count` bytes to `bytes`, and says whether there were that many.
-    pub fn append(&mut self, count: u64, bytes: &mut Vec<u8>, watch: &Watch<'_>) -> Result<bool> {
-        let read = self.watched(watch).take(count).read_to_end(bytes);
+    pub fn append(
+        &mut self,
+        count: u64,
+        bytes: &mut Vec<u8>,
+        runtime: &Runtime<'_>,
+    ) -> Result<bool> {
+        let read = self.watched(runtime).take(count).read_to_end(bytes);
         Ok(read.map_err(unreadable)? as u64 == count)
     }
 
     /// Fills `bytes`, or as many as there are, and says how many. [`Self::append`] would first clear
     /// them, and `read_exact` would not count them.
-    pub fn fill(&mut self, bytes: &mut [u8], watch: &Watch<'_>) -> Result<usize> {
+    pub fn fill(&mut self, bytes: &mut [u8], runtime: &Runtime<'_>) -> Result<usize> {
         let mut filled = 0;
         while filled < bytes.len() {
-            match self.watched(watch).read(&mut bytes[filled..]) {
+            match self.watched(runtime).read(&mut bytes[filled..]) {
                 Ok(0) => break,
                 Ok(count) => filled += count,
                 Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
@@ -80,17 +86,17 @@ impl Reader<'_> {
         &mut self,
         bytes: &mut Vec<u8>,
         limits: &Limits,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<()> {
         let left = self.left().map_err(unreadable)?;
         limits.check_held_input(left.unwrap_or(0).saturating_add(bytes.len() as u64))?;
         // The end shows only when there is room for a byte that does not come.
         let mut wanted = left.map_or(FIRST_BYTES, |left| (left as usize).saturating_add(1));
         loop {
-            watch.grow(bytes, wanted)?;
+            runtime.memory.grow(bytes, wanted)?;
             let allowed = limits.input_bytes.saturating_add(1) - bytes.len() as u64;
             let room = (bytes.capacity() - bytes.len()) as u64;
-            let has_more = self.append(room.min(allowed), bytes, watch)?;
+            let has_more = self.append(room.min(allowed), bytes, runtime)?;
             limits.check_held_input(bytes.len() as u64)?;
             if !has_more {
                 return Ok(());

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use png::{DecodeOptions, Transformations};
 
 use super::png::{size, still};
-use crate::model::{Error, ErrorKind, Limits, Picture, Result, SeamMap, Shape};
+use crate::options::Limits;
+use crate::pixels::{Picture, SeamMap, Shape};
+use crate::runtime::{Error, ErrorKind, Result};
 
 impl SeamMap {
     /// Reads what [`Self::to_png`] wrote, if it is within `limits`.

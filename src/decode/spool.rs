@@ -4,7 +4,7 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 
 use tempfile::SpooledTempFile;
 
-use crate::model::Error;
+use crate::runtime::Error;
 
 /// Makes a reader seekable over what it has given so far, by keeping a copy: up to 64 MiB in
 /// memory, and beyond that in a temporary file. Use it to run several jobs on one pipe. One job

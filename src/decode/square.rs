@@ -3,7 +3,8 @@
 use std::rc::Rc;
 
 use crate::backend::Pixels;
-use crate::model::{Filter, Need, Resize, Shape};
+use crate::pixels::{Filter, Resize, Shape};
+use crate::runtime::Need;
 use crate::stream::{Boxed, Header, map_frames};
 
 /// What a resampling's tables take, for each column and row that it makes.

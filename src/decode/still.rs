@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::{Bytes, common, heif, png, tiff};
 use crate::backend::Pixels;
-use crate::model::{
-    Conversion, Depth, Error, Limits, MIB, Need, Orientation, Pixmap, Result, Space, Watch,
-};
+use crate::options::Limits;
+use crate::pixels::{Conversion, Depth, Orientation, Pixmap, Space};
+use crate::runtime::{Error, MIB, Need, Result, Runtime};
 use crate::stream::Header;
 
 /// The part of a picture that is there twice while it goes to the backend.
@@ -70,23 +70,25 @@ impl Still<'_> {
         header: &Header,
         limits: Limits,
     ) -> Result<B::Frames> {
-        let watch = backend.watch();
+        let runtime = backend.runtime();
         let depth = header.depth;
-        let inks = self.inks.as_ref().and_then(|inks| Conversion::or_warn(inks, depth, watch));
+        let inks = self.inks.as_ref().and_then(|inks| Conversion::or_warn(inks, depth, runtime));
         let work = header.size.pixels().max(self.file.len());
         let codec = self.codec;
-        let stop = watch.detached();
-        let (Decoded { pixmap, damage }, inks) = watch.stage("decode", || {
-            if !watch.may_abandon(work) {
-                return codec.decode(&self.file, depth, inks, &limits, &stop);
+        let detached = runtime.detached();
+        let (Decoded { pixmap, damage }, inks) = runtime.stage("decode", || {
+            if !runtime.workers.may_abandon(work) {
+                return codec.decode(&self.file, depth, inks, &limits, &detached);
             }
             let file = self.file.to_static();
-            watch.abandonable(work, move || codec.decode(&file, depth, inks, &limits, &stop))
+            runtime
+                .workers
+                .abandonable(work, move || codec.decode(&file, depth, inks, &limits, &detached))
         })?;
         if pixmap.size != self.orientation.upright(header.size) {
             return Err(Error::input("the picture is not of the size that its header gives"));
         }
-        damage.map_or(Ok(()), |damage| watch.damaged(damage))?;
+        damage.map_or(Ok(()), |damage| runtime.report.damaged(damage))?;
         let pixmap = pixmap.read_as(depth, self.orientation);
         let frames = backend.stage("upload", || backend.upload_pixmap(pixmap))?;
         let frames = super::transpose(backend, frames, self.orientation)?;
@@ -103,14 +105,14 @@ impl Codec {
         depth: Depth,
         mut inks: Option<Conversion>,
         limits: &Limits,
-        stop: &Watch<'_>,
+        detached: &Runtime<'_>,
     ) -> Result<(Decoded, Option<Conversion>)> {
         let sound = |pixmap: Pixmap| Decoded { pixmap, damage: None };
         let decoded = match self {
             Self::Common => sound(common::decode(file, limits)?),
             Self::Png => sound(png::still::decode(file)?),
-            Self::Tiff(page) => tiff::decode(file, page, depth, &mut inks, limits, stop)?,
-            Self::Heif(item) => sound(heif::decode(file, item, stop)?),
+            Self::Tiff(page) => tiff::decode(file, page, depth, &mut inks, limits, detached)?,
+            Self::Heif(item) => sound(heif::decode(file, item, detached)?),
         };
         Ok((decoded, inks))
     }

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use super::planes::{FrameLayout, Unpacking};
 use super::{Content, Listing, Selected};
 use crate::backend::Pixels;
-use crate::model::{ColorMatrix, Limits, Need, Result, Selection, Watch};
+use crate::options::{ColorMatrix, Limits};
+use crate::pixels::Selection;
+use crate::runtime::{Need, Result, Runtime};
 use crate::stream::{Boxed, Header, Picked};
 
 pub(crate) trait VideoFile: Sync {
@@ -16,13 +18,13 @@ pub(crate) trait VideoFile: Sync {
         selection: Selection,
         matrix: Option<ColorMatrix>,
         limits: &Limits,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<(Listing, Track<'_>)>;
 }
 
 pub(crate) trait FrameDecoder {
     /// The frames with these `numbers`, which rise. A later call may go back.
-    fn decode(&mut self, numbers: &[usize], watch: &Watch<'_>) -> Result<Vec<&[u8]>>;
+    fn decode(&mut self, numbers: &[usize], runtime: &Runtime<'_>) -> Result<Vec<&[u8]>>;
 }
 
 /// Gives a decoder that will be asked for no frame from this number on.
@@ -46,10 +48,10 @@ impl<'a> Track<'a> {
         self,
         listing: Listing,
         selection: Selection,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Selected<'a>> {
         let time = selection.among(&listing.timeline.delays)?.time;
-        let (mut header, selection) = listing.select(selection, watch)?;
+        let (mut header, selection) = listing.select(selection, runtime)?;
         let unpacking = Unpacking::new(self.layout, &mut header);
         let content = Content::Track(Rc::new(Reading { track: self, unpacking }));
         Ok(Selected { time: Some(time), ..Selected::of_content(header, content, selection) })
@@ -70,9 +72,9 @@ impl<'a> Reading<'a> {
         let mut decoder = (self.track.new_decoder)(selection.end);
         let unpacker = self.unpacking.on(&*backend);
         Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
-            let watch = backend.watch();
+            let runtime = backend.runtime();
             let decoder = &mut *decoder;
-            let frames = watch.stage("read", move || decoder.decode(wanted, watch))?;
+            let frames = runtime.stage("read", move || decoder.decode(wanted, runtime))?;
             unpacker.unpack(&*backend, &frames)
         }))
     }

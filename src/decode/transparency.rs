@@ -1,7 +1,7 @@
 //! Tells an animation that shows transparency from one that uses it only to leave pixels as they were.
 
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
-use crate::model::{Rect, Shape};
+use crate::pixels::{Rect, Shape};
 
 /// The part of a canvas that is clear before the next frame is drawn, if all frames so far were opaque.
 pub(super) struct ClearArea {

@@ -3,7 +3,7 @@
 use file_format::{FileFormat, Kind};
 use memchr::memmem;
 
-use crate::model::Error;
+use crate::runtime::Error;
 
 /// So many of a file's first bytes tell its kind.
 pub(super) const TELLING_BYTES: usize = 4096;

@@ -11,7 +11,9 @@ use super::png::{big_endian, plain_info, png_error, start};
 use super::{labels_of, spool};
 use crate::backend::Backend;
 use crate::decode::png::chunks;
-use crate::model::{Encoding, Picture, Result};
+use crate::options::Encoding;
+use crate::pixels::Picture;
+use crate::runtime::Result;
 use crate::stream::{Header, Output};
 
 /// Pictures that came from a palette compress best unfiltered, and others filtered.
@@ -103,7 +105,7 @@ pub(super) fn write<B: Backend>(
         return write_counted(output, labels, count, out);
     }
     // The number of frames comes first in the file, so its start is written again at the end.
-    let mut file = spool(output.header(), output.backend.watch());
+    let mut file = spool(output.header(), output.backend.runtime());
     write_counted(output, labels, 0, &mut file)?;
     let mut head = Vec::new();
     drop(start_animation(&mut head, output.header(), labels, output.made().count)?);

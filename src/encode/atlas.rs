@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::sheet::Grid;
-use crate::model::Shape;
+use crate::pixels::Shape;
 
 /// Where each frame lies in a sprite sheet, and how long it is shown.
 #[derive(Clone, Debug)]

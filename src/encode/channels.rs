@@ -2,7 +2,8 @@
 
 use image::{DynamicImage, ImageBuffer};
 
-use crate::model::{ColorInfo, Depth, Error, PixelFormat, Result, Rows, Shape};
+use crate::pixels::{ColorInfo, Depth, PixelFormat, Rows, Shape};
+use crate::runtime::{Error, Result};
 
 /// A frame, read with only the channels that its file will have.
 pub(super) struct Image<'a> {

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use super::in_parallel;
 use crate::backend::Backend;
 use crate::cpu::pixel::OPAQUE;
-use crate::model::{Clock, Picture, Rect, Result, Rows, Shape};
+use crate::pixels::{Clock, Picture, Rect, Rows, Shape};
+use crate::runtime::Result;
 use crate::stream::{HostBatch, Output};
 
 /// Below this share of unchanged pixels, scattering holes through a frame makes it larger.
@@ -85,7 +86,7 @@ pub(super) fn for_each<B: Backend>(
             let (rect, blend, picture) = delta(rows, frame, before, rules);
             Ok((rect, blend, compress(&picture)?))
         };
-        in_parallel(backend.watch(), &rows, encode, |frame, (rect, blend, data)| {
+        in_parallel(backend.runtime(), &rows, encode, |frame, (rect, blend, data)| {
             let milliseconds = clock.ticks(delays[frame]);
             write(Placement { frame: first + frame, milliseconds, rect, blend }, data)
         })

@@ -6,7 +6,9 @@ use super::xmp;
 use crate::cpu::pixel::OPAQUE;
 use crate::decode::metadata::exif::{self, Tags};
 use crate::decode::metadata::tag;
-use crate::model::{ColorInfo, Encoding, Format, Metadata, Shape, WarningKind, Watch};
+use crate::options::{Encoding, Format};
+use crate::pixels::{ColorInfo, Metadata, Shape};
+use crate::runtime::Runtime;
 use crate::stream::Header;
 
 #[derive(Clone, Default)]
@@ -20,7 +22,7 @@ pub(super) struct Labels {
 
 impl Labels {
     /// For a picture of `size`, made of the frames that `header` describes.
-    pub fn new(header: &Header, size: Shape, encoding: &Encoding, watch: &Watch<'_>) -> Self {
+    pub fn new(header: &Header, size: Shape, encoding: &Encoding, runtime: &Runtime<'_>) -> Self {
         let color = header.color.clone();
         if !encoding.keep_metadata {
             return Self { color, ..Self::default() };
@@ -28,12 +30,12 @@ impl Labels {
         let Metadata { exif, xmp, iptc, dpi, left_behind } = &*header.metadata;
         let mut tags = Tags::read(exif);
         if tags.is_none() && !exif.is_empty() {
-            warn_of_loss("broken EXIF", watch);
+            warn_of_loss("broken EXIF", runtime);
         }
         if encoding.format == Format::WebP && !iptc.is_empty() {
-            warn_of_loss("IPTC, for which WebP has no place,", watch);
+            warn_of_loss("IPTC, for which WebP has no place,", runtime);
         }
-        left_behind.iter().for_each(|what| warn_of_loss(what, watch));
+        left_behind.iter().for_each(|what| warn_of_loss(what, runtime));
         tags.iter_mut().for_each(|tags| tags.describe(size));
 
         // These formats have no other place for the DPI, and in the rest EXIF must not contradict it.
@@ -46,7 +48,7 @@ impl Labels {
             tags.get_or_insert_with(Tags::new).set_dpi(dpi);
         }
         let xmp = xmp::for_copy(xmp).unwrap_or_else(|| {
-            warn_of_loss("broken XMP", watch);
+            warn_of_loss("broken XMP", runtime);
             Vec::new()
         });
         Self { color, exif: tags, xmp, iptc: iptc.clone(), dpi: *dpi }
@@ -67,8 +69,8 @@ impl Labels {
     }
 }
 
-pub(super) fn warn_of_loss(what: &str, watch: &Watch<'_>) {
-    watch.warn(WarningKind::Ignored, format!("the input's {what} is left out"));
+pub(super) fn warn_of_loss(what: &str, runtime: &Runtime<'_>) {
+    runtime.report.ignored(format!("the input's {what} is left out"));
 }
 
 /// What shows through transparency in a format that has no alpha, in the picture's own levels.

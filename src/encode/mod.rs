@@ -28,7 +28,9 @@ pub(crate) use labels::background;
 use rayon::prelude::*;
 
 use crate::backend::{Backend, Frames};
-use crate::model::{Encoding, Format, Limits, Result, Rows, Shape, Watch, within};
+use crate::options::{Encoding, Format, Limits};
+use crate::pixels::{Rows, Shape};
+use crate::runtime::{Result, Runtime, within};
 use crate::stream::{Batch, Header, HostBatch, Output, Temporary};
 
 /// Writes all frames as one file.
@@ -78,7 +80,7 @@ fn write_rgba<B: Backend>(output: &mut Output<'_, B>, out: &mut dyn Write) -> Re
         for frame in 0..rows.shape().count {
             let mut pieces = rows.pieces(frame);
             backend
-                .watch()
+                .runtime()
                 .stage("write", || Ok(pieces.try_for_each(|piece| out.write_all(piece))?))?;
         }
         flush_if(live, out)
@@ -92,13 +94,13 @@ pub(crate) fn write_stills<B: Backend>(
     each: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let backend = output.backend.clone();
-    let watch = backend.watch();
+    let runtime = backend.runtime();
     encoding.format.check_size(output.header().size)?;
     let encoding = &webp::with_default_quality(encoding, output.header());
     if encoding.format == Format::Rgba && !encoding.takes_passes() {
         return output.download(|HostBatch { rows, first, .. }| {
             (0..rows.shape().count).try_for_each(|frame| {
-                watch.check()?;
+                runtime.stop.check()?;
                 match rows.pieces(frame).collect::<Vec<_>>()[..] {
                     [whole] => each(first + frame, whole),
                     ref pieces => each(first + frame, &pieces.concat()),
@@ -117,11 +119,11 @@ pub(crate) fn write_stills<B: Backend>(
     if is_made_on_backend(encoding) {
         return on_backend(output, encoding, &labels, each);
     }
-    let encoder = still::Encoder::new(encoding, labels, watch);
+    let encoder = still::Encoder::new(encoding, labels, runtime);
     output.download(|HostBatch { rows, first, .. }| {
         let encoder = encoder.clone();
         let encode = move |rows: &dyn Rows, frame: usize| encoder.frame(rows, frame);
-        in_parallel(watch, &rows, encode, |frame, file| each(first + frame, &file))
+        in_parallel(runtime, &rows, encode, |frame, file| each(first + frame, &file))
     })
 }
 
@@ -140,7 +142,7 @@ fn on_backend<B: Backend>(
     while let Some(Batch { frames, delays }) = output.next(None)? {
         for at in 0..delays.len() {
             let file = file_on_backend(output, frames.slice(at..at + 1), encoding, labels)?;
-            output.backend.watch().stage("write", || each(number, &file))?;
+            output.backend.runtime().stage("write", || each(number, &file))?;
             number += 1;
         }
     }
@@ -172,7 +174,7 @@ fn check_copies(label_bytes: usize, stills: usize, limits: &Limits) -> Result<()
 }
 
 fn labels_of<B: Backend>(output: &Output<'_, B>, encoding: &Encoding) -> Labels {
-    Labels::new(output.header(), output.header().size, encoding, output.backend.watch())
+    Labels::new(output.header(), output.header().size, encoding, output.backend.runtime())
 }
 
 /// How many frames of a batch are encoded before any is written. It bounds the results that are held.
@@ -182,26 +184,28 @@ fn round(batch: Shape, threads: usize) -> usize {
 
 /// Encodes a batch's frames side by side, and hands them to `write` in order.
 fn in_parallel<T: Send + 'static>(
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
     rows: &Arc<dyn Rows>,
     encode: impl Fn(&dyn Rows, usize) -> Result<T> + Send + Sync + 'static,
     mut write: impl FnMut(usize, T) -> Result<()>,
 ) -> Result<()> {
     let shape = rows.shape();
     let encode = Arc::new(encode);
-    let round = round(shape, watch.threads.count());
+    let round = round(shape, runtime.workers.count());
     for first in (0..shape.count).step_by(round) {
         let frames = first..shape.count.min(first + round);
         let pixels = shape.pixels() * frames.len();
         let rows = rows.clone();
         let encode = encode.clone();
-        let stop = watch.detached();
+        let detached = runtime.detached();
         let work = move || {
-            let one = |frame: usize| stop.check().and_then(|()| encode(&*rows, frame));
-            stop.parallel(|| frames.into_par_iter().map(one).collect::<Result<Vec<T>>>())
+            let one = |frame: usize| detached.stop.check().and_then(|()| encode(&*rows, frame));
+            detached
+                .workers
+                .parallel(|| frames.into_par_iter().map(one).collect::<Result<Vec<T>>>())
         };
-        let encoded = watch.stage("encode", || watch.abandonable(pixels, work))?;
-        watch.stage("write", || {
+        let encoded = runtime.stage("encode", || runtime.workers.abandonable(pixels, work))?;
+        runtime.stage("write", || {
             (first..).zip(encoded).try_for_each(|(frame, item)| write(frame, item))
         })?;
     }
@@ -215,8 +219,8 @@ fn flush_if(live: bool, out: &mut dyn Write) -> Result<()> {
 
 /// Room for the frames of a file whose header cannot be written until they all are: in memory at
 /// first, and then in a temporary file. A live stream gets little, so that its memory stays flat.
-fn spool(header: &Header, watch: &Watch<'_>) -> Temporary {
-    Temporary::new(spooled_bytes(header), watch)
+fn spool(header: &Header, runtime: &Runtime<'_>) -> Temporary {
+    Temporary::new(spooled_bytes(header), runtime)
 }
 
 fn spooled_bytes(header: &Header) -> usize {

@@ -1,7 +1,8 @@
 //! What the encoders hold in host memory. The figures are for noise, which costs the most.
 
 use super::{gif, is_made_on_backend, round, spooled_bytes};
-use crate::model::{Encoding, Format, KIB, MIB, Need};
+use crate::options::{Encoding, Format};
+use crate::runtime::{KIB, MIB, Need};
 use crate::stream::{Header, recording_need};
 
 /// For a destination that takes whole frames. A batch is used while the next is made, and is

@@ -8,7 +8,8 @@ use png::{BitDepth, ColorType, DeflateCompression, Filter, PixelDimensions, Unit
 use super::channels::Image;
 use super::labels::Labels;
 use crate::decode::png::labels::{RAW_KEYWORD, XMP_KEYWORD};
-use crate::model::{Density, Depth, Error, ErrorKind, Result, Shape};
+use crate::pixels::{Density, Depth, Shape};
+use crate::runtime::{Error, ErrorKind, Result};
 
 /// The most in one chunk of a still's compressed data.
 const CHUNK_BYTES: usize = 256 << 10;

@@ -1,6 +1,7 @@
 //! Seam maps as files. `docs/seamcarve.md` gives the format, which users store.
 
-use crate::model::{Error, ErrorKind, Result, SeamMap};
+use crate::pixels::SeamMap;
+use crate::runtime::{Error, ErrorKind, Result};
 
 impl SeamMap {
     /// The map as a 16-bit grey PNG.

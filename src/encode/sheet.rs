@@ -5,7 +5,9 @@ use std::io::Write;
 use super::labels::Labels;
 use super::{Atlas, file_on_backend, is_made_on_backend, need, still, webp};
 use crate::backend::Backend;
-use crate::model::{Clock, Encoding, Error, Limits, Need, Picture, Result, Rows, Shape, Sheet};
+use crate::options::{Encoding, Limits, Sheet};
+use crate::pixels::{Clock, Picture, Rows, Shape};
+use crate::runtime::{Error, Need, Result};
 use crate::stream::{Header, HostBatch, Output};
 
 /// What [`write`] takes. A live stream's sheet is reserved as it grows.
@@ -28,7 +30,7 @@ pub(crate) fn write<B: Backend>(
     out: &mut dyn Write,
 ) -> Result<Atlas> {
     let backend = output.backend.clone();
-    let watch = backend.watch();
+    let runtime = backend.runtime();
     let header = output.header().clone();
     let encoding = &webp::with_default_quality(encoding, &header);
     let limits = output.limits;
@@ -44,7 +46,7 @@ pub(crate) fn write<B: Backend>(
     output.download(|HostBatch { rows, delays, first }| {
         if known.is_none() {
             lay_out(first + delays.len())?;
-            watch.reserve(rows.shape().at(4))?;
+            runtime.memory.reserve(rows.shape().at(4))?;
         }
         milliseconds.extend(delays.iter().map(|&delay| clock.ticks(delay)));
         for frame in 0..delays.len() {
@@ -67,15 +69,15 @@ pub(crate) fn write<B: Backend>(
         grid.paste(&mut picture, number, &frame, 0);
     }
 
-    let labels = Labels::new(&header, grid.size, encoding, watch);
+    let labels = Labels::new(&header, grid.size, encoding, runtime);
     let file = if is_made_on_backend(encoding) {
         let frame = backend.stage("upload", || backend.upload_picture(&picture))?;
         drop(picture);
         file_on_backend(output, frame, encoding, &labels)?
     } else {
-        let encoder = still::Encoder::new(encoding, labels, watch);
+        let encoder = still::Encoder::new(encoding, labels, runtime);
         let encode = move || encoder.frame(&picture, 0);
-        watch.stage("encode", || watch.abandonable(grid.size.pixels(), encode))?
+        runtime.stage("encode", || runtime.workers.abandonable(grid.size.pixels(), encode))?
     };
     out.write_all(&file)?;
     out.flush()?;

@@ -8,24 +8,30 @@ use image::codecs::bmp::BmpEncoder;
 use super::channels::Image;
 use super::labels::Labels;
 use super::{gif, png, tiff, webp, y4m};
-use crate::model::{Encoding, Error, ErrorKind, Format, Result, Rows, Watch};
+use crate::options::{Encoding, Format};
+use crate::pixels::Rows;
+use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
 /// Encodes the frames of one stream as stills, in any format but JPEG. It may outlive their job.
 #[derive(Clone)]
 pub(super) struct Encoder {
     encoding: Encoding,
     labels: Arc<Labels>,
-    stop: Arc<Watch<'static>>,
+    detached: Arc<Runtime<'static>>,
 }
 
 impl Encoder {
-    pub fn new(encoding: &Encoding, labels: Labels, watch: &Watch<'_>) -> Self {
-        webp::warn_of_quality(encoding, watch);
-        Self { encoding: *encoding, labels: Arc::new(labels), stop: Arc::new(watch.detached()) }
+    pub fn new(encoding: &Encoding, labels: Labels, runtime: &Runtime<'_>) -> Self {
+        webp::warn_of_quality(encoding, runtime);
+        Self {
+            encoding: *encoding,
+            labels: Arc::new(labels),
+            detached: Arc::new(runtime.detached()),
+        }
     }
 
     pub fn frame(&self, rows: &dyn Rows, frame: usize) -> Result<Vec<u8>> {
-        let Self { encoding, labels, stop } = self;
+        let Self { encoding, labels, detached } = self;
         let image = || {
             let mut image = Image::new(rows, frame, &labels.color);
             image.is_grey &= labels.color.may_be_grey();
@@ -33,9 +39,9 @@ impl Encoder {
         };
         match encoding.format {
             Format::Rgba => Ok(rows.samples(frame)),
-            Format::Gif => gif::still(&rows.picture(frame), encoding, stop),
+            Format::Gif => gif::still(&rows.picture(frame), encoding, detached),
             Format::WebP => webp::still(&rows.picture(frame), encoding, labels),
-            Format::Y4m => y4m::still(rows, frame, encoding, stop),
+            Format::Y4m => y4m::still(rows, frame, encoding, detached),
             Format::Tiff => tiff::still(&image(), labels),
             Format::Bmp => bmp(image()),
             _ => png::still(&image(), labels),

@@ -5,7 +5,7 @@ use super::labels::Labels;
 use crate::decode::metadata::directory::{BYTE, ByteOrder, LONG, RATIONAL, SHORT, UNDEFINED};
 use crate::decode::metadata::exif::Tags;
 use crate::decode::metadata::tag;
-use crate::model::{Error, Result};
+use crate::runtime::{Error, Result};
 
 /// A strip has about this many bytes, so that a reader need not hold the whole.
 const STRIP_BYTES: usize = 1 << 20;

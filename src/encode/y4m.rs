@@ -6,10 +6,9 @@ use super::labels::background;
 use super::{flush_if, in_parallel};
 use crate::backend::Backend;
 use crate::cpu::yuv_write::{Chroma, Conversion};
-use crate::model::{
-    Clock, ColorInfo, ColorMatrix, Delay, Encoding, Rate, Result, Rows, Shape, Subsampling,
-    WarningKind, Watch, within,
-};
+use crate::options::{ColorMatrix, Encoding, Subsampling};
+use crate::pixels::{Clock, ColorInfo, Delay, Rate, Rows, Shape};
+use crate::runtime::{Result, Runtime, WarningKind, within};
 use crate::stream::{HostBatch, Output, Timing};
 
 fn rate(timing: &Timing, encoding: &Encoding) -> Rate {
@@ -37,24 +36,25 @@ fn convert(
     rows: &dyn Rows,
     frame: usize,
     encoding: &Encoding,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Vec<u8>> {
     let conversion = Conversion {
         matrix: encoding.color_matrix.unwrap_or_default(),
         chroma: if is_subsampled(encoding) { Chroma::Halved } else { Chroma::Full },
         below: Some(background(encoding, &ColorInfo::default())),
     };
-    conversion.planes(b"FRAME\n", rows, frame, watch)
+    conversion.planes(b"FRAME\n", rows, frame, runtime)
 }
 
 pub(super) fn still(
     rows: &dyn Rows,
     frame: usize,
     encoding: &Encoding,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Vec<u8>> {
     let rate = rate(&Timing::Listed([Delay::DEFAULT].into()), encoding);
-    Ok([first_line(rows.shape(), rate, encoding), convert(rows, frame, encoding, watch)?].concat())
+    Ok([first_line(rows.shape(), rate, encoding), convert(rows, frame, encoding, runtime)?]
+        .concat())
 }
 
 pub(super) fn write<B: Backend>(
@@ -63,7 +63,7 @@ pub(super) fn write<B: Backend>(
     out: &mut dyn Write,
 ) -> Result<()> {
     let backend = output.backend.clone();
-    let watch = backend.watch();
+    let runtime = backend.runtime();
     let header = output.header().clone();
     let limits = output.limits;
     let encoding =
@@ -88,18 +88,18 @@ pub(super) fn write<B: Backend>(
     let mut stand_in = None;
     let encoding = *encoding;
     output.download(|HostBatch { rows, delays, .. }| {
-        let stop = watch.detached();
-        let encode = move |rows: &dyn Rows, frame: usize| convert(rows, frame, &encoding, &stop);
-        in_parallel(watch, &rows, encode, |frame, planes| {
+        let detached = runtime.detached();
+        let encode = move |rows: &dyn Rows, frame: usize| convert(rows, frame, &encoding, &detached);
+        in_parallel(runtime, &rows, encode, |frame, planes| {
             let repeats = if keeps_its_rate { 1 } else { clock.ticks(delays[frame]) };
             if repeats == 0 && encoding.rate().is_none() {
                 let message = "Y4M has one rate, so some frames were dropped to keep to it; a higher fps keeps more";
-                watch.warn(WarningKind::FramesDropped, message.into());
+                runtime.report.warn(WarningKind::FramesDropped, message);
             }
             written = written.saturating_add(repeats);
             check(written)?;
             for _ in 0..repeats {
-                watch.check()?;
+                runtime.stop.check()?;
                 out.write_all(&planes)?;
             }
             stand_in = (written == 0).then(|| stand_in.take().unwrap_or(planes));

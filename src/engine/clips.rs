@@ -3,13 +3,15 @@
 use parking_lot::Mutex;
 
 use super::batch::Gifs;
+use super::chain::Chain;
 use super::destination::{Destination, receive_here};
 use super::need::Ending;
-use super::run::Chain;
 use super::{Engine, Job, Outcome};
 use crate::backend::Backend;
 use crate::cpu::tensor::pack_clip;
-use crate::model::{Clips, Elements, Error, Result, Shape};
+use crate::options::{Clips, Elements, Retime};
+use crate::pixels::Shape;
+use crate::runtime::{Error, Result};
 
 /// One job's part of the tensor.
 struct Clip<'c> {
@@ -29,12 +31,12 @@ impl<'a> Destination<'a> for Clip<'_> {
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
         let backend = chain.backend.clone();
-        let watch = backend.watch();
+        let runtime = backend.runtime();
         let mut output = chain.open()?;
         self.form.check_made(output.header().shape())?;
         output.download(|batch| {
-            watch.stage("pack", || {
-                pack_clip(&*batch.rows, batch.first, self.form, self.elements, self.bytes, watch)
+            runtime.stage("pack", || {
+                pack_clip(&*batch.rows, batch.first, self.form, self.elements, self.bytes, runtime)
             })
         })?;
         Ok(((), output.made()))
@@ -102,6 +104,8 @@ impl Engine {
         form: &Clips,
     ) -> Result<Vec<Job<'a>>> {
         form.check(&self.0.limits)?;
-        Ok(jobs.into_iter().map(|job| job.then_all(form.operations())).collect())
+        let resize = form.resize.filling(form.frames());
+        let sample = Retime::new().sample(form.frames().count);
+        Ok(jobs.into_iter().map(|job| job.then(resize.clone()).then(sample)).collect())
     }
 }

@@ -6,14 +6,15 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 use super::Outcome;
+use super::chain::Chain;
 use super::fallback::{Resumable, Spare};
 use super::need::{Ending, file_allowance};
-use super::run::{Chain, Opened};
+use super::run::Opened;
 use crate::backend::Backend;
 use crate::encode::{self, Atlas};
-use crate::model::{
-    Encoding, Error, Format, Frame, Importance, Limits, Result, SeamMap, Shape, Sheet, Watch,
-};
+use crate::options::{Encoding, Format, Limits, Sheet};
+use crate::pixels::{Frame, Importance, SeamMap, Shape};
+use crate::runtime::{Error, Result, Runtime};
 
 /// How a job's frames leave its backend.
 #[derive(Clone, Copy)]
@@ -133,8 +134,12 @@ impl<'a> Destination<'a> for Bytes {
         let backend = chain.backend.clone();
         let mut output = chain.open()?;
         let reserved = file_allowance(output.header()) as usize;
-        let mut file =
-            Capped { bytes: Vec::new(), reserved, limits: output.limits, watch: backend.watch() };
+        let mut file = Capped {
+            bytes: Vec::new(),
+            reserved,
+            limits: output.limits,
+            runtime: backend.runtime(),
+        };
         if self.0.format == Format::Rgba {
             output.limits.check_held(output.header().shape().bytes())?;
         }
@@ -149,7 +154,7 @@ struct Capped<'w> {
     /// It may grow this far before it reserves more.
     reserved: usize,
     limits: Limits,
-    watch: &'w Watch<'w>,
+    runtime: &'w Runtime<'w>,
 }
 
 impl Write for Capped<'_> {
@@ -158,7 +163,7 @@ impl Write for Capped<'_> {
         self.limits.check_held(length).map_err(io::Error::other)?;
         if length > self.reserved {
             let room = length.max(self.reserved + self.reserved / 2);
-            self.watch.reserve((room - self.reserved) as u64).map_err(io::Error::other)?;
+            self.runtime.memory.reserve((room - self.reserved) as u64).map_err(io::Error::other)?;
             self.bytes.try_reserve_exact(room - self.bytes.len())?;
             self.reserved = room;
         }
@@ -259,9 +264,9 @@ impl<'a> Destination<'a> for Frames {
             let count = batch.delays.len();
             limits.check_held(shape.times(batch.first + count).bytes())?;
             if is_live {
-                backend.watch().reserve(shape.times(count).at(4))?;
+                backend.runtime().memory.reserve(shape.times(count).at(4))?;
             }
-            backend.watch().parallel(|| {
+            backend.runtime().workers.parallel(|| {
                 frames.par_extend((0..count).into_par_iter().map(|frame| batch.frame(frame)));
                 Ok(())
             })
@@ -284,7 +289,7 @@ impl<'a> Destination<'a> for Packed {
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Self::Value, Shape)> {
         let backend = chain.backend.clone();
-        let watch = backend.watch();
+        let runtime = backend.runtime();
         let mut output = chain.open()?;
         let (limits, header) = (output.limits, output.header().clone());
         limits.check_held(header.shape().bytes())?;
@@ -295,10 +300,10 @@ impl<'a> Destination<'a> for Packed {
             let place = batch.first * header.size.bytes()..delays.len() * header.size.bytes();
             if let Some(missing @ 1..) = place.end.checked_sub(pixels.len()) {
                 limits.check_held(place.end)?;
-                watch.grow(&mut pixels, missing)?;
+                runtime.memory.grow(&mut pixels, missing)?;
                 pixels.resize(place.end, 0);
             }
-            batch.copy_to(&mut pixels[place], watch)
+            batch.copy_to(&mut pixels[place], runtime)
         })?;
         pixels.truncate(output.made().bytes());
         Ok(((pixels, delays), output.made()))

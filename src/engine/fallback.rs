@@ -6,8 +6,8 @@
 use std::io::{self, Write};
 
 use super::run::{Feed, Opened};
-use crate::model::{Error, ErrorKind, Need, Result};
 use crate::ops::Plan;
+use crate::runtime::{Error, ErrorKind, Need, Result};
 
 /// What a job has met on its tries so far.
 #[derive(Clone, Default)]
@@ -33,7 +33,10 @@ impl<'a> Spare<'a> {
             feed: Feed::Host(selected.spare()),
             engine: job.engine.clone(),
             operations: job.operations.clone(),
-            watch: job.watch.clone(),
+            runtime: job.runtime.clone(),
+            wants_srgb: job.wants_srgb,
+            wants_uv: job.wants_uv,
+            ending: job.ending,
             head_start: None,
             // The job will hold its share for a GPU already.
             need: Need::backend(job.need.on_cpu.saturating_sub(job.need.on_gpu)),
@@ -51,7 +54,7 @@ impl<'a> Spare<'a> {
         else {
             return Err(error);
         };
-        if job.watch.memory.has_been_refused() {
+        if job.runtime.memory.account.has_been_refused() {
             return Err(error);
         }
         job.engine.0.choice.note_failure(device, &error);
@@ -60,8 +63,10 @@ impl<'a> Spare<'a> {
         }
         job.failures.devices.push(device);
         job.failures.last = Some(error);
-        job.watch.restart();
-        job.plan().map(|plan| (job, plan))
+        job.runtime.report.restart();
+        let plan = job.plan()?;
+        job.announce(&plan);
+        Ok((job, plan))
     }
 }
 

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use super::destination::Weights;
 use super::{Job, Outcome};
-use crate::model::{Importance, Result};
 use crate::ops::Dinov2;
+use crate::pixels::Importance;
+use crate::runtime::Result;
 
 impl<R> Job<'_, R> {
     /// Finds what matters in the picture, as the job's last operation would, and does none of that

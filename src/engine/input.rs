@@ -9,7 +9,7 @@ use image::{DynamicImage, ImageBuffer, PixelWithColorType};
 
 use super::gpu;
 use crate::decode::Memory;
-use crate::model::{Delay, Frame, PixelFormat, Shape};
+use crate::pixels::{Delay, Frame, PixelFormat, Shape};
 
 /// A picture or animation to work on. It borrows its data.
 ///

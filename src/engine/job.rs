@@ -13,10 +13,10 @@ use super::{Engine, Input, Outcome};
 use crate::decode::Reader;
 use crate::decode::track::VideoFile;
 use crate::encode::Atlas;
-use crate::model::{
-    Cancel, ColorMatrix, ColorMode, Decoding, Delay, Encoding, Error, ErrorKind, Frame, Info,
-    Operation, Result, SeamMap, Seconds, Sheet, contain,
-};
+use crate::ops::Operation;
+use crate::options::{ColorMatrix, ColorMode, Decoding, Encoding, Seconds, Sheet};
+use crate::pixels::{Delay, Frame, Info, SeamMap};
+use crate::runtime::{Cancel, Error, ErrorKind, Result, contain};
 use crate::save;
 
 /// Work that has not started. It runs, on the calling thread, when one of the methods that return
@@ -177,20 +177,20 @@ impl<'a, R> Job<'a, R> {
     /// For a slow job that must not hold quick ones up. It works on a second pool, as large as the
     /// engine's, which all such jobs share. While it waits for memory, other jobs may pass it.
     pub fn in_background(mut self) -> Result<Self> {
-        self.spec.watch.threads = self.spec.engine.background_threads()?;
-        self.spec.watch.memory.let_others_pass();
+        self.spec.threads = self.spec.engine.background_threads()?;
+        self.spec.account.let_others_pass();
         Ok(self)
     }
 
     /// Lets `cancel` stop the job, within 100 ms.
     pub fn cancel_on(mut self, cancel: &Cancel) -> Self {
-        self.spec.watch.cancel = Some(cancel.clone());
+        self.spec.stop.cancel = Some(cancel.clone());
         self
     }
 
     /// Stops the job, within 100 ms, once this much time has passed from now.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.spec.watch.deadline = Instant::now().checked_add(timeout);
+        self.spec.stop.deadline = Instant::now().checked_add(timeout);
         self
     }
 
@@ -204,13 +204,13 @@ impl<'a, R> Job<'a, R> {
     /// Calls `report` now and then, from any thread, with the estimated share done, from 0 to 1.
     /// For Y4M, whose length is unknown, it stays at about 0.
     pub fn on_progress(mut self, report: impl Fn(f32) + Send + Sync + 'a) -> Self {
-        self.spec.watch.progress = Some(Box::new(report));
+        self.spec.report.on_progress = Some(Box::new(report));
         self
     }
 
     /// Fills in [`Outcome::timings`]. Stages then wait for each other, which slows a GPU job a little.
     pub fn timed(mut self, timed: bool) -> Self {
-        self.spec.watch.timed = timed;
+        self.spec.report.timings = timed.then(Default::default);
         self
     }
 
@@ -231,7 +231,7 @@ impl<'a, R> Job<'a, R> {
     /// # Ok::<(), frameseam::Error>(())
     /// ```
     pub fn uv(mut self, uv: bool) -> Self {
-        self.spec.watch.wants_uv = uv;
+        self.spec.wants_uv = uv;
         self
     }
 
@@ -337,7 +337,7 @@ impl<'a, R> Job<'a, R> {
     /// Says what the input is, and does none of the job. Y4M is read to its end, since nothing
     /// else tells its length.
     pub fn info(self) -> Result<Info> {
-        contain(|| run::info(self.given.into(), &self.spec.started()))
+        contain(|| run::info(self.given.into(), self.spec))
     }
 
     /// Checks the job, and says what size it would give and how many frames, from the input's headers
@@ -353,9 +353,10 @@ impl<'a, R> Job<'a, R> {
     /// ```
     pub fn dry_run(self) -> Result<Outcome<()>> {
         self.with_opened(|job| {
-            let output = job.plan()?.output;
+            let plan = job.plan()?;
+            let output = plan.output();
             let shape = output.size.times(output.count().unwrap_or(0));
-            Ok(Outcome::new(((), shape), None, &job.watch))
+            Ok(Outcome::new(((), shape), None, &job.runtime))
         })
     }
 
@@ -367,6 +368,6 @@ impl<'a, R> Job<'a, R> {
     pub(super) fn with_opened<T>(self, finish: impl FnOnce(Opened<'a>) -> Result<T>) -> Result<T> {
         let Self { given, spec } = self;
         let _span = tracing::info_span!("job", task = spec.name()).entered();
-        contain(|| finish(Opened::new(given.into(), spec.started())?))
+        contain(|| finish(Opened::new(given.into(), spec)?))
     }
 }

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use sysinfo::{MemoryRefreshKind, System};
 
-use crate::model::Budget;
+use crate::runtime::Budget;
 
 /// The budget of all engines that have none of their own. A quarter is left for the program, its
 /// threads, and what the allocator keeps.

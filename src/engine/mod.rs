@@ -1,6 +1,7 @@
 //! The engine builds each job's chain of stages, chooses its device, and owns threads and budgets.
 
 mod batch;
+mod chain;
 mod clips;
 mod destination;
 mod estimate;
@@ -29,11 +30,13 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::decode::Reader;
-use crate::model::{
-    Budget, Composite, Delay, Device, GpuState, Info, Limits, MemoryStats, PoolStats, Result,
-    Seamcarve, TemporarySpace, Threads, new_pool,
-};
 use crate::ops::Dinov2;
+use crate::options::{Composite, Limits, Seamcarve};
+use crate::pixels::{Delay, Info};
+use crate::runtime::{
+    Budget, Device, GpuState, MemoryStats, PoolStats, Result, Runtime, Stop, TemporarySpace,
+    Threads, new_pool,
+};
 
 pub use importance::download_dinov2;
 pub use input::Input;
@@ -115,6 +118,11 @@ impl Engine {
 
     fn budget(&self) -> Arc<Budget> {
         self.0.budget.clone().unwrap_or_else(|| machine::SHARED_BUDGET.clone())
+    }
+
+    /// For work that serves several jobs, and counts against none.
+    fn runtime(&self, stop: Stop) -> Arc<Runtime<'static>> {
+        Arc::new(Runtime::new(stop, self.0.threads.clone(), Arc::default()))
     }
 
     fn background_threads(&self) -> Result<Threads> {

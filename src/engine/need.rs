@@ -2,8 +2,10 @@
 
 use super::run::{Feed, Opened};
 use crate::encode;
-use crate::model::{Capacity, Depth, Encoding, KIB, Limits, Need, Result, Sheet, Spaces, Watch};
-use crate::ops::{self, Plan, Prepared, Tally};
+use crate::ops::{self, Plan};
+use crate::options::{Capacity, Encoding, Sheet, Spaces};
+use crate::pixels::Depth;
+use crate::runtime::{KIB, Need, Result};
 use crate::stream::Header;
 
 /// A batch of 64 MiB is cut to no less than 256 KiB.
@@ -36,8 +38,8 @@ pub(super) fn file_allowance(header: &Header) -> u64 {
 }
 
 impl Ending {
-    pub fn capacity(self, watch: &Watch<'_>) -> Capacity {
-        let capacity = match self {
+    pub fn capacity(self) -> Capacity {
+        match self {
             Self::File(encoding) | Self::Bytes(encoding) => encoding.capacity(),
             Self::Stills(encoding) => encoding.still_capacity(),
             Self::Sheet(_, encoding) => {
@@ -48,25 +50,16 @@ impl Ending {
             }
             Self::Image => Capacity { depth: Depth::Sixteen, ..Capacity::FRAMES },
             Self::Frames | Self::Pulled | Self::SeamMap | Self::Nothing => Capacity::FRAMES,
-        };
-        if watch.wants_srgb { Capacity { spaces: Spaces::Srgb, ..capacity } } else { capacity }
+        }
     }
 
-    /// What `operations` and this ending hold, for the frames of `input`.
-    pub fn need_after(
-        self,
-        operations: &[Prepared],
-        input: Header,
-        limits: &Limits,
-        watch: &Watch<'_>,
-    ) -> Result<Need> {
-        let source = input.size;
-        let mut tally = Tally::new(input, limits, watch);
-        tally.follow(operations, self.capacity(watch))?;
-        let header = &tally.header;
-        let threads = watch.threads.count();
+    /// What it holds of the frames that `plan` makes of `input`.
+    pub fn need(self, plan: &Plan, input: &Header) -> Result<Need> {
+        let header = &plan.end.header;
+        let limits = &plan.end.conditions.limits;
+        let threads = plan.end.conditions.threads as usize;
         let copied = |bytes: u64| encode::need::downloads(header) + Need::host(bytes);
-        let own = match self {
+        Ok(match self {
             Self::File(encoding) => encode::need::file(header, &encoding, threads),
             Self::Bytes(encoding) => {
                 encode::need::file(header, &encoding, threads) + Need::host(file_allowance(header))
@@ -80,50 +73,49 @@ impl Ending {
             Self::Frames => copied(header.shape().at(4).min(limits.output_bytes)),
             Self::Pulled => copied(header.size.at(4)),
             Self::Image => copied(header.size.at(4 * header.depth.words() as u64)),
-            Self::SeamMap => Need::host(source.at(ops::VIEW_BYTES)),
+            Self::SeamMap => Need::host(input.size.at(ops::VIEW_BYTES)),
             Self::Nothing => Need::default(),
-        };
-        Ok(tally.need + own)
+        })
     }
 }
 
 impl Opened<'_> {
-    /// Readies the input for this ending, and works out the job's need. If the CPU's would be over
-    /// the budget it makes the batches smaller, on a GPU too, since a GIF's palettes follow them.
-    pub fn fit_budget(&mut self, plan: &Plan, ending: Ending) -> Result<()> {
-        let capacity = ending.capacity(&self.watch);
+    /// Readies the input for this ending, plans the job and works out its need. If the CPU's need is
+    /// over the budget, batches are made smaller. That holds on a GPU too, since a GIF's palettes
+    /// depend on them.
+    pub fn plan_within_budget(&mut self, ending: Ending) -> Result<Plan> {
+        self.ending = ending;
+        let capacity = self.conditions().capacity;
         if let Feed::Host(selected) = &mut self.feed
             && ops::narrows_early(&selected.header, capacity)
         {
             selected.narrow();
         }
-        self.need = self.need_for(plan, ending)?;
-        while self.need.on_cpu > self.watch.memory.room() && self.input().halvings < MOST_HALVINGS {
+        loop {
+            let mut input = self.input().clone();
+            let mut plan = self.plan()?;
+            if plan.stages.iter().any(|stage| stage.wants_large_batches) {
+                input = input.with_large_batches();
+                plan = Plan::new(&self.operations, &input, self.conditions())?;
+            }
+            self.need = plan.need() + ending.need(&plan, &input)?;
+            if let Feed::Host(selected) = &self.feed {
+                self.need += selected.need(&input, plan.shrink_factor());
+            }
+            let fits = self.need.on_cpu <= self.runtime.memory.account.room();
+            if fits || input.halvings == MOST_HALVINGS {
+                self.announce(&plan);
+                return Ok(plan);
+            }
             self.input_mut().halvings += 1;
             self.head_start = None;
-            self.need = self.need_for(plan, ending)?;
         }
-        Ok(())
-    }
-
-    fn need_for(&self, plan: &Plan, ending: Ending) -> Result<Need> {
-        let mut input = self.input().clone();
-        if plan.searches.iter().any(|search| search.per_frame) {
-            input = input.with_large_batches();
-        }
-        // A film reads its picture again, at full size.
-        let shrink = if plan.is_view { 1 } else { plan.spare_factor };
-        let source = match &self.feed {
-            Feed::Host(selected) => selected.need(&input, shrink),
-            Feed::Device(..) => Need::default(),
-        };
-        Ok(source + ending.need_after(&self.operations, input, &self.limits(), &self.watch)?)
     }
 
     /// Waits until the budget has the job's `bytes`, and takes them.
     pub fn reserve(&self, bytes: u64) -> Result<()> {
-        self.watch.reserve(bytes)?;
-        self.watch.memory.start();
+        self.runtime.memory.reserve(bytes)?;
+        self.runtime.memory.account.start();
         Ok(())
     }
 }

@@ -4,8 +4,10 @@ use super::destination::Destination;
 use super::run::Opened;
 use super::{Backend, Engine, Job, Outcome};
 use crate::decode::Listing;
-use crate::model::{Delay, Device, Error, ErrorKind, GpuSettings, GpuState, Limits, Result};
 use crate::ops::Plan;
+use crate::options::Limits;
+use crate::pixels::Delay;
+use crate::runtime::{Device, Error, ErrorKind, GpuSettings, GpuState, Result};
 
 pub(super) enum DeviceFrames {}
 
@@ -60,8 +62,8 @@ pub(super) fn decode_together(_: &Engine, _: &mut [Job<'_>]) -> usize {
 
 pub(super) fn run<'a, D: Destination<'a>>(
     job: Opened<'a>,
-    _: &Plan,
+    plan: &Plan,
     mut destination: D,
 ) -> Result<Outcome<D::Value>> {
-    job.run_on_cpu(&mut destination)
+    job.run_on_cpu(plan, &mut destination)
 }

@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::Backend;
-use crate::model::{Shape, Warning, Watch};
+use crate::pixels::Shape;
+use crate::runtime::{Runtime, Warning};
 
 /// A finished job's result, and what there is to know about it.
 #[derive(Clone, Debug)]
@@ -31,7 +32,11 @@ pub struct Outcome<T> {
 
 impl<T> Outcome<T> {
     /// The outcome of a job that gave `value`, and frames of that shape, on a GPU or else the CPU.
-    pub(super) fn new((value, shape): (T, Shape), device: Option<u32>, watch: &Watch<'_>) -> Self {
+    pub(super) fn new(
+        (value, shape): (T, Shape),
+        device: Option<u32>,
+        runtime: &Runtime<'_>,
+    ) -> Self {
         Self {
             value,
             width: shape.width,
@@ -39,9 +44,14 @@ impl<T> Outcome<T> {
             frames: shape.count,
             backend: if device.is_some() { Backend::Cuda } else { Backend::Cpu },
             device,
-            warnings: watch.warnings.lock().clone(),
-            timings: watch.timings.lock().clone(),
-            uv: watch.uv.lock().clone(),
+            warnings: runtime.report.warnings.lock().clone(),
+            timings: runtime
+                .report
+                .timings
+                .as_ref()
+                .map(|all| all.lock().clone())
+                .unwrap_or_default(),
+            uv: None,
         }
     }
 

@@ -3,13 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::chain::Chain;
 use super::destination::{Destination, receive_here};
 use super::fallback::Spare;
 use super::need::Ending;
-use super::run::Chain;
 use super::{Job, Outcome, gpu};
 use crate::backend::Backend;
-use crate::model::{Frame, Result, Shape, Watch, contain};
+use crate::pixels::{Frame, Shape};
+use crate::runtime::{Result, Runtime, contain};
 use crate::stream::HostBatch;
 
 /// A running job.
@@ -62,9 +63,9 @@ impl<'a, R> Job<'a, R> {
     /// ```
     pub fn pull(self) -> Result<Frames<'a>> {
         self.with_opened(|job| {
-            let watch = job.watch.clone();
+            let runtime = job.runtime.clone();
             let (start, maker) = Pull.receive(job)?.replace(());
-            Ok(Frames { maker: Some(maker), batch: None, given: 0, start, watch })
+            Ok(Frames { maker: Some(maker), batch: None, given: 0, start, runtime })
         })
     }
 }
@@ -77,21 +78,22 @@ pub struct Frames<'a> {
     batch: Option<HostBatch>,
     given: usize,
     start: Outcome<()>,
-    watch: Arc<Watch<'a>>,
+    runtime: Arc<Runtime<'a>>,
 }
 
 impl Frames<'_> {
     /// What there is to know so far: the frames given, and any warnings.
     pub fn outcome(&self) -> Outcome<()> {
         let shape = Shape::still(self.start.width, self.start.height).times(self.given);
-        Outcome::new(((), shape), self.start.device, &self.watch)
+        let outcome = Outcome::new(((), shape), self.start.device, &self.runtime);
+        Outcome { uv: self.start.uv.clone(), ..outcome }
     }
 
     fn make(&mut self) -> Result<Option<Frame>> {
         if self.maker.is_none() {
             return Ok(None);
         }
-        self.watch.check()?;
+        self.runtime.stop.check()?;
         let given = self.given;
         // A job that has started again first makes batches that have been given.
         while self.batch.as_ref().is_none_or(|batch| batch.first + batch.delays.len() <= given) {
@@ -127,7 +129,7 @@ impl Iterator for Frames<'_> {
         } else {
             self.batch = None;
             self.maker = None;
-            self.watch.memory.give_back(self.watch.memory.held());
+            self.runtime.memory.account.give_back(self.runtime.memory.account.held());
         }
         next
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::{Engine, Job};
-use crate::model::Account;
+use crate::runtime::Account;
 
 /// A share of an engine's [budget](crate::EngineBuilder::host_memory), for memory that you hold,
 /// such as an upload or an answer that is yet to be sent. Dropping it gives the share back.
@@ -49,6 +49,6 @@ impl<R> Job<'_, R> {
     /// Keeps what the job will reserve past its end, so that no other job can take the room of its
     /// result. Once it has ended, shrink that to the result's size.
     pub fn reservation(&self) -> Reservation {
-        Reservation(self.spec.watch.memory.clone())
+        Reservation(self.spec.account.clone())
     }
 }

@@ -4,28 +4,37 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::chain::Chain;
 use super::destination::Destination;
 use super::fallback::Failures;
 use super::input::{Data, Input};
 use super::need::Ending;
 use super::{Engine, Outcome, gpu};
-use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::decode::track::VideoFile;
 use crate::decode::{Listing, Reader, Selected, Source};
-use crate::model::{
-    Account, ColorMode, Decoding, Delay, Error, Importance, Info, Limits, Need, Operation, Result,
-    SeamMap, Selection, Shape, TemporaryShare, Watch,
+use crate::ops::{self, Conditions, Operation, Plan, Prepared};
+use crate::options::{ColorMode, Decoding, Limits, Spaces};
+use crate::pixels::{Delay, Info, Selection};
+use crate::runtime::{
+    Account, Error, Need, Report, Result, Runtime, Stop, TemporaryShare, Threads,
 };
-use crate::ops::{self, Context, Plan, Prepared};
-use crate::stream::{Boxed, Header, Output};
+use crate::stream::Header;
+
+/// The choice of a backend takes a stream of unknown length to be this long. Starting CUDA for
+/// nothing costs a moment, but the CPU's loss grows with the stream.
+pub(super) const LIKELY_FRAMES: usize = 1000;
 
 /// All of a job but its input and its destination.
 pub(super) struct Spec<'a> {
     pub engine: Engine,
     pub operations: Vec<Operation>,
     pub decoding: Decoding,
-    pub watch: Watch<'a>,
+    pub wants_uv: bool,
+    pub stop: Stop,
+    pub threads: Threads,
+    pub account: Arc<Account>,
+    pub report: Report<'a>,
     /// In place of those of frames in memory.
     pub delays: Option<Vec<Delay>>,
     /// Whether the caller has said that the input is lossy.
@@ -36,16 +45,17 @@ pub(super) struct Spec<'a> {
     pub head_start: Option<gpu::HeadStart>,
 }
 
-impl Spec<'_> {
+impl<'a> Spec<'a> {
     pub fn new(engine: &Engine) -> Self {
-        let mut watch =
-            Watch::new(engine.0.threads.clone(), Arc::new(Account::new(engine.budget())));
-        watch.temporary = Arc::new(TemporaryShare::new(engine.0.temporary.clone()));
         Self {
             engine: engine.clone(),
             operations: Vec::new(),
             decoding: Decoding::default(),
-            watch,
+            wants_uv: false,
+            stop: Stop::default(),
+            threads: engine.0.threads.clone(),
+            account: Arc::new(Account::new(engine.budget())),
+            report: Report::default(),
             delays: None,
             is_lossy: false,
             timeout: None,
@@ -53,19 +63,23 @@ impl Spec<'_> {
         }
     }
 
-    /// Starts its clock.
-    pub fn started(mut self) -> Self {
+    /// Starts the job's clock, and moves its report into its runtime.
+    pub fn start(&mut self) -> Runtime<'a> {
         let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        self.watch.deadline = self.watch.deadline.into_iter().chain(deadline).min();
-        self
+        self.stop.deadline = self.stop.deadline.into_iter().chain(deadline).min();
+        Runtime {
+            temporary: Arc::new(TemporaryShare::new(self.engine.0.temporary.clone())),
+            report: std::mem::take(&mut self.report),
+            ..Runtime::new(self.stop.clone(), self.threads.clone(), self.account.clone())
+        }
     }
 
     /// What the job is called in traces.
     pub fn name(&self) -> &'static str {
-        match self.operations[..] {
-            [] | [Operation::Composite(_)] => "composite",
-            [Operation::Seamcarve(_)] => "seamcarve",
-            _ => "chain",
+        match &self.operations[..] {
+            [] => "composite",
+            [only] => only.name(),
+            [..] => "chain",
         }
     }
 }
@@ -90,7 +104,10 @@ pub(super) struct Opened<'a> {
     pub engine: Engine,
     pub feed: Feed<'a>,
     pub operations: Vec<Prepared>,
-    pub watch: Arc<Watch<'a>>,
+    pub wants_srgb: bool,
+    pub wants_uv: bool,
+    pub ending: Ending,
+    pub runtime: Arc<Runtime<'a>>,
     pub head_start: Option<gpu::HeadStart>,
     /// What it has yet to reserve, once its ending is known.
     pub need: Need,
@@ -98,18 +115,18 @@ pub(super) struct Opened<'a> {
 }
 
 impl<'a> Opened<'a> {
-    pub fn new(origin: Origin<'a>, spec: Spec<'a>) -> Result<Self> {
-        let Spec { engine, operations, decoding, mut watch, delays, is_lossy, head_start, .. } =
+    pub fn new(origin: Origin<'a>, mut spec: Spec<'a>) -> Result<Self> {
+        let mut runtime = spec.start();
+        let Spec { engine, operations, decoding, wants_uv, delays, is_lossy, head_start, .. } =
             spec;
-        watch.strict = decoding.strict;
-        watch.wants_srgb = decoding.color == ColorMode::Srgb;
+        runtime.report.strict = decoding.strict;
         let selection = decoding.selection()?;
-        let prepare = |operation: Operation| Prepared::new(operation, &engine.0.limits, &watch);
+        let prepare = |operation: Operation| operation.prepare(&engine.0.limits, &runtime);
         let mut operations: Vec<Prepared> =
             operations.into_iter().map(prepare).collect::<Result<_>>()?;
         let rewinds = operations.iter().any(Prepared::reads_twice);
-        let feed = watch.stage("parse", || {
-            let mut headers = open(origin, &decoding, rewinds, &engine.0.limits, &watch)?;
+        let feed = runtime.stage("parse", || {
+            let mut headers = open(origin, &decoding, rewinds, &engine.0.limits, &runtime)?;
             if let Some(delays) = delays {
                 headers.set_delays(delays)?;
             }
@@ -118,10 +135,10 @@ impl<'a> Opened<'a> {
                     if let Some(matrix) = decoding.input_matrix {
                         source.overrule_matrix(matrix);
                     }
-                    source.select(selection, &watch).map(Feed::Host)
+                    source.select(selection, &runtime).map(Feed::Host)
                 }
                 Headers::Device(frames, listing) => {
-                    let (header, selection) = listing.select(selection, &watch)?;
+                    let (header, selection) = listing.select(selection, &runtime)?;
                     Ok(Feed::Device(frames, header, selection))
                 }
             }
@@ -135,7 +152,10 @@ impl<'a> Opened<'a> {
             engine,
             feed,
             operations,
-            watch: Arc::new(watch),
+            wants_srgb: decoding.color == ColorMode::Srgb,
+            wants_uv,
+            ending: Ending::Nothing,
+            runtime: Arc::new(runtime),
             head_start,
             need: Need::default(),
             failures: Failures::default(),
@@ -162,39 +182,54 @@ impl<'a> Opened<'a> {
         self.input().limits(self.engine.0.limits)
     }
 
-    /// Checks the job against the limits, and announces its work.
-    pub fn plan(&self) -> Result<Plan> {
-        let plan = Plan::new(&self.operations, self.input(), &self.limits())?;
-        match self.input().count().and(plan.output.count()) {
-            Some(count) => {
-                let seams =
-                    plan.searches.iter().map(|search| search.seams() * search.pictures(count));
-                self.watch.expect(count as u64 + seams.sum::<u64>());
-            }
-            None => self.watch.expect_no_end(),
+    pub fn conditions(&self) -> Conditions {
+        let mut capacity = self.ending.capacity();
+        if self.wants_srgb {
+            capacity.spaces = Spaces::Srgb;
         }
-        Ok(plan)
+        Conditions {
+            limits: self.limits(),
+            capacity,
+            threads: self.runtime.workers.count() as u64,
+            wants_uv: self.wants_uv,
+            assumed_frames: LIKELY_FRAMES,
+        }
+    }
+
+    /// Also checks the job against the limits.
+    pub fn plan(&self) -> Result<Plan> {
+        Plan::new(&self.operations, self.input(), self.conditions())
+    }
+
+    /// Tells the report how much work there is, for its progress.
+    pub fn announce(&self, plan: &Plan) {
+        let seams = plan.stages.iter().filter_map(|stage| Some(stage.carving?.seams));
+        match self.input().count().and(plan.output().count()) {
+            Some(frames) => self.runtime.report.expect(frames as u64 + seams.sum::<u64>()),
+            None => self.runtime.report.expect_no_end(),
+        }
     }
 
     /// Runs the job on the backend that suits it.
     pub fn run<D: Destination<'a>>(mut self, destination: D) -> Result<Outcome<D::Value>> {
-        let plan = self.plan()?;
-        destination.check(plan.output.count())?;
-        self.fit_budget(&plan, destination.ending())?;
+        let plan = self.plan_within_budget(destination.ending())?;
+        destination.check(plan.output().count())?;
         gpu::run(self, &plan, destination)
     }
 
-    pub fn run_on_cpu<D: Destination<'a>>(self, destination: &mut D) -> Result<Outcome<D::Value>> {
+    pub fn run_on_cpu<D: Destination<'a>>(
+        self,
+        plan: &Plan,
+        destination: &mut D,
+    ) -> Result<Outcome<D::Value>> {
         self.reserve(self.need.on_cpu)?;
         let limits = self.limits();
-        let Self { engine, feed, operations, watch, .. } = self;
-        let Feed::Host(selected) = feed else { return Err(needs_a_gpu()) };
-        let backend = Rc::new(Cpu::new(watch.clone()));
-        let source = selected.stream(backend.clone(), limits, None);
-        let ending = destination.ending();
-        let delivered =
-            destination.deliver(Chain { backend, source, operations, ending, engine })?;
-        Ok(Outcome::new(delivered, None, &watch))
+        let backend = Rc::new(Cpu::new(self.runtime.clone()));
+        let chain = Chain::new(self, plan, backend.clone(), |feed| match feed {
+            Feed::Host(selected) => Ok(selected.stream(backend, limits, None)),
+            Feed::Device(..) => Err(needs_a_gpu()),
+        });
+        chain?.run(None, |chain| destination.deliver(chain))
     }
 }
 
@@ -232,26 +267,26 @@ fn open<'a>(
     decoding: &Decoding,
     rewinds: bool,
     limits: &Limits,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Headers<'a>> {
     let host = |source: Source<'a>| Headers::Host(Box::new(source));
     let input = match origin {
         Origin::Input(input) => input,
         Origin::Reader(reader) => {
-            return Source::of_reader(reader, rewinds, limits, watch).map(host);
+            return Source::of_reader(reader, rewinds, limits, runtime).map(host);
         }
         Origin::Several(readers, delay) => {
-            return Source::of_several(readers, delay, limits, watch).map(host);
+            return Source::of_several(readers, delay, limits, runtime).map(host);
         }
         Origin::Video(file) => {
             let (listing, track) =
-                file.open(decoding.selection()?, decoding.input_matrix, limits, watch)?;
+                file.open(decoding.selection()?, decoding.input_matrix, limits, runtime)?;
             return Ok(host(Source::Track(listing, track)));
         }
     };
     Ok(match input.data {
-        Data::Encoded(bytes) => host(Source::of_bytes(bytes, limits, watch)?),
-        Data::File(path) => host(Source::of_reader(Reader::open(path)?, rewinds, limits, watch)?),
+        Data::Encoded(bytes) => host(Source::of_bytes(bytes, limits, runtime)?),
+        Data::File(path) => host(Source::of_reader(Reader::open(path)?, rewinds, limits, runtime)?),
         Data::Memory(memory) => host(Source::of_memory(memory, input.delay, limits)?),
         Data::Device(frames) => {
             Headers::Device(frames, gpu::list(frames, input.delay, limits)?.into())
@@ -259,84 +294,10 @@ fn open<'a>(
     })
 }
 
-pub(super) fn info(origin: Origin<'_>, spec: &Spec<'_>) -> Result<Info> {
-    match open(origin, &Decoding::default(), false, &spec.engine.0.limits, &spec.watch)? {
-        Headers::Host(source) => source.info(&spec.watch),
+pub(super) fn info(origin: Origin<'_>, mut spec: Spec<'_>) -> Result<Info> {
+    let runtime = spec.start();
+    match open(origin, &Decoding::default(), false, &spec.engine.0.limits, &runtime)? {
+        Headers::Host(source) => source.info(&runtime),
         Headers::Device(_, listing) => Ok(listing.info()),
-    }
-}
-
-/// A source on a backend, and the operations that are to follow it.
-pub(super) struct Chain<'a, B: Backend> {
-    pub backend: Rc<B>,
-    pub source: Boxed<'a, B>,
-    pub operations: Vec<Prepared>,
-    pub ending: Ending,
-    pub engine: Engine,
-}
-
-impl<'a, B: Backend + 'a> Chain<'a, B> {
-    /// Opens every stage.
-    pub fn open(self) -> Result<Output<'a, B>> {
-        let count = self.operations.len();
-        let (stream, context) = self.open_first(count)?;
-        let stream = ops::fit(&context, stream)?;
-        let output = Output::new(stream, context.backend.clone(), context.limits);
-        context.finish().map(|()| output)
-    }
-
-    /// The seams of the last operation, and the shape of its output.
-    pub fn seam_map(self) -> Result<(SeamMap, Shape)> {
-        let last = self.operations.last().cloned();
-        let earlier = self.operations.len().saturating_sub(1);
-        let (stream, context) = self.open_first(earlier)?;
-        ops::seam_map(&context, stream, last.as_ref())
-    }
-
-    /// What the last operation would find to matter.
-    pub fn importance(self) -> Result<(Importance, Shape)> {
-        let last = self.operations.last().cloned();
-        let earlier = self.operations.len().saturating_sub(1);
-        let (stream, mut context) = self.open_first(earlier)?;
-        let shape = stream.header().shape();
-        Ok((ops::importance(&mut context, stream, last.as_ref())?, shape))
-    }
-
-    /// The first frame of the result, as weights.
-    pub fn weights(self) -> Result<(Importance, Shape)> {
-        let count = self.operations.len();
-        let (stream, context) = self.open_first(count)?;
-        let size = stream.header().size;
-        Ok((ops::weights(&*context.backend, stream)?, size))
-    }
-
-    /// The stream after the first `count` operations.
-    fn open_first(self, count: usize) -> Result<(Boxed<'a, B>, Context<B>)> {
-        let Self { backend, source: mut stream, operations, ending, engine } = self;
-        let limits = stream.header().limits(engine.0.limits);
-        let capacity = ending.capacity(backend.watch());
-        if stream.header().is_live() {
-            stream = ops::count_as_they_come(stream, operations.clone(), limits);
-        }
-        let dinov2 = engine.0.dinov2.clone();
-        let mut context = Context::new(backend, limits, dinov2, capacity, stream.header().size);
-        stream = ops::narrow_early(&context, stream);
-        for (done, operation) in (1..).zip(&operations[..count]) {
-            stream = ops::open(&mut context, stream, operation)?;
-            // The plan could not tell what a removal leaves, nor so what the rest make of that.
-            let removes =
-                matches!(operation, Prepared::Seamcarve(options) if !options.remove.is_empty());
-            if removes && done < operations.len() {
-                let header = stream.header().clone();
-                let watch = context.backend.watch();
-                context.backend.reserve(ending.need_after(
-                    &operations[done..],
-                    header,
-                    &limits,
-                    watch,
-                )?)?;
-            }
-        }
-        Ok((stream, context))
     }
 }

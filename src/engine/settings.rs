@@ -7,7 +7,8 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 
 use super::Engine;
-use crate::model::{Error, GpuSettings, Limits, Lzw, Result, Threads, choices, new_pool};
+use crate::options::Limits;
+use crate::runtime::{Error, GpuSettings, Lzw, Result, Threads, choices, new_pool};
 
 choices! {
     /// Where jobs run. The results are the same on each.

@@ -1,14 +1,17 @@
 //! What the engine offers to `video/`, which reads and writes video files by another program.
 
+use super::chain::Chain;
 use super::destination::{Destination, receive_here};
 use super::job::Given;
 use super::need::Ending;
-use super::run::{Chain, Feed, Opened};
+use super::run::{Feed, Opened};
 use super::{Engine, Job, Outcome};
 use crate::backend::Backend;
 use crate::decode::track::VideoFile;
-use crate::model::{Delay, Encoding, Interval, Result, Rows, Shape, Watch};
 use crate::ops::Prepared;
+use crate::options::Encoding;
+use crate::pixels::{Delay, Interval, Rows, Shape};
+use crate::runtime::{Result, Runtime};
 use crate::stream::{Header, HostBatch};
 
 /// How a job plays a video file. Its sound must be played in the same way.
@@ -39,11 +42,16 @@ pub(crate) struct InputFacts {
 pub(crate) trait VideoSink {
     /// The bytes of frames that may wait in it.
     fn queued_bytes(&self) -> u64;
-    fn start(&mut self, input: InputFacts, output: &Header, watch: &Watch<'_>) -> Result<()>;
-    fn add(&mut self, rows: &dyn Rows, frame: usize, delay: Delay, watch: &Watch<'_>)
-    -> Result<()>;
+    fn start(&mut self, input: InputFacts, output: &Header, runtime: &Runtime<'_>) -> Result<()>;
+    fn add(
+        &mut self,
+        rows: &dyn Rows,
+        frame: usize,
+        delay: Delay,
+        runtime: &Runtime<'_>,
+    ) -> Result<()>;
     /// The job has let go of its backend by now.
-    fn finish(&mut self, watch: &Watch<'_>) -> Result<()>;
+    fn finish(&mut self, runtime: &Runtime<'_>) -> Result<()>;
 }
 
 impl<'a, R> Job<'a, R> {
@@ -63,12 +71,12 @@ fn feed(
     encoding: Encoding,
     sink: &mut dyn VideoSink,
 ) -> Result<Outcome<()>> {
-    let watch = job.watch.clone();
+    let runtime = job.runtime.clone();
     let input = facts(&job, has_no_end)?;
     let outcome = Sink { encoding, sink, input: Some(input), given: 0 }.receive(job)?;
-    watch.stage("finish", || sink.finish(&watch))?;
+    runtime.stage("finish", || sink.finish(&runtime))?;
     let made = Shape::still(outcome.width, outcome.height).times(outcome.frames);
-    Ok(Outcome::new(((), made), outcome.device, &watch))
+    Ok(Outcome { uv: outcome.uv, ..Outcome::new(((), made), outcome.device, &runtime) })
 }
 
 fn facts(job: &Opened<'_>, has_no_end: bool) -> Result<InputFacts> {
@@ -83,7 +91,10 @@ fn facts(job: &Opened<'_>, has_no_end: bool) -> Result<InputFacts> {
             playback.is_reversed ^= retime.reverse;
         }
     }
-    Ok(InputFacts { may_show_transparency: selected.may_show_transparency(&job.watch)?, playback })
+    Ok(InputFacts {
+        may_show_transparency: selected.may_show_transparency(&job.runtime)?,
+        playback,
+    })
 }
 
 struct Sink<'s> {
@@ -114,15 +125,15 @@ impl<'a> Destination<'a> for Sink<'_> {
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
         let backend = chain.backend.clone();
-        let watch = backend.watch();
+        let runtime = backend.runtime();
         let mut output = chain.open()?;
         if let Some(input) = self.input.take() {
-            self.sink.start(input, output.header(), watch)?;
+            self.sink.start(input, output.header(), runtime)?;
         }
         output.download(|HostBatch { rows, delays, first }| {
             let new = delays.into_iter().enumerate().skip(self.given.saturating_sub(first));
             for (frame, delay) in new {
-                self.sink.add(&*rows, frame, delay, watch)?;
+                self.sink.add(&*rows, frame, delay, runtime)?;
                 self.given += 1;
             }
             Ok(())

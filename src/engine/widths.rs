@@ -2,8 +2,10 @@
 
 use super::destination::{self, Destination};
 use super::{Job, Outcome};
-use crate::model::{Error, Length, Result, SeamMap, Seamcarve};
 use crate::ops::{self, Prepared};
+use crate::options::{Length, Seamcarve};
+use crate::pixels::SeamMap;
+use crate::runtime::{Error, Result};
 
 /// How to carve one input to each of several widths, from [`Job::widths`].
 #[derive(Clone, Debug)]
@@ -54,7 +56,7 @@ impl<R> Job<'_, R> {
                 let (outcome, map) = destination::Map.receive(job)?.replace(());
                 (outcome, Some(map))
             } else {
-                (Outcome::new(((), job.plan()?.output.shape()), None, &job.watch), None)
+                (Outcome::new(((), job.plan()?.output().shape()), None, &job.runtime), None)
             };
             let options = map.as_ref().map_or(options.clone(), |map| options.reuse(map));
             let each = widths.iter().map(|&width| options.clone().width(width)).collect();

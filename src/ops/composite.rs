@@ -1,76 +1,98 @@
 //! The `composite` operation: any turn, a crop and a resize in one step, and then a background.
 
-use super::Context;
-use super::importance::Surveyor;
+use super::importance::{SAMPLES, Surveyor};
 use super::step::{self, Step};
-use super::{follow, retarget};
+use super::{Context, Operator, Prepared, Stage, follow, retarget};
 use crate::backend::Backend;
-use crate::model::{
-    Color, Composite, Gravity, Importance, Layout, Limits, Result, Shape, Shrink, Subjects,
-    Temporal, WarningKind, Watch,
-};
+use crate::options::{Composite, Gravity, Limits, Subjects, Temporal};
+use crate::pixels::{Color, Importance, Layout, Shape, Shrink};
+use crate::runtime::{Result, Runtime, WarningKind};
 use crate::stream::{Boxed, Header};
 
 /// Where the frames land, checked against the limits.
-pub(super) fn layout(options: &Composite, input: Shape, limits: &Limits) -> Result<Layout> {
+fn layout(options: &Composite, input: Shape, limits: &Limits) -> Result<Layout> {
     let layout = options.layout(options.orientation().upright(input))?;
     limits.check_output("the output", layout.output(input))?;
     Ok(layout)
 }
 
-/// Whether it will survey its input, to choose what a crop keeps.
-pub(super) fn surveys(options: &Composite, layout: &Layout) -> bool {
-    options.gravity == Gravity::Smart && options.importance.is_none() && layout.crops()
-}
-
-pub(super) fn reads_twice(options: &Composite) -> bool {
-    let animation = Shape::still(1, 1).times(2);
-    options.gravity == Gravity::Smart && options.importance.is_none() && !options.follows(animation)
-}
-
-pub(super) fn open<'a, B: Backend + 'a>(
-    context: &mut Context<B>,
-    input: Boxed<'a, B>,
-    options: &Composite,
-) -> Result<Boxed<'a, B>> {
-    let backend = context.backend.clone();
-    let watch = backend.watch();
-    warn_of_idle(options, watch);
-    let shape = options.orientation().upright(input.header().shape());
-    let (mut input, mut layout, shrink) = start(context, input, options)?;
-    let flatten = |context: &Context<B>, input: &Header| -> Vec<Step<B>> {
-        options.background.map_or(Vec::new(), |color| lay_on(context, input, color))
-    };
-    if options.follows(shape) && layout.crops() {
-        let steps = flatten(context, input.header());
-        let stream =
-            follow::open(context, input, layout, options.subjects, options.filter, options.edge)?;
-        return Ok(step::follow(&backend, stream, steps));
-    }
-    if options.gravity == Gravity::Smart && layout.crops() {
-        let surveyor = Surveyor::new(context, options.subjects, options.importance.as_ref());
-        let importance = match &options.importance {
-            Some(given) => given.clone(),
-            None => {
-                let (survey, rewound) = surveyor.read(input)?;
-                input = rewound;
-                survey.importance
-            }
-        };
-        let cuts_a_head;
-        (layout, cuts_a_head) =
-            watch.stage("plan", || Ok(retarget::place(layout, &importance, shape)))?;
-        if cuts_a_head {
-            let message =
-                "no crop of these proportions holds every head; `seamcarve --method smart` may";
-            watch.warn(WarningKind::SubjectDamaged, message.into());
+impl Operator for Composite {
+    fn plan(&self, stage: &mut Stage) -> Result<()> {
+        let shape = stage.header.shape();
+        let layout = layout(self, shape, &stage.conditions.limits)?;
+        stage.shrink_factor = layout.spare_factor(self.filter, self.edge);
+        if self.orientation().flips() {
+            stage.add_pass();
         }
+        if self.orientation().transposes {
+            stage.header = stage.header.resized(shape.transposed(), false);
+            stage.add_pass();
+        }
+        if self.looks_for_subjects() && layout.crops() {
+            stage.add_survey_need(self.subjects);
+            match self.follows(shape) {
+                true => follow::plan(stage, self.subjects),
+                false => stage.add_survey_cost(self.subjects, stage.frames().min(SAMPLES)),
+            }
+        }
+        stage.add_resize(layout);
+        if self.background.is_some() {
+            if !stage.header.color.space.is_untagged() {
+                stage.add_color_conversion();
+            }
+            stage.add_pass();
+        }
+        Ok(())
     }
-    let resize = layout.after(shrink).resize(shape, options.filter, options.edge);
-    let steps: Vec<Step<B>> =
-        resize.map(Step::Resize).into_iter().chain(flatten(context, input.header())).collect();
-    context.trace(input.header().size, shrink, &steps)?;
-    Ok(step::follow(&context.backend, input, steps))
+
+    fn open<'a, B: Backend + 'a>(
+        &self,
+        context: &mut Context<B>,
+        input: Boxed<'a, B>,
+    ) -> Result<Boxed<'a, B>> {
+        let backend = context.backend.clone();
+        let runtime = backend.runtime();
+        warn_of_idle(self, runtime);
+        let shape = self.orientation().upright(input.header().shape());
+        let (mut input, mut layout, shrink) = start(context, input, self)?;
+        let flatten = |context: &mut Context<B>, input: &Header| -> Vec<Step<B>> {
+            self.background.map_or(Vec::new(), |color| lay_on(context, input, color))
+        };
+        if self.follows(shape) && layout.crops() {
+            let steps = flatten(context, input.header());
+            let stream =
+                follow::open(context, input, layout, self.subjects, self.filter, self.edge)?;
+            return Ok(step::follow(&backend, stream, steps));
+        }
+        if self.gravity == Gravity::Smart && layout.crops() {
+            let surveyor = Surveyor::new(context, self.subjects, self.importance.as_ref());
+            let importance = match &self.importance {
+                Some(given) => given.clone(),
+                None => {
+                    let (survey, rewound) = surveyor.read(input)?;
+                    input = rewound;
+                    survey.importance
+                }
+            };
+            let cuts_a_head;
+            (layout, cuts_a_head) =
+                runtime.stage("plan", || Ok(retarget::place(layout, &importance, shape)))?;
+            if cuts_a_head {
+                let message =
+                    "no crop of these proportions holds every head; `seamcarve --method smart` may";
+                runtime.report.warn(WarningKind::SubjectDamaged, message);
+            }
+        }
+        let resize = layout.after(shrink).resize(shape, self.filter, self.edge);
+        let steps: Vec<Step<B>> =
+            resize.map(Step::Resize).into_iter().chain(flatten(context, input.header())).collect();
+        context.trace(input.header().size, shrink, &steps)?;
+        Ok(step::follow(&context.backend, input, steps))
+    }
+
+    fn reads_twice(&self) -> bool {
+        self.looks_for_subjects() && !self.follows(Shape::still(1, 1).times(2))
+    }
 }
 
 /// The steps that lay frames on a colour. The two meet in the frames' own colour space if that has
@@ -112,8 +134,8 @@ fn start<'a, B: Backend + 'a>(
     Ok((step::follow(&context.backend, input, steps), layout, shrink.oriented(shape, how)))
 }
 
-fn warn_of_idle(options: &Composite, watch: &Watch<'_>) {
-    let warn = |message: &str| watch.warn(WarningKind::Ignored, message.into());
+fn warn_of_idle(options: &Composite, runtime: &Runtime<'_>) {
+    let warn = |message: &str| runtime.report.ignored(message);
     if options.has_idle_fit() {
         warn("the fit has no effect without an aspect ratio, or both a width and a height");
     }
@@ -139,5 +161,22 @@ fn warn_of_idle(options: &Composite, watch: &Watch<'_>) {
             warn("an importance map does not move, so neither does the crop");
         }
         _ => {}
+    }
+}
+
+/// Makes one operation of a leading crop or turn and a resize that follows it, if that lets a decoder
+/// give a smaller picture. Only a job's first operation can ask it to.
+pub(crate) fn fold_crops(operations: &mut Vec<Prepared>, input: Shape) {
+    let mut folded = Composite::new();
+    for (number, operation) in operations.iter().enumerate() {
+        let Prepared::Composite(next) = operation else { return };
+        let both = if number == 0 { Some(next.clone()) } else { next.after_crop(&folded, input) };
+        let Some(both) = both else { return };
+        let layout = both.layout(both.orientation().upright(input));
+        if layout.is_ok_and(|layout| layout.spare_factor(both.filter, both.edge) > 1) {
+            operations.splice(..=number, [Prepared::Composite(both)]);
+            return;
+        }
+        folded = both;
     }
 }

@@ -3,11 +3,14 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::Conditions;
 use super::importance::Dinov2;
 use super::step::Step;
 use super::uv::Uv;
 use crate::backend::Backend;
-use crate::model::{Capacity, Error, Limits, Result, Shape, Shrink};
+use crate::options::{Capacity, Limits};
+use crate::pixels::{Shape, Shrink};
+use crate::runtime::{Error, Result};
 
 pub(crate) struct Context<B: Backend> {
     pub backend: Rc<B>,
@@ -21,15 +24,9 @@ pub(crate) struct Context<B: Backend> {
 
 impl<B: Backend> Context<B> {
     /// For a job whose input has the size `source`.
-    pub fn new(
-        backend: Rc<B>,
-        limits: Limits,
-        dinov2: Arc<Dinov2>,
-        capacity: Capacity,
-        source: Shape,
-    ) -> Self {
-        let uv = backend.watch().wants_uv.then(|| Uv::new(source));
-        Self { backend, limits, dinov2, capacity, uv }
+    pub fn new(backend: Rc<B>, conditions: Conditions, dinov2: Arc<Dinov2>, source: Shape) -> Self {
+        let Conditions { limits, capacity, wants_uv, .. } = conditions;
+        Self { backend, limits, dinov2, capacity, uv: wants_uv.then(|| Uv::new(source)) }
     }
 
     /// Notes that an operation takes every frame through `steps`. The frames have `size`, and their
@@ -48,10 +45,8 @@ impl<B: Backend> Context<B> {
         }
     }
 
-    /// Once every operation is open, leaves the UV map with the job.
-    pub fn finish(self) -> Result<()> {
-        let uv = self.uv.map(|uv| uv.finish(&self.backend)).transpose()?;
-        *self.backend.watch().uv.lock() = uv;
-        Ok(())
+    /// Once every operation is open, gives the UV map if the job wants one.
+    pub fn finish(self) -> Result<Option<image::DynamicImage>> {
+        self.uv.map(|uv| uv.finish(&self.backend)).transpose()
     }
 }

@@ -1,9 +1,11 @@
 //! Fits frames to what their destination can hold: its colour spaces, depth, rate and pace.
 
 use super::step::{self, Step};
-use super::{Context, pace};
+use super::{Context, Stage, pace};
 use crate::backend::Backend;
-use crate::model::{Capacity, Depth, Result};
+use crate::options::Capacity;
+use crate::pixels::Depth;
+use crate::runtime::Result;
 use crate::stream::{Boxed, Header};
 
 /// Before the operations: drops bits that would only slow them. Frames that are to be converted
@@ -14,6 +16,33 @@ pub(crate) fn narrow_early<'a, B: Backend + 'a>(
 ) -> Boxed<'a, B> {
     let narrows = narrows_early(input.header(), context.capacity);
     step::follow(&context.backend, input, narrows.then_some(Step::Narrow).into_iter().collect())
+}
+
+/// Plans [`narrow_early`], and what every job holds before its operations.
+pub(super) fn plan_start(stage: &mut Stage) {
+    stage.add_delays(stage.header.shape().count);
+    if narrows_early(&stage.header, stage.conditions.capacity) {
+        stage.add_narrowing();
+    }
+    // The positions are made on the host, and then uploaded.
+    stage.add_uv_maps(2);
+}
+
+/// Plans [`fit`].
+pub(super) fn plan_end(stage: &mut Stage) -> Result<()> {
+    let capacity = stage.conditions.capacity;
+    if needs_srgb(&stage.header, capacity) {
+        stage.add_color_conversion();
+    }
+    if is_too_deep(&stage.header, capacity) {
+        stage.add_narrowing();
+    }
+    if let Some(rate) = capacity.rate {
+        stage.set_timing(pace::at_rate(&stage.header, rate, stage.conditions.limits)?);
+    }
+    // The map is downloaded, copied, and loses its alpha.
+    stage.add_uv_maps(3);
+    Ok(())
 }
 
 /// After the operations, where a thumbnail has the fewest pixels.
@@ -55,10 +84,10 @@ pub(crate) fn narrows_early(header: &Header, capacity: Capacity) -> bool {
     is_too_deep(header, capacity) && !needs_srgb(header, capacity)
 }
 
-pub(super) fn needs_srgb(header: &Header, capacity: Capacity) -> bool {
+fn needs_srgb(header: &Header, capacity: Capacity) -> bool {
     !capacity.holds(&header.color, header.is_still())
 }
 
-pub(super) fn is_too_deep(header: &Header, capacity: Capacity) -> bool {
+fn is_too_deep(header: &Header, capacity: Capacity) -> bool {
     (header.depth, capacity.depth) == (Depth::Sixteen, Depth::Eight)
 }

@@ -6,7 +6,9 @@ use std::time::Duration;
 
 use super::repeat::{self, Schedule};
 use crate::backend::Transfer;
-use crate::model::{Clock, Delay, Limits, Pace, Rate, Result, Shape, Timeline, WarningKind, Watch};
+use crate::options::Limits;
+use crate::pixels::{Clock, Delay, Pace, Rate, Shape, Timeline};
+use crate::runtime::{Result, Runtime, WarningKind};
 use crate::stream::{Boxed, Header, Timing};
 
 pub(crate) fn keep_pace<'a, B: Transfer + 'a>(
@@ -169,11 +171,11 @@ impl Schedule for Pacer {
         Ok((0..parts).map(|part| Delay::new(time(part))).collect())
     }
 
-    fn report_drop(&self, watch: &Watch<'_>) {
+    fn report_drop(&self, runtime: &Runtime<'_>) {
         let least = self.pace.shortest();
         let message = format!(
             "this format shows no frame for under {least:?}, so some were dropped to keep the pace"
         );
-        watch.warn(WarningKind::FramesDropped, message);
+        runtime.report.warn(WarningKind::FramesDropped, message);
     }
 }

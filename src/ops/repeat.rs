@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::rc::Rc;
 
 use crate::backend::{Frames, Transfer};
-use crate::model::{Delay, Result, Watch};
+use crate::pixels::Delay;
+use crate::runtime::{Result, Runtime};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 pub(super) trait Schedule: Clone {
@@ -12,7 +13,7 @@ pub(super) trait Schedule: Clone {
     fn showings(&mut self, delay: Delay) -> Result<Vec<Delay>>;
 
     /// Is called for each frame that is not shown.
-    fn report_drop(&self, _watch: &Watch<'_>) {}
+    fn report_drop(&self, _watch: &Runtime<'_>) {}
 }
 
 /// `header` describes the result.
@@ -47,8 +48,8 @@ impl<B: Transfer, S: Schedule> Repeated<'_, B, S> {
         for (at, delay) in delays.into_iter().enumerate() {
             let showings = self.schedule.showings(delay)?;
             if showings.is_empty() {
-                self.schedule.report_drop(self.backend.watch());
-                self.backend.watch().advance(1);
+                self.schedule.report_drop(self.backend.runtime());
+                self.backend.runtime().report.advance(1);
             }
             self.waiting
                 .extend(showings.into_iter().map(|delay| (frames.slice(at..at + 1), delay)));

@@ -2,47 +2,76 @@
 
 use std::time::Duration;
 
-use super::{Context, fit};
+use super::{Context, Operation, Operator, Stage, fit};
 use crate::backend::{Backend, Transfer};
-use crate::model::{Delay, Error, Limits, Pace, Rate, Result, Retime, WarningKind};
+use crate::options::{Overlay, Retime};
+use crate::pixels::{Delay, Pace, Rate};
+use crate::runtime::{Error, Result};
 use crate::stream::{
     Batch, Boxed, Direction, Header, Output, Stream, Timing, chosen, counted, record,
+    recording_need,
 };
 
-/// The header that [`open`] will give, but for the order and the rate of its frames.
-pub(super) fn plan(options: &Retime, input: &Header, limits: &Limits) -> Result<Header> {
-    let header = with_speed_and_plays(options, input)?;
-    match options.sample {
-        None => Ok(header),
-        Some(0) => Err(Error::options("a sample needs at least 1 frame")),
-        Some(count) => {
-            limits.check_retimed("the sample", input.size.times(count))?;
-            Ok(header.with_timing(Timing::Even(sample_rate(&header, count), count)))
+impl Operator for Retime {
+    fn plan(&self, stage: &mut Stage) -> Result<()> {
+        let mut timed = with_speed_and_plays(self, &stage.header)?;
+        if self.reverse {
+            stage.need += recording_need(&stage.header);
         }
+        if let Some(count) = self.sample {
+            if count == 0 {
+                return Err(Error::options("`sample` must be 1 or more"));
+            }
+            stage.conditions.limits.check_retimed("the sample", timed.size.times(count))?;
+            timed.timing = Timing::Even(sample_rate(&timed, count), count);
+        }
+        stage.set_timing(timed);
+        Ok(())
+    }
+
+    fn open<'a, B: Backend + 'a>(
+        &self,
+        context: &mut Context<B>,
+        mut input: Boxed<'a, B>,
+    ) -> Result<Boxed<'a, B>> {
+        let backend = &context.backend;
+        if self.sample.is_some_and(|count| count > 1) {
+            input = fit::narrow_for_animation(context, input);
+        }
+        let header = with_speed_and_plays(self, input.header())?;
+        if self.speed.0 != 1.0 || header.plays != input.header().plays {
+            input = Box::new(Relabelled { input, header, speed: self.speed.0, given: 0 });
+        }
+        if self.reverse && !input.header().is_still() {
+            backend.runtime().report.expect(input.header().shape().count as u64);
+            let mut forwards = Output::new(input, backend.clone(), context.limits);
+            input = record(&mut forwards, Direction::Backwards)?;
+        }
+        match self.sample {
+            Some(count) => sample(context, input, count),
+            None => Ok(input),
+        }
+    }
+
+    fn reads_twice(&self) -> bool {
+        self.sample.is_some()
     }
 }
 
-pub(super) fn open<'a, B: Backend + 'a>(
-    context: &Context<B>,
-    mut input: Boxed<'a, B>,
-    options: &Retime,
-) -> Result<Boxed<'a, B>> {
-    let backend = &context.backend;
-    if options.sample.is_some_and(|count| count > 1) {
-        input = fit::narrow_for_animation(context, input);
+impl Retime {
+    /// This and some overlays, in the order that the program applies its flags: an overlay keeps its
+    /// own speed and direction, but is sampled with the rest.
+    pub fn around(self, overlays: impl IntoIterator<Item = Overlay>) -> Vec<Operation> {
+        let [before, after] = self.halves();
+        let overlays = overlays.into_iter().map(Operation::Overlay);
+        before.into_iter().chain(overlays).chain(after).collect()
     }
-    let header = with_speed_and_plays(options, input.header())?;
-    if options.speed.0 != 1.0 || header.plays != input.header().plays {
-        input = Box::new(Relabelled { input, header, speed: options.speed.0, given: 0 });
-    }
-    if options.reverse && !input.header().is_still() {
-        backend.watch().expect(input.header().shape().count as u64);
-        let mut forwards = Output::new(input, backend.clone(), context.limits);
-        input = record(&mut forwards, Direction::Backwards)?;
-    }
-    match options.sample {
-        Some(count) => sample(context, input, count),
-        None => Ok(input),
+
+    /// What comes before overlays, and what comes after them. A half that changes nothing is `None`.
+    pub(crate) fn halves(self) -> [Option<Operation>; 2] {
+        let before = Self { speed: self.speed, reverse: self.reverse, ..Self::new() };
+        let after = Self { sample: self.sample, plays: self.plays, ..Self::new() };
+        [before, after].map(|half| (half != Self::new()).then_some(half.into()))
     }
 }
 
@@ -113,7 +142,7 @@ fn sample<'a, B: Backend + 'a>(
 ) -> Result<Boxed<'a, B>> {
     /// Delays are whole nanoseconds, so a frame's start may be this much later than it should be.
     const ROUNDING: u128 = 1000;
-    let header = counted(&mut *input, context.backend.watch())?;
+    let header = counted(&mut *input, context.backend.runtime())?;
     let ends = Delay::ends(&header.delays(0..header.shape().count));
     let length = ends[ends.len() - 1];
     let showing = |sample: usize| {
@@ -129,7 +158,7 @@ fn sample<'a, B: Backend + 'a>(
         let message = format!(
             "this format shows no frame for under {shortest:?}, so {count} frames last longer than the input"
         );
-        context.backend.watch().warn(WarningKind::Ignored, message);
+        context.backend.runtime().report.ignored(message);
     }
     let header = header.with_timing(Timing::Even(rate, count));
     Ok(chosen(&context.backend, input, (0..count).map(showing).collect(), header))

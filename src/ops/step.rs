@@ -4,7 +4,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::backend::Backend;
-use crate::model::{Color, Conversion, Depth, Orientation, Resize, Result, Shape};
+use crate::pixels::{Color, Conversion, Depth, Orientation, Resize, Shape};
+use crate::runtime::Result;
 use crate::stream::{Boxed, Header, map_frames};
 
 pub(super) enum Step<B: Backend> {
@@ -29,7 +30,7 @@ pub(super) enum Step<B: Backend> {
 impl<B: Backend> Step<B> {
     /// For frames that `input` describes.
     pub fn to_srgb(backend: &B, input: &Header) -> Self {
-        Self::ToSrgb(Conversion::or_warn(&input.color.space, input.depth, backend.watch()))
+        Self::ToSrgb(Conversion::or_warn(&input.color.space, input.depth, backend.runtime()))
     }
 
     pub fn apply(&self, backend: &B, frames: &B::Frames) -> Result<B::Frames> {

@@ -5,7 +5,8 @@ use rayon::prelude::*;
 
 use super::step::Step;
 use crate::backend::Backend;
-use crate::model::{Error, PixelFormat, Raster, Result, Shape, Shrink, Watch};
+use crate::pixels::{PixelFormat, Raster, Shape, Shrink};
+use crate::runtime::{Error, Result, Runtime};
 
 pub(super) struct Uv<B: Backend> {
     /// The size of the job's input.
@@ -35,7 +36,7 @@ impl<B: Backend> Uv<B> {
                 None => backend.upload(&[Raster::deep(
                     size,
                     PixelFormat::Rgba,
-                    &self.start(size, shrink, backend.watch())?,
+                    &self.start(size, shrink, backend.runtime())?,
                 )])?,
             };
             self.positions = Some(step.apply(backend, &positions)?);
@@ -44,7 +45,7 @@ impl<B: Backend> Uv<B> {
     }
 
     /// The samples of an opaque picture whose red and green are each pixel's own position.
-    fn start(&self, size: Shape, shrink: Shrink, watch: &Watch<'_>) -> Result<Vec<u16>> {
+    fn start(&self, size: Shape, shrink: Shrink, runtime: &Runtime<'_>) -> Result<Vec<u16>> {
         let Shrink { factor, left, top } = shrink;
         let shares = |pixels: u32, lead: u32, side: u32| -> Vec<u16> {
             let centre =
@@ -57,10 +58,10 @@ impl<B: Backend> Uv<B> {
         let down = shares(size.height, top, self.source.height);
         let mut pixels = vec![[0; 4]; size.pixels()];
         let rows = pixels.par_chunks_mut(across.len()).zip(down);
-        watch.parallel(|| {
+        runtime.workers.parallel(|| {
             rows.try_for_each(|(row, v)| {
                 row.iter_mut().zip(&across).for_each(|(pixel, &u)| *pixel = [u, v, 0, u16::MAX]);
-                watch.check()
+                runtime.stop.check()
             })
         })?;
         Ok(pixels.into_flattened())
@@ -73,9 +74,9 @@ impl<B: Backend> Uv<B> {
                 let rows = backend.finish_download(backend.start_download(positions)?)?;
                 (rows.shape(), rows.samples(0))
             }
-            None => (self.source, self.start(self.source, Shrink::NONE, backend.watch())?),
+            None => (self.source, self.start(self.source, Shrink::NONE, backend.runtime())?),
         };
-        backend.watch().abandonable(size.pixels(), move || image_of(size, samples))
+        backend.runtime().workers.abandonable(size.pixels(), move || image_of(size, samples))
     }
 }
 

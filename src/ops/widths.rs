@@ -1,6 +1,7 @@
 //! Several widths of one picture. The seams for the narrowest hold those for every other.
 
-use crate::model::{Method, Seamcarve, Shape};
+use crate::options::{Method, Seamcarve};
+use crate::pixels::Shape;
 
 /// Of `widths`, the one that lies furthest from the input's.
 pub(crate) fn furthest(widths: &[u32], input: Shape) -> Option<u32> {

@@ -16,7 +16,7 @@ pub use commit::{Commit, exit_between_commits};
 pub use draft::{Draft, check_writable, unnamed_file};
 pub use place::{Place, open_descriptor, resolve};
 
-use crate::model::{Error, ErrorKind, Result};
+use crate::runtime::{Error, ErrorKind, Result};
 
 /// Saves what `write` writes. A pipe or a device is written as it stands.
 pub(crate) fn file<T>(name: &Path, write: impl FnOnce(&mut dyn Write) -> Result<T>) -> Result<T> {

@@ -3,9 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::model::{
-    ColorInfo, ColorMatrix, Delay, Depth, Limits, Metadata, Need, Rate, Shape, Timeline,
-};
+use crate::options::{ColorMatrix, Limits};
+use crate::pixels::{ColorInfo, Delay, Depth, Metadata, Rate, Shape, Timeline};
+use crate::runtime::Need;
 
 /// No batch has more frames than this.
 pub(crate) const MOST_BATCH_FRAMES: usize = 512;

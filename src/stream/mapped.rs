@@ -2,7 +2,7 @@
 
 use super::{Batch, Boxed, Header, Stream};
 use crate::backend::Transfer;
-use crate::model::Result;
+use crate::runtime::Result;
 
 /// The stage that puts each batch of `input` through `change`, and keeps its timing.
 pub(crate) fn map_frames<'a, B: Transfer + 'a>(

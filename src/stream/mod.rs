@@ -19,7 +19,8 @@ pub(crate) use recording::{Direction, record, recording_need};
 pub(crate) use temporary::Temporary;
 
 use crate::backend::Transfer;
-use crate::model::{Delay, Result, Shrink, Watch};
+use crate::pixels::{Delay, Shrink};
+use crate::runtime::{Result, Runtime};
 
 /// One or more frames, and the delay of each.
 pub(crate) struct Batch<F> {
@@ -84,13 +85,13 @@ impl<B: Transfer> Stream<B> for &mut (dyn Stream<B> + '_) {
 /// The header of a stream, with its length. If that is unknown, it is read to its end and rewound.
 pub(crate) fn counted<B: Transfer>(
     stream: &mut dyn Stream<B>,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Header> {
     let header = stream.header().clone();
     let mut delays = Vec::new();
     if header.is_live() {
         while let Some(batch) = stream.next(header.batch_frames())? {
-            watch.grow(&mut delays, batch.delays.len())?;
+            runtime.memory.grow(&mut delays, batch.delays.len())?;
             delays.extend(batch.delays);
         }
         stream.rewind()?;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use super::{Batch, Boxed, Header};
 use crate::backend::Transfer;
-use crate::model::{Delay, Frame, Limits, Result, Rows, Shape, Watch};
+use crate::options::Limits;
+use crate::pixels::{Delay, Frame, Rows, Shape};
+use crate::runtime::{Result, Runtime};
 
 /// A batch in host memory.
 pub(crate) struct HostBatch {
@@ -23,7 +25,7 @@ impl HostBatch {
     }
 
     /// Copies all of its frames, which have 8 bits a channel, back to back.
-    pub fn copy_to(&self, out: &mut [u8], watch: &Watch<'_>) -> Result<()> {
+    pub fn copy_to(&self, out: &mut [u8], runtime: &Runtime<'_>) -> Result<()> {
         /// What is worth waking a thread for.
         const SHARE_BYTES: usize = 512 << 10;
         let Shape { width, height, .. } = self.rows.shape();
@@ -37,7 +39,7 @@ impl HostBatch {
             }
         };
         let helpers = out.len() / SHARE_BYTES;
-        watch.share_out(out.chunks_mut(each * row_bytes).enumerate(), helpers, copy)
+        runtime.workers.share_out(out.chunks_mut(each * row_bytes).enumerate(), helpers, copy)
     }
 }
 
@@ -85,7 +87,7 @@ impl<'a, B: Transfer> Output<'a, B> {
         };
         if let Some(batch) = &batch {
             self.made += batch.delays.len();
-            self.backend.watch().advance(batch.delays.len() as u64);
+            self.backend.runtime().report.advance(batch.delays.len() as u64);
         }
         Ok(batch)
     }
@@ -120,7 +122,8 @@ impl<'a, B: Transfer> Output<'a, B> {
     }
 
     fn finish_download(&self, Download { copy, delays, first }: Download<B>) -> Result<HostBatch> {
-        let rows = self.backend.watch().stage("download", || self.backend.finish_download(copy))?;
+        let rows =
+            self.backend.runtime().stage("download", || self.backend.finish_download(copy))?;
         Ok(HostBatch { rows, delays, first })
     }
 }

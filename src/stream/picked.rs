@@ -2,7 +2,8 @@
 
 use super::{Batch, Boxed, Header, Stream};
 use crate::backend::{Frames, Transfer};
-use crate::model::{Result, Selection};
+use crate::pixels::Selection;
+use crate::runtime::Result;
 
 pub(crate) struct Picked<F> {
     header: Header,

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::{Batch, Boxed, Header, Stream};
 use crate::backend::{Frames, Transfer};
-use crate::model::{Error, Result};
+use crate::runtime::{Error, Result};
 
 /// Holds one batch. A frame before that costs a rewind, so it suits numbers that mostly rise.
 pub(crate) struct Player<'a, B: Transfer> {

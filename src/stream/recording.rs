@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use super::{Batch, Boxed, Header, HostBatch, Output, Stream, Temporary, held};
 use crate::backend::{Frames, Transfer};
-use crate::model::{Delay, Need, Result, Row, Rows, blank_rows, within};
+use crate::pixels::{Delay, Row, Rows, blank_rows};
+use crate::runtime::{Need, Result, within};
 
 /// A recording stays in memory up to this size.
 const SPOOLED_BYTES: usize = 4 << 20;
@@ -85,20 +86,20 @@ struct Written {
 
 fn write<B: Transfer>(output: &mut Output<'_, B>, direction: Direction) -> Result<Written> {
     let backend = output.backend.clone();
-    let watch = backend.watch();
+    let runtime = backend.runtime();
     let most_bytes = output.limits.max_temporary_bytes();
-    let mut file = BufWriter::with_capacity(BUFFER_BYTES, Temporary::new(SPOOLED_BYTES, watch));
+    let mut file = BufWriter::with_capacity(BUFFER_BYTES, Temporary::new(SPOOLED_BYTES, runtime));
     let mut starts = Vec::new();
     let mut length = 0;
     let mut add = |frame: &Place, played_before: Option<&Place>| {
-        watch.push(&mut starts, length)?;
-        length += watch.stage("record", || Ok(write_frame(&mut file, frame, played_before)?))?;
+        runtime.memory.push(&mut starts, length)?;
+        length += runtime.stage("record", || Ok(write_frame(&mut file, frame, played_before)?))?;
         within(length, most_bytes, "bytes", || "the frames' temporary file has at least".into())
     };
     let mut last: Option<Place> = None;
     let mut all_delays = Vec::new();
     output.download(|HostBatch { rows, delays, .. }| {
-        watch.grow(&mut all_delays, delays.len())?;
+        runtime.memory.grow(&mut all_delays, delays.len())?;
         all_delays.extend(delays);
         for at in 0..rows.shape().count {
             let frame = (rows.clone(), at);
@@ -174,7 +175,7 @@ impl<B: Transfer> Stream<B> for Recording<B> {
             return Ok(None);
         }
         let backend = self.backend.clone();
-        let read = |frame: usize| backend.watch().stage("replay", || Ok(self.read_frame(frame)?));
+        let read = |frame: usize| backend.runtime().stage("replay", || Ok(self.read_frame(frame)?));
         let frames: Vec<Vec<Row>> = numbers.clone().map(read).collect::<Result<_>>()?;
         let frames = backend.stage("upload", || backend.upload_rows(self.header.size, &frames))?;
         self.given = numbers.end;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tempfile::SpooledTempFile;
 
-use crate::model::{Error, TemporaryShare, Watch};
+use crate::runtime::{Error, Runtime, TemporaryShare};
 
 /// It must be written from start to end before it is read.
 pub(crate) struct Temporary {
@@ -17,9 +17,9 @@ pub(crate) struct Temporary {
 
 impl Temporary {
     /// It stays in memory up to `in_memory` bytes.
-    pub fn new(in_memory: usize, watch: &Watch<'_>) -> Self {
+    pub fn new(in_memory: usize, runtime: &Runtime<'_>) -> Self {
         let file = tempfile::spooled_tempfile(in_memory);
-        Self { file, in_memory: in_memory as u64, length: 0, share: watch.temporary.clone() }
+        Self { file, in_memory: in_memory as u64, length: 0, share: runtime.temporary.clone() }
     }
 
     fn on_disk(&self, length: u64) -> u64 {

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use super::ffmpeg;
 use super::process::Process;
 use super::scratch::Scratch;
-use crate::model::{Error, ErrorKind, Result, Watch};
+use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
 /// That of ffmpeg 5.1.
 const TIMING_VERSION: [u32; 2] = [59, 27];
@@ -37,13 +37,13 @@ impl Question {
         Ok(Self(Some((Process::start(command)?, list))))
     }
 
-    pub fn answer(&mut self, watch: &Watch<'_>) -> Result<&'static Abilities> {
+    pub fn answer(&mut self, runtime: &Runtime<'_>) -> Result<&'static Abilities> {
         let Some((mut process, mut list)) = self.0.take() else {
             return KNOWN
                 .get()
                 .ok_or_else(|| Error::internal("ffmpeg was not asked for its codecs"));
         };
-        if let Some(failure) = process.finish(watch)?.failure {
+        if let Some(failure) = process.finish(runtime)?.failure {
             return Err(Error::new(ErrorKind::Io(io::ErrorKind::Other), failure));
         }
         list.file.rewind()?;

@@ -8,7 +8,7 @@ use super::coding::Coding;
 use super::encoder::PictureFile;
 use super::mux::{Extras, mux};
 use super::scratch::Scratch;
-use crate::model::{Error, Result, WarningKind, Watch};
+use crate::runtime::{Error, Result, Runtime, WarningKind};
 
 /// Sound may keep this share of the budget, and more if the picture leaves it.
 const SOUND_SHARE: f64 = 0.25;
@@ -35,7 +35,7 @@ pub(super) fn fit(
     extras: &mut Option<Extras<'_>>,
     bytes: u64,
     max_bytes: u64,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Scratch> {
     let first = Trial { factor: coding.factor, bytes: picture.file.bytes()? };
     let mut search = Search {
@@ -46,14 +46,14 @@ pub(super) fn fit(
         other_bytes: bytes.saturating_sub(first.bytes),
         given_up: Vec::new(),
     };
-    let file = match search.reduce_sound(first.bytes, watch)? {
+    let file = match search.reduce_sound(first.bytes, runtime)? {
         Some(file) => file,
-        None => search.reduce_picture(first, watch)?,
+        None => search.reduce_picture(first, runtime)?,
     };
     let given_up = search.given_up.join(", ");
     let message =
         format!("to fit in {max_bytes} bytes, it has {given_up}; it takes {}", file.bytes()?);
-    watch.warn(WarningKind::QualityReduced, message);
+    runtime.report.warn(WarningKind::QualityReduced, message);
     Ok(file)
 }
 
@@ -69,7 +69,11 @@ struct Search<'s, 'v> {
 
 impl Search<'_, '_> {
     /// Gives the file if that is enough to make it fit.
-    fn reduce_sound(&mut self, picture_bytes: u64, watch: &Watch<'_>) -> Result<Option<Scratch>> {
+    fn reduce_sound(
+        &mut self,
+        picture_bytes: u64,
+        runtime: &Runtime<'_>,
+    ) -> Result<Option<Scratch>> {
         let room =
             (SOUND_SHARE * self.max_bytes as f64).max(self.max_bytes as f64 - picture_bytes as f64);
         let tracks = self.extras.as_ref().map_or(0, Extras::sound_count);
@@ -82,9 +86,9 @@ impl Search<'_, '_> {
             let Some(extras) = self.extras.as_mut().filter(|_| is_too_large) else { break };
             let scale = AIM * AIM * room / self.other_bytes as f64;
             bit_rate = MIN_BIT_RATE.max((bit_rate as f64 * scale) as u64);
-            extras.encode_sound(Some(bit_rate), watch)?;
+            extras.encode_sound(Some(bit_rate), runtime)?;
             self.given_up = vec![format!("sound at {} kbit/s", bit_rate / 1000)];
-            let Some(file) = mux(&self.picture, &self.coding, self.extras, watch)? else { break };
+            let Some(file) = mux(&self.picture, &self.coding, self.extras, runtime)? else { break };
             self.other_bytes = file.bytes()?.saturating_sub(picture_bytes);
             fitting = (file.bytes()? <= self.max_bytes).then_some(file);
         }
@@ -92,7 +96,7 @@ impl Search<'_, '_> {
     }
 
     /// Closes in on the lowest rate factor that fits, from a `first` that does not.
-    fn reduce_picture(&mut self, first: Trial, watch: &Watch<'_>) -> Result<Scratch> {
+    fn reduce_picture(&mut self, first: Trial, runtime: &Runtime<'_>) -> Result<Scratch> {
         let codec = self.coding.codec;
         let mut too_large = first;
         let mut earlier = None;
@@ -107,9 +111,9 @@ impl Search<'_, '_> {
             let factor =
                 self.estimate(too_large, fitting.or(earlier)).clamp(untried.start, untried.end - 1);
             let coding = Coding { factor, ..self.coding };
-            let picture = self.picture.encode_again(&coding, watch)?;
+            let picture = self.picture.encode_again(&coding, runtime)?;
             let trial = Trial { factor, bytes: picture.file.bytes()? };
-            let file = mux(&picture, &coding, self.extras, watch)?.unwrap_or(picture.file);
+            let file = mux(&picture, &coding, self.extras, runtime)?.unwrap_or(picture.file);
             let bytes = file.bytes()?;
             self.other_bytes = bytes.saturating_sub(trial.bytes);
             if bytes > self.max_bytes {

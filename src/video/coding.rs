@@ -6,7 +6,9 @@ use std::process::Command;
 use super::abilities::Abilities;
 use super::scratch::Scratch;
 use super::{Container, ffmpeg};
-use crate::model::{ColorMatrix, Error, ErrorKind, Rate, Result};
+use crate::options::ColorMatrix;
+use crate::pixels::Rate;
+use crate::runtime::{Error, ErrorKind, Result};
 use crate::stream::Header;
 
 /// If none is given. Flat colours then keep to a level or two.

@@ -18,7 +18,7 @@ use super::process::{self, Process};
 use super::timestamps::{MAX_REORDERING, Packet};
 use crate::decode::planes::FrameLayout;
 use crate::decode::track::FrameDecoder;
-use crate::model::{Error, Result, Watch};
+use crate::runtime::{Error, Result, Runtime};
 
 /// ffmpeg may run this far ahead of the job. That is a batch of 1080p.
 const AHEAD_BYTES: usize = 24 << 20;
@@ -168,9 +168,9 @@ struct Run {
 impl Run {
     /// The last frame that begins at `time` or before, or else the first of all. `None` if the video
     /// changes shape first.
-    fn frame_at(&mut self, time: i64, watch: &Watch<'_>) -> Result<Option<Rc<Frame>>> {
+    fn frame_at(&mut self, time: i64, runtime: &Runtime<'_>) -> Result<Option<Rc<Frame>>> {
         while self.shown.as_ref().is_none_or(|shown| shown.time < time) {
-            let Some(frame) = self.receive(watch)? else { break };
+            let Some(frame) = self.receive(runtime)? else { break };
             if frame.time > time && self.shown.is_some() {
                 self.coming = Some(frame);
                 break;
@@ -189,18 +189,18 @@ impl Run {
     }
 
     /// `None` once ffmpeg has ended well, or the video has changed shape.
-    fn receive(&mut self, watch: &Watch<'_>) -> Result<Option<Frame>> {
+    fn receive(&mut self, runtime: &Runtime<'_>) -> Result<Option<Frame>> {
         if let Some(frame) = self.coming.take() {
             return Ok(Some(frame));
         }
-        match process::receive(&self.frames, watch)? {
+        match process::receive(&self.frames, runtime)? {
             Some(Message::Frame(frame)) => Ok(Some(frame)),
             Some(Message::OtherShape) => {
                 self.has_changed_shape = true;
                 Ok(None)
             }
             Some(Message::Failed(error)) => Err(Error::io("cannot read ffmpeg's frames", error)),
-            None => self.process.finish(watch)?.of_reading().map(|_| None),
+            None => self.process.finish(runtime)?.of_reading().map(|_| None),
         }
     }
 
@@ -211,18 +211,18 @@ impl Run {
     }
 
     /// Lets ffmpeg end, so that all of its errors are known.
-    fn drain(&mut self, watch: &Watch<'_>) -> Result<()> {
-        while self.receive(watch)?.is_some() {}
+    fn drain(&mut self, runtime: &Runtime<'_>) -> Result<()> {
+        while self.receive(runtime)?.is_some() {}
         Ok(())
     }
 
     /// `is_frozen` says that many frames in a row have been missing.
-    fn report_damage(&mut self, is_frozen: bool, watch: &Watch<'_>) -> Result<()> {
+    fn report_damage(&mut self, is_frozen: bool, runtime: &Runtime<'_>) -> Result<()> {
         let missing =
             || is_frozen.then(|| format!("frames before frame {} are missing", self.next));
         let errors = self.process.errors().or_else(missing).filter(|_| !self.has_reported);
         self.has_reported |= errors.is_some();
-        ffmpeg::report_damage(errors, watch)
+        ffmpeg::report_damage(errors, runtime)
     }
 }
 
@@ -249,40 +249,40 @@ impl Decoder {
         skipped.saturating_mul(self.decoding.picture.layout.size().pixels()) < RESTART_PIXELS
     }
 
-    fn frame(&mut self, number: usize, watch: &Watch<'_>) -> Result<Rc<Frame>> {
+    fn frame(&mut self, number: usize, runtime: &Runtime<'_>) -> Result<Rc<Frame>> {
         let mut run = match self.run.take().filter(|run| self.is_on_the_way(run, number)) {
             Some(run) => run,
             None => self.decoding.start(number, self.end, self.pads)?,
         };
         let packets = &self.decoding.packets;
-        let Some(frame) = run.frame_at(packets[number].time, watch)? else {
+        let Some(frame) = run.frame_at(packets[number].time, runtime)? else {
             drop(run);
             if std::mem::replace(&mut self.pads, true) {
                 return Err(Error::input(format!(
                     "ffmpeg gives frame {number} in an unexpected size"
                 )));
             }
-            return self.frame(number, watch);
+            return self.frame(number, runtime);
         };
         run.next = number + 1;
         if run.next == self.end {
-            run.drain(watch)?;
+            run.drain(runtime)?;
         }
         // An intact file may list a few packets that are no frames of their own.
         let is_frozen = frame.time < packets[number.saturating_sub(MAX_REORDERING)].time;
-        run.report_damage(is_frozen, watch)?;
+        run.report_damage(is_frozen, runtime)?;
         self.run = Some(run);
         Ok(frame)
     }
 }
 
 impl FrameDecoder for Decoder {
-    fn decode(&mut self, numbers: &[usize], watch: &Watch<'_>) -> Result<Vec<&[u8]>> {
+    fn decode(&mut self, numbers: &[usize], runtime: &Runtime<'_>) -> Result<Vec<&[u8]>> {
         if let Some(run) = &self.run {
             self.batch.drain(..).for_each(|frame| run.recycle(frame));
         }
         for &number in numbers {
-            let frame = self.frame(number, watch)?;
+            let frame = self.frame(number, runtime)?;
             self.batch.push(frame);
         }
         Ok(self.batch.iter().map(|frame| &frame.bytes[..]).collect())

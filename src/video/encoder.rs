@@ -9,7 +9,8 @@ use super::ffmpeg;
 use super::nut;
 use super::process::{self, Process};
 use super::scratch::Scratch;
-use crate::model::{Clock, Delay, Error, Result, Shape, WarningKind, Watch};
+use crate::pixels::{Clock, Delay, Shape};
+use crate::runtime::{Error, Result, Runtime, WarningKind};
 
 /// The job may run this far ahead of ffmpeg. That is a batch of 1080p.
 pub(super) const QUEUED_BYTES: usize = 24 << 20;
@@ -80,7 +81,7 @@ impl Encoder {
         &mut self,
         delay: Delay,
         planes: impl FnOnce() -> Result<Vec<u8>>,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<()> {
         let start = self.end;
         self.end = start.saturating_add(self.clock.ticks(Delay::from_nanos(delay.nanos())));
@@ -91,18 +92,18 @@ impl Encoder {
             let message = format!(
                 "a video file has at most {MAX_FPS} frames a second, so some were dropped to keep the pace"
             );
-            watch.warn(WarningKind::FramesDropped, message);
+            runtime.report.warn(WarningKind::FramesDropped, message);
             return Ok(());
         }
-        let planes = Arc::new(watch.stage("encode", planes)?);
-        watch.stage("write", || self.send(Frame { time, planes }, watch))
+        let planes = Arc::new(runtime.stage("encode", planes)?);
+        runtime.stage("write", || self.send(Frame { time, planes }, runtime))
     }
 
-    fn send(&mut self, frame: Frame, watch: &Watch<'_>) -> Result<()> {
+    fn send(&mut self, frame: Frame, runtime: &Runtime<'_>) -> Result<()> {
         let room = (QUEUED_BYTES / frame.planes.len()).clamp(1, MAX_QUEUED_FRAMES);
         while self.queued > room {
-            if process::receive(&self.written, watch)?.is_none() {
-                let exit = self.process.finish(watch)?;
+            if process::receive(&self.written, runtime)?.is_none() {
+                let exit = self.process.finish(runtime)?;
                 return Err(ffmpeg::unfinished(
                     exit.of_writing(&self.file, self.coding.container)?,
                 ));
@@ -115,7 +116,7 @@ impl Encoder {
         Ok(())
     }
 
-    pub fn finish(mut self, watch: &Watch<'_>) -> Result<PictureFile> {
+    pub fn finish(mut self, runtime: &Runtime<'_>) -> Result<PictureFile> {
         let Coding { container, timescale, has_timing_flags, .. } = self.coding;
         let last = self.last.take().ok_or_else(|| Error::internal("no frame was made"))?;
         let end = self.end.max(last.time + timescale.ticks_a_second.div_ceil(MAX_FPS));
@@ -123,12 +124,12 @@ impl Encoder {
         let unusual_last = (is_unusual && has_timing_flags).then(|| timescale.seconds(last.time));
         // An older ffmpeg cannot be told a frame's length, so a long one is shown a second time.
         if !has_timing_flags && end - last.time > timescale.usual_ticks * 3 / 2 {
-            self.send(Frame { time: end - timescale.usual_ticks, ..last }, watch)?;
+            self.send(Frame { time: end - timescale.usual_ticks, ..last }, runtime)?;
         }
 
         let Self { mut process, file, to_write, written, queued, .. } = self;
         drop(to_write);
-        let errors = process.finish(watch)?.of_writing(&file, container)?;
+        let errors = process.finish(runtime)?.of_writing(&file, container)?;
         // It has read only our frames, so any error was in the writing.
         if errors.is_some() || written.iter().count() < queued {
             return Err(ffmpeg::unfinished(errors));
@@ -139,11 +140,11 @@ impl Encoder {
 
 impl PictureFile {
     /// The same frames in a new file. `coding` is this one's, but for its rate factor.
-    pub fn encode_again(&self, coding: &Coding, watch: &Watch<'_>) -> Result<Self> {
+    pub fn encode_again(&self, coding: &Coding, runtime: &Runtime<'_>) -> Result<Self> {
         let mut command = ffmpeg::command("ffmpeg");
         coding.add_input(&mut command, &self.file);
         let file = coding.add_output(&mut command)?;
-        match Process::start(command)?.finish(watch)?.of_writing(&file, coding.container)? {
+        match Process::start(command)?.finish(runtime)?.of_writing(&file, coding.container)? {
             None => Ok(Self { file, ..*self }),
             errors => Err(ffmpeg::unfinished(errors)),
         }

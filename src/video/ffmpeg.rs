@@ -10,7 +10,7 @@ use super::Container;
 use super::finished::is_finished;
 use super::process::Exit;
 use super::scratch::Scratch;
-use crate::model::{Error, Result, Watch};
+use crate::runtime::{Error, Result, Runtime};
 
 /// A command that says nothing but its errors.
 pub(super) fn command(program: &str) -> Command {
@@ -80,6 +80,6 @@ pub(super) fn unfinished(errors: Option<String>) -> Error {
 }
 
 /// Reports errors that ffmpeg got past in reading the input.
-pub(super) fn report_damage(errors: Option<String>, watch: &Watch<'_>) -> Result<()> {
-    errors.map_or(Ok(()), |errors| watch.damaged(format!("ffmpeg found damage: {errors}")))
+pub(super) fn report_damage(errors: Option<String>, runtime: &Runtime<'_>) -> Result<()> {
+    errors.map_or(Ok(()), |errors| runtime.report.damaged(format!("ffmpeg found damage: {errors}")))
 }

@@ -11,7 +11,7 @@ use super::scratch::Scratch;
 use super::sound::{Sound, SoundCoding};
 use super::{Container, Video};
 use crate::engine::video::Playback;
-use crate::model::{Result, WarningKind, Watch};
+use crate::runtime::{Result, Runtime};
 
 /// ffmpeg converts among these. Other subtitles are pictures, or a broadcaster's codes.
 const TEXT_SUBTITLES: [&str; 6] = ["ass", "mov_text", "ssa", "subrip", "text", "webvtt"];
@@ -34,10 +34,10 @@ impl<'v> Extras<'v> {
         video: &'v Video,
         playback: Playback,
         keeps_metadata: bool,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Self> {
         let (probe, _) = video.described()?;
-        let warn = |message: String| watch.warn(WarningKind::Ignored, message);
+        let warn = |message: String| runtime.report.ignored(message);
         let mut subtitles = Vec::new();
         for track in probe.tracks("subtitle") {
             if !playback.is_unchanged() {
@@ -73,26 +73,26 @@ impl<'v> Extras<'v> {
     }
 
     /// Encodes all of the sound again, at this rate for each track if one is given.
-    pub fn encode_sound(&mut self, bit_rate: Option<u64>, watch: &Watch<'_>) -> Result<()> {
+    pub fn encode_sound(&mut self, bit_rate: Option<u64>, runtime: &Runtime<'_>) -> Result<()> {
         if let Some((coding, sounds)) = &mut self.sound {
             coding.may_copy = false;
             coding.bit_rate = bit_rate;
-            *sounds = coding.run(watch)?;
+            *sounds = coding.run(runtime)?;
         }
         Ok(())
     }
 
     /// Says what has become of the sound.
-    pub fn report(&self, watch: &Watch<'_>) -> Result<()> {
+    pub fn report(&self, runtime: &Runtime<'_>) -> Result<()> {
         let (probe, _) = self.video.described()?;
         for (number, (track, sound)) in (1..).zip(probe.tracks("audio").zip(self.sounds())) {
             match sound {
                 Sound::Copied => {}
-                Sound::Encoded(_, errors) => ffmpeg::report_damage(errors.clone(), watch)?,
+                Sound::Encoded(_, errors) => ffmpeg::report_damage(errors.clone(), runtime)?,
                 Sound::LeftOut(cause) => {
                     let message =
                         format!("sound track {number} ({}) is left out: {cause}", track.codec());
-                    watch.warn(WarningKind::Ignored, message);
+                    runtime.report.ignored(message);
                 }
             }
         }
@@ -100,15 +100,15 @@ impl<'v> Extras<'v> {
     }
 
     /// After a failure, stops taking something straight from the input. Says whether there was anything.
-    fn give_way(&mut self, failure: &str, watch: &Watch<'_>) -> Result<bool> {
+    fn give_way(&mut self, failure: &str, runtime: &Runtime<'_>) -> Result<bool> {
         if !self.subtitles.is_empty() {
             self.subtitles.clear();
-            watch.warn(WarningKind::Ignored, format!("the subtitles are left out: {failure}"));
+            runtime.report.ignored(format!("the subtitles are left out: {failure}"));
             return Ok(true);
         }
         let copies = self.sounds().iter().any(|sound| matches!(sound, Sound::Copied));
         if copies {
-            self.encode_sound(None, watch)?;
+            self.encode_sound(None, runtime)?;
         }
         Ok(copies)
     }
@@ -172,20 +172,20 @@ pub(super) fn mux(
     picture: &PictureFile,
     coding: &Coding,
     extras: &mut Option<Extras<'_>>,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Option<Scratch>> {
     loop {
         let taken = extras.as_ref().filter(|extras| !extras.is_empty());
         if taken.is_none() && picture.unusual_last.is_none() {
             return Ok(None);
         }
-        let (file, exit) = run(picture, coding, taken, watch)?;
+        let (file, exit) = run(picture, coding, taken, runtime)?;
         if let (Some(failure), Some(extras)) = (&exit.failure, &mut *extras)
-            && extras.give_way(failure, watch)?
+            && extras.give_way(failure, runtime)?
         {
             continue;
         }
-        ffmpeg::report_damage(exit.of_writing(&file, coding.container)?, watch)?;
+        ffmpeg::report_damage(exit.of_writing(&file, coding.container)?, runtime)?;
         return Ok(Some(file));
     }
 }
@@ -194,7 +194,7 @@ fn run(
     picture: &PictureFile,
     coding: &Coding,
     extras: Option<&Extras<'_>>,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<(Scratch, Exit)> {
     let container = coding.container;
     let mut command = ffmpeg::command("ffmpeg");
@@ -224,5 +224,5 @@ fn run(
         ]);
     }
     let file = ffmpeg::add_output(&mut command, container.name())?;
-    Ok((file, Process::start(command)?.finish(watch)?))
+    Ok((file, Process::start(command)?.finish(runtime)?))
 }

@@ -2,7 +2,8 @@
 
 use super::probe::{self, PixelFormat, Probe, Stream};
 use crate::decode::planes::{FrameLayout, Siting, Yuv};
-use crate::model::{Cicp, ColorMatrix, Depth, Shape, Space, whole};
+use crate::options::ColorMatrix;
+use crate::pixels::{Cicp, Depth, Shape, Space, whole};
 
 /// ffmpeg's names for the code points of ITU-T H.273 that are not sRGB's.
 const PRIMARIES: [(&str, u8); 11] = [

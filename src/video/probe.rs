@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::process::{self, Process};
-use crate::model::{Error, Result, Watch};
+use crate::runtime::{Error, Result, Runtime};
 
 /// ffprobe leaves out what it does not know, and gives times and fractions as text.
 #[derive(Default, Deserialize)]
@@ -101,14 +101,15 @@ pub(super) struct Component {
 
 impl Probe {
     /// `command` runs ffprobe on the file.
-    pub fn run(mut command: Command, watch: &Watch<'_>) -> Result<Self> {
+    pub fn run(mut command: Command, runtime: &Runtime<'_>) -> Result<Self> {
         let (report, its_end) = process::pipe()?;
         command.args(["-show_streams", "-show_format", "-show_chapters", "-show_pixel_formats"]);
         command.args(["-of", "json"]).stdout(its_end);
         let mut process = Process::start(command)?;
-        let probe =
-            watch.abandonable_wait(|| Ok(serde_json::from_reader(BufReader::new(report))))?;
-        process.finish(watch)?.of_reading()?;
+        let probe = runtime
+            .workers
+            .abandonable_wait(|| Ok(serde_json::from_reader(BufReader::new(report))))?;
+        process.finish(runtime)?.of_reading()?;
         probe.map_err(|error| Error::input(format!("ffprobe's report cannot be read: {error}")))
     }
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 
-use crate::model::{Error, ErrorKind, POLL, Result, Watch};
+use crate::runtime::{Error, ErrorKind, POLL, Result, Runtime};
 
 /// This much of what a program says is kept, and this many lines of it are passed on.
 const LOG_BYTES: usize = 16 << 10;
@@ -48,9 +48,9 @@ pub(super) fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {
 }
 
 /// Waits for a message until the job is stopped. `None` once there will be no more.
-pub(super) fn receive<T>(messages: &Receiver<T>, watch: &Watch<'_>) -> Result<Option<T>> {
+pub(super) fn receive<T>(messages: &Receiver<T>, runtime: &Runtime<'_>) -> Result<Option<T>> {
     loop {
-        watch.check()?;
+        runtime.stop.check()?;
         match messages.recv_timeout(POLL) {
             Err(RecvTimeoutError::Timeout) => {}
             message => return Ok(message.ok()),
@@ -155,13 +155,13 @@ impl Process {
         (!lines.is_empty()).then(|| lines.join("; "))
     }
 
-    pub fn finish(&mut self, watch: &Watch<'_>) -> Result<Exit> {
-        receive(&self.logging, watch)?;
+    pub fn finish(&mut self, runtime: &Runtime<'_>) -> Result<Exit> {
+        receive(&self.logging, runtime)?;
         let status = loop {
             if let Some(status) = self.child.lock().try_wait()? {
                 break status;
             }
-            watch.check()?;
+            runtime.stop.check()?;
             std::thread::sleep(EXIT_POLL);
         };
         let errors = self.errors();

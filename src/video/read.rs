@@ -16,7 +16,9 @@ use super::{Container, ffmpeg};
 use crate::decode::Listing;
 use crate::decode::track::{Track, VideoFile};
 use crate::engine::{Engine, Job};
-use crate::model::{ColorMatrix, Error, Limits, Result, Selection, Timeline, Watch};
+use crate::options::{ColorMatrix, Limits};
+use crate::pixels::{Selection, Timeline};
+use crate::runtime::{Error, Result, Runtime};
 
 /// A video file. Nothing is read until a job runs, and clones share what has been.
 #[derive(Clone)]
@@ -84,11 +86,11 @@ impl Video {
         command
     }
 
-    fn probe(&self, limits: &Limits, watch: &Watch<'_>) -> Result<&Probe> {
+    fn probe(&self, limits: &Limits, runtime: &Runtime<'_>) -> Result<&Probe> {
         if let Some(probe) = self.0.probe.get() {
             return Ok(probe);
         }
-        let probe = Probe::run(self.ffprobe(limits), watch)?;
+        let probe = Probe::run(self.ffprobe(limits), runtime)?;
         Ok(self.0.probe.get_or_init(|| probe))
     }
 }
@@ -112,13 +114,13 @@ fn alpha_decoder(codec: &str) -> Option<&'static str> {
 fn choose_decoder(
     track: &Stream,
     ignored: &mut Vec<String>,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Option<&'static str>> {
     if track.tag("alpha_mode") != Some("1") {
         return Ok(None);
     }
     let Some(decoder) = alpha_decoder(&track.codec_name) else { return Ok(None) };
-    if Question::ask()?.answer(watch)?.has_decoder(decoder) {
+    if Question::ask()?.answer(runtime)?.has_decoder(decoder) {
         return Ok(Some(decoder));
     }
     ignored.push("the video's transparency is left out, since this ffmpeg lacks libvpx".into());
@@ -131,7 +133,7 @@ impl VideoFile for Video {
         selection: Selection,
         matrix: Option<ColorMatrix>,
         limits: &Limits,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<(Listing, Track<'_>)> {
         let limits = limits.for_video();
         let file = std::fs::metadata(&self.0.path);
@@ -139,15 +141,15 @@ impl VideoFile for Video {
             .check_stream(file.map_err(|error| Error::io("cannot read it", error))?.len(), false)?;
         // The two programs start side by side.
         let lister = Lister::start(self.ffprobe(&limits))?;
-        let probe = self.probe(&limits, watch)?;
+        let probe = self.probe(&limits, runtime)?;
         let track = probe.picture()?;
         let mut ignored = Vec::new();
-        let codec = choose_decoder(track, &mut ignored, watch)?;
+        let codec = choose_decoder(track, &mut ignored, runtime)?;
         let picture = Picture::of(probe, track, codec.is_some(), matrix);
         let layout = picture.layout;
         limits.check_input(layout.size())?;
         let timestamps =
-            lister.finish(probe, self.0.container, selection, layout.size(), limits, watch)?;
+            lister.finish(probe, self.0.container, selection, layout.size(), limits, runtime)?;
         self.0.origin.get_or_init(|| timestamps.origin);
 
         let timeline = Timeline::looping(timestamps.delays);

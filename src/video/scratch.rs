@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-use crate::model::{Error, Result};
+use crate::runtime::{Error, Result};
 
 pub(super) struct Scratch {
     pub file: File,

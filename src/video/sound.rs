@@ -14,7 +14,7 @@ use super::process::{self, Exit, Process};
 use super::scratch::Scratch;
 use super::{Container, Video};
 use crate::engine::video::Playback;
-use crate::model::{Cancel, Error, Result, Watch};
+use crate::runtime::{Cancel, Error, Result, Runtime, Stop};
 
 /// Reading starts this many seconds early, so that the decoder has settled.
 const RUN_UP: f64 = 2.0;
@@ -62,22 +62,22 @@ pub(super) struct SoundCoding {
 
 impl SoundCoding {
     /// Does each track in turn.
-    pub fn run(&self, watch: &Watch<'_>) -> Result<Vec<Sound>> {
+    pub fn run(&self, runtime: &Runtime<'_>) -> Result<Vec<Sound>> {
         let (probe, origin) = self.video.described()?;
         let sound = |track: &Stream| match self.can_copy(track) {
             true => Ok(Sound::Copied),
-            false => Track { coding: self, track, origin }.encode(watch),
+            false => Track { coding: self, track, origin }.encode(runtime),
         };
         probe.tracks("audio").map(sound).collect()
     }
 
     /// As [`Self::run`], on another thread, while the picture is made.
-    pub fn start(self, watch: &Watch<'_>) -> Result<PendingSound> {
+    pub fn start(self, runtime: &Runtime<'_>) -> Result<PendingSound> {
         let cancel = Cancel::new();
-        let mut stop = watch.detached();
-        stop.cancel = Some(cancel.clone());
+        let stop = Stop { cancel: Some(cancel.clone()), deadline: runtime.stop.deadline };
+        let detached = runtime.detached_with(stop, runtime.memory.account.clone());
         let (give, result) = mpsc::channel();
-        process::spawn(move || drop(give.send(self.run(&stop))))?;
+        process::spawn(move || drop(give.send(self.run(&detached))))?;
         Ok(PendingSound { result, cancel })
     }
 
@@ -99,8 +99,8 @@ pub(super) struct PendingSound {
 }
 
 impl PendingSound {
-    pub fn wait(self, watch: &Watch<'_>) -> Result<Vec<Sound>> {
-        process::receive(&self.result, watch)?
+    pub fn wait(self, runtime: &Runtime<'_>) -> Result<Vec<Sound>> {
+        process::receive(&self.result, runtime)?
             .ok_or_else(|| Error::internal("the sound's thread has failed"))?
     }
 }
@@ -120,7 +120,7 @@ struct Track<'t> {
 }
 
 impl Track<'_> {
-    fn encode(&self, watch: &Watch<'_>) -> Result<Sound> {
+    fn encode(&self, runtime: &Runtime<'_>) -> Result<Sound> {
         let (pipe, its_end) = process::pipe()?;
         let mut decoder = self.decoder();
         decoder.stdout(its_end);
@@ -130,12 +130,12 @@ impl Track<'_> {
         command.args(["-copyts", "-protocol_whitelist", "pipe", "-f", "nut", "-i", "pipe:0"]);
         command.stdin(pipe.try_clone()?);
         let file = match self.coding.playback.is_reversed {
-            true => self.write_backwards(command, watch),
-            false => self.write(command, [self.filling(), self.retiming()].concat(), watch),
+            true => self.write_backwards(command, runtime),
+            false => self.write(command, [self.filling(), self.retiming()].concat(), runtime),
         };
         // The decoder must not fail for lack of a reader.
-        watch.abandonable_wait(move || Ok(io::copy(&mut &pipe, &mut io::sink())?))?;
-        match decoder.finish(watch)? {
+        runtime.workers.abandonable_wait(move || Ok(io::copy(&mut &pipe, &mut io::sink())?))?;
+        match decoder.finish(runtime)? {
             Exit { failure: Some(failure), .. } => Ok(Sound::LeftOut(failure)),
             Exit { errors, .. } => Ok(Sound::Encoded(file?, errors)),
         }
@@ -164,23 +164,23 @@ impl Track<'_> {
     }
 
     /// ffmpeg's own filter would hold all of the sound in memory, so it is reversed in a file.
-    fn write_backwards(&self, mut command: Command, watch: &Watch<'_>) -> Result<Scratch> {
+    fn write_backwards(&self, mut command: Command, runtime: &Runtime<'_>) -> Result<Scratch> {
         let channels = self.layout().1;
         let rate = SAMPLE_RATE.to_string();
         command.args(["-af", &self.filling().join(","), "-ar", &rate]);
         let samples = ffmpeg::add_output(&mut command, "f32le")?;
-        let exit = Process::start(command)?.finish(watch)?;
+        let exit = Process::start(command)?.finish(runtime)?;
 
         let unit = channels * SAMPLE_BYTES;
         let seconds = (samples.bytes()? / unit) as f64 / SAMPLE_RATE as f64;
         if exit.failure.is_some() || seconds + MAX_DRIFT < self.length() {
             return Err(ffmpeg::unfinished(exit.errors));
         }
-        reverse(&samples, unit, watch)?;
+        reverse(&samples, unit, runtime)?;
         let mut command = ffmpeg::command("ffmpeg");
         command.args(["-ar", &rate, "-ac", &channels.to_string()]);
         ffmpeg::add_input(&mut command, &samples.path, "f32le");
-        self.write(command, self.retiming(), watch)
+        self.write(command, self.retiming(), runtime)
     }
 
     /// Has a command encode its input, through these `filters`.
@@ -188,12 +188,12 @@ impl Track<'_> {
         &self,
         mut command: Command,
         filters: Vec<String>,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Scratch> {
         let container = self.coding.container;
         self.add_encoder(&mut command, filters);
         let file = ffmpeg::add_output(&mut command, container.name())?;
-        Process::start(command)?.finish(watch)?.of_writing(&file, container)?;
+        Process::start(command)?.finish(runtime)?.of_writing(&file, container)?;
         Ok(file)
     }
 
@@ -278,13 +278,13 @@ impl Track<'_> {
 }
 
 /// Reverses a file of items of `unit` bytes in place, by swapping blocks from its two ends.
-fn reverse(samples: &Scratch, unit: u64, watch: &Watch<'_>) -> Result<()> {
+fn reverse(samples: &Scratch, unit: u64, runtime: &Runtime<'_>) -> Result<()> {
     const BLOCK_ITEMS: u64 = 1 << 14;
     let mut file = &samples.file;
     let mut front = 0;
     let mut back = samples.bytes()? / unit;
     while back - front > 1 {
-        watch.check()?;
+        runtime.stop.check()?;
         let count = BLOCK_ITEMS.min((back - front) / 2);
         back -= count;
         let mut blocks = vec![0; (2 * count * unit) as usize];

@@ -6,7 +6,9 @@ use std::process::Command;
 use super::Container;
 use super::probe::{self, Probe, Stream};
 use super::process::{self, Process};
-use crate::model::{Delay, Error, Limits, Rate, Result, Selection, Shape, Watch};
+use crate::options::Limits;
+use crate::pixels::{Delay, Rate, Selection, Shape};
+use crate::runtime::{Error, Result, Runtime};
 
 /// Codecs store a frame no further than this many frames from its place in time.
 pub(super) const MAX_REORDERING: usize = 16;
@@ -72,7 +74,7 @@ impl Lister {
         selection: Selection,
         size: Shape,
         limits: Limits,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Timestamps> {
         let Self { mut process, lines } = self;
         let track = probe.picture()?;
@@ -81,11 +83,11 @@ impl Lister {
             time_base.ok_or_else(|| Error::input("its video track has no time scale"))?;
         let tick = f64::from(time_base.0) / f64::from(time_base.1);
 
-        let stop = watch.detached();
+        let detached = runtime.detached();
         let admit = move |count: usize| limits.check_input(size.times(count));
-        let read = move || read_packets(lines, selection, tick, admit, &stop);
-        let packets = watch.abandonable_wait(read)?;
-        let is_damaged = packets.is_whole && process.finish(watch)?.of_reading()?.is_some();
+        let read = move || read_packets(lines, selection, tick, admit, &detached);
+        let packets = runtime.workers.abandonable_wait(read)?;
+        let is_damaged = packets.is_whole && process.finish(runtime)?.of_reading()?.is_some();
         let (Some(first), Some(last)) = (packets.all.first(), packets.all.last()) else {
             let cause = process.errors().map(|errors| format!(": {errors}")).unwrap_or_default();
             return Err(Error::input(format!("the video has no frame{cause}")));
@@ -110,7 +112,7 @@ impl Lister {
 
         // The list is copied as the job picks and retimes frames.
         const BYTES_A_FRAME: u64 = 6 * size_of::<Delay>() as u64;
-        watch.reserve(BYTES_A_FRAME * packets.all.len() as u64)?;
+        runtime.memory.reserve(BYTES_A_FRAME * packets.all.len() as u64)?;
         let (rate, mut delays) = delays(&packets.all, last_delay, tick, track);
         delays[0] = Delay::sum([delays[0], delay_of(first - origin)]);
         delays.truncate(selection.among(&delays)?.frames.end);
@@ -131,7 +133,7 @@ fn read_packets(
     selection: Selection,
     tick: f64,
     admit: impl Fn(usize) -> Result<()>,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Packets> {
     /// So many packets are read past the selection's end, to be sure of all that lie within it.
     const MARGIN: usize = 2 * MAX_REORDERING + 2;
@@ -154,7 +156,7 @@ fn read_packets(
             packets.goes_back_at.get_or_insert(packets.all.len());
         }
         packets.end = duration.parse().ok().and_then(|duration| time.checked_add(duration));
-        watch.push(&mut packets.all, Packet { time, is_key: flags.contains('K') })?;
+        runtime.memory.push(&mut packets.all, Packet { time, is_key: flags.contains('K') })?;
 
         let since_first = ((time as f64 - packets.all[0].time as f64) * tick * 1e9) as u128;
         started += usize::from(since_first >= selection.interval.start);

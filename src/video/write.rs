@@ -13,9 +13,9 @@ use crate::cpu::yuv_write::{Chroma, Conversion};
 use crate::encode::background;
 use crate::engine::video::{InputFacts, VideoSink};
 use crate::engine::{Job, Outcome};
-use crate::model::{
-    ColorInfo, Delay, Encoding, Error, Format, Result, Rows, Shape, WarningKind, Watch,
-};
+use crate::options::{Encoding, Format};
+use crate::pixels::{ColorInfo, Delay, Rows, Shape};
+use crate::runtime::{Error, Result, Runtime};
 use crate::stream::Header;
 
 /// A video file that browsers and phones play.
@@ -65,9 +65,9 @@ impl VideoSink for Writer<'_, '_> {
         QUEUED_BYTES as u64
     }
 
-    fn start(&mut self, input: InputFacts, header: &Header, watch: &Watch<'_>) -> Result<()> {
+    fn start(&mut self, input: InputFacts, header: &Header, runtime: &Runtime<'_>) -> Result<()> {
         let VideoOutput { container, encoding, source, keeps_sound } = self.output;
-        let abilities = self.question.answer(watch)?;
+        let abilities = self.question.answer(runtime)?;
         let codec = Codec::choose(container, abilities)?;
         let coding = Coding {
             container,
@@ -81,7 +81,7 @@ impl VideoSink for Writer<'_, '_> {
         let picture = PictureWriter::new(coding, &encoding, &input, header.size)?;
         let mut started = Started { picture, extras: None, sound: None };
         if let (Some(video), Some(playback)) = (source, input.playback) {
-            started.extras = Some(Extras::of(video, playback, encoding.keep_metadata, watch)?);
+            started.extras = Some(Extras::of(video, playback, encoding.keep_metadata, runtime)?);
             if keeps_sound {
                 let coding = SoundCoding {
                     video: video.clone(),
@@ -91,7 +91,7 @@ impl VideoSink for Writer<'_, '_> {
                     may_copy: true,
                     has_libopus: abilities.has_encoder("libopus"),
                 };
-                started.sound = Some((coding.clone(), coding.start(watch)?));
+                started.sound = Some((coding.clone(), coding.start(runtime)?));
             }
         }
         self.started = Some(started);
@@ -103,28 +103,28 @@ impl VideoSink for Writer<'_, '_> {
         rows: &dyn Rows,
         frame: usize,
         delay: Delay,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<()> {
-        self.started.as_mut().ok_or_else(not_started)?.picture.add(rows, frame, delay, watch)
+        self.started.as_mut().ok_or_else(not_started)?.picture.add(rows, frame, delay, runtime)
     }
 
-    fn finish(&mut self, watch: &Watch<'_>) -> Result<()> {
+    fn finish(&mut self, runtime: &Runtime<'_>) -> Result<()> {
         let Started { picture, mut extras, sound } = self.started.take().ok_or_else(not_started)?;
         let coding = picture.coding;
-        let picture = picture.encoder.ok_or_else(not_started)?.finish(watch)?;
+        let picture = picture.encoder.ok_or_else(not_started)?.finish(runtime)?;
         if let (Some(extras), Some((coding, pending))) = (&mut extras, sound) {
-            extras.sound = Some((coding, pending.wait(watch)?));
+            extras.sound = Some((coding, pending.wait(runtime)?));
         }
-        let joined = mux(&picture, &coding, &mut extras, watch)?;
+        let joined = mux(&picture, &coding, &mut extras, runtime)?;
         let bytes = joined.as_ref().unwrap_or(&picture.file).bytes()?;
         let mut finished = match self.output.encoding.max_bytes {
             Some(max_bytes) if bytes > max_bytes => {
                 drop(joined);
-                budget::fit(picture, coding, &mut extras, bytes, max_bytes, watch)?
+                budget::fit(picture, coding, &mut extras, bytes, max_bytes, runtime)?
             }
             _ => joined.unwrap_or(picture.file),
         };
-        extras.iter().try_for_each(|extras| extras.report(watch))?;
+        extras.iter().try_for_each(|extras| extras.report(runtime))?;
         finished.file.rewind()?;
         io::copy(&mut finished.file, self.out)?;
         Ok(self.out.flush()?)
@@ -175,14 +175,14 @@ impl PictureWriter {
         rows: &dyn Rows,
         frame: usize,
         delay: Delay,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<()> {
         let size = rows.shape();
         let is_opaque = || (0..size.height as usize).all(|y| are_opaque(rows.row(frame, y)));
         if self.must_warn && !is_opaque() {
             self.must_warn = false;
             let message = "the video's transparency is laid on the background; only WebM keeps it";
-            watch.warn(WarningKind::Ignored, message.into());
+            runtime.report.ignored(message);
         }
         let encoder = match self.encoder.take() {
             Some(encoder) => encoder,
@@ -194,8 +194,8 @@ impl PictureWriter {
         let conversion = self.conversion();
         self.encoder.insert(encoder).add(
             delay,
-            || conversion.planes(&[], rows, frame, watch),
-            watch,
+            || conversion.planes(&[], rows, frame, runtime),
+            runtime,
         )
     }
 }

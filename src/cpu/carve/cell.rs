@@ -2,7 +2,7 @@
 
 use crate::backend::params::{BARRED, UNREACHABLE, WEIGHT_MOST, WEIGHT_UNIT};
 use crate::cpu::pixel::{difference, sobel};
-use crate::model::Energy;
+use crate::options::Energy;
 
 /// A pixel's costs in one word, from its 3x3 neighbourhood `at(row, column)`. Forward energy takes
 /// ten bits each for the step from above and the extras from the upper left and right.

@@ -7,7 +7,7 @@ use super::jump::Hops;
 use super::sweep::Costs;
 use crate::cpu::pixel::premultiply;
 use crate::cpu::prefetch;
-use crate::model::Energy;
+use crate::options::Energy;
 
 /// A cut waits mostly for memory, so it asks for what it needs this many rows early.
 const AHEAD: usize = 4;

@@ -21,7 +21,9 @@ use crate::backend::params::{
     BAND, BARRED, WEIGHT_BYSTANDER, WEIGHT_DITHER, WEIGHT_MOST, WEIGHT_UNIT,
 };
 use crate::backend::{SeamSearch, seam_too_costly};
-use crate::model::{Energy, Method, Picture, Result, Rows, Watch};
+use crate::options::{Energy, Method};
+use crate::pixels::{Picture, Rows};
+use crate::runtime::{Result, Runtime};
 use half::{Half, Seam};
 use pass::{Candidate, Terms};
 
@@ -58,7 +60,7 @@ impl Carver {
         frame: usize,
         search: &SeamSearch<'_, HostFrames>,
         split: bool,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Self> {
         let width = frames.shape.width as usize;
         let height = frames.shape.height as usize;
@@ -72,7 +74,7 @@ impl Carver {
             let mut half =
                 Half::new(width, rows, search.seams as usize, search.energy, search.turn);
             for i in 0..=rows {
-                watch.check()?;
+                runtime.stop.check()?;
                 let y = source_row(i);
                 let guide =
                     search.guide.map_or(&[][..], |guide| guide.row(frame % guide.shape.count, y));
@@ -165,39 +167,39 @@ impl Carver {
 pub(super) fn find_seams(
     frames: &HostFrames,
     search: &SeamSearch<'_, HostFrames>,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<(Vec<Picture<u16>>, bool)> {
     let shape = frames.shape;
-    let threads = watch.threads.count();
+    let threads = runtime.workers.count();
     let mut maps = Vec::new();
     let mut forced = false;
     for first in (0..shape.count).step_by(threads) {
         let group = first..shape.count.min(first + threads);
         let split = 2 * group.len() <= threads && shape.pixels() >= SPLIT_PIXELS;
         let carvers =
-            group.into_par_iter().map(|frame| Carver::new(frames, frame, search, split, watch));
-        let mut carvers: Vec<Carver> = watch.parallel(|| carvers.collect())?;
+            group.into_par_iter().map(|frame| Carver::new(frames, frame, search, split, runtime));
+        let mut carvers: Vec<Carver> = runtime.workers.parallel(|| carvers.collect())?;
         while carvers.iter().any(|carver| carver.seams < search.seams) {
             let turn = |carver: &mut Carver| -> Result<()> {
                 let start = Instant::now();
                 let before = carver.seams;
                 while carver.seams < search.seams && start.elapsed() < TURN {
-                    watch.check()?;
+                    runtime.stop.check()?;
                     carver.make_pass(search.method)?;
                 }
-                watch.advance((carver.seams - before).into());
+                runtime.report.advance((carver.seams - before).into());
                 Ok(())
             };
             match &mut carvers[..] {
                 [only] if !split => turn(only)?,
-                all => {
-                    watch.parallel(|| rayon::scope(|_| all.par_iter_mut().try_for_each(turn)))?
-                }
+                all => runtime
+                    .workers
+                    .parallel(|| rayon::scope(|_| all.par_iter_mut().try_for_each(turn)))?,
             }
         }
         for carver in carvers {
             forced |= carver.forced;
-            maps.push(Picture::new(shape, watch.parallel(|| Ok(carver.into_map()))?));
+            maps.push(Picture::new(shape, runtime.workers.parallel(|| Ok(carver.into_map()))?));
         }
     }
     Ok((maps, forced))
@@ -207,7 +209,7 @@ pub(super) fn find_seams(
 pub(crate) fn energy_picture(
     picture: &Picture,
     energy: Energy,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Picture> {
     let (width, height) = (picture.shape.width as usize, picture.shape.height as usize);
     let at = |x: usize, y: usize| premultiply(picture.line(y)[x]);
@@ -220,5 +222,5 @@ pub(crate) fn energy_picture(
         cell::Masks::of(energy, 0).above(cell::cell(energy, |v, u| at(columns[u], rows[v])))
     };
     let costs = (0..width * height).into_par_iter().map(cost);
-    watch.parallel(|| Ok(Picture::new(picture.shape, costs.collect())))
+    runtime.workers.parallel(|| Ok(Picture::new(picture.shape, costs.collect())))
 }

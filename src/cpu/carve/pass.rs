@@ -2,7 +2,7 @@
 
 use crate::backend::SeamSearch;
 use crate::backend::params::{FIRST_TOLERANCE, MOST_TOLERANCE, TOLERANCE_GROWTH, UNREACHABLE};
-use crate::model::Shape;
+use crate::pixels::Shape;
 
 /// A seam that a pass might take. The least is the leftmost cheapest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -16,7 +16,8 @@ use image::error::{DecodingError, ImageError};
 use mozjpeg_sys as _;
 
 use crate::backend::HuffmanCodes;
-use crate::model::{Error, ErrorKind, Result, Shape, Watch};
+use crate::pixels::Shape;
+use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
 // Only C makes these.
 #[allow(dead_code)]
@@ -145,30 +146,30 @@ unsafe extern "C" {
 }
 
 extern "C" fn should_stop(job: *const c_void) -> bool {
-    // SAFETY: this is the watch that the decoder borrows.
-    unsafe { &*job.cast::<Watch<'_>>() }.check().is_err()
+    // SAFETY: this is the runtime that the decoder borrows.
+    unsafe { &*job.cast::<Runtime<'_>>() }.stop.check().is_err()
 }
 
 /// One reading of a file. libjpeg refuses calls that are out of order.
 ///
 /// Every call into the shim is sound for the same reason: `raw` is live until the drop, it is used
-/// by one thread, and the file and the watch outlive it.
+/// by one thread, and the file and the runtime outlive it.
 pub(crate) struct Decoder<'a> {
     raw: NonNull<c_void>,
     header: Header,
-    watch: &'a Watch<'a>,
+    runtime: &'a Runtime<'a>,
     file: PhantomData<&'a [u8]>,
 }
 
 impl<'a> Decoder<'a> {
     /// Reads the header, for a picture that is to be `shrink` times smaller: 1, 2, 4 or 8. `None`
     /// if it has a longer side than libjpeg takes.
-    pub fn open(file: &'a [u8], shrink: u32, watch: &'a Watch<'a>) -> Result<Option<Self>> {
-        let job = std::ptr::from_ref(watch).cast();
+    pub fn open(file: &'a [u8], shrink: u32, runtime: &'a Runtime<'a>) -> Result<Option<Self>> {
+        let job = std::ptr::from_ref(runtime).cast();
         // SAFETY: see the type.
         let raw = unsafe { frameseam_jpeg_new(file.as_ptr(), file.len(), should_stop, job) };
         let raw = raw.ok_or_else(no_memory)?;
-        let mut decoder = Self { raw, header: Header::zeroed(), watch, file: PhantomData };
+        let mut decoder = Self { raw, header: Header::zeroed(), runtime, file: PhantomData };
         // SAFETY: see the type.
         let is_read = unsafe { frameseam_jpeg_read_header(raw, shrink, &mut decoder.header) };
         if decoder.report().failure.cause == Cause::TooLarge {
@@ -178,8 +179,8 @@ impl<'a> Decoder<'a> {
     }
 
     /// As [`Self::open`], for a file that has been opened before.
-    pub fn reopen(file: &'a [u8], shrink: u32, watch: &'a Watch<'a>) -> Result<Self> {
-        Self::open(file, shrink, watch)?.ok_or_else(|| Error::internal("a JPEG has grown"))
+    pub fn reopen(file: &'a [u8], shrink: u32, runtime: &'a Runtime<'a>) -> Result<Self> {
+        Self::open(file, shrink, runtime)?.ok_or_else(|| Error::internal("a JPEG has grown"))
     }
 
     pub fn header(&self) -> Header {
@@ -262,7 +263,7 @@ impl<'a> Decoder<'a> {
         if has_succeeded {
             return Ok(());
         }
-        self.watch.check()?;
+        self.runtime.stop.check()?;
         let failure = &self.report().failure;
         Err(match (failure.cause, failure.describe()) {
             (Cause::NoMemory, _) => no_memory(),

@@ -12,7 +12,8 @@ use super::frames::HostFrames;
 use super::pixel::{channel, premultiply};
 use crate::backend::params::{Features, Patches, Product, VARIANCE_FLOOR};
 use crate::backend::{Factors, Networks, Tensor};
-use crate::model::{Result, Rows};
+use crate::pixels::Rows;
+use crate::runtime::Result;
 use functions::exponential;
 
 type HostTensor = Tensor<Vec<f32>>;
@@ -36,7 +37,7 @@ impl Cpu<'_> {
         columns: usize,
         make: impl Fn(usize, &mut [f32]) + Sync,
     ) -> Result<HostTensor> {
-        self.watch.check()?;
+        self.runtime.stop.check()?;
         let mut values = vec![0.0; length];
         let rows = values.par_chunks_mut(columns).enumerate();
         self.run(|_| {
@@ -68,7 +69,7 @@ impl Networks for Cpu<'_> {
     }
 
     fn multiply(&self, factors: &Factors<'_, Vec<f32>>, product: Product) -> Result<HostTensor> {
-        let values = self.run(|watch| product::multiply(factors, product, watch))?;
+        let values = self.run(|runtime| product::multiply(factors, product, runtime))?;
         Ok(Tensor::new(Arc::new(values), product.len()))
     }
 

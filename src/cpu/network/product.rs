@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::functions::gelu;
 use crate::backend::params::{ACTIVATION_GELU, ACTIVATION_RELU, Product};
 use crate::backend::{Factors, Tensor};
-use crate::model::{Result, Watch};
+use crate::runtime::{Result, Runtime};
 
 /// The sums that are made at once. They take 8 of AVX2's 16 registers.
 const TILE_ROWS: usize = 4;
@@ -21,7 +21,7 @@ type Strip = [f32; TILE_COLUMNS];
 pub(super) fn multiply(
     factors: &Factors<'_, Vec<f32>>,
     product: Product,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Vec<f32>> {
     let panels = panels(factors.right.values(), product);
     let mut values = vec![0.0; product.len()];
@@ -34,7 +34,7 @@ pub(super) fn multiply(
         multiply_rows(left, &panels, product, out);
         let residual = factors.residual.map(|residual| &residual.values()[task * task_values..]);
         finish(factors.biases.map(Tensor::values), residual, product.activation, out);
-        watch.check()
+        runtime.stop.check()
     })?;
     Ok(values)
 }

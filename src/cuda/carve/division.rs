@@ -4,7 +4,7 @@ use crate::backend::params::{
     BAND, TABLE_STAGE_BANDS, TABLE_STRIP_OWNS, THREADS, WINDOW_HALO, WINDOW_OWNS,
 };
 use crate::cuda::tuning::{CarveTimes, Tuning};
-use crate::model::Shape;
+use crate::pixels::Shape;
 
 const WARPS: u32 = THREADS / 32;
 /// A launch lasts about this many nanoseconds. Freeing memory waits for it, and so do other jobs'

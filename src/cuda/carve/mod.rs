@@ -13,7 +13,9 @@ use crate::backend::params::{
     TableCosts, TeamState,
 };
 use crate::backend::{SeamSearch, seam_too_costly};
-use crate::model::{Energy, Method, Result, Shape};
+use crate::options::{Energy, Method};
+use crate::pixels::Shape;
+use crate::runtime::Result;
 
 /// Each row holds each number from 1 to `seams` exactly once.
 pub(crate) struct Map {
@@ -95,7 +97,7 @@ fn carve(
     };
     // Blocks can wait for each other only if the device keeps them all resident.
     let useful = if abilities.cooperative_launch { work.useful_blocks() } else { 1 };
-    let share = cuda.gpu.multiprocessors.take(useful.saturating_mul(pictures), &queue.watch)?;
+    let share = cuda.gpu.multiprocessors.take(useful.saturating_mul(pictures), &queue.runtime)?;
     let division = Division::choose(&work, share.count, abilities.watchdog, cuda.gpu.tuning);
     let Division { team, strips, .. } = division;
     let tables = Tables::new(queue, loaded.padded.width, &work, &division)?;
@@ -145,7 +147,7 @@ fn carve(
             queue.finish_progress(search.seams);
             return Ok(states.iter().any(|state| state.forced != 0));
         }
-        queue.watch.check()?;
+        queue.runtime.stop.check()?;
         // A launch counts arrivals and candidates, hands out ranks and tags costs from the start.
         for state in states.iter_mut() {
             state.arrivals = 0;

@@ -5,7 +5,9 @@ use crate::backend::params::{Address, BAND, LoadParams, MARGIN, NONE, Planes};
 use crate::cuda::driver::{Buffer, Launch, Queue, Sampling, Texels, kernels};
 use crate::cuda::resample::with_textures;
 use crate::cuda::{GpuFrames, ensure};
-use crate::model::{Energy, Result, Shape};
+use crate::options::Energy;
+use crate::pixels::Shape;
+use crate::runtime::Result;
 
 /// The working copies of some pictures: see [`Planes`].
 pub(super) struct Loaded {

@@ -15,7 +15,7 @@ use super::device::{self, Abilities};
 use super::kernels::{self, Entry, Kernel};
 use super::loader::Code;
 use super::status::{self, NOT_READY, Status, attempt, report};
-use crate::model::{Device as Properties, Error, ErrorKind, Result, Watch};
+use crate::runtime::{Device as Properties, Error, ErrorKind, Result, Runtime};
 
 pub(crate) struct Context {
     pub(super) raw: sys::CUcontext,
@@ -107,7 +107,7 @@ impl Context {
     pub(super) fn function<P>(
         self: &Arc<Self>,
         kernel: &Kernel<P>,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<sys::CUfunction> {
         let entry = kernel.entry;
         let found = || self.functions.lock().get(&(entry.module, entry.name)).copied();
@@ -116,7 +116,7 @@ impl Context {
         }
         // Loading compiles, and then waits for every kernel on the device.
         let context = self.clone();
-        watch.abandonable_wait(move || context.load(entry))?;
+        runtime.workers.abandonable_wait(move || context.load(entry))?;
         found().ok_or_else(|| Error::internal("a kernel vanished"))
     }
 

@@ -10,7 +10,7 @@ use super::memory::{Buffer, Pinned};
 use super::queue::Queue;
 use super::texture::Array;
 use crate::backend::params::Address;
-use crate::model::{Error, Result};
+use crate::runtime::{Error, Result};
 
 /// Rows of texels in device memory.
 #[derive(Clone, Copy)]

@@ -8,7 +8,7 @@ use cust::sys::{self, CUpointer_attribute};
 
 use super::loader;
 use super::status::{NOT_INITIALIZED, attempt, call, failure, forked, unavailable};
-use crate::model::{Device as Properties, Error, ErrorKind, Result};
+use crate::runtime::{Device as Properties, Error, ErrorKind, Result};
 
 /// What the launches must know of a device.
 pub(crate) struct Abilities {

@@ -9,7 +9,7 @@ use cust::sys::{self, CUevent_flags};
 
 use super::context::Context;
 use super::loader::{self, Code};
-use crate::model::Result;
+use crate::runtime::Result;
 
 pub(super) struct Event {
     raw: sys::CUevent,

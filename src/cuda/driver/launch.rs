@@ -5,7 +5,8 @@ use cust::sys;
 
 use super::{Kernel, Queue};
 use crate::backend::params::{THREADS, TILE_HEIGHT, TILE_WIDTH};
-use crate::model::{Result, Shape};
+use crate::pixels::Shape;
+use crate::runtime::Result;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Launch {
@@ -44,7 +45,7 @@ impl Queue<'_> {
         launch: Launch,
         mut params: P,
     ) -> Result<()> {
-        let function = self.context().function(kernel, &self.watch)?;
+        let function = self.context().function(kernel, &self.runtime)?;
         let Launch { grid: [x, y, z], threads, cooperative } = launch;
         let stream = self.stream();
         let arguments = &mut (&raw mut params).cast();

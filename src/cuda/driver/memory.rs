@@ -15,7 +15,7 @@ use super::event::Event;
 use super::pool::{Block, Pool};
 use super::status::report;
 use crate::backend::params::Address;
-use crate::model::{Error, Result};
+use crate::runtime::{Error, Result};
 
 pub(super) struct Retired {
     pub pool: Arc<Pool>,

@@ -12,7 +12,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use super::context::Context;
 use super::event::Event;
 use super::status::report;
-use crate::model::{Error, ErrorKind, POLL, PoolStats, Result, Watch};
+use crate::runtime::{Error, ErrorKind, POLL, PoolStats, Result, Runtime};
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Kind {
@@ -92,7 +92,7 @@ impl Pool {
     }
 
     /// A block of `bytes`, a [`Self::block_size`]; `None` if the cap leaves no room now.
-    pub fn try_take(self: &Arc<Self>, bytes: u64, watch: &Watch<'_>) -> Result<Option<Block>> {
+    pub fn try_take(self: &Arc<Self>, bytes: u64, runtime: &Runtime<'_>) -> Result<Option<Block>> {
         self.reclaim();
         let mut state = self.state.lock();
         loop {
@@ -106,12 +106,12 @@ impl Pool {
             if state.has_room(bytes + state.stats.idle) {
                 break;
             }
-            MutexGuard::unlocked(&mut state, || self.free_oldest_for(watch))?;
+            MutexGuard::unlocked(&mut state, || self.free_oldest_for(runtime))?;
         }
         state.count_in_use(bytes);
         state.stats.allocations += 1;
         drop(state);
-        self.allocate_or_make_room(bytes, watch).map(Some).inspect_err(|_| self.count_gone(bytes))
+        self.allocate_or_make_room(bytes, runtime).map(Some).inspect_err(|_| self.count_gone(bytes))
     }
 
     /// Waits for room, unless every other job is waiting too and none can come.
@@ -119,14 +119,14 @@ impl Pool {
         self: &Arc<Self>,
         bytes: u64,
         patience: Duration,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Block> {
         let start = Instant::now();
         loop {
-            if let Some(block) = self.try_take(bytes, watch)? {
+            if let Some(block) = self.try_take(bytes, runtime)? {
                 return Ok(block);
             }
-            watch.check()?;
+            runtime.stop.check()?;
             let mut state = self.state.lock();
             if state.has_room(bytes) {
                 continue;
@@ -199,10 +199,10 @@ impl Pool {
     }
 
     /// Frees the oldest idle block, if there is one. A job that is stopped meanwhile does not wait.
-    fn free_oldest_for(self: &Arc<Self>, watch: &Watch<'_>) -> Result<()> {
-        watch.check()?;
+    fn free_oldest_for(self: &Arc<Self>, runtime: &Runtime<'_>) -> Result<()> {
+        runtime.stop.check()?;
         let pool = self.clone();
-        watch.abandonable_wait(move || {
+        runtime.workers.abandonable_wait(move || {
             let mut state = pool.state.lock();
             if !state.idle.is_empty() {
                 let oldest = state.take_idle(0);
@@ -214,14 +214,14 @@ impl Pool {
     }
 
     /// If the card is full, it may be full of this pool's idle blocks.
-    fn allocate_or_make_room(self: &Arc<Self>, bytes: u64, watch: &Watch<'_>) -> Result<Block> {
+    fn allocate_or_make_room(self: &Arc<Self>, bytes: u64, runtime: &Runtime<'_>) -> Result<Block> {
         loop {
             match self.allocate(bytes) {
                 Err(error)
                     if error.kind() == ErrorKind::OutOfMemory
                         && !self.state.lock().idle.is_empty() =>
                 {
-                    self.free_oldest_for(watch)?
+                    self.free_oldest_for(runtime)?
                 }
                 result => return result,
             }

@@ -21,7 +21,7 @@ use super::resources::{Resources, Streams};
 use super::status::report;
 use super::texture::{Sampling, Texels, Texture};
 use crate::backend::params::{Address, Mailbox};
-use crate::model::{Error, Result, Watch};
+use crate::runtime::{Error, Result, Runtime};
 
 /// A wait spins this long, since most are short, and then naps.
 const SPIN: Duration = Duration::from_millis(2);
@@ -31,7 +31,7 @@ const RETIRED_BYTES: [u64; 2] = [256 << 20, 64 << 20];
 
 pub(crate) struct Queue<'a> {
     resources: Arc<Resources>,
-    pub watch: Arc<Watch<'a>>,
+    pub runtime: Arc<Runtime<'a>>,
     /// How long to wait at a pool's cap.
     patience: Duration,
     streams: Option<Streams>,
@@ -47,7 +47,7 @@ pub(crate) struct Queue<'a> {
 impl<'a> Queue<'a> {
     pub fn new(
         resources: Arc<Resources>,
-        watch: Arc<Watch<'a>>,
+        runtime: Arc<Runtime<'a>>,
         patience: Duration,
     ) -> Result<Self> {
         resources.context.health()?;
@@ -57,7 +57,7 @@ impl<'a> Queue<'a> {
         let mut queue = Self {
             retired: resources.pools.clone().map(retired),
             resources,
-            watch,
+            runtime,
             patience,
             streams: Some(streams),
             textures: RefCell::default(),
@@ -102,11 +102,11 @@ impl<'a> Queue<'a> {
         if retired.bytes() >= RETIRED_BYTES[kind as usize] {
             self.wait()?;
         }
-        if let Some(block) = pool.try_take(bytes, &self.watch)? {
+        if let Some(block) = pool.try_take(bytes, &self.runtime)? {
             return Ok(lease(block));
         }
         self.wait()?;
-        pool.take(bytes, self.patience, &self.watch).map(lease)
+        pool.take(bytes, self.patience, &self.runtime).map(lease)
     }
 
     /// Room for `length` items.
@@ -149,7 +149,7 @@ impl<'a> Queue<'a> {
     pub fn spare_pinned<T: Pod>(&self, length: usize) -> Result<Option<Pinned<T>>> {
         let pool = &self.resources.pools[Kind::Pinned as usize];
         let retired = &self.retired[Kind::Pinned as usize];
-        let block = pool.try_take(pool.block_size(length * size_of::<T>()), &self.watch)?;
+        let block = pool.try_take(pool.block_size(length * size_of::<T>()), &self.runtime)?;
         Ok(block.map(|block| Pinned {
             lease: Lease::new(block, retired),
             length,
@@ -193,7 +193,7 @@ impl<'a> Queue<'a> {
     /// Counts the kernel's progress up to `ticks`, once it has finished.
     pub fn finish_progress(&self, ticks: u32) {
         let (steps, seen) = self.progress.take();
-        self.watch.advance(steps * u64::from(ticks.saturating_sub(seen)));
+        self.runtime.report.advance(steps * u64::from(ticks.saturating_sub(seen)));
         self.mailbox_words()[1].store(0, Relaxed);
     }
 
@@ -209,12 +209,12 @@ impl<'a> Queue<'a> {
     pub(super) fn poll(&self, has_finished: impl Fn() -> Result<bool>) -> Result<()> {
         let start = Instant::now();
         while !has_finished()? {
-            self.watch.check()?;
+            self.runtime.stop.check()?;
             let (steps, seen) = self.progress.get();
             let ticks = self.mailbox_words()[1].load(Relaxed);
             if ticks > seen {
                 self.progress.set((steps, ticks));
-                self.watch.advance(steps * u64::from(ticks - seen));
+                self.runtime.report.advance(steps * u64::from(ticks - seen));
             }
             if start.elapsed() < SPIN { std::thread::yield_now() } else { std::thread::sleep(NAP) }
         }

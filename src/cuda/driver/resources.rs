@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 
 use super::context::Context;
 use super::pool::{Kind, Pool};
-use crate::model::{MemoryStats, Result};
+use crate::runtime::{MemoryStats, Result};
 
 /// The two streams that a job borrows.
 pub(super) struct Streams {

@@ -6,7 +6,7 @@ use cust::error::CudaResult;
 use cust::sys::CUresult;
 
 use super::loader::{self, Code};
-use crate::model::{Error, ErrorKind, Result};
+use crate::runtime::{Error, ErrorKind, Result};
 
 pub(super) const NOT_READY: Code = 600;
 pub(super) const NOT_INITIALIZED: Code = 3;

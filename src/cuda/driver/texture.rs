@@ -6,7 +6,7 @@ use cust::sys::{self, CUaddress_mode, CUarray_format, CUfilter_mode, CUresourcet
 
 use super::context::Context;
 use super::copy::Rows2d;
-use crate::model::{Result, within};
+use crate::runtime::{Result, within};
 
 /// What a texel is.
 #[derive(Clone, Copy, PartialEq)]

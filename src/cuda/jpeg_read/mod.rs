@@ -13,7 +13,8 @@ use super::driver::{Buffer, Inbox, Queue};
 use super::frames::PIECE_BYTES;
 use crate::backend::{FromJpeg, Jpeg};
 use crate::cpu::libjpeg::{Block, Colours, Component, Decoder, Header};
-use crate::model::{ErrorKind, Result, Rows};
+use crate::pixels::Rows;
+use crate::runtime::{ErrorKind, Result};
 
 pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<FromJpeg<GpuFrames>> {
     match by_kernels(queue, jpeg) {
@@ -23,22 +24,23 @@ pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<FromJpeg<GpuF
         Err(error) if matches!(error.kind(), ErrorKind::BadInput | ErrorKind::OutOfMemory) => {}
         Err(error) => return Err(error),
     }
-    let frame =
-        queue.watch.stage("host decode", || crate::cpu::jpeg_read::decode(jpeg, &queue.watch))?;
+    let frame = queue
+        .runtime
+        .stage("host decode", || crate::cpu::jpeg_read::decode(jpeg, &queue.runtime))?;
     let read = |_: usize, y: usize, out: &mut [u32]| out.copy_from_slice(frame.row(0, y));
     GpuFrames::upload_by(queue, frame.shape(), frame.depth(), read).map(FromJpeg::with_unseen_end)
 }
 
 /// `None` if the file is not for them.
 fn by_kernels(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<Option<FromJpeg<GpuFrames>>> {
-    let mut decoder = Decoder::reopen(jpeg.file, jpeg.shrink, &queue.watch)?;
+    let mut decoder = Decoder::reopen(jpeg.file, jpeg.shrink, &queue.runtime)?;
     let header = decoder.header();
     if header.colours == Colours::Cmyk {
         return Ok(None);
     }
     let host_reads_scans = !header.is_baseline();
     match host_reads_scans {
-        true => queue.watch.stage("host scans", || decoder.read_coefficients())?,
+        true => queue.runtime.stage("host scans", || decoder.read_coefficients())?,
         false => decoder.start()?,
     }
     let Some(coding) = decoder.coding().filter(|_| decoder.damage().is_none()) else {
@@ -122,7 +124,7 @@ fn upload_coefficients(
     let row_blocks = grid.mcus_across as usize * grid.slots.len();
     let rows_at_once = (PIECE_BYTES / size_of::<Block>()).div_ceil(row_blocks);
     for top in (0..grid.mcus_down).step_by(rows_at_once) {
-        queue.watch.check()?;
+        queue.runtime.stop.check()?;
         let mut host =
             queue.pinned(rows_at_once.min((grid.mcus_down - top) as usize) * row_blocks)?;
         for (mcu_row, blocks) in (top..).zip(host.chunks_mut(row_blocks)) {

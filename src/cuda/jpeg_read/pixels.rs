@@ -9,7 +9,8 @@ use crate::cpu::libjpeg::{Block, Colours, Component};
 use crate::cuda::driver::kernels::jpeg_pixels::{COLOUR_PIXELS, TRANSFORM_BLOCKS};
 use crate::cuda::driver::{Buffer, Inbox, Launch, Queue};
 use crate::cuda::{GpuFrames, ensure};
-use crate::model::{Depth, Result, Shape};
+use crate::pixels::{Depth, Shape};
+use crate::runtime::Result;
 
 /// The frame is worthless if a kernel sets `refused`.
 pub(super) fn make(

@@ -9,7 +9,7 @@ use crate::cpu::libjpeg::{Block, Component};
 use crate::cuda::driver::kernels::jpeg_scan::{GUESS_GROUPS, JOIN_GROUPS, WRITE_COEFFICIENTS};
 use crate::cuda::driver::{Buffer, Inbox, Launch, Queue};
 use crate::cuda::ensure;
-use crate::model::Result;
+use crate::runtime::Result;
 
 /// The scan goes in uploads of this size, so that unstuffing one overlaps sending the last.
 const UPLOAD_BYTES: usize = 1 << 20;
@@ -125,7 +125,7 @@ fn upload(
     let mut unstuffer = Unstuffer::new(scan, count);
     let mut sent = 0;
     loop {
-        queue.watch.check()?;
+        queue.runtime.stop.check()?;
         let mut host = queue.pinned(UPLOAD_BYTES.min(scan.len() + PADDING_BYTES))?;
         let room = host.len() - PADDING_BYTES;
         match unstuffer.fill(&mut host[..room]) {

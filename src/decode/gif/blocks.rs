@@ -9,7 +9,9 @@ use std::sync::Arc;
 use crate::backend::LzwData;
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE, LzwOutcome};
 use crate::decode::{Bytes, Listing};
-use crate::model::{Delay, Error, Limits, Rect, Result, Shape, Timeline, Watch, within};
+use crate::options::Limits;
+use crate::pixels::{Delay, Rect, Shape, Timeline};
+use crate::runtime::{Error, Result, Runtime, within};
 
 #[derive(Clone)]
 pub(crate) struct Gif<'a> {
@@ -198,7 +200,7 @@ fn read_patch(cursor: &mut Cursor<'_>, control: Control, global: &Range<usize>) 
 pub(crate) fn open<'a>(
     bytes: Bytes<'a>,
     limits: &Limits,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<(Listing, Gif<'a>)> {
     let mut cursor = Cursor { bytes: &bytes, at: 6 };
     let mut canvas = Shape::still(cursor.word(), cursor.word());
@@ -225,7 +227,7 @@ pub(crate) fn open<'a>(
                 if !read_extension(&mut cursor, &mut control, &mut timeline.plays) {
                     let start =
                         extras.pop_if(|last| last.end == start).map_or(start, |last| last.start);
-                    watch.push(&mut extras, start..cursor.at.min(bytes.len()))?;
+                    runtime.memory.push(&mut extras, start..cursor.at.min(bytes.len()))?;
                 }
                 damage = cursor.overran().then(cut_off);
             }
@@ -249,8 +251,8 @@ pub(crate) fn open<'a>(
                     format!("frame {frame} has")
                 })?;
                 let delay = Delay::from_gif(u16::from_le_bytes([control[1], control[2]]));
-                watch.push(&mut timeline.delays, delay)?;
-                watch.push(&mut patches, patch)?;
+                runtime.memory.push(&mut timeline.delays, delay)?;
+                runtime.memory.push(&mut patches, patch)?;
                 control = Control::default();
             }
             stray => {
@@ -265,7 +267,7 @@ pub(crate) fn open<'a>(
     let another = "only the first of several GIFs that follow one another is read";
     let ignored = super::is_gif(&bytes[end..]).then(|| another.into()).into_iter().collect();
     let longest = patches.iter().map(|patch| patch.data_bytes).fold(0, usize::max);
-    let copied_bytes = bytes.len().min(longest * watch.threads.count());
+    let copied_bytes = bytes.len().min(longest * runtime.workers.count());
     Ok((
         Listing { damage, ignored, ..Listing::new("gif", canvas, timeline) },
         Gif { bytes, patches: Arc::new(patches), extras: Arc::new(extras), copied_bytes },

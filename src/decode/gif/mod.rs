@@ -12,7 +12,8 @@ use super::transparency::ClearArea;
 use crate::backend::params::LzwOutcome;
 use crate::backend::{Draw, Frames, GifReading, LzwData};
 use crate::cpu::lzw;
-use crate::model::{KIB, Need, Rect, Result, Selection, Shape, Watch};
+use crate::pixels::{Rect, Selection, Shape};
+use crate::runtime::{KIB, Need, Result, Runtime};
 use crate::stream::{Batch, Header, MOST_BATCH_FRAMES, Stream};
 
 /// A window of patches is decoded at once: as many indices as a batch has bytes, and up to this
@@ -46,14 +47,14 @@ impl Gif<'_> {
 
     /// Whether any frame has a transparent pixel. Only the patches that decide that are decoded,
     /// which is seldom more than the first.
-    pub(super) fn shows_transparency(&self, size: Shape, watch: &Watch<'_>) -> Result<bool> {
+    pub(super) fn shows_transparency(&self, size: Shape, runtime: &Runtime<'_>) -> Result<bool> {
         let mut clear = ClearArea::new(size);
         for (number, patch) in self.patches.iter().enumerate() {
             let Some(covered) = clear.draw(patch.rect, patch.disposal) else { return Ok(true) };
             let may_have_holes = patch.transparent.is_some() || patch.cut_off;
             if may_have_holes
                 && !covered.is_empty()
-                && watch.reserving_briefly(|| self.has_holes(number, covered, watch))?
+                && runtime.memory.scoped(|| self.has_holes(number, covered, runtime))?
             {
                 return Ok(true);
             }
@@ -62,12 +63,12 @@ impl Gif<'_> {
     }
 
     /// Whether a patch draws nothing somewhere in `area`, which it covers.
-    fn has_holes(&self, number: usize, area: Rect, watch: &Watch<'_>) -> Result<bool> {
+    fn has_holes(&self, number: usize, area: Rect, runtime: &Runtime<'_>) -> Result<bool> {
         let Patch { rect, transparent, interlaced, .. } = self.patches[number];
         let data: Vec<LzwData<'_>> = self.data(number..number + 1).collect();
-        watch.reserve((data[0].pixels + data[0].bytes) as u64)?;
+        runtime.memory.reserve((data[0].pixels + data[0].bytes) as u64)?;
         let mut indices = vec![0; data[0].pixels];
-        let outcomes = lzw::decode_all(&data, vec![&mut indices], watch)?;
+        let outcomes = lzw::decode_all(&data, vec![&mut indices], runtime)?;
         if (outcomes[0].decoded as usize) < rect.area() {
             return Ok(true);
         }
@@ -171,7 +172,7 @@ impl<'a, B: GifReading> Reader<'a, B> {
             let in_window = self.drawn - window.first_patch;
             let outcome = window.outcomes[in_window];
             if let Some(cause) = patch.damage(outcome) {
-                backend.watch().damaged(format!("frame {}: {cause}", self.drawn))?;
+                backend.runtime().report.damaged(format!("frame {}: {cause}", self.drawn))?;
             }
             let shown = self.shown[self.given + count] == self.drawn;
             draws.push(Draw {

@@ -12,7 +12,8 @@ use re_rav1d::src::lib::dav1d_parse_sequence_header;
 use re_rav1d::{Decoder, Picture, PixelLayout, PlanarImageComponent, Settings};
 
 use super::item::{Coded, Coding, signal};
-use crate::model::{Depth, Error, Result, Shape};
+use crate::pixels::{Depth, Shape};
+use crate::runtime::{Error, Result};
 
 /// In an `av1C` box, any headers come after this many bytes.
 const SETTINGS_BYTES: usize = 4;

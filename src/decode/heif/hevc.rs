@@ -9,7 +9,8 @@ use oxideav_h265::sps::SeqParameterSet;
 use oxideav_h265::{NalUnit, Plane, SequenceDecoder};
 
 use super::item::{Coded, Coding, signal};
-use crate::model::{Depth, Error, Result, Shape};
+use crate::pixels::{Depth, Shape};
+use crate::runtime::{Error, Result};
 
 fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::input(format!("cannot decode the picture: its HEVC data is damaged: {cause}"))

@@ -11,7 +11,9 @@ use heic_rs::{Grid, MatrixCoefficients, Mirror, Nclx, Range, Rotation, Transform
 use rayon::prelude::*;
 
 use super::{av1, broken, hevc, unsupported};
-use crate::model::{Depth, Error, Limits, Need, Orientation, Rect, Result, Shape, Watch};
+use crate::options::Limits;
+use crate::pixels::{Depth, Orientation, Rect, Shape};
+use crate::runtime::{Error, Need, Result, Runtime};
 
 /// Tiles and coded blocks overhang a picture, but by no more than its size and this again.
 const OVERHANG_PIXELS: usize = 4 << 20;
@@ -175,12 +177,12 @@ impl<'a> Item<'a> {
     }
 
     /// Holds what is coded inside it to the limits, and gives what its planes take to decode.
-    pub fn check(&self, limits: &Limits, watch: &Watch<'_>) -> Result<Need> {
+    pub fn check(&self, limits: &Limits, runtime: &Runtime<'_>) -> Result<Need> {
         let data =
             self.tiles.iter().map(|&tile| data_bytes(self.context, tile)).fold(0, usize::max);
         let data = CODEC_DATA_BYTES * (data + self.settings_bytes()) as u64;
         let Coding { size, pictures, is_grey, .. } =
-            watch.reserving_briefly(|| watch.reserve(data).and_then(|()| self.coding()))?;
+            runtime.memory.scoped(|| runtime.memory.reserve(data).and_then(|()| self.coding()))?;
         let tiles = size.times(self.tiles.len());
         if tiles.at(1) > (2 * self.size.pixels() + OVERHANG_PIXELS) as u64 {
             return Err(wrong_size());
@@ -194,7 +196,7 @@ impl<'a> Item<'a> {
         let codec = Need::host(padded.at(CODEC_PIXEL_BYTES) * pictures + data);
         let plane_bytes = if is_grey { 2 } else { 6 };
         let joined = if self.grid.is_some() { self.size.at(plane_bytes) } else { 0 };
-        let at_once = watch.threads.count().min(self.tiles.len());
+        let at_once = runtime.workers.count().min(self.tiles.len());
         Ok(codec * at_once as u64 + Need::host(tiles.at(plane_bytes) + joined))
     }
 
@@ -204,10 +206,10 @@ impl<'a> Item<'a> {
     }
 
     /// Decodes its tiles side by side. None may take more than the first, which has been checked.
-    pub fn planes(&self, stop: &Watch<'_>) -> Result<Frame> {
+    pub fn planes(&self, detached: &Runtime<'_>) -> Result<Frame> {
         let first = self.coding()?;
         let decode = |&tile: &u32| {
-            stop.check()?;
+            detached.stop.check()?;
             let coded = self.coded(tile)?;
             let own = self.coding_of(&coded)?;
             let is_larger =

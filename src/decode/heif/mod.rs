@@ -24,10 +24,9 @@ use super::listing::reserve_labels;
 use super::metadata::exif;
 use super::still::{Codec, Still};
 use super::{Bytes, Listing};
-use crate::model::{
-    Cicp, ColorInfo, Error, ErrorKind, Limits, Metadata, Need, Pixmap, Result, Shape, Space,
-    Timeline, Watch,
-};
+use crate::options::Limits;
+use crate::pixels::{Cicp, ColorInfo, Metadata, Pixmap, Shape, Space, Timeline};
+use crate::runtime::{Error, ErrorKind, Need, Result, Runtime};
 
 /// Items are looked up one by one. A photo of 200 megapixels has 800.
 const MOST_ITEMS: usize = 10_000;
@@ -93,8 +92,8 @@ fn context(file: &[u8]) -> Result<Context<'_>> {
 }
 
 /// The primary item, and then each other picture that is no part, thumbnail or mask of one.
-pub(super) fn pages(file: &[u8], watch: &Watch<'_>) -> Result<Vec<u32>> {
-    watch.reserve(context_bytes(file))?;
+pub(super) fn pages(file: &[u8], runtime: &Runtime<'_>) -> Result<Vec<u32>> {
+    runtime.memory.reserve(context_bytes(file))?;
     let meta = context(file)?.meta;
     let mut taken = HashSet::from([meta.primary]);
     for link in &meta.refs {
@@ -114,20 +113,20 @@ pub(super) fn open<'a>(
     file: Bytes<'a>,
     id: u32,
     limits: &Limits,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<(Listing, Still<'a>)> {
-    watch.reserve(context_bytes(&file))?;
+    runtime.memory.reserve(context_bytes(&file))?;
     let context = context(&file)?;
     let item = Item::open(&context, id)?;
     let alpha = item.alpha()?;
     let mut scratch = Need::default();
     for item in [&item].into_iter().chain(&alpha) {
         limits.check_input(item.size)?;
-        scratch += item.check(limits, watch)?;
+        scratch += item.check(limits, runtime)?;
     }
     let others = [context.exif_item(id), context.xmp_item(id)].into_iter().flatten();
     let others = others.map(|other| item::data_bytes(&context, other)).sum();
-    reserve_labels(item.profile().map_or(0, <[u8]>::len), others, watch)?;
+    reserve_labels(item.profile().map_or(0, <[u8]>::len), others, runtime)?;
     let coding = item.coding()?;
     // EXIF may give an orientation too, but only the boxes count.
     let Placement { kept, orientation } = item.placement()?;
@@ -172,8 +171,8 @@ fn metadata(context: &Context<'_>, id: u32) -> Metadata {
 }
 
 /// The picture, cropped but not yet upright.
-pub(super) fn decode(file: &[u8], id: u32, stop: &Watch<'_>) -> Result<Pixmap> {
+pub(super) fn decode(file: &[u8], id: u32, detached: &Runtime<'_>) -> Result<Pixmap> {
     let context = context(file)?;
     let item = Item::open(&context, id)?;
-    stop.parallel(|| pixels::picture(&item, stop))
+    detached.workers.parallel(|| pixels::picture(&item, detached))
 }

@@ -3,7 +3,8 @@
 use heic_rs::hevc::Frame;
 
 use super::item::{Coded, Coding};
-use crate::model::{Error, Result, Shape};
+use crate::pixels::Shape;
+use crate::runtime::{Error, Result};
 
 fn missing() -> Error {
     Error::input("AVIF pictures need a build with the `avif` feature")

@@ -3,7 +3,7 @@
 use heic_rs::hevc::Frame;
 
 use super::item::{Coded, Coding};
-use crate::model::{Error, Result};
+use crate::runtime::{Error, Result};
 
 fn missing() -> Error {
     Error::input("HEIC pictures need a build with the `heic` feature")

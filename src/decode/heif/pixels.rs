@@ -7,7 +7,8 @@ use rayon::prelude::*;
 use super::item::{Coding, Item};
 use super::unsupported;
 use crate::cpu::pixel::{DeepPixel, Pixel};
-use crate::model::{Depth, PixelFormat, Pixmap, Rect, Result, Samples, Shape, Watch};
+use crate::pixels::{Depth, PixelFormat, Pixmap, Rect, Samples, Shape};
+use crate::runtime::{Result, Runtime};
 
 /// From Y, Cb and Cr to red, green and blue, by the code of ITU-T H.273.
 fn matrix(code: u16) -> Result<[[f32; 3]; 3]> {
@@ -63,9 +64,9 @@ struct Alpha {
 }
 
 impl Alpha {
-    fn of(item: &Item<'_>, stop: &Watch<'_>) -> Result<Option<Self>> {
+    fn of(item: &Item<'_>, detached: &Runtime<'_>) -> Result<Option<Self>> {
         let Some(alpha) = item.alpha()? else { return Ok(None) };
-        let planes = alpha.planes(stop)?;
+        let planes = alpha.planes(detached)?;
         // Early AVIFs have alpha in video's range. libheif never heeds that of a HEIC.
         let range =
             if alpha.format() == "avif" { alpha.coding()?.signal.range } else { Range::Full };
@@ -83,9 +84,9 @@ struct Painter {
     kept: Rect,
 }
 
-pub(super) fn picture(item: &Item<'_>, stop: &Watch<'_>) -> Result<Pixmap> {
+pub(super) fn picture(item: &Item<'_>, detached: &Runtime<'_>) -> Result<Pixmap> {
     let Coding { depth, signal, .. } = item.coding()?;
-    let (planes, alpha) = rayon::join(|| item.planes(stop), || Alpha::of(item, stop));
+    let (planes, alpha) = rayon::join(|| item.planes(detached), || Alpha::of(item, detached));
     let planes = planes?;
     let is_grey = planes.chroma == ChromaFormat::Monochrome;
     let kept = item.placement()?.kept;
@@ -98,8 +99,8 @@ pub(super) fn picture(item: &Item<'_>, stop: &Watch<'_>) -> Result<Pixmap> {
         kept,
     };
     let samples: Samples = match depth {
-        Depth::Eight => painter.paint::<u32, u8>(stop)?.into(),
-        Depth::Sixteen => painter.paint::<DeepPixel, u16>(stop)?.into(),
+        Depth::Eight => painter.paint::<u32, u8>(detached)?.into(),
+        Depth::Sixteen => painter.paint::<DeepPixel, u16>(detached)?.into(),
     };
     Ok(Pixmap::new(Shape::still(kept.width(), kept.height()), PixelFormat::Rgba, samples))
 }
@@ -117,13 +118,13 @@ fn nearest(pixel: usize, shift: u32, samples: u32) -> [usize; 2] {
 
 impl Painter {
     /// The samples, of type `T`, of every pixel that is kept.
-    fn paint<P: Pixel, T: bytemuck::Pod + Send>(&self, stop: &Watch<'_>) -> Result<Vec<T>> {
+    fn paint<P: Pixel, T: bytemuck::Pod + Send>(&self, detached: &Runtime<'_>) -> Result<Vec<T>> {
         let mut samples: Vec<T> = bytemuck::zeroed_vec(4 * self.kept.area());
         let rows = samples.par_chunks_mut(4 * self.kept.width() as usize).zip(self.kept.rows());
         rows.try_for_each(|(out, y)| {
             bytemuck::cast_slice_mut::<T, u8>(out)
                 .copy_from_slice(bytemuck::cast_slice(&self.row::<P>(y)));
-            stop.check()
+            detached.stop.check()
         })?;
         Ok(samples)
     }

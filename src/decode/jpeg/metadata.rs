@@ -1,7 +1,7 @@
 //! What a JPEG's header says besides its picture: its metadata and its colour profile.
 
 use crate::decode::metadata::{exif, iptc};
-use crate::model::{Density, Metadata};
+use crate::pixels::{Density, Metadata};
 
 pub(crate) const APP0: u8 = 0xe0;
 pub(crate) const APP1: u8 = 0xe1;

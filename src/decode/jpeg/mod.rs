@@ -11,9 +11,8 @@ use super::metadata::exif;
 use super::{Bytes, Listing, concatenated, pages};
 use crate::backend::{FromJpeg, Jpeg, JpegReading, Pixels};
 use crate::cpu::libjpeg::{Colours, Decoder};
-use crate::model::{
-    Conversion, Depth, Error, Need, Orientation, Result, Shape, Shrink, Space, Watch,
-};
+use crate::pixels::{Conversion, Depth, Orientation, Shape, Shrink, Space};
+use crate::runtime::{Error, Need, Result, Runtime};
 use crate::stream::{Batch, Header, Stream};
 
 pub(super) const SIGNATURE: &[u8] = b"\xff\xd8\xff";
@@ -34,19 +33,19 @@ pub(crate) struct Photo<'a> {
 /// `None` for other kinds of file, and for a JPEG that is too long on a side for libjpeg.
 pub(super) fn open<'a>(
     file: &Bytes<'a>,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Option<(Listing, Photo<'a>)>> {
     if !file.starts_with(SIGNATURE) {
         return Ok(None);
     }
-    let header = Decoder::open(file, 1, watch)?.map(|decoder| decoder.header());
+    let header = Decoder::open(file, 1, runtime)?.map(|decoder| decoder.header());
     let Some(header) = header else { return Ok(None) };
     let samples = match header.colours {
         Colours::Grey => image::ColorType::L8,
         Colours::YCbCr | Colours::Rgb | Colours::Cmyk => image::ColorType::Rgb8,
         Colours::Unknown => return Err(Error::input("a JPEG must have 1, 3 or 4 components")),
     };
-    reserve_labels(metadata::profile_bytes(&file[..header.bytes]), header.bytes, watch)?;
+    reserve_labels(metadata::profile_bytes(&file[..header.bytes]), header.bytes, runtime)?;
     let metadata = metadata::metadata(&file[..header.bytes]);
     let orientation = exif::orientation(&metadata.exif);
     let size = orientation.upright(header.size());
@@ -127,8 +126,9 @@ impl<B: JpegReading + Pixels> Stream<B> for Reader<'_, B> {
         }
         let backend = &*self.backend;
         let Photo { file, orientation, inks, .. } = &self.photo;
-        let inks =
-            inks.as_ref().and_then(|inks| Conversion::or_warn(inks, Depth::Eight, backend.watch()));
+        let inks = inks
+            .as_ref()
+            .and_then(|inks| Conversion::or_warn(inks, Depth::Eight, backend.runtime()));
         let jpeg = Jpeg {
             file,
             orientation: *orientation,
@@ -138,7 +138,11 @@ impl<B: JpegReading + Pixels> Stream<B> for Reader<'_, B> {
         let FromJpeg { value, fills_file } =
             backend.stage("decode", || backend.decode_jpeg(&jpeg))?;
         if !fills_file {
-            pages::warn_of_others(concatenated::files(file.clone()).count(), true, backend.watch());
+            pages::warn_of_others(
+                concatenated::files(file.clone()).count(),
+                true,
+                backend.runtime(),
+            );
         }
         let frames = super::convert(backend, value, inks.as_ref())?;
         Ok(Some(Batch { frames, delays: self.header.delays(0..1) }))

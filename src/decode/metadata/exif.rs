@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::directory::{ByteOrder, Directory, LONG, LONG_8, RATIONAL, SHORT, Tagged, item_bytes};
 use super::tag;
-use crate::model::{Density, Orientation, Shape};
+use crate::pixels::{Density, Orientation, Shape};
 
 /// Entries may share their bytes, so a small file could otherwise be copied many times over.
 const MOST_BYTES: usize = 16 << 20;

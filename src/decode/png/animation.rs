@@ -12,9 +12,9 @@ use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE};
 use crate::decode::Listing;
 use crate::decode::layers::{Animation, Layer, Layers};
 use crate::decode::still::Still;
-use crate::model::{
-    Delay, Depth, Error, ErrorKind, Limits, Need, Pixmap, Rect, Result, Shape, Timeline, Watch,
-};
+use crate::options::Limits;
+use crate::pixels::{Delay, Depth, Pixmap, Rect, Shape, Timeline};
+use crate::runtime::{Error, ErrorKind, Need, Result, Runtime};
 
 const PALETTE_BYTES: usize = 3 * 256;
 
@@ -70,7 +70,7 @@ pub(in crate::decode) fn open<'a>(
     listing: &mut Listing,
     still: &Still<'a>,
     limits: &Limits,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Option<Animation<'a>>> {
     let png = &still.file[..];
     let header = |name: &[u8; 4]| in_header(png, name).next().map(|chunk| chunk.data);
@@ -94,12 +94,12 @@ pub(in crate::decode) fn open<'a>(
                 let Some((layer, delay)) = control(chunk.data) else { break };
                 limits.check_input(canvas.times(apng.frames.len() + 1))?;
                 let pieces = apng.pieces.len()..apng.pieces.len();
-                watch.push(&mut apng.frames, Frame { layer, pieces })?;
-                watch.push(&mut timeline.delays, delay)?;
+                runtime.memory.push(&mut apng.frames, Frame { layer, pieces })?;
+                runtime.memory.push(&mut timeline.delays, delay)?;
             }
             // A picture with no control chunk is the stand-in for viewers that do not animate.
             (b"IDAT" | b"fdAT", Some(frame)) => {
-                watch.push(&mut apng.pieces, piece(png, chunk))?;
+                runtime.memory.push(&mut apng.pieces, piece(png, chunk))?;
                 frame.pieces.end += 1;
             }
             (name, _) => {
@@ -107,7 +107,7 @@ pub(in crate::decode) fn open<'a>(
                 continue;
             }
         }
-        watch.check()?;
+        runtime.stop.check()?;
         if damage.is_none() && chunk.is_corrupt() {
             damage = Some(format!("frame {} has a wrong CRC", apng.frames.len() - 1));
         }

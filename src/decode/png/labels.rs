@@ -7,7 +7,8 @@ use flate2::read::ZlibDecoder;
 use super::{Chunk, chunks, in_header, words};
 use crate::decode::listing::reserve_labels;
 use crate::decode::metadata::{exif, iptc};
-use crate::model::{Cicp, Density, Metadata, Result, Space, Watch};
+use crate::pixels::{Cicp, Density, Metadata, Space};
+use crate::runtime::{Result, Runtime};
 
 /// What a profile or a text may inflate to.
 const MOST_BYTES: u64 = 32 << 20;
@@ -45,7 +46,7 @@ fn after_name(data: &[u8]) -> Option<&[u8]> {
     data.splitn(2, |&byte| byte == 0).nth(1)
 }
 
-pub(crate) fn space(png: &[u8], watch: &Watch<'_>) -> Result<Space> {
+pub(crate) fn space(png: &[u8], runtime: &Runtime<'_>) -> Result<Space> {
     let data = |name: &[u8; 4]| {
         in_header(png, name).find(|chunk| !chunk.is_corrupt()).map(|chunk| chunk.data)
     };
@@ -53,7 +54,8 @@ pub(crate) fn space(png: &[u8], watch: &Watch<'_>) -> Result<Space> {
     // One that does not inflate is left empty, and so broken.
     let profile = |data: &[u8]| {
         let compressed = after_name(data).and_then(|rest| rest.get(1..)).unwrap_or_default();
-        let profile = Stored::Compressed(compressed).read(|bytes| reserve_labels(bytes, 0, watch));
+        let profile =
+            Stored::Compressed(compressed).read(|bytes| reserve_labels(bytes, 0, runtime));
         profile.map(Option::unwrap_or_default)
     };
     Ok(Space {
@@ -100,9 +102,9 @@ fn from_raw_profile(text: &[u8]) -> Option<Vec<u8>> {
 }
 
 /// Metadata may come after the picture too.
-pub(crate) fn metadata(png: &[u8], watch: &Watch<'_>) -> Result<Metadata> {
+pub(crate) fn metadata(png: &[u8], runtime: &Runtime<'_>) -> Result<Metadata> {
     let read = |stored: Option<Stored<'_>>| {
-        stored.map_or(Ok(None), |stored| stored.read(|bytes| reserve_labels(0, bytes, watch)))
+        stored.map_or(Ok(None), |stored| stored.read(|bytes| reserve_labels(0, bytes, runtime)))
     };
     let is_text = |chunk: &Chunk<'_>| matches!(&chunk.name, b"tEXt" | b"zTXt" | b"iTXt");
     let keyed = |keyword: &str| {

@@ -4,7 +4,7 @@ pub mod animation;
 pub mod labels;
 pub mod still;
 
-use crate::model::Shape;
+use crate::pixels::Shape;
 
 pub(super) const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 

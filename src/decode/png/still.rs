@@ -10,9 +10,9 @@ use super::labels;
 use crate::decode::common::codec_error;
 use crate::decode::still::{Codec, Still};
 use crate::decode::{Bytes, Listing};
-use crate::model::{
-    ColorInfo, Depth, Error, Limits, MIB, Need, PixelFormat, Pixmap, Result, Shape, Timeline, Watch,
-};
+use crate::options::Limits;
+use crate::pixels::{ColorInfo, Depth, PixelFormat, Pixmap, Shape, Timeline};
+use crate::runtime::{Error, MIB, Need, Result, Runtime};
 
 type Reader<'a> = png::Reader<Cursor<&'a [u8]>>;
 
@@ -51,11 +51,11 @@ fn samples_of(reader: &Reader<'_>) -> (PixelFormat, Depth) {
 pub(in crate::decode) fn open<'a>(
     file: Bytes<'a>,
     limits: &Limits,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<(Listing, Still<'a>)> {
     // A row's length alone makes the decoder allocate.
     super::size(&file).map_or(Ok(()), |size| limits.check_input(size))?;
-    let metadata = labels::metadata(&file, watch)?;
+    let metadata = labels::metadata(&file, runtime)?;
     let reader = plain_reader(&file)?;
     let size = Shape::still(reader.info().width, reader.info().height);
     let (format, depth) = samples_of(&reader);
@@ -67,7 +67,7 @@ pub(in crate::decode) fn open<'a>(
     };
     let mut listing =
         Listing { depth, color, metadata, ..Listing::new("png", size, Timeline::still()) };
-    listing.set_space(labels::space(&file, watch)?);
+    listing.set_space(labels::space(&file, runtime)?);
     listing.density = labels::density(&file);
     let orientation = listing.turn_by_exif();
     let pixel_bytes = (format.bytes() * depth.words()) as u64;

@@ -10,7 +10,8 @@ use super::compression::{self, decompress};
 use super::layout::Layout;
 use super::paint::{Colours, Paint};
 use crate::decode::still::Decoded;
-use crate::model::{Depth, Need, PixelFormat, Pixmap, Result, Samples, Watch};
+use crate::pixels::{Depth, PixelFormat, Pixmap, Samples};
+use crate::runtime::{Need, Result, Runtime};
 
 /// Rows to a task, within one tall strip.
 const TASK_ROWS: usize = 64;
@@ -44,9 +45,13 @@ pub(super) fn scratch(layout: &Layout<'_>, threads: usize) -> Need {
 
 /// It has `depth`, which is no more than the page's. A piece that cannot be decoded is left blank
 /// from the fault on.
-pub(super) fn picture(layout: &Layout<'_>, depth: Depth, stop: &Watch<'_>) -> Result<Decoded> {
+pub(super) fn picture(
+    layout: &Layout<'_>,
+    depth: Depth,
+    detached: &Runtime<'_>,
+) -> Result<Decoded> {
     let format = format(&layout.paint, matches!(layout.paint.colours, Colours::Inks(_)));
-    let page = Page { layout, stop, has_pixels: AtomicBool::new(false) };
+    let page = Page { layout, detached, has_pixels: AtomicBool::new(false) };
     let (samples, damage) = match (layout.samples.depth(), depth) {
         (Depth::Eight, _) => page.in_format(format, |level| level as u8)?,
         (Depth::Sixteen, Depth::Eight) => page.in_format(format, Depth::narrow)?,
@@ -60,7 +65,7 @@ pub(super) fn picture(layout: &Layout<'_>, depth: Depth, stop: &Watch<'_>) -> Re
 
 struct Page<'a> {
     layout: &'a Layout<'a>,
-    stop: &'a Watch<'a>,
+    detached: &'a Runtime<'a>,
     has_pixels: AtomicBool,
 }
 
@@ -127,7 +132,7 @@ impl Page<'_> {
             band.par_chunks_mut(task_rows * width).enumerate().try_for_each(|(task, lines)| {
                 let lines = lines.chunks_mut(width).map(|line| &mut line[columns.clone()]);
                 self.paint(&planes, (task * task_rows..).zip(lines), channels);
-                self.stop.check()
+                self.detached.stop.check()
             })?;
         }
         Ok(damage)
@@ -179,7 +184,7 @@ impl Page<'_> {
         }
         let mut bytes = vec![0; length];
         let (fault, has_pixels) = stored
-            .map_or((None, false), |stored| decompress(layout, stored, &mut bytes, self.stop));
+            .map_or((None, false), |stored| decompress(layout, stored, &mut bytes, self.detached));
         self.has_pixels.fetch_or(has_pixels, Relaxed);
         if is_subsampled {
             return (spread_chroma(&bytes, width, rows, layout.subsampling).into(), fault);

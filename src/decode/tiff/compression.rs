@@ -13,7 +13,8 @@ use crate::cpu::libjpeg::Decoder;
 use crate::decode::metadata::directory::Directory;
 use crate::decode::metadata::tag;
 use crate::decode::webp;
-use crate::model::{Error, MIB, Need, PixelFormat, Result, Shape, Watch, within};
+use crate::pixels::{PixelFormat, Shape};
+use crate::runtime::{Error, MIB, Need, Result, Runtime, within};
 
 /// What was wrong with a piece. The rows before the fault are kept.
 type Fault = Box<dyn std::error::Error>;
@@ -113,7 +114,7 @@ pub(super) fn decompress(
     layout: &Layout<'_>,
     stored: &[u8],
     out: &mut [u8],
-    stop: &Watch<'_>,
+    detached: &Runtime<'_>,
 ) -> (Option<String>, bool) {
     let stored = match layout.compression {
         Compression::None => &stored[..stored.len().min(out.len())],
@@ -135,9 +136,9 @@ pub(super) fn decompress(
             advance(out, bytes);
             outcome
         }
-        Compression::Jpeg(tables) => jpeg(&with_tables(tables, &stored), layout, out, stop),
+        Compression::Jpeg(tables) => jpeg(&with_tables(tables, &stored), layout, out, detached),
         Compression::OldJpeg(header) => {
-            jpeg(&[header, &stored, b"\xff\xd9"].concat(), layout, out, stop)
+            jpeg(&[header, &stored, b"\xff\xd9"].concat(), layout, out, detached)
         }
         Compression::WebP => webp(&stored, layout, out),
     };
@@ -238,8 +239,8 @@ fn check_inner(inner: Shape, layout: &Layout<'_>) -> Result<()> {
     Ok(())
 }
 
-fn jpeg(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>, stop: &Watch<'_>) -> Outcome {
-    let mut decoder = Decoder::open(file, 1, stop)?.ok_or("its JPEG is too large")?;
+fn jpeg(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>, detached: &Runtime<'_>) -> Outcome {
+    let mut decoder = Decoder::open(file, 1, detached)?.ok_or("its JPEG is too large")?;
     let size = decoder.header().size();
     check_inner(size, layout)?;
     // The TIFF says what the components mean, whatever the JPEG suggests.

@@ -6,7 +6,9 @@ use super::samples::Samples;
 use super::{broken, unsupported};
 use crate::decode::metadata::directory::{Directory, Numbers, Tagged};
 use crate::decode::metadata::tag;
-use crate::model::{Limits, Result, Shape};
+use crate::options::Limits;
+use crate::pixels::Shape;
+use crate::runtime::Result;
 
 /// No codec makes a piece this many times larger, with this much more for its headers. Pieces may
 /// share their bytes, so each could otherwise cost as much as the whole file.

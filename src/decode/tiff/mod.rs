@@ -21,10 +21,9 @@ use super::metadata::exif::{self, Tags};
 use super::metadata::{iptc, tag};
 use super::still::{Codec, Decoded, Still};
 use super::{Bytes, Listing};
-use crate::model::{
-    ColorInfo, Conversion, Depth, Error, Limits, Metadata, Orientation, Result, Space, Timeline,
-    Watch,
-};
+use crate::options::Limits;
+use crate::pixels::{ColorInfo, Conversion, Depth, Metadata, Orientation, Space, Timeline};
+use crate::runtime::{Error, Result, Runtime};
 
 /// Each is remembered, in case they go round in a circle.
 const MOST_DIRECTORIES: usize = 200_000;
@@ -88,13 +87,13 @@ pub(super) fn open<'a>(
     file: Bytes<'a>,
     offset: u64,
     limits: &Limits,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<(Listing, Still<'a>)> {
     let page = directory(&file, offset)?;
     let layout = Layout::read(&page, limits)?;
     let length = |tag: u16| page.bytes(tag).map_or(0, <[u8]>::len);
     let others = [tag::XMP, tag::IPTC, tag::PHOTOSHOP].map(length).iter().sum::<usize>();
-    reserve_labels(length(tag::ICC_PROFILE), others + Tags::bytes_in(&page), watch)?;
+    reserve_labels(length(tag::ICC_PROFILE), others + Tags::bytes_in(&page), runtime)?;
     let paint = &layout.paint;
     let orientation = Orientation::numbered(page.number(tag::ORIENTATION).unwrap_or(1));
     let mut listing = Listing {
@@ -121,7 +120,7 @@ pub(super) fn open<'a>(
     ));
     let pixel_bytes =
         (assemble::format(paint, inks.is_some()).bytes() * listing.depth.words()) as u64;
-    let scratch = assemble::scratch(&layout, watch.threads.count());
+    let scratch = assemble::scratch(&layout, runtime.workers.count());
     Ok((
         listing,
         Still { file, codec: Codec::Tiff(offset), orientation, inks, pixel_bytes, scratch },
@@ -147,11 +146,11 @@ pub(super) fn decode(
     depth: Depth,
     inks: &mut Option<Conversion>,
     limits: &Limits,
-    stop: &Watch<'_>,
+    detached: &Runtime<'_>,
 ) -> Result<Decoded> {
     let mut layout = Layout::read(&directory(file, offset)?, limits)?;
     if inks.is_some() {
         layout.paint.colours = Colours::Inks(inks.take_if(|_| layout.paint.alpha.is_some()));
     }
-    stop.parallel(|| assemble::picture(&layout, depth, stop))
+    detached.workers.parallel(|| assemble::picture(&layout, depth, detached))
 }

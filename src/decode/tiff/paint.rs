@@ -11,7 +11,8 @@ use crate::cpu::color::converter;
 use crate::cpu::pixel::DeepPixel;
 use crate::decode::metadata::directory::Directory;
 use crate::decode::metadata::tag;
-use crate::model::{Conversion, Depth, Result, srgb_from_light, xyz_from_lab};
+use crate::pixels::{Conversion, Depth, srgb_from_light, xyz_from_lab};
+use crate::runtime::Result;
 
 pub(super) enum Colours {
     Grey {

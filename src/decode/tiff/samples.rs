@@ -4,7 +4,8 @@ use super::compression::Compression;
 use super::{broken, unsupported};
 use crate::decode::metadata::directory::{ByteOrder, Directory};
 use crate::decode::metadata::tag;
-use crate::model::{Depth, Result};
+use crate::pixels::Depth;
+use crate::runtime::Result;
 
 /// Beyond this it is an instrument's bands, and no picture.
 const MOST_SAMPLES: usize = 16;

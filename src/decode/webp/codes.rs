@@ -4,7 +4,7 @@
 //! any size may have 65,536. Their number follows the transforms, so those are read and passed over.
 //! Where the codec would fail, this gives `None`.
 
-use crate::model::Shape;
+use crate::pixels::Shape;
 
 const SIGNATURE: u32 = 0x2f;
 /// Green's symbols are levels, then lengths of copies, and then places in a cache.

@@ -13,9 +13,9 @@ use super::metadata::exif;
 use super::{Bytes, Listing};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP};
 use crate::cpu::pixel::triples;
-use crate::model::{
-    Delay, Error, Limits, Metadata, Need, Pixmap, Rect, Result, Shape, Space, Timeline, Watch,
-};
+use crate::options::Limits;
+use crate::pixels::{Delay, Metadata, Pixmap, Rect, Shape, Space, Timeline};
+use crate::runtime::{Error, Need, Result, Runtime};
 
 /// Flags of the `VP8X` chunk.
 pub(crate) const ANIMATED: u8 = 0x02;
@@ -77,11 +77,11 @@ fn body(file: &[u8]) -> &[u8] {
     claimed_body(file).or_else(|| length(file).map(|_| &file[12..])).unwrap_or_default()
 }
 
-pub(super) fn labels(file: &[u8], watch: &Watch<'_>) -> Result<(Space, Metadata)> {
+pub(super) fn labels(file: &[u8], runtime: &Runtime<'_>) -> Result<(Space, Metadata)> {
     let body = body(file);
     let data = |name: &[u8; 4]| chunks(body).find(|chunk| &chunk.0 == name).map(|chunk| chunk.1);
     let length = |name: &[u8; 4]| data(name).map_or(0, <[u8]>::len);
-    reserve_labels(length(b"ICCP"), length(b"EXIF") + length(b"XMP "), watch)?;
+    reserve_labels(length(b"ICCP"), length(b"EXIF") + length(b"XMP "), runtime)?;
     let metadata = Metadata {
         exif: exif::without_prefix(data(b"EXIF").unwrap_or_default()).into(),
         xmp: data(b"XMP ").unwrap_or_default().into(),
@@ -130,7 +130,7 @@ pub(super) fn damage(file: &[u8], frames: usize) -> Option<String> {
 pub(super) fn open<'a>(
     file: &Bytes<'a>,
     limits: &Limits,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Option<(Listing, Animation<'a>)>> {
     let body = body(file);
     let shape = match chunks(body).next() {
@@ -153,14 +153,16 @@ pub(super) fn open<'a>(
                 let disposal = if flags & DISPOSES == 0 { DISPOSE_KEEP } else { DISPOSE_CLEAR };
                 let layer = Layer { rect, blend: flags & REPLACES == 0, disposal };
                 let at = data.as_ptr().addr() - file.as_ptr().addr();
-                watch.push(&mut frames, Frame { layer, chunks: at + 16..at + data.len() })?;
+                runtime
+                    .memory
+                    .push(&mut frames, Frame { layer, chunks: at + 16..at + data.len() })?;
                 let delay = Delay::from_file(Duration::from_millis(delay.into()));
-                watch.push(&mut timeline.delays, delay)?;
+                runtime.memory.push(&mut timeline.delays, delay)?;
             }
             _ => {}
         }
     }
-    let (space, metadata) = labels(file, watch)?;
+    let (space, metadata) = labels(file, runtime)?;
     let damage = damage(file, frames.len());
     let mut listing = Listing { damage, metadata, ..Listing::new("webp", shape, timeline) };
     listing.is_lossy = is_lossy(file);
@@ -168,7 +170,7 @@ pub(super) fn open<'a>(
     let orientation = listing.turn_by_exif();
     let mut decoding = 0;
     for Frame { layer: Layer { rect, .. }, chunks } in &frames {
-        watch.check()?;
+        runtime.stop.check()?;
         // One that lies outside the canvas is never decoded.
         if shape.rect().union(*rect) == shape.rect() {
             let size = Shape::still(rect.width(), rect.height());

@@ -8,7 +8,8 @@ use memchr::memmem;
 
 use super::codes;
 use crate::decode::common::into_pixmap;
-use crate::model::{Error, ErrorKind, KIB, MIB, Pixmap, Result, Shape};
+use crate::pixels::{Pixmap, Shape};
+use crate::runtime::{Error, ErrorKind, KIB, MIB, Result};
 
 /// The tables of one set of Huffman codes, at most.
 pub(in crate::decode) const SET_BYTES: u64 = 28 * KIB;

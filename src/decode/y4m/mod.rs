@@ -11,7 +11,8 @@ use std::sync::Arc;
 
 use super::planes::{FrameLayout, Siting, Unpacker, Unpacking};
 use crate::backend::Pixels;
-use crate::model::{ColorInfo, Delay, Need, Result, Selection, Watch};
+use crate::pixels::{ColorInfo, Delay, Selection};
+use crate::runtime::{Need, Result, Runtime};
 use crate::stream::{Batch, Boxed, Header, Stream, Timing};
 
 use tags::Tags;
@@ -54,7 +55,7 @@ impl<'a> Clip<'a> {
     pub fn open(
         video: Video<'a>,
         selection: Selection,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<(Header, Unpacking, Self)> {
         let Tags { yuv, assumed_matrix, rate, .. } = video.tags;
         let frame_at = |time: u128| rate.frame_at(time);
@@ -68,8 +69,8 @@ impl<'a> Clip<'a> {
             given: None,
         };
         // One more is read into while frames are skipped.
-        watch.reserve(3 * clip.video.frame_bytes as u64)?;
-        clip.read_ahead(2, watch)?;
+        runtime.memory.reserve(3 * clip.video.frame_bytes as u64)?;
+        clip.read_ahead(2, runtime)?;
         let frames = clip.video.frames;
         let timing = match clip.ahead.len() {
             0 => return Err(selection.keeps_nothing(frames, rate.time_of(frames), frame_at)),
@@ -99,17 +100,17 @@ impl<'a> Clip<'a> {
     }
 
     /// Reads until `count` frames are ahead, or there are no more.
-    fn read_ahead(&mut self, count: usize, watch: &Watch<'_>) -> Result<()> {
+    fn read_ahead(&mut self, count: usize, runtime: &Runtime<'_>) -> Result<()> {
         let Range { start, end } = self.range;
         let Selection { step, interval, .. } = self.selection;
-        self.skip_to(start, watch)?;
+        self.skip_to(start, runtime)?;
         while self.ahead.len() < count && self.video.frames < end {
             let frame = self.video.frames;
             let mut planes = self.buffers.pop().unwrap_or_default();
-            if !self.video.read(&mut planes, watch)? {
+            if !self.video.read(&mut planes, runtime)? {
                 break;
             }
-            self.skip_to(end.min(frame.saturating_add(step)), watch)?;
+            self.skip_to(end.min(frame.saturating_add(step)), runtime)?;
             let rate = self.video.tags.rate;
             let shown = interval.clip(rate.time_of(frame)..rate.time_of(self.video.frames));
             let delay = Delay::from_nanos(shown.length());
@@ -118,9 +119,9 @@ impl<'a> Clip<'a> {
         Ok(())
     }
 
-    fn skip_to(&mut self, frame: usize, watch: &Watch<'_>) -> Result<()> {
+    fn skip_to(&mut self, frame: usize, runtime: &Runtime<'_>) -> Result<()> {
         let mut planes = self.buffers.pop().unwrap_or_default();
-        while self.video.frames < frame && self.video.read(&mut planes, watch)? {}
+        while self.video.frames < frame && self.video.read(&mut planes, runtime)? {}
         self.buffers.push(planes);
         Ok(())
     }
@@ -184,7 +185,7 @@ impl<B: Pixels> Stream<B> for Converter<'_, B> {
     fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
         let backend = &self.backend;
         let mut clip = self.clip.borrow_mut();
-        backend.watch().stage("read", || clip.read_ahead(most, backend.watch()))?;
+        backend.runtime().stage("read", || clip.read_ahead(most, backend.runtime()))?;
         let kept = || clip.ahead.iter().take(most);
         let planes: Vec<&[u8]> = kept().map(|frame| &frame.planes[..]).collect();
         if planes.is_empty() {

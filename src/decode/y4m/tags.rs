@@ -1,7 +1,9 @@
 //! The first line of a YUV4MPEG2 stream. `docs/formats.md` says how each tag is taken.
 
 use crate::decode::planes::{Siting, Yuv};
-use crate::model::{ColorMatrix, Density, Error, Rate, Result, Shape};
+use crate::options::ColorMatrix;
+use crate::pixels::{Density, Rate, Shape};
+use crate::runtime::{Error, Result};
 
 /// For a stream that does not give its rate.
 const USUAL_FPS: u64 = 25;

@@ -5,7 +5,9 @@
 use super::tags::Tags;
 use crate::decode::listing::no_frame;
 use crate::decode::{Listing, Reader};
-use crate::model::{ColorMatrix, Error, Info, Limits, Result, Shape, Timeline, Watch};
+use crate::options::{ColorMatrix, Limits};
+use crate::pixels::{Info, Shape, Timeline};
+use crate::runtime::{Error, Result, Runtime};
 
 pub(crate) const SIGNATURE: &[u8] = b"YUV4MPEG2";
 const FRAME_MARKER: &[u8] = b"FRAME";
@@ -33,12 +35,12 @@ enum Line {
 }
 
 /// Reads on until `line` ends with a line end. Reading further could wait on a pipe for nothing.
-fn finish_line(reader: &mut Reader<'_>, line: &mut Vec<u8>, watch: &Watch<'_>) -> Result<Line> {
+fn finish_line(reader: &mut Reader<'_>, line: &mut Vec<u8>, runtime: &Runtime<'_>) -> Result<Line> {
     while line.last() != Some(&b'\n') {
         if line.len() >= LONGEST_LINE {
             return Ok(Line::TooLong);
         }
-        if !reader.append(1, line, watch)? {
+        if !reader.append(1, line, runtime)? {
             return Ok(Line::CutOff);
         }
     }
@@ -51,10 +53,10 @@ impl<'a> Video<'a> {
         mut reader: Reader<'a>,
         rewinds: bool,
         limits: &Limits,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Result<Self> {
         let mut line = Vec::new();
-        let tags = match finish_line(&mut reader, &mut line, watch)? {
+        let tags = match finish_line(&mut reader, &mut line, runtime)? {
             Line::Whole => Tags::parse(&line)?,
             Line::CutOff => return Err(Error::input("the Y4M is cut off in its header")),
             Line::TooLong => return Err(Error::input("the Y4M header has no end")),
@@ -88,12 +90,12 @@ impl<'a> Video<'a> {
     }
 
     /// Puts the next frame in `planes`, and says whether there was one. Damage ends the stream.
-    pub(super) fn read(&mut self, planes: &mut Vec<u8>, watch: &Watch<'_>) -> Result<bool> {
-        watch.check()?;
+    pub(super) fn read(&mut self, planes: &mut Vec<u8>, runtime: &Runtime<'_>) -> Result<bool> {
+        runtime.stop.check()?;
         if self.ended {
             return Ok(false);
         }
-        let damage = match self.read_frame(planes, watch)? {
+        let damage = match self.read_frame(planes, runtime)? {
             Found::Frame => {
                 self.frames += 1;
                 return Ok(true);
@@ -105,17 +107,17 @@ impl<'a> Video<'a> {
         if self.frames == 0 {
             return Err(no_frame(damage.as_deref()));
         }
-        damage.map_or(Ok(()), |damage| watch.damaged(damage))?;
+        damage.map_or(Ok(()), |damage| runtime.report.damaged(damage))?;
         Ok(false)
     }
 
-    fn read_frame(&mut self, planes: &mut Vec<u8>, watch: &Watch<'_>) -> Result<Found> {
+    fn read_frame(&mut self, planes: &mut Vec<u8>, runtime: &Runtime<'_>) -> Result<Found> {
         let cut_off = || Found::Damage("the stream is cut off".into());
         let mut line = Vec::new();
-        let long_enough = self.reader.append(FRAME_MARKER.len() as u64 + 1, &mut line, watch)?;
+        let long_enough = self.reader.append(FRAME_MARKER.len() as u64 + 1, &mut line, runtime)?;
         let marked = line.iter().zip(FRAME_MARKER).all(|(found, wanted)| found == wanted);
         let line_end = match long_enough && marked {
-            true => finish_line(&mut self.reader, &mut line, watch)?,
+            true => finish_line(&mut self.reader, &mut line, runtime)?,
             false => Line::CutOff,
         };
         self.bytes += line.len() as u64;
@@ -132,7 +134,7 @@ impl<'a> Video<'a> {
         if planes.len() != self.frame_bytes {
             *planes = vec![0; self.frame_bytes];
         }
-        let filled = self.reader.fill(planes, watch)?;
+        let filled = self.reader.fill(planes, runtime)?;
         self.bytes += filled as u64;
         Ok(if filled == planes.len() { Found::Frame } else { cut_off() })
     }
@@ -150,10 +152,10 @@ impl<'a> Video<'a> {
     }
 
     /// Reads to the end, since nothing else tells a video's length.
-    pub fn info(mut self, watch: &Watch<'_>) -> Result<Info> {
-        watch.reserve(self.frame_bytes as u64)?;
+    pub fn info(mut self, runtime: &Runtime<'_>) -> Result<Info> {
+        runtime.memory.reserve(self.frame_bytes as u64)?;
         let mut planes = Vec::new();
-        while self.read(&mut planes, watch)? {}
+        while self.read(&mut planes, runtime)? {}
         let delays = (0..self.frames).map(|frame| self.tags.rate.delay_of(frame..frame + 1));
         let timeline = Timeline::looping(delays.collect());
         Ok(Info {

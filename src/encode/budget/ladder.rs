@@ -4,7 +4,7 @@
 //! fair before the next is touched. Only then are they all turned further, in the same order, since
 //! half the frames look better than all of them in a handful of colours.
 
-use crate::model::{Encoding, Format, Subsampling};
+use crate::options::{Encoding, Format, Subsampling};
 
 pub(super) const QUALITY: usize = 0;
 pub(super) const COLOURS: usize = 1;

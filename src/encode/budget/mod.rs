@@ -11,8 +11,10 @@ use ladder::{COLOURS, Ladder, QUALITY, Rung};
 
 use super::{gif, spool, write_once};
 use crate::backend::{Backend, Frames};
-use crate::model::{Delay, Encoding, Error, Limits, Result, Timeline, Warning, WarningKind};
 use crate::ops::keep_pace;
+use crate::options::{Encoding, Limits};
+use crate::pixels::{Delay, Timeline};
+use crate::runtime::{Error, Result, Warning, WarningKind};
 use crate::stream::{Boxed, Direction, Header, Output, Temporary, chosen, held, record};
 
 /// A file that leaves more than this share of its budget gets back some of what it gave up.
@@ -26,9 +28,9 @@ pub(super) fn write<B: Backend>(
     out: &mut dyn Write,
 ) -> Result<()> {
     let backend = output.backend.clone();
-    let watch = backend.watch();
+    let runtime = backend.runtime();
     let passes = if encoding.max_bytes.is_some() { TRIALS } else { 2 };
-    watch.expect(passes * output.header().shape().count as u64);
+    runtime.report.expect(passes * output.header().shape().count as u64);
     let frames = record(output, Direction::Forwards)?;
     let Some(most) = encoding.max_bytes else {
         let mut recorded = Output::new(frames, backend.clone(), output.limits);
@@ -51,11 +53,11 @@ pub(super) fn write<B: Backend>(
     }
     let Trial { rung, mut file, bytes, frames, warnings } =
         as_asked.map_or_else(|| search.best(), Ok)?;
-    warnings.into_iter().for_each(|warning| watch.warn(warning.kind, warning.message));
+    warnings.into_iter().for_each(|warning| runtime.report.warn(warning.kind, warning.message));
     if rung != Rung::default() {
         let given_up = search.ladder.describe(rung);
         let message = format!("to fit in {most} bytes, it has {given_up}; it takes {bytes}");
-        watch.warn(WarningKind::QualityReduced, message);
+        runtime.report.warn(WarningKind::QualityReduced, message);
     }
     output.count_as(frames);
     file.rewind()?;
@@ -142,7 +144,7 @@ impl<B: Backend> Search<'_, B> {
     /// `None` if the file is too large.
     fn attempt(&mut self, rung: Rung) -> Result<Option<Trial>> {
         let (encoding, count) = self.ladder.at(rung);
-        let watch = self.backend.watch();
+        let runtime = self.backend.runtime();
         self.frames.rewind()?;
         let header = self.frames.header().clone();
         let mut frames: Boxed<'_, B> = Box::new(&mut *self.frames);
@@ -154,8 +156,11 @@ impl<B: Backend> Search<'_, B> {
             }
         }
         let mut output = Output::new(frames, self.backend.clone(), self.limits);
-        let mut file = Counted { file: spool(&header, watch), bytes: 0, most: self.most };
-        let warnings = watch.provisionally(|| write_once(&mut output, &encoding, &mut file))?;
+        let mut file = Counted { file: spool(&header, runtime), bytes: 0, most: self.most };
+        // A trial may not be used, so it keeps no memory and its warnings are set aside.
+        let write = || runtime.memory.scoped(|| write_once(&mut output, &encoding, &mut file));
+        let (written, warnings) = runtime.report.collect_warnings(write);
+        written?;
         let Counted { file, bytes, .. } = file;
         self.smallest = self.smallest.min(bytes);
         let frames = output.made().count;

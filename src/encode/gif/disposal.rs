@@ -6,7 +6,8 @@ use gif::DisposalMethod;
 
 use crate::backend::params::Changes;
 use crate::backend::{Drawing, Frames, GifWriting};
-use crate::model::{Delay, Rect, Result};
+use crate::pixels::{Delay, Rect};
+use crate::runtime::Result;
 use crate::stream::Batch;
 
 /// A frame is disposed of by restoring what it was drawn on, if the next then draws at most so many

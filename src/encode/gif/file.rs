@@ -8,7 +8,8 @@ use gif::{DisposalMethod, Encoder, EncodingError, Frame, Repeat};
 use super::palettes::{Choice, Palettes};
 use crate::cpu::pixel::triples;
 use crate::encode::flush_if;
-use crate::model::{Clock, Delay, Error, ErrorKind, Rect, Result, Shape};
+use crate::pixels::{Clock, Delay, Rect, Shape};
+use crate::runtime::{Error, ErrorKind, Result};
 use crate::stream::Header;
 
 /// The global palette comes first in the file, so frames are held back while it may still grow,

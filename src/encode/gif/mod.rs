@@ -18,7 +18,9 @@ use writer::{Writer, Written};
 use super::spool;
 use crate::backend::{Backend, Transfer};
 use crate::cpu::Cpu;
-use crate::model::{Delay, Encoding, Format, Picture, Result, Watch};
+use crate::options::{Encoding, Format};
+use crate::pixels::{Delay, Picture};
+use crate::runtime::{Result, Runtime};
 use crate::stream::{Batch, Header, Output, Timing};
 
 /// The parts of a GIF file that shows just what is asked for.
@@ -41,7 +43,7 @@ pub(super) fn write_original<B: Backend>(
 ) -> Result<bool> {
     let Some(parts) = original(output, encoding) else { return Ok(false) };
     let length: usize = parts.iter().map(|part| part.len()).sum();
-    if length as u64 > most || output.backend.watch().has_seen_damage() {
+    if length as u64 > most || output.backend.runtime().report.has_seen_damage() {
         return Ok(false);
     }
     parts.iter().try_for_each(|part| out.write_all(part))?;
@@ -56,7 +58,7 @@ pub(super) fn write<B: Backend>(
 ) -> Result<()> {
     let backend = output.backend.clone();
     let header = output.header().clone();
-    let watch = backend.watch();
+    let runtime = backend.runtime();
     let has_original = original(output, encoding).is_some();
     let mut encode = |out: &mut dyn Write| {
         let palettes =
@@ -65,26 +67,30 @@ pub(super) fn write<B: Backend>(
     };
     if !has_original {
         let Written { frames, reduced } = encode(out)?;
-        reduced.report(watch);
+        reduced.report(runtime);
         output.count_as(frames);
         return Ok(());
     }
 
     // A GIF that is saved again unchanged must not grow, so the smaller of the two is written.
-    let mut file = spool(&header, watch);
+    let mut file = spool(&header, runtime);
     let Written { frames, reduced } = encode(&mut file)?;
     if write_original(output, encoding, file.stream_position()?, out)? {
         return Ok(());
     }
-    reduced.report(watch);
+    reduced.report(runtime);
     output.count_as(frames);
     file.rewind()?;
     io::copy(&mut file, out)?;
     Ok(())
 }
 
-pub(super) fn still(picture: &Picture, encoding: &Encoding, stop: &Watch<'_>) -> Result<Vec<u8>> {
-    let cpu = Cpu::new(Arc::new(stop.detached()));
+pub(super) fn still(
+    picture: &Picture,
+    encoding: &Encoding,
+    detached: &Runtime<'_>,
+) -> Result<Vec<u8>> {
+    let cpu = Cpu::new(Arc::new(detached.detached()));
     let delays = vec![Delay::DEFAULT];
     let header = Header::new(picture.shape, Timing::Listed(delays.clone().into()), 1);
     let mut batch = Some(Batch { frames: cpu.upload_picture(picture)?, delays });

@@ -3,7 +3,7 @@
 use super::disposal::in_turn;
 use super::palettes::{Palettes, Sampled, union};
 use crate::backend::Backend;
-use crate::model::Result;
+use crate::runtime::Result;
 use crate::stream::Output;
 
 /// Reads `output`, and rewinds it.

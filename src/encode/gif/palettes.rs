@@ -9,7 +9,7 @@ use std::sync::Arc;
 use crate::backend::params::Pricing;
 use crate::backend::{Colours, Drawing, Fitting, GifWriting};
 use crate::cpu::pixel::OPAQUE;
-use crate::model::Result;
+use crate::runtime::Result;
 
 /// Index 0 is transparent, which leaves this many colours.
 const MOST: usize = 255;
@@ -203,7 +203,7 @@ impl Palettes {
         choices: &mut [Option<Choice>],
     ) -> Result<()> {
         while !open.is_empty() {
-            backend.watch().check()?;
+            backend.runtime().stop.check()?;
             let mut pixels = 0;
             let full = open.iter().position(|&frame| {
                 pixels += u64::from(colours[frame].pixels);
@@ -237,7 +237,7 @@ impl Palettes {
         let whole = if asks { find(true)? } else { Vec::new() };
         let is_opaque = |frame: usize| whole[frame].exact.is_some();
 
-        backend.watch().stage("palettes", || {
+        backend.runtime().stage("palettes", || {
             if let Origin::Blended { whole } = origin {
                 self.admit_all(&colours, if whole { MOST } else { FEW });
             }

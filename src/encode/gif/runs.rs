@@ -6,7 +6,8 @@ use super::file::Described;
 use super::palettes::Choice;
 use crate::backend::params::CellRow;
 use crate::backend::{Cells, Coding};
-use crate::model::{Delay, Encoding, Rect};
+use crate::options::Encoding;
+use crate::pixels::{Delay, Rect};
 
 /// A run's time goes by its codes. In photos about every edge makes one, and where all is flat a
 /// GPU takes as long over this many cells.

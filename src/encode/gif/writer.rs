@@ -10,7 +10,8 @@ use super::palettes::{Origin, Palettes};
 use super::runs::{Plan, run_edges};
 use crate::backend::params::{FULL_LEEWAY, LASTING_LEEWAY, Tolerance};
 use crate::backend::{Cells, GifWriting, Mapping};
-use crate::model::{Encoding, Result, WarningKind, Watch};
+use crate::options::Encoding;
+use crate::runtime::{Result, Runtime, WarningKind};
 use crate::stream::{Batch, Header, MOST_BATCH_FRAMES, Timing};
 
 /// The squared colour error that each unit of `lossy` allows.
@@ -55,7 +56,7 @@ impl Reduced {
         self.count += 1;
     }
 
-    pub fn report(&self, watch: &Watch<'_>) {
+    pub fn report(&self, runtime: &Runtime<'_>) {
         let Self { count, first, last } = self;
         let frames = match count {
             0 => return,
@@ -63,7 +64,7 @@ impl Reduced {
             _ => format!("{count} frames, from frame {first} to frame {last}, draw"),
         };
         let message = format!("{frames} more colours than GIF's 256, so they were reduced");
-        watch.warn(WarningKind::ColoursReduced, message);
+        runtime.report.warn(WarningKind::ColoursReduced, message);
     }
 }
 
@@ -141,7 +142,7 @@ impl<'a, B: GifWriting> Writer<'a, B> {
         }
         self.collect()?;
         let Self { backend, file, mut palettes, reduced, .. } = self;
-        let frames = backend.watch().stage("write", || file.finish(&mut palettes))?;
+        let frames = backend.runtime().stage("write", || file.finish(&mut palettes))?;
         Ok(Written { frames, reduced })
     }
 
@@ -204,14 +205,15 @@ impl<'a, B: GifWriting> Writer<'a, B> {
             let (described, codings) = self.plans.drain(..).zip(&cells).map(divide).unzip();
             Ok((described, backend.start_compressing(codings, tolerance)?))
         };
-        self.compressing = Some(backend.watch().stage("compress", start)?);
+        self.compressing = Some(backend.runtime().stage("compress", start)?);
         Ok(())
     }
 
     fn collect(&mut self) -> Result<()> {
         let Some((described, compressing)) = self.compressing.take() else { return Ok(()) };
-        let watch = self.backend.watch();
-        let data = watch.stage("compress", || self.backend.finish_compressing(compressing))?;
-        watch.stage("write", || self.file.add(described.into_iter().zip(data), &mut self.palettes))
+        let runtime = self.backend.runtime();
+        let data = runtime.stage("compress", || self.backend.finish_compressing(compressing))?;
+        runtime
+            .stage("write", || self.file.add(described.into_iter().zip(data), &mut self.palettes))
     }
 }

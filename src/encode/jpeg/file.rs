@@ -7,7 +7,9 @@ use crate::decode::jpeg::metadata::{
 };
 use crate::decode::metadata::{exif, iptc};
 use crate::encode::labels::{Labels, warn_of_loss};
-use crate::model::{Shape, Subsampling, Watch};
+use crate::options::Subsampling;
+use crate::pixels::Shape;
+use crate::runtime::Runtime;
 
 const START_OF_FRAME: u8 = 0xc0;
 const HUFFMAN_TABLE: u8 = 0xc4;
@@ -55,15 +57,15 @@ impl File {
         samples: Samples,
         tables: &[Tables; 2],
         labels: &Labels,
-        watch: &Watch<'_>,
+        runtime: &Runtime<'_>,
     ) -> Self {
         let components = samples.components();
         let count = [components.len() as u8];
         let tables = &tables[..components.len().min(2)];
         let mut file = Self { bytes: vec![0xff, 0xd8], pending: 0, pending_count: 0 };
         file.jfif(labels.dpi);
-        file.metadata(labels, watch);
-        file.profile(labels.profile(), watch);
+        file.metadata(labels, runtime);
+        file.profile(labels.profile(), runtime);
         for (number, tables) in (0..).zip(tables) {
             let steps = ZIGZAG.map(|place| tables.quantisers[usize::from(place)]);
             file.segment(QUANTISERS, &[&[number], &steps]);
@@ -100,14 +102,14 @@ impl File {
         );
     }
 
-    fn metadata(&mut self, labels: &Labels, watch: &Watch<'_>) {
+    fn metadata(&mut self, labels: &Labels, runtime: &Runtime<'_>) {
         let kinds =
             [("EXIF", exif::PREFIX, &labels.exif_bytes()), ("XMP", XMP_PREFIX, &labels.xmp)];
         for (name, prefix, bytes) in kinds.into_iter().filter(|(.., bytes)| !bytes.is_empty()) {
             if prefix.len() + bytes.len() <= SEGMENT_BYTES {
                 self.segment(APP1, &[prefix, bytes]);
             } else {
-                warn_of_loss(&format!("{name}, which is too large for a JPEG,"), watch);
+                warn_of_loss(&format!("{name}, which is too large for a JPEG,"), runtime);
             }
         }
         if !labels.iptc.is_empty() {
@@ -118,10 +120,10 @@ impl File {
         }
     }
 
-    fn profile(&mut self, profile: &[u8], watch: &Watch<'_>) {
+    fn profile(&mut self, profile: &[u8], runtime: &Runtime<'_>) {
         let parts = profile.chunks(SEGMENT_BYTES - PROFILE_PREFIX.len() - 2);
         let Ok(count) = u8::try_from(parts.len()) else {
-            return warn_of_loss("colour profile, which is too large for a JPEG,", watch);
+            return warn_of_loss("colour profile, which is too large for a JPEG,", runtime);
         };
         for (number, part) in (1..=count).zip(parts) {
             self.segment(APP2, &[PROFILE_PREFIX, &[number, count], part]);

@@ -6,7 +6,8 @@ mod tables;
 use super::labels::{Labels, background};
 use crate::backend::params::JpegWriteFormat;
 use crate::backend::{Backend, Frames};
-use crate::model::{Encoding, Result};
+use crate::options::Encoding;
+use crate::runtime::Result;
 use file::{File, Samples};
 use tables::Tables;
 
@@ -26,7 +27,7 @@ pub(super) fn file<B: Backend>(
             mcu_blocks: samples.mcu_blocks(),
             background,
         };
-        let mut file = File::start(frame.shape(), samples, &tables, labels, backend.watch());
+        let mut file = File::start(frame.shape(), samples, &tables, labels, backend.runtime());
         let loses_colour = backend.encode_jpeg(frame, &format, &mut |bits| file.add(bits))?;
         Ok((file.finish(), loses_colour))
     };

@@ -1,6 +1,8 @@
 //! Compresses with libwebp.
 
-use crate::model::{Encoding, Error, Picture, Result};
+use crate::options::Encoding;
+use crate::pixels::Picture;
+use crate::runtime::{Error, Result};
 
 pub(super) const CAN_LOSE: bool = true;
 

@@ -14,7 +14,9 @@ use crate::cpu::pixel::{OPAQUE, triples};
 use crate::decode::webp::{
     ANIMATED, HAS_ALPHA, HAS_EXIF, HAS_PROFILE, HAS_XMP, REPLACES, chunk, chunks, header,
 };
-use crate::model::{Encoding, Error, Format, Picture, Result, Shape, WarningKind, Watch};
+use crate::options::{Encoding, Format};
+use crate::pixels::{Picture, Shape};
+use crate::runtime::{Error, Result, Runtime};
 use crate::stream::{Header, Output};
 
 /// Gives a WebP of a lossy input its default quality. A lossless one would be several times as large
@@ -30,11 +32,11 @@ pub(super) fn with_default_quality(encoding: &Encoding, input: &Header) -> Encod
 }
 
 /// Warns if the encoding asks for a WebP that this build cannot write.
-pub(super) fn warn_of_quality(encoding: &Encoding, watch: &Watch<'_>) {
+pub(super) fn warn_of_quality(encoding: &Encoding, runtime: &Runtime<'_>) {
     if encoding.format == Format::WebP && encoding.quality.is_some() && !codec::CAN_LOSE {
         let message =
             "the WebP is lossless, since a quality needs a build with the `libwebp` feature";
-        watch.warn(WarningKind::Ignored, message.into());
+        runtime.report.ignored(message);
     }
 }
 
@@ -76,14 +78,14 @@ pub(super) fn write<B: Backend>(
 ) -> Result<()> {
     // The file's length comes first, so the rest waits.
     let header = output.header();
-    let mut body = spool(header, output.backend.watch());
+    let mut body = spool(header, output.backend.runtime());
     let [before, after] =
         surroundings(header.size, ANIMATED | HAS_ALPHA, &labels_of(output, encoding));
     body.write_all(&before)?;
     let plays = u16::try_from(header.plays).unwrap_or(u16::MAX);
     body.write_all(&chunk(b"ANIM", &[&[0; 4][..], &plays.to_le_bytes()].concat()))?;
 
-    warn_of_quality(encoding, output.backend.watch());
+    warn_of_quality(encoding, output.backend.runtime());
     let encoding = *encoding;
     let rules = Rules { grid: 2, holes: encoding.quality.is_none() };
     let write_frame = |Placement { milliseconds, rect, blend, .. }, data: Vec<u8>| {

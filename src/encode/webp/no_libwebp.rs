@@ -3,7 +3,9 @@
 use image::ExtendedColorType::Rgba8;
 use image::codecs::webp::WebPEncoder;
 
-use crate::model::{Encoding, Error, ErrorKind, Picture, Result, Shape};
+use crate::options::Encoding;
+use crate::pixels::{Picture, Shape};
+use crate::runtime::{Error, ErrorKind, Result};
 
 pub(super) const CAN_LOSE: bool = false;
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::cuda::{self, Claim, Gpu};
-use crate::model::{Error, ErrorKind, GpuSettings, GpuState, Result};
+use crate::runtime::{Error, ErrorKind, GpuSettings, GpuState, Result};
 
 /// A GPU that has failed is passed over for this long, and then tried again.
 const PAUSE: Duration = Duration::from_secs(5);

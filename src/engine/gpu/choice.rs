@@ -12,8 +12,8 @@ use crate::engine::Backend;
 use crate::engine::destination::Delivery;
 use crate::engine::fallback::Failures;
 use crate::engine::run::{Feed, Opened, needs_a_gpu};
-use crate::model::{Error, ErrorKind, GpuSettings, GpuState, Result, WarningKind};
 use crate::ops::Plan;
+use crate::runtime::{Error, ErrorKind, GpuSettings, GpuState, Result, WarningKind};
 
 /// Seconds that CUDA adds to a process, starting and ending.
 const START: f64 = 0.36;
@@ -127,7 +127,7 @@ impl Choice {
         };
         if let Some(cause) = job.failures.last.as_ref().or(failure.as_ref()) {
             let message = format!("the job ran on the CPU instead: {cause}");
-            job.watch.warn(WarningKind::GpuFailed, message);
+            job.runtime.report.warn(WarningKind::GpuFailed, message);
         }
         None
     }
@@ -203,6 +203,6 @@ impl Choice {
 fn warn_of_move(job: &Opened<'_>, to: &Gpu) {
     if let (Some(from), Some(cause)) = (job.failures.devices.last(), &job.failures.last) {
         let message = format!("the job moved from GPU {from} to GPU {}: {cause}", to.device());
-        job.watch.warn(WarningKind::GpuFailed, message);
+        job.runtime.report.warn(WarningKind::GpuFailed, message);
     }
 }

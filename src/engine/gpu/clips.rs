@@ -6,9 +6,10 @@ use crate::engine::batch::Gifs;
 use crate::engine::clips::unless_the_gpu_failed;
 use crate::engine::input::Data;
 use crate::engine::job::Given;
-use crate::engine::run::{Opened, Spec};
+use crate::engine::run::Opened;
 use crate::engine::{Engine, Input, Job, Outcome};
-use crate::model::{Clips, Result};
+use crate::options::Clips;
+use crate::runtime::{Result, Stop};
 
 impl Engine {
     /// As [`Self::clips`], on one GPU and into a new tensor there.
@@ -22,10 +23,9 @@ impl Engine {
         let beside = jobs.iter().find_map(device_input).map(|frames| choice.device_of(frames));
         let gpu = choice.require(beside.transpose()?)?;
         // It waits at a pool's cap on behalf of the jobs, so it stops when the first of them would.
-        let watch = jobs.first().map(|job| job.spec.watch.prepaid());
-        let watch = watch.unwrap_or_else(|| Spec::new(self).watch);
-        let tensor =
-            DeviceClips::new(&Cuda::new(gpu, watch.into(), Terms::default())?, form, jobs.len())?;
+        let stop = jobs.first().map(|job| job.spec.stop.clone()).unwrap_or_default();
+        let tensor = Cuda::new(gpu, self.runtime(stop), Terms::default())
+            .and_then(|cuda| DeviceClips::new(&cuda, form, jobs.len()))?;
 
         let results = self.batch_by_number(jobs, Gifs::Apart, |number, job| {
             job.with_opened(|job| write_clip(job, form, &tensor, number))
@@ -34,7 +34,7 @@ impl Engine {
 
         if results.iter().any(Result::is_err) {
             let gpu = choice.require(Some(tensor.device()))?;
-            let cuda = Cuda::new(gpu, Spec::new(self).watch.into(), Terms::default())?;
+            let cuda = Cuda::new(gpu, self.runtime(Stop::default()), Terms::default())?;
             for (number, _) in results.iter().enumerate().filter(|(_, result)| result.is_err()) {
                 tensor.clear(&cuda, number)?;
             }

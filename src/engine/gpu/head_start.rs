@@ -10,7 +10,7 @@ use crate::decode::{Selected, Source};
 use crate::engine::input::Data;
 use crate::engine::job::Given;
 use crate::engine::{Engine, Input, Job};
-use crate::model::{Watch, contain};
+use crate::runtime::{Runtime, Stop, contain};
 use crate::stream::USUAL_BATCH_BYTES;
 
 /// One launch decodes about this many indices.
@@ -24,9 +24,9 @@ fn open_gif<'a>(engine: &Engine, job: &Job<'a>) -> Option<Selected<'a>> {
     if !gif::is_gif(bytes) || !Arc::ptr_eq(&job.spec.engine.0, &engine.0) {
         return None;
     }
-    let watch = Watch::default();
-    let source = Source::of_bytes(bytes, &engine.0.limits, &watch).ok()?;
-    source.select(job.spec.decoding.selection().ok()?, &watch).ok()
+    let runtime = Runtime::default();
+    let source = Source::of_bytes(bytes, &engine.0.limits, &runtime).ok()?;
+    source.select(job.spec.decoding.selection().ok()?, &runtime).ok()
 }
 
 fn first_window<'s>(selected: &'s Selected<'_>) -> Vec<LzwData<'s>> {
@@ -55,9 +55,8 @@ pub(in crate::engine) fn decode_together(engine: &Engine, jobs: &mut [Job<'_>]) 
     let windows: Vec<_> =
         inputs.iter().map(|input| input.as_ref().map(first_window).unwrap_or_default()).collect();
     let decoded = contain(|| {
-        let watch = Arc::new(Watch::new(engine.0.threads.clone(), Arc::default()));
         let terms = Terms { patience: Duration::ZERO, ..Terms::default() };
-        let cuda = Cuda::new(gpu.claim(), watch, terms)?;
+        let cuda = Cuda::new(gpu.claim(), engine.runtime(Stop::default()), terms)?;
         let decoded = cuda.stage("decode", || cuda.decode_lzw(&windows.concat()))?;
         cuda.wait().map(|()| decoded)
     });

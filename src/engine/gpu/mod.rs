@@ -14,16 +14,18 @@ use choice::Place;
 pub(super) use head_start::{HeadStart, decode_together};
 
 use super::Outcome;
+use super::chain::Chain;
 use super::destination::Destination;
 use super::fallback::Spare;
 use super::input::{Data, Input};
-use super::need::Ending;
-use super::run::{Chain, Feed, Opened};
+use super::run::{Feed, Opened};
 use crate::cuda::{Cuda, Terms};
 pub(super) use crate::cuda::{DeviceFrames, list as devices};
 use crate::decode::Listing;
-use crate::model::{Delay, Limits, Result, Shape, Timeline};
 use crate::ops::Plan;
+use crate::options::Limits;
+use crate::pixels::{Delay, Shape, Timeline};
+use crate::runtime::Result;
 use crate::stream::Picked;
 
 impl<'a> From<&'a DeviceFrames> for Input<'a> {
@@ -50,8 +52,7 @@ pub(super) fn run<'a, D: Destination<'a>>(
     while let Some(mut place) = job.engine.0.choice.choose(&job, plan, destination.delivery())? {
         place.terms.exact &= destination.delivers_as_it_goes();
         let spare = place.prepare(&mut job);
-        let ending = destination.ending();
-        match (run_on(place, job, plan, ending, |chain| destination.deliver(chain)), spare) {
+        match (run_on(place, job, plan, |chain| destination.deliver(chain)), spare) {
             (Err(error), Some(spare)) => (job, _) = spare.take_over(error)?,
             (Ok(mut outcome), Some(spare)) => {
                 D::keep(&mut outcome.value, spare);
@@ -60,7 +61,7 @@ pub(super) fn run<'a, D: Destination<'a>>(
             (result, None) => return result,
         }
     }
-    job.run_on_cpu(&mut destination)
+    job.run_on_cpu(plan, &mut destination)
 }
 
 impl Place {
@@ -77,28 +78,27 @@ impl Place {
 
 fn run_on<'a, T>(
     Place { gpu, terms, .. }: Place,
-    job: Opened<'a>,
+    mut job: Opened<'a>,
     plan: &Plan,
-    ending: Ending,
     deliver: impl FnOnce(Chain<'a, Cuda<'a>>) -> Result<(T, Shape)>,
 ) -> Result<Outcome<T>> {
     job.reserve(job.need.on_gpu)?;
     let limits = job.limits();
-    let Opened { engine, feed, operations, watch, head_start, .. } = job;
+    let head_start = job.head_start.take();
     let device = gpu.device();
-    let mut cuda = Cuda::new(gpu, watch.clone(), terms)?;
-    if !plan.searches.is_empty() {
+    let mut cuda = Cuda::new(gpu, job.runtime.clone(), terms)?;
+    if plan.stages.iter().any(|stage| stage.carving.is_some()) {
         cuda.expect_carve();
     }
-    let backend = Rc::new(cuda);
-    let source = match feed {
-        Feed::Host(selected) => selected.stream(backend.clone(), limits, head_start),
-        Feed::Device(frames, header, selection) => {
-            let cuda = backend.clone();
-            let import = move |wanted: &[usize]| frames.import(&cuda, wanted);
-            Box::new(Picked::new(header, selection, import))
-        }
-    };
-    let delivered = deliver(Chain { backend, source, operations, ending, engine })?;
-    Ok(Outcome::new(delivered, Some(device), &watch))
+    let cuda = Rc::new(cuda);
+    let chain = Chain::new(job, plan, cuda.clone(), |feed| {
+        Ok(match feed {
+            Feed::Host(selected) => selected.stream(cuda, limits, head_start),
+            Feed::Device(frames, header, selection) => {
+                let import = move |wanted: &[usize]| frames.import(&cuda, wanted);
+                Box::new(Picked::new(header, selection, import))
+            }
+        })
+    });
+    chain?.run(Some(device), deliver)
 }

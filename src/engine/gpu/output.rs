@@ -6,7 +6,8 @@ use crate::cuda::{Cuda, Filler};
 use crate::engine::need::Ending;
 use crate::engine::run::Opened;
 use crate::engine::{Job, Outcome};
-use crate::model::{Result, Timeline};
+use crate::pixels::Timeline;
+use crate::runtime::Result;
 use crate::stream::{Batch, Output};
 
 impl<R> Job<'_, R> {
@@ -55,13 +56,12 @@ impl<'a> Opened<'a> {
         target: Option<u32>,
         mut deliver: impl FnMut(&mut Output<'a, Cuda<'a>>) -> Result<T>,
     ) -> Result<Outcome<T>> {
-        let plan = self.plan()?;
-        self.fit_budget(&plan, Ending::Nothing)?;
+        let plan = self.plan_within_budget(Ending::Nothing)?;
         loop {
             let mut place = self.engine.0.choice.choose_a_gpu(&self, target)?;
             place.terms.exact = false;
             let spare = place.prepare(&mut self);
-            let result = run_on(place, self, &plan, Ending::Nothing, |chain| {
+            let result = run_on(place, self, &plan, |chain| {
                 let mut output = chain.open()?;
                 Ok((deliver(&mut output)?, output.made()))
             });

@@ -3,14 +3,9 @@
 use crate::decode::Selected;
 use crate::decode::jpeg::Photo;
 use crate::engine::destination::Delivery;
-use crate::engine::run::{Feed, Opened};
-use crate::model::Subjects;
-use crate::ops::Plan;
+use crate::engine::run::{Feed, LIKELY_FRAMES, Opened};
+use crate::ops::{Plan, Stage};
 use crate::stream::Header;
-
-/// A stream of unknown length is taken to be this long. Starting CUDA for nothing costs a moment,
-/// but the CPU's loss grows with the stream.
-const LIKELY_FRAMES: usize = 1000;
 
 /// Seconds that a warm GPU saves a program by taking a job, if it runs so many `together`. The rates
 /// were measured on an H200 and its host.
@@ -21,11 +16,11 @@ pub(super) fn saving(
     together: usize,
     has_teams: bool,
 ) -> f64 {
-    let threads = job.watch.threads.count() as f64;
+    let threads = job.runtime.workers.count() as f64;
     let frames = job.input().count().unwrap_or(LIKELY_FRAMES);
     let pixels = |of: &Header| of.size.pixels() as f64 * of.count().unwrap_or(LIKELY_FRAMES) as f64;
     let input = pixels(job.input());
-    let output = pixels(&plan.output);
+    let output = pixels(plan.output());
     let selected = match &job.feed {
         Feed::Host(selected) => Some(selected),
         Feed::Device(..) => None,
@@ -42,7 +37,7 @@ pub(super) fn saving(
     } else if let Some(drawn) = selected.and_then(Selected::layer_pixels) {
         changing = drawn.min(input);
     } else if let Some(photo) = selected.and_then(Selected::photo) {
-        changing = input / f64::from(plan.spare_factor.pow(2));
+        changing = input / f64::from(plan.shrink_factor().pow(2));
         // The host decodes CMYK in either case.
         if photo.is_cmyk {
             copied = changing;
@@ -63,23 +58,9 @@ pub(super) fn saving(
     cpu += changing * 6e-9 / threads;
     gpu += copied * 0.4e-9;
 
-    for search in plan.searches.iter().filter(|search| search.pictures(frames) > 0) {
-        let searched = search.searched(frames) as f64;
-        // One picture's carve uses two threads, and the other stages all that there are.
-        let carve_threads = threads.min(2.0 * search.pictures(frames) as f64);
-        cpu += (search.cut(frames) as f64 * 0.5e-6 + searched * 0.12e-9) / carve_threads;
-        // Without teams, a picture has one multiprocessor.
-        let alone = if has_teams { 0.0 } else { 6e-10 / search.pictures(frames) as f64 };
-        gpu += search.seams() as f64 * 1e-5 + searched * alone.max(1e-11);
-    }
-    for surveying in &plan.surveys {
-        // Faces' layers are too small to gain much from threads.
-        let (on_cpu, on_gpu) = match surveying.subjects {
-            Subjects::Builtin => (12e-3 / together as f64, 1e-3),
-            Subjects::Dinov2 => (0.5 / threads.min(8.0), 8e-3),
-        };
-        cpu += surveying.pictures(frames) as f64 * on_cpu;
-        gpu += surveying.pictures(frames) as f64 * on_gpu;
+    for Stage { cost, .. } in &plan.stages {
+        cpu += cost.cpu + cost.cpu_one_thread / together as f64;
+        gpu += cost.gpu + if has_teams { 0.0 } else { cost.gpu_without_teams };
     }
     cpu - gpu
 }

@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use crate::backend::{Backend, Frames};
 use crate::cpu::pixel::{OPAQUE, channel};
-use crate::model::{Importance, Picture, Result, Shape};
 use crate::ops::importance::{Grid, Surveyor, peak, thumbnail};
+use crate::pixels::{Importance, Picture, Shape};
+use crate::runtime::Result;
 
 /// Importance is read in this many cells a side.
 const CELLS: u32 = 96;

@@ -1,16 +1,15 @@
 //! Takes frames along a route, and notes each step so that other frames can follow.
 
 use super::auto::Reading;
-use super::need::{MAP_BYTES, USUAL_ROUNDS};
+use super::plan::{MAP_BYTES, USUAL_ROUNDS};
 use super::route::Route;
 use super::subject::Subject;
 use crate::backend::params::DEAREST_TURN;
 use crate::backend::{Backend, Frames, SeamSearch};
-use crate::model::{
-    Depth, Edge, Energy, Filter, Importance, Layout, Limits, Need, Resize, Result, Seamcarve,
-    Shape, Shrink, WarningKind,
-};
 use crate::ops::step::Step;
+use crate::options::{Energy, Limits, Seamcarve};
+use crate::pixels::{Depth, Edge, Filter, Importance, Layout, Resize, Shape, Shrink};
+use crate::runtime::{Need, Result, WarningKind};
 
 pub(super) struct Carver<'a, B: Backend> {
     pub backend: &'a B,
@@ -106,7 +105,7 @@ impl<'a, B: Backend> Carver<'a, B> {
         let route = options.route(input, start, limits)?;
         if start != input && options.scale_first {
             // What is left may have to be scaled up further than the plan could tell.
-            let threads = backend.watch().threads.count() as u64;
+            let threads = backend.runtime().workers.count() as u64;
             backend.reserve(route.need(options, Depth::Sixteen, 1, threads))?;
         }
         Ok((carver, Route { shrink: subject.shrink, ..route }))
@@ -171,7 +170,7 @@ impl<'a, B: Backend> Carver<'a, B> {
 
     pub fn warn_of_crossing(&self) {
         let message = "the protected area leaves too little room, so some seams cross it";
-        self.backend.watch().warn(WarningKind::ProtectionCrossed, message.into());
+        self.backend.runtime().report.warn(WarningKind::ProtectionCrossed, message);
     }
 
     pub fn take_seams(
@@ -249,7 +248,7 @@ impl<'a, B: Backend> Carver<'a, B> {
         plain.is_steered = false;
         plain.change_size(route)?;
         if plain.damage(before)?.is_some() {
-            self.backend.watch().expect(route.seams());
+            self.backend.runtime().report.expect(route.seams());
             return Ok(false);
         }
         plain.steps.splice(..0, self.steps.drain(..));
@@ -270,7 +269,7 @@ impl<'a, B: Backend> Carver<'a, B> {
         if let Some(part) = self.damage(before)? {
             let message =
                 format!("seams had to cut through {part}; `--method smart` would keep its shape");
-            self.backend.watch().warn(WarningKind::SubjectDamaged, message);
+            self.backend.runtime().report.warn(WarningKind::SubjectDamaged, message);
         }
         Ok(())
     }

@@ -4,12 +4,14 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crate::backend::{Backend, Frames};
-use crate::model::{Delay, Limits, Picture, Result, Shape, Timeline};
 use crate::ops::step::Step;
+use crate::options::Limits;
+use crate::pixels::{Delay, Picture, Shape, Timeline};
+use crate::runtime::Result;
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 /// A film has about this many frames.
-pub(in crate::ops) const FRAMES: u32 = 48;
+pub(super) const FRAMES: u32 = 48;
 const DELAY: Delay = Delay::new(Duration::from_millis(60));
 /// For its first frame and its last.
 const LONG_DELAY: Delay = Delay::new(Duration::from_millis(800));

@@ -4,9 +4,9 @@ use rayon::prelude::*;
 
 use crate::backend::Backend;
 use crate::cpu::pixel::{OPAQUE, channel};
-use crate::model::{
-    Error, Marks, Mask, Picture, Protection, Rect, Result, Seamcarve, Shape, WarningKind, Watch,
-};
+use crate::options::{Marks, Mask, Protection, Seamcarve};
+use crate::pixels::{Picture, Rect, Shape};
+use crate::runtime::{Error, Result, Runtime, WarningKind};
 
 pub(super) const PROTECT: u32 = 0xff << 8;
 pub(super) const REMOVE: u32 = 0xff << 16;
@@ -15,7 +15,7 @@ pub(super) const REMOVE: u32 = 0xff << 16;
 pub(super) fn for_each_run(
     mask: &Mask,
     input: Shape,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
     mut mark: impl FnMut(Rect),
 ) -> Result<()> {
     let (shape, levels) = match &mask.0 {
@@ -30,7 +30,7 @@ pub(super) fn for_each_run(
     let is_marked = |level: &u8| *level >= 128;
     if !levels.iter().any(is_marked) {
         let message = "a mask has no white pixel, so it marks nothing";
-        watch.warn(WarningKind::EmptyMask, message.into());
+        runtime.report.warn(WarningKind::EmptyMask, message);
     }
     for (y, row) in (0..).zip(levels.chunks(shape.width as usize)) {
         let mut x = 0;
@@ -44,18 +44,18 @@ pub(super) fn for_each_run(
     Ok(())
 }
 
-fn blank(shape: Shape, watch: &Watch<'_>) -> Result<Picture> {
+fn blank(shape: Shape, runtime: &Runtime<'_>) -> Result<Picture> {
     /// Fresh memory is slow to touch, so threads share it out, this many pixels at least to each.
     const TASK_PIXELS: usize = 1 << 17;
     let pixels = rayon::iter::repeat_n(OPAQUE, shape.pixels()).with_min_len(TASK_PIXELS);
-    watch.parallel(|| Ok(Picture::new(shape, pixels.collect())))
+    runtime.workers.parallel(|| Ok(Picture::new(shape, pixels.collect())))
 }
 
 /// The guide that the options' masks make, if there are any.
 pub(super) fn from_masks(
     options: &Seamcarve,
     input: Shape,
-    watch: &Watch<'_>,
+    runtime: &Runtime<'_>,
 ) -> Result<Option<Picture>> {
     let protected = options.protect.iter().filter_map(Protection::mask).map(|mask| (mask, PROTECT));
     let removed = options.remove.iter().map(|mask| (mask, REMOVE));
@@ -63,9 +63,9 @@ pub(super) fn from_masks(
     if masks.peek().is_none() {
         return Ok(None);
     }
-    let mut guide = blank(input, watch)?;
+    let mut guide = blank(input, runtime)?;
     for (mask, mark) in masks {
-        for_each_run(mask, input, watch, |run| {
+        for_each_run(mask, input, runtime, |run| {
             for y in run.rows() {
                 guide.line_mut(y)[run.columns()].iter_mut().for_each(|pixel| *pixel |= mark);
             }

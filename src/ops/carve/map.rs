@@ -5,8 +5,9 @@ use std::sync::Arc;
 use crate::backend::params::NONE;
 use crate::backend::{Backend, CheckedMap, MapFault};
 use crate::cpu::apply_to_row;
-use crate::model::{Error, Picture, Result, SeamMap, Shape};
 use crate::ops::step::Step;
+use crate::pixels::{Picture, SeamMap, Shape};
+use crate::runtime::{Error, Result};
 
 /// Numbers the seams of `steps` on the picture that they began with, up to any scaling.
 pub(super) fn number<B: Backend>(backend: &B, steps: &[Step<B>]) -> Result<Option<Picture<u16>>> {

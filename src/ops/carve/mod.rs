@@ -5,7 +5,7 @@ mod carver;
 mod film;
 mod guide;
 mod map;
-mod need;
+mod plan;
 mod ramp;
 mod removal;
 mod route;
@@ -16,68 +16,70 @@ mod views;
 use std::rc::Rc;
 
 use carver::Carver;
-pub(super) use film::FRAMES as FILM_FRAMES;
+pub(crate) use plan::VIEW_BYTES;
 use route::Route;
-pub(crate) use route::Search;
 use subject::Subject;
 
-use super::Context;
 use super::importance::Surveyor;
 use super::step::{self, Step};
+use super::{Context, Operator, Prepared, Stage};
 use crate::backend::{Backend, Frames};
-use crate::model::{
-    Channels, Error, Importance, Limits, Method, Result, SeamMap, Seamcarve, Shape, Subjects,
-    Timeline, View, WarningKind,
-};
+use crate::options::{Limits, Method, Seamcarve, Subjects, View};
+use crate::pixels::{Channels, Importance, SeamMap, Shape, Timeline};
+use crate::runtime::{Error, Result};
 use crate::stream::{Boxed, Header, Stream, held, map_frames};
 
-pub(super) fn reads_twice(options: &Seamcarve) -> bool {
-    let animation = Shape::still(1, 1).times(2);
-    match options.method {
-        Method::Smart => !options.follows(animation) || !options.remove.is_empty(),
-        _ => {
-            options.ramps()
-                || subject::needs_every_frame(options, animation) && options.view.is_none()
-        }
+impl Operator for Seamcarve {
+    fn plan(&self, stage: &mut Stage) -> Result<()> {
+        plan::plan(self, stage)
     }
-}
 
-pub(super) fn open<'a, B: Backend + 'a>(
-    context: &mut Context<B>,
-    mut input: Boxed<'a, B>,
-    options: &Seamcarve,
-) -> Result<Boxed<'a, B>> {
-    let backend = &context.backend.clone();
-    let limits = &context.limits.clone();
-    let header = input.header().clone();
-    if options.view.is_some() || options.ramps() || options.is_per_frame(header.shape()) {
-        context.refuse_to_trace()?;
+    fn open<'a, B: Backend + 'a>(
+        &self,
+        context: &mut Context<B>,
+        mut input: Boxed<'a, B>,
+    ) -> Result<Boxed<'a, B>> {
+        let backend = &context.backend.clone();
+        let limits = &context.limits.clone();
+        let header = input.header().clone();
+        if self.view.is_some() || self.ramps() || self.is_per_frame(header.shape()) {
+            context.refuse_to_trace()?;
+        }
+        if self.method == Method::Smart {
+            return smart::open(context, input, self);
+        }
+        if self.subjects != Subjects::Builtin && !self.steers_seams() && self.use_map.is_none() {
+            let message =
+                "subjects have no effect without the smart method or automatic protection";
+            backend.runtime().report.ignored(message);
+        }
+        if self.ramps() {
+            return ramp::open(context, input, self);
+        }
+        let subject = Subject::read(context, &mut *input, self)?;
+        if let Some(view) = self.view {
+            return show(backend, view, &mut *input, &header, &subject, self, limits);
+        }
+        let (mut carver, route) =
+            Carver::start(&**backend, self, &subject, header.shape(), limits)?;
+        if self.is_per_frame(header.shape()) {
+            return per_frame(context, subject.resume(input)?, self, carver, route);
+        }
+        carver.follow(&route)?;
+        context.trace(subject.picture.shape().times(1), subject.shrink, &carver.steps)?;
+        if header.is_still() {
+            return Ok(held(step::header_after(&header, &carver.steps), carver.frames));
+        }
+        Ok(step::follow(backend, subject.resume(input)?, carver.steps))
     }
-    if options.method == Method::Smart {
-        return smart::open(context, input, options);
+
+    fn reads_twice(&self) -> bool {
+        let animation = Shape::still(1, 1).times(2);
+        if self.method == Method::Smart {
+            return !self.follows(animation) || !self.remove.is_empty();
+        }
+        self.ramps() || subject::needs_every_frame(self, animation) && self.view.is_none()
     }
-    if options.subjects != Subjects::Builtin && !options.steers_seams() && options.use_map.is_none()
-    {
-        let message = "subjects have no effect without the smart method or automatic protection";
-        backend.watch().warn(WarningKind::Ignored, message.into());
-    }
-    if options.ramps() {
-        return ramp::open(context, input, options);
-    }
-    let subject = Subject::read(context, &mut *input, options)?;
-    if let Some(view) = options.view {
-        return show(backend, view, &mut *input, &header, &subject, options, limits);
-    }
-    let (mut carver, route) = Carver::start(&**backend, options, &subject, header.shape(), limits)?;
-    if options.is_per_frame(header.shape()) {
-        return per_frame(context, subject.resume(input)?, options, carver, route);
-    }
-    carver.follow(&route)?;
-    context.trace(subject.picture.shape().times(1), subject.shrink, &carver.steps)?;
-    if header.is_still() {
-        return Ok(held(step::header_after(&header, &carver.steps), carver.frames));
-    }
-    Ok(step::follow(backend, subject.resume(input)?, carver.steps))
 }
 
 /// An object has been removed from all frames alike, by `start`. From there on, each goes its own way.
@@ -98,20 +100,26 @@ fn per_frame<'a, B: Backend + 'a>(
         let steering = surveyor.as_ref().map(|surveyor| auto::steering_of_each(surveyor, &frames));
         let mut carver =
             Carver::new(&*backend, &options, frames, guide.clone(), steering.transpose()?);
-        backend.watch().reserving_briefly(|| carver.follow(&route))?;
+        backend.runtime().memory.scoped(|| carver.follow(&route))?;
         Ok(carver.frames)
     }))
 }
 
-/// The carve must be of one set of seams for all frames.
-pub(super) fn seam_map<B: Backend>(
+/// Finds the seams that `operation` would take from `input`. Gives them, and its output's shape.
+pub(crate) fn seam_map<B: Backend>(
     context: &Context<B>,
     mut input: Boxed<'_, B>,
-    options: &Seamcarve,
+    operation: Option<&Prepared>,
 ) -> Result<(SeamMap, Shape)> {
     let backend = &*context.backend;
     let limits = &context.limits;
     let shape = input.header().shape();
+    let refusal =
+        || Error::options("a seam map needs a carve by seams that all frames share, and no view");
+    let Some(Prepared::Seamcarve(options)) = operation else { return Err(refusal()) };
+    if options.method == Method::Smart || options.view.is_some() || options.is_per_frame(shape) {
+        return Err(refusal());
+    }
     let subject = Subject::read(context, &mut *input, options)?;
     let (mut carver, route) = Carver::start(backend, options, &subject, shape, limits)?;
     carver.follow(&route)?;

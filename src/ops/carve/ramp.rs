@@ -7,9 +7,11 @@ use super::carver::Carver;
 use super::route::Route;
 use super::subject::{self, Subject};
 use crate::backend::{Backend, Frames};
-use crate::model::{Rate, Result, Seamcarve, Shape, Shrink, whole};
 use crate::ops::importance::Surveyor;
 use crate::ops::{Context, fit, step};
+use crate::options::Seamcarve;
+use crate::pixels::{Rate, Shape, Shrink, whole};
+use crate::runtime::Result;
 use crate::stream::{Batch, Boxed, Header, Player, Stream, Timing, counted};
 
 /// What a still becomes: a second and a half.
@@ -33,7 +35,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
 ) -> Result<Boxed<'a, B>> {
     let backend = context.backend.clone();
     let mut input = fit::narrow_for_animation(context, input);
-    let original = counted(&mut *input, backend.watch())?;
+    let original = counted(&mut *input, backend.runtime())?;
     let subject = Subject::read(context, &mut *input, options)?;
     let (start, route) =
         Carver::start(&*backend, options, &subject, original.shape(), &context.limits)?;
@@ -144,7 +146,7 @@ impl<B: Backend> Stream<B> for Ramp<'_, B> {
             return Ok(None);
         }
         let backend = self.backend.clone();
-        let make = |number: usize| backend.watch().reserving_briefly(|| self.make(number));
+        let make = |number: usize| backend.runtime().memory.scoped(|| self.make(number));
         let frames = numbers.clone().map(make).collect::<Result<_>>()?;
         self.given = numbers.end;
         Ok(Some(Batch {

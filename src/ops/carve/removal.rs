@@ -8,7 +8,9 @@ use super::carver::Carver;
 use super::guide::{PROTECT, REMOVE};
 use super::route::check_work;
 use crate::backend::{Backend, Frames};
-use crate::model::{Error, ErrorKind, Limits, Picture, Result, Seamcarve, Shape};
+use crate::options::{Limits, Seamcarve};
+use crate::pixels::{Picture, Shape};
+use crate::runtime::{Error, ErrorKind, Result};
 
 /// What a removal has done to what is protected. Less is better, and the first field counts most.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,7 +112,7 @@ impl<'a, B: Backend> Carver<'a, B> {
             }
             searched += u64::from(count) * shape.pixels() as u64;
             check_work(shape, searched, limits)?;
-            self.backend.watch().expect(count.into());
+            self.backend.runtime().report.expect(count.into());
             let (map, forced) = carver.search(count, Some(row))?;
             is_forced |= forced;
             carver.take_seams((map, false), count, false)?;

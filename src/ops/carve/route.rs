@@ -1,11 +1,9 @@
 //! The sizes that a picture passes through: scaled, then carved, then scaled to the output.
 
 use crate::backend::params::LONGEST_CARVED_SIDE;
-use crate::model::{
-    Edge, Error, Filter, Fit, Layout, Length, Limits, Method, Result, Seamcarve, Shape, Shrink,
-    Temporal, Timeline, View, whole, within,
-};
-use crate::stream::Header;
+use crate::options::{Length, Limits, Method, Seamcarve, Temporal, View};
+use crate::pixels::{Edge, Filter, Fit, Layout, Shape, Shrink, whole};
+use crate::runtime::{Error, Result, within};
 
 #[derive(Clone, Copy)]
 pub(super) struct Route {
@@ -140,84 +138,5 @@ impl Seamcarve {
             return Err(Error::options("a seam map changes the width or the height, not both"));
         }
         Ok(route)
-    }
-}
-
-/// The work of one carve.
-pub(crate) struct Search {
-    pub(super) route: Route,
-    /// Whether a batch's frames are carved side by side, each on its own.
-    pub per_frame: bool,
-    pub ramps: bool,
-    /// Its seams come from a map.
-    reused: bool,
-    /// Of its output, if that is known.
-    frames: Option<usize>,
-}
-
-impl Search {
-    /// Also gives the header of the carve's output.
-    pub(in crate::ops) fn plan(
-        options: &Seamcarve,
-        input: &Header,
-        limits: &Limits,
-    ) -> Result<(Self, Header)> {
-        let shape = input.shape();
-        let route = options.route(shape, shape, limits)?;
-        let view = |size: Shape| input.resized(size, true).retimed(Timeline::still());
-        let output = match options.view {
-            None if options.ramps() => super::ramp::header(input),
-            None => input.resized(route.output, true),
-            Some(View::Seams) => view(route.scaled),
-            Some(View::Energy | View::Carving) => view(shape),
-        };
-        if options.ramps() {
-            limits.check_retimed("the ramp", output.shape())?;
-        }
-        let search = Self {
-            route,
-            per_frame: options.is_per_frame(shape) && !options.ramps(),
-            ramps: options.ramps(),
-            reused: options.use_map.is_some(),
-            frames: output.count(),
-        };
-        Ok((search, output))
-    }
-
-    /// Before the seams, and after them.
-    pub fn sizes_on_the_way(&self) -> [Shape; 2] {
-        [self.route.scaled, self.route.carved]
-    }
-
-    /// Of the carve itself, whatever is shown of it.
-    pub fn output(&self) -> Shape {
-        self.route.output
-    }
-
-    /// How many pictures it searches, if a video has `likely` frames.
-    pub fn pictures(&self, likely: usize) -> u64 {
-        let frames = self.frames.unwrap_or(likely) as u64;
-        match self {
-            Self { reused: true, .. } => 0,
-            Self { per_frame: true, .. } => frames,
-            // On average, a frame is carved halfway.
-            Self { ramps: true, .. } => frames.div_ceil(2),
-            _ => 1,
-        }
-    }
-
-    /// The seams of one picture.
-    pub fn seams(&self) -> u64 {
-        self.route.seams()
-    }
-
-    /// The pixels in all seams of all pictures.
-    pub fn cut(&self, likely: usize) -> u64 {
-        self.route.cut().saturating_mul(self.pictures(likely))
-    }
-
-    /// About how many pixels all searches visit.
-    pub fn searched(&self, likely: usize) -> u64 {
-        self.route.searched().saturating_mul(self.pictures(likely))
     }
 }

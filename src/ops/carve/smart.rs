@@ -5,14 +5,15 @@ use super::guide::{self, PROTECT};
 use super::subject::Subject;
 use crate::backend::Backend;
 use crate::cpu::pixel::OPAQUE;
-use crate::model::{
-    Depth, Edge, Error, Filter, Fit, Importance, Layout, Method, Picture, Protection, Rect, Resize,
-    Result, Seamcarve, Shape, Shrink, Temporal, Timeline, View, WarningKind, Watch,
-};
 use crate::ops::importance::{Surveyor, cells_of, thumbnail};
 use crate::ops::retarget::{self, Protected, Retargeting};
 use crate::ops::step::{self, Step};
 use crate::ops::{Context, follow};
+use crate::options::{Method, Protection, Seamcarve, Temporal, View};
+use crate::pixels::{
+    Depth, Edge, Filter, Fit, Importance, Layout, Picture, Rect, Resize, Shape, Shrink, Timeline,
+};
+use crate::runtime::{Error, Result, Runtime, WarningKind};
 use crate::stream::{Boxed, held};
 
 /// What a plan starts from.
@@ -28,7 +29,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
     options: &Seamcarve,
 ) -> Result<Boxed<'a, B>> {
     let backend = context.backend.clone();
-    let watch = backend.watch();
+    let runtime = backend.runtime();
     let original = input.header().shape();
     if options.temporal != Temporal::Shared && original.count > 1 && !options.follows(original) {
         let message = match options.temporal {
@@ -40,11 +41,11 @@ pub(super) fn open<'a, B: Backend + 'a>(
                 "the smart method has one plan for all frames, so the temporal option has no effect"
             }
         };
-        watch.warn(WarningKind::Ignored, message.into());
+        runtime.report.ignored(message);
     }
     if options.seams_per_pass.is_some_and(|seams| seams > 1) {
         let message = "the smart method takes no seams, so the seams per pass have no effect";
-        watch.warn(WarningKind::Ignored, message.into());
+        runtime.report.ignored(message);
     }
     if options.view.is_some() {
         return show_importance(context, input, options);
@@ -52,7 +53,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
     let Start { mut input, protected, given } = if options.remove.is_empty() {
         Start {
             input,
-            protected: protected(options, original, watch)?,
+            protected: protected(options, original, runtime)?,
             given: options.importance.clone(),
         }
     } else {
@@ -74,8 +75,8 @@ pub(super) fn open<'a, B: Backend + 'a>(
     let shrink = input.shrink(options.spare_factor(original, &context.limits)?);
     let (survey, input) = Surveyor::new(context, options.subjects, given.as_ref()).read(input)?;
     let plan =
-        watch.stage("plan", || Ok(retarget::plan(&survey, &protected, shape, route.carved)))?;
-    warn_of_damage(&plan, watch);
+        runtime.stage("plan", || Ok(retarget::plan(&survey, &protected, shape, route.carved)))?;
+    warn_of_damage(&plan, runtime);
     let steps = vec![Step::Resize(Resize::warp(&plan.warps, shape, shrink, route.output))];
     context.trace(input.header().size, shrink, &steps)?;
     Ok(step::follow(&backend, input, steps))
@@ -96,15 +97,15 @@ pub(super) fn check(options: &Seamcarve) -> Result<()> {
     Ok(())
 }
 
-fn warn_of_damage(plan: &Retargeting, watch: &Watch<'_>) {
+fn warn_of_damage(plan: &Retargeting, runtime: &Runtime<'_>) {
     if plan.spoils_protected {
         let message =
             "the protected area does not fit these proportions, so it is stretched or cropped";
-        watch.warn(WarningKind::ProtectionCrossed, message.into());
+        runtime.report.warn(WarningKind::ProtectionCrossed, message);
     }
     if plan.cuts_a_head {
         let message = "a head is cropped, since keeping all would distort the picture too much at these proportions";
-        watch.warn(WarningKind::SubjectDamaged, message.into());
+        runtime.report.warn(WarningKind::SubjectDamaged, message);
     }
 }
 
@@ -117,10 +118,10 @@ fn protect([columns, rows]: &mut Protected, part: Rect) {
     rows[part.rows()].fill(true);
 }
 
-fn protected(options: &Seamcarve, input: Shape, watch: &Watch<'_>) -> Result<Protected> {
+fn protected(options: &Seamcarve, input: Shape, runtime: &Runtime<'_>) -> Result<Protected> {
     let mut protected = nothing_protected(input);
     for mask in options.protect.iter().filter_map(Protection::mask) {
-        guide::for_each_run(mask, input, watch, |run| protect(&mut protected, run))?;
+        guide::for_each_run(mask, input, runtime, |run| protect(&mut protected, run))?;
     }
     Ok(protected)
 }

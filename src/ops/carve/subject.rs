@@ -3,9 +3,11 @@
 use super::{auto, guide};
 use crate::backend::{Backend, Frames, Summary, Transfer};
 use crate::cpu::pixel::channel;
-use crate::model::{Error, Result, Seamcarve, Shape, Shrink, WarningKind};
 use crate::ops::Context;
 use crate::ops::importance::{Sampler, Surveyor, thumbnail};
+use crate::options::Seamcarve;
+use crate::pixels::{Shape, Shrink};
+use crate::runtime::{Error, Result, WarningKind};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 /// Whether the seams depend on all frames, and not on the first alone.
@@ -45,7 +47,7 @@ impl<F: Frames> Subject<F> {
         let backend = &*context.backend;
         let shape = input.header().shape();
         let shrink = input.shrink(options.spare_factor(shape, &context.limits)?);
-        let masks = guide::from_masks(options, shape, backend.watch())?;
+        let masks = guide::from_masks(options, shape, backend.runtime())?;
         let summarised = needs_every_frame(options, shape);
         let most = if summarised { input.header().batch_frames() } else { 1 };
         let batch = input.next(most)?.ok_or_else(|| Error::internal("no frame was read"))?;
@@ -102,7 +104,7 @@ fn warn_if_all_moves<B: Backend>(backend: &B, motion: &B::Frames) -> Result<()> 
     if moving as f32 > MOST * SIZE.pixels() as f32 {
         let message = "nearly all of the picture moves, so shared seams cut through what does; \
                        `--method smart --temporal follow` would keep its shape";
-        backend.watch().warn(WarningKind::SubjectDamaged, message.into());
+        backend.runtime().report.warn(WarningKind::SubjectDamaged, message);
     }
     Ok(())
 }
@@ -115,7 +117,7 @@ fn summarise<B: Backend>(
     sampler: &mut Option<Sampler<'_, B>>,
 ) -> Result<(Summary<B::Frames>, usize)> {
     let most = input.header().batch_frames();
-    backend.watch().expect(input.header().shape().count as u64);
+    backend.runtime().report.expect(input.header().shape().count as u64);
     let mut history = backend.new_history(input.header().size)?;
     let mut count = 0;
     let mut next = Some(first);
@@ -124,7 +126,7 @@ fn summarise<B: Backend>(
         sampler.as_mut().map_or(Ok(()), |sampler| sampler.add(&frames))?;
         let added = frames.shape().count;
         drop(frames);
-        backend.watch().advance(added as u64);
+        backend.runtime().report.advance(added as u64);
         count += added;
         next = input.next(most)?.map(|batch| batch.frames);
     }

@@ -6,8 +6,9 @@ use crate::backend::Backend;
 use crate::backend::params::WEIGHT_UNIT;
 use crate::cpu::energy_picture;
 use crate::cpu::pixel::{OPAQUE, channel, over};
-use crate::model::{Energy, Result};
 use crate::ops::step::Step;
+use crate::options::Energy;
+use crate::runtime::Result;
 
 pub(super) fn energy<B: Backend>(
     backend: &B,
@@ -16,7 +17,7 @@ pub(super) fn energy<B: Backend>(
     column_costs: &[u16],
     energy: Energy,
 ) -> Result<B::Frames> {
-    let mut costs = energy_picture(&backend.download_picture(picture)?, energy, backend.watch())?;
+    let mut costs = energy_picture(&backend.download_picture(picture)?, energy, backend.runtime())?;
     let guide = guide
         .map(|guide| backend.download_picture(guide))
         .transpose()?

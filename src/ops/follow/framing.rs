@@ -4,8 +4,8 @@
 //! concentrated decides, and one that is everywhere does not.
 
 use super::glance::Change;
-use crate::model::Face;
 use crate::ops::importance::{Grid, mean};
+use crate::pixels::Face;
 
 /// The weights of what stands out, of what moves, and of faces.
 const STANDING_OUT: f64 = 0.15;

@@ -6,8 +6,9 @@ use bytemuck::cast_slice;
 
 use crate::backend::Backend;
 use crate::cpu::pixel::{add_differences, difference, premultiply};
-use crate::model::{KIB, Picture, Rect, Result, Shape};
 use crate::ops::importance::{Grid, cells_of, thumbnail};
+use crate::pixels::{Picture, Rect, Shape};
+use crate::runtime::{KIB, Result};
 
 /// A glance has this many pixels to the side of a cell of importance.
 const CELL_PIXELS: u32 = 2;

@@ -3,8 +3,8 @@
 
 use super::glance::{Change, Cuts, Glance};
 use super::oddness::oddness;
-use crate::model::Delay;
 use crate::ops::importance::Grid;
+use crate::pixels::Delay;
 
 /// Seconds from one look to the next, at least. It is a little under a tenth, so that rounding does
 /// not put a look off by a frame.

@@ -19,13 +19,15 @@ use lookout::{Look, Lookout, Sighting};
 
 use super::importance::{Grid, Surveyor};
 use super::step::{self, Step};
-use super::{Context, retarget};
+use super::{Context, Stage, retarget};
 use crate::backend::{Backend, Frames};
-use crate::model::{Delay, Depth, Edge, Filter, Layout, MIB, Need, Resize, Result, Subjects, Task};
+use crate::options::Subjects;
+use crate::pixels::{Delay, Depth, Edge, Filter, Layout, Resize};
+use crate::runtime::{MIB, Need, Result, Task};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
 /// The frames from one look to the next, in a usual video.
-pub(super) const USUAL_STRIDE: usize = 3;
+const USUAL_STRIDE: usize = 3;
 /// How far ahead the camera sees, in seconds, unless that would take more than these frames or bytes.
 const FORESIGHT: f64 = 1.3;
 const MOST_WAITING: usize = 160;
@@ -42,13 +44,15 @@ fn waiting_room(input: &Header) -> (usize, f64) {
     (frames, FORESIGHT.min(frames as f64 * mean_delay))
 }
 
-/// Besides a survey's, and its output's.
-pub(super) fn need(input: &Header) -> Need {
+/// Adds what following takes, besides a survey's memory and the output's.
+pub(super) fn plan(stage: &mut Stage, subjects: Subjects) {
+    stage.add_survey_cost(subjects, stage.frames().div_ceil(USUAL_STRIDE));
+    let input = &stage.header;
     // A frame keeps its whole batch alive, and the lookout has one more.
     let frames = waiting_room(input).0 + 3 * input.batch_frames();
     let frames = input.count().map_or(frames, |count| count.min(frames));
     let glances = 2 * glance::BYTES * input.batch_frames() as u64;
-    Need::frames(input.size.times(frames), Depth::Eight) + Need::host(glances + MIB)
+    stage.need += Need::frames(input.size.times(frames), Depth::Eight) + Need::host(glances + MIB);
 }
 
 /// `layout` says all but where the crop lies.
@@ -186,10 +190,10 @@ impl<B: Backend> Following<'_, B> {
         let glances = backend
             .stage("glance", || Glance::at(backend, &batch.frames, self.crop.layout.crop))?;
         let each = glances.into_iter().zip(batch.delays.clone());
-        let stop = backend.watch().detached();
-        let sighted = backend.watch().threads.start(move || {
+        let detached = backend.runtime().detached();
+        let sighted = backend.runtime().workers.threads.start(move || {
             let sightings = each
-                .map(|(glance, delay)| stop.check().map(|()| lookout.sight(glance, delay)))
+                .map(|(glance, delay)| detached.stop.check().map(|()| lookout.sight(glance, delay)))
                 .collect::<Result<_>>()?;
             Ok((lookout, sightings))
         });
@@ -203,8 +207,8 @@ impl<B: Backend> Following<'_, B> {
             self.send_out(lookout)?;
         }
         let Some(Coming { batch, sighted }) = self.progress.coming.take() else { return Ok(()) };
-        let watch = self.backend.watch();
-        let (lookout, sightings) = watch.stage("motion", || watch.wait(sighted))?;
+        let runtime = self.backend.runtime();
+        let (lookout, sightings) = runtime.stage("motion", || runtime.workers.wait(sighted))?;
         for (at, (delay, sighting)) in batch.delays.into_iter().zip(sightings).enumerate() {
             self.progress.sighted.push_back((batch.frames.slice(at..at + 1), delay, sighting));
         }
@@ -267,7 +271,7 @@ impl<B: Backend> Following<'_, B> {
         if is_cut {
             cameras.pop_front();
         }
-        let now = self.backend.watch().stage("plan", || Ok(cameras[0].place_at(time, *place)))?;
+        let now = self.backend.runtime().stage("plan", || Ok(cameras[0].place_at(time, *place)))?;
         *place = Some(now);
         Ok(Some((self.crop.apply(&*self.backend, &frame, now)?, delay)))
     }

@@ -2,8 +2,8 @@
 //! from a background that has as much detail.
 
 use crate::cpu::pixel::difference;
-use crate::model::Picture;
 use crate::ops::importance::Grid;
+use crate::pixels::Picture;
 
 /// Colours are alike if these bits are.
 const KIND: u32 = 0x00e0_e0e0;

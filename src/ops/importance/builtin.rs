@@ -3,7 +3,7 @@
 use super::detail::CELL_PIXELS;
 use super::grid::Grid;
 use crate::backend::params::Cell;
-use crate::model::Picture;
+use crate::pixels::Picture;
 
 /// Each cue is spread out over these quantiles, so that both count alike.
 const CUE_QUANTILES: std::ops::Range<f32> = 0.0..0.97;

@@ -3,7 +3,8 @@
 use super::grid::Grid;
 use crate::backend::params::{CELL_SIDE, Cell, EDGE_GRADIENT};
 use crate::backend::{Backend, Frames};
-use crate::model::{Edge, Filter, Fit, Layout, Picture, Rect, Result, Shape};
+use crate::pixels::{Edge, Filter, Fit, Layout, Picture, Rect, Shape};
+use crate::runtime::Result;
 
 /// 64 by 48, for a picture of 4:3.
 const CELLS: f64 = 3072.0;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::{Extents, Picture, Rect, Shape};
+use crate::pixels::{Extents, Picture, Rect, Shape};
 
 pub(in crate::ops) type Grid = Picture<f32>;
 

@@ -20,11 +20,11 @@ pub(crate) use dinov2::Dinov2;
 pub(super) use grid::{Grid, mean, peak};
 pub(super) use sampling::{SAMPLES, Sampler};
 
-use super::Context;
+use super::{Context, Stage};
 use crate::backend::{Backend, Frames};
-use crate::model::{
-    Error, Face, Importance, Picture, Result, Shape, Subjects, WarningKind, grey_level, whole,
-};
+use crate::options::{Subjects, grey_level};
+use crate::pixels::{Depth, Face, Importance, Picture, Shape, whole};
+use crate::runtime::{Error, MIB, Need, Result, WarningKind};
 use crate::stream::Boxed;
 use detail::Measured;
 
@@ -57,7 +57,7 @@ impl<B: Backend> Surveyor<B> {
     pub fn new(context: &Context<B>, subjects: Subjects, given: Option<&Importance>) -> Self {
         if given.is_some_and(|given| given.levels().iter().all(|&level| level == 0)) {
             let message = "the importance map is all black, so it marks nothing";
-            context.backend.watch().warn(WarningKind::EmptyMask, message.into());
+            context.backend.runtime().report.warn(WarningKind::EmptyMask, message);
         }
         Self {
             backend: context.backend.clone(),
@@ -121,4 +121,38 @@ pub(crate) fn weights<B: Backend>(backend: &B, mut input: Boxed<'_, B>) -> Resul
     let small = backend.download_picture(&thumbnail(backend, &frame, shape.rect(), size)?)?;
     let levels = small.pixels.iter().map(|pixel| grey_level(&pixel.to_le_bytes())).collect();
     Ok(Importance { weights: Arc::new(Picture::new(size, levels)), faces: Arc::default() })
+}
+
+impl Stage {
+    /// Adds the memory of a search for subjects in the present frames.
+    pub(super) fn add_survey_need(&mut self, subjects: Subjects) {
+        if self.header.depth == Depth::Sixteen {
+            self.need += Need::frames(self.header.size, Depth::Eight);
+        }
+        self.add_taps(self.header.size, Shape::still(256, 256));
+        self.need += match subjects {
+            Subjects::Builtin => Need::host(8 * MIB) + Need::backend(16 * MIB),
+            // The first job to use the model also reads it.
+            Subjects::Dinov2 => Need::host(200 * MIB) + Need::backend(56 * MIB),
+        };
+    }
+
+    /// Adds the time of that search.
+    pub(super) fn add_survey_cost(&mut self, subjects: Subjects, pictures: usize) {
+        let pictures = pictures as f64;
+        let cost = &mut self.cost;
+        match subjects {
+            Subjects::Builtin => {
+                cost.one_core += pictures * 12e-3;
+                // The face detector's layers are too small to gain much from threads.
+                cost.cpu_one_thread += pictures * 12e-3;
+                cost.gpu += pictures * 1e-3;
+            }
+            Subjects::Dinov2 => {
+                cost.one_core += pictures * 0.5;
+                cost.cpu += pictures * 0.5 / self.conditions.threads.min(8) as f64;
+                cost.gpu += pictures * 8e-3;
+            }
+        }
+    }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::detail::Measured;
 use super::grid::Grid;
 use crate::backend::Backend;
-use crate::model::{Error, Result};
+use crate::runtime::{Error, Result};
 
 pub(crate) struct Dinov2;
 

@@ -2,10 +2,11 @@
 
 use super::detail::Measured;
 use crate::backend::Backend;
-use crate::model::{Face, Result, WarningKind};
+use crate::pixels::Face;
+use crate::runtime::{Result, WarningKind};
 
 pub(super) fn find<B: Backend>(backend: &B, _: &Measured<B::Frames>) -> Result<Vec<Face>> {
     let message = "faces are not protected, since that needs a build with the `faces` feature";
-    backend.watch().warn(WarningKind::Ignored, message.into());
+    backend.runtime().report.ignored(message);
     Ok(Vec::new())
 }

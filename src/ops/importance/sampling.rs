@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use super::{Detail, Grid, Survey, Surveyor};
 use crate::backend::{Backend, Frames};
-use crate::model::{Error, Importance, Result};
+use crate::pixels::Importance;
+use crate::runtime::{Error, Result};
 use crate::stream::{Boxed, Header, Stream, held};
 
 /// The most frames that count. Of an animation that has more, over half as many do.
@@ -85,13 +86,13 @@ impl<B: Backend> Surveyor<B> {
     /// Also gives a still's picture, so that it need not be decoded again.
     fn sample(&self, input: &mut dyn Stream<B>) -> Result<(Survey, Option<B::Frames>)> {
         let header = input.header().clone();
-        let watch = self.backend.watch();
+        let runtime = self.backend.runtime();
         let mut sampler = Sampler::new(self, &header);
         let mut picture = None;
-        watch.expect(header.shape().count as u64);
+        runtime.report.expect(header.shape().count as u64);
         while let Some(batch) = input.next(header.batch_frames())? {
             sampler.add(&batch.frames)?;
-            watch.advance(batch.delays.len() as u64);
+            runtime.report.advance(batch.delays.len() as u64);
             picture = header.is_still().then_some(batch.frames);
         }
         Ok((sampler.finish()?, picture))

@@ -8,17 +8,24 @@ use std::time::Duration;
 use timeline::{Track, merge};
 
 use super::step::{self, Step};
-use super::{Context, fit};
+use super::{Conditions, Context, Operator, Prepare, Stage, fit};
 use crate::backend::params::{FULL_OPACITY, Placing};
 use crate::backend::{Backend, Frames};
 use crate::decode::Part;
-use crate::model::{
-    Conversion, Edge, Filter, Fit, Layout, Limits, Overlay, Pace, Result, Shape, WarningKind,
-};
+use crate::options::{Limits, Overlay};
+use crate::pixels::{Conversion, Depth, Edge, Filter, Fit, Layout, Pace, Shape};
+use crate::runtime::{Result, Runtime};
 use crate::stream::{Batch, Boxed, Header, Player, Stream, chosen};
 
+/// An overlay whose headers have been read.
+#[derive(Clone)]
+pub(crate) struct OpenOverlay {
+    options: Overlay,
+    part: Box<Part>,
+}
+
 /// How an overlay of the size `own` is scaled, and where it then lies.
-pub(super) fn layout(
+fn layout(
     options: &Overlay,
     own: Shape,
     frames: Shape,
@@ -33,72 +40,98 @@ pub(super) fn layout(
     Ok((layout, Placing { left, top, opacity }))
 }
 
-/// The header that [`open`] will give, for a destination of this pace.
-pub(super) fn plan(
-    options: &Overlay,
-    part: &Part,
-    input: &Header,
-    pace: Option<Pace>,
-    limits: &Limits,
-) -> Result<Header> {
-    layout(options, part.header.shape(), input.size, limits)?;
-    let merged = merge(input, &part.header, shortest(pace), limits)?;
-    Ok(merged.into_iter().fold(input.clone(), |header, merged| header.retimed(merged.timeline)))
-}
-
 fn shortest(pace: Option<Pace>) -> Duration {
     pace.map_or(Duration::ZERO, Pace::shortest)
 }
 
-pub(super) fn open<'a, B: Backend + 'a>(
-    context: &Context<B>,
-    mut input: Boxed<'a, B>,
-    options: &Overlay,
-    part: &Part,
-) -> Result<Boxed<'a, B>> {
-    let Context { backend, limits, capacity, .. } = context;
-    let own = &part.header;
-    let size = input.header().size;
-    let (layout, placing) = layout(options, own.shape(), size, limits)?;
-    if placing.shown(layout.output(own.size), size).is_empty() {
-        let message = format!("the overlay lies wholly outside the {size} frames");
-        backend.watch().warn(WarningKind::Ignored, message);
-    }
+impl Prepare for Overlay {
+    type Prepared = OpenOverlay;
 
-    let mut steps = Vec::new();
-    let below = input.header().color.clone();
-    if own.color.space != below.space {
-        // The picture keeps its colours if it can, since sRGB would clip a wider gamut.
-        let stays_still = input.header().is_still() && own.is_still();
-        if capacity.holds(&below, stays_still) && below.space.takes_other_pictures() {
-            let how =
-                Conversion::between(&own.color.space, &below.space, own.depth, backend.watch());
-            steps.push(Step::ToSpaceBelow(how));
-        } else {
-            steps.push(Step::to_srgb(&**backend, own));
-            let convert = Step::to_srgb(&**backend, input.header());
-            input = step::follow(backend, input, vec![convert]);
+    fn prepare(self, limits: &Limits, runtime: &Runtime<'_>) -> Result<OpenOverlay> {
+        let open = || Part::open(self.file.0.clone(), limits, runtime);
+        Ok(OpenOverlay { part: runtime.report.about("the overlay", open)?.into(), options: self })
+    }
+}
+
+impl Operator for OpenOverlay {
+    fn plan(&self, stage: &mut Stage) -> Result<()> {
+        let Self { options, part } = self;
+        let Conditions { limits, capacity, .. } = stage.conditions;
+        let mut above = Stage::new(part.header_with(stage.header.halvings), stage.conditions);
+        let (layout, _) = layout(options, part.header.shape(), stage.header.size, &limits)?;
+        if above.header.color.space != stage.header.color.space {
+            above.add_color_conversion();
+            stage.add_color_conversion();
         }
+        above.add_resize(layout);
+        if above.header.depth == Depth::Sixteen {
+            above.add_narrowing();
+        }
+        above.add_delays(part.header.shape().count);
+        stage.need += above.need + part.need(stage.header.halvings);
+        stage.cost.one_core += part.decoding_time();
+        if let Some(merged) = merge(&stage.header, &part.header, shortest(capacity.pace), &limits)?
+        {
+            stage.set_timing(stage.header.clone().retimed(merged.timeline));
+        }
+        stage.add_pass();
+        Ok(())
     }
-    steps.extend(layout.resize(own.size, Filter::Auto, Edge::Clamp).map(Step::Resize));
-    steps.push(Step::Narrow);
-    let above = part.stream(backend, *limits, input.header().halvings)?;
-    let above = Player::new(step::follow(backend, above, steps));
 
-    if let Some(merged) = merge(input.header(), own, shortest(capacity.pace), limits)? {
-        input = fit::narrow_for_animation(context, input);
-        let header = input.header().clone().retimed(merged.timeline);
-        input = chosen(backend, input, merged.below, header);
+    fn open<'a, B: Backend + 'a>(
+        &self,
+        context: &mut Context<B>,
+        mut input: Boxed<'a, B>,
+    ) -> Result<Boxed<'a, B>> {
+        let Self { options, part } = self;
+        let Context { backend, limits, capacity, .. } = &*context;
+        let own = &part.header;
+        let size = input.header().size;
+        let (layout, placing) = layout(options, own.shape(), size, limits)?;
+        if placing.shown(layout.output(own.size), size).is_empty() {
+            let message = format!("the overlay lies wholly outside the {size} frames");
+            backend.runtime().report.ignored(message);
+        }
+
+        let mut steps = Vec::new();
+        let below = input.header().color.clone();
+        if own.color.space != below.space {
+            // The picture keeps its colours if it can, since sRGB would clip a wider gamut.
+            let stays_still = input.header().is_still() && own.is_still();
+            if capacity.holds(&below, stays_still) && below.space.takes_other_pictures() {
+                let how = Conversion::between(
+                    &own.color.space,
+                    &below.space,
+                    own.depth,
+                    backend.runtime(),
+                );
+                steps.push(Step::ToSpaceBelow(how));
+            } else {
+                steps.push(Step::to_srgb(&**backend, own));
+                let convert = Step::to_srgb(&**backend, input.header());
+                input = step::follow(backend, input, vec![convert]);
+            }
+        }
+        steps.extend(layout.resize(own.size, Filter::Auto, Edge::Clamp).map(Step::Resize));
+        steps.push(Step::Narrow);
+        let above = part.stream(backend, *limits, input.header().halvings)?;
+        let above = Player::new(step::follow(backend, above, steps));
+
+        if let Some(merged) = merge(input.header(), own, shortest(capacity.pace), limits)? {
+            input = fit::narrow_for_animation(context, input);
+            let header = input.header().clone().retimed(merged.timeline);
+            input = chosen(backend, input, merged.below, header);
+        }
+        Ok(Box::new(Overlaid {
+            backend: backend.clone(),
+            header: input.header().resized(size, true),
+            input,
+            above,
+            track: Track::of(own),
+            placing,
+            time: 0,
+        }))
     }
-    Ok(Box::new(Overlaid {
-        backend: backend.clone(),
-        header: input.header().resized(size, true),
-        input,
-        above,
-        track: Track::of(own),
-        placing,
-        time: 0,
-    }))
 }
 
 /// Each frame gets the overlay's frame that shows as it begins.
@@ -129,7 +162,8 @@ impl<B: Backend> Stream<B> for Overlaid<'_, B> {
         let mut parts = Vec::new();
         let mut done = 0;
         for run in numbers.chunk_by(usize::eq) {
-            let above = backend.watch().about("the overlay", || self.above.frame(run[0]))?;
+            let above =
+                backend.runtime().report.about("the overlay", || self.above.frame(run[0]))?;
             let below = frames.slice(done..done + run.len());
             parts.push(backend.stage("overlay", || backend.overlay(&below, &above, self.placing))?);
             done += run.len();

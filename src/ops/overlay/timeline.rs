@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use crate::model::{Delay, Limits, Result, Timeline};
+use crate::options::Limits;
+use crate::pixels::{Delay, Timeline};
+use crate::runtime::Result;
 use crate::stream::Header;
 
 /// An overlay moves smoothly on frames that last this long.

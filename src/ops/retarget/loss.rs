@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use crate::model::Face;
 use crate::ops::importance::{Grid, mean, peak};
+use crate::pixels::Face;
 
 /// For all of the picture's importance. Whatever is not blank has a little, so that it is not
 /// cropped for nothing.

@@ -9,7 +9,7 @@ mod side;
 mod stretch;
 
 use super::importance::{Grid, Survey, cells_of};
-use crate::model::{Face, Importance, Layout, Rect, Shape, Warp};
+use crate::pixels::{Face, Importance, Layout, Rect, Shape, Warp};
 use loss::Loss;
 use side::{Choice, Side};
 

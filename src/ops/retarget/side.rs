@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use super::loss::{Loss, SLACK};
 use super::stretch::Springs;
-use crate::model::Warp;
 use crate::ops::importance::{Grid, Survey, mean, peak};
+use crate::pixels::Warp;
 
 /// A slice's stiffness is the sum of these, each times what it has of them, and its importance squared.
 const PLAIN: f64 = 0.02;

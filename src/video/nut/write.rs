@@ -4,7 +4,7 @@ use super::{
     CHECKSUM_BYTES, FILE_ID, FLAG_CHECKSUM, FLAG_CODED_PTS, FLAG_KEY, FLAG_SIZE_MSB,
     INFO_STARTCODE, MAIN_STARTCODE, STREAM_STARTCODE, SYNCPOINT_STARTCODE, VERSION,
 };
-use crate::model::Shape;
+use crate::pixels::Shape;
 
 /// Every frame gives its whole time, which is coded with this bit added.
 const MSB_PTS_SHIFT: u64 = 7;

@@ -12,7 +12,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use crate::model::{Error, ErrorKind, Result};
+use crate::runtime::{Error, ErrorKind, Result};
 use crate::save;
 
 /// One revision, so that results do not change with the day of the download.

@@ -12,7 +12,8 @@ use parking_lot::Mutex;
 use super::detail::{Measured, thumbnail};
 use super::grid::Grid;
 use crate::backend::{Backend, Frames};
-use crate::model::{Result, Shape};
+use crate::pixels::Shape;
+use crate::runtime::Result;
 use network::{PATCHES, Seen};
 use weights::{PATCH_SIDE, SIDE_PATCHES, Weights};
 
@@ -52,7 +53,8 @@ impl Dinov2 {
             unread => Ok(unread.insert(Arc::new(Weights::read(&hub::locate(folder)?)?)).clone()),
         };
         let ready = self.weights.try_lock().and_then(|weights| weights.clone());
-        let weights = ready.map_or_else(|| backend.watch().abandonable_wait(read_once), Ok)?;
+        let weights =
+            ready.map_or_else(|| backend.runtime().workers.abandonable_wait(read_once), Ok)?;
 
         let side = SIDE_PATCHES * PATCH_SIDE;
         let frame = &picture.frame;

@@ -3,7 +3,7 @@
 use super::weights::{HEAD_WIDTH, PATCH_SIDE, SIDE_PATCHES, Weights};
 use crate::backend::params::{ACTIVATION_GELU, ACTIVATION_NONE, Patches, Product};
 use crate::backend::{Factors, Networks, Tensor};
-use crate::model::Result;
+use crate::runtime::Result;
 
 pub(super) const PATCHES: usize = (SIDE_PATCHES * SIDE_PATCHES) as usize;
 /// The class token, and then one for each patch.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use safetensors::{Dtype, SafeTensors};
 
-use crate::model::{Error, Result};
+use crate::runtime::{Error, Result};
 
 pub(super) const PATCH_SIDE: u32 = 14;
 /// The picture is seen as a square of this many patches a side.

@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 
 use crate::backend::params::{ACTIVATION_NONE, ACTIVATION_RELU, Features, Patches, Product};
 use crate::backend::{Factors, Frames, Networks, Tensor};
-use crate::model::{Face, Result};
+use crate::pixels::Face;
+use crate::runtime::Result;
 
 /// The picture is halved five times.
 pub(super) const SIDE_UNIT: u32 = 32;

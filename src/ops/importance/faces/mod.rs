@@ -4,7 +4,8 @@ mod blazeface;
 
 use super::detail::{Measured, thumbnail};
 use crate::backend::{Backend, Frames};
-use crate::model::{Face, Rect, Result, Shape};
+use crate::pixels::{Face, Rect, Shape};
+use crate::runtime::Result;
 use blazeface::{Found, SIDE_UNIT, detect};
 
 /// The model knows faces of about 8 to 140 pixels. In a thumbnail of this many they run from a

@@ -1,0 +1,309 @@
+//! The options of the `composite` operation.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::values::Aspect;
+use crate::options::{Area, Length, Subjects, Temporal};
+use crate::pixels::{Color, Edge, Filter, Fit, Importance, Layout, Orientation, Shape};
+use crate::runtime::{Result, choices};
+
+choices! {
+    /// Which part of a picture [`Fit::Cover`] keeps, and where [`Fit::Contain`] puts it.
+    #[derive(Default)]
+    Gravity {
+        /// The middle.
+        #[default]
+        Center = "center" | "centre",
+        /// The top.
+        North = "north",
+        /// The top right.
+        Northeast = "northeast",
+        /// The right.
+        East = "east",
+        /// The bottom right.
+        Southeast = "southeast",
+        /// The bottom.
+        South = "south",
+        /// The bottom left.
+        Southwest = "southwest",
+        /// The left.
+        West = "west",
+        /// The top left.
+        Northwest = "northwest",
+        /// The subject, with no head cut if that can be helped. Padding is even.
+        Smart = "smart",
+    }
+}
+
+impl Gravity {
+    /// How far across and down it lies, from 0 to 1.
+    pub(crate) fn place(self) -> [f64; 2] {
+        match self {
+            Self::Center | Self::Smart => [0.5, 0.5],
+            Self::North => [0.5, 0.0],
+            Self::Northeast => [1.0, 0.0],
+            Self::East => [1.0, 0.5],
+            Self::Southeast => [1.0, 1.0],
+            Self::South => [0.5, 1.0],
+            Self::Southwest => [0.0, 1.0],
+            Self::West => [0.0, 0.5],
+            Self::Northwest => [0.0, 0.0],
+        }
+    }
+}
+
+choices! {
+    /// A turn, clockwise.
+    #[derive(Default)]
+    Rotation {
+        /// No turn.
+        #[default]
+        None = "0",
+        /// By 90 degrees.
+        Right = "90",
+        /// By 180 degrees.
+        Half = "180",
+        /// By 270 degrees.
+        Left = "270",
+    }
+}
+
+choices! {
+    /// A mirroring.
+    #[derive(Default)]
+    Flip {
+        /// None.
+        #[default]
+        None = "none",
+        /// Left and right change places.
+        Horizontal = "horizontal",
+        /// Top and bottom change places.
+        Vertical = "vertical",
+    }
+}
+
+/// How to turn an input's frames into whole ones: optionally rotated, flipped, cropped, resized and
+/// laid on a background, in that order.
+///
+/// ```
+/// use frameseam::{Composite, Engine, Fit};
+///
+/// let gif = std::fs::read("samples/orbit.gif")?;
+/// let options = Composite::new().width(48).height(48).fit(Fit::Cover);
+/// let frames = Engine::new().composite(&gif, &options).frames()?.value;
+/// assert_eq!(frames[0].pixels.len(), 48 * 48 * 4);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(description = "Turns frames, crops them, resizes them, and lays them on a background")]
+#[must_use]
+pub struct Composite {
+    /// Width, in pixels or percent; a side not given follows the aspect ratio
+    width: Option<Length>,
+    /// Height, in pixels or percent
+    height: Option<Length>,
+    /// Crop to these proportions, or reach them as the fit says
+    aspect: Option<Aspect>,
+    /// How the picture goes into the box when both sides are given
+    fit: Fit,
+    /// Never scale up: a picture that is too small gives a smaller output, or more padding
+    no_enlarge: bool,
+    /// The part that cover keeps, or the side to which contain moves the picture
+    pub(crate) gravity: Gravity,
+    /// How smart gravity finds subjects
+    pub(crate) subjects: Subjects,
+    /// What matters in the picture, for smart gravity, in place of what would be found
+    pub(crate) importance: Option<Importance>,
+    /// For animations with smart gravity: one crop for all frames, or one that follows the subject
+    #[schemars(extend("enum" = ["shared", "follow"]))]
+    pub(crate) temporal: Temporal,
+    /// The resampling filter; auto is linear up, area down, and lanczos far down
+    pub(crate) filter: Filter,
+    /// What the filter sees past the edges: the edge pixels, or transparency
+    pub(crate) edge: Edge,
+    /// Turn clockwise by so many degrees, before anything else
+    rotate: Rotation,
+    /// Mirror, after any turn
+    flip: Flip,
+    /// Keep only this rectangle (or X,Y,W,H), before resizing
+    crop: Option<Area>,
+    /// Lay the frames on this CSS colour
+    pub(crate) background: Option<Color>,
+}
+
+impl Composite {
+    /// Whole frames, unchanged.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The output's width. If no height is given, that follows the aspect ratio.
+    pub fn width(self, width: impl Into<Length>) -> Self {
+        Self { width: Some(width.into()), ..self }
+    }
+
+    /// The output's height. If no width is given, that follows the aspect ratio.
+    pub fn height(self, height: impl Into<Length>) -> Self {
+        Self { height: Some(height.into()), ..self }
+    }
+
+    /// The output's proportions, which are reached by cropping unless the fit is `Contain` or
+    /// `Fill`. With one side given this sets the other; with none, one side stays as it is.
+    pub fn aspect(self, width: f64, height: f64) -> Self {
+        Self { aspect: Some(Aspect { across: width, down: height }), ..self }
+    }
+
+    /// Which part of the picture a crop keeps, or where the picture lies in its padding.
+    pub fn gravity(self, gravity: Gravity) -> Self {
+        Self { gravity, ..self }
+    }
+
+    /// How [`Gravity::Smart`] finds subjects.
+    pub fn subjects(self, subjects: Subjects) -> Self {
+        Self { subjects, ..self }
+    }
+
+    /// Tells [`Gravity::Smart`] what matters in the input, so that it looks for nothing.
+    pub fn importance(self, importance: &Importance) -> Self {
+        Self { importance: Some(importance.clone()), ..self }
+    }
+
+    /// With [`Temporal::Follow`], the crop of [`Gravity::Smart`] follows an animation's subject.
+    pub fn temporal(self, temporal: Temporal) -> Self {
+        Self { temporal, ..self }
+    }
+
+    /// How the picture goes into the box when both sides are given.
+    pub fn fit(self, fit: Fit) -> Self {
+        Self { fit, ..self }
+    }
+
+    /// Whether a picture that is too small is scaled up. If not, [`Fit::Contain`] pads it more, and
+    /// [`Fit::Cover`] gives the largest crop with the box's proportions. Default: yes.
+    pub fn enlarge(self, enlarge: bool) -> Self {
+        Self { no_enlarge: !enlarge, ..self }
+    }
+
+    /// Turns the input first. Every other option refers to the picture as it then lies.
+    pub fn rotate(self, rotate: Rotation) -> Self {
+        Self { rotate, ..self }
+    }
+
+    /// Mirrors the input, once it has been turned.
+    pub fn flip(self, flip: Flip) -> Self {
+        Self { flip, ..self }
+    }
+
+    /// The resampling filter.
+    pub fn filter(self, filter: Filter) -> Self {
+        Self { filter, ..self }
+    }
+
+    /// What the filter sees beyond the edges.
+    pub fn edge(self, edge: Edge) -> Self {
+        Self { edge, ..self }
+    }
+
+    /// Keeps only this part of the input. Percentages then refer to it.
+    pub fn crop(self, area: Area) -> Self {
+        Self { crop: Some(area), ..self }
+    }
+
+    /// Lays the frames, and any padding, on this colour.
+    pub fn background(self, color: Color) -> Self {
+        Self { background: Some(color), ..self }
+    }
+
+    /// The same options, for opaque frames of exactly this size.
+    pub(crate) fn filling(&self, size: Shape) -> Self {
+        let fit = if self.fit == Fit::Inside { Fit::Cover } else { self.fit };
+        let background = self.background.or(Some(Color::rgba(0, 0, 0, 255)));
+        Self { aspect: None, fit, background, ..self.clone() }.width(size.width).height(size.height)
+    }
+
+    pub(crate) fn orientation(&self) -> Orientation {
+        // By their numbers in EXIF.
+        let turn = match self.rotate {
+            Rotation::None => 1,
+            Rotation::Right => 6,
+            Rotation::Half => 3,
+            Rotation::Left => 8,
+        };
+        let flip = match self.flip {
+            Flip::None => 1,
+            Flip::Horizontal => 2,
+            Flip::Vertical => 4,
+        };
+        Orientation::numbered(turn).then(Orientation::numbered(flip))
+    }
+
+    /// `input` has had its orientation.
+    pub(crate) fn layout(&self, input: Shape) -> Result<Layout> {
+        let crop = self.crop.map_or(Ok(input.rect()), |area| area.within(input))?;
+        let width = self.width.map(|width| width.of(crop.width())).transpose()?;
+        let height = self.height.map(|height| height.of(crop.height())).transpose()?;
+        let lay_out = |width: Option<u32>, height: Option<u32>, fit: Fit| {
+            let layout = Layout::new(crop, width, height, fit);
+            let layout = if self.no_enlarge { layout.not_enlarged(fit) } else { layout };
+            layout.placed(self.gravity.place())
+        };
+        let Some(aspect) = self.aspect else { return Ok(lay_out(width, height, self.fit)) };
+        let cropped = input.sized(crop.width(), crop.height());
+        let size = match (width, height, self.fit) {
+            (None, None, Fit::Contain) => aspect.around(cropped)?,
+            _ => aspect.size(width, height, cropped)?,
+        };
+        let fit = if self.fit == Fit::Inside { Fit::Cover } else { self.fit };
+        Ok(lay_out(Some(size.width), Some(size.height), fit))
+    }
+
+    /// One operation that does as `first` and then this. `None` unless `first` only turns and crops
+    /// `input`, and this needs no look at what that leaves.
+    pub(crate) fn after_crop(&self, first: &Self, input: Shape) -> Option<Self> {
+        let looks = |options: &Self| options.gravity == Gravity::Smart;
+        let turns = self.rotate != Rotation::None || self.flip != Flip::None;
+        if looks(first) || looks(self) || turns || first.background.is_some() {
+            return None;
+        }
+        let kept = first.layout(first.orientation().upright(input)).ok()?.plain_crop()?;
+        let size = Shape::still(kept.width(), kept.height());
+        let own = self.crop.map_or(Ok(size.rect()), |area| area.within(size)).ok()?;
+        let crop = Area::new(kept.left + own.left, kept.top + own.top, own.width(), own.height());
+        Some(Self { rotate: first.rotate, flip: first.flip, crop: Some(crop), ..self.clone() })
+    }
+
+    pub(crate) fn looks_for_subjects(&self) -> bool {
+        self.gravity == Gravity::Smart && self.importance.is_none()
+    }
+
+    /// Whether any crop follows the subject. A map that is given does not move.
+    pub(crate) fn follows(&self, input: Shape) -> bool {
+        self.temporal == Temporal::Follow && self.looks_for_subjects() && input.count > 1
+    }
+
+    /// Whether it gives a fit other than the usual, with no box to fit the picture into.
+    pub(crate) fn has_idle_fit(&self) -> bool {
+        self.fit != Fit::Inside && self.aspect.is_none() && !self.has_box()
+    }
+
+    /// Whether it gives a filter or an edge other than the usual, and no size.
+    pub(crate) fn has_idle_filter(&self) -> bool {
+        let resizes = self.width.is_some() || self.height.is_some() || self.aspect.is_some();
+        !resizes && (self.filter != Filter::Auto || self.edge != Edge::Clamp)
+    }
+
+    fn has_box(&self) -> bool {
+        self.width.is_some() && self.height.is_some()
+    }
+
+    /// Whether some pictures would be cropped or padded to reach the output's size.
+    pub(crate) fn has_use_for_gravity(&self) -> bool {
+        match self.fit {
+            Fit::Cover | Fit::Contain => self.has_box() || self.aspect.is_some(),
+            Fit::Inside => self.aspect.is_some(),
+            Fit::Fill => false,
+        }
+    }
+}

@@ -1,0 +1,51 @@
+//! Which way up a picture is stored.
+
+use crate::pixels::{Rect, Shape};
+
+/// What brings a stored picture upright: flips, and then a transposition.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Orientation {
+    pub flips_x: bool,
+    pub flips_y: bool,
+    pub transposes: bool,
+}
+
+impl Orientation {
+    /// By its number in EXIF and TIFF. One that has no meaning leaves the picture as it is.
+    pub fn numbered(number: u64) -> Self {
+        Self {
+            flips_x: matches!(number, 2 | 3 | 7 | 8),
+            flips_y: matches!(number, 3 | 4 | 6 | 7),
+            transposes: matches!(number, 5..=8),
+        }
+    }
+
+    /// This, and then `next`.
+    pub fn then(self, next: Self) -> Self {
+        let [flips_x, flips_y] = match self.transposes {
+            true => [next.flips_y, next.flips_x],
+            false => [next.flips_x, next.flips_y],
+        };
+        Self {
+            flips_x: self.flips_x != flips_x,
+            flips_y: self.flips_y != flips_y,
+            transposes: self.transposes != next.transposes,
+        }
+    }
+
+    /// Where a part of a `stored` picture lies after the flips.
+    pub fn flip(self, part: Rect, stored: Shape) -> Rect {
+        let left = if self.flips_x { stored.width - part.right } else { part.left };
+        let top = if self.flips_y { stored.height - part.bottom } else { part.top };
+        Rect::at(left, top, part.width(), part.height())
+    }
+
+    pub fn flips(self) -> bool {
+        self.flips_x || self.flips_y
+    }
+
+    /// This also gives the stored size of an upright one.
+    pub fn upright(self, stored: Shape) -> Shape {
+        if self.transposes { stored.transposed() } else { stored }
+    }
+}

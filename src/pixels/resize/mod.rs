@@ -1,0 +1,190 @@
+//! The geometry of a resize, worked out once for both backends.
+
+mod choices;
+mod passes;
+mod taps;
+mod warp;
+
+pub use choices::{Edge, Filter, Fit};
+pub(crate) use passes::{Pass, Resampling, Resize};
+pub(crate) use taps::{Axis, Span};
+pub(crate) use warp::Warp;
+
+use crate::pixels::{Orientation, Rect, Shape, whole};
+
+/// Past this reduction the area filter aliases visibly. Below it, its output has fewer colours
+/// than Lanczos's, and so makes smaller files.
+const AREA_REACH: f64 = 2.5;
+
+/// A decoder shrinks by averaging, which aliases. This much of a reduction is left to the filter.
+const FILTERED_RATIO: u32 = 2;
+/// The source keeps this many pixels on its longer side. With fewer, its outermost would count for
+/// too much, and there is little work left to spare.
+const LEAST_SHRUNK_SIDE: u32 = 256;
+
+/// How a picture lies on the pixels of a smaller form of it, which its decoder has made.
+#[derive(Clone, Copy)]
+pub(crate) struct Shrink {
+    /// Each of those stands for a square of the picture's pixels with this side.
+    pub factor: u32,
+    /// How far the first squares reach past the picture's edges.
+    pub left: u32,
+    pub top: u32,
+}
+
+impl Shrink {
+    pub const NONE: Self = Self { factor: 1, left: 0, top: 0 };
+
+    /// The same, once the smaller form of a picture of `size` has been given an orientation.
+    pub fn oriented(self, size: Shape, how: Orientation) -> Self {
+        // A side ends in a square that it only partly fills. A flip puts that first.
+        let lead = |lead: u32, side: u32, flips: bool| match flips {
+            true => (lead + side).next_multiple_of(self.factor) - (lead + side),
+            false => lead,
+        };
+        let across = lead(self.left, size.width, how.flips_x);
+        let down = lead(self.top, size.height, how.flips_y);
+        let [left, top] = if how.transposes { [down, across] } else { [across, down] };
+        Self { left, top, ..self }
+    }
+}
+
+/// Where a rectangle of the source lands in the output.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    pub crop: Rect,
+    pub x: Span,
+    pub y: Span,
+}
+
+impl Layout {
+    pub fn new(crop: Rect, width: Option<u32>, height: Option<u32>, fit: Fit) -> Self {
+        let (w, h) = (f64::from(crop.width()), f64::from(crop.height()));
+        let scaled = |scale: f64| (whole(w * scale), whole(h * scale));
+        let (size, picture) = match (width, height) {
+            (Some(width), Some(height)) => {
+                let (across, down) = (f64::from(width) / w, f64::from(height) / h);
+                match fit {
+                    Fit::Inside => (scaled(across.min(down)), scaled(across.min(down))),
+                    Fit::Contain => ((width, height), scaled(across.min(down))),
+                    Fit::Cover => ((width, height), scaled(across.max(down))),
+                    Fit::Fill => ((width, height), (width, height)),
+                }
+            }
+            _ => {
+                let scale = width
+                    .map(|width| f64::from(width) / w)
+                    .or(height.map(|height| f64::from(height) / h));
+                (scaled(scale.unwrap_or(1.0)), scaled(scale.unwrap_or(1.0)))
+            }
+        };
+        Self {
+            crop,
+            x: Span::new(crop.left, crop.width(), picture.0, size.0),
+            y: Span::new(crop.top, crop.height(), picture.1, size.1),
+        }
+    }
+
+    /// The nearest layout that scales nothing up. `fit` is the one that this was made by.
+    pub fn not_enlarged(self, fit: Fit) -> Self {
+        if self.x.ratio() >= 1.0 && self.y.ratio() >= 1.0 {
+            return self;
+        }
+        let ratio = self.x.ratio().min(self.y.ratio());
+        let held_back = |span: Span| {
+            let scaled = if fit == Fit::Fill { span.scaled.min(span.source) } else { span.source };
+            let size = match fit {
+                Fit::Contain => span.size,
+                Fit::Cover => whole(f64::from(span.size) * ratio).min(scaled),
+                Fit::Inside | Fit::Fill => scaled,
+            };
+            Span::new(span.start, span.source, scaled, size)
+        };
+        Self { x: held_back(self.x), y: held_back(self.y), ..self }
+    }
+
+    /// Whether the output lacks room for some of the picture.
+    pub fn crops(&self) -> bool {
+        self.x.shown() < 1.0 || self.y.shown() < 1.0
+    }
+
+    /// Moved from the centre: 0 is as far left or up as it can be, and 1 the opposite.
+    pub fn placed(self, [across, down]: [f64; 2]) -> Self {
+        Self { x: self.x.placed(across), y: self.y.placed(down), ..self }
+    }
+
+    /// The whole of `input`, filling `output`.
+    pub fn stretch(input: Shape, output: Shape) -> Self {
+        Self::new(input.rect(), Some(output.width), Some(output.height), Fit::Fill)
+    }
+
+    /// How many times smaller the source could be and give nearly the same output: 1, 2, 4 or 8.
+    pub fn spare_factor(&self, filter: Filter, edge: Edge) -> u32 {
+        // The other filters have sharp edges, as has a border, and those would visibly move.
+        if !matches!(filter, Filter::Auto | Filter::Lanczos) || edge == Edge::Border {
+            return 1;
+        }
+        let ratio = (self.x.source / self.x.scaled).min(self.y.source / self.y.scaled);
+        let longer_side = self.x.source.max(self.y.source);
+        let most = (ratio / FILTERED_RATIO).min(longer_side / LEAST_SHRUNK_SIDE);
+        1 << most.clamp(1, 8).ilog2()
+    }
+
+    /// The same layout, for a source that has been shrunk by no more than the spare factor.
+    pub fn after(self, Shrink { factor, left, top }: Shrink) -> Self {
+        Self { x: self.x.shrunk(factor, left), y: self.y.shrunk(factor, top), ..self }
+    }
+
+    pub fn output(&self, input: Shape) -> Shape {
+        input.sized(self.x.size, self.y.size)
+    }
+
+    pub fn changes_nothing(&self, input: Shape) -> bool {
+        self.is_unscaled() && self.crop == input.rect() && self.output(input) == input
+    }
+
+    /// The part of the source that it keeps, if it neither scales nor pads.
+    pub fn plain_crop(&self) -> Option<Rect> {
+        let (left, top) = (self.x.first_kept()?, self.y.first_kept()?);
+        Some(Rect::at(left, top, self.x.size, self.y.size))
+    }
+
+    fn is_unscaled(&self) -> bool {
+        [self.x, self.y].iter().all(|span| span.source == span.scaled)
+    }
+
+    /// Whether it has so much padding that this is added in a pass of its own.
+    pub fn is_mostly_padding(&self) -> bool {
+        [self.x, self.y].iter().any(|span| span.size > span.scaled.saturating_mul(2))
+    }
+
+    /// Whether it narrows the picture by enough that frames may be transposed to be resampled.
+    pub fn may_turn(&self) -> bool {
+        self.x.ratio() > 1.5 * self.y.ratio()
+    }
+
+    /// If the output is mostly padding: the layout without that, and the one that then adds it.
+    fn with_padding_apart(&self) -> Option<(Self, Self)> {
+        if !self.is_mostly_padding() {
+            return None;
+        }
+        let ([x, pad_x], [y, pad_y]) = (self.x.with_padding_apart(), self.y.with_padding_apart());
+        let scaled = Rect::at(0, 0, x.size, y.size);
+        Some((Self { x, y, ..*self }, Self { crop: scaled, x: pad_x, y: pad_y }))
+    }
+
+    /// `None` if the frames would come out as they went in.
+    pub fn resize(&self, input: Shape, filter: Filter, edge: Edge) -> Option<Resize> {
+        if self.changes_nothing(input) {
+            return None;
+        }
+        let choose = |span: Span| match filter {
+            _ if self.is_unscaled() => Filter::Nearest,
+            Filter::Auto if span.ratio() <= 1.0 => Filter::Linear,
+            Filter::Auto if span.ratio() <= AREA_REACH => Filter::Area,
+            Filter::Auto => Filter::Lanczos,
+            chosen => chosen,
+        };
+        Some(Resize::new(*self, input, [choose(self.x), choose(self.y)], edge))
+    }
+}

@@ -1,0 +1,96 @@
+//! A resize as the passes that a backend runs, so that its cost follows its input and its output.
+//!
+//! Backends filter down the columns first, with as many taps for every output pixel. That suits
+//! ordinary shapes. Other passes keep the rest from taking time or memory that is quadratic.
+
+use super::{Axis, Layout, Shrink, Warp};
+use crate::pixels::{Edge, Filter, Shape};
+
+/// Transposing a pixel takes about as long as this many taps.
+const TRANSPOSING_TAPS: f64 = 4.0;
+/// The other order must be this many times cheaper, which is more than the estimate is off by.
+const WORTH_TURNING: f64 = 2.0;
+
+/// A separable filter, tap by tap.
+pub(crate) struct Resampling {
+    pub x: Axis,
+    pub y: Axis,
+    /// Set if texture hardware can do the same.
+    pub linear: Option<(Layout, Edge)>,
+}
+
+impl Resampling {
+    pub fn output(&self, input: Shape) -> Shape {
+        input.sized(self.x.first.len() as u32, self.y.first.len() as u32)
+    }
+
+    fn is_cheaper_across_first(&self, input: Shape) -> bool {
+        let output = self.output(input);
+        let cost = |first: &Axis, second: &Axis| {
+            let between = first.first.len() as f64 * second.span() as f64;
+            between * first.taps as f64 + output.pixels() as f64 * second.taps as f64
+        };
+        let turning = TRANSPOSING_TAPS * (input.pixels() + output.pixels()) as f64;
+        WORTH_TURNING * (cost(&self.x, &self.y) + turning) < cost(&self.y, &self.x)
+    }
+
+    /// The passes that do it to frames of the size `input`.
+    fn passes(self, input: Shape) -> Vec<Pass> {
+        if !self.is_cheaper_across_first(input) {
+            return vec![Pass::Resample(Box::new(self))];
+        }
+        let turned = Self { x: self.y, y: self.x, linear: None };
+        vec![Pass::Transpose, Pass::Resample(Box::new(turned)), Pass::Transpose]
+    }
+}
+
+pub(crate) enum Pass {
+    Resample(Box<Resampling>),
+    Transpose,
+}
+
+pub(crate) struct Resize {
+    pub passes: Vec<Pass>,
+    /// Whether it makes new colours.
+    pub blends: bool,
+    size: Shape,
+}
+
+impl Resize {
+    /// `filters` are for across and down.
+    pub(super) fn new(layout: Layout, input: Shape, filters: [Filter; 2], edge: Edge) -> Self {
+        let passes = |layout: Layout, input: Shape, filters: [Filter; 2]| {
+            let resampling = Resampling {
+                x: Axis::new(layout.x, filters[0], edge),
+                y: Axis::new(layout.y, filters[1], edge),
+                linear: (filters == [Filter::Linear; 2]).then_some((layout, edge)),
+            };
+            resampling.passes(input)
+        };
+        let passes = match layout.with_padding_apart() {
+            Some((scaling, padding)) => {
+                let padding = passes(padding, scaling.output(input), [Filter::Nearest; 2]);
+                passes(scaling, input, filters).into_iter().chain(padding).collect()
+            }
+            None => passes(layout, input, filters),
+        };
+        Self { passes, blends: filters != [Filter::Nearest; 2], size: layout.output(input) }
+    }
+
+    /// A plain stretch to another size.
+    pub fn stretch(input: Shape, output: Shape, filter: Filter) -> Option<Self> {
+        Layout::stretch(input, output).resize(input, filter, Edge::Clamp)
+    }
+
+    /// Warps each axis of `input`, which its decoder has put through `shrink`.
+    pub fn warp([across, down]: &[Warp; 2], input: Shape, shrink: Shrink, output: Shape) -> Self {
+        let x = across.taps(input.width, output.width, shrink.factor, shrink.left);
+        let y = down.taps(input.height, output.height, shrink.factor, shrink.top);
+        let blends = x.taps > 1 || y.taps > 1;
+        Self { passes: Resampling { x, y, linear: None }.passes(input), blends, size: output }
+    }
+
+    pub fn output(&self, input: Shape) -> Shape {
+        self.size.times(input.count)
+    }
+}

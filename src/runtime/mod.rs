@@ -1,0 +1,71 @@
+//! What a job needs while it runs, whatever it does: errors, cancellation, memory, threads and its
+//! report. Nothing here knows of pictures.
+
+mod budget;
+mod device;
+mod error;
+mod memory;
+mod need;
+mod report;
+mod stop;
+mod temporary;
+mod text;
+mod threads;
+mod warning;
+mod workers;
+
+use std::sync::Arc;
+
+pub(crate) use budget::{Account, Budget};
+pub(crate) use device::GpuSettings;
+pub use device::{Device, GpuState, Lzw, MemoryStats, PoolStats};
+pub use error::{Error, ErrorKind, Result};
+pub(crate) use error::{contain, within};
+pub(crate) use memory::Memory;
+pub(crate) use need::{KIB, MIB, Need};
+pub(crate) use report::Report;
+pub use stop::Cancel;
+pub(crate) use stop::{POLL, Stop};
+pub(crate) use temporary::{TemporaryShare, TemporarySpace};
+pub(crate) use text::{choices, parsed, text_option};
+pub(crate) use threads::{Task, Threads, new_pool};
+pub use warning::{Warning, WarningKind};
+pub(crate) use workers::Workers;
+
+/// One job's use of the engine. The default has no bounds, and is for work that belongs to no job.
+#[derive(Default)]
+pub(crate) struct Runtime<'a> {
+    pub stop: Stop,
+    pub memory: Memory,
+    pub temporary: Arc<TemporaryShare>,
+    pub workers: Workers,
+    pub report: Report<'a>,
+}
+
+impl Runtime<'_> {
+    pub fn new(stop: Stop, threads: Threads, account: Arc<Account>) -> Self {
+        let memory = Memory { account, stop: stop.clone() };
+        Self { stop, workers: Workers::new(threads, memory.clone()), memory, ..Self::default() }
+    }
+
+    /// For work that may outlive the job. It stops when the job does, and its report is discarded.
+    pub fn detached(&self) -> Runtime<'static> {
+        self.detached_with(self.stop.clone(), self.memory.account.clone())
+    }
+
+    /// As [`Self::detached`], for work whose memory the job has already reserved.
+    pub fn already_reserved(&self) -> Runtime<'static> {
+        self.detached_with(self.stop.clone(), Arc::default())
+    }
+
+    pub fn detached_with(&self, stop: Stop, account: Arc<Account>) -> Runtime<'static> {
+        let plain = Runtime::new(stop, self.workers.threads.clone(), account);
+        Runtime { temporary: self.temporary.clone(), ..plain }
+    }
+
+    /// Runs one named stage of the job, unless the job has been stopped.
+    pub fn stage<T>(&self, name: &'static str, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.stop.check()?;
+        self.report.time(name, work)
+    }
+}
