@@ -76,7 +76,7 @@ pub mod video;
 #[cfg(feature = "cuda")]
 pub use cuda::{DeviceClips, DeviceFrames, DeviceTexture, TextureOptions};
 pub use decode::Spool;
-pub use encode::Atlas;
+pub use encode::{Atlas, Encoding, Format};
 pub use engine::{
     Backend, Engine, EngineBuilder, Frames, Input, Job, Outcome, Reservation, Widths, devices,
     download_dinov2,
@@ -86,9 +86,9 @@ pub use image;
 pub use ops::Operation;
 pub use ops::effects::*;
 pub use options::{
-    Area, Axes, Clips, ColorMatrix, ColorMode, Composite, Decoding, Dtype, Encoding, Energy, Flip,
-    Format, Gravity, Length, Limits, Mask, Method, Overlay, Retime, Rotation, Seamcarve, Sheet,
-    Subjects, Subsampling, Temporal, View,
+    Area, Axes, Clips, ColorMatrix, ColorMode, Composite, Decoding, Dtype, Energy, Flip, Gravity,
+    Length, Limits, Mask, Method, Overlay, Retime, Rotation, Seamcarve, Sheet, Subjects,
+    Subsampling, Temporal, View,
 };
 pub use pixels::{Color, Edge, Filter, Fit, Frame, Importance, Info, PixelFormat, SeamMap};
 pub use runtime::{

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 /// A module may use only those before it. The program is a crate of its own.
-const LAYERS: [&str; 11] = [
-    "model", "save", "backend", "cpu", "cuda", "stream", "decode", "ops", "encode", "engine",
-    "video",
+const LAYERS: [&str; 13] = [
+    "runtime", "pixels", "options", "save", "backend", "cpu", "cuda", "stream", "decode", "ops",
+    "encode", "engine", "video",
 ];
 
 /// Every line of code under `folder`, with its file's name.

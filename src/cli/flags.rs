@@ -124,7 +124,7 @@ impl Flags<Encoding> {
         for name in names::<Encoding>() {
             let mut heeding: Vec<&str> = items(&schema["properties"][&name]["x-formats"]).collect();
             if Kind::VIDEO_OPTIONS.contains(&name.as_str()) {
-                heeding.extend(Container::ALL.map(Container::name));
+                heeding.extend(Container::NAMES.iter().copied());
             }
             let is_heeded = heeded_elsewhere.contains(&name.as_str())
                 || kinds.iter().any(|kind| heeding.contains(&kind.to_string().as_str()));

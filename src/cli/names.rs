@@ -41,7 +41,7 @@ impl Kind {
         ["quality", "max_bytes", "background", "fps", "keep_metadata"];
 
     pub fn names() -> impl Iterator<Item = &'static str> {
-        Format::NAMES.iter().copied().chain(Container::ALL.map(Container::name))
+        Format::NAMES.iter().copied().chain(Container::NAMES.iter().copied())
     }
 
     fn extension(self) -> String {
@@ -49,7 +49,7 @@ impl Kind {
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Container::named(name).map(Self::Video).or_else(|| name.parse().ok().map(Self::Own))
+        name.parse().ok().map(Self::Video).or_else(|| name.parse().ok().map(Self::Own))
     }
 }
 
@@ -57,7 +57,7 @@ impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Own(format) => format.fmt(f),
-            Self::Video(container) => f.write_str(container.name()),
+            Self::Video(container) => container.fmt(f),
         }
     }
 }

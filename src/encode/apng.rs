@@ -11,7 +11,7 @@ use super::png::{big_endian, plain_info, png_error, start};
 use super::{labels_of, spool};
 use crate::backend::Backend;
 use crate::decode::png::chunks;
-use crate::options::Encoding;
+use crate::encode::Encoding;
 use crate::pixels::Picture;
 use crate::runtime::Result;
 use crate::stream::{Header, Output};

@@ -6,7 +6,7 @@ use super::xmp;
 use crate::cpu::pixel::OPAQUE;
 use crate::decode::metadata::exif::{self, Tags};
 use crate::decode::metadata::tag;
-use crate::options::{Encoding, Format};
+use crate::encode::Encoding;
 use crate::pixels::{ColorInfo, Metadata, Shape};
 use crate::runtime::Runtime;
 use crate::stream::Header;
@@ -32,17 +32,17 @@ impl Labels {
         if tags.is_none() && !exif.is_empty() {
             warn_of_loss("broken EXIF", runtime);
         }
-        if encoding.format == Format::WebP && !iptc.is_empty() {
-            warn_of_loss("IPTC, for which WebP has no place,", runtime);
+        let facts = encoding.format.facts();
+        if !facts.has_iptc && !iptc.is_empty() {
+            warn_of_loss(&format!("IPTC, for which {} has no place,", encoding.format), runtime);
         }
         left_behind.iter().for_each(|what| warn_of_loss(what, runtime));
         tags.iter_mut().for_each(|tags| tags.describe(size));
 
-        // These formats have no other place for the DPI, and in the rest EXIF must not contradict it.
-        let needs_tags = matches!(encoding.format, Format::Tiff | Format::WebP);
+        // Where the DPI has a place of its own, EXIF must still not contradict it.
         let has_tags = tags.as_ref().is_some_and(|tags| tags.has(tag::X_RESOLUTION));
         if let Some(dpi) = *dpi
-            && (needs_tags || has_tags)
+            && (facts.has_dpi_in_exif || has_tags)
             && exif::dpi(exif).is_none_or(|own| own.round() != dpi.round())
         {
             tags.get_or_insert_with(Tags::new).set_dpi(dpi);

@@ -5,6 +5,8 @@ mod atlas;
 mod budget;
 mod channels;
 mod delta;
+mod encoding;
+mod format;
 mod gif;
 mod jpeg;
 mod labels;
@@ -23,12 +25,17 @@ use std::sync::Arc;
 
 pub use atlas::Atlas;
 pub(crate) use channels::to_image;
+pub use encoding::Encoding;
+use format::Still;
+pub use format::{Container, Format};
+pub(crate) use format::{Delivery, Timing};
 use labels::Labels;
 pub(crate) use labels::background;
 use rayon::prelude::*;
+use still::HostEncoder;
 
 use crate::backend::{Backend, Frames};
-use crate::options::{Encoding, Format, Limits};
+use crate::options::Limits;
 use crate::pixels::{Rows, Shape};
 use crate::runtime::{Result, Runtime, within};
 use crate::stream::{Batch, Header, HostBatch, Output, Temporary};
@@ -41,13 +48,18 @@ pub(crate) fn write<B: Backend>(
 ) -> Result<()> {
     let header = output.header();
     encoding.check(header.count())?;
-    encoding.format.check_size(header.size)?;
-    let encoding = &webp::with_default_quality(encoding, header);
+    let encoding = &for_frames(encoding, header, output.backend.runtime())?;
     if encoding.takes_passes() {
         budget::write(output, encoding, out)?;
         return Ok(out.flush()?);
     }
     write_once(output, encoding, out)
+}
+
+/// Checks that the format holds frames of this size, and fills in the defaults that depend on them.
+fn for_frames(encoding: &Encoding, header: &Header, runtime: &Runtime<'_>) -> Result<Encoding> {
+    encoding.format.check_size(header.size)?;
+    Ok((encoding.format.any_row().defaults)(encoding, header, runtime))
 }
 
 /// As [`write`], whatever the file's size.
@@ -56,16 +68,10 @@ fn write_once<B: Backend>(
     encoding: &Encoding,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let header = output.header();
     let mut out = BufWriter::with_capacity(1 << 16, out);
-    match encoding.format {
-        Format::Gif => gif::write(output, encoding, &mut out)?,
-        Format::Y4m => y4m::write(output, encoding, &mut out)?,
-        Format::Rgba => write_rgba(output, &mut out)?,
-        Format::WebP if !header.is_still() => webp::write(output, encoding, &mut out)?,
-        Format::Apng => apng::write(output, encoding, &mut out)?,
-        Format::Png if !header.is_still() => apng::write(output, encoding, &mut out)?,
-        _ => {
+    match encoding.format.row().animation_for(output.header()) {
+        Some(animation) => (animation.write)(output, encoding, &mut out)?,
+        None => {
             let once = Encoding { max_bytes: None, ..*encoding };
             write_stills(output, &once, &mut |_, file| Ok(out.write_all(file)?))?;
         }
@@ -73,7 +79,11 @@ fn write_once<B: Backend>(
     Ok(out.flush()?)
 }
 
-fn write_rgba<B: Backend>(output: &mut Output<'_, B>, out: &mut dyn Write) -> Result<()> {
+fn write_rgba<B: Backend>(
+    output: &mut Output<'_, B>,
+    _: &Encoding,
+    out: &mut dyn Write,
+) -> Result<()> {
     let backend = output.backend.clone();
     let live = output.header().is_live();
     output.download(|HostBatch { rows, .. }| {
@@ -95,8 +105,7 @@ pub(crate) fn write_stills<B: Backend>(
 ) -> Result<()> {
     let backend = output.backend.clone();
     let runtime = backend.runtime();
-    encoding.format.check_size(output.header().size)?;
-    let encoding = &webp::with_default_quality(encoding, output.header());
+    let encoding = &for_frames(encoding, output.header(), runtime)?;
     if encoding.format == Format::Rgba && !encoding.takes_passes() {
         return output.download(|HostBatch { rows, first, .. }| {
             (0..rows.shape().count).try_for_each(|frame| {
@@ -108,7 +117,7 @@ pub(crate) fn write_stills<B: Backend>(
             })
         });
     }
-    let labels = labels_of(output, encoding);
+    let labels = Arc::new(labels_of(output, encoding));
     let limits = output.limits;
     let label_bytes = labels.bytes();
     check_copies(label_bytes, output.header().shape().count, &limits)?;
@@ -116,19 +125,14 @@ pub(crate) fn write_stills<B: Backend>(
         check_copies(label_bytes, frame + 1, &limits)?;
         each(frame, file)
     };
-    if is_made_on_backend(encoding) {
+    let Some(encoder) = HostEncoder::new(encoding, &labels, runtime) else {
         return on_backend(output, encoding, &labels, each);
-    }
-    let encoder = still::Encoder::new(encoding, labels, runtime);
+    };
     output.download(|HostBatch { rows, first, .. }| {
         let encoder = encoder.clone();
         let encode = move |rows: &dyn Rows, frame: usize| encoder.frame(rows, frame);
         in_parallel(runtime, &rows, encode, |frame, file| each(first + frame, &file))
     })
-}
-
-fn is_made_on_backend(encoding: &Encoding) -> bool {
-    encoding.takes_passes() || encoding.format == Format::Jpeg
 }
 
 /// As [`write_stills`], for files that are made of frames where they lie.
@@ -149,16 +153,18 @@ fn on_backend<B: Backend>(
     Ok(())
 }
 
-/// The file of a picture that has been made of the frames of `output`. It is a JPEG, or takes passes.
+/// The file of a picture that has been made of the frames of `output`. No `HostEncoder` takes it.
 fn file_on_backend<B: Backend>(
     output: &Output<'_, B>,
     picture: B::Frames,
     encoding: &Encoding,
     labels: &Labels,
 ) -> Result<Vec<u8>> {
-    match encoding.takes_passes() {
-        true => budget::still(output, picture, encoding),
-        false => jpeg::file(&*output.backend, &picture, encoding, labels),
+    match encoding.format.row::<B>().still {
+        Still::OnBackend(encode, _) if !encoding.takes_passes() => {
+            encode(&output.backend, &picture, encoding, labels)
+        }
+        Still::OnBackend(..) | Still::OnHost(_) => budget::still(output, picture, encoding),
     }
 }
 

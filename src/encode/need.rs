@@ -1,7 +1,7 @@
 //! What the encoders hold in host memory. The figures are for noise, which costs the most.
 
-use super::{gif, is_made_on_backend, round, spooled_bytes};
-use crate::options::{Encoding, Format};
+use super::{gif, round, spooled_bytes, still};
+use crate::encode::Encoding;
 use crate::runtime::{KIB, MIB, Need};
 use crate::stream::{Header, recording_need};
 
@@ -15,14 +15,10 @@ pub(crate) fn downloads(header: &Header) -> Need {
 /// For all frames in one file.
 pub(crate) fn file(header: &Header, encoding: &Encoding, threads: usize) -> Need {
     let spooled = header.shape().at(4).min(spooled_bytes(header) as u64);
-    // Only a frame's changes are compressed, by way of a PNG of their own.
-    let apng = || in_rounds(header, threads, Cost::of_pixels(header, 16, 4));
-    let frames = match encoding.format {
-        Format::Gif => gif(header, threads),
-        Format::Rgba => downloads(header),
-        Format::Apng => apng(),
-        Format::Png if !header.is_still() => apng(),
-        _ => stills(header, &Encoding { max_bytes: None, ..*encoding }, threads),
+    let animation = encoding.format.any_row().animation_for(header);
+    let frames = match animation {
+        Some(animation) => (animation.need)(header, encoding, threads),
+        None => as_stills(header, encoding, threads),
     };
     // A spool grows by doubling. A search has two more, for its best file and its latest.
     let search = recording_need(header) + Need::host(4 * spooled);
@@ -31,28 +27,38 @@ pub(crate) fn file(header: &Header, encoding: &Encoding, threads: usize) -> Need
 
 /// For a file of each frame.
 pub(crate) fn stills(header: &Header, encoding: &Encoding, threads: usize) -> Need {
-    match encoding.format {
-        _ if is_made_on_backend(encoding) => one_still(header, encoding),
-        _ => in_rounds(header, threads, Cost::of_still(header, encoding)),
+    match still::on_host(encoding) {
+        Some(_) => in_rounds(header, threads, FrameBytes::of_still(header, encoding)),
+        None => one_still(header, encoding),
     }
 }
 
+/// For one pass of an encoder that compresses each frame as a still.
+pub(super) fn as_stills(header: &Header, encoding: &Encoding, threads: usize) -> Need {
+    stills(header, &Encoding { max_bytes: None, ..*encoding }, threads)
+}
+
+/// Only a frame's changes are compressed, by way of a PNG of their own.
+pub(super) fn apng(header: &Header, _: &Encoding, threads: usize) -> Need {
+    in_rounds(header, threads, FrameBytes::of_pixels(header, 16, 4))
+}
+
 pub(super) fn one_still(header: &Header, encoding: &Encoding) -> Need {
-    let Cost { working, file } = Cost::of_still(header, encoding);
+    let FrameBytes { working, file } = FrameBytes::of_still(header, encoding);
     // A search keeps its best file and its latest, and the picture may have to be downloaded.
     let search = Need::host(3 * file) + Need::beside_gpu(header.size.at(8));
     Need::host(working + file) + search * u64::from(encoding.takes_passes())
 }
 
 /// In bytes, for one frame.
-struct Cost {
+struct FrameBytes {
     /// While it is encoded.
     working: u64,
     /// Until it is written.
     file: u64,
 }
 
-impl Cost {
+impl FrameBytes {
     /// From the bytes to a pixel.
     fn of_pixels(header: &Header, working: u64, file: u64) -> Self {
         let size = header.size;
@@ -61,30 +67,21 @@ impl Cost {
     }
 
     fn of_still(header: &Header, encoding: &Encoding) -> Self {
-        let (working, file) = match encoding.format {
-            Format::Png | Format::Apng | Format::Tiff => (0, 4 * header.depth.words() as u64),
-            Format::Rgba => (0, 4),
-            Format::Bmp => (4, 4),
-            Format::Y4m => (3, 3),
-            Format::Gif => (20, 3),
-            Format::Jpeg if encoding.quality.is_some_and(|quality| quality > 95) => (0, 6),
-            Format::Jpeg => (0, 3),
-            Format::WebP => (48, 4),
-        };
+        let [working, file] = (encoding.format.any_row().still_bytes)(header, encoding);
         let cost = Self::of_pixels(header, working, file);
         let labels = header.label_bytes(encoding.keep_metadata);
         Self { working: cost.working + 2 * labels, file: cost.file + 2 * labels }
     }
 }
 
-fn in_rounds(header: &Header, threads: usize, cost: Cost) -> Need {
+fn in_rounds(header: &Header, threads: usize, cost: FrameBytes) -> Need {
     let held = round(header.batch(), threads);
     let encoding = cost.working * held.min(threads) as u64 + cost.file * held as u64;
     downloads(header) + Need::host(encoding)
 }
 
 /// Batches are mapped until enough cells wait, while the last lot is compressed.
-fn gif(header: &Header, threads: usize) -> Need {
+pub(super) fn gif(header: &Header, _: &Encoding, threads: usize) -> Need {
     let batch = gif::gathered(header).batch();
     // The stream's batches that are gathered, the one whose last frame waits, and the one that
     // holds what that is drawn on. The stream has counted one.

@@ -1,11 +1,14 @@
 //! Sprite sheets.
 
 use std::io::Write;
+use std::sync::Arc;
 
 use super::labels::Labels;
-use super::{Atlas, file_on_backend, is_made_on_backend, need, still, webp};
+use super::still::{self, HostEncoder};
+use super::{Atlas, file_on_backend, for_frames, need};
 use crate::backend::Backend;
-use crate::options::{Encoding, Limits, Sheet};
+use crate::encode::Encoding;
+use crate::options::{Limits, Sheet};
 use crate::pixels::{Clock, Picture, Rows, Shape};
 use crate::runtime::{Error, Need, Result};
 use crate::stream::{Header, HostBatch, Output};
@@ -32,7 +35,7 @@ pub(crate) fn write<B: Backend>(
     let backend = output.backend.clone();
     let runtime = backend.runtime();
     let header = output.header().clone();
-    let encoding = &webp::with_default_quality(encoding, &header);
+    let encoding = &for_frames(encoding, &header, runtime)?;
     let limits = output.limits;
     let lay_out = |count: usize| {
         let grid = Grid::new(sheet, header.size.times(count), &limits)?;
@@ -69,15 +72,14 @@ pub(crate) fn write<B: Backend>(
         grid.paste(&mut picture, number, &frame, 0);
     }
 
-    let labels = Labels::new(&header, grid.size, encoding, runtime);
-    let file = if is_made_on_backend(encoding) {
+    let labels = Arc::new(Labels::new(&header, grid.size, encoding, runtime));
+    let file = if let Some(encoder) = HostEncoder::new(encoding, &labels, runtime) {
+        let encode = move || encoder.frame(&picture, 0);
+        runtime.stage("encode", || runtime.workers.abandonable(grid.size.pixels(), encode))?
+    } else {
         let frame = backend.stage("upload", || backend.upload_picture(&picture))?;
         drop(picture);
         file_on_backend(output, frame, encoding, &labels)?
-    } else {
-        let encoder = still::Encoder::new(encoding, labels, runtime);
-        let encode = move || encoder.frame(&picture, 0);
-        runtime.stage("encode", || runtime.workers.abandonable(grid.size.pixels(), encode))?
     };
     out.write_all(&file)?;
     out.flush()?;
@@ -114,7 +116,7 @@ impl Grid {
     }
 
     fn need(&self, header: &Header, encoding: &Encoding) -> Need {
-        let uploaded = u64::from(is_made_on_backend(encoding));
+        let uploaded = u64::from(still::on_host(encoding).is_none());
         let encoding = need::one_still(&header.resized(self.size, false), encoding);
         Need::host(self.size.at(4)) + Need::frames(self.size, header.depth) * uploaded + encoding
     }

@@ -1,55 +1,58 @@
-//! One picture to one file, in the colour type that its input had where the format allows.
+//! One picture to one file on the host, in the colour type that its input had where the format allows.
 
 use std::sync::Arc;
 
 use image::ExtendedColorType::{L8, Rgb8, Rgba8};
 use image::codecs::bmp::BmpEncoder;
 
+use super::Encoding;
 use super::channels::Image;
+use super::format::Still;
 use super::labels::Labels;
-use super::{gif, png, tiff, webp, y4m};
-use crate::options::{Encoding, Format};
 use crate::pixels::Rows;
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
-/// Encodes the frames of one stream as stills, in any format but JPEG. It may outlive their job.
+type Encode = fn(&HostEncoder, &dyn Rows, usize) -> Result<Vec<u8>>;
+
+/// Encodes the frames of one stream as stills. It may outlive their job.
 #[derive(Clone)]
-pub(super) struct Encoder {
-    encoding: Encoding,
-    labels: Arc<Labels>,
-    detached: Arc<Runtime<'static>>,
+pub(super) struct HostEncoder {
+    encode: Encode,
+    pub encoding: Encoding,
+    pub labels: Arc<Labels>,
+    pub runtime: Arc<Runtime<'static>>,
 }
 
-impl Encoder {
-    pub fn new(encoding: &Encoding, labels: Labels, runtime: &Runtime<'_>) -> Self {
-        webp::warn_of_quality(encoding, runtime);
-        Self {
+/// `None` if stills are made from frames on the backend: by its own encoder, or in several passes.
+pub(super) fn on_host(encoding: &Encoding) -> Option<Encode> {
+    match encoding.format.any_row().still {
+        Still::OnHost(encode) => (!encoding.takes_passes()).then_some(encode),
+        Still::OnBackend(..) => None,
+    }
+}
+
+impl HostEncoder {
+    pub fn new(encoding: &Encoding, labels: &Arc<Labels>, runtime: &Runtime<'_>) -> Option<Self> {
+        Some(Self {
+            encode: on_host(encoding)?,
             encoding: *encoding,
-            labels: Arc::new(labels),
-            detached: Arc::new(runtime.detached()),
-        }
+            labels: labels.clone(),
+            runtime: Arc::new(runtime.detached()),
+        })
     }
 
     pub fn frame(&self, rows: &dyn Rows, frame: usize) -> Result<Vec<u8>> {
-        let Self { encoding, labels, detached } = self;
-        let image = || {
-            let mut image = Image::new(rows, frame, &labels.color);
-            image.is_grey &= labels.color.may_be_grey();
-            image
-        };
-        match encoding.format {
-            Format::Rgba => Ok(rows.samples(frame)),
-            Format::Gif => gif::still(&rows.picture(frame), encoding, detached),
-            Format::WebP => webp::still(&rows.picture(frame), encoding, labels),
-            Format::Y4m => y4m::still(rows, frame, encoding, detached),
-            Format::Tiff => tiff::still(&image(), labels),
-            Format::Bmp => bmp(image()),
-            _ => png::still(&image(), labels),
-        }
+        (self.encode)(self, rows, frame)
+    }
+
+    pub fn image<'r>(&self, rows: &'r dyn Rows, frame: usize) -> Image<'r> {
+        let mut image = Image::new(rows, frame, &self.labels.color);
+        image.is_grey &= self.labels.color.may_be_grey();
+        image
     }
 }
 
-fn bmp(mut image: Image<'_>) -> Result<Vec<u8>> {
+pub(super) fn bmp(mut image: Image<'_>) -> Result<Vec<u8>> {
     image.is_grey &= !image.has_alpha;
     let samples = match (image.is_grey, image.has_alpha) {
         (true, _) => L8,

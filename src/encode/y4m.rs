@@ -3,10 +3,12 @@
 use std::io::Write;
 
 use super::labels::background;
+use super::still::HostEncoder;
 use super::{flush_if, in_parallel};
 use crate::backend::Backend;
 use crate::cpu::yuv_write::{Chroma, Conversion};
-use crate::options::{ColorMatrix, Encoding, Subsampling};
+use crate::encode::Encoding;
+use crate::options::{ColorMatrix, Subsampling};
 use crate::pixels::{Clock, ColorInfo, Delay, Rate, Rows, Shape};
 use crate::runtime::{Result, Runtime, WarningKind, within};
 use crate::stream::{HostBatch, Output, Timing};
@@ -46,12 +48,8 @@ fn convert(
     conversion.planes(b"FRAME\n", rows, frame, runtime)
 }
 
-pub(super) fn still(
-    rows: &dyn Rows,
-    frame: usize,
-    encoding: &Encoding,
-    runtime: &Runtime<'_>,
-) -> Result<Vec<u8>> {
+pub(super) fn still(encoder: &HostEncoder, rows: &dyn Rows, frame: usize) -> Result<Vec<u8>> {
+    let HostEncoder { encoding, runtime, .. } = encoder;
     let rate = rate(&Timing::Listed([Delay::DEFAULT].into()), encoding);
     Ok([first_line(rows.shape(), rate, encoding), convert(rows, frame, encoding, runtime)?]
         .concat())

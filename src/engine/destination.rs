@@ -11,31 +11,11 @@ use super::fallback::{Resumable, Spare};
 use super::need::{Ending, file_allowance};
 use super::run::Opened;
 use crate::backend::Backend;
-use crate::encode::{self, Atlas};
-use crate::options::{Encoding, Format, Limits, Sheet};
+use crate::encode::{self, Atlas, Delivery, Encoding, Format};
+use crate::options::{Limits, Sheet};
 use crate::pixels::{Frame, Importance, SeamMap, Shape};
 use crate::runtime::{Error, Result, Runtime};
-
-/// How a job's frames leave its backend.
-#[derive(Clone, Copy)]
-pub(super) enum Delivery {
-    /// Whole frames go to the host.
-    Frames,
-    /// Something much smaller does, such as palette indices.
-    Digest,
-    /// The backend codes them as JPEG.
-    Jpeg,
-}
-
-impl Delivery {
-    fn of_file(format: Format) -> Self {
-        match format {
-            Format::Gif => Self::Digest,
-            Format::Jpeg => Self::Jpeg,
-            _ => Self::Frames,
-        }
-    }
-}
+use crate::stream::Header;
 
 /// Defines [`Destination::receive`]. The body is the same for all, but a default one would be generic.
 macro_rules! receive_here {
@@ -56,7 +36,7 @@ pub(super) trait Destination<'a>: Sized {
 
     fn ending(&self) -> Ending;
 
-    fn delivery(&self) -> Delivery {
+    fn delivery(&self, _: &Header) -> Delivery {
         Delivery::Frames
     }
 
@@ -90,8 +70,8 @@ impl<'a> Destination<'a> for File<'_> {
         Ending::File(self.0)
     }
 
-    fn delivery(&self) -> Delivery {
-        Delivery::of_file(self.0.format)
+    fn delivery(&self, frames: &Header) -> Delivery {
+        self.0.format.delivery_of_file(frames)
     }
 
     fn check(&self, frames: Option<usize>) -> Result<()> {
@@ -122,8 +102,8 @@ impl<'a> Destination<'a> for Bytes {
         Ending::Bytes(self.0)
     }
 
-    fn delivery(&self) -> Delivery {
-        Delivery::of_file(self.0.format)
+    fn delivery(&self, frames: &Header) -> Delivery {
+        self.0.format.delivery_of_file(frames)
     }
 
     fn check(&self, frames: Option<usize>) -> Result<()> {
@@ -192,8 +172,8 @@ impl<'a> Destination<'a> for Stills<'_> {
         Ending::Stills(self.encoding)
     }
 
-    fn delivery(&self) -> Delivery {
-        if self.encoding.format == Format::Jpeg { Delivery::Jpeg } else { Delivery::Frames }
+    fn delivery(&self, _: &Header) -> Delivery {
+        self.encoding.format.delivery_of_stills()
     }
 
     fn check(&self, _: Option<usize>) -> Result<()> {
@@ -351,7 +331,7 @@ impl<'a> Destination<'a> for Map {
         Ending::SeamMap
     }
 
-    fn delivery(&self) -> Delivery {
+    fn delivery(&self, _: &Header) -> Delivery {
         Delivery::Digest
     }
 
@@ -377,7 +357,7 @@ impl<'a> Destination<'a> for Weights {
         Ending::Nothing
     }
 
-    fn delivery(&self) -> Delivery {
+    fn delivery(&self, _: &Header) -> Delivery {
         Delivery::Digest
     }
 

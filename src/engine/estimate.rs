@@ -4,21 +4,12 @@ use std::time::Duration;
 
 use super::Job;
 use super::run::Feed;
+use crate::encode::{Encoding, Timing};
 use crate::ops::{Conditions, Plan};
-use crate::options::{Encoding, Format};
 use crate::runtime::Result;
 
 /// How often a byte budget encodes the frames.
 const BUDGET_TRIALS: f64 = 10.0;
-
-fn encoding_time(format: Format) -> f64 {
-    match format {
-        Format::WebP => 150e-9,
-        Format::Gif | Format::Png | Format::Apng => 40e-9,
-        Format::Jpeg => 15e-9,
-        Format::Tiff | Format::Bmp | Format::Y4m | Format::Rgba => 5e-9,
-    }
-}
 
 impl<R> Job<'_, R> {
     /// Roughly how long the job would take one core, from the input's headers alone. It does none of
@@ -54,13 +45,13 @@ impl<R> Job<'_, R> {
 fn ending_time(plan: &Plan, encoding: &Encoding) -> f64 {
     let output = plan.output();
     let frames_at = |fps: f64| fps * output.length() as f64 * 1e-9;
-    let repeated = match (encoding.fps, encoding.format) {
+    let repeated = match (encoding.fps, encoding.format.facts().timing) {
         _ if output.is_timeless() => 0.0,
         (Some(fps), _) => frames_at(fps.0),
-        (None, Format::Y4m) => frames_at(100.0),
+        (None, Timing::OwnRate) => frames_at(100.0),
         (None, _) => 0.0,
     };
     let pixels = plan.end.pixels().max(repeated * output.size.pixels() as f64);
     let passes = if encoding.takes_passes() { BUDGET_TRIALS } else { 1.0 };
-    encoding_time(encoding.format) * pixels * passes
+    encoding.format.cost() * pixels * passes
 }

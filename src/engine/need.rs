@@ -2,11 +2,12 @@
 
 use super::run::{Feed, Opened};
 use crate::encode;
+use crate::encode::Encoding;
 use crate::ops::{self, Plan};
-use crate::options::{Capacity, Encoding, Sheet, Spaces};
+use crate::options::Sheet;
 use crate::pixels::Depth;
 use crate::runtime::{KIB, Need, Result};
-use crate::stream::Header;
+use crate::stream::{Capacity, Header, Spaces};
 
 /// A batch of 64 MiB is cut to no less than 256 KiB.
 const MOST_HALVINGS: u32 = 8;

@@ -14,12 +14,12 @@ use crate::cpu::Cpu;
 use crate::decode::track::VideoFile;
 use crate::decode::{Listing, Reader, Selected, Source};
 use crate::ops::{self, Conditions, Operation, Plan, Prepared};
-use crate::options::{ColorMode, Decoding, Limits, Spaces};
+use crate::options::{ColorMode, Decoding, Limits};
 use crate::pixels::{Delay, Info, Selection};
 use crate::runtime::{
     Account, Error, Need, Report, Result, Runtime, Stop, TemporaryShare, Threads,
 };
-use crate::stream::Header;
+use crate::stream::{Header, Spaces};
 
 /// The choice of a backend takes a stream of unknown length to be this long. Starting CUDA for
 /// nothing costs a moment, but the CPU's loss grows with the stream.

@@ -8,9 +8,10 @@ use super::importance::Dinov2;
 use super::step::Step;
 use super::uv::Uv;
 use crate::backend::Backend;
-use crate::options::{Capacity, Limits};
+use crate::options::Limits;
 use crate::pixels::{Shape, Shrink};
 use crate::runtime::{Error, Result};
+use crate::stream::Capacity;
 
 pub(crate) struct Context<B: Backend> {
     pub backend: Rc<B>,

@@ -3,10 +3,9 @@
 use super::step::{self, Step};
 use super::{Context, Stage, pace};
 use crate::backend::Backend;
-use crate::options::Capacity;
 use crate::pixels::Depth;
 use crate::runtime::Result;
-use crate::stream::{Boxed, Header};
+use crate::stream::{Boxed, Capacity, Header};
 
 /// Before the operations: drops bits that would only slow them. Frames that are to be converted
 /// keep theirs until then, since 8 bits of another space make bands in sRGB.

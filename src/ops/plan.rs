@@ -2,9 +2,8 @@
 
 use super::{Conditions, Prepared, Stage, fit};
 use crate::backend::Transfer;
-use crate::options::Capacity;
 use crate::runtime::{Need, Result};
-use crate::stream::{Batch, Boxed, Header, Stream};
+use crate::stream::{Batch, Boxed, Capacity, Header, Stream};
 
 /// Seconds on one core, for each pixel that an operation gives.
 const PASS_COST: f64 = 6e-9;

@@ -1,11 +1,9 @@
 //! A job's options. Each is a serde type with a JSON schema, and has its flag's name there, with
 //! underscores. A field's doc comment is its help text in every front end.
 
-mod capacity;
 mod clips;
 mod composite;
 mod decoding;
-mod encoding;
 mod limits;
 mod mask;
 mod overlay;
@@ -13,14 +11,13 @@ mod retime;
 mod seamcarve;
 mod sheet;
 mod values;
+mod yuv;
 
-pub(crate) use capacity::{Capacity, Spaces};
 pub use clips::{Axes, Clips, Dtype};
 pub(crate) use clips::{Elements, Spacing};
 pub use composite::{Composite, Flip, Gravity, Rotation};
 pub(crate) use decoding::Seconds;
 pub use decoding::{ColorMode, Decoding};
-pub use encoding::{ColorMatrix, Encoding, Format, Subsampling};
 pub use limits::Limits;
 pub use mask::Mask;
 pub(crate) use mask::{Marks, Protection, grey_level};
@@ -28,4 +25,6 @@ pub use overlay::Overlay;
 pub use retime::Retime;
 pub use seamcarve::{Energy, Method, Seamcarve, Subjects, Temporal, View};
 pub use sheet::Sheet;
+pub(crate) use values::FrameRate;
 pub use values::{Area, Length};
+pub use yuv::{ColorMatrix, Subsampling};

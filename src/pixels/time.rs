@@ -64,7 +64,7 @@ impl Delay {
 }
 
 /// The delays that a format holds, and that browsers play as they are written.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Pace {
     pub tick: Duration,
     pub most_ticks: u64,

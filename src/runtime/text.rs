@@ -94,6 +94,14 @@ macro_rules! choices {
         impl $name {
             /// The name of each choice, as `parse` takes it and `to_string` gives it.
             pub const NAMES: &[&str] = &[$($text),+];
+            #[allow(dead_code)]
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),+];
+
+            pub(crate) fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $text,)+
+                }
+            }
         }
 
         impl std::str::FromStr for $name {
@@ -114,9 +122,7 @@ macro_rules! choices {
 
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(match self {
-                    $(Self::$variant => $text,)+
-                })
+                f.pad(self.name())
             }
         }
     };

@@ -2,6 +2,7 @@
 //!
 //! Each stage pulls batches of frames from the one before. The frames stay on the backend.
 
+mod capacity;
 mod header;
 mod mapped;
 mod output;
@@ -10,6 +11,7 @@ mod player;
 mod recording;
 mod temporary;
 
+pub(crate) use capacity::{Capacity, Spaces};
 pub(crate) use header::{Header, MOST_BATCH_FRAMES, Timing, USUAL_BATCH_BYTES};
 pub(crate) use mapped::map_frames;
 pub(crate) use output::{HostBatch, Output};

@@ -1,39 +1,13 @@
-//! The kinds of video file, and how to tell them from pictures.
+//! How to tell a video file from a picture.
 
-/// A kind of video file.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Container {
-    /// MP4, and its kin such as M4V and 3GP.
-    Mp4,
-    /// QuickTime.
-    Mov,
-    /// WebM, and as an input any Matroska file.
-    WebM,
-}
+use super::Container;
 
 /// A file's list of brands is not near this long.
 const MOST_BRAND_BYTES: u64 = 256;
 
 impl Container {
-    /// Every kind.
-    pub const ALL: [Self; 3] = [Self::Mp4, Self::Mov, Self::WebM];
     /// The first bytes tell a video file, but for one that starts with a list of brands.
     pub const SIGNATURE_BYTES: u64 = 8;
-
-    /// Also its extension, and ffmpeg's name for it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Mp4 => "mp4",
-            Self::Mov => "mov",
-            Self::WebM => "webm",
-        }
-    }
-
-    /// The kind that is written under this extension.
-    pub fn named(name: &str) -> Option<Self> {
-        let name = if name.eq_ignore_ascii_case("m4v") { "mp4" } else { name };
-        Self::ALL.into_iter().find(|container| container.name().eq_ignore_ascii_case(name))
-    }
 
     /// How many bytes of a file [`Self::of`] needs, by its signature.
     pub fn bytes_to_tell(signature: &[u8]) -> u64 {

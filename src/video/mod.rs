@@ -29,7 +29,7 @@ mod sound;
 mod timestamps;
 mod write;
 
-pub use container::Container;
+pub use crate::encode::Container;
 pub use process::stop_programs;
 pub use read::Video;
 pub use write::VideoOutput;

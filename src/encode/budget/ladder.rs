@@ -4,7 +4,8 @@
 //! fair before the next is touched. Only then are they all turned further, in the same order, since
 //! half the frames look better than all of them in a handful of colours.
 
-use crate::options::{Encoding, Format, Subsampling};
+use crate::encode::Encoding;
+use crate::options::Subsampling;
 
 pub(super) const QUALITY: usize = 0;
 pub(super) const COLOURS: usize = 1;
@@ -49,48 +50,49 @@ fn notches(most: usize, least: usize) -> impl Iterator<Item = usize> {
     })
 }
 
-fn lower_qualities(asked: Encoding) -> Vec<Encoding> {
-    let from = |asked: Encoding, highest: u8| {
-        (1..=highest).rev().map(move |quality| asked.lossless(false).quality(quality))
-    };
-    match asked.format {
-        Format::Gif => (asked.lossy..u8::MAX).map(|lossy| asked.lossy(lossy + 1)).collect(),
-        Format::WebP => match asked.quality {
-            Some(quality) => from(asked, quality - 1).collect(),
-            // From lossless, even the best quality may halve the file.
-            None => {
-                let rounded =
-                    (1..=MOST_ROUNDED_BITS).map(|rounded_bits| Encoding { rounded_bits, ..asked });
-                rounded.chain(from(asked, 100)).collect()
-            }
-        },
-        Format::Jpeg => match asked.for_jpeg() {
-            // Halving the colour is a notch of its own, or one would take a quarter off the file.
-            (quality, Subsampling::Full) if asked.subsampling.is_none() => {
-                let is_full = |lower: &Encoding| lower.for_jpeg().1 == Subsampling::Full;
-                let full = from(asked, quality - 1).take_while(is_full);
-                full.chain(from(asked.subsampling(Subsampling::Quarter), quality.min(93))).collect()
-            }
-            (quality, _) => from(asked, quality - 1).collect(),
-        },
-        _ => Vec::new(),
+fn qualities_from(asked: Encoding, highest: u8) -> impl Iterator<Item = Encoding> {
+    (1..=highest).rev().map(move |quality| asked.lossless(false).quality(quality))
+}
+
+pub(in crate::encode) fn lossier_gifs(asked: Encoding) -> Vec<Encoding> {
+    (asked.lossy..u8::MAX).map(|lossy| asked.lossy(lossy + 1)).collect()
+}
+
+pub(in crate::encode) fn lower_webp_qualities(asked: Encoding) -> Vec<Encoding> {
+    if let Some(quality) = asked.quality {
+        return qualities_from(asked, quality - 1).collect();
     }
+    // From lossless, even the best quality may halve the file.
+    let rounded = (1..=MOST_ROUNDED_BITS).map(|rounded_bits| Encoding { rounded_bits, ..asked });
+    rounded.chain(qualities_from(asked, 100)).collect()
+}
+
+pub(in crate::encode) fn lower_jpeg_qualities(asked: Encoding) -> Vec<Encoding> {
+    let (quality, subsampling) = asked.for_jpeg();
+    let lower = qualities_from(asked, quality - 1);
+    if subsampling == Subsampling::Quarter || asked.subsampling.is_some() {
+        return lower.collect();
+    }
+    // Halving the colour is a notch of its own, or one would take a quarter off the file.
+    let full = lower.take_while(|lower| lower.for_jpeg().1 == Subsampling::Full);
+    full.chain(qualities_from(asked.subsampling(Subsampling::Quarter), quality.min(93))).collect()
 }
 
 impl Ladder {
     pub fn new(asked: Encoding, frames: usize) -> Self {
         let [.., last] = &ROUNDS;
+        let row = asked.format.any_row();
         let most_colours =
-            if asked.format == Format::Gif { asked.colors.unwrap_or(256) } else { 0 };
+            if row.facts.has_setting("colors") { asked.colors.unwrap_or(256) } else { 0 };
         let fewer_colours = notches(most_colours.into(), last.colours.into()).skip(1);
-        let can_thin = matches!(asked.format, Format::Gif | Format::WebP);
         Self {
-            qualities: [vec![asked], lower_qualities(asked)].concat(),
+            qualities: [vec![asked], (row.smaller)(asked)].concat(),
             colours: [asked.colors]
                 .into_iter()
                 .chain(fewer_colours.map(|count| Some(count as u16)))
                 .collect(),
-            frames: notches(frames, if can_thin { FEWEST_FRAMES } else { frames }).collect(),
+            frames: notches(frames, if row.may_drop_frames { FEWEST_FRAMES } else { frames })
+                .collect(),
         }
     }
 
@@ -105,9 +107,9 @@ impl Ladder {
         let mut rung = Rung::default();
         let mut rungs = Vec::new();
         for round in &ROUNDS {
-            let is_fair = |encoding: &Encoding| match encoding.format {
-                Format::Gif => encoding.lossy <= round.lossy,
-                _ => encoding.quality.is_none_or(|quality| quality >= round.quality),
+            let is_fair = |encoding: &Encoding| match encoding.format.facts().has_setting("lossy") {
+                true => encoding.lossy <= round.lossy,
+                false => encoding.quality.is_none_or(|quality| quality >= round.quality),
             };
             let reach = [
                 self.qualities.partition_point(is_fair),
@@ -128,13 +130,14 @@ impl Ladder {
     /// What a rung has given up, in words.
     pub fn describe(&self, rung: Rung) -> String {
         let (encoding, frames) = self.at(rung);
-        let quality = match (encoding.format, encoding.quality) {
-            (Format::Gif, _) => format!("lossy {}", encoding.lossy),
-            (_, None) => format!("levels rounded by up to {}", (1 << encoding.rounded_bits) / 2),
-            (Format::Jpeg, Some(quality)) => {
+        let facts = encoding.format.facts();
+        let quality = match encoding.quality {
+            _ if facts.has_setting("lossy") => format!("lossy {}", encoding.lossy),
+            None => format!("levels rounded by up to {}", (1 << encoding.rounded_bits) / 2),
+            Some(quality) if facts.has_setting("subsampling") => {
                 format!("quality {quality}, subsampling {}", encoding.for_jpeg().1)
             }
-            (_, Some(quality)) => format!("quality {quality}"),
+            Some(quality) => format!("quality {quality}"),
         };
         let colours = format!("{} colours", encoding.colors.unwrap_or(256));
         let frames = format!("{frames} of {} frames", self.frames[0]);

@@ -8,11 +8,13 @@ use std::io::{self, Seek, Write};
 use std::rc::Rc;
 
 use ladder::{COLOURS, Ladder, QUALITY, Rung};
+pub(super) use ladder::{lossier_gifs, lower_jpeg_qualities, lower_webp_qualities};
 
 use super::{gif, spool, write_once};
 use crate::backend::{Backend, Frames};
+use crate::encode::Encoding;
 use crate::ops::keep_pace;
-use crate::options::{Encoding, Limits};
+use crate::options::Limits;
 use crate::pixels::{Delay, Timeline};
 use crate::runtime::{Error, Result, Warning, WarningKind};
 use crate::stream::{Boxed, Direction, Header, Output, Temporary, chosen, held, record};

@@ -16,11 +16,12 @@ pub(super) use writer::{MOST_WAITING_FRAMES, gathered, most_waiting_cells};
 use writer::{Writer, Written};
 
 use super::spool;
+use super::still::HostEncoder;
 use crate::backend::{Backend, Transfer};
 use crate::cpu::Cpu;
-use crate::options::{Encoding, Format};
-use crate::pixels::{Delay, Picture};
-use crate::runtime::{Result, Runtime};
+use crate::encode::{Encoding, Format};
+use crate::pixels::{Delay, Rows};
+use crate::runtime::Result;
 use crate::stream::{Batch, Header, Output, Timing};
 
 /// The parts of a GIF file that shows just what is asked for.
@@ -85,12 +86,10 @@ pub(super) fn write<B: Backend>(
     Ok(())
 }
 
-pub(super) fn still(
-    picture: &Picture,
-    encoding: &Encoding,
-    detached: &Runtime<'_>,
-) -> Result<Vec<u8>> {
-    let cpu = Cpu::new(Arc::new(detached.detached()));
+pub(super) fn still(encoder: &HostEncoder, rows: &dyn Rows, frame: usize) -> Result<Vec<u8>> {
+    let HostEncoder { encoding, runtime, .. } = encoder;
+    let picture = &rows.picture(frame);
+    let cpu = Cpu::new(Arc::new(runtime.detached()));
     let delays = vec![Delay::DEFAULT];
     let header = Header::new(picture.shape, Timing::Listed(delays.clone().into()), 1);
     let mut batch = Some(Batch { frames: cpu.upload_picture(picture)?, delays });

@@ -6,7 +6,7 @@ use super::file::Described;
 use super::palettes::Choice;
 use crate::backend::params::CellRow;
 use crate::backend::{Cells, Coding};
-use crate::options::Encoding;
+use crate::encode::Encoding;
 use crate::pixels::{Delay, Rect};
 
 /// A run's time goes by its codes. In photos about every edge makes one, and where all is flat a

@@ -10,7 +10,7 @@ use super::palettes::{Origin, Palettes};
 use super::runs::{Plan, run_edges};
 use crate::backend::params::{FULL_LEEWAY, LASTING_LEEWAY, Tolerance};
 use crate::backend::{Cells, GifWriting, Mapping};
-use crate::options::Encoding;
+use crate::encode::Encoding;
 use crate::runtime::{Result, Runtime, WarningKind};
 use crate::stream::{Batch, Header, MOST_BATCH_FRAMES, Timing};
 

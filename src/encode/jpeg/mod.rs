@@ -6,7 +6,7 @@ mod tables;
 use super::labels::{Labels, background};
 use crate::backend::params::JpegWriteFormat;
 use crate::backend::{Backend, Frames};
-use crate::options::Encoding;
+use crate::encode::Encoding;
 use crate::runtime::Result;
 use file::{File, Samples};
 use tables::Tables;

@@ -1,6 +1,6 @@
 //! Compresses with libwebp.
 
-use crate::options::Encoding;
+use crate::encode::Encoding;
 use crate::pixels::Picture;
 use crate::runtime::{Error, Result};
 

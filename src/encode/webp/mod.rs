@@ -8,35 +8,35 @@ use std::io::{self, Seek, Write};
 
 use super::delta::{self, Placement, Rules};
 use super::labels::Labels;
+use super::still::HostEncoder;
 use super::{labels_of, spool};
 use crate::backend::Backend;
 use crate::cpu::pixel::{OPAQUE, triples};
 use crate::decode::webp::{
     ANIMATED, HAS_ALPHA, HAS_EXIF, HAS_PROFILE, HAS_XMP, REPLACES, chunk, chunks, header,
 };
-use crate::options::{Encoding, Format};
-use crate::pixels::{Picture, Shape};
+use crate::encode::Encoding;
+use crate::pixels::{Picture, Rows, Shape};
 use crate::runtime::{Error, Result, Runtime};
 use crate::stream::{Header, Output};
 
 /// Gives a WebP of a lossy input its default quality. A lossless one would be several times as large
 /// as that input, and would only keep the first codec's flaws.
-pub(super) fn with_default_quality(encoding: &Encoding, input: &Header) -> Encoding {
-    let is_open =
-        encoding.format == Format::WebP && encoding.quality.is_none() && !encoding.lossless;
+pub(super) fn with_default_quality(
+    encoding: &Encoding,
+    input: &Header,
+    runtime: &Runtime<'_>,
+) -> Encoding {
+    if encoding.quality.is_some() && !codec::CAN_LOSE {
+        runtime.report.ignored(
+            "the WebP is lossless, since a quality needs a build with the libwebp feature",
+        );
+    }
+    let is_open = encoding.quality.is_none() && !encoding.lossless;
     if is_open && input.is_lossy && codec::CAN_LOSE {
         encoding.quality(Encoding::DEFAULT_QUALITY)
     } else {
         *encoding
-    }
-}
-
-/// Warns if the encoding asks for a WebP that this build cannot write.
-pub(super) fn warn_of_quality(encoding: &Encoding, runtime: &Runtime<'_>) {
-    if encoding.format == Format::WebP && encoding.quality.is_some() && !codec::CAN_LOSE {
-        let message =
-            "the WebP is lossless, since a quality needs a build with the `libwebp` feature";
-        runtime.report.ignored(message);
     }
 }
 
@@ -65,7 +65,9 @@ fn surroundings(size: Shape, mut flags: u8, labels: &Labels) -> [Vec<u8>; 2] {
     ]
 }
 
-pub(super) fn still(picture: &Picture, encoding: &Encoding, labels: &Labels) -> Result<Vec<u8>> {
+pub(super) fn still(encoder: &HostEncoder, rows: &dyn Rows, frame: usize) -> Result<Vec<u8>> {
+    let HostEncoder { encoding, labels, .. } = encoder;
+    let picture = &rows.picture(frame);
     let flags = if picture.pixels.iter().all(|&pixel| pixel >= OPAQUE) { 0 } else { HAS_ALPHA };
     let [before, after] = surroundings(picture.shape, flags, labels);
     Ok(chunk(b"RIFF", &[before, compress(picture, encoding)?, after].concat()))
@@ -85,7 +87,6 @@ pub(super) fn write<B: Backend>(
     let plays = u16::try_from(header.plays).unwrap_or(u16::MAX);
     body.write_all(&chunk(b"ANIM", &[&[0; 4][..], &plays.to_le_bytes()].concat()))?;
 
-    warn_of_quality(encoding, output.backend.runtime());
     let encoding = *encoding;
     let rules = Rules { grid: 2, holes: encoding.quality.is_none() };
     let write_frame = |Placement { milliseconds, rect, blend, .. }, data: Vec<u8>| {

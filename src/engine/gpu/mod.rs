@@ -49,7 +49,8 @@ pub(super) fn run<'a, D: Destination<'a>>(
     plan: &Plan,
     mut destination: D,
 ) -> Result<Outcome<D::Value>> {
-    while let Some(mut place) = job.engine.0.choice.choose(&job, plan, destination.delivery())? {
+    let delivery = destination.delivery(plan.output());
+    while let Some(mut place) = job.engine.0.choice.choose(&job, plan, delivery)? {
         place.terms.exact &= destination.delivers_as_it_goes();
         let spare = place.prepare(&mut job);
         match (run_on(place, job, plan, |chain| destination.deliver(chain)), spare) {

@@ -2,7 +2,7 @@
 
 use crate::decode::Selected;
 use crate::decode::jpeg::Photo;
-use crate::engine::destination::Delivery;
+use crate::encode::Delivery;
 use crate::engine::run::{Feed, LIKELY_FRAMES, Opened};
 use crate::ops::{Plan, Stage};
 use crate::stream::Header;
@@ -50,9 +50,9 @@ pub(super) fn saving(
         Delivery::Frames => copied += output,
         // Mapping to a palette costs the CPU about as much again.
         Delivery::Digest => changing *= 2.0,
-        Delivery::Jpeg => {
-            cpu += output * 15e-9 / threads;
-            gpu += (frames - 1) as f64 * 7e-5 + output * 0.2e-9;
+        Delivery::Encoded { cpu_pixel, gpu_pixel, gpu_frame } => {
+            cpu += output * cpu_pixel / threads;
+            gpu += (frames - 1) as f64 * gpu_frame + output * gpu_pixel;
         }
     }
     cpu += changing * 6e-9 / threads;

@@ -2,10 +2,9 @@
 
 use mime::Mime;
 
-use crate::Format;
+use crate::encode::{Format, Timing};
 use crate::serve::refusal::{Kind, Result};
 
-const WEBP_LONGEST_SIDE: u32 = 16_383;
 /// What browsers show.
 const FORMATS: [Format; 4] = [Format::WebP, Format::Jpeg, Format::Png, Format::Gif];
 
@@ -52,10 +51,10 @@ impl Accept {
     /// Of those that can hold the result, the one that is wanted most. Of equals, the most fitting.
     /// A photo is not made a PNG or a GIF if a lossy format is taken at all.
     pub(super) fn choose(&self, needs: Needs) -> Result<Format> {
-        let holds = |format: Format| match format {
-            Format::WebP => needs.longest_side <= WEBP_LONGEST_SIDE,
-            Format::Jpeg => !needs.is_animation,
-            _ => true,
+        let holds = |format: Format| {
+            let facts = format.facts();
+            needs.longest_side <= facts.max_side
+                && !(needs.is_animation && facts.timing == Timing::Still)
         };
         let unfitness = |format: Format| match format {
             Format::WebP => 0,

@@ -1,0 +1,369 @@
+//! The table of output formats: what each can hold, its settings, and its encoder.
+
+use std::io::Write;
+use std::time::Duration;
+
+use super::budget::{lossier_gifs, lower_jpeg_qualities, lower_webp_qualities};
+use super::labels::Labels;
+use super::still::{self, HostEncoder};
+use super::{Encoding, apng, gif, jpeg, need, png, tiff, webp, write_rgba, y4m};
+use crate::backend::Backend;
+use crate::cpu::Cpu;
+use crate::pixels::{Depth, Pace, Rows, Shape};
+use crate::runtime::{Error, Need, Result, Runtime, choices};
+use crate::stream::{Header, Output, Spaces};
+
+choices! {
+    /// A kind of output. It parses from its usual file extensions.
+    Format {
+        /// GIF. Alpha below 128 becomes transparent, and the rest opaque.
+        Gif = "gif",
+        /// PNG; animated if there is more than one frame.
+        Png = "png",
+        /// Animated PNG.
+        Apng = "apng",
+        /// WebP, still or animated. By default it is lossy if the input is, and otherwise lossless.
+        WebP = "webp",
+        /// JPEG.
+        Jpeg = "jpeg" | "jpg" | "jpe" | "jfif",
+        /// TIFF.
+        Tiff = "tiff" | "tif",
+        /// BMP.
+        Bmp = "bmp",
+        /// YUV4MPEG2 video at a steady frame rate, for ffmpeg.
+        Y4m = "y4m",
+        /// Bare 8-bit straight-alpha RGBA frames, back to back.
+        Rgba = "rgba" | "raw",
+    }
+}
+
+/// What a format can hold, and what can be asked of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Facts {
+    pub extension: &'static str,
+    pub media_type: &'static str,
+    pub max_side: u32,
+    pub depth: Depth,
+    pub spaces: Spaces,
+    pub timing: Timing,
+    /// The options of [`Encoding`] that it uses. Every format also takes `max_bytes`.
+    settings: &'static [&'static str],
+    /// Whether kept metadata can include IPTC.
+    pub has_iptc: bool,
+    /// Whether EXIF is its only place for the DPI.
+    pub has_dpi_in_exif: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Timing {
+    /// It holds one picture.
+    Still,
+    /// Each frame has a delay within these bounds, and the file says how often it plays.
+    Delays(Pace),
+    /// It takes frames with any delay.
+    AnyDelays,
+    /// Its encoder keeps to a rate by itself, since it can repeat a frame at no cost.
+    OwnRate,
+}
+
+/// How a job's frames leave its backend.
+#[derive(Clone, Copy)]
+pub(crate) enum Delivery {
+    /// Whole frames go to the host.
+    Frames,
+    /// Something much smaller does, such as palette indices.
+    Digest,
+    /// The backend encodes them. These are seconds on one core, and on a GPU.
+    Encoded { cpu_pixel: f64, gpu_pixel: f64, gpu_frame: f64 },
+}
+
+/// How one picture becomes a file.
+pub(super) enum Still<B: Backend> {
+    /// From a frame that has been downloaded. Several are encoded side by side.
+    OnHost(fn(&HostEncoder, &dyn Rows, usize) -> Result<Vec<u8>>),
+    OnBackend(fn(&B, &B::Frames, &Encoding, &Labels) -> Result<Vec<u8>>, Delivery),
+}
+
+/// How a stream of frames becomes a file. It may work on the host or on the backend.
+pub(super) struct Animation<B: Backend> {
+    pub write: fn(&mut Output<'_, B>, &Encoding, &mut dyn Write) -> Result<()>,
+    /// The last argument is the number of threads.
+    pub need: fn(&Header, &Encoding, usize) -> Need,
+    pub delivery: Delivery,
+    /// Whether a job with one frame takes this way too.
+    pub takes_stills: bool,
+}
+
+pub(super) struct Row<B: Backend> {
+    pub facts: Facts,
+    pub still: Still<B>,
+    /// Bytes to a pixel of a still that shows noise: while it is encoded, and in its file.
+    pub still_bytes: fn(&Header, &Encoding) -> [u64; 2],
+    pub animation: Option<Animation<B>>,
+    /// Fills in the settings whose defaults depend on the input.
+    pub defaults: fn(&Encoding, &Header, &Runtime<'_>) -> Encoding,
+    /// The settings that a byte budget may step down to, from the best to the worst.
+    pub smaller: fn(Encoding) -> Vec<Encoding>,
+    /// Whether a byte budget may leave frames out.
+    pub may_drop_frames: bool,
+    /// Seconds on one core, for each pixel.
+    pub cost: f64,
+}
+
+const PLAIN: Facts = Facts {
+    extension: "",
+    media_type: "application/octet-stream",
+    max_side: u32::MAX,
+    depth: Depth::Eight,
+    spaces: Spaces::Srgb,
+    timing: Timing::Still,
+    settings: &[],
+    has_iptc: true,
+    has_dpi_in_exif: false,
+};
+
+impl Format {
+    pub(super) fn row<B: Backend>(self) -> Row<B> {
+        let delays = |milliseconds: u64, most_ticks: u64| {
+            Timing::Delays(Pace { tick: Duration::from_millis(milliseconds), most_ticks })
+        };
+        let frames = |write, need, takes_stills| {
+            Some(Animation { write, need, delivery: Delivery::Frames, takes_stills })
+        };
+        let png = Row {
+            facts: Facts {
+                extension: "png",
+                media_type: "image/png",
+                depth: Depth::Sixteen,
+                spaces: Spaces::Named { has_chunks: true, has_grey_stills: true },
+                // A longer delay is written in coarser units, up to seconds.
+                timing: delays(1, 0xffff * 1000),
+                settings: &["lossless", "fps", "keep_metadata"],
+                ..PLAIN
+            },
+            still: Still::OnHost(|it, rows, frame| png::still(&it.image(rows, frame), &it.labels)),
+            still_bytes: |header, _| [0, 4 * header.depth.words() as u64],
+            animation: frames(apng::write, need::apng, false),
+            defaults: |encoding, _, _| *encoding,
+            smaller: |_| Vec::new(),
+            may_drop_frames: false,
+            cost: 40e-9,
+        };
+        match self {
+            Self::Png => png,
+            Self::Apng => Row {
+                facts: Facts {
+                    extension: "apng",
+                    media_type: "image/apng",
+                    depth: Depth::Eight,
+                    spaces: Spaces::Named { has_chunks: true, has_grey_stills: false },
+                    ..png.facts
+                },
+                animation: frames(apng::write, need::apng, true),
+                ..png
+            },
+            Self::Gif => Row {
+                facts: Facts {
+                    extension: "gif",
+                    media_type: "image/gif",
+                    max_side: 65_535,
+                    timing: delays(10, 0xffff),
+                    settings: &["lossy", "colors", "no_dither", "fps"],
+                    ..PLAIN
+                },
+                still: Still::OnHost(gif::still),
+                still_bytes: |_, _| [20, 3],
+                animation: Some(Animation {
+                    write: gif::write,
+                    need: need::gif,
+                    delivery: Delivery::Digest,
+                    takes_stills: true,
+                }),
+                smaller: lossier_gifs,
+                may_drop_frames: true,
+                cost: 40e-9,
+                ..png
+            },
+            Self::WebP => Row {
+                facts: Facts {
+                    extension: "webp",
+                    media_type: "image/webp",
+                    max_side: 16_383,
+                    spaces: Spaces::Named { has_chunks: false, has_grey_stills: false },
+                    timing: delays(1, 0xff_ffff),
+                    settings: &["quality", "lossless", "fps", "keep_metadata"],
+                    has_iptc: false,
+                    has_dpi_in_exif: true,
+                    ..PLAIN
+                },
+                still: Still::OnHost(webp::still),
+                still_bytes: |_, _| [48, 4],
+                animation: frames(webp::write, need::as_stills, false),
+                defaults: webp::with_default_quality,
+                smaller: lower_webp_qualities,
+                may_drop_frames: true,
+                cost: 150e-9,
+            },
+            Self::Jpeg => Row {
+                facts: Facts {
+                    extension: "jpg",
+                    media_type: "image/jpeg",
+                    // The format has room for 65,535, but libjpeg reads no more than this.
+                    max_side: 65_500,
+                    spaces: Spaces::Named { has_chunks: false, has_grey_stills: true },
+                    settings: &["quality", "subsampling", "background", "keep_metadata"],
+                    ..PLAIN
+                },
+                still: Still::OnBackend(
+                    jpeg::file,
+                    Delivery::Encoded { cpu_pixel: 15e-9, gpu_pixel: 0.2e-9, gpu_frame: 7e-5 },
+                ),
+                still_bytes: |_, encoding| [0, if encoding.quality > Some(95) { 6 } else { 3 }],
+                animation: None,
+                smaller: lower_jpeg_qualities,
+                cost: 15e-9,
+                ..png
+            },
+            Self::Tiff => Row {
+                facts: Facts {
+                    extension: "tiff",
+                    media_type: "image/tiff",
+                    depth: Depth::Sixteen,
+                    spaces: Spaces::Named { has_chunks: false, has_grey_stills: true },
+                    settings: &["lossless", "keep_metadata"],
+                    has_dpi_in_exif: true,
+                    ..PLAIN
+                },
+                still: Still::OnHost(|it, rows, frame| {
+                    tiff::still(&it.image(rows, frame), &it.labels)
+                }),
+                animation: None,
+                cost: 5e-9,
+                ..png
+            },
+            Self::Bmp => Row {
+                facts: Facts {
+                    extension: "bmp",
+                    media_type: "image/bmp",
+                    settings: &["lossless"],
+                    ..PLAIN
+                },
+                still: Still::OnHost(|it, rows, frame| still::bmp(it.image(rows, frame))),
+                still_bytes: |_, _| [4, 4],
+                animation: None,
+                cost: 5e-9,
+                ..png
+            },
+            Self::Y4m => Row {
+                facts: Facts {
+                    extension: "y4m",
+                    media_type: "video/x-yuv4mpeg",
+                    timing: Timing::OwnRate,
+                    settings: &["subsampling", "background", "color_matrix", "fps"],
+                    ..PLAIN
+                },
+                still: Still::OnHost(y4m::still),
+                still_bytes: |_, _| [3, 3],
+                animation: frames(y4m::write, need::as_stills, true),
+                cost: 5e-9,
+                ..png
+            },
+            Self::Rgba => Row {
+                facts: Facts {
+                    extension: "rgba",
+                    spaces: Spaces::Any,
+                    timing: Timing::AnyDelays,
+                    settings: &["lossless", "fps"],
+                    ..PLAIN
+                },
+                still: Still::OnHost(|_, rows, frame| Ok(rows.samples(frame))),
+                still_bytes: |_, _| [0, 4],
+                animation: frames(write_rgba, |header, _, _| need::downloads(header), true),
+                cost: 5e-9,
+                ..png
+            },
+        }
+    }
+
+    /// For all in a row but its encoders, which alone depend on the backend.
+    pub(super) fn any_row(self) -> Row<Cpu<'static>> {
+        self.row()
+    }
+
+    pub(crate) fn facts(self) -> Facts {
+        self.any_row().facts
+    }
+
+    /// The format's media type, for a `Content-Type` header.
+    pub fn mime_type(self) -> &'static str {
+        self.facts().media_type
+    }
+
+    pub(crate) fn with_setting(name: &str) -> impl Iterator<Item = Self> {
+        Self::ALL.iter().copied().filter(move |format| format.facts().has_setting(name))
+    }
+
+    /// Seconds on one core, to encode a pixel.
+    pub(crate) fn cost(self) -> f64 {
+        self.any_row().cost
+    }
+
+    pub(crate) fn delivery_of_stills(self) -> Delivery {
+        match self.any_row().still {
+            Still::OnHost(_) => Delivery::Frames,
+            Still::OnBackend(_, delivery) => delivery,
+        }
+    }
+
+    pub(crate) fn delivery_of_file(self, frames: &Header) -> Delivery {
+        let animation = self.any_row().animation_for(frames);
+        animation.map_or_else(|| self.delivery_of_stills(), |animation| animation.delivery)
+    }
+
+    pub(crate) fn check_size(self, size: Shape) -> Result<()> {
+        let max_side = self.facts().max_side;
+        if size.width.max(size.height) <= max_side {
+            return Ok(());
+        }
+        Err(Error::options(format!(
+            "the output is {size}, but {self} holds at most {max_side} pixels on a side"
+        )))
+    }
+}
+
+impl<B: Backend> Row<B> {
+    /// `None` if a file of these frames is written as a still.
+    pub fn animation_for(self, frames: &Header) -> Option<Animation<B>> {
+        self.animation.filter(|animation| animation.takes_stills || !frames.is_still())
+    }
+}
+
+impl Facts {
+    pub fn has_setting(&self, name: &str) -> bool {
+        name == "max_bytes" || self.settings.contains(&name)
+    }
+}
+
+choices! {
+    /// A kind of video file. `video/` has ffmpeg write it.
+    Container {
+        /// MP4, and as an input its relatives, such as 3GP.
+        Mp4 = "mp4" | "m4v",
+        /// QuickTime.
+        Mov = "mov",
+        /// WebM, and as an input any Matroska file.
+        WebM = "webm",
+    }
+}
+
+impl Container {
+    pub(crate) fn facts(self) -> Facts {
+        let (extension, media_type) = match self {
+            Self::Mp4 => ("mp4", "video/mp4"),
+            Self::Mov => ("mov", "video/quicktime"),
+            Self::WebM => ("webm", "video/webm"),
+        };
+        let settings = &["quality", "background", "fps", "keep_metadata"];
+        Facts { extension, media_type, timing: Timing::AnyDelays, settings, ..PLAIN }
+    }
+}
