@@ -42,10 +42,8 @@ fn compile_shim() -> Result<()> {
     let shim = "src/cpu/libjpeg/shim.c";
     println!("cargo::rerun-if-changed={shim}");
     let headers = env::var("DEP_JPEG_INCLUDE")?;
-    Ok(cc::Build::new()
-        .file(shim)
-        .includes(env::split_paths(&headers))
-        .try_compile("frameseam_jpeg")?)
+    let includes = env::split_paths(&headers);
+    Ok(cc::Build::new().file(shim).includes(includes).try_compile("frameseam_jpeg")?)
 }
 
 /// Where `[patch]` does not apply, cust asks the linker for `-lcuda`. This crate defines cust's

@@ -1,7 +1,7 @@
 //! Times the Rust calls that `benches/python` sets Python's against.
 //!
-//! It takes a backend and a file. For each line that it reads, it makes the call of that name so many
-//! times, and prints the median in microseconds.
+//! It takes a backend and a file. For each line that it reads, it repeats the call of that name,
+//! and prints the median in microseconds.
 
 use std::time::Instant;
 

@@ -101,7 +101,7 @@ impl Drop for Service {
 /// Calls a second, and the milliseconds of each, in order.
 struct Round(f64, Vec<f64>);
 
-/// Has so many threads each repeat the call that `make` gives it.
+/// Starts `threads` threads. Each repeats the call that `make` gives it.
 fn round<C>(threads: usize, make: impl Fn() -> Result<C> + Sync) -> Result<Round>
 where
     C: FnMut() -> Result<Vec<u8>>,

@@ -17,7 +17,7 @@ pub fn translate(header: &str) -> Result<String> {
             let (name, value) = rest.split_once(" = ").ok_or_else(unknown)?;
             writeln!(rust, "pub const {name}: {kind} = {value}")?;
         } else if line == "struct Rect {" {
-            // The model has its own, which every layer uses.
+            // `pixels` has its own, which every layer uses.
             lines.find(|line| *line == "};");
         } else if let Some(name) = line.strip_prefix("struct ") {
             // Deriving `Pod` fails if the struct has padding.

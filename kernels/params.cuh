@@ -24,7 +24,7 @@ constexpr u32 NONE = 0xffffffff;
 // Pixels are straight-alpha RGBA in a u32, red lowest; with 16 bits a channel, in two. Frames lie
 // back to back with no padding.
 
-// Right and bottom are exclusive. Rust declares this one itself, in src/model/geometry.rs.
+// Right and bottom are exclusive. Rust declares this one itself, in src/pixels/geometry.rs.
 struct Rect {
   u32 left;
   u32 top;
@@ -339,7 +339,7 @@ struct MeasureParams {
 // The steps from 0 to 1 in a tabulated curve, which has one entry more.
 constexpr u32 CURVE_STEPS = 4096;
 
-// `Conversion`, in src/model/color/conversion.rs, says what these mean.
+// `Conversion`, in src/pixels/color/conversion.rs, says what these mean.
 struct ConvertParams {
   const u32* source;
   u32* frames;
@@ -377,7 +377,7 @@ constexpr u32 LASTING_LEEWAY = 16;
 constexpr u32 DITHER_SMOOTH = 6;
 constexpr u32 DITHER_ERROR = 27;
 
-// A block of `find_colours` or `sample_colours` takes THREADS columns of so many rows, and one of
+// A block of `find_colours` or `sample_colours` takes THREADS columns of this many rows, and one of
 // `find_changes` all of their columns.
 constexpr u32 SURVEY_ROWS = 16;
 
@@ -420,7 +420,7 @@ struct ColoursParams {
   u32 whole;
 };
 
-// A sample of drawn pixels has so many slots. Each holds a priority in its high half and a colour
+// The slots in a sample of drawn pixels. Each holds a priority in its high half and a colour
 // in its low half, and the highest priority stays.
 constexpr u32 SAMPLE_SLOTS = 16384;
 
@@ -508,7 +508,7 @@ struct Pricing {
   u64 pixels;
   // The squared error that a colour must save to earn its place in the file.
   u64 colour_price;
-  u32 most;
+  u32 max_colours;
   // The colours that those pixels have besides.
   u32 others;
 };
@@ -622,19 +622,19 @@ constexpr u32 DEAREST_TURN = 4000;
 constexpr u32 NCSC_BARRED = 0x100000;
 
 // A pass takes no more seams than a warp has lanes.
-constexpr u32 MOST_PER_PASS = 32;
+constexpr u32 MAX_PER_PASS = 32;
 // How much more than its cheapest a pass's other seams may cost, in 256ths: so much at first, and
 // growing by so much over the picture's width, up to the last. Early on, a dear seam would be one
 // that the carve might never have needed.
 constexpr u32 FIRST_TOLERANCE = 16;
 constexpr u32 TOLERANCE_GROWTH = 128;
-constexpr u32 MOST_TOLERANCE = 64;
+constexpr u32 MAX_TOLERANCE = 64;
 
-// A stage of the sweep by tables crosses so many bands, whose tables must fit in a thread's
+// The bands that a stage of the sweep by tables crosses. Their tables must fit in a thread's
 // registers. Each spoils BAND columns on either side, which leaves a block this many.
 constexpr u32 TABLE_STAGE_BANDS = 7;
 constexpr u32 TABLE_STRIP_OWNS = 64;
-// A table's first 32 costs lie in so many planes.
+// The number of planes that hold a table's first 32 costs.
 constexpr u32 TABLE_PLANES = 4;
 
 // Eight costs of one column's table: see carve/table.cuh.
@@ -725,7 +725,7 @@ struct CarveParams {
   u32 passes;
   u32 per_pass;
   // Whatever the tolerance, a pass's seams differ in cost by no more than this.
-  u32 most_excess;
+  u32 max_excess;
   u32 ncsc;
   // Blocks that share a picture.
   u32 team;

@@ -31,7 +31,7 @@ KERNEL measure_misfit(const __grid_constant__ MisfitParams p) {
 
 // A cluster's count, the sum of each channel, and that of its squares.
 constexpr u32 MOMENTS = 7;
-// A round's new clusters are summed in as many copies as fit in so many slots, which keeps the
+// A round's new clusters are summed in as many copies as fit in this many slots, which keeps the
 // lanes' atomics apart.
 constexpr u32 PARTIAL_SLOTS = 512;
 constexpr u32 HELD = SAMPLE_SLOTS / SPLIT_THREADS;
@@ -115,7 +115,7 @@ DEVICE u32 choose_cuts(Splitting& s, const Pricing& pricing, u32 samples, u32 co
       rank += s.errors[other] + (other < own) > error;
     }
     splits = error > max(u64(worst / 2), bearable_error(pricing, samples, count)) &&
-             count + rank < pricing.most;
+             count + rank < pricing.max_colours;
     cut.target = rank;
     s.cuts[own] = splits ? cut : NO_CUT;
     if (splits) s.parents[rank] = own;

@@ -26,34 +26,27 @@
 //! # Features
 //!
 //! - `avif` and `heic` (default): the decoders of those formats. Without one, its files are refused.
-//! - `cuda` (default): the GPU backend. It needs no toolkit to build and no driver to start.
+//! - `cuda` (default): the GPU backend, and `DeviceFrames`. It needs no toolkit to build and no driver to start.
 //! - `dinov2` (default): [`Subjects::Dinov2`], and the HTTPS client of [`download_dinov2`]. Without
 //!   it, both fail.
 //! - `faces` (default): the face detector. Without it, a job that looks for subjects warns.
 //! - `libwebp` (default): WebP by libwebp, which is C. Without it, WebP is written in Rust, larger
 //!   and always lossless, and a job that sets a quality warns.
 //! - `serve` (default): the module `serve`, with axum and tokio.
-//! - `video` (default): the program's way to MP4, MOV and WebM, which starts `ffmpeg`.
+//! - `video` (default): MP4, MOV and WebM in the program, which starts `ffmpeg` for them.
 //! - `cli` (default): the command-line program and its dependencies, with `faces`, `libwebp`, `serve`
 //!   and `video`.
 
 // Part of what the layers offer is used only on the way to a GPU, or only by a model, a codec or ffmpeg.
-#![cfg_attr(
-    not(all(
-        feature = "cuda",
-        feature = "dinov2",
-        feature = "faces",
-        feature = "heic",
-        feature = "video"
-    )),
-    allow(dead_code)
-)]
-#![cfg_attr(not(all(feature = "cuda", feature = "video")), allow(unused_imports))]
+#![cfg_attr(not(feature = "default"), allow(dead_code, unused_imports))]
 
 #[cfg(target_endian = "big")]
 compile_error!("frameseam reads pixels as little-endian words");
 
 mod backend;
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod cpu;
 #[cfg(feature = "cuda")]
 mod cuda;
@@ -63,15 +56,16 @@ mod engine;
 mod ops;
 mod options;
 mod pixels;
-mod runtime;
+#[cfg(feature = "serve")]
 #[doc(hidden)]
-pub mod save;
+pub mod request;
+mod runtime;
+mod save;
 #[cfg(feature = "serve")]
 pub mod serve;
 mod stream;
 #[cfg(feature = "video")]
-#[doc(hidden)]
-pub mod video;
+mod video;
 
 #[cfg(feature = "cuda")]
 pub use cuda::{DeviceClips, DeviceFrames, DeviceTexture, TextureOptions};
@@ -87,11 +81,14 @@ pub use ops::Operation;
 pub use ops::effects::*;
 pub use options::{
     Area, Axes, Clips, ColorMatrix, ColorMode, Composite, Decoding, Dtype, Energy, Flip, Gravity,
-    Length, Limits, Mask, Method, Overlay, Retime, Rotation, Seamcarve, Sheet, Subjects,
-    Subsampling, Temporal, View,
+    Length, Mask, Method, Overlay, Retime, Rotation, Seamcarve, Sheet, Subjects, Subsampling,
+    Temporal, View,
 };
 pub use pixels::{Color, Edge, Filter, Fit, Frame, Importance, Info, PixelFormat, SeamMap};
 pub use runtime::{
-    Cancel, Device, Error, ErrorKind, GpuState, Lzw, MemoryStats, PoolStats, Result, Warning,
+    Cancel, Device, Error, ErrorKind, GpuState, Limits, Lzw, MemoryStats, PoolStats, Warning,
     WarningKind,
 };
+
+/// The result of anything in this crate that can fail.
+pub type Result<T> = runtime::Result<T>;

@@ -2,19 +2,16 @@
 
 #![cfg(feature = "dinov2")]
 
-mod common;
-
-use common::{Image, ROCKET, cpu};
-use frameseam::{Area, Composite, Subjects};
+use common::*;
 
 #[test]
 #[ignore = "downloads 88 MB"]
 fn it_finds_a_smooth_subject_before_a_busy_ground() {
-    let folder = frameseam::download_dinov2(|done, all| assert!(done <= all)).unwrap();
+    let folder = download_dinov2(|done, all| assert!(done <= all)).unwrap();
     assert!(folder.join("model.safetensors").is_file());
-    frameseam::download_dinov2(|_, _| panic!("it is in the cache")).unwrap();
+    download_dinov2(|_, _| panic!("it is in the cache")).unwrap();
 
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = Rng::with_seed(1);
     let gravel = Image::new(160, 106, |_, _| [rng.u8(..), rng.u8(90..), rng.u8(..99), 255]);
     let gravel = gravel.resize(&cpu(), &Composite::new().width(640));
     let rocket =

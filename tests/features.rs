@@ -1,9 +1,6 @@
 //! What the optional features bring, and what a build without them says. `.ci/run` tries both.
 
-mod common;
-
-use common::{Image, ORBIT, ROCKET, cpu};
-use frameseam::{Encoding, Format, Seamcarve, Warning};
+use common::*;
 
 fn names_feature(warnings: &[Warning], feature: &str) -> bool {
     warnings.iter().any(|warning| warning.to_string().contains(&format!("`{feature}` feature")))
@@ -30,8 +27,8 @@ fn automatic_protection_warns_if_it_cannot_look_for_faces() {
 
 #[test]
 fn only_a_build_with_dinov2_looks_for_its_model() {
-    let engine = frameseam::Engine::builder().model_dir("samples").build().unwrap();
-    let options = Seamcarve::new().subjects(frameseam::Subjects::Dinov2);
+    let engine = Engine::builder().model_dir("samples").build().unwrap();
+    let options = Seamcarve::new().subjects(Subjects::Dinov2);
     let error = engine.seamcarve(ROCKET, &options).importance().unwrap_err().to_string();
     assert_eq!(error.contains("`dinov2` feature"), !cfg!(feature = "dinov2"));
     assert_eq!(error.contains("samples/model.safetensors"), cfg!(feature = "dinov2"));
@@ -39,7 +36,7 @@ fn only_a_build_with_dinov2_looks_for_its_model() {
 
 #[test]
 fn heic_and_avif_are_read_only_with_their_decoders() {
-    for (file, format, _) in common::heif::SAMPLES {
+    for (file, format, _) in heif::SAMPLES {
         let is_built = [("heic", cfg!(feature = "heic")), ("avif", cfg!(feature = "avif"))]
             .contains(&(format, true));
         match cpu().job(file).frames() {

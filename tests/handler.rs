@@ -2,8 +2,6 @@
 
 #![cfg(feature = "serve")]
 
-mod common;
-
 use std::time::Duration;
 
 use axum::body::Bytes;

@@ -3,12 +3,7 @@
 
 #![cfg(target_os = "linux")]
 
-mod common;
-
-use std::time::Duration;
-
-use common::{Image, ORBIT, ROCKET};
-use frameseam::{Backend, Composite, Engine, ErrorKind, Format, Seamcarve, Sheet, Temporal, View};
+use common::*;
 
 fn threads() -> usize {
     std::fs::read_dir("/proc/self/task").unwrap().count()
@@ -31,11 +26,8 @@ fn run_every_kind_of_job(engine: &Engine) {
         }
         engine.seamcarve(ROCKET, &carve).timeout(timeout).frames().unwrap();
         engine.seamcarve(ROCKET, &carve.clone().view(View::Energy)).frames().unwrap();
-        engine
-            .job(ORBIT)
-            .timeout(timeout)
-            .sheet(Sheet::new(), Format::Gif, std::io::sink())
-            .unwrap();
+        let job = engine.job(ORBIT).timeout(timeout);
+        job.sheet(Sheet::new(), Format::Gif, std::io::sink()).unwrap();
     }
     let results = engine.batch((0..20).map(|_| engine.job(ORBIT)), |job| job.encode(Format::Gif));
     assert!(results.iter().all(Result::is_ok));
@@ -43,7 +35,7 @@ fn run_every_kind_of_job(engine: &Engine) {
 
 /// Clients that hang up, one after another, while a codec is at work for each.
 fn abandon_many_jobs(engine: &Engine) {
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = Rng::with_seed(1);
     let noise = Image::new(1200, 1200, |_, _| rng.u32(..).to_le_bytes());
     for _ in 0..14 {
         let job = engine.job(noise.input()).timeout(Duration::from_millis(20));
@@ -79,5 +71,5 @@ fn an_engine_runs_on_its_own_threads_and_no_more() {
     assert!(global.is_ok(), "the global pool was used");
 
     // With no pool of its own, it adds one of the global pool's size for codecs.
-    assert_eq!(most_threads(|| abandon_many_jobs(&common::cpu())), before + 1 + 3 + 2 + 2);
+    assert_eq!(most_threads(|| abandon_many_jobs(&cpu())), before + 1 + 3 + 2 + 2);
 }

@@ -10,18 +10,15 @@ use crate::{Bench, Result, median, row};
 
 const HALF: Length = Length::Percent(50.0);
 /// Carving is timed on animations up to this many pixels in all.
-const MOST_CARVED: usize = 30_000_000;
+const MAX_CARVED: usize = 30_000_000;
 
 /// A digest of a job's frames, from a sample of each, which keeps long animations quick to check.
 fn digest(job: Job<'_>) -> Result<u64> {
     let mut hasher = DefaultHasher::new();
     job.for_each(Format::Rgba, |frame, pixels| {
         let stride = pixels.len().div_ceil(1 << 20);
-        pixels
-            .chunks(4096)
-            .skip(frame % stride)
-            .step_by(stride)
-            .for_each(|piece| hasher.write(piece));
+        let sampled = pixels.chunks(4096).skip(frame % stride).step_by(stride);
+        sampled.for_each(|piece| hasher.write(piece));
         Ok(())
     })?;
     Ok(hasher.finish())
@@ -67,20 +64,13 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
                 return Err("the device frames differ from the CPU backend's".into());
             }
             let time = median(|| Ok(whole(engine).device_frames()?))?;
-            row(
-                name,
-                "file to device frames",
-                time,
-                &format!("{}; {}", rate(time), stages(whole(engine).timed(true).device_frames()?)),
-            );
+            let note =
+                format!("{}; {}", rate(time), stages(whole(engine).timed(true).device_frames()?));
+            row(name, "file to device frames", time, &note);
         }
         let time = median(|| Ok(whole(engine).write(Format::Rgba, std::io::sink())?))?;
-        row(
-            name,
-            "file to host frames",
-            time,
-            &if bench.on_gpu { rate(time) } else { String::new() },
-        );
+        let note = if bench.on_gpu { rate(time) } else { String::new() };
+        row(name, "file to host frames", time, &note);
         if info.format == "gif" {
             row(name, "peer: gif and gif-dispose", median(|| gif_dispose(file))?, "");
         }
@@ -88,18 +78,14 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
     if bench.wants("halve") {
         halve(bench, name, file)?;
     }
-    if !bench.wants("animation") || pixels > MOST_CARVED {
+    if !bench.wants("animation") || pixels > MAX_CARVED {
         return Ok(());
     }
     let options = Seamcarve::new().width(HALF).height(HALF).temporal(Temporal::PerFrame);
     let time =
         bench.verified(|engine| Ok(engine.seamcarve(file, &options).encode(Format::Gif)?.value))?;
-    row(
-        name,
-        "GIF to GIF, both sides carved per frame",
-        time,
-        &stages(engine.seamcarve(file, &options).timed(true).encode(Format::Gif)?),
-    );
+    let note = stages(engine.seamcarve(file, &options).timed(true).encode(Format::Gif)?);
+    row(name, "GIF to GIF, both sides carved per frame", time, &note);
     #[cfg(feature = "cuda")]
     for temporal in [Temporal::PerFrame, Temporal::Shared].into_iter().filter(|_| bench.on_gpu) {
         let (frames, options) =
@@ -129,11 +115,8 @@ pub fn decode_together(bench: &Bench, files: &[(String, Vec<u8>)]) -> Result<()>
         engine.composite(gifs[i % gifs.len()], &options).range(..32).step(4)
     };
     let together = || {
-        bench
-            .engine
-            .batch((0..COUNT).map(|i| job(&bench.engine, i)), Job::device_frames)
-            .into_iter()
-            .collect::<frameseam::Result<Vec<_>>>()
+        let jobs = (0..COUNT).map(|i| job(&bench.engine, i));
+        frameseam::Result::<Vec<_>>::from_iter(bench.engine.batch(jobs, Job::device_frames))
     };
     for (i, frames) in together()?.iter().enumerate().take(gifs.len()) {
         if digest(bench.engine.composite(&frames.value, &Composite::new()))?
@@ -143,11 +126,12 @@ pub fn decode_together(bench: &Bench, files: &[(String, Vec<u8>)]) -> Result<()>
         }
     }
     let time = median(|| Ok(together()?))?;
+    let note = format!("{:.0} files a second", COUNT as f64 / time.as_secs_f64());
     row(
         &format!("{COUNT} of the GIFs above"),
         "8 frames each at 224x224, on the device",
         time,
-        &format!("{:.0} files a second", COUNT as f64 / time.as_secs_f64()),
+        &note,
     );
     Ok(())
 }

@@ -9,10 +9,8 @@ pub fn generated(engine: &Engine) -> Result<Vec<(String, Vec<u8>)>> {
     let mut random = fastrand::Rng::with_seed(1);
     let mut photo = |width: u32, height: u32| -> Result<Vec<u8>> {
         let options = Composite::new().width(width).height(height).fit(Fit::Cover);
-        let mut pixels = engine
-            .composite(include_bytes!("../../samples/rocket.jpg"), &options)
-            .encode(Format::Rgba)?
-            .value;
+        let job = engine.composite(include_bytes!("../../samples/rocket.jpg"), &options);
+        let mut pixels = job.encode(Format::Rgba)?.value;
         for pixel in pixels.chunks_mut(4) {
             pixel[..3].iter_mut().for_each(|level| *level = level.saturating_add(random.u8(..6)));
         }

@@ -16,12 +16,8 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
     let cover = Composite::new().width(SIDE).height(SIDE).fit(Fit::Cover);
     let thumbnail = |engine: &Engine| Ok(engine.composite(file, &cover).encode(jpeg)?.value);
     let time = bench.verified(thumbnail)?;
-    row(
-        name,
-        "thumbnail",
-        time,
-        &stages(bench.engine.composite(file, &cover).timed(true).encode(jpeg)?),
-    );
+    let note = stages(bench.engine.composite(file, &cover).timed(true).encode(jpeg)?);
+    row(name, "thumbnail", time, &note);
 
     let expected = thumbnail(&bench.oracle)?;
     let each =
@@ -47,12 +43,8 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
     let by_seams = Seamcarve::new().width(SIDE).height(SIDE).scale_first(true);
     row(name, "thumbnail by seams, scaled first", carve(&by_seams)?, "");
     if bench.oracle.info(file)?.width <= 1920 {
-        row(
-            name,
-            "carved to half width",
-            carve(&Seamcarve::new().width(Length::Percent(50.0)))?,
-            "",
-        );
+        let time = carve(&Seamcarve::new().width(Length::Percent(50.0)))?;
+        row(name, "carved to half width", time, "");
     }
     Ok(())
 }

@@ -36,12 +36,8 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
         let plain = base.clone().width(width);
         if bench.wants("carve") || bench.wants("variants") {
             let plain_time = time(&frame, &plain)?;
-            row(
-                name,
-                &job,
-                plain_time,
-                &stages(bench.engine.seamcarve(input(&frame), &plain).timed(true).frames()?),
-            );
+            let note = stages(bench.engine.seamcarve(input(&frame), &plain).timed(true).frames()?);
+            row(name, &job, plain_time, &note);
             let middle =
                 Area::new(frame.width * 2 / 5, frame.height / 4, frame.width / 5, frame.height / 2);
             let variants = [
@@ -51,12 +47,8 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
             ];
             for (variant, frame, options) in variants.iter().filter(|_| bench.wants("variants")) {
                 let time = time(frame, options)?;
-                row(
-                    name,
-                    &format!("{job}, {variant}"),
-                    time,
-                    &format!("{:.2} times the plain job", time.div_duration_f64(plain_time)),
-                );
+                let note = format!("{:.2} times the plain job", time.div_duration_f64(plain_time));
+                row(name, &format!("{job}, {variant}"), time, &note);
             }
         }
         if bench.wants("batch") && frame.pixels.len() < 16 << 20 {
@@ -72,24 +64,16 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
                 return Err("a batch's result differs from the CPU backend's".into());
             }
             let time = median(|| batch(&bench.engine, count))?;
-            row(
-                name,
-                &format!("{job}, batch of {count}"),
-                time,
-                &format!("{:.1} images a second", count as f64 / time.as_secs_f64()),
-            );
+            let note = format!("{:.1} images a second", count as f64 / time.as_secs_f64());
+            row(name, &format!("{job}, batch of {count}"), time, &note);
         }
     }
     if bench.wants("energy") {
         crate::energy::run(bench, name, &frame)?;
     }
     if bench.wants("cancel") {
-        row(
-            name,
-            "longest overrun of a deadline",
-            overrun(&bench.engine, file, &frame),
-            "file to PNG, at 12 deadlines",
-        );
+        let time = overrun(&bench.engine, file, &frame);
+        row(name, "longest overrun of a deadline", time, "file to PNG, at 12 deadlines");
         if bench.on_gpu {
             let late = overrun_while_freeing(&bench.engine, &frame)?;
             row(name, "the same, freeing beside a carve", late, "at 40 deadlines");
@@ -141,9 +125,7 @@ fn overrun_while_freeing(engine: &Engine, frame: &Frame) -> Result<Duration> {
 fn transposed(frame: &Frame) -> Frame {
     let (mut turned, pixels) = (frame.clone(), frame.pixels.as_chunks::<4>().0);
     (turned.width, turned.height) = (frame.height, frame.width);
-    turned.pixels = (0..frame.width as usize)
-        .flat_map(|x| pixels[x..].iter().step_by(frame.width as usize).flatten())
-        .copied()
-        .collect();
+    let column = |x: usize| pixels[x..].iter().step_by(frame.width as usize).flatten();
+    turned.pixels = (0..frame.width as usize).flat_map(column).copied().collect();
     turned
 }

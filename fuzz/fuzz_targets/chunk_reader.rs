@@ -1,5 +1,5 @@
 //! The formats that have no fuzzer of their own give pictures or an honest error: PNG, APNG, WebP,
-//! ICO, BMP and the rest, with their labels, and alone or one after another.
+//! ICO, BMP and the rest, with their metadata, and alone or one after another.
 
 #![no_main]
 

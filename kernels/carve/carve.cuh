@@ -37,7 +37,7 @@ struct Carver {
   Shared& shared;
   Listing listing{};
   u32 tag = 0;
-  // What the last search found: so many seams, and if it was for one, a column of it.
+  // What the last search found: `count` seams. If it looked for one, `x` is a column of it.
   Found found{};
   u32 count = 0, x = 0;
 
@@ -79,12 +79,14 @@ struct Carver {
 
   // Says whether there is a seam whose cost does not overflow.
   DEVICE bool search() {
-    for (found = {bool(team.p.ncsc), true};;) {
+    // Each is tried only if the one before finds no seam. Without a guide no pixel is barred.
+    enum Attempt { NCSC, EXACT, IGNORING_BARS, LAST = GUIDED ? IGNORING_BARS : EXACT };
+    for (u32 attempt = team.p.ncsc ? NCSC : EXACT;; attempt++) {
+      found = {attempt == NCSC, attempt != IGNORING_BARS};
       search_pixels();
       if (count) return true;
-      if (!found.greedy && (!GUIDED || !found.hard)) return false;
-      if (!found.greedy && leads()) state().forced = state().forced + 1;
-      found = {false, found.greedy};
+      if (attempt == LAST) return false;
+      if (attempt == EXACT && leads()) state().forced = state().forced + 1;
       // Nobody may search again while another block still reads what this search left.
       team.barrier();
     }

@@ -55,7 +55,7 @@ DEVICE u32 shifts_in(i32 left, i32 gap) {
 // Lane i holds the ith seam from the inside. The left side is worked as a mirror image.
 template <bool BACKWARD, bool GUIDED, i32 WAY>
 DEVICE void compact_side(const Team& team, u32 y, u32 count, i32 seam) {
-  // So many stretches are in flight, which registers bound.
+  // The number of stretches in flight. Registers bound it.
   constexpr i32 DEPTH = 16 / (1 + BACKWARD + GUIDED);
   auto mirrored = [](i32 x) { return WAY > 0 ? x : ~x; };
   const i32 gap = lane_id() < count ? mirrored(seam) - lane_id() : 2 * LONGEST_CARVED_SIDE;

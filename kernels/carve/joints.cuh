@@ -8,7 +8,7 @@
 #include "sweep.cuh"
 
 constexpr u32 HALF_BLOCK = THREADS / 2;
-// So many bands of moves are fetched at once, this wide. Shared memory bounds their product.
+// The bands of moves that are fetched at once, and their width. Shared memory bounds the product.
 constexpr u32 REACH_BANDS = 40;
 constexpr i32 REACH_WIDTH = 256;
 // The move of a path whose cost a table could not hold.

@@ -45,8 +45,8 @@ struct Taken {
 
 struct Pass {
   // From the cheapest up, and from left to right.
-  Candidate chosen[MOST_PER_PASS];
-  Taken seams[MOST_PER_PASS];
+  Candidate chosen[MAX_PER_PASS];
+  Taken seams[MAX_PER_PASS];
   // Each warp's best. Two buffers, so that one barrier a round will do.
   Candidate bests[2][WARPS];
 };
@@ -54,7 +54,7 @@ struct Pass {
 // The most that a seam may cost beside one that costs `cheapest`.
 DEVICE u32 dearest_beside(const Team& team, u32 cheapest) {
   const u32 grown = FIRST_TOLERANCE + TOLERANCE_GROWTH * team.taken / team.p.width;
-  return cheapest + min(cheapest * min(grown, MOST_TOLERANCE) / 256, team.p.most_excess);
+  return cheapest + min(cheapest * min(grown, MAX_TOLERANCE) / 256, team.p.max_excess);
 }
 
 // Of a thread's share of the list, the cheapest that clashes neither with the first `count` that

@@ -23,7 +23,7 @@ DEVICE u32* stage_costs(const Team& team, bool up, u32 stage) {
 // A value's cost, saturated, with a new label or a tag.
 DEVICE u32 relabelled(u32 value, u32 label) { return min(value, FAR) & ~(LABELS - 1) | label; }
 
-// The strips narrow with the picture. Each owns so many columns, and takes so many warps.
+// The strips narrow with the picture. This gives the columns and the warps of each.
 struct Strips {
   i32 owns;
   u32 warps;

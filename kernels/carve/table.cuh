@@ -14,7 +14,7 @@ constexpr u32 TABLE_FULL = 0xffff;
 static_assert(TABLE_ENTRIES == 8 * TABLE_PLANES + 1);
 static_assert(BAND * 2 * 4 * 255 < TABLE_FULL, "forward energy alone must fit");
 
-// A table is built by so many lanes, which hold as many of its entries each.
+// The number of lanes that build a table. Each holds the same number of its entries.
 constexpr u32 BUILDERS = 6;
 constexpr u32 BUILT_COLUMNS = WARPS * (32 / BUILDERS);
 static_assert(BUILDERS * BUILDERS > TABLE_ENTRIES + 1, "neighbouring tables must not meet");

@@ -108,9 +108,9 @@ DEVICE Choice least_in_warp(Choice c) {
 }
 
 // The tallest picture has this many bands.
-constexpr u32 MOST_BANDS = 4096;
+constexpr u32 MAX_BANDS = 4096;
 // The seam's column at the top of each band, and under the last.
-using Joints = u16[MOST_BANDS + 1];
+using Joints = u16[MAX_BANDS + 1];
 
 // A seam's two joints with one band.
 struct Crossing {

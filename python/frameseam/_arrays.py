@@ -11,7 +11,7 @@ from .errors import FrameseamError
 DLPACK_CUDA = 2
 
 
-class _Labelled(np.ndarray[Any, np.dtype[Any]]):
+class _Annotated(np.ndarray[Any, np.dtype[Any]]):
     """An array with attributes. They survive pickling."""
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool | None = None, /) -> Any:
@@ -25,7 +25,7 @@ class _Labelled(np.ndarray[Any, np.dtype[Any]]):
         vars(self).update(state[0])
 
 
-class Frames(_Labelled):
+class Frames(_Annotated):
     """A numpy array of uint8: (frames, height, width, 4). It is RGBA, with straight alpha.
 
     Its copies, its slices and the results of arithmetic on it keep the delays of their frames.
@@ -58,7 +58,7 @@ def _frame_numbers(shape: tuple[int, ...], key: Any) -> list[int]:
     return list(numbers[key][:, 0, 0, 0])
 
 
-class Clips(_Labelled):
+class Clips(_Annotated):
     """A numpy array with a clip for each source."""
 
     errors: dict[int, FrameseamError]

@@ -15,8 +15,7 @@ from ._calls import Call
 from ._engines import Placement, place
 from ._job import Job
 from ._memo import remembered
-from ._plan import Plan
-from ._schema import Sorter
+from ._request import Request, describe_options, split
 from ._sources import Source
 from .errors import BadOptionsError, FrameseamError, SkippedWarning
 
@@ -25,33 +24,24 @@ if TYPE_CHECKING:
 
     from .options import ClipOptions
 
-_OPTIONS = Sorter("tensor", "resize", "clip_decoding", "clip_running", "engine")
-
 
 class Loader:
     """The form of a batch of clips and the way to it, for any number of batches."""
 
     def __init__(self, frames: int, size: int | Sequence[int], options: Mapping[str, Any]) -> None:
-        groups = _OPTIONS.sort(options)
-        self.plan = Plan(decoding=groups["clip_decoding"], running=groups["clip_running"], engine=groups["engine"])
-        tensor = groups["tensor"]
-        form: dict[str, Any] = {
-            **tensor,
-            **{name: _each(tensor[name], 3) for name in ("mean", "std") if name in tensor},
-            "dtype": _dtype_name(tensor.get("dtype", "uint8")),
-            "frames": np.asarray(frames).tolist(),
-            "size": _each(size, 2),
-            "resize": groups["resize"],
-        }
-        self.form = native.Form(form)
+        form, running, engine = split(options, frozenset({"delay"}))
+        form |= {name: _each(form[name], 3) for name in ("mean", "std") if form.get(name) is not None}
+        dtype = _dtype_name("uint8" if form.get("dtype") is None else form["dtype"])
+        self.form, parsed = native.Form.parse(form | {"dtype": dtype, "frames": frames, "size": _each(size, 2)})
+        self.request = Request(parsed, running=running, engine=engine)
 
     def place(self, batch: Batch, device: object) -> Placement:
         """Where the batch is loaded."""
         if len(batch.gpus) > 1:
             raise BadOptionsError("the sources are on several GPUs")
-        placement = place(self.plan.engine, device, None, min(batch.gpus, default=None))
+        placement = place(self.request.engine, device, None, min(batch.gpus, default=None))
         if not placement.stays_on_gpu and self.form.dtype == "bfloat16":
-            raise BadOptionsError("dtype: numpy has no bfloat16, so it is only for clips on a GPU")
+            raise BadOptionsError("`dtype`: numpy has no bfloat16, so it is only for clips on a GPU")
         return placement
 
     def load(
@@ -66,7 +56,7 @@ class Loader:
 
     def call(self, sources: Iterable[Source | Job], device: object) -> Call[Clips | DeviceClips]:
         """The tensor, with its errors. Warnings name their source by its index."""
-        batch = Batch(sources, self.plan)
+        batch = Batch(sources, self.request)
         placement = self.place(batch, device)
 
         def make(stop: native.Stop | None) -> tuple[Clips | DeviceClips, list[Warning]]:
@@ -146,4 +136,4 @@ async def load_clips_async(
     return await _loader(frames, size, **options).call(sources, device).wait_async()
 
 
-load_clips.__doc__ = f"{load_clips.__doc__}{_OPTIONS.help()}"
+load_clips.__doc__ = f"{load_clips.__doc__}{describe_options('clips', 'frames', 'size')}"

@@ -4,17 +4,18 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from _frameseam import native
 
 from ._calls import stop_on_signals
 from ._memo import remembered
-from ._schema import Options
 from .errors import BadOptionsError
 
+Options = dict[str, Any]
+
 #: The oldest engine is let go beyond this, so that a limit which varies from job to job costs no memory.
-MOST_ENGINES = 16
+MAX_ENGINES = 16
 
 #: By their process and settings. Those that a forked child inherits are never used.
 _engines: dict[tuple[int, str], native.Engine] = {}
@@ -29,17 +30,18 @@ os.register_at_fork(
 class Placement:
     """Where a job runs, and whether its tensors stay on the GPU."""
 
-    def __init__(self, settings: Options, stays_on_gpu: bool) -> None:
+    def __init__(self, settings: Options, gpu: int, stays_on_gpu: bool) -> None:
         self._settings = settings
-        self._name = repr(sorted(settings.items()))
+        self._gpu = gpu
+        self._name = repr((gpu, sorted(settings.items())))
         self.stays_on_gpu = stays_on_gpu
 
     def engine(self) -> native.Engine:
         """It is made when it is first needed, which may start CUDA."""
         key = os.getpid(), self._name
         if (engine := _engines.get(key)) is None:
-            engine = _engines.setdefault(key, native.Engine(self._settings))
-            for oldest in list(_engines)[:-MOST_ENGINES]:
+            engine = _engines.setdefault(key, native.Engine(self._settings, self._gpu))
+            for oldest in list(_engines)[:-MAX_ENGINES]:
                 _engines.pop(oldest, None)
         return engine
 
@@ -64,13 +66,13 @@ def _place(runs_on: str | None, result_on: str | None, source_gpu: int | None, /
         raise BadOptionsError(f"a job has one GPU, but this one asks for {' and '.join(named)}{source}")
     backend = "cuda" if gpus else "cpu" if named else "auto"
     stays_on_gpu = named[0] != "cpu" if named else source_gpu is not None
-    return Placement({"backend": backend, "gpu": gpus.pop() if gpus else 0, **settings}, stays_on_gpu)
+    return Placement({"backend": backend, **settings}, min(filter(None, gpus), default=0), stays_on_gpu)
 
 
 def _number_of(gpu: str) -> int:
     if named := re.fullmatch(r"cuda|(?:cuda:)?([0-9]{1,9})", gpu):
         return int(named[1] or 0)
-    raise BadOptionsError(f'device: expected "cpu", "cuda", "cuda:N" or a number, not {gpu!r}')
+    raise BadOptionsError(f'`device`: expected "cpu", "cuda", "cuda:N" or a number, not {gpu!r}')
 
 
 def _own_engines() -> list[native.Engine]:

@@ -16,8 +16,7 @@ from . import _sources
 from ._arrays import DeviceFrames, Frames
 from ._calls import Call
 from ._engines import Placement, place
-from ._plan import EMPTY, SORTERS, Plan, file_ending
-from ._schema import FORMATS, Sorter
+from ._request import EMPTY, Request, describe_options
 from ._sources import Held, Source
 from .errors import BadOptionsError, FrameseamError, IgnoredWarning
 
@@ -28,10 +27,6 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_FRAMES, _DEVICE_FRAMES = native.Ending("frames"), native.Ending("device_frames")
-_SHEET_OPTIONS = Sorter("sheet", "encoding")
-_INFO_OPTIONS = Sorter("engine")
-
 
 class Chain:
     """Operations and their options, for any number of sources. It is parsed once, and it pickles.
@@ -41,7 +36,7 @@ class Chain:
     """
 
     def __init__(self) -> None:
-        self._plan = EMPTY
+        self._request = EMPTY
 
     def composite(self, **options: Unpack[CompositeOptions]) -> Chain:
         """A chain that then does as `frameseam.composite`."""
@@ -53,14 +48,14 @@ class Chain:
 
     def __call__(self, source: Source | Sequence[Source]) -> Job:
         """The job that puts `source` through the chain."""
-        return _job(source, self._plan)
+        return _job(source, self._request)
 
     def __repr__(self) -> str:
-        return f"frameseam.Chain(){_describe(self._plan)}"
+        return f"frameseam.Chain(){_describe(self._request)}"
 
     def _then(self, name: str, options: Mapping[str, Any]) -> Chain:
         chain = Chain()
-        chain._plan = self._plan.then(name, options)
+        chain._request = self._request.then(name, options)
         return chain
 
 
@@ -70,17 +65,17 @@ class Job:
     It comes from `composite`, `seamcarve` or a `Chain`. It pickles, unless its source is on a GPU.
     """
 
-    def __init__(self, source: Held, plan: Plan) -> None:
+    def __init__(self, source: Held, request: Request) -> None:
         self._source = source
-        self._plan = plan
+        self._request = request
 
     def composite(self, **options: Unpack[CompositeOptions]) -> Job:
         """A job that then does as `frameseam.composite`. Frames pass between the two in the backend's memory."""
-        return Job(self._source, self._plan.then("composite", options))
+        return Job(self._source, self._request.then("composite", options))
 
     def seamcarve(self, **options: Unpack[SeamcarveOptions]) -> Job:
         """A job that then does as `frameseam.seamcarve`. Frames pass between the two in the backend's memory."""
-        return Job(self._source, self._plan.then("seamcarve", options))
+        return Job(self._source, self._request.then("seamcarve", options))
 
     def encode(self, format: str, **options: Unpack[EncodingOptions]) -> bytes:
         """The bytes of a file: gif, png, apng, webp, jpeg, tiff, bmp, y4m or rgba."""
@@ -122,35 +117,32 @@ class Job:
 
     def sheet(self, format: str = "png", name: str = "", **options: Unpack[SheetOptions]) -> tuple[bytes, str]:
         """A sprite sheet, and its atlas as Aseprite's JSON. The atlas calls the sheet `name`."""
-        groups = _SHEET_OPTIONS.sort(options)
-        encoding, warnings = self._plan.encoding_for(format, groups["encoding"])
-        ending = native.Ending.sheet(groups["sheet"], encoding, name or f"sheet.{encoding['format']}")
-        return self._call(ending, lambda made: (made[0], made[1]), warnings).wait()
+        ending = native.Ending.sheet(self._request.parsed, str(format), dict(options), name)
+        return self._call(ending, lambda made: (made[0], made[1])).wait()
 
     def seam_map(self) -> bytes:
         """The seams of the last operation, as a PNG file for `use_map`. It serves every size up to that one."""
-        return self._call(native.Ending("seam_map"), bytes).wait()
+        return self._call(native.Ending(self._request.parsed, "seam_map"), bytes).wait()
 
     def uv(self) -> NDArray[np.uint16]:
         """Where each pixel of the result came from: (height, width, 3), with alpha too if there is padding.
 
         The first two channels are shares of the source's width and height, from 0 to 65,535.
         """
-        return self._call(native.Ending("uv"), np.asarray).wait()
+        return self._call(native.Ending(self._request.parsed, "uv"), np.asarray).wait()
 
     def __repr__(self) -> str:
         source = repr(self._source) if isinstance(self._source, str) else type(self._source).__name__
-        return f"<frameseam.Job {source}{_describe(self._plan)}>"
+        return f"<frameseam.Job {source}{_describe(self._request)}>"
 
     def _file(self, format: str, options: Mapping[str, Any]) -> Call[bytes]:
-        encoding, warnings = self._plan.encoding_for(format, options)
-        return self._call(file_ending(**encoding), bytes, warnings)
+        return self._call(native.Ending.file(self._request.parsed, str(format), dict(options), None), bytes)
 
     def _saved(self, path: Path, format: str | None, options: Mapping[str, Any]) -> Call[None]:
         if not format and not path.suffix:
-            raise BadOptionsError(f"{path} has no extension, so it needs a format: {', '.join(FORMATS)}")
-        encoding, warnings = self._plan.encoding_for(format or path.suffix[1:], options)
-        return self._call(native.Ending.saved(encoding, str(path)), lambda _: None, warnings)
+            raise BadOptionsError(f"{path} has no extension, so it needs a `format`")
+        ending = native.Ending.file(self._request.parsed, format or path.suffix[1:], dict(options), str(path))
+        return self._call(ending, lambda _: None)
 
     def _frames(self, device: object) -> Call[Frames | DeviceFrames]:
         placement = self._place(device)
@@ -160,24 +152,19 @@ class Job:
             frames.delays = made[1]
             return frames
 
-        ending = _DEVICE_FRAMES if placement.stays_on_gpu else _FRAMES
-        return self._call(ending, label, self._plan.idle("frames"), placement)
+        ending = native.Ending(self._request.parsed, "device_frames" if placement.stays_on_gpu else "frames")
+        return self._call(ending, label, placement)
 
     def _place(self, device: object = None) -> Placement:
-        runs_on = self._plan.running.get("device")
-        return place(self._plan.engine, runs_on, device, _sources.gpu_of(self._source))
+        runs_on = self._request.running.get("device")
+        return place(self._request.engine, runs_on, device, _sources.gpu_of(self._source))
 
-    def _call(
-        self,
-        ending: native.Ending,
-        use: Callable[[Any], T],
-        warnings: Sequence[Warning] = (),
-        placement: Placement | None = None,
-    ) -> Call[T]:
+    def _call(self, ending: native.Ending, use: Callable[[Any], T], placement: Placement | None = None) -> Call[T]:
         placement = placement or self._place()
-        task = self._plan.task(self._source)
-        if "delay" in self._plan.running and isinstance(self._source, (bytes, str)):
-            warnings = [*warnings, IgnoredWarning("delay has no effect on a source with its own timing; speed does")]
+        task = self._request.task(self._source)
+        warnings: list[Warning] = []
+        if "delay" in self._request.running and isinstance(self._source, (bytes, str)):
+            warnings.append(IgnoredWarning("`delay` has no effect on a source with its own timing; use `speed`"))
 
         def make(stop: native.Stop | None) -> tuple[T, list[Warning]]:
             result, issued = placement.engine().run(task, ending, stop)
@@ -188,17 +175,17 @@ class Job:
         return Call(make)
 
 
-def _job(source: Any, plan: Plan) -> Job:
-    return Job(_sources.hold_joined(source) if plan.running.get("join") else _sources.hold(source), plan)
+def _job(source: Any, request: Request) -> Job:
+    return Job(_sources.hold_joined(source) if request.running.get("join") else _sources.hold(source), request)
 
 
-def _describe(plan: Plan) -> str:
+def _describe(request: Request) -> str:
     def shown(value: object) -> str:
         return repr(value) if isinstance(value, (str, int, float)) else "..."
 
     return "".join(
         f".{name}({', '.join(f'{option}={shown(value)}' for option, value in options.items())})"
-        for name, options in plan.links
+        for name, options in request.links
     )
 
 
@@ -220,8 +207,8 @@ def seamcarve(source: Source | Sequence[Source], **options: Unpack[SeamcarveOpti
     return _job(source, EMPTY.then("seamcarve", options))
 
 
-composite.__doc__ = f"{composite.__doc__}{SORTERS['composite'].help()}"
-seamcarve.__doc__ = f"{seamcarve.__doc__}{SORTERS['seamcarve'].help()}"
+composite.__doc__ = f"{composite.__doc__}{describe_options('composite')}"
+seamcarve.__doc__ = f"{seamcarve.__doc__}{describe_options('seamcarve')}"
 
 
 class Info(NamedTuple):
@@ -234,9 +221,12 @@ class Info(NamedTuple):
     """How many times it plays; 0 is forever."""
     delays: list[float]
     """How long a browser shows each frame, in milliseconds. A still has one."""
+    frames: int
+    has_alpha: bool
+    """Whether its pixels may be transparent."""
 
 
 def info(source: Source, **options: Unpack[EngineOptions]) -> Info:
     """Reads a source's headers."""
-    job = _job(source, Plan(engine=_INFO_OPTIONS.sort(options)["engine"]))
-    return job._call(native.Ending("info"), Info._make).wait()
+    job = _job(source, Request(engine={name: value for name, value in options.items() if value is not None}))
+    return job._call(native.Ending(EMPTY.parsed, "info"), Info._make).wait()

@@ -21,12 +21,14 @@ from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
+from _frameseam import native
+
 from ._batch import Batch, Report
 from ._calls import stop_on_signals
 from ._clips import Loader
 from ._engines import devices, place
 from ._job import Chain
-from ._plan import EMPTY, Plan, file_ending
+from ._request import EMPTY, Request
 from .errors import BadOptionsError, FrameseamError
 
 try:
@@ -89,7 +91,7 @@ def encode(dataset: ray.data.Dataset, chain: Chain, format: str, **options: Unpa
     stage, others = _split(options, "bytes")
     if others:
         raise BadOptionsError(f"a stage has no option `{next(iter(others))}`; a job's options go in its chain")
-    return _encode(dataset, chain._plan, format, stage)
+    return _encode(dataset, chain._request, format, stage)
 
 
 def load_clips(
@@ -146,12 +148,12 @@ def _split(options: Mapping[str, Any], output: str) -> tuple[_Stage, dict[str, A
     return _Stage(**{"output": output, **own}), {name: value for name, value in options.items() if name not in own}
 
 
-def _encode(dataset: ray.data.Dataset, plan: Plan, format: str, stage: _Stage) -> ray.data.Dataset:
-    if refused := plan.running.keys() & {"device", "join"}:
+def _encode(dataset: ray.data.Dataset, request: Request, format: str, stage: _Stage) -> ray.data.Dataset:
+    if refused := request.running.keys() & {"device", "join"}:
         raise BadOptionsError(f"a stage has no option `{min(refused)}`; it has a source in each row, and `gpus`")
     # A mistake in the options shows here, and not in every actor.
-    file_ending(**plan.encoding_for(format, {})[0])
-    return stage.run(dataset, FilesActor, plan, format)
+    native.Ending.file(request.parsed, format, {}, None)
+    return stage.run(dataset, FilesActor, request, format)
 
 
 class _Actor:
@@ -195,18 +197,17 @@ def _described(exception: Exception) -> str:
 class FilesActor(_Actor):
     """Makes a file of each row."""
 
-    def __init__(self, stage: _Stage, plan: Plan, format: str) -> None:
+    def __init__(self, stage: _Stage, request: Request, format: str) -> None:
         super().__init__(stage)
-        self.plan = plan
-        self.engine = place(stage.settings() | plan.engine, "cpu", None, None).engine()
-        encoding, self.idle = plan.encoding_for(format, {})
-        self.ending = file_ending(**encoding)
+        self.request = request
+        self.engine = place(stage.settings() | request.engine, "cpu", None, None).engine()
+        self.ending = native.Ending.file(request.parsed, format, {}, None)
 
     def work(self, sources: list[Any]) -> tuple[pa.Array, list[Report]]:
-        batch = Batch(sources, self.plan)
+        batch = Batch(sources, self.request)
         reports = batch.complete(self.engine.batch(batch.tasks, self.ending, stop_on_signals()))
         files = [result if isinstance(result, bytes) else None for result, _ in reports]
-        return pa.array(files, pa.large_binary()), [(result, self.idle + issued) for result, issued in reports]
+        return pa.array(files, pa.large_binary()), reports
 
 
 class ClipsActor(_Actor):
@@ -217,6 +218,6 @@ class ClipsActor(_Actor):
         self.loader = Loader(frames, size, stage.settings() | options)
 
     def work(self, sources: list[Any]) -> tuple[pa.Array, list[Report]]:
-        batch = Batch(sources, self.loader.plan)
+        batch = Batch(sources, self.loader.request)
         clips, reports = self.loader.load(batch, self.loader.place(batch, "cpu"), stop_on_signals())
         return ArrowTensorArray.from_numpy(np.asarray(clips)), reports

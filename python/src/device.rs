@@ -16,8 +16,8 @@ use pyo3::exceptions::PyBufferError;
 use pyo3::prelude::*;
 
 use crate::fork::Local;
-use crate::options::Form;
 use crate::report::{Failure, Result};
+use crate::request::Form;
 use crate::source::Axes;
 
 enum Memory {

@@ -4,17 +4,24 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use frameseam::image::DynamicImage;
-use frameseam::{Atlas, Encoding, Info, Job, Mask, Outcome, Sheet, Warning};
+use frameseam::request::{self, Description, Output};
+use frameseam::{Atlas, Encoding, Format, Info, Job, Outcome, Sheet, Warning};
 use numpy::{IntoPyArray, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::device::DeviceArray;
-use crate::options::{Guide, Picture, parse};
+use crate::keywords;
 use crate::report::{Failure, Result};
+use crate::request::Request;
 
 #[pyclass(frozen, module = "_frameseam.native")]
-pub struct Ending(Kind);
+pub struct Ending {
+    kind: Kind,
+    /// For the options that it makes no use of.
+    warnings: Vec<Warning>,
+}
 
 enum Kind {
     File(Encoding),
@@ -26,48 +33,63 @@ enum Kind {
     Info,
     SeamMap,
     Uv,
-    Mask,
-    Weights,
 }
 
 #[pymethods]
 impl Ending {
     /// One that has no options.
     #[new]
-    fn new(name: &str) -> Result<Self> {
-        Ok(Self(match name {
-            "frames" => Kind::Frames,
-            "device_frames" => Kind::DeviceFrames,
-            "info" => Kind::Info,
-            "seam_map" => Kind::SeamMap,
-            "uv" => Kind::Uv,
-            "mask" => Kind::Mask,
-            "weights" => Kind::Weights,
-            _ => return Err(Failure::options(format!("no job ends in `{name}`"))),
-        }))
+    fn new(request: &Request, name: &str) -> Result<Self> {
+        let (kind, made) = match name {
+            "frames" => (Kind::Frames, "frames"),
+            "device_frames" => (Kind::DeviceFrames, "frames"),
+            "info" => (Kind::Info, "info"),
+            "seam_map" => (Kind::SeamMap, "a seam map"),
+            "uv" => (Kind::Uv, "a UV map"),
+            _ => return Err(Failure::options(format!("no job ends in {name:?}"))),
+        };
+        Ok(Self { kind, warnings: request.request.unused_options(&[Output::Other(made)]) })
+    }
+
+    /// With no `path`, it gives the file's bytes.
+    #[staticmethod]
+    fn file(
+        request: &Request,
+        format: &str,
+        options: &Bound<'_, PyDict>,
+        path: Option<PathBuf>,
+    ) -> Result<Self> {
+        let (request, format) = complete(request, "file", format, options)?;
+        let encoding = request.encoding(format);
+        let kind = path.map_or(Kind::File(encoding), |path| Kind::Saved(encoding, path));
+        Ok(Self { kind, warnings: request.unused_options(&[Output::File(format)]) })
     }
 
     #[staticmethod]
-    fn file(encoding: &Bound<'_, PyAny>) -> Result<Self> {
-        Ok(Self(Kind::File(parse(encoding)?)))
+    fn sheet(
+        request: &Request,
+        format: &str,
+        options: &Bound<'_, PyDict>,
+        name: String,
+    ) -> Result<Self> {
+        let (request, format) = complete(request, "sheet", format, options)?;
+        let name = if name.is_empty() { format!("sheet.{format}") } else { name };
+        let kind =
+            Kind::Sheet(request.sheet(true)?.unwrap_or_default(), request.encoding(format), name);
+        Ok(Self { kind, warnings: request.unused_options(&[Output::Stills(format)]) })
     }
+}
 
-    #[staticmethod]
-    fn saved(encoding: &Bound<'_, PyAny>, path: PathBuf) -> Result<Self> {
-        Ok(Self(Kind::Saved(parse(encoding)?, path)))
-    }
-
-    #[staticmethod]
-    fn sheet(layout: &Bound<'_, PyAny>, encoding: &Bound<'_, PyAny>, name: String) -> Result<Self> {
-        Ok(Self(Kind::Sheet(parse(layout)?, parse(encoding)?, name)))
-    }
-
-    /// The usual name of a format that may go by others.
-    #[staticmethod]
-    fn format_named(name: &str) -> Result<String> {
-        let format = name.parse::<frameseam::Format>();
-        Ok(format.map_err(|error| Failure::options(format!("format: {error}")))?.to_string())
-    }
+/// A job's request with the options of its last call, and the format that the call names.
+fn complete(
+    job: &Request,
+    call: &str,
+    format: &str,
+    options: &Bound<'_, PyDict>,
+) -> Result<(request::Request, Format)> {
+    let format = format.parse().map_err(|error| Failure::from(error).about("`format`"))?;
+    let own = request::Request::new(&keywords::parse(call, options)?)?;
+    Ok((job.request.then(&own)?, format))
 }
 
 pub enum Made {
@@ -78,7 +100,6 @@ pub enum Made {
     DeviceFrames(DeviceArray, Vec<Duration>),
     Info(Info),
     Uv(Vec<u16>, [usize; 3]),
-    Guide(Picture),
 }
 
 pub type Finished = frameseam::Result<(Made, Vec<Warning>)>;
@@ -92,7 +113,12 @@ pub fn finished<T>(
 
 impl Ending {
     pub fn finish<R>(&self, job: Job<'_, R>) -> Finished {
-        match &self.0 {
+        let (made, warnings) = self.run(job)?;
+        Ok((made, [&self.warnings[..], &warnings].concat()))
+    }
+
+    fn run<R>(&self, job: Job<'_, R>) -> Finished {
+        match &self.kind {
             Kind::File(encoding) => finished(job.encode(*encoding)?, |file| Ok(Made::File(file))),
             Kind::Saved(encoding, path) => {
                 finished(job.save(*encoding, path)?, |()| Ok(Made::Nothing))
@@ -117,12 +143,6 @@ impl Ending {
                 // The map is known before any frame is made.
                 let Outcome { uv, warnings, .. } = job.uv(true).pull()?.outcome();
                 Ok((uv.map_or(Made::Nothing, uv_array), warnings))
-            }
-            Kind::Mask => finished(job.frames()?, |frames| {
-                Ok(Made::Guide(Picture::Mask(Mask::from(&frames[0]))))
-            }),
-            Kind::Weights => {
-                finished(job.weights()?, |weights| Ok(Made::Guide(Picture::Importance(weights))))
             }
         }
     }
@@ -151,11 +171,13 @@ impl Made {
                 (pixels.into_pyarray(py).reshape(shape)?, milliseconds(delays)).into_py_any(py)
             }
             Self::DeviceFrames(array, delays) => (array, milliseconds(delays)).into_py_any(py),
-            Self::Info(Info { format, width, height, plays, delays, .. }) => {
-                (format, width, height, plays, milliseconds(delays)).into_py_any(py)
+            Self::Info(info) => {
+                let delays = milliseconds(info.delays.clone());
+                let Description { format, width, height, frames, plays, has_alpha, .. } =
+                    info.into();
+                (format, width, height, plays, delays, frames, has_alpha).into_py_any(py)
             }
             Self::Uv(samples, shape) => samples.into_pyarray(py).reshape(shape)?.into_py_any(py),
-            Self::Guide(picture) => Guide(picture).into_py_any(py),
         }
     }
 }

@@ -3,23 +3,26 @@
 use std::io::Cursor;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
+use frameseam::request::EngineOptions;
 use frameseam::{Cancel, ErrorKind, Job, Outcome, PoolStats};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use crate::device::DeviceArray;
 use crate::ending::{Ending, Finished, Made, finished};
 use crate::fork::{Local, between_forks};
-use crate::options::{Form, Plan, parse};
+use crate::keywords;
 use crate::report::{self, Failure, Result};
-use crate::settings::Settings;
+use crate::request::{Form, Request};
 use crate::source::Source;
 use crate::stop::{self, Awake, Stop};
 
 /// A job but for its ending.
-type Task = (Py<Source>, Py<Plan>);
+type Task = (Py<Source>, Py<Request>);
 /// A job's result or its exception, and its warnings.
 type Report<'py> = (Py<PyAny>, Vec<Bound<'py, PyAny>>);
 
@@ -30,7 +33,7 @@ pub struct Engine {
 }
 
 impl Engine {
-    fn get(&self) -> Result<frameseam::Engine> {
+    pub fn get(&self) -> Result<frameseam::Engine> {
         let message = "the engine is that of the process that this one was forked from";
         self.engine.get().cloned().ok_or_else(|| Failure::new(ErrorKind::Internal, message))
     }
@@ -39,11 +42,24 @@ impl Engine {
 #[pymethods]
 impl Engine {
     #[new]
-    fn new(py: Python<'_>, settings: &Bound<'_, PyAny>) -> Result<Self> {
-        let settings: Settings = parse(settings)?;
-        let awake = settings.awake();
-        let engine = py.detach(|| between_forks(|| settings.build()))?;
-        Ok(Self { engine: Local::new(engine), awake })
+    fn new(py: Python<'_>, settings: &Bound<'_, PyDict>, gpu: u32) -> Result<Self> {
+        let options: EngineOptions = keywords::parse("engine", settings)?.get("engine")?;
+        // A process that is forked, or is told how many threads it may have, is likely one of many.
+        let is_alone = options.threads.is_none() && has_the_global_pool();
+        let build = || {
+            let mut builder = options.builder().device(gpu);
+            if options.threads.is_none() && !is_alone {
+                let pool = rayon::ThreadPoolBuilder::new().build();
+                let pool = pool.map_err(|error| Failure::new(ErrorKind::OutOfMemory, error))?;
+                builder = builder.thread_pool(Arc::new(pool));
+            }
+            Ok(builder.build()?)
+        };
+        let engine = py.detach(|| between_forks(build))?;
+        Ok(Self {
+            engine: Local::new(engine),
+            awake: if is_alone { Awake::BRIEFLY } else { Awake::NEVER },
+        })
     }
 
     /// Runs one job.
@@ -55,16 +71,16 @@ impl Engine {
         stop: Option<&Stop>,
     ) -> PyResult<Report<'py>> {
         let engine = self.get()?;
-        let (source, plan) = task;
+        let (source, request) = task;
         let named = source.clone_ref(py);
         let result = stop::run(py, stop, self.awake, move |cancel| {
-            let (source, plan, ending) = (source.get(), plan.get(), ending.get());
+            let (source, request, ending) = (source.get(), request.get(), ending.get());
             Ok(match source.parts() {
                 None => ending
-                    .finish(plan.apply(source.describe_to(engine.job(source.input()?)), cancel)),
+                    .finish(request.apply(source.describe_to(engine.job(source.input()?)), cancel)),
                 Some(files) => {
                     let job = engine.join(files.iter().map(Cursor::new), source.delay);
-                    ending.finish(plan.apply(source.describe_to(job), cancel))
+                    ending.finish(request.apply(source.describe_to(job), cancel))
                 }
             })
         })?;
@@ -154,9 +170,9 @@ impl Engine {
         let tasks = Arc::new(tasks);
         let named = tasks.clone();
         let (value, results) = stop::run(py, stop, self.awake, move |cancel: Option<&Cancel>| {
-            let jobs = tasks.iter().map(|(source, plan)| {
+            let jobs = tasks.iter().map(|(source, request)| {
                 let source = source.get();
-                Ok(plan.get().apply(source.describe_to(engine.job(source.input()?)), cancel))
+                Ok(request.get().apply(source.describe_to(engine.job(source.input()?)), cancel))
             });
             run(&engine, jobs.collect::<Result<_>>()?)
         })?;
@@ -164,6 +180,14 @@ impl Engine {
         let reports = reports.map(|(result, (source, _))| report(py, result, source.get()));
         Ok((value, reports.collect::<PyResult<_>>()?))
     }
+}
+
+/// The pools that engines share by default start only once. So they are for the first process that
+/// asks, and not for its children.
+fn has_the_global_pool() -> bool {
+    static OWNER: AtomicU32 = AtomicU32::new(0);
+    let process = std::process::id();
+    OWNER.compare_exchange(0, process, Relaxed, Relaxed).err().is_none_or(|owner| owner == process)
 }
 
 fn written(result: frameseam::Result<Outcome<()>>) -> Finished {
@@ -176,7 +200,10 @@ fn report<'py>(py: Python<'py>, result: Finished, source: &Source) -> PyResult<R
             Ok((made.into_python(py)?, report::warnings(py, &warnings, source.path())?))
         }
         Err(error) => {
-            let exception = PyErr::from(Failure::from(error).about(source.path()));
+            let exception = PyErr::from(match source.path() {
+                Some(path) => Failure::from(error).about(path.display()),
+                None => Failure::from(error),
+            });
             Ok((exception.into_py_any(py)?, Vec::new()))
         }
     }

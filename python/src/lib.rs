@@ -1,13 +1,13 @@
-//! The native part of the Python package, on the library's public API alone. `python/frameseam` has
+//! The native part of the Python package, on the library and its request layer. `python/frameseam` has
 //! what users call, and `python/_frameseam/native.pyi` the types of what is here.
 
 mod device;
 mod ending;
 mod engine;
 mod fork;
-mod options;
+mod keywords;
 mod report;
-mod settings;
+mod request;
 mod source;
 mod stop;
 
@@ -26,7 +26,8 @@ mod native {
         ending::Ending,
         engine::{Engine, devices, download_dinov2},
         fork::{after_fork_in_child, after_fork_in_parent, before_fork},
-        options::{Form, Guide, Operation, Plan, schemas},
+        keywords::{options, takes_as_text},
+        request::{Form, Request},
         source::Source,
         stop::Stop,
     };
@@ -38,7 +39,7 @@ mod native {
     #[pyfunction]
     fn main(py: Python<'_>) -> PyResult<u8> {
         let arguments: Vec<OsString> = py.import("sys")?.getattr("argv")?.extract()?;
-        let status = py.detach(|| frameseam_command::run(arguments));
+        let status = py.detach(|| frameseam::cli::run(arguments));
         // A Rust program would do this as it ended.
         _ = std::io::stdout().flush();
         Ok(status)

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::io;
 use std::path::Path;
 
+use frameseam::request::Spelling;
 use frameseam::{ErrorKind, Warning, WarningKind};
 use pyo3::prelude::*;
 
@@ -28,9 +29,9 @@ impl Failure {
         Self::new(ErrorKind::BadOptions, message)
     }
 
-    /// Names the file that failed, if it has a name.
-    pub fn about(self, file: Option<&Path>) -> Self {
-        Self { message: about(file, self.message), ..self }
+    /// Puts the name of what failed before the message.
+    pub fn about(self, subject: impl Display) -> Self {
+        Self { message: format!("{subject}: {}", self.message), ..self }
     }
 
     fn class(&self) -> &'static str {
@@ -43,7 +44,7 @@ impl Failure {
             ErrorKind::NoDevice => "NoDeviceError",
             ErrorKind::Device => "DeviceError",
             ErrorKind::DeviceLost => "DeviceLostError",
-            ErrorKind::Io(io::ErrorKind::NotFound) => "NotFoundError",
+            ErrorKind::Io(io::ErrorKind::NotFound) | ErrorKind::NoModel => "NotFoundError",
             ErrorKind::Io(_) => "IoError",
             ErrorKind::Internal => "InternalError",
             _ => "FrameseamError",
@@ -53,7 +54,7 @@ impl Failure {
 
 impl From<frameseam::Error> for Failure {
     fn from(error: frameseam::Error) -> Self {
-        Self::new(error.kind(), error)
+        Self::new(error.kind(), Spelling::Keywords.spell(&error))
     }
 }
 
@@ -70,8 +71,11 @@ pub fn warnings<'py>(
     warnings: &[Warning],
     file: Option<&Path>,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let make =
-        |warning: &Warning| instance(py, warning_class(warning.kind()), about(file, warning));
+    let make = |warning: &Warning| {
+        let message = Spelling::Keywords.spell(warning);
+        let message = file.map_or(message.clone(), |file| format!("{}: {message}", file.display()));
+        instance(py, warning_class(warning.kind()), message)
+    };
     warnings.iter().map(make).collect()
 }
 
@@ -88,10 +92,6 @@ fn warning_class(kind: WarningKind) -> &'static str {
         WarningKind::QualityReduced => "QualityReducedWarning",
         _ => "FrameseamWarning",
     }
-}
-
-fn about(file: Option<&Path>, message: impl Display) -> String {
-    file.map_or_else(|| message.to_string(), |file| format!("{}: {message}", file.display()))
 }
 
 fn instance<'py>(py: Python<'py>, class: &str, message: String) -> PyResult<Bound<'py, PyAny>> {

@@ -98,7 +98,9 @@ impl Pixels {
 
 fn milliseconds(count: f64) -> Result<Duration> {
     let delay = Duration::try_from_secs_f64(count / 1e3).ok();
-    delay.ok_or_else(|| Failure::options(format!("delay: {count} is not a number of milliseconds")))
+    delay.ok_or_else(|| {
+        Failure::options(format!("`delay`: {count} is not a number of milliseconds"))
+    })
 }
 
 impl Source {
@@ -126,6 +128,10 @@ impl Source {
 
     pub fn path(&self) -> Option<&Path> {
         if let Data::File(path) = &self.data { Some(path) } else { None }
+    }
+
+    pub fn bytes(&self) -> Option<&[u8]> {
+        if let Data::Encoded(bytes) = &self.data { Some(bytes) } else { None }
     }
 
     /// The files, if there are several to join.

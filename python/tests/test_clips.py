@@ -75,14 +75,14 @@ def test_no_source_gives_no_clip():
     ("options", "message"),
     [
         ({"frames": 0}, "empty"),
-        ({"size": (1, 2, 3)}, "^size: "),
+        ({"size": (1, 2, 3)}, "^`size`: "),
         ({"size": "big"}, "^size"),
         ({"width": 3}, "no option `width`"),
         ({"mean": 0.5}, "for floats"),
         ({"dtype": "float32", "std": 0}, "cannot be 0"),
-        ({"dtype": "int8"}, "^dtype: "),
+        ({"dtype": "int8"}, "^`dtype`: "),
         ({"dtype": "bfloat16"}, "only for clips on a GPU"),
-        ({"fit": "snug"}, "^fit: "),
+        ({"fit": "snug"}, "^`fit`: "),
     ],
 )
 def test_bad_options_fail_the_call(options, message):

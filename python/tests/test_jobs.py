@@ -67,7 +67,7 @@ def test_delay_is_a_number_or_a_list_and_overrules_a_results_own():
         for delay, delays in (40, [40, 40]), ((30, 70), [30, 70]), (np.array([30, 70]), [30, 70]):
             assert frameseam.composite(source, delay=delay).frames().delays == delays
     assert frameseam.composite([ROCKET, ROCKET], join=True, delay=[30, 70], width=9).frames().delays == [30, 70]
-    for delay, message in ([30], "2 frames, but 1 delays"), (["a", "b"], "^delay: "), ([-1, 1], "^delay: "):
+    for delay, message in ([30], "2 frames, but 1 delays"), (["a", "b"], "^`delay`: "), ([-1, 1], "^`delay`: "):
         with pytest.raises(frameseam.BadOptionsError, match=message):
             frameseam.composite(frames, delay=delay).frames()
 
@@ -96,7 +96,7 @@ def test_save_goes_by_the_extension_and_writes_nothing_on_failure(tmp_path):
     frameseam.composite(ORBIT).save(file := tmp_path / "a.webp")
     with pytest.raises(frameseam.BadInputError):
         frameseam.composite(b"?").save(file)
-    assert frameseam.info(file) == frameseam.Info("webp", 160, 120, 0, [60] * 24)
+    assert frameseam.info(file) == frameseam.Info("webp", 160, 120, 0, [60] * 24, 24, True)
     with pytest.raises(frameseam.BadOptionsError, match="no extension"):
         frameseam.composite(ORBIT).save(tmp_path / "a")
     with pytest.raises(frameseam.NotFoundError, match="cannot write"):
@@ -106,19 +106,19 @@ def test_save_goes_by_the_extension_and_writes_nothing_on_failure(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"wdith": 9}, "no option `wdith` here; did you mean `width`"),
-        ({"width": -1}, "^width: expected pixels"),
-        ({"width": object()}, "^width: "),
-        ({"fit": "snug"}, "^fit: `snug` is not one of"),
-        ({"strict": "no"}, "^strict: .*boolean"),
-        ({"fps": float("nan")}, "^fps: "),
-        ({"timeout": -1}, "^timeout: "),
-        ({"overlay_at": "north"}, "needs an overlay"),
+        ({"wdith": 9}, "no option \"wdith\" here; did you mean `width`"),
+        ({"width": -1}, "^`width`: expected pixels"),
+        ({"width": object()}, "^`width`: "),
+        ({"fit": "snug"}, "^`fit`: \"snug\" is not one of"),
+        ({"strict": "no"}, "^`strict`: .*true or false"),
+        ({"fps": float("nan")}, "^`fps`: "),
+        ({"timeout": -1}, "^`timeout`: "),
+        ({"overlay_at": "north"}, "needs `overlay`"),
         ({"join": True}, "list of sources"),
-        ({"lossy": 300}, "^lossy: .*300"),
-        ({"device": "tpu"}, "^device: "),
-        ({"backend": "gpu"}, "^backend: "),
-        ({"delay": "long"}, "^delay: "),
+        ({"lossy": 300}, "^`lossy`: .*300"),
+        ({"device": "tpu"}, "^`device`: "),
+        ({"backend": "gpu"}, "^`backend`: "),
+        ({"delay": "long"}, "^`delay`: "),
         ({"crop": "9x9+900+0"}, "160x120"),
     ],
 )
@@ -133,12 +133,12 @@ def test_a_bad_option_is_named(options, message):
         (lambda: frameseam.composite(b"text"), (frameseam.BadInputError, ValueError), "not a picture"),
         (lambda: frameseam.composite("no.gif"), (frameseam.NotFoundError, FileNotFoundError), "^no.gif: "),
         (lambda: frameseam.composite(ORBIT.parent), (frameseam.IoError, OSError), "directory"),
-        (lambda: frameseam.composite(ORBIT, max_frames=9), (frameseam.LimitError,), "limit of 9"),
+        (lambda: frameseam.composite(ORBIT, max_frames=9), (frameseam.LimitError,), "limit is 9 .`max_frames`"),
         (lambda: frameseam.composite(ROCKET, max_memory=10**6), (frameseam.OutOfMemoryError, MemoryError), "budget"),
         (lambda: slow_job(timeout=0.05, backend="cpu"), (frameseam.TimedOutError, TimeoutError), "deadline"),
         (lambda: frameseam.composite(ORBIT, device=99), (frameseam.NoDeviceError,), "driver|device"),
-        (lambda: frameseam.seamcarve(ORBIT, remove=b"text"), (frameseam.BadInputError,), "^remove: not a picture"),
-        (lambda: frameseam.seamcarve(ORBIT, remove="auto"), (frameseam.BadOptionsError,), "^remove: "),
+        (lambda: frameseam.seamcarve(ORBIT, remove=b"text"), (frameseam.BadInputError,), "^`remove`: not a picture"),
+        (lambda: frameseam.seamcarve(ORBIT, remove="auto"), (frameseam.BadOptionsError,), "^`remove`: "),
     ],
 )
 def test_an_error_has_the_class_of_its_kind(job, kinds, message):
@@ -161,10 +161,10 @@ def test_warnings_point_at_the_callers_line():
 @pytest.mark.parametrize(
     ("run", "message"),
     [
-        (lambda: frameseam.composite(ROCKET).encode("png", quality=9), "quality has no effect on png"),
-        (lambda: frameseam.composite(ORBIT, fps=5).frames(), "fps has no effect on frames"),
-        (lambda: frameseam.seamcarve(ORBIT, width=159, background="red").frames(), "background has no effect"),
-        (lambda: frameseam.composite(ORBIT, delay=5).frames(), "delay has no effect"),
+        (lambda: frameseam.composite(ROCKET).encode("png", quality=9), "`quality` has no effect on png"),
+        (lambda: frameseam.composite(ORBIT, fps=5).frames(), "`fps` has no effect on frames"),
+        (lambda: frameseam.seamcarve(ORBIT, width=159, background="red").frames(), "`background` has no effect"),
+        (lambda: frameseam.composite(ORBIT, delay=5).frames(), "`delay` has no effect"),
         (lambda: frameseam.composite(ORBIT, filter="nearest").frames(), "no effect without a size"),
     ],
 )
@@ -176,4 +176,4 @@ def test_an_idle_option_warns(run, message):
 def test_engines_do_not_pile_up():
     for frames in range(24, 64):
         assert len(frameseam.composite(ORBIT, width=4, max_frames=frames).frames()) == 24
-    assert len(frameseam._engines._engines) <= frameseam._engines.MOST_ENGINES
+    assert len(frameseam._engines._engines) <= frameseam._engines.MAX_ENGINES

@@ -31,7 +31,7 @@ impl<T> FromJpeg<T> {
 }
 
 pub(crate) trait JpegReading: Transfer {
-    /// Gives libjpeg's pixels, upright, and reports any damage to the runtime.
+    /// Gives libjpeg's pixels, upright, and reports any damage.
     fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<FromJpeg<Self::Frames>>;
 }
 

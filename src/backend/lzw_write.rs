@@ -70,7 +70,7 @@ impl<S> Coding<S> {
         LZW_CODES - 1 - self.clear_code()
     }
 
-    /// The width of a code that comes so many after a clear code. The decoder's table is one entry
+    /// The width of a code, by its place after a clear code. The decoder's table is one entry
     /// behind the encoder's.
     pub fn code_width(&self, index: u32) -> u32 {
         (self.clear_code() + 1 + index).ilog2() + 1

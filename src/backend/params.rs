@@ -30,7 +30,7 @@ impl<T> Address<T> {
         self.0
     }
 
-    /// The address so many items further on.
+    /// The address that lies `items` further on.
     pub fn add(self, items: usize) -> Self {
         Self::from_raw(self.0 + (items * size_of::<T>()) as u64)
     }

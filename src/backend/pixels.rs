@@ -7,10 +7,10 @@ use crate::runtime::Result;
 
 pub(crate) trait Pixels: Transfer {
     /// What the backend remembers of an animation's last frame, to redo only what changes.
-    type Trail: Default;
+    type RowCache: Default;
 
-    /// Runs `work`, which makes the same calls for each batch that it is given `trail` for.
-    fn along<T>(&self, trail: &mut Self::Trail, work: impl FnOnce() -> T) -> T;
+    /// Runs `work`, which makes the same calls for each batch that it is given `cache` for.
+    fn with_cache<T>(&self, cache: &mut Self::RowCache, work: impl FnOnce() -> T) -> T;
 
     fn resample(&self, frames: &Self::Frames, how: &Resampling) -> Result<Self::Frames>;
     fn flatten(&self, frames: &Self::Frames, background: Color) -> Result<Self::Frames>;

@@ -1,7 +1,7 @@
 //! Finding seams and taking them, and what steers them.
 
 use super::Transfer;
-use super::params::{BAND, Cell, MOST_PER_PASS, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_UNIT};
+use super::params::{BAND, Cell, MAX_PER_PASS, UNREACHABLE, WEIGHT_BYSTANDER, WEIGHT_UNIT};
 use crate::options::{Energy, Method};
 use crate::pixels::{Picture, Shape};
 use crate::runtime::{Error, ErrorKind, Result};
@@ -24,12 +24,12 @@ pub(crate) struct SeamSearch<'a, F> {
 impl<F> SeamSearch<'_, F> {
     /// The most that it does give. A picture of one band has no middle joint to choose seams by.
     pub fn per_pass(&self, height: u32) -> u32 {
-        if height > BAND { self.seams_per_pass.clamp(1, MOST_PER_PASS) } else { 1 }
+        if height > BAND { self.seams_per_pass.clamp(1, MAX_PER_PASS) } else { 1 }
     }
 
     /// The most by which a pass's seams may differ in cost. While an object is removed, none may
     /// take a whole pixel less of it than the best does.
-    pub fn most_excess(&self) -> u32 {
+    pub fn max_excess(&self) -> u32 {
         if self.anchor.is_some() { WEIGHT_BYSTANDER * WEIGHT_UNIT - 1 } else { UNREACHABLE }
     }
 
@@ -52,7 +52,7 @@ pub(crate) enum MapFault {
 }
 
 impl CheckedMap {
-    pub fn new(numbers: Picture<u16>, seams: u32) -> std::result::Result<Self, MapFault> {
+    pub fn new(numbers: Picture<u16>, seams: u32) -> Result<Self, MapFault> {
         let rows = || numbers.pixels.chunks(numbers.shape.width as usize).enumerate();
         let held = |line: &[u16]| line.iter().filter(|&&n| (1..=seams).contains(&n.into())).count();
         // A map for the other axis repeats numbers too, but is better told that it lacks them.

@@ -1,150 +1,23 @@
-//! The command line. A job's own options come from the library, by way of `flags`.
+//! What `composite` and `seamcarve` both take: the program's own flags, and a job's options.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use frameseam::{Composite, Decoding, Encoding, Length, Retime, Seamcarve, Sheet};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgMatches, Args, ValueEnum};
 
-use crate::choice::Choice;
-use crate::effects::Overlays;
-use crate::engine::{BackendArgs, LimitArgs};
-use crate::flags::{EachAspect, Flags};
-use crate::names::{Folder, Kind};
-use crate::serve::ServeArgs;
+use super::deadline::Deadline;
+use super::engine::{self, DeviceArgs};
+use super::flags;
+use super::input::Bounds;
+use super::message::Usage;
+use super::names::{Folder, Kind};
+use crate::Length;
+use crate::options::Seconds;
+use crate::request::{Command, Draft, EngineOptions, Joining, Request, Syntax};
 
-/// Resizes and converts photos, animations and video, on an NVIDIA GPU or the CPU.
-#[derive(Parser)]
-#[command(
-    name = "frameseam",
-    version,
-    after_help = "Examples:
-  frameseam composite in.gif -o small.gif --width 50%
-  frameseam seamcarve photo.jpg -o square.jpg --aspect 1:1 --method smart
-  frameseam info in.gif --json"
-)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Turn an animation's partial frames into whole ones, resize or convert them, and lay pictures on them
-    #[command(after_help = "Examples:
-  frameseam composite in.gif -o small.gif --width 320 --lossy 30
-  frameseam composite in.gif -o frames/
-  frameseam composite in.gif -o poster.jpg --frame 10
-  frameseam composite in.gif -o sheet.png --sheet --columns 8
-  frameseam composite *.gif -o 'out/{name}.webp' --width 128 --height 128 --fit cover
-  frameseam composite photo.jpg -o '{name}_{width}x{height}.jpg' --aspect 1:1,4:5 --gravity smart
-  frameseam composite photo.jpg -o marked.jpg --overlay logo.png --overlay-at southeast+16+16
-  frameseam composite in.gif -o emoji.gif --width 128 --height 128 --max-bytes 256000
-  frameseam composite in.gif -o out.mp4
-  frameseam composite phone.mov -o clip.mp4 --start 12 --duration 30 --max-bytes 10000000
-  frameseam composite wide.mp4 -o tall.mp4 --aspect 9:16 --gravity smart --temporal follow")]
-    Composite(Box<CompositeArgs>),
-    /// Resize a picture or an animation by its content
-    #[command(after_help = "Examples:
-  frameseam seamcarve photo.jpg -o narrow.jpg --width 60% --method smart
-  frameseam seamcarve photo.jpg -o clean.jpg --remove mask.png --restore-size
-  frameseam seamcarve photo.jpg -o thumb.jpg --width 256 --height 256 --scale-first
-  frameseam seamcarve photo.jpg -o 'w{width}.jpg' --width 800,640,480
-  frameseam seamcarve in.gif -o wobble.gif --width 50% --height 50% --temporal per-frame
-  frameseam seamcarve photo.jpg -o melt.gif --width 35% --height 35% --ramp")]
-    Seamcarve(Box<SeamcarveArgs>),
-    /// Serve both jobs over HTTP, with a page on which to try them
-    #[command(after_help = "Examples:
-  frameseam serve
-  curl --data-binary @photo.jpg 'localhost:8080/composite?width=400' -o small.jpg
-  FRAMESEAM_TOKEN=... frameseam serve --bind 0.0.0.0:8080 --backend cuda --device all --root photos/")]
-    Serve(Box<ServeArgs>),
-    /// Print an input's size, frames and timing
-    Info {
-        /// A file, or - for standard input
-        input: PathBuf,
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-        #[command(flatten)]
-        limits: LimitArgs,
-    },
-    /// List the GPUs, or say why there are none
-    Devices,
-    /// Print a completion script for a shell
-    Completions {
-        #[arg(ignore_case = true)]
-        shell: clap_complete::Shell,
-    },
-}
-
-pub fn seconds(text: &str) -> Result<Duration, &'static str> {
-    text.parse()
-        .ok()
-        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
-        .ok_or("expected a number of seconds")
-}
-
-#[derive(Args)]
-pub struct CompositeArgs {
-    #[command(flatten)]
-    pub options: EachAspect<Composite>,
-    #[command(flatten)]
-    pub importance: ImportanceArgs,
-    /// Write a sprite sheet, and beside it an Aseprite JSON atlas
-    #[arg(long)]
-    pub sheet: bool,
-    #[command(flatten)]
-    pub layout: Flags<Sheet>,
-    /// Where the atlas goes [default: the sheet's name with .json]
-    #[arg(long, value_name = "FILE", requires = "sheet")]
-    pub atlas: Option<PathBuf>,
-    #[command(flatten)]
-    pub common: CommonArgs,
-}
-
-#[derive(Args)]
-pub struct SeamcarveArgs {
-    /// Width, in pixels or percent; a side not given stays. Several, with commas, share one pass
-    #[arg(long, value_name = "N|N%", value_delimiter = ',')]
-    pub width: Vec<Length>,
-    #[command(flatten)]
-    pub options: EachAspect<Seamcarve>,
-    #[command(flatten)]
-    pub importance: ImportanceArgs,
-    /// Keep in shape a mask's white, a rectangle WxH+X+Y, or faces and subjects. Repeatable
-    #[arg(long, value_name = "MASK|auto")]
-    pub protect: Vec<PathBuf>,
-    /// Carve away a mask's white or a rectangle WxH+X+Y. Repeatable
-    #[arg(long, value_name = "MASK")]
-    pub remove: Vec<PathBuf>,
-    /// Write a 16-bit PNG that gives the number of the seam that took each pixel
-    #[arg(long, value_name = "FILE")]
-    pub save_map: Option<PathBuf>,
-    /// Take the seams from a saved map
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["protect", "remove", "map"])]
-    pub use_map: Option<PathBuf>,
-    /// Write a picture of what each pixel costs, or with smart of how much it matters
-    #[arg(long, value_name = "FILE")]
-    pub save_energy: Option<PathBuf>,
-    /// Write the input with its seams drawn on it
-    #[arg(long, value_name = "FILE")]
-    pub save_seams: Option<PathBuf>,
-    /// Write an animation of the carving
-    #[arg(long, value_name = "FILE")]
-    pub save_animation: Option<PathBuf>,
-    #[command(flatten)]
-    pub common: CommonArgs,
-}
-
-#[derive(Args)]
-pub struct ImportanceArgs {
-    /// Say what matters by a grey picture of any size, where white matters most
-    #[arg(long = "importance", value_name = "MAP", conflicts_with = "subjects")]
-    pub map: Option<PathBuf>,
-    /// A folder with DINOv2's model.safetensors [default: download it into Hugging Face's cache]
-    #[arg(long, value_name = "DIR", requires = "subjects")]
-    pub model_dir: Option<PathBuf>,
+pub fn seconds(text: &str) -> crate::Result<Duration> {
+    text.parse().map(|Seconds(time)| time)
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -154,62 +27,118 @@ pub enum Audio {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Input and output")]
+#[command(next_help_heading = "Input and output", next_display_order = 0)]
 pub struct CommonArgs {
-    /// Pictures, animations or video; - is standard input
+    /// Pictures, animations or videos. Use - for standard input
     #[arg(required = true, value_name = "IN")]
     pub inputs: Vec<PathBuf>,
     /// A file, a folder/, - for standard output, or a pattern with {name}, {width}, {height} or %04d
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// The output's format [default: by its extension]
-    #[arg(long, value_parser = Choice::new(Kind::names(), Kind::named))]
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Kind::values()).try_map(|name| Kind::named(&name).ok_or("no such format")))]
     pub format: Option<Kind>,
-    /// Write a 16-bit PNG whose red and green say where each output pixel came from
+    /// Also write a 16-bit PNG whose red and green say where each output pixel came from
     #[arg(long, value_name = "FILE")]
     pub save_uv: Option<PathBuf>,
-    /// Allow an output to replace an input, or the file of another format beside it
+    /// Allow an output to replace an input, or a file of another format beside the input
     #[arg(long)]
     pub overwrite: bool,
-    #[command(flatten)]
-    pub decoding: Flags<Decoding>,
-    #[command(flatten)]
-    pub encoding: Flags<Encoding>,
-
-    #[command(flatten, next_help_heading = "Time and overlays")]
-    pub timing: Flags<Retime>,
-    /// Whether a video file keeps its input's sound, which follows any cut or change of speed
-    #[arg(long, value_enum, ignore_case = true, default_value_t = Audio::Keep)]
+    /// Whether a video file keeps its input's sound. The sound follows any cut or change of speed
+    #[arg(long, value_enum, ignore_case = true, default_value_t = Audio::Keep, help_heading = "Time, effects and overlays")]
     pub audio: Audio,
-    /// Make one animation of all the inputs
-    #[arg(long)]
-    pub join: bool,
-    /// How long each still is shown, in milliseconds
-    #[arg(long, value_name = "MS", default_value_t = 100, requires = "join", value_parser = value_parser!(u64).range(1..))]
-    pub delay: u64,
     #[command(flatten)]
-    pub overlays: Overlays,
-
-    #[command(flatten, next_help_heading = "Running")]
-    pub backend: BackendArgs,
+    pub devices: DeviceArgs,
     /// Give up on an input after this long, counted over all its outputs
     #[arg(long, help_heading = "Running", value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
     /// Print each stage's time
     #[arg(long, help_heading = "Running")]
     pub timings: bool,
-    #[command(flatten)]
-    pub limits: LimitArgs,
 }
 
-impl CommonArgs {
+fn syntax(command: Command) -> Syntax {
+    let groups: &[&str] = match command {
+        Command::Composite => &["joining", "sheet"],
+        Command::Seamcarve => &["joining"],
+    };
+    // The pictures of the work have flags of their own.
+    Syntax::of_command(command).with(Syntax::of_groups(groups).iter()).without(&["view"])
+}
+
+pub fn add_flags(to: clap::Command, command: Command) -> clap::Command {
+    let to = flags::add(to, &syntax(command).with(engine::for_jobs().iter()));
+    to.mut_args(|flag| match (flag.get_id().as_str(), command, flag.get_help()) {
+        ("aspect", _, Some(help)) | ("width", Command::Seamcarve, Some(help)) => {
+            let help = format!("{help}. Several, separated by commas, give an output each");
+            flag.help(help)
+        }
+        ("overlay", _, Some(help)) => {
+            let help = format!("{help}. It may be repeated, and the next three flags apply to the overlay before them");
+            flag.help(help)
+        }
+        _ => flag,
+    })
+}
+
+/// A command line that has been checked.
+pub struct Options<'a> {
+    pub args: &'a CommonArgs,
+    /// One for each aspect ratio. There is at least one.
+    pub drafts: Vec<Draft<PathBuf>>,
+    /// Of a carve. The drafts have the first.
+    pub widths: Vec<Length>,
+    /// The delay of each still, if the inputs are joined.
+    pub join: Option<Duration>,
+    pub engine: EngineOptions,
+}
+
+impl<'a> Options<'a> {
+    pub fn new(
+        command: Command,
+        args: &'a CommonArgs,
+        matches: &ArgMatches,
+    ) -> Result<Self, Usage> {
+        let syntax = syntax(command);
+        let mut pairs = flags::pairs(matches, &syntax);
+        let widths =
+            if command == Command::Seamcarve { flags::list(&pairs, "width") } else { Vec::new() };
+        if let Some(first) = widths.first() {
+            pairs = flags::with_one(&pairs, "width", Some(first));
+        }
+        let width =
+            |text: &String| text.parse().map_err(|error: crate::Error| error.about("`width`"));
+        let ratios = flags::list(&pairs, "aspect");
+        let draft = |number: usize| {
+            let arguments = syntax.parse(flags::with_one(&pairs, "aspect", ratios.get(number)))?;
+            Draft::new(command, &arguments, &[])
+        };
+        Ok(Self {
+            args,
+            drafts: (0..ratios.len().max(1)).map(draft).collect::<Result<_, _>>()?,
+            widths: widths.iter().map(width).collect::<Result<_, _>>()?,
+            join: syntax.parse(pairs)?.get::<Joining>("joining")?.delay(),
+            engine: engine::options(matches, engine::for_jobs())?,
+        })
+    }
+
+    /// For the options that all ratios share. It lacks its files.
+    pub fn request(&self) -> &Request {
+        &self.drafts[0].request
+    }
+
     /// The output as a folder, for files in `format` if one is named.
     pub fn folder(&self, format: Option<Kind>) -> Folder<'_> {
-        Folder { path: &self.output, format, is_lossless: self.encoding.is_changed("lossless") }
+        Folder { path: &self.args.output, format, is_lossless: self.request().changes("lossless") }
     }
 
     /// The inputs that have outputs of their own. Those that are joined go by the first.
     pub fn items(&self) -> &[PathBuf] {
-        if self.join { &self.inputs[..1] } else { &self.inputs }
+        if self.join.is_some() { &self.args.inputs[..1] } else { &self.args.inputs }
+    }
+
+    /// For one input, whose time starts now.
+    pub fn bounds(&self) -> Bounds {
+        Bounds { deadline: Deadline::after(self.args.timeout), limits: self.engine.limits() }
     }
 }

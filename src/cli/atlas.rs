@@ -4,13 +4,14 @@ use std::fs::File;
 use std::io::{self, BufReader};
 use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
+use crate::{Atlas, Outcome};
 use anyhow::Result;
-use frameseam::{Atlas, Outcome};
 use serde::Deserialize;
 
-use crate::item::Item;
-use crate::names::Target;
-use crate::{Usage, place};
+use super::item::Item;
+use super::message::Usage;
+use super::names::Target;
+use super::place;
 
 /// Where an atlas goes.
 pub struct AtlasFile {
@@ -30,12 +31,12 @@ impl AtlasFile {
             None => Self { target: sheet.with_extension("json"), is_named: false },
         };
         if !atlas.target.awaits_size() {
-            atlas.spare_others_file(&atlas.target.path())?;
+            atlas.protect_others_file(&atlas.target.path())?;
         }
         Ok(Some(atlas))
     }
 
-    fn spare_others_file(&self, path: &Path) -> Result<(), Usage> {
+    fn protect_others_file(&self, path: &Path) -> Result<(), Usage> {
         if self.is_named || !path.exists() || is_our_atlas(path) {
             return Ok(());
         }
@@ -48,7 +49,7 @@ impl AtlasFile {
     pub fn save(&self, sheet: &Target, made: &Outcome<Atlas>, item: &mut Item<'_>) -> Result<()> {
         let [sheet_path, atlas_path] =
             [sheet, &self.target].map(|target| target.sized(made.width, made.height).frame(0));
-        self.spare_others_file(&atlas_path)?;
+        self.protect_others_file(&atlas_path)?;
         let image = image_path(&sheet_path, &atlas_path)?;
         if image.to_str().is_none() {
             item.warn("the sheet's name is not UTF-8, so the atlas, which is JSON, cannot give it exactly");

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::Mutex;
 
-use crate::Usage;
-use crate::names::Target;
-use crate::place::{self, Place, label};
-use crate::similar::SimilarNames;
+use super::message::Usage;
+use super::names::Target;
+use super::place::{self, Place, label};
+use super::similar::SimilarNames;
 
 /// Tells a file from every other, by whichever name it is reached: through a mount, or in other
 /// letter case. A file with several links has none, since to replace one name loses nothing.
@@ -78,10 +78,10 @@ impl Claims {
         for &(input, target) in outputs.iter().filter(|(_, target)| !target.awaits_size()) {
             let Ok(place) = place::of_output(&target.frame(0)) else { continue };
             let name = target.path();
-            self.spare_inputs(&place, &name)?;
+            self.protect_inputs(&place, &name)?;
             for frame in inputs.frames_of(target, &place) {
                 if let Ok(place) = place::of_output(&target.frame(frame)) {
-                    self.spare_inputs(&place, &name)?;
+                    self.protect_inputs(&place, &name)?;
                 }
             }
             if let Some(other) = foreseen.insert(place, input) {
@@ -93,7 +93,7 @@ impl Claims {
 
     /// Takes a place for one of `input`'s outputs, which the user knows by `name`.
     pub fn claim(&self, input: &Path, place: &Place, name: &Path) -> Result<(), Usage> {
-        self.spare_inputs(place, name)?;
+        self.protect_inputs(place, name)?;
         let mut written = self.written.lock();
         if let Some(other) = written.get(place) {
             return Err(collision(other, input, name));
@@ -108,7 +108,7 @@ impl Claims {
 
     /// Just before a claimed file is put in its place, where things may have changed meanwhile.
     pub fn confirm(&self, input: &Path, place: &Place, name: &Path) -> Result<(), Usage> {
-        self.spare_inputs(place, name)?;
+        self.protect_inputs(place, name)?;
         let written = self.written.lock();
         written.with_identity_of(place).map_or(Ok(()), |other| Err(collision(other, input, name)))
     }
@@ -130,7 +130,7 @@ impl Claims {
         }
     }
 
-    fn spare_inputs(&self, place: &Place, name: &Path) -> Result<(), Usage> {
+    fn protect_inputs(&self, place: &Place, name: &Path) -> Result<(), Usage> {
         self.read.get(place).map_or(Ok(()), |given| {
             let (name, given) = (name.display(), label(given));
             Err(Usage(format!(
@@ -144,11 +144,11 @@ fn collision(first: &Path, second: &Path, name: &Path) -> Usage {
     let name = name.display();
     Usage(match first == second {
         true => format!(
-            "two outputs of {} would both be {name}; name them apart, with {{width}}x{{height}} for several sizes",
+            "two outputs of {} would both be {name}; give them different names, with {{width}}x{{height}} for several sizes",
             label(first)
         ),
         false => format!(
-            "{} and {} would both be written to {name}; use --overlay to lay one on the other, --join to make one animation, or for an output each a folder/ or {{name}}, and inputs of different names",
+            "{} and {} would both be written to {name}; use --overlay to put one on the other, or --join to make one animation. For separate outputs, give a folder/ or a pattern with {{name}}, and inputs with different names",
             label(first),
             label(second)
         ),

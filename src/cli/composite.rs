@@ -1,25 +1,38 @@
 //! The `composite` command.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use frameseam::{Composite, Format};
+use clap::{ArgMatches, Args};
 
-use crate::Usage;
-use crate::args::CompositeArgs;
-use crate::atlas::AtlasFile;
-use crate::importance;
-use crate::item::Item;
-use crate::names::{Destination, Kind, Target, is_folder};
-use crate::run::Runner;
+use super::args::{CommonArgs, Options};
+use super::atlas::AtlasFile;
+use super::item::Item;
+use super::message::Usage;
+use super::names::{Destination, Kind, Target, is_folder};
+use super::session::Session;
+use crate::request::Command;
+use crate::{Format, Operation, Sheet};
+
+#[derive(Args)]
+pub struct CompositeArgs {
+    /// Write a sprite sheet, and beside it an Aseprite JSON atlas
+    #[arg(long, display_order = 200)]
+    sheet: bool,
+    /// Where the atlas goes [default: the sheet's name with .json]
+    #[arg(long, value_name = "FILE", requires = "sheet", display_order = 201)]
+    atlas: Option<PathBuf>,
+    #[command(flatten)]
+    common: CommonArgs,
+}
 
 /// One input's outputs, for each aspect ratio.
-struct Plan {
+struct Files {
     result: Destination,
     atlas: Option<AtlasFile>,
 }
 
-fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
+fn name_files(args: &CompositeArgs, options: &Options<'_>, input: &Path) -> Result<Files, Usage> {
     let out = &args.common.output;
     let format = args.common.format;
     let is_still = matches!(
@@ -27,11 +40,11 @@ fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
         None | Some(Kind::Own(Format::Png | Format::Jpeg | Format::Tiff | Format::Bmp))
     );
     let given = Target::new(out, input);
-    let has_folder_alone = args.common.items().len() == 1 || given.has_fields();
-    let folder = args.common.folder(format.or(args.sheet.then_some(Kind::PNG)));
+    let has_folder_alone = options.items().len() == 1 || given.has_fields();
+    let folder = options.folder(format.or(args.sheet.then_some(Kind::PNG)));
     let target = if !is_folder(out) {
         given
-    } else if args.options.all.len() > 1 && !given.awaits_size() {
+    } else if options.drafts.len() > 1 && !given.awaits_size() {
         folder.file(input, "{name}-{width}x{height}")
     } else if is_still && !args.sheet && has_folder_alone {
         folder.frames(input)
@@ -47,49 +60,41 @@ fn plan(args: &CompositeArgs, input: &Path) -> Result<Plan, Usage> {
     if args.sheet && matches!(result.kind, Kind::Video(_)) {
         return Err(Usage(format!("a sheet is a picture, so it cannot be {}", result.kind)));
     }
-    Ok(Plan { result, atlas })
+    Ok(Files { result, atlas })
 }
 
-fn write(args: &CompositeArgs, options: Composite, plan: &Plan, item: &mut Item<'_>) -> Result<()> {
-    let Plan { result, atlas } = plan;
-    let encoding = match result.kind {
-        Kind::Own(format) if args.sheet => item.encoding(format),
-        _ => return item.write(options, result),
+fn write(
+    operation: Operation,
+    sheet: Option<Sheet>,
+    files: &Files,
+    item: &mut Item<'_>,
+) -> Result<()> {
+    let Files { result, atlas } = files;
+    let (Some(sheet), Kind::Own(format)) = (sheet, result.kind) else {
+        return item.write(operation, result);
     };
-    let made =
-        item.write_with(options, result, |job, out| job.sheet(args.layout.0, encoding, out))?;
+    let encoding = item.encoding(format);
+    let made = item.write_with(operation, result, |job, out| job.sheet(sheet, encoding, out))?;
     atlas.as_ref().map_or(Ok(()), |atlas| atlas.save(&result.target, &made, item))
 }
 
-pub fn run(args: &CompositeArgs) -> Result<bool> {
-    let has = |option: &str| args.options.first.given(option).is_some();
-    Usage::check_sides(has("aspect"), has("width"), has("height"))?;
-    let inputs = args.common.items();
-    let each = &args.options.all;
-    let plans: Vec<Plan> =
-        inputs.iter().map(|input| plan(args, input)).collect::<Result<_, _>>()?;
-    let outputs = inputs.iter().zip(&plans).flat_map(|(input, plan)| {
-        let atlas = plan.atlas.as_ref().map(|atlas| &atlas.target);
-        let targets = each.iter().flat_map(move |_| plan.result.targets().chain(atlas));
+pub fn run(args: &CompositeArgs, matches: &ArgMatches) -> Result<bool> {
+    let options = &Options::new(Command::Composite, &args.common, matches)?;
+    let sheet = options.request().sheet(args.sheet).map_err(Usage::from)?;
+    let inputs = options.items();
+    let ratios = options.drafts.len();
+    let all_files: Vec<Files> =
+        inputs.iter().map(|input| name_files(args, options, input)).collect::<Result<_, _>>()?;
+    let targets = inputs.iter().zip(&all_files).flat_map(|(input, files)| {
+        let atlas = files.atlas.as_ref().map(|atlas| &atlas.target);
+        let targets = (0..ratios).flat_map(move |_| files.result.targets().chain(atlas));
         targets.map(|target| (input.as_path(), target))
     });
-    let runner = Runner::new(&args.common, &outputs.collect::<Vec<_>>(), &[], &args.importance)?;
-    let kinds: Vec<Kind> = plans.iter().flat_map(|plan| plan.result.possible_kinds()).collect();
-    runner.check_flags(&kinds, args.sheet || plans[0].result.target.is_numbered(), &["background"]);
-    let given = importance::given(&args.importance, &args.common)?;
-    let is_smart = args.options.first.given("gravity").as_deref() == Some("smart");
-    importance::fetch_model(
-        &args.importance,
-        args.options.first.given("subjects").filter(|_| is_smart),
-    )?;
-    let follows = args.options.first.given("temporal").as_deref() == Some("follow");
-    let shares_analysis = is_smart && each.len() > 1 && given.is_none() && !follows;
-    Ok(runner.each(each.len(), |index, item| {
-        let importance =
-            if shares_analysis { Some(item.importance(each[0].clone())?) } else { given.clone() };
-        each.iter().try_for_each(|options| {
-            let options = importance.iter().fold(options.clone(), Composite::importance);
-            write(args, options, &plans[index], item)
-        })
+    let outputs: Vec<_> =
+        all_files.iter().flat_map(|files| files.result.outputs(args.sheet)).collect();
+    let session = Session::new(options, &Vec::from_iter(targets), &outputs)?;
+    Ok(session.each(ratios, |index, item| {
+        let mut each = item.operations()?.into_iter();
+        each.try_for_each(|operation| write(operation, sheet, &all_files[index], item))
     }))
 }

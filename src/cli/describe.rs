@@ -1,76 +1,55 @@
 //! `info` and `devices`.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use serde::Serialize;
+use clap::{ArgMatches, Args};
 
-use crate::deadline::Deadline;
-use crate::engine::LimitArgs;
-use crate::input::{Input, Terms};
-use crate::place::label;
+use super::deadline::Deadline;
+use super::engine;
+use super::input::{Bounds, Input};
+use super::place::label;
+use crate::request::Description;
 
-/// What `info --json` prints.
-#[derive(Serialize)]
-struct Json<'a> {
-    format: &'a str,
-    width: u32,
-    height: u32,
-    frames: usize,
-    plays: u32,
-    delays_ms: &'a [u64],
+#[derive(Args)]
+pub struct InfoArgs {
+    /// A file, or - for standard input
+    input: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
 }
 
-pub fn info(path: &Path, json: bool, limits: &LimitArgs) -> Result<()> {
-    let engine = limits.engine().build()?;
-    let terms = Terms { deadline: Deadline::after(None), limits: limits.limits() };
-    let mut input = Input::open(path, 1, terms).with_context(|| label(path))?;
-    let info = input.job(&engine).and_then(|job| Ok(job.info()?));
-    let info = info.with_context(|| label(path))?;
-    let delays: Vec<u64> =
-        info.delays.iter().map(|delay| (delay.as_secs_f64() * 1000.0).round() as u64).collect();
+pub fn info(InfoArgs { input: path, json }: &InfoArgs, matches: &ArgMatches) -> Result<()> {
+    let engine = engine::options(matches, engine::limits())?.limited().build()?;
+    let bounds = Bounds { deadline: Deadline::after(None), limits: engine.limits() };
+    let read = || anyhow::Ok(Input::open(path, 1, bounds)?.job(&engine)?.info()?);
+    let info = read().with_context(|| label(path))?;
+    let seconds = info.delays.iter().sum::<Duration>().as_secs_f64();
+    let description = Description::from(info);
     let mut out = io::stdout().lock();
-    if json {
-        let json = Json {
-            format: &info.format,
-            width: info.width,
-            height: info.height,
-            frames: delays.len(),
-            plays: info.plays,
-            delays_ms: &delays,
-        };
-        return Ok(writeln!(out, "{}", serde_json::to_string(&json)?)?);
+    if *json {
+        return Ok(writeln!(out, "{}", serde_json::to_string(&description)?)?);
     }
-    writeln!(
-        out,
-        "format:    {}\nwidth:     {}\nheight:    {}\nframes:    {}",
-        info.format,
-        info.width,
-        info.height,
-        delays.len()
-    )?;
-    if delays.len() > 1 {
+    let Description { format, width, height, frames, plays, delays_ms, has_alpha } = description;
+    writeln!(out, "format:    {format}\nwidth:     {width}\nheight:    {height}")?;
+    writeln!(out, "frames:    {frames}\nhas_alpha: {has_alpha}")?;
+    if frames > 1 {
         let run = |same: &[u64]| {
             if same.len() > 1 { format!("{}x{}", same[0], same.len()) } else { same[0].to_string() }
         };
-        let runs: Vec<String> = delays.chunk_by(u64::eq).map(run).collect();
-        writeln!(
-            out,
-            "plays:     {}{}",
-            info.plays,
-            if info.plays == 0 { " (forever)" } else { "" }
-        )?;
-        writeln!(out, "duration:  {:.2} s", info.delays.iter().sum::<Duration>().as_secs_f64())?;
-        writeln!(out, "delays_ms: {}", runs.join(" "))?;
+        let runs: Vec<String> = delays_ms.chunk_by(u64::eq).map(run).collect();
+        writeln!(out, "plays:     {plays}{}", if plays == 0 { " (forever)" } else { "" })?;
+        writeln!(out, "duration:  {seconds:.2} s\ndelays_ms: {}", runs.join(" "))?;
     }
     Ok(())
 }
 
 pub fn devices() -> Result<()> {
     let mut out = io::stdout().lock();
-    match frameseam::devices() {
+    match crate::devices() {
         Ok(devices) => {
             for (number, device) in devices.iter().enumerate() {
                 let (major, minor) = device.capability;

@@ -1,23 +1,41 @@
 //! The flags that set an engine up, which the jobs and the service share.
 
+use std::path::PathBuf;
 use std::str::FromStr;
 
-use clap::Args;
-use clap::builder::TypedValueParser;
-use frameseam::{Backend, Engine, EngineBuilder, Limits, Lzw};
+use clap::{ArgMatches, Args};
 
-use crate::choice::Choice;
+use super::flags;
+use super::message::Usage;
+use crate::request::{EngineOptions, Syntax};
+use crate::{Engine, EngineBuilder};
 
-fn choice<T>(names: &'static [&'static str]) -> impl TypedValueParser<Value = T>
-where
-    T: FromStr<Err = frameseam::Error> + Clone + Send + Sync + 'static,
-{
-    Choice::new(names.iter().copied(), |name: &str| name.parse().ok())
+const FOR_THE_SERVICE_ALONE: [&str; 5] = [
+    "threads",
+    "max_output_bytes",
+    "max_temporary_bytes",
+    "max_device_memory",
+    "max_pinned_memory",
+];
+
+pub fn for_the_service() -> Syntax {
+    Syntax::of_groups(&["engine"])
 }
 
-/// As systemd and Docker do, it takes units as powers of 1,024.
-pub fn bytes(text: &str) -> Result<u64, parse_size::Error> {
-    parse_size::Config::new().with_binary().parse_size(text)
+pub fn for_jobs() -> Syntax {
+    for_the_service().without(&FOR_THE_SERVICE_ALONE)
+}
+
+pub fn limits() -> Syntax {
+    for_jobs().without(&["backend", "lzw", "model_dir"])
+}
+
+pub fn options(matches: &ArgMatches, syntax: Syntax) -> Result<EngineOptions, Usage> {
+    let syntax = syntax.without(&["model_dir"]);
+    let mut options: EngineOptions = syntax.parse(flags::pairs(matches, &syntax))?.get("engine")?;
+    // A path need not be UTF-8, so it does not go by way of text.
+    options.model_dir = matches.try_get_one::<PathBuf>("model_dir").ok().flatten().cloned();
+    Ok(options)
 }
 
 #[derive(Clone)]
@@ -40,7 +58,7 @@ impl FromStr for Devices {
 
 impl Devices {
     /// How many there may be. To count the machine's would start CUDA.
-    pub fn most(&self) -> usize {
+    pub fn max(&self) -> usize {
         match self {
             Self::All => usize::MAX,
             Self::These(numbers) => numbers.len(),
@@ -49,23 +67,16 @@ impl Devices {
 }
 
 #[derive(Args)]
-pub struct BackendArgs {
-    /// Where the work runs; auto takes whichever finishes sooner
-    #[arg(long, default_value_t, value_parser = choice::<Backend>(Backend::NAMES))]
-    backend: Backend,
-    /// Which GPU to use. Of several, with commas, or of all, each job takes the least busy
-    #[arg(long, value_name = "N|all", default_value = "0")]
+pub struct DeviceArgs {
+    /// The GPU to use. With several, separated by commas, or with all, each job takes the least busy
+    #[arg(long, value_name = "N|all", default_value = "0", help_heading = "Running")]
     pub device: Devices,
-    /// Where the CUDA backend decodes GIF data
-    #[arg(long, default_value_t, value_parser = choice::<Lzw>(Lzw::NAMES))]
-    lzw: Lzw,
 }
 
-impl BackendArgs {
+impl DeviceArgs {
     /// Builds the process's engine, which is never dropped. The system takes a GPU back faster than
     /// the engine can give it back, and a thread that was doing so at exit would find the driver gone.
-    pub fn build(&self, builder: EngineBuilder) -> frameseam::Result<Engine> {
-        let builder = builder.backend(self.backend).lzw(self.lzw);
+    pub fn build(&self, builder: EngineBuilder) -> crate::Result<Engine> {
         let builder = match &self.device {
             Devices::All => builder.all_devices(),
             Devices::These(numbers) => builder.devices(numbers.iter().copied()),
@@ -73,53 +84,5 @@ impl BackendArgs {
         let engine = builder.build()?;
         std::mem::forget(engine.clone());
         Ok(engine)
-    }
-}
-
-#[derive(Args)]
-#[command(next_help_heading = "Limits")]
-pub struct LimitArgs {
-    /// Bytes of an input [default: 1 GiB, or 256 TiB for a video, which streams]
-    #[arg(long, value_name = "N")]
-    max_input_bytes: Option<u64>,
-    /// Pixels in one input frame
-    #[arg(long, value_name = "N", default_value_t = Limits::default().frame_pixels)]
-    max_frame_pixels: u64,
-    /// Frames in an input [default: 100000, or 10000000 for a video]
-    #[arg(long, value_name = "N")]
-    max_frames: Option<u64>,
-    /// Pixels in all frames of an input or an output [default: 32 billion, or 20 trillion for a video]
-    #[arg(long, value_name = "N")]
-    max_total_pixels: Option<u64>,
-    /// Pixels in one output frame or sheet
-    #[arg(long, value_name = "N", default_value_t = Limits::default().output_pixels)]
-    max_output_pixels: u64,
-    /// Pixels searched, over all seams
-    #[arg(long, value_name = "N", default_value_t = Limits::default().carve_work)]
-    max_carve_work: u64,
-    /// Bytes of memory for all jobs, such as 512M or 4G [default: 3/4 of what the process may use]
-    #[arg(long, value_name = "N", value_parser = bytes)]
-    max_memory: Option<u64>,
-}
-
-impl LimitArgs {
-    /// An engine with these limits.
-    pub fn engine(&self) -> EngineBuilder {
-        let builder = Engine::builder().limits(self.limits());
-        self.max_memory.into_iter().fold(builder, EngineBuilder::host_memory)
-    }
-
-    pub fn limits(&self) -> Limits {
-        let mut limits = Limits::default();
-        if let Some(bytes) = self.max_input_bytes {
-            limits.input_bytes = bytes;
-            limits.stream_bytes = bytes;
-        }
-        limits.frame_pixels = self.max_frame_pixels;
-        limits.frames = self.max_frames.unwrap_or(limits.frames);
-        limits.total_pixels = self.max_total_pixels.unwrap_or(limits.total_pixels);
-        limits.output_pixels = self.max_output_pixels;
-        limits.carve_work = self.max_carve_work;
-        limits
     }
 }

@@ -2,42 +2,28 @@
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use frameseam::video::{Container, Video};
-use frameseam::{
-    Backend, Encoding, Engine, Format, Info, Job, Limits, Outcome, Spool, Subsampling, Warning,
-};
+use crate::video::{Container, Video};
+use crate::{Encoding, Engine, Format, Info, Job, Limits, Spool, Subsampling, Warning};
+use anyhow::{Context, Result, ensure};
 
-use crate::args::CommonArgs;
-use crate::deadline::Deadline;
-use crate::join::Part;
-use crate::pipe::{self, Unseekable};
-use crate::place::{self, Place, is_standard, open_descriptor};
+use super::deadline::Deadline;
+use super::join::{Part, ReadSeek};
+use super::pipe::{self, Unseekable};
+use super::place::{self, Place, is_standard, label, open_descriptor};
 
 const UNREADABLE: &str = "cannot read it";
 const Y4M_START: &[u8; Container::SIGNATURE_BYTES as usize] = b"YUV4MPEG";
 
-pub trait ReadSeek: Read + Seek {}
-
-impl<T: Read + Seek> ReadSeek for T {}
-
 pub type InputJob<'a> = Job<'a, &'a mut dyn ReadSeek>;
 
-/// What the reading of one input keeps to.
+/// The time and the size that reading one input may take.
 #[derive(Clone, Copy)]
-pub struct Terms {
+pub struct Bounds {
     pub deadline: Deadline,
     pub limits: Limits,
-}
-
-impl Terms {
-    /// Its time starts now.
-    pub fn of(args: &CommonArgs) -> Self {
-        Self { deadline: Deadline::after(args.timeout), limits: args.limits.limits() }
-    }
 }
 
 enum Source {
@@ -54,18 +40,7 @@ pub struct Input {
     source: Source,
     /// Whether it is one picture or animation, whose headers can be read without going through all frames.
     is_picture: bool,
-    terms: Terms,
-}
-
-/// Runs a job on the first frame of a file that an option names, such as a mask.
-pub fn read_first_frame<T>(
-    path: &Path,
-    args: &CommonArgs,
-    finish: impl FnOnce(InputJob<'_>) -> frameseam::Result<Outcome<T>>,
-) -> Result<T> {
-    let engine = args.limits.engine().backend(Backend::Cpu).build()?;
-    let mut file = Input::open(path, 1, Terms::of(args))?;
-    Ok(finish(file.job(&engine)?.range(..1))?.value)
+    bounds: Bounds,
 }
 
 /// Reads as much as it takes to tell a video file, and says whether it is one.
@@ -80,61 +55,85 @@ fn read_start(reader: &mut impl Read) -> io::Result<(Vec<u8>, Option<Container>)
 }
 
 impl Input {
-    /// An input for so many jobs, which share a deadline. A pipe is spooled if there are several.
-    pub fn open(path: &Path, jobs: usize, terms: Terms) -> Result<Self> {
+    /// An input that `jobs` jobs will read, within one deadline. For several, a pipe is kept in a file.
+    pub fn open(path: &Path, jobs: usize, bounds: Bounds) -> Result<Self> {
         let own = path.to_owned();
         let open = move || if is_standard(&own) { open_descriptor(0) } else { File::open(own) };
         // Even opening waits, for a named pipe's other end.
-        let file = terms.deadline.run(open).flatten().context(UNREADABLE)?;
+        let file = bounds.deadline.run(open).flatten().context(UNREADABLE)?;
         let input = match file.metadata().context(UNREADABLE)?.is_file() {
-            true => Self::of_file(file, path, terms),
-            false => Self::of_pipe(file, jobs, terms),
+            true => Self::of_file(file, path, bounds),
+            false => Self::of_pipe(file, jobs, bounds),
         };
         input.context(UNREADABLE)
     }
 
-    pub fn joined(parts: Vec<Part>, delay: Duration, terms: Terms) -> Self {
-        Self { source: Source::Joined(parts, delay), is_picture: false, terms }
+    /// Each file's headers are read here first, so that an error can give its name.
+    pub fn joined(
+        paths: &[PathBuf],
+        delay: Duration,
+        engine: &Engine,
+        bounds: Bounds,
+    ) -> Result<Self> {
+        let part = |path: &Path| -> Result<Part> {
+            let mut input = Self::open(path, 1, bounds)?;
+            ensure!(
+                input.video().is_none(),
+                "--join takes pictures and animations, not video files"
+            );
+            if path.is_file() && !is_standard(path) {
+                input.job(engine)?.info()?;
+                return Ok(Part::File(path.into(), None));
+            }
+            let bytes = input.read()?;
+            engine.info(&bytes)?;
+            Ok(Part::Piped(Cursor::new(bytes)))
+        };
+        let parts = paths.iter().map(|path| part(path).with_context(|| label(path)));
+        let source = Source::Joined(parts.collect::<Result<_>>()?, delay);
+        Ok(Self { source, is_picture: false, bounds })
     }
 
-    fn of_file(mut file: File, path: &Path, terms: Terms) -> Result<Self> {
+    fn of_file(mut file: File, path: &Path, bounds: Bounds) -> Result<Self> {
         let start = file.stream_position()?;
         let (signature, container) = read_start(&mut file)?;
         file.seek(SeekFrom::Start(start))?;
         let Some(container) = container else {
             return Ok(Self {
                 source: Source::Seekable(Box::new(file), start),
-
                 is_picture: signature != Y4M_START,
-                terms,
+                bounds,
             });
         };
         // Another process would not find our descriptors by their names.
         let video = match place::of_input(path)? {
             Place::Path(path) => Video::of_file(&path, container),
-            Place::Descriptor(_) => Video::of_pipe(file, container, &terms.limits)?,
+            Place::Descriptor(_) => Video::of_pipe(file, container, &bounds.limits)?,
         };
-        Ok(Self::of_video(video, terms))
+        Ok(Self::of_video(video, bounds))
     }
 
-    fn of_pipe(pipe: File, jobs: usize, terms: Terms) -> Result<Self> {
-        pipe::widen(&pipe);
-        let mut pipe = pipe::Reader::new(pipe, terms.deadline)?;
+    fn of_pipe(pipe: File, jobs: usize, bounds: Bounds) -> Result<Self> {
+        crate::video::widen_pipe(&pipe);
+        let mut pipe = pipe::Reader::new(pipe, bounds.deadline)?;
         let (start, container) = read_start(&mut pipe)?;
         let is_picture = start != Y4M_START;
         let pipe = Cursor::new(start).chain(pipe);
         let source = match container {
             Some(container) => {
-                return Ok(Self::of_video(Video::of_pipe(pipe, container, &terms.limits)?, terms));
+                return Ok(Self::of_video(
+                    Video::of_pipe(pipe, container, &bounds.limits)?,
+                    bounds,
+                ));
             }
             None if jobs > 1 => Source::Seekable(Box::new(Spool::new(pipe)), 0),
             None => Source::Pipe(Box::new(Unseekable(pipe))),
         };
-        Ok(Self { source, is_picture, terms })
+        Ok(Self { source, is_picture, bounds })
     }
 
-    fn of_video(video: Video, terms: Terms) -> Self {
-        Self { source: Source::Video(video), is_picture: false, terms }
+    fn of_video(video: Video, bounds: Bounds) -> Self {
+        Self { source: Source::Video(video), is_picture: false, bounds }
     }
 
     /// If it is a video file.
@@ -170,15 +169,18 @@ impl Input {
             }
             Source::Video(video) => video.job(engine),
         };
-        Ok(self.terms.deadline.left().into_iter().fold(job, Job::timeout))
+        Ok(match self.bounds.deadline.left() {
+            Some(time) => job.timeout(time),
+            None => job,
+        })
     }
 
     /// Reads up to one byte more than an input may have. A video file gives none.
     pub fn read(self) -> Result<Vec<u8>> {
         let mut bytes = Vec::new();
         if let Source::Seekable(reader, _) | Source::Pipe(reader) = self.source {
-            let most = self.terms.limits.input_bytes;
-            reader.take(most.saturating_add(1)).read_to_end(&mut bytes).context(UNREADABLE)?;
+            let max = self.bounds.limits.input_bytes;
+            reader.take(max.saturating_add(1)).read_to_end(&mut bytes).context(UNREADABLE)?;
         }
         Ok(bytes)
     }

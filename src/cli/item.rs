@@ -4,20 +4,20 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use crate::video::{Container, VideoOutput};
+use crate::{Encoding, Format, Operation, Outcome, SeamMap};
 use anyhow::{Context, Result, bail};
-use frameseam::image::codecs::png::PngEncoder;
-use frameseam::video::{Container, VideoOutput};
-use frameseam::{Encoding, Format, Importance, Operation, Outcome, SeamMap};
 use parking_lot::Mutex;
 
-use crate::args::Audio;
-use crate::deadline::Deadline;
-use crate::input::{Input, InputJob, Terms};
-use crate::names::{Destination, Kind, Target};
-use crate::outputs::Outputs;
-use crate::place::{is_standard, label, resolve};
-use crate::run::{Runner, TICKS};
-use crate::{join, say};
+use super::args::Audio;
+use super::deadline::Deadline;
+use super::input::{Input, InputJob};
+use super::message::say;
+use super::names::{Destination, Kind, Target};
+use super::outputs::Outputs;
+use super::place::{is_standard, label, resolve};
+use super::session::{Session, TICKS};
+use crate::request::{self, Attachment, Spelling};
 
 /// An output that awaits its name is kept in memory up to this size, and then in a temporary file.
 const HELD_IN_MEMORY: usize = 1 << 20;
@@ -25,7 +25,7 @@ const UNWRITABLE: &str = "cannot write the output";
 
 /// One input while it is worked on.
 pub struct Item<'a> {
-    runner: &'a Runner<'a>,
+    session: &'a Session<'a>,
     path: &'a Path,
     input: Input,
     outputs: Outputs<'a>,
@@ -37,19 +37,20 @@ pub struct Item<'a> {
 impl<'a> Item<'a> {
     /// For up to `jobs` jobs, whose time starts now. `ticks` is how far this input has moved the bar.
     pub fn open(
-        runner: &'a Runner<'a>,
+        session: &'a Session<'a>,
         path: &'a Path,
         jobs: usize,
         ticks: &'a Mutex<u64>,
     ) -> Result<Self> {
-        let terms = Terms::of(runner.args);
-        let deadline = terms.deadline;
-        let input = match runner.args.join {
-            true => join::open(runner.args, &runner.engine, terms)?,
-            false => Input::open(path, jobs, terms)?,
+        let Session { options, engine, .. } = session;
+        let bounds = options.bounds();
+        let deadline = bounds.deadline;
+        let input = match options.join {
+            Some(delay) => Input::joined(&options.args.inputs, delay, engine, bounds)?,
+            None => Input::open(path, jobs, bounds)?,
         };
-        let outputs = Outputs::new(&runner.claims, path, deadline);
-        Ok(Self { runner, path, input, outputs, deadline, ticks, said: Vec::new() })
+        let outputs = Outputs::new(&session.claims, path, deadline);
+        Ok(Self { session, path, input, outputs, deadline, ticks, said: Vec::new() })
     }
 
     pub fn commit(self) -> Result<()> {
@@ -70,9 +71,12 @@ impl<'a> Item<'a> {
     }
 
     fn say(&self, line: &str) {
-        let name =
-            if self.runner.args.join { "the joined inputs".into() } else { label(self.path) };
-        self.runner.bar.suspend(|| say(format_args!("{name}: {line}")));
+        let name = if self.session.options.join.is_some() {
+            "the joined inputs".into()
+        } else {
+            label(self.path)
+        };
+        self.session.bar.suspend(|| say(format_args!("{name}: {line}")));
     }
 
     /// Runs an operation on the input with the common flags, and prints its warnings and timings.
@@ -81,11 +85,12 @@ impl<'a> Item<'a> {
         operation: impl Into<Operation>,
         finish: impl FnOnce(InputJob<'_>, &mut Outputs<'a>) -> Result<Outcome<T>>,
     ) -> Result<Outcome<T>> {
-        let Runner { engine, args, bar, .. } = self.runner;
+        let Session { engine, options, bar, .. } = self.session;
+        let args = options.args;
         let ticks = self.ticks;
         let start = Instant::now();
         let job = self.input.job(engine)?.then(operation);
-        let mut job = job.decoding(args.decoding.0.clone()).timed(args.timings);
+        let mut job = job.decoding(options.request().decoding.clone()).timed(args.timings);
         if !bar.is_hidden() {
             job = job.on_progress(move |share| {
                 let mut ticks = ticks.lock();
@@ -96,19 +101,14 @@ impl<'a> Item<'a> {
         }
         let outcome = finish(job, &mut self.outputs)?;
 
-        outcome.warnings.iter().for_each(|warning| self.warn(&warning.to_string()));
+        outcome.warnings.iter().for_each(|warning| self.warn(&Spelling::Flags.spell(warning)));
         if args.timings {
             let show = |(stage, time): (&str, Duration)| {
                 format!("{stage} {:.1} ms", time.as_secs_f64() * 1e3)
             };
-            let stages: Vec<String> = outcome
-                .timings
-                .iter()
-                .copied()
-                .chain([("total", start.elapsed())])
-                .map(show)
-                .collect();
-            let place = match outcome.device.filter(|_| args.backend.device.most() > 1) {
+            let times = outcome.timings.iter().copied().chain([("total", start.elapsed())]);
+            let stages: Vec<String> = times.map(show).collect();
+            let place = match outcome.device.filter(|_| args.devices.device.max() > 1) {
                 Some(device) => format!("{} {device}", outcome.backend),
                 None => outcome.backend.to_string(),
             };
@@ -117,14 +117,21 @@ impl<'a> Item<'a> {
         Ok(outcome)
     }
 
-    /// What an operation would find to matter in the input.
-    pub fn importance(&mut self, operation: impl Into<Operation>) -> Result<Importance> {
-        Ok(self.run(operation, |job, _| Ok(job.importance()?))?.value)
+    /// The command's own operation for each ratio. They share one search for subjects if they can.
+    pub fn operations(&mut self) -> Result<Vec<Operation>> {
+        let mut each: Vec<Operation> = self.session.operations().cloned().collect();
+        if self.session.shares_importance() {
+            let found = self.run(each[0].clone(), |job, _| Ok(job.importance()?))?.value;
+            for operation in &mut each {
+                Attachment::Importance(found.clone()).attach("importance", operation)?;
+            }
+        }
+        Ok(each)
     }
 
     /// The settings that the flags give, for a file in this format.
     pub fn encoding(&self, format: Format) -> Encoding {
-        self.runner.args.encoding.0.format(format)
+        self.session.options.request().encoding(format)
     }
 
     /// The kind of an output for which none is named, and which cannot have the input's own.
@@ -136,18 +143,19 @@ impl<'a> Item<'a> {
     }
 
     fn default_format(&mut self, operation: &Operation, to: &Destination) -> Result<Format> {
-        let Runner { engine, args, .. } = self.runner;
+        let Session { engine, options, .. } = self.session;
         let Some(info) = self.input.picture_info(engine)? else { return Ok(Format::Png) };
         if to.target.is_numbered() || !info.is_lossy {
-            return Ok(info.default_format(1));
+            return Ok(request::default_format(&info, 1));
         }
-        let job = self.input.job(engine)?.then(operation.clone()).decoding(args.decoding.0.clone());
-        Ok(info.default_format(complete(job, self.runner, to).dry_run()?.frames))
+        let decoding = options.request().decoding.clone();
+        let job = self.input.job(engine)?.then(operation.clone()).decoding(decoding);
+        Ok(request::default_format(&info, complete(job, self.session, to).dry_run()?.frames))
     }
 
     /// Phones keep `IMG_1.jpg` beside `IMG_1.heic`. A user who names no format has not named that file.
-    fn spare_sibling(&self, target: &Target) -> Result<()> {
-        let args = self.runner.args;
+    fn protect_sibling(&self, target: &Target) -> Result<()> {
+        let args = self.session.options.args;
         if args.overwrite || args.format.is_some() || !target.is_in_folder {
             return Ok(());
         }
@@ -180,9 +188,9 @@ impl<'a> Item<'a> {
         }
         let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
         let mut lengths = Vec::new();
-        let runner = self.runner;
+        let session = self.session;
         let mut outcome = self.run(operation, |job, outputs| {
-            complete(job, runner, to).try_for_each(encoding, |frame, file| {
+            complete(job, session, to).try_for_each(encoding, |frame, file| {
                 if !target.awaits_size() {
                     return write_file(outputs, target, frame, file);
                 }
@@ -199,14 +207,15 @@ impl<'a> Item<'a> {
         self.save_uv(to, &mut outcome)
     }
 
-    /// Files that go on from the last of so many frames would pass for more of them.
+    /// Older files with higher numbers than the last frame would be mistaken for more frames.
     fn warn_of_stale_frames(&mut self, target: &Target, frames: usize) {
         let first = target.frame(frames);
         let what = match (frames..).take_while(|&frame| target.frame(frame).exists()).count() {
             0 => return,
             1 => format!("{} was there before, and is not one", first.display()),
             count => {
-                format!("{count} files from {} on were there before, and are none", first.display())
+                let first = first.display();
+                format!("{count} files from {first} on were there before, and are not any")
             }
         };
         self.warn(&format!("{what} of this input's frames; delete what is stale"));
@@ -217,14 +226,14 @@ impl<'a> Item<'a> {
         &mut self,
         operation: impl Into<Operation>,
         to: &Destination,
-        finish: impl FnOnce(InputJob<'_>, &mut dyn Write) -> frameseam::Result<Outcome<T>>,
+        finish: impl FnOnce(InputJob<'_>, &mut dyn Write) -> crate::Result<Outcome<T>>,
     ) -> Result<Outcome<T>> {
         let target = &to.target;
-        self.spare_sibling(target)?;
+        self.protect_sibling(target)?;
         let mut held = tempfile::spooled_tempfile(HELD_IN_MEMORY);
-        let runner = self.runner;
+        let session = self.session;
         let mut outcome = self.run(operation, |job, outputs| {
-            let finish = |out: &mut dyn Write| Ok(finish(complete(job, runner, to), out)?);
+            let finish = |out: &mut dyn Write| Ok(finish(complete(job, session, to), out)?);
             match target.awaits_size() {
                 true => finish(&mut held),
                 false => outputs.write(&target.frame(0), target.makes_folders(), finish),
@@ -243,11 +252,11 @@ impl<'a> Item<'a> {
         to: &Destination,
         container: Container,
     ) -> Result<()> {
-        let args = self.runner.args;
+        let args = self.session.options.args;
         let source = self.input.video().filter(|_| !to.is_view).cloned();
         let output = VideoOutput {
             container,
-            encoding: args.encoding.0,
+            encoding: self.encoding(Format::Y4m),
             source: source.as_ref(),
             keeps_sound: args.audio == Audio::Keep,
         };
@@ -256,11 +265,7 @@ impl<'a> Item<'a> {
 
     fn save_uv<T>(&mut self, to: &Destination, outcome: &mut Outcome<T>) -> Result<()> {
         let (Some(target), Some(uv)) = (&to.uv, outcome.uv.take()) else { return Ok(()) };
-        let encode = move || {
-            let mut file = Vec::new();
-            uv.write_with_encoder(PngEncoder::new(&mut file)).map(|()| file)
-        };
-        let file = self.deadline.run(encode)??;
+        let file = self.deadline.run(move || request::uv_png(&uv))??;
         self.save(target, outcome, &file[..])
     }
 
@@ -287,8 +292,8 @@ impl<'a> Item<'a> {
 }
 
 /// Adds what a job gets for the sake of its destination.
-fn complete<'j>(job: InputJob<'j>, runner: &Runner<'_>, to: &Destination) -> InputJob<'j> {
-    let effects = if to.is_view { &[] } else { &runner.effects[..] };
+fn complete<'j>(job: InputJob<'j>, session: &Session<'_>, to: &Destination) -> InputJob<'j> {
+    let effects = if to.is_view { &[] } else { &session.requests[0].operations[1..] };
     job.then_all(effects.iter().cloned()).uv(to.uv.is_some())
 }
 

@@ -1,38 +1,17 @@
-//! `--join`: all inputs as one.
+//! One of the files that `--join` makes a single input of.
 
 use std::fs::File;
 use std::io::{self, Cursor, Read, Seek, SeekFrom};
-use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use frameseam::Engine;
+pub trait ReadSeek: Read + Seek {}
 
-use crate::args::CommonArgs;
-use crate::input::{Input, ReadSeek, Terms};
-use crate::place::{is_standard, label};
+impl<T: Read + Seek> ReadSeek for T {}
 
 pub enum Part {
     /// It is open only while it is read, since there may be thousands.
     File(PathBuf, Option<File>),
     Piped(Cursor<Vec<u8>>),
-}
-
-/// Each file's headers are read here first, so that an error can give its name.
-pub fn open(args: &CommonArgs, engine: &Engine, terms: Terms) -> Result<Input> {
-    let part = |path: &Path| -> Result<Part> {
-        let mut input = Input::open(path, 1, terms)?;
-        ensure!(input.video().is_none(), "--join takes pictures and animations, not video files");
-        if path.is_file() && !is_standard(path) {
-            input.job(engine)?.info()?;
-            return Ok(Part::File(path.into(), None));
-        }
-        let bytes = input.read()?;
-        engine.info(&bytes)?;
-        Ok(Part::Piped(Cursor::new(bytes)))
-    };
-    let parts = args.inputs.iter().map(|path| part(path).with_context(|| label(path)));
-    Ok(Input::joined(parts.collect::<Result<_>>()?, Duration::from_millis(args.delay), terms))
 }
 
 impl Part {

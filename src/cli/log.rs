@@ -10,6 +10,8 @@ use std::time::{Duration, Instant};
 
 use tracing::level_filters::LevelFilter;
 
+use super::message::say;
+
 /// Lines that may wait to be written. Any more are left out, and counted.
 const BACKLOG: usize = 4096;
 /// A line may have a request's whole query.
@@ -54,7 +56,7 @@ fn write_all(lines: &Receiver<Vec<u8>>, counts: &Counts) {
     for line in lines {
         _ = io::stderr().write_all(&line);
         if let count @ 1.. = counts.left_out.swap(0, Relaxed) {
-            crate::say(format_args!("{count} lines were left out, since the log was not read"));
+            say(format_args!("{count} lines were left out, since the log was not read"));
         }
         counts.waiting.fetch_sub(1, Relaxed);
     }

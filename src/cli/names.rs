@@ -4,12 +4,15 @@ use std::fmt;
 use std::ops::Deref;
 use std::path::Path;
 
-use frameseam::Format;
-use frameseam::video::Container;
+use clap::builder::PossibleValue;
 
-use crate::Usage;
-use crate::pattern::Pattern;
-use crate::place::{is_standard, label};
+use crate::Format;
+use crate::request::Output;
+use crate::video::Container;
+
+use super::message::Usage;
+use super::pattern::Pattern;
+use super::place::{is_standard, label};
 
 /// The extensions of files that are read but not written.
 const OTHER_PHOTOS: [&str; 4] = ["heic", "heif", "hif", "avif"];
@@ -36,16 +39,24 @@ impl Kind {
     pub const PNG: Self = Self::Own(Format::Png);
     pub const MP4: Self = Self::Video(Container::Mp4);
     const JPEG: Self = Self::Own(Format::Jpeg);
-    /// The options of an encoding that a video heeds.
-    pub const VIDEO_OPTIONS: [&str; 5] =
-        ["quality", "max_bytes", "background", "fps", "keep_metadata"];
 
     pub fn names() -> impl Iterator<Item = &'static str> {
         Format::NAMES.iter().copied().chain(Container::NAMES.iter().copied())
     }
 
-    fn extension(self) -> String {
-        self.to_string().replace("jpeg", "jpg")
+    /// The names, and the other spellings, which help leaves out.
+    pub fn values() -> impl Iterator<Item = PossibleValue> {
+        let others = Format::ALIASES.iter().chain(Container::ALIASES);
+        Self::names()
+            .map(PossibleValue::new)
+            .chain(others.map(|&name| PossibleValue::new(name).hide(true)))
+    }
+
+    fn extension(self) -> &'static str {
+        match self {
+            Self::Own(format) => format.facts().extension,
+            Self::Video(container) => container.facts().extension,
+        }
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -102,14 +113,20 @@ impl Destination {
     }
 
     pub fn with_kind(&self, kind: Kind) -> Self {
-        let target = Target { is_guess: false, ..self.target.with_extension(&kind.extension()) };
+        let target = Target { is_guess: false, ..self.target.with_extension(kind.extension()) };
         Self { target, kind, ..self.clone() }
     }
 
-    pub fn possible_kinds(&self) -> Vec<Kind> {
+    /// What it may turn out to be.
+    pub fn outputs(&self, is_sheet: bool) -> Vec<Output> {
+        let picture =
+            if is_sheet || self.target.is_numbered() { Output::Stills } else { Output::File };
         match self.kind {
-            Kind::Own(_) if self.awaits_format() => vec![self.kind, Kind::JPEG, Kind::PNG],
-            kind => vec![kind],
+            Kind::Own(format) if self.awaits_format() => {
+                [format, Format::Jpeg, Format::Png].map(picture).into()
+            }
+            Kind::Own(format) => vec![picture(format)],
+            Kind::Video(container) => vec![Output::Video(container)],
         }
     }
 
@@ -147,7 +164,7 @@ impl Folder<'_> {
 
     fn in_new_format(&self, input: &Path, name: &str) -> Target {
         if let Some(kind) = self.format.or(self.is_lossless.then_some(Kind::PNG)) {
-            return self.target(input, name, &kind.extension());
+            return self.target(input, name, kind.extension());
         }
         let is_photo = has_extension(input, &OTHER_PHOTOS) || format_of(input) == Some(Kind::JPEG);
         self.guess(input, name, if is_photo { Kind::JPEG } else { Kind::PNG })
@@ -155,7 +172,7 @@ impl Folder<'_> {
 
     /// A good guess lets names that would clash be refused before any work.
     fn guess(&self, input: &Path, name: &str, kind: Kind) -> Target {
-        Target { is_guess: true, ..self.target(input, name, &kind.extension()) }
+        Target { is_guess: true, ..self.target(input, name, kind.extension()) }
     }
 
     fn target(&self, input: &Path, name: &str, extension: &str) -> Target {

@@ -7,16 +7,16 @@ use std::io::{self, Seek, Write};
 use std::path::Path;
 use std::rc::Rc;
 
+use crate::save::{self, Commit, Draft};
 use anyhow::{Context, Result};
-use frameseam::save::{self, Commit, Draft};
 
-use crate::claims::Claims;
-use crate::deadline::Deadline;
-use crate::pipe;
-use crate::place::{self, Place};
+use super::claims::Claims;
+use super::deadline::Deadline;
+use super::pipe;
+use super::place::{self, Place};
 
-/// So many outputs get a file each, which is given its name and need not be copied. The rest share
-/// one, since a process may have only so many open.
+/// The number of outputs that get a file each, which is renamed and not copied. The rest share one,
+/// since a process has a limit on open files.
 const OWN_FILES: usize = 16;
 
 pub struct Outputs<'a> {
@@ -51,7 +51,7 @@ impl<'a> Outputs<'a> {
                 // Even opening waits, for a named pipe's other end.
                 let stream = self.deadline.run(move || place.open_stream()).flatten();
                 let stream = stream.with_context(unwritable)?;
-                pipe::widen(&stream);
+                crate::video::widen_pipe(&stream);
                 let mut stream = pipe::Writer::new(stream, self.deadline)?;
                 let value = write(&mut stream);
                 let finished = stream.finish().context("cannot write the output");
@@ -110,7 +110,10 @@ impl<'a> Outputs<'a> {
             let now =
                 place::resolve(name).with_context(|| format!("cannot write {}", name.display()))?;
             if now != *path {
-                anyhow::bail!("{} has come to mean another file while it was made", name.display());
+                anyhow::bail!(
+                    "{} began to point to another file while the output was being made",
+                    name.display()
+                );
             }
             let place = Place::Path(now);
             self.claims.confirm(self.input, &place, name)?;

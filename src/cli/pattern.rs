@@ -119,7 +119,7 @@ impl Pattern {
     /// With any `%d` still in it.
     pub fn path(&self) -> PathBuf {
         let path: PathBuf = self.text.iter().map(|part| self.fill_part(part)).collect();
-        // Standard output is only ever asked for in so many words.
+        // Only a pattern that is itself `-` means standard output.
         if path.as_os_str() == "-" && self.has_fields() { "./-".into() } else { path }
     }
 

@@ -5,20 +5,11 @@ use std::io::{self, BufRead, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use crate::deadline::Deadline;
+use super::deadline::Deadline;
 
-/// A thread holds up to so many pieces, which is a batch of 1080p video.
+/// The most pieces that a thread holds. That is one batch of 1080p video.
 const PIECES: usize = 192;
 const PIECE_BYTES: usize = 128 << 10;
-
-/// A larger pipe wakes both ends less often. One that cannot grow is only slower.
-#[cfg(target_os = "linux")]
-pub fn widen(pipe: &impl std::os::fd::AsFd) {
-    let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
-}
-
-#[cfg(not(target_os = "linux"))]
-pub fn widen<T>(_: &T) {}
 
 /// Reads ahead.
 pub struct Reader {

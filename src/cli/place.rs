@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use frameseam::save::{Place, open_descriptor, resolve};
+pub use crate::save::{Place, open_descriptor, resolve};
 
 pub fn is_standard(path: &Path) -> bool {
     path.as_os_str() == "-"

@@ -18,7 +18,7 @@ pub use glibc::{limit_heaps, trim_under_strain};
 pub fn limit_heaps(_: u64) {}
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
-pub async fn trim_under_strain(_: frameseam::Engine) {}
+pub async fn trim_under_strain(_: crate::Engine) {}
 
 /// The budget counts what is in use, but glibc keeps much of what has been freed. Left alone, it
 /// brings a busy process to twice a small budget.
@@ -27,7 +27,7 @@ pub async fn trim_under_strain(_: frameseam::Engine) {}
 mod glibc {
     use std::time::Duration;
 
-    use frameseam::Engine;
+    use crate::Engine;
 
     /// A heap keeps up to 64 MiB at its end, which trimming leaves alone.
     const BUDGET_FOR_A_HEAP: u64 = 1 << 30;

@@ -1,6 +1,6 @@
 //! What signals do to the program.
 
-use frameseam::{save, video};
+use crate::{save, video};
 
 /// The status of a program that Ctrl-C has ended.
 pub const INTERRUPTED: i32 = 130;

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::pattern::Pattern;
-use crate::place::Place;
+use super::pattern::Pattern;
+use super::place::Place;
 
 /// A folder and a name in it.
 type Key<'a> = (&'a Path, Vec<u8>);

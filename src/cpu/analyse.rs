@@ -98,12 +98,8 @@ pub(super) fn measure(thumbnail: &HostFrames) -> Vec<Cell> {
         // The cells' rows, with one more pixel on every side.
         let padded = |y: usize| -> Vec<u32> {
             let line = thumbnail.row(0, (row * SIDE + y).clamp(1, height) - 1);
-            line[..1]
-                .iter()
-                .chain(line)
-                .chain(line.last())
-                .map(|&pixel| premultiply(pixel))
-                .collect()
+            let padded = line[..1].iter().chain(line).chain(line.last());
+            padded.map(|&pixel| premultiply(pixel)).collect()
         };
         let rows: Vec<Vec<u32>> = (0..SIDE + 2).map(padded).collect();
         rows.windows(3).for_each(|rows| measure_row([&rows[0], &rows[1], &rows[2]], cells));

@@ -7,14 +7,10 @@ use super::pixel::{self, Pixel};
 use crate::pixels::{Color, Depth, Orientation, Picture, Row};
 use crate::runtime::{Result, Runtime};
 
-pub(super) fn flatten<P: Pixel>(
-    input: Sequence<'_>,
-    background: Color,
-    runtime: &Runtime<'_>,
-) -> Result<HostFrames> {
+pub(super) fn flatten<P: Pixel>(input: Sequence<'_>, background: Color) -> Result<HostFrames> {
     let below = background.pixel(P::DEPTH).to_le_bytes();
     let below: P = bytemuck::pod_read_unaligned(&below[..size_of::<P>()]);
-    input.map_pixels(runtime, |above: P| pixel::over(above, below))
+    input.map_pixels(|above: P| pixel::over(above, below))
 }
 
 simd! {
@@ -32,10 +28,7 @@ pub(super) fn narrow(frames: &HostFrames, runtime: &Runtime<'_>) -> Result<HostF
     })
 }
 
-pub(super) fn transpose<P: Pixel>(
-    input: Sequence<'_>,
-    runtime: &Runtime<'_>,
-) -> Result<HostFrames> {
+pub(super) fn transpose<P: Pixel>(input: Sequence<'_>) -> Result<HostFrames> {
     /// Columns to a task: one cache line of each row.
     const STRIP: usize = 16;
     let frames = input.frames;
@@ -72,19 +65,15 @@ pub(super) fn transpose<P: Pixel>(
                 column.push(bytemuck::cast_slice(row).into());
             }
         }
-        runtime.stop.check()
+        input.runtime.stop.check()
     })?;
     Ok(HostFrames::new(shape.transposed(), P::DEPTH, columns))
 }
 
-pub(super) fn flip<P: Pixel>(
-    input: Sequence<'_>,
-    how: Orientation,
-    runtime: &Runtime<'_>,
-) -> Result<HostFrames> {
+pub(super) fn flip<P: Pixel>(input: Sequence<'_>, how: Orientation) -> Result<HostFrames> {
     let frames = input.frames;
     let shape = frames.shape;
-    input.build(shape, P::DEPTH, runtime, |frame, y, before| {
+    input.build(shape, P::DEPTH, |frame, y, before| {
         let from = if how.flips_y { shape.height as usize - 1 - y } else { y };
         match before {
             _ if !how.flips_x => frames.shared(frame, from).clone(),
@@ -124,13 +113,12 @@ pub(super) fn apply_seams<P: Pixel>(
     maps: &[Picture<u16>],
     seams: u32,
     insert: bool,
-    runtime: &Runtime<'_>,
 ) -> Result<HostFrames> {
     let frames = input.frames;
     let from = frames.shape;
     let width = if insert { from.width + seams } else { from.width - seams };
     let shape = from.sized(width, from.height).times(from.count.max(maps.len()));
-    input.build(shape, P::DEPTH, runtime, |frame, y, before| match before {
+    input.build(shape, P::DEPTH, |frame, y, before| match before {
         Some(row) if maps.len() == 1 && input.repeats(frame, y) => row.clone(),
         _ => {
             let row = frames.pixels::<P>(frame % from.count, y);

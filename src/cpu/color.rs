@@ -4,7 +4,7 @@ use super::frames::{HostFrames, Sequence};
 use super::pixel::{Pixel, truncated};
 use crate::backend::params::CURVE_STEPS;
 use crate::pixels::{Conversion, Gain};
-use crate::runtime::{Result, Runtime};
+use crate::runtime::Result;
 
 /// The pixels that are converted at once.
 const LANES: usize = 32;
@@ -151,10 +151,6 @@ simd! {
     }
 }
 
-pub(super) fn convert_color<P: Pixel>(
-    input: Sequence<'_>,
-    how: &Conversion,
-    runtime: &Runtime<'_>,
-) -> Result<HostFrames> {
-    input.map_rows(runtime, |row: &[P], out| convert_row(how, row, out))
+pub(super) fn convert_color<P: Pixel>(input: Sequence<'_>, how: &Conversion) -> Result<HostFrames> {
+    input.map_rows(|row: &[P], out| convert_row(how, row, out))
 }

@@ -46,11 +46,12 @@ impl Before {
 pub(super) struct Sequence<'a> {
     pub frames: &'a HostFrames,
     pub before: Option<&'a Before>,
+    pub runtime: &'a Runtime<'a>,
 }
 
 impl<'a> Sequence<'a> {
-    pub fn alone(frames: &'a HostFrames) -> Self {
-        Self { frames, before: None }
+    pub fn alone(frames: &'a HostFrames, runtime: &'a Runtime<'a>) -> Self {
+        Self { frames, before: None, runtime }
     }
 
     /// Row `y` of the frame before `frame`, if that is known.
@@ -73,34 +74,25 @@ impl<'a> Sequence<'a> {
         self,
         shape: Shape,
         depth: Depth,
-        runtime: &Runtime<'_>,
         make: impl Fn(usize, usize, Option<&Row>) -> Row + Sync,
     ) -> Result<HostFrames> {
-        HostFrames::build(shape, depth, runtime, |frame, y, made| {
+        HostFrames::build(shape, depth, self.runtime, |frame, y, made| {
             make(frame, y, made.or_else(|| self.before.map(|before| before.output.shared(0, y))))
         })
     }
 
     /// Has `change` make each row of the output from that of the input. One that repeats is changed once.
-    pub fn map_rows<P: Pixel>(
-        self,
-        runtime: &Runtime<'_>,
-        change: impl Fn(&[P], &mut [P]) + Sync,
-    ) -> Result<HostFrames> {
+    pub fn map_rows<P: Pixel>(self, change: impl Fn(&[P], &mut [P]) + Sync) -> Result<HostFrames> {
         let frames = self.frames;
-        self.build(frames.shape, P::DEPTH, runtime, |frame, y, before| match before {
+        self.build(frames.shape, P::DEPTH, |frame, y, before| match before {
             Some(row) if self.repeats(frame, y) => row.clone(),
             _ => new_row(frames.shape.width as usize, |out| change(frames.pixels(frame, y), out)),
         })
     }
 
     /// Puts every pixel through `change`.
-    pub fn map_pixels<P: Pixel>(
-        self,
-        runtime: &Runtime<'_>,
-        change: impl Fn(P) -> P + Sync,
-    ) -> Result<HostFrames> {
-        self.map_rows(runtime, |row: &[P], out| {
+    pub fn map_pixels<P: Pixel>(self, change: impl Fn(P) -> P + Sync) -> Result<HostFrames> {
+        self.map_rows(|row: &[P], out| {
             out.iter_mut().zip(row).for_each(|(out, &pixel)| *out = change(pixel));
         })
     }

@@ -67,11 +67,8 @@ impl LzwWriting for Cpu<'_> {
         tolerance: u32,
     ) -> Result<Self::Compressing> {
         let detached = self.runtime.detached();
-        Ok(self
-            .runtime
-            .workers
-            .threads
-            .start(move || lzw_write::compress(&frames, tolerance, &detached)))
+        let compress = move || lzw_write::compress(&frames, tolerance, &detached);
+        Ok(self.runtime.workers.threads.start(compress))
     }
 
     fn finish_compressing(&self, compressing: Self::Compressing) -> Result<Vec<Vec<u8>>> {

@@ -21,7 +21,7 @@ pub(crate) fn decode(jpeg: &Jpeg<'_>, runtime: &Runtime<'_>) -> Result<HostFrame
     }
     let frames = HostFrames::new(size, Depth::Eight, rows);
     match jpeg.orientation.transposes {
-        true => runtime.workers.parallel(|| transpose::<u32>(Sequence::alone(&frames), runtime)),
+        true => runtime.workers.parallel(|| transpose::<u32>(Sequence::alone(&frames, runtime))),
         false => Ok(frames),
     }
 }

@@ -167,10 +167,8 @@ impl Mcu<'_> {
         }
         let (left, top) = if component == 0 { (slot % 2 * 8, slot / 2 * 8) } else { (0, 0) };
         for (samples, line) in samples.iter_mut().zip(&self.pixels[top..]) {
-            samples
-                .iter_mut()
-                .zip(&line[left..left + 8])
-                .for_each(|(to, &from)| *to = sample(from));
+            let pairs = samples.iter_mut().zip(&line[left..left + 8]);
+            pairs.for_each(|(to, &from)| *to = sample(from));
         }
         (left < columns && top < rows).then_some(samples)
     }

@@ -7,7 +7,7 @@ use crate::backend::LzwData;
 use crate::backend::params::LzwOutcome;
 use crate::runtime::{Result, Runtime};
 
-/// Bytes in, and indices out, between looks at the runtime.
+/// Bytes in, and indices out, between checks for cancellation.
 const STRIDE: usize = 1 << 20;
 
 /// Decodes each stream into its buffer, which has room for its `pixels`.

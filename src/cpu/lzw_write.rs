@@ -34,7 +34,7 @@ simd! {
         }
         row.left = cells.iter().position(|&cell| !stays(cell)).unwrap_or(0) as u16;
         row.right = cells.iter().rposition(|&cell| !stays(cell)).map_or(0, |x| x + 1) as u16;
-        row.highest = cells.iter().fold(0, |most, &cell| most.max(coded(cell) & 255));
+        row.highest = cells.iter().fold(0, |max, &cell| max.max(coded(cell) & 255));
         let later = |by: usize| cells.get(by..).unwrap_or_default();
         for ((&first, &second), &own) in cells.iter().zip(later(1)).zip(later(2)) {
             row.edges += u16::from((coded(own) != coded(first)) & (coded(own) != coded(second)));
@@ -62,7 +62,7 @@ impl Table {
 
     /// A string's code, or else the slot where it would go.
     #[inline]
-    fn find(&self, prefix: u16, symbol: u8) -> std::result::Result<u16, usize> {
+    fn find(&self, prefix: u16, symbol: u8) -> Result<u16, usize> {
         let key = u32::from(prefix) << 8 | u32::from(symbol);
         let mut slot = (key.wrapping_mul(0x9e37_79b9) >> 18) as usize;
         loop {

@@ -52,21 +52,23 @@ use crate::pixels::{
 };
 use crate::runtime::{Need, Result, Runtime};
 
-/// Calls a function that is generic over the pixel, for the depth of the sequence that
-/// is its first argument.
-macro_rules! at_depth {
-    ($module:ident::$function:ident($frames:expr $(, $argument:expr)*)) => {
-        match $frames.frames.depth {
-            Depth::Eight => $module::$function::<u32>($frames $(, $argument)*),
-            Depth::Sixteen => $module::$function::<DeepPixel>($frames $(, $argument)*),
+/// Implements each method by the function after its `=>`. That is generic over the pixel, and gets
+/// the frames as a [`Sequence`].
+macro_rules! at_each_depth {
+    ($(fn $name:ident($($argument:ident: $kind:ty),*) => $file:ident::$function:ident;)+) => {$(
+        fn $name(&self, frames: &HostFrames, $($argument: $kind),*) -> Result<HostFrames> {
+            self.run_on(frames, |input| match frames.depth {
+                Depth::Eight => $file::$function::<u32>(input, $($argument),*),
+                Depth::Sixteen => $file::$function::<DeepPixel>(input, $($argument),*),
+            })
         }
-    };
+    )+};
 }
 
 /// What each operation in turn made of the last batch's last frame. A call takes its entry from
 /// `last`, and leaves one in `next`.
 #[derive(Default)]
-struct Trail {
+struct RowCache {
     last: VecDeque<Before>,
     next: VecDeque<Before>,
 }
@@ -74,13 +76,13 @@ struct Trail {
 /// One job on the CPU.
 pub(crate) struct Cpu<'a> {
     runtime: Arc<Runtime<'a>>,
-    /// The trail that is being followed, if one is.
-    trail: RefCell<Option<Trail>>,
+    /// The cache of the calls that are being made, if they have one.
+    cache: RefCell<Option<RowCache>>,
 }
 
 impl<'a> Cpu<'a> {
     pub fn new(runtime: Arc<Runtime<'a>>) -> Self {
-        Self { runtime, trail: RefCell::default() }
+        Self { runtime, cache: RefCell::default() }
     }
 
     fn run<T: Send>(&self, work: impl FnOnce(&Runtime<'_>) -> Result<T> + Send) -> Result<T> {
@@ -92,14 +94,14 @@ impl<'a> Cpu<'a> {
     fn run_on(
         &self,
         frames: &HostFrames,
-        work: impl FnOnce(Sequence<'_>, &Runtime<'_>) -> Result<HostFrames> + Send,
+        work: impl FnOnce(Sequence<'_>) -> Result<HostFrames> + Send,
     ) -> Result<HostFrames> {
-        let mut trail = self.trail.borrow_mut();
-        let before = trail.as_mut().and_then(|trail| trail.last.pop_front());
+        let mut cache = self.cache.borrow_mut();
+        let before = cache.as_mut().and_then(|cache| cache.last.pop_front());
         let output =
-            self.run(|runtime| work(Sequence { frames, before: before.as_ref() }, runtime))?;
-        if let Some(trail) = &mut *trail {
-            trail.next.push_back(Before::next(frames, &output));
+            self.run(|runtime| work(Sequence { frames, before: before.as_ref(), runtime }))?;
+        if let Some(cache) = &mut *cache {
+            cache.next.push_back(Before::next(frames, &output));
         }
         Ok(output)
     }
@@ -147,46 +149,22 @@ impl Transfer for Cpu<'_> {
 }
 
 impl Pixels for Cpu<'_> {
-    type Trail = VecDeque<Before>;
+    type RowCache = VecDeque<Before>;
 
-    fn along<T>(&self, trail: &mut Self::Trail, work: impl FnOnce() -> T) -> T {
-        self.trail.replace(Some(Trail { last: std::mem::take(trail), next: VecDeque::new() }));
+    fn with_cache<T>(&self, cache: &mut Self::RowCache, work: impl FnOnce() -> T) -> T {
+        self.cache.replace(Some(RowCache { last: std::mem::take(cache), next: VecDeque::new() }));
         let result = work();
-        *trail = self.trail.take().unwrap_or_default().next;
+        *cache = self.cache.take().unwrap_or_default().next;
         result
     }
 
-    fn resample(&self, frames: &HostFrames, how: &Resampling) -> Result<HostFrames> {
-        self.run_on(frames, |input, runtime| at_depth!(resample::resample(input, how, runtime)))
-    }
-
-    fn flatten(&self, frames: &HostFrames, background: Color) -> Result<HostFrames> {
-        self.run_on(frames, |input, runtime| {
-            at_depth!(arrange::flatten(input, background, runtime))
-        })
-    }
-
-    fn convert_color(&self, frames: &HostFrames, how: &Conversion) -> Result<HostFrames> {
-        self.run_on(frames, |input, runtime| at_depth!(color::convert_color(input, how, runtime)))
-    }
-
-    fn transpose(&self, frames: &HostFrames) -> Result<HostFrames> {
-        self.run_on(frames, |input, runtime| at_depth!(arrange::transpose(input, runtime)))
-    }
-
-    fn flip(&self, frames: &HostFrames, how: Orientation) -> Result<HostFrames> {
-        self.run_on(frames, |input, runtime| at_depth!(arrange::flip(input, how, runtime)))
-    }
-
-    fn overlay(
-        &self,
-        frames: &HostFrames,
-        above: &HostFrames,
-        placing: Placing,
-    ) -> Result<HostFrames> {
-        self.run_on(frames, |input, runtime| {
-            at_depth!(overlay::overlay(input, above, placing, runtime))
-        })
+    at_each_depth! {
+        fn resample(how: &Resampling) => resample::resample;
+        fn flatten(background: Color) => arrange::flatten;
+        fn convert_color(how: &Conversion) => color::convert_color;
+        fn transpose() => arrange::transpose;
+        fn flip(how: Orientation) => arrange::flip;
+        fn overlay(above: &HostFrames, placing: Placing) => overlay::overlay;
     }
 
     fn narrow(&self, frames: &HostFrames) -> Result<HostFrames> {
@@ -213,16 +191,8 @@ impl Seams for Cpu<'_> {
         carve::find_seams(frames, search, &self.runtime)
     }
 
-    fn apply_seams(
-        &self,
-        frames: &HostFrames,
-        map: &Self::Map,
-        seams: u32,
-        insert: bool,
-    ) -> Result<HostFrames> {
-        self.run_on(frames, |input, runtime| {
-            at_depth!(arrange::apply_seams(input, map, seams, insert, runtime))
-        })
+    at_each_depth! {
+        fn apply_seams(map: &Self::Map, seams: u32, insert: bool) => arrange::apply_seams;
     }
 
     fn upload_map(&self, map: &CheckedMap) -> Result<Self::Map> {

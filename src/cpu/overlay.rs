@@ -6,7 +6,7 @@ use super::frames::{HostFrames, Sequence};
 use super::pixel::Pixel;
 use crate::backend::params::{FULL_OPACITY, Placing};
 use crate::pixels::Rect;
-use crate::runtime::{Result, Runtime};
+use crate::runtime::Result;
 
 /// Source-over. The overlay has 8 bits a channel, whatever the frames have.
 #[inline(always)]
@@ -30,7 +30,6 @@ pub(super) fn overlay<P: Pixel>(
     input: Sequence<'_>,
     above: &HostFrames,
     placing: Placing,
-    runtime: &Runtime<'_>,
 ) -> Result<HostFrames> {
     let frames = input.frames;
     let shown = placing.shown(above.shape, frames.shape);
@@ -39,7 +38,7 @@ pub(super) fn overlay<P: Pixel>(
     }
     let Placing { left, top, opacity } = placing.of_part(shown);
     let covered = Rect::at(left as u32, top as u32, shown.width(), shown.height());
-    input.build(frames.shape, P::DEPTH, runtime, |frame, y, before| match before {
+    input.build(frames.shape, P::DEPTH, |frame, y, before| match before {
         _ if !covered.rows().contains(&y) => frames.shared(frame, y).clone(),
         Some(row) if input.repeats(frame, y) => row.clone(),
         _ => {

@@ -97,12 +97,12 @@ impl Shown<'_> {
     }
 
     #[inline(always)]
-    fn cut_leeway(&mut self, most: u32) {
-        if self.leeway > most
+    fn cut_leeway(&mut self, max: u32) {
+        if self.leeway > max
             && let Some(cell) = &mut self.cell
         {
-            **cell -= ((self.leeway - most) << LEEWAY_SHIFT) as u16;
-            self.leeway = most;
+            **cell -= ((self.leeway - max) << LEEWAY_SHIFT) as u16;
+            self.leeway = max;
         }
     }
 }

@@ -115,10 +115,10 @@ pub fn difference(p: u32, q: u32) -> u32 {
 }
 
 simd! {
-    /// Adds to each sum how much `pixel` differs from one of `others`, or `most` if that is less.
-    pub fn add_differences(pixel: u32, others: &[u32], most: u32, sums: &mut [u32]) {
+    /// Adds to each sum how much `pixel` differs from one of `others`, or `max` if that is less.
+    pub fn add_differences(pixel: u32, others: &[u32], max: u32, sums: &mut [u32]) {
         for (sum, &other) in sums.iter_mut().zip(others) {
-            *sum += difference(pixel, other).min(most);
+            *sum += difference(pixel, other).min(max);
         }
     }
 }

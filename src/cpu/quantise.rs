@@ -100,7 +100,7 @@ fn split_clusters(points: &mut [Point], samples: u32, pricing: &Pricing) -> Vec<
         let is_bad = |&group: &usize| u64::from(groups[group].error()) > bearable;
         let mut bad: Vec<usize> = (0..groups.len()).filter(is_bad).collect();
         bad.sort_by_key(|&group| Reverse(groups[group].error()));
-        bad.truncate((pricing.most as usize).saturating_sub(groups.len()));
+        bad.truncate((pricing.max_colours as usize).saturating_sub(groups.len()));
         if bad.is_empty() {
             return groups.iter().map(|group| group.cluster).collect();
         }

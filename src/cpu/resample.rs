@@ -6,16 +6,12 @@ use std::sync::Arc;
 use super::frames::{HostFrames, Sequence, new_row};
 use super::pixel::Pixel;
 use crate::pixels::{Axis, Resampling, Row};
-use crate::runtime::{Result, Runtime};
+use crate::runtime::Result;
 
-pub(super) fn resample<P: Pixel>(
-    input: Sequence<'_>,
-    how: &Resampling,
-    runtime: &Runtime<'_>,
-) -> Result<HostFrames> {
+pub(super) fn resample<P: Pixel>(input: Sequence<'_>, how: &Resampling) -> Result<HostFrames> {
     let frames = input.frames;
     let shape = how.output(frames.shape);
-    input.build(shape, P::DEPTH, runtime, |frame, y, before| {
+    input.build(shape, P::DEPTH, |frame, y, before| {
         let (first, weights) = how.y.at(y);
         let rows = first..first + weights.len();
         let mut columns = 0..shape.width as usize;

@@ -35,7 +35,7 @@ impl Plane {
     }
 }
 
-/// A thread takes at least about so many pixels.
+/// About the fewest pixels that are worth a thread.
 const TASK_PIXELS: usize = 1 << 17;
 
 /// How many samples of chroma there are.

@@ -41,11 +41,11 @@ impl Regions {
         let size = drawings[0].frame.shape.times(1);
         let regions: Vec<Region> =
             drawings.iter().map(|drawing| drawing.region(size)).collect::<Result<_>>()?;
-        let most = |side: fn(Rect) -> u32| {
+        let max = |side: fn(Rect) -> u32| {
             regions.iter().map(|region| side(region.rect)).fold(1, u32::max)
         };
-        let across = most(Rect::width).div_ceil(THREADS);
-        let down = most(Rect::height).div_ceil(SURVEY_ROWS);
+        let across = max(Rect::width).div_ceil(THREADS);
+        let down = max(Rect::height).div_ceil(SURVEY_ROWS);
         let launch = Launch::of([across, down, regions.len() as u32]);
         Ok(Self { table: queue.upload(&regions)?, width: size.width, launch })
     }

@@ -34,6 +34,8 @@ use crate::runtime::{Error, Result};
 /// let carved = engine.seamcarve(&frames, &Seamcarve::new().width(100)).device_frames()?.value;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// It needs the `cuda` feature.
 pub struct DeviceFrames {
     pub(crate) shape: Shape,
     pub(crate) timeline: Option<Timeline>,
@@ -63,11 +65,8 @@ impl DeviceFrames {
         count: usize,
         stream: usize,
     ) -> Self {
-        Self {
-            shape: Shape { width, height, count },
-            timeline: None,
-            memory: Memory::Foreign { pointer, pitch, stream, writable: false },
-        }
+        let memory = Memory::Foreign { pointer, pitch, stream, writable: false };
+        Self { shape: Shape { width, height, count }, timeline: None, memory }
     }
 
     /// As [`Self::from_raw`], for memory that [`Job::write_device`](crate::Job::write_device) may
@@ -110,8 +109,10 @@ impl DeviceFrames {
         Self { shape: Shape { width, height, count }, timeline: None, memory }
     }
 
-    /// The GPU that holds the frames, by its place in [`devices`](crate::devices). For your own
-    /// memory the driver is asked, which fails if it does not know the address.
+    /// The GPU that holds the frames, by its place in [`devices`](crate::devices).
+    ///
+    /// # Errors
+    /// Fails if it is your own memory and the driver does not know its address.
     pub fn device(&self) -> Result<u32> {
         match &self.memory {
             Memory::Pooled(_, gpu) => Ok(gpu.device()),
@@ -212,7 +213,9 @@ impl DeviceFrames {
             Memory::Pooled(_, gpu) if gpu.device() != cuda.gpu.device() => {
                 Err(Error::options("the frames are on another device than the job"))
             }
-            Memory::Pooled(frames, _) if frames.buffer.is_shared() => cuda.queue.follow_all(),
+            Memory::Pooled(frames, _) if frames.buffer.is_shared() => {
+                cuda.queue.wait_for_all_streams()
+            }
             Memory::Pooled(..) => Ok(()),
             Memory::Foreign { pitch, .. } if *pitch < 4 * self.shape.width as usize => {
                 let shape = self.shape;
@@ -222,7 +225,7 @@ impl DeviceFrames {
             }
             // SAFETY: the contract of `from_raw`.
             Memory::Foreign { stream, .. } | Memory::Strided { stream, .. } => unsafe {
-                cuda.queue.follow(*stream)
+                cuda.queue.wait_for_stream(*stream)
             },
         }
     }

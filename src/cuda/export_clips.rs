@@ -13,7 +13,7 @@ use crate::runtime::{Error, ErrorKind, Result};
 /// was asked for.
 ///
 /// It is complete, so any stream may use it at once. It may be dropped at any time, on the terms of
-/// [`DeviceFrames::record_all_streams`](crate::DeviceFrames::record_all_streams).
+/// [`DeviceFrames::record_all_streams`](crate::DeviceFrames::record_all_streams). It needs the `cuda` feature.
 pub struct DeviceClips {
     tensor: Buffer<u8>,
     form: Clips,
@@ -37,8 +37,9 @@ impl DeviceClips {
     /// Room for `count` clips. `form` has been checked.
     pub(crate) fn new(cuda: &Cuda<'_>, form: &Clips, count: usize) -> Result<Self> {
         let bytes = form.bytes().checked_mul(count).filter(|&bytes| bytes <= isize::MAX as usize);
-        let bytes = bytes
-            .ok_or_else(|| Error::new(ErrorKind::OutOfMemory, "no GPU holds so many clips"))?;
+        let bytes = bytes.ok_or_else(|| {
+            Error::new(ErrorKind::OutOfMemory, "the clips are too large for any GPU")
+        })?;
         let tensor = cuda.queue.buffer(bytes)?;
         let elements = cuda.queue.upload(form.elements().as_flattened())?;
         cuda.queue.wait()?;

@@ -5,26 +5,27 @@ use std::sync::Arc;
 
 use super::driver::{Array, Sampling, Texture};
 use super::export::{DeviceFrames, Memory};
-use super::{Cuda, Terms};
+use super::{Cuda, GpuPolicy};
 use crate::pixels::Edge;
 use crate::runtime::{Error, Result};
 
 impl DeviceFrames {
     /// Copies one of a job's frames into a CUDA array and makes a texture object on it. The copy
-    /// is complete on return. Arrays are not counted against the engine's memory cap. A frame
-    /// larger than the device's arrays (131,072 by 65,536 on today's) is a `Limit` error.
+    /// is complete on return. Arrays are not counted against the engine's memory cap.
+    ///
+    /// # Errors
+    /// `BadOptions` if there is no such frame, and `Limit` if it is larger than the device's arrays
+    /// (131,072 by 65,536 on today's).
     pub fn texture(&self, frame: usize, options: TextureOptions) -> Result<DeviceTexture> {
         let Memory::Pooled(_, gpu) = &self.memory else {
             return Err(Error::options("textures are made only from frames that a job returned"));
         };
         if frame >= self.shape.count {
-            return Err(Error::options(format!(
-                "there is no frame {frame}: the last is {}",
-                self.shape.count - 1
-            )));
+            let last = self.shape.count - 1;
+            return Err(Error::options(format!("there is no frame {frame}: the last is {last}")));
         }
         let array = Array::new(&gpu.resources.context, self.shape.width, self.shape.height)?;
-        let cuda = Cuda::new(gpu.claim(), Arc::default(), Terms::default())?;
+        let cuda = Cuda::new(gpu.claim(), Arc::default(), GpuPolicy::default())?;
         // SAFETY: the frame is ours, and the queue drains before this returns.
         unsafe { cuda.queue.copy_to_array(self.rows(frame..frame + 1), &array)? };
         cuda.queue.wait()?;
@@ -33,6 +34,7 @@ impl DeviceFrames {
 }
 
 /// How a [`DeviceTexture`] is sampled. Default: the nearest texel, clamped at the edges.
+/// It needs the `cuda` feature.
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct TextureOptions(Sampling);
@@ -56,7 +58,7 @@ impl TextureOptions {
 
 /// One frame as a CUDA array with a texture object. Read it with `tex2D<float4>`, which gives
 /// straight-alpha RGBA from 0 to 1; coordinates are in pixels, with centres at +0.5. Wait for your
-/// kernels before you drop it.
+/// kernels before you drop it. It needs the `cuda` feature.
 pub struct DeviceTexture {
     texture: Texture,
     array: Array,

@@ -28,7 +28,7 @@ impl<'f, 'a> Filler<'f, 'a> {
             Memory::Pooled(ref frames, _) => {
                 for stream in frames.buffer.readers() {
                     // SAFETY: the contract of `record_stream`.
-                    unsafe { cuda.queue.follow(stream)? };
+                    unsafe { cuda.queue.wait_for_stream(stream)? };
                 }
                 Some(frames.clone())
             }

@@ -8,7 +8,7 @@ use crate::backend::params::{JpegRun, JpegWriteFormat, JpegWriteParams, RUN_BLOC
 use crate::pixels::Depth;
 use crate::runtime::Result;
 
-/// A run's place in pinned memory has room for the worst case, so a launch takes only so many.
+/// A run's place in pinned memory has room for the worst case, which limits the runs in one launch.
 const LAUNCH_RUNS: u32 = ((4 << 20) / size_of::<JpegRun>()) as u32;
 
 pub(super) fn encode(

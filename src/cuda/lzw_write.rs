@@ -14,7 +14,7 @@ use crate::runtime::Result;
 
 type GpuCells = Cells<Buffer<u16>>;
 
-/// A launch codes at most so many runs. Each takes a millisecond or so, and a T4 codes 40 at once.
+/// The most runs in one launch. Each takes a millisecond or so, and a T4 codes 40 at once.
 const LAUNCH_RUNS: usize = 2048;
 
 impl GpuCells {

@@ -54,16 +54,26 @@ use crate::pixels::{
 };
 use crate::runtime::{Error, Need, Result, Runtime};
 
+/// Implements each method by the function after its `=>`, which also gets the job's queue.
+macro_rules! on_the_queue {
+    ($(fn $name:ident($($argument:ident: $kind:ty),*) -> $made:ty => $function:path;)+) => {$(
+        fn $name(&self, $($argument: $kind),*) -> Result<$made> {
+            $function(&self.queue, $($argument),*)
+        }
+    )+};
+}
+use on_the_queue;
+
 /// What a job asks of the GPU. By default it has nowhere else to go.
 #[derive(Clone, Copy)]
-pub(crate) struct Terms {
+pub(crate) struct GpuPolicy {
     /// How long to wait at a pool's cap for other jobs to give memory back.
     pub patience: Duration,
     /// Another device may have to continue the job's output, so not even linear filtering may differ.
     pub exact: bool,
 }
 
-impl Default for Terms {
+impl Default for GpuPolicy {
     fn default() -> Self {
         Self { patience: Duration::from_secs(10), exact: false }
     }
@@ -78,9 +88,9 @@ pub(crate) struct Cuda<'a> {
 }
 
 impl<'a> Cuda<'a> {
-    pub fn new(gpu: Claim, runtime: Arc<Runtime<'a>>, terms: Terms) -> Result<Self> {
-        let queue = Queue::new(gpu.resources.clone(), runtime, terms.patience)?;
-        Ok(Self { queue, gpu, exact: terms.exact, interest: None })
+    pub fn new(gpu: Claim, runtime: Arc<Runtime<'a>>, policy: GpuPolicy) -> Result<Self> {
+        let queue = Queue::new(gpu.resources.clone(), runtime, policy.patience)?;
+        Ok(Self { queue, gpu, exact: policy.exact, interest: None })
     }
 
     /// Announces that the job will carve, so that others leave it a share of the GPU.
@@ -105,17 +115,9 @@ impl Transfer for Cuda<'_> {
         self.queue.wait()
     }
 
-    fn upload(&self, rasters: &[Raster<'_>]) -> Result<GpuFrames> {
-        GpuFrames::upload(&self.queue, rasters)
-    }
-
     fn upload_rows(&self, size: Shape, frames: &[Vec<Row>]) -> Result<GpuFrames> {
         let read = |frame: usize, y: usize, out: &mut [u32]| out.copy_from_slice(&frames[frame][y]);
         GpuFrames::upload_by(&self.queue, size.times(frames.len()), Depth::Eight, read)
-    }
-
-    fn join(&self, parts: &[GpuFrames]) -> Result<GpuFrames> {
-        GpuFrames::join(&self.queue, parts)
     }
 
     fn start_download(&self, frames: &GpuFrames) -> Result<Self::Download> {
@@ -125,42 +127,22 @@ impl Transfer for Cuda<'_> {
     fn finish_download(&self, download: Self::Download) -> Result<Arc<dyn Rows>> {
         download.finish(&self.queue)
     }
+
+    on_the_queue! {
+        fn upload(rasters: &[Raster<'_>]) -> GpuFrames => GpuFrames::upload;
+        fn join(parts: &[GpuFrames]) -> GpuFrames => GpuFrames::join;
+    }
 }
 
 impl Pixels for Cuda<'_> {
-    type Trail = ();
+    type RowCache = ();
 
-    fn along<T>(&self, (): &mut (), work: impl FnOnce() -> T) -> T {
+    fn with_cache<T>(&self, (): &mut (), work: impl FnOnce() -> T) -> T {
         work()
     }
 
     fn resample(&self, frames: &GpuFrames, how: &Resampling) -> Result<GpuFrames> {
         resample::resample(&self.queue, frames, how, self.exact)
-    }
-
-    fn flatten(&self, frames: &GpuFrames, background: Color) -> Result<GpuFrames> {
-        arrange::flatten(&self.queue, frames, background)
-    }
-
-    fn convert_color(&self, frames: &GpuFrames, how: &Conversion) -> Result<GpuFrames> {
-        color::convert_color(&self.queue, frames, how)
-    }
-
-    fn transpose(&self, frames: &GpuFrames) -> Result<GpuFrames> {
-        arrange::transpose(&self.queue, frames)
-    }
-
-    fn flip(&self, frames: &GpuFrames, how: Orientation) -> Result<GpuFrames> {
-        arrange::flip(&self.queue, frames, how)
-    }
-
-    fn overlay(
-        &self,
-        frames: &GpuFrames,
-        above: &GpuFrames,
-        placing: Placing,
-    ) -> Result<GpuFrames> {
-        overlay::overlay(&self.queue, frames, above, placing)
     }
 
     fn narrow(&self, frames: &GpuFrames) -> Result<GpuFrames> {
@@ -170,8 +152,14 @@ impl Pixels for Cuda<'_> {
         }
     }
 
-    fn convert_yuv(&self, format: &YuvFormat, frames: &[&[u8]]) -> Result<GpuFrames> {
-        yuv::convert_yuv(&self.queue, format, frames)
+    on_the_queue! {
+        fn flatten(frames: &GpuFrames, background: Color) -> GpuFrames => arrange::flatten;
+        fn convert_color(frames: &GpuFrames, how: &Conversion) -> GpuFrames => color::convert_color;
+        fn transpose(frames: &GpuFrames) -> GpuFrames => arrange::transpose;
+        fn flip(frames: &GpuFrames, how: Orientation) -> GpuFrames => arrange::flip;
+        fn overlay(frames: &GpuFrames, above: &GpuFrames, placing: Placing) -> GpuFrames
+            => overlay::overlay;
+        fn convert_yuv(format: &YuvFormat, frames: &[&[u8]]) -> GpuFrames => yuv::convert_yuv;
     }
 }
 
@@ -187,16 +175,6 @@ impl Seams for Cuda<'_> {
         carve::find_seams(self, frames, search)
     }
 
-    fn apply_seams(
-        &self,
-        frames: &GpuFrames,
-        map: &carve::Map,
-        seams: u32,
-        insert: bool,
-    ) -> Result<GpuFrames> {
-        arrange::apply_seams(&self.queue, frames, map, seams, insert)
-    }
-
     fn upload_map(&self, map: &CheckedMap) -> Result<carve::Map> {
         let numbers = self.queue.upload(&map.numbers().pixels)?;
         Ok(carve::Map { numbers, shape: map.numbers().shape, seams: map.seams() })
@@ -207,10 +185,6 @@ impl Seams for Cuda<'_> {
         Ok(Picture::new(map.shape, numbers[..map.shape.pixels()].to_vec()))
     }
 
-    fn new_history(&self, size: Shape) -> Result<analyse::History> {
-        analyse::History::new(&self.queue, size)
-    }
-
     fn add_to_history(&self, history: &mut analyse::History, frames: &GpuFrames) -> Result<()> {
         history.add(&self.queue, frames)
     }
@@ -219,8 +193,11 @@ impl Seams for Cuda<'_> {
         Ok(history.summary)
     }
 
-    fn measure(&self, thumbnail: &GpuFrames) -> Result<Vec<Cell>> {
-        analyse::measure(&self.queue, thumbnail)
+    on_the_queue! {
+        fn apply_seams(frames: &GpuFrames, map: &carve::Map, seams: u32, insert: bool) -> GpuFrames
+            => arrange::apply_seams;
+        fn new_history(size: Shape) -> analyse::History => analyse::History::new;
+        fn measure(thumbnail: &GpuFrames) -> Vec<Cell> => analyse::measure;
     }
 }
 

@@ -48,7 +48,10 @@ pub(super) fn fit_palette(
     sample: &Sample,
     &Fitting { known, tolerated, pricing }: &Fitting<'_>,
 ) -> Result<Vec<u32>> {
-    ensure(pricing.most <= PALETTE_COLOURS && pricing.pixels > 0, "a palette can be priced")?;
+    ensure(
+        pricing.max_colours <= PALETTE_COLOURS && pricing.pixels > 0,
+        "a palette can be priced",
+    )?;
     let rounds = REFINING_ROUNDS as usize;
     let strays = queue.buffer(SLOTS)?;
     let clusters = queue.buffer((1 + rounds) * COLOURS)?;

@@ -10,7 +10,7 @@ use crate::runtime::{POLL, Result, Runtime};
 
 /// Small teams spend less of their time at barriers, but each job then takes longer. From 8 shares
 /// to 16, an H200 carves a fifth more photos a second with several seams a pass, and half more with one.
-const MOST_SHARES: u32 = 16;
+const MAX_SHARES: u32 = 16;
 
 pub(super) struct Multiprocessors {
     pub total: u32,
@@ -69,7 +69,7 @@ impl Multiprocessors {
         let mut free = self.free.lock();
         loop {
             let count =
-                wanted.min(self.total / self.interested.load(Relaxed).clamp(1, MOST_SHARES)).max(1);
+                wanted.min(self.total / self.interested.load(Relaxed).clamp(1, MAX_SHARES)).max(1);
             if count <= *free {
                 *free -= count;
                 return Ok(Share { pool: self, count });

@@ -79,7 +79,7 @@ impl Strided {
     /// Fills `frames` with those from `first` on.
     ///
     /// # Safety
-    /// So many frames of their size must be readable there until the queue has drained.
+    /// That many frames of their size must be readable there until the queue has drained.
     pub unsafe fn gather(&self, queue: &Queue<'_>, first: usize, frames: &GpuFrames) -> Result<()> {
         let params = GatherParams {
             source: Address::from_raw(self.address(first)),

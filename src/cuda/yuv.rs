@@ -9,7 +9,7 @@ use super::{GpuFrames, at_depth};
 use crate::backend::params::{YuvFormat, YuvParams};
 use crate::runtime::Result;
 
-/// Up to so many pieces are filled at once, since one keeps few threads busy.
+/// The most pieces that are filled at once. One alone would keep few threads busy.
 const ROUND_PIECES: usize = 8;
 
 pub(super) fn convert_yuv(

@@ -5,13 +5,12 @@ use std::io::Cursor;
 
 use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
-use super::listing::reserve_labels;
+use super::listing::reserve_metadata;
 use super::memory::{pixel_format, sample_bytes, still_listing};
 use super::still::{Codec, Still};
 use super::{Bytes, Listing, jpeg, unsupported, webp};
-use crate::options::Limits;
 use crate::pixels::{Density, Metadata, Pixmap, Samples, Shape, Space, srgb_from_light};
-use crate::runtime::{Error, ErrorKind, Need, Result, Runtime};
+use crate::runtime::{Error, ErrorKind, Limits, Need, Result, Runtime};
 
 const BMP_HEADER_START: usize = 14;
 
@@ -41,31 +40,27 @@ fn decoder<'a>(bytes: &'a [u8], limits: &Limits) -> Result<impl ImageDecoder + '
     reader.into_decoder().map_err(codec_error)
 }
 
-pub(super) fn open<'a>(
-    file: Bytes<'a>,
-    limits: &Limits,
-    runtime: &Runtime<'_>,
-) -> Result<(Listing, Still<'a>)> {
+pub(super) fn open<'a>(file: Bytes<'a>, runtime: &Runtime<'_>) -> Result<(Listing, Still<'a>)> {
     let bytes = &file[..];
     let format = format_of(bytes)?;
     if format == ImageFormat::Jpeg {
-        reserve_labels(jpeg::metadata::profile_bytes(bytes), bytes.len(), runtime)?;
+        reserve_metadata(jpeg::metadata::profile_bytes(bytes), bytes.len(), runtime)?;
     }
     if format == ImageFormat::Hdr {
         // Its decoder keeps each line of the header, and a line may be very short.
         let header = memchr::memmem::find(bytes, b"\n\n").unwrap_or(bytes.len());
         runtime.memory.reserve(64 * header as u64)?;
     }
-    let (size, samples) = decoder(bytes, limits).map(|decoder| {
+    let (size, samples) = decoder(bytes, &runtime.limits).map(|decoder| {
         let (width, height) = decoder.dimensions();
         (Shape::still(width, height), decoder.color_type())
     })?;
     let mut listing = still_listing(&format!("{format:?}").to_lowercase(), size, samples);
-    limits.check_input(size)?;
+    runtime.limits.check_input(size)?;
     let (space, metadata) = match format {
         ImageFormat::WebP => {
             webp::still::check_inner(bytes, size)?;
-            webp::labels(bytes, runtime)?
+            webp::metadata(bytes, runtime)?
         }
         ImageFormat::Jpeg => {
             let header = jpeg::metadata::header(bytes);
@@ -73,7 +68,7 @@ pub(super) fn open<'a>(
         }
         ImageFormat::Bmp => {
             let profile = bmp_profile(bytes);
-            reserve_labels(profile.map_or(0, <[u8]>::len), 0, runtime)?;
+            reserve_metadata(profile.map_or(0, <[u8]>::len), 0, runtime)?;
             (Space::of_profile(profile.map(Vec::from)), Metadata::default())
         }
         _ => Default::default(),

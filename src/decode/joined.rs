@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::{Content, Listing, Part, Reader};
 use crate::backend::Backend;
-use crate::options::Limits;
 use crate::pixels::{Conversion, Delay, Edge, Filter, Fit, Layout, Selection, Shape, Timeline};
 use crate::runtime::{Error, MIB, Need, Result, Runtime};
 use crate::stream::{Boxed, Header, Picked, Player};
@@ -23,7 +22,6 @@ pub(crate) struct Joined {
 pub(super) fn open<'a>(
     readers: Vec<Reader<'_>>,
     delay: Delay,
-    limits: &Limits,
     runtime: &Runtime<'_>,
 ) -> Result<(Listing, Content<'a>)> {
     let mut joined = Joined { parts: Vec::new(), ends: Vec::new() };
@@ -31,17 +29,16 @@ pub(super) fn open<'a>(
     let mut bytes = 0;
     for (number, mut reader) in (1..).zip(readers) {
         let mut file = Vec::new();
-        reader.append_rest(&mut file, limits, runtime)?;
+        reader.append_rest(&mut file, runtime)?;
         bytes += file.len() as u64;
-        limits.check_held_input(bytes)?;
+        runtime.limits.check_held_input(bytes)?;
         runtime.memory.reserve(PART_BYTES)?;
-        let part =
-            runtime.report.about(&name(number), || Part::open(Arc::new(file), limits, runtime))?;
+        let part = runtime.report.about(&name(number), || Part::open(Arc::new(file), runtime))?;
         let own = part.header.all_delays().filter(|_| !part.header.is_still());
         delays.extend(own.unwrap_or(vec![delay]));
         joined.ends.push(delays.len());
         joined.parts.push(part);
-        limits.check_input(joined.parts[0].header.size.times(delays.len()))?;
+        runtime.limits.check_input(joined.parts[0].header.size.times(delays.len()))?;
     }
     let listing = joined.listing(Timeline::looping(delays), runtime)?;
     Ok((listing, Content::Joined(Rc::new(joined))))
@@ -85,7 +82,6 @@ impl Joined {
         backend: Rc<B>,
         all: Header,
         selection: Selection,
-        limits: Limits,
     ) -> Boxed<'a, B> {
         let mut playing: Option<(usize, Playing<'a, B>)> = None;
         Box::new(Picked::new(all.clone(), selection, move |wanted: &[usize]| {
@@ -95,7 +91,7 @@ impl Joined {
                 let part = &self.parts[at];
                 let mut own = match playing.take().filter(|(open, _)| *open == at) {
                     Some((_, own)) => own,
-                    None => Playing::new(part, &backend, &all, limits)?,
+                    None => Playing::new(part, &backend, &all)?,
                 };
                 let number = frame + part.header.shape().count - self.ends[at];
                 let make = || own.frame(&*backend, number, all.size);
@@ -115,11 +111,11 @@ struct Playing<'a, B: Backend> {
 }
 
 impl<'a, B: Backend + 'a> Playing<'a, B> {
-    fn new(part: &Part, backend: &Rc<B>, all: &Header, limits: Limits) -> Result<Self> {
+    fn new(part: &Part, backend: &Rc<B>, all: &Header) -> Result<Self> {
         let own = &part.header;
         let conversion = (own.color.space != all.color.space)
             .then(|| Conversion::or_warn(&own.color.space, own.depth, backend.runtime()));
-        let player = Player::new(part.stream(backend, limits, all.halvings)?);
+        let player = Player::new(part.stream(backend, all.halvings)?);
         Ok(Self { player, conversion: conversion.flatten(), size: own.size })
     }
 

@@ -81,12 +81,12 @@ impl<'a> Animation<'a> {
         let orientation = self.orientation;
         let size = orientation.upright(header.size);
         let mut player = Player::new(self, size);
-        let mut trail = B::Trail::default();
+        let mut cache = B::RowCache::default();
         Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
             let runtime = backend.runtime();
             let rows = runtime.stage("decode", || player.frames(wanted, runtime))?;
             let frames = backend.stage("upload", || backend.upload_rows(size, &rows))?;
-            backend.along(&mut trail, || super::transpose(&*backend, frames, orientation))
+            backend.with_cache(&mut cache, || super::transpose(&*backend, frames, orientation))
         }))
     }
 }
@@ -154,9 +154,8 @@ impl<'a> Player<'a> {
         let layers = self.animation.layers.clone();
         let still = layers.still(&self.animation.file, frame);
         let size = Shape::still(rect.width(), rect.height());
-        runtime
-            .workers
-            .abandonable(rect.area().max(still.len()), move || Ok(layers.decode(&still, size)))
+        let work = rect.area().max(still.len());
+        runtime.workers.abandonable(work, move || Ok(layers.decode(&still, size)))
     }
 
     fn draw(&mut self, layer: Layer, picture: Raster<'_>, runtime: &Runtime<'_>) -> Result<()> {

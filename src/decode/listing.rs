@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use super::metadata::exif;
-use crate::options::Limits;
 use crate::pixels::{
     Channels, Cicp, ColorInfo, Density, Depth, Excerpt, Info, Metadata, Orientation, Rate,
     Selection, Shape, Space, Timeline,
 };
-use crate::runtime::{Error, Result, Runtime};
+use crate::runtime::{Error, Limits, Result, Runtime};
 use crate::stream::{Header, Timing};
 
 /// A profile is parsed into tables of floats, and goes into the output.
@@ -17,7 +16,11 @@ const PROFILE_COPIES: u64 = 12;
 const METADATA_COPIES: u64 = 4;
 
 /// To be called before a profile, or other metadata, is copied out of a file.
-pub(super) fn reserve_labels(profile: usize, metadata: usize, runtime: &Runtime<'_>) -> Result<()> {
+pub(super) fn reserve_metadata(
+    profile: usize,
+    metadata: usize,
+    runtime: &Runtime<'_>,
+) -> Result<()> {
     runtime.memory.reserve(PROFILE_COPIES * profile as u64 + METADATA_COPIES * metadata as u64)
 }
 

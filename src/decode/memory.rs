@@ -4,9 +4,8 @@ use image::{DynamicImage, EncodableLayout};
 
 use super::{Content, Listing, upload};
 use crate::backend::Pixels;
-use crate::options::Limits;
 use crate::pixels::{ColorInfo, Delay, Depth, Frame, PixelFormat, Raster, Shape, Timeline};
-use crate::runtime::{Error, Need, Result};
+use crate::runtime::{Error, Limits, Need, Result};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Memory<'a> {

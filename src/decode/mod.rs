@@ -39,11 +39,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use crate::backend::{Backend, LzwData, Pixels};
-use crate::options::{ColorMatrix, Limits};
+use crate::options::ColorMatrix;
 use crate::pixels::{
     ColorInfo, Conversion, Delay, Depth, Info, Interval, Orientation, Raster, Selection, Shape,
 };
-use crate::runtime::{Need, Result, Runtime};
+use crate::runtime::{Limits, Need, Result, Runtime};
 use crate::stream::{Boxed, Header, Picked};
 pub(crate) use listing::Listing;
 pub(crate) use memory::Memory;
@@ -108,53 +108,47 @@ impl Content<'_> {
 }
 
 impl<'a> Source<'a> {
-    pub fn of_bytes(bytes: &'a [u8], limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
-        Self::of_held(Bytes::Borrowed(bytes), limits, runtime)
+    pub fn of_bytes(bytes: &'a [u8], runtime: &Runtime<'_>) -> Result<Self> {
+        Self::of_held(Bytes::Borrowed(bytes), runtime)
     }
 
-    fn of_held(bytes: Bytes<'a>, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
-        limits.check_held_input(bytes.len() as u64)?;
+    fn of_held(bytes: Bytes<'a>, runtime: &Runtime<'_>) -> Result<Self> {
+        runtime.limits.check_held_input(bytes.len() as u64)?;
         if !bytes.starts_with(y4m::SIGNATURE) {
-            return Self::of_file(bytes, limits, runtime);
+            return Self::of_file(bytes, runtime);
         }
         let video = bytes.part(y4m::SIGNATURE.len()..bytes.len());
         let reader = Reader::Seekable(Box::new(Cursor::new(video)));
-        y4m::Video::open(reader, false, limits, runtime).map(Self::Video)
+        y4m::Video::open(reader, false, runtime).map(Self::Video)
     }
 
     /// A video streams, and anything else is read whole. `rewinds` says whether a stream will be
     /// asked to go back.
-    pub fn of_reader(
-        mut reader: Reader<'a>,
-        rewinds: bool,
-        limits: &Limits,
-        runtime: &Runtime<'_>,
-    ) -> Result<Self> {
+    pub fn of_reader(mut reader: Reader<'a>, rewinds: bool, runtime: &Runtime<'_>) -> Result<Self> {
         let mut bytes = Vec::new();
         if reader.append(y4m::SIGNATURE.len() as u64, &mut bytes, runtime)? {
             if bytes == y4m::SIGNATURE {
-                return y4m::Video::open(reader, rewinds, limits, runtime).map(Self::Video);
+                return y4m::Video::open(reader, rewinds, runtime).map(Self::Video);
             }
-            let allowed = limits.input_bytes.saturating_add(1).saturating_sub(bytes.len() as u64);
+            let allowed =
+                runtime.limits.input_bytes.saturating_add(1).saturating_sub(bytes.len() as u64);
             reader.append(allowed.min(unsupported::TELLING_BYTES as u64), &mut bytes, runtime)?;
-            limits.check_held_input(bytes.len() as u64)?;
-            reader.append_rest(&mut bytes, limits, runtime).map_err(|error| {
+            runtime.limits.check_held_input(bytes.len() as u64)?;
+            reader.append_rest(&mut bytes, runtime).map_err(|error| {
                 if unsupported::is_video(&bytes) { unsupported::refusal(&bytes) } else { error }
             })?;
         }
-        limits.check_held_input(bytes.len() as u64)?;
-        Self::of_file(Bytes::owned(bytes), limits, runtime)
+        runtime.limits.check_held_input(bytes.len() as u64)?;
+        Self::of_file(Bytes::owned(bytes), runtime)
     }
 
     /// Several files as one animation. `delay` is for the stills among them.
     pub fn of_several(
         readers: Vec<Reader<'_>>,
         delay: Delay,
-        limits: &Limits,
         runtime: &Runtime<'_>,
     ) -> Result<Self> {
-        joined::open(readers, delay, limits, runtime)
-            .map(|(listing, all)| Self::Memory(listing, all))
+        joined::open(readers, delay, runtime).map(|(listing, all)| Self::Memory(listing, all))
     }
 
     /// `delay` is for frames that bring none.
@@ -163,8 +157,8 @@ impl<'a> Source<'a> {
         listing.check(limits).map(|()| Self::Memory(listing, content))
     }
 
-    fn of_file(bytes: Bytes<'a>, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
-        pages::Pages::open(bytes, limits, runtime).map(Self::Paged)
+    fn of_file(bytes: Bytes<'a>, runtime: &Runtime<'_>) -> Result<Self> {
+        pages::Pages::open(bytes, runtime).map(Self::Paged)
     }
 
     pub fn info(self, runtime: &Runtime<'_>) -> Result<Info> {
@@ -323,14 +317,14 @@ impl<'a> Selected<'a> {
     }
 
     /// The same frames, to be read if the reading of these is given up.
-    pub fn spare(&mut self) -> Self {
+    pub fn copy_for_retry(&mut self) -> Self {
         if let Kept::Video(clip, _) = &self.frames {
             clip.borrow_mut().prepare_to_restart();
         }
         self.clone()
     }
 
-    /// Takes a spare back to its first frame, and says whether that could be done.
+    /// Takes a copy back to its first frame, and says whether that could be done.
     pub fn restart(&mut self) -> Result<bool> {
         match &self.frames {
             Kept::Listed(..) => Ok(true),
@@ -342,12 +336,11 @@ impl<'a> Selected<'a> {
     pub fn stream<B: Backend + 'a>(
         self,
         backend: Rc<B>,
-        limits: Limits,
         head_start: Option<gif::Window<B::Indices>>,
     ) -> Boxed<'a, B> {
         let Self { header, stored, frames, .. } = self;
         let stored = header.resized(stored, false);
-        square::stream(frames.stream(backend.clone(), stored, limits, head_start), backend, header)
+        square::stream(frames.stream(backend.clone(), stored, head_start), backend, header)
     }
 }
 
@@ -356,7 +349,6 @@ impl<'a> Kept<'a> {
         self,
         backend: Rc<B>,
         header: Header,
-        limits: Limits,
         head_start: Option<gif::Window<B::Indices>>,
     ) -> Boxed<'a, B> {
         let (content, selection) = match self {
@@ -371,16 +363,16 @@ impl<'a> Kept<'a> {
             Content::Layers(animation) => animation.stream(backend, header, selection),
             Content::Still(still) => {
                 Box::new(Picked::new(header.clone(), selection, move |_: &[usize]| {
-                    still.load(&*backend, &header, limits)
+                    still.load(&*backend, &header)
                 }))
             }
             Content::Pages(pages, _) => {
                 Box::new(Picked::new(header.clone(), selection, move |wanted: &[usize]| {
-                    let load = |&page: &usize| pages[page].load(&backend, &header, limits);
+                    let load = |&page: &usize| pages[page].load(&backend, &header);
                     backend.join(&wanted.iter().map(load).collect::<Result<Vec<_>>>()?)
                 }))
             }
-            Content::Joined(joined) => joined.stream(backend, header, selection, limits),
+            Content::Joined(joined) => joined.stream(backend, header, selection),
             Content::Track(reading) => reading.stream(backend, header, selection),
             Content::Image(image) => {
                 Box::new(Picked::new(header, selection, move |_: &[usize]| {

@@ -7,13 +7,12 @@ use std::sync::Arc;
 use super::metadata::directory::Tagged;
 use super::{Bytes, Content, Listing, Selected, concatenated, file, heif, jpeg, square, tiff};
 use crate::backend::Backend;
-use crate::options::Limits;
 use crate::pixels::{Conversion, Delay, Density, Depth, Selection, Timeline};
-use crate::runtime::{Error, ErrorKind, Need, Result, Runtime, within};
+use crate::runtime::{Error, ErrorKind, Limit, Need, Result, Runtime};
 use crate::stream::{Header, Timing};
 
 /// The list of pages takes memory, even if only the first is read.
-const MOST_PAGES: u64 = 1 << 20;
+const MAX_PAGES: u64 = 1 << 20;
 
 #[derive(Clone)]
 pub(crate) enum Page<'a> {
@@ -34,45 +33,39 @@ pub(crate) struct Pages<'a> {
     /// A JPEG, which may be several. Searching it would take a tenth of a thumbnail's time on a GPU,
     /// so unless frames are named that is left to its reader, which finds its end anyway.
     unsearched: Option<Bytes<'a>>,
-    limits: Limits,
 }
 
 impl<'a> Page<'a> {
-    fn open(&self, limits: &Limits, runtime: &Runtime<'_>) -> Result<(Listing, Content<'a>)> {
+    fn open(&self, runtime: &Runtime<'_>) -> Result<(Listing, Content<'a>)> {
         let still = |(listing, still)| (listing, Content::Still(still));
         let (listing, content) = match self.clone() {
-            Self::File(file) => file::open(file, limits, runtime)?,
-            Self::Tiff(file, offset) => still(tiff::open(file, offset, limits, runtime)?),
-            Self::Heif(file, item) => still(heif::open(file, item, limits, runtime)?),
+            Self::File(file) => file::open(file, runtime)?,
+            Self::Tiff(file, offset) => still(tiff::open(file, offset, runtime)?),
+            Self::Heif(file, item) => still(heif::open(file, item, runtime)?),
         };
-        listing.check(limits).map(|()| (listing, content))
+        listing.check(&runtime.limits).map(|()| (listing, content))
     }
 
     /// Makes `all` describe this page too, and gives what it takes to load it.
-    fn admit(&self, all: &mut Listing, limits: &Limits, runtime: &Runtime<'_>) -> Result<Need> {
+    fn admit(&self, all: &mut Listing, runtime: &Runtime<'_>) -> Result<Need> {
         runtime.memory.scoped(|| {
             let before = runtime.memory.account.held();
-            let (listing, content) = self.open(limits, runtime)?;
+            let (listing, content) = self.open(runtime)?;
             admit(all, &listing)?;
-            let labels = Need::host(runtime.memory.account.held() - before);
-            Ok(labels + loading(&listing, &content))
+            let metadata = Need::host(runtime.memory.account.held() - before);
+            Ok(metadata + loading(&listing, &content))
         })
     }
 
     /// Its picture, as one of the frames that `all` describes.
-    pub(super) fn load<B: Backend + 'a>(
-        &self,
-        backend: &Rc<B>,
-        all: &Header,
-        limits: Limits,
-    ) -> Result<B::Frames> {
+    pub(super) fn load<B: Backend + 'a>(&self, backend: &Rc<B>, all: &Header) -> Result<B::Frames> {
         // The job has reserved what the most costly page takes.
-        let page = self.open(&limits, &backend.runtime().already_reserved())?;
+        let page = self.open(&backend.runtime().already_reserved())?;
         let selected = Selected::of_listing(page, Selection::FIRST, backend.runtime())?;
         let header = &selected.header;
         let conversion = (header.color.space != all.color.space)
             .then(|| Conversion::or_warn(&header.color.space, header.depth, backend.runtime()));
-        let batch = selected.stream(backend.clone(), limits, None).next(1)?;
+        let batch = selected.stream(backend.clone(), None).next(1)?;
         let frames = batch.ok_or_else(|| Error::internal("a page has no picture"))?.frames;
         backend.narrow(&super::convert(&**backend, frames, conversion.flatten().as_ref())?)
     }
@@ -94,7 +87,7 @@ fn list<'a>(
     runtime: &Runtime<'_>,
 ) -> Result<Option<String>> {
     let mut add = |page: Page<'a>| {
-        within(pages.len() as u64 + 1, MOST_PAGES, "pages", || "the input has at least".into())?;
+        Limit::new(MAX_PAGES, "pages").check(pages.len() as u64 + 1, "the input has at least")?;
         runtime.stop.check().and_then(|()| runtime.memory.push(pages, page))
     };
     if let Some(tagged) = Tagged::open(&file) {
@@ -110,21 +103,20 @@ fn list<'a>(
 }
 
 impl<'a> Pages<'a> {
-    pub fn open(input: Bytes<'a>, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
+    pub fn open(input: Bytes<'a>, runtime: &Runtime<'_>) -> Result<Self> {
         let Some((listing, photo)) = jpeg::open(&input, runtime)? else {
-            return Self::listed(input, limits, runtime);
+            return Self::listed(input, runtime);
         };
-        listing.check(limits)?;
+        listing.check(&runtime.limits)?;
         Ok(Self {
             all: [Page::File(input.clone())].into(),
             first: (listing, Content::Jpeg(photo)),
             damage: None,
             unsearched: Some(input),
-            limits: *limits,
         })
     }
 
-    fn listed(input: Bytes<'a>, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
+    fn listed(input: Bytes<'a>, runtime: &Runtime<'_>) -> Result<Self> {
         let mut all = Vec::new();
         let mut damage = None;
         for file in concatenated::files(input) {
@@ -135,18 +127,12 @@ impl<'a> Pages<'a> {
                 found => damage = damage.or(found.unwrap_or_else(|error| Some(error.to_string()))),
             }
         }
-        Ok(Self {
-            first: all[0].open(limits, runtime)?,
-            all,
-            damage,
-            unsearched: None,
-            limits: *limits,
-        })
+        Ok(Self { first: all[0].open(runtime)?, all, damage, unsearched: None })
     }
 
     pub fn select(mut self, selection: Selection, runtime: &Runtime<'_>) -> Result<Selected<'a>> {
         if let Some(input) = self.unsearched.take().filter(|_| selection.is_named) {
-            self = Self::listed(input, &self.limits, runtime)?;
+            self = Self::listed(input, runtime)?;
         }
         self.damage.take().map_or(Ok(()), |damage| runtime.report.damaged(damage))?;
         let count = self.all.len();
@@ -164,7 +150,7 @@ impl<'a> Pages<'a> {
         let delays = vec![Delay::DEFAULT; self.all.len()];
         let kept = selection.among(&delays)?.selection;
         let before = runtime.memory.account.held();
-        let first = self.all[kept.start].open(&self.limits, runtime);
+        let first = self.all[kept.start].open(runtime);
         let (mut listing, content) =
             first.map_err(|error| error.about(format!("page {}", kept.start)))?;
         let mut count = 1;
@@ -172,7 +158,7 @@ impl<'a> Pages<'a> {
             Need::host(runtime.memory.account.held() - before) + loading(&listing, &content);
         for page in (kept.start..kept.end).step_by(kept.step).skip(1) {
             runtime.stop.check()?;
-            match self.all[page].admit(&mut listing, &self.limits, runtime) {
+            match self.all[page].admit(&mut listing, runtime) {
                 Ok(own) => need = need.max(own),
                 Err(cause) if matches!(cause.kind(), ErrorKind::BadInput | ErrorKind::Limit) => {
                     let message = format!("page {page} and those after it are left out: {cause}");
@@ -183,7 +169,7 @@ impl<'a> Pages<'a> {
                 Err(error) => return Err(error),
             }
             count += 1;
-            self.limits.check_input(listing.squared_size().times(count))?;
+            runtime.limits.check_input(listing.squared_size().times(count))?;
         }
         if count == 1 {
             return Selected::of_listing((listing, content), Selection::FIRST, runtime);
@@ -208,7 +194,7 @@ impl<'a> Pages<'a> {
 /// For a job that reads the first of `count` pages.
 pub(super) fn warn_of_others(count: usize, are_stills: bool, runtime: &Runtime<'_>) {
     if count > 1 {
-        let advice = if are_stills { "; `--frames 0..` makes each a frame" } else { "" };
+        let advice = if are_stills { "; `frames=0..` makes each page a frame" } else { "" };
         let message = format!("only the first of {count} pages is read{advice}");
         runtime.report.ignored(message);
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use super::{Bytes, Selected, Source};
 use crate::backend::Backend;
-use crate::options::Limits;
 use crate::pixels::Selection;
 use crate::runtime::{Need, Result, Runtime};
 use crate::stream::{Boxed, Header};
@@ -19,8 +18,8 @@ pub(crate) struct Part {
 }
 
 impl Part {
-    pub fn open(file: Arc<Vec<u8>>, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self> {
-        let source = || Source::of_held(Bytes::shared(file.clone()), limits, runtime);
+    pub fn open(file: Arc<Vec<u8>>, runtime: &Runtime<'_>) -> Result<Self> {
+        let source = || Source::of_held(Bytes::shared(file.clone()), runtime);
         let selected = source()?.select(Selection::ALL, runtime)?;
         let mut header = selected.header.clone();
         if header.is_live() {
@@ -29,7 +28,7 @@ impl Part {
         Ok(Self { header, file, selected })
     }
 
-    /// For a job whose batches have been halved so many times.
+    /// For a job whose batches have been halved `halvings` times.
     pub fn header_with(&self, halvings: u32) -> Header {
         let mut header = self.selected.header.clone();
         header.halvings = halvings;
@@ -47,14 +46,13 @@ impl Part {
     pub fn stream<'a, B: Backend + 'a>(
         &self,
         backend: &Rc<B>,
-        limits: Limits,
         halvings: u32,
     ) -> Result<Boxed<'a, B>> {
         // Its headers' memory has been reserved, and their warnings given.
         let runtime = backend.runtime().already_reserved();
-        let source = Source::of_held(Bytes::shared(self.file.clone()), &limits, &runtime)?;
+        let source = Source::of_held(Bytes::shared(self.file.clone()), &runtime)?;
         let mut selected = source.select(Selection::ALL, &runtime)?;
         selected.header.halvings = halvings;
-        Ok(selected.stream(backend.clone(), limits, None))
+        Ok(selected.stream(backend.clone(), None))
     }
 }

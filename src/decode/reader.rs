@@ -5,10 +5,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::Path;
 
 use super::Spool;
-use crate::options::Limits;
 use crate::runtime::{Error, Result, Runtime};
 
-/// A file is read in pieces of this size, with a look at the runtime between them.
+/// A file is read in pieces of this size, with a check for cancellation between them.
 const PIECE_BYTES: usize = 4 << 20;
 /// An input of unknown length first gets this much room.
 const FIRST_BYTES: usize = 64 << 10;
@@ -26,7 +25,7 @@ fn unreadable(error: io::Error) -> Error {
     Error::io("cannot read the input", error)
 }
 
-/// Looks at the runtime before every read, since a slow pipe may take many to fill one piece.
+/// Checks for cancellation before every read, since a slow pipe may take many to fill one piece.
 struct Watched<'r, 'w> {
     reader: &'r mut dyn Read,
     runtime: &'r Runtime<'w>,
@@ -35,8 +34,8 @@ struct Watched<'r, 'w> {
 impl Read for Watched<'_, '_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.runtime.stop.check().map_err(io::Error::other)?;
-        let most = buffer.len().min(PIECE_BYTES);
-        self.reader.read(&mut buffer[..most])
+        let max = buffer.len().min(PIECE_BYTES);
+        self.reader.read(&mut buffer[..max])
     }
 }
 
@@ -82,22 +81,17 @@ impl Reader<'_> {
     }
 
     /// Adds all that is left to `bytes`, and reserves the memory for it.
-    pub fn append_rest(
-        &mut self,
-        bytes: &mut Vec<u8>,
-        limits: &Limits,
-        runtime: &Runtime<'_>,
-    ) -> Result<()> {
+    pub fn append_rest(&mut self, bytes: &mut Vec<u8>, runtime: &Runtime<'_>) -> Result<()> {
         let left = self.left().map_err(unreadable)?;
-        limits.check_held_input(left.unwrap_or(0).saturating_add(bytes.len() as u64))?;
+        runtime.limits.check_held_input(left.unwrap_or(0).saturating_add(bytes.len() as u64))?;
         // The end shows only when there is room for a byte that does not come.
         let mut wanted = left.map_or(FIRST_BYTES, |left| (left as usize).saturating_add(1));
         loop {
             runtime.memory.grow(bytes, wanted)?;
-            let allowed = limits.input_bytes.saturating_add(1) - bytes.len() as u64;
+            let allowed = runtime.limits.input_bytes.saturating_add(1) - bytes.len() as u64;
             let room = (bytes.capacity() - bytes.len()) as u64;
             let has_more = self.append(room.min(allowed), bytes, runtime)?;
-            limits.check_held_input(bytes.len() as u64)?;
+            runtime.limits.check_held_input(bytes.len() as u64)?;
             if !has_more {
                 return Ok(());
             }

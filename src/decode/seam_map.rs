@@ -5,12 +5,14 @@ use std::sync::Arc;
 use png::{DecodeOptions, Transformations};
 
 use super::png::{size, still};
-use crate::options::Limits;
 use crate::pixels::{Picture, SeamMap, Shape};
-use crate::runtime::{Error, ErrorKind, Result};
+use crate::runtime::{Error, ErrorKind, Limits, Result};
 
 impl SeamMap {
     /// Reads what [`Self::to_png`] wrote, if it is within `limits`.
+    ///
+    /// # Errors
+    /// `BadInput` if it is not a 16-bit grey PNG, and `Limit` if it is too large.
     pub fn from_png(file: &[u8], limits: &Limits) -> Result<Self> {
         let unreadable = |error: png::DecodingError| {
             Error::caused(ErrorKind::BadInput, error).about("cannot read the seam map")

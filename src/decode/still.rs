@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use super::{Bytes, common, heif, png, tiff};
 use crate::backend::Pixels;
-use crate::options::Limits;
 use crate::pixels::{Conversion, Depth, Orientation, Pixmap, Space};
 use crate::runtime::{Error, MIB, Need, Result, Runtime};
 use crate::stream::Header;
@@ -64,12 +63,7 @@ impl Still<'_> {
     }
 
     /// Its one frame, upright and at the header's depth.
-    pub(super) fn load<B: Pixels>(
-        &self,
-        backend: &B,
-        header: &Header,
-        limits: Limits,
-    ) -> Result<B::Frames> {
+    pub(super) fn load<B: Pixels>(&self, backend: &B, header: &Header) -> Result<B::Frames> {
         let runtime = backend.runtime();
         let depth = header.depth;
         let inks = self.inks.as_ref().and_then(|inks| Conversion::or_warn(inks, depth, runtime));
@@ -78,12 +72,10 @@ impl Still<'_> {
         let detached = runtime.detached();
         let (Decoded { pixmap, damage }, inks) = runtime.stage("decode", || {
             if !runtime.workers.may_abandon(work) {
-                return codec.decode(&self.file, depth, inks, &limits, &detached);
+                return codec.decode(&self.file, depth, inks, &detached);
             }
             let file = self.file.to_static();
-            runtime
-                .workers
-                .abandonable(work, move || codec.decode(&file, depth, inks, &limits, &detached))
+            runtime.workers.abandonable(work, move || codec.decode(&file, depth, inks, &detached))
         })?;
         if pixmap.size != self.orientation.upright(header.size) {
             return Err(Error::input("the picture is not of the size that its header gives"));
@@ -104,14 +96,13 @@ impl Codec {
         file: &[u8],
         depth: Depth,
         mut inks: Option<Conversion>,
-        limits: &Limits,
         detached: &Runtime<'_>,
     ) -> Result<(Decoded, Option<Conversion>)> {
         let sound = |pixmap: Pixmap| Decoded { pixmap, damage: None };
         let decoded = match self {
-            Self::Common => sound(common::decode(file, limits)?),
+            Self::Common => sound(common::decode(file, &detached.limits)?),
             Self::Png => sound(png::still::decode(file)?),
-            Self::Tiff(page) => tiff::decode(file, page, depth, &mut inks, limits, detached)?,
+            Self::Tiff(page) => tiff::decode(file, page, depth, &mut inks, detached)?,
             Self::Heif(item) => sound(heif::decode(file, item, detached)?),
         };
         Ok((decoded, inks))

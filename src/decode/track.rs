@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::planes::{FrameLayout, Unpacking};
 use super::{Content, Listing, Selected};
 use crate::backend::Pixels;
-use crate::options::{ColorMatrix, Limits};
+use crate::options::ColorMatrix;
 use crate::pixels::Selection;
 use crate::runtime::{Need, Result, Runtime};
 use crate::stream::{Boxed, Header, Picked};
@@ -17,7 +17,6 @@ pub(crate) trait VideoFile: Sync {
         &self,
         selection: Selection,
         matrix: Option<ColorMatrix>,
-        limits: &Limits,
         runtime: &Runtime<'_>,
     ) -> Result<(Listing, Track<'_>)>;
 }

@@ -5,7 +5,7 @@ use memchr::memmem;
 
 use crate::runtime::Error;
 
-/// So many of a file's first bytes tell its kind.
+/// The number of bytes at a file's start that are enough to tell its kind.
 pub(super) const TELLING_BYTES: usize = 4096;
 const EXPECTED: &str = "expected GIF, PNG, JPEG, WebP, HEIC, AVIF, TIFF, BMP, Y4M or the like";
 

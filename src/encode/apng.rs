@@ -6,9 +6,9 @@ use std::mem::ManuallyDrop;
 use png::chunk::{IDAT, acTL, fcTL, fdAT};
 
 use super::delta::{self, Placement, Rules};
-use super::labels::Labels;
+use super::metadata::OutputMetadata;
 use super::png::{big_endian, plain_info, png_error, start};
-use super::{labels_of, spool};
+use super::{metadata_of, spool};
 use crate::backend::Backend;
 use crate::decode::png::chunks;
 use crate::encode::Encoding;
@@ -28,15 +28,11 @@ fn compress(picture: &Picture) -> Result<Vec<u8>> {
         png::Encoder::with_info(&mut file, plain_info(picture.shape)).map_err(png_error)?;
     encoder.set_deflate_compression(png::DeflateCompression::Level(5));
     encoder.set_filter(filter);
-    encoder
-        .write_header()
-        .and_then(|mut writer| writer.write_image_data(picture.bytes()))
-        .map_err(png_error)?;
-    Ok(chunks(&file)
-        .filter(|chunk| chunk.name == IDAT.0)
-        .map(|chunk| chunk.data)
-        .collect::<Vec<_>>()
-        .concat())
+    let mut writer = encoder.write_header().map_err(png_error)?;
+    writer.write_image_data(picture.bytes()).map_err(png_error)?;
+    drop(writer);
+    let pieces = chunks(&file).filter(|chunk| chunk.name == IDAT.0).map(|chunk| chunk.data);
+    Ok(Vec::from_iter(pieces).concat())
 }
 
 /// A delay as a numerator and a denominator of 16 bits each, side by side.
@@ -49,10 +45,10 @@ fn fraction(milliseconds: u64) -> u32 {
 fn start_animation<W: Write>(
     out: W,
     header: &Header,
-    labels: &Labels,
+    metadata: &OutputMetadata,
     count: usize,
 ) -> Result<png::Writer<W>> {
-    let mut writer = start(out, plain_info(header.size), labels)?;
+    let mut writer = start(out, plain_info(header.size), metadata)?;
     writer.write_chunk(acTL, &big_endian(&[count as u32, header.plays])).map_err(png_error)?;
     Ok(writer)
 }
@@ -61,7 +57,7 @@ fn write_frame<W: Write>(
     writer: &mut png::Writer<W>,
     Placement { frame, milliseconds, rect, blend }: Placement,
     data: Vec<u8>,
-) -> std::result::Result<(), png::EncodingError> {
+) -> Result<(), png::EncodingError> {
     let sequence = (2 * frame as u32).saturating_sub(1);
     let mut control = big_endian(&[
         sequence,
@@ -81,12 +77,12 @@ fn write_frame<W: Write>(
 
 fn write_counted<B: Backend>(
     output: &mut Output<'_, B>,
-    labels: &Labels,
+    metadata: &OutputMetadata,
     count: usize,
     out: &mut dyn Write,
 ) -> Result<()> {
     // Dropping the writer would end the file as if it were whole. It holds no memory.
-    let mut writer = ManuallyDrop::new(start_animation(out, output.header(), labels, count)?);
+    let mut writer = ManuallyDrop::new(start_animation(out, output.header(), metadata, count)?);
     delta::for_each(output, Rules { grid: 1, holes: true }, compress, |placement, data| {
         write_frame(&mut *writer, placement, data).map_err(png_error)
     })?;
@@ -100,15 +96,15 @@ pub(super) fn write<B: Backend>(
 ) -> Result<()> {
     /// The chunk that a dropped writer adds.
     const END_BYTES: usize = 12;
-    let labels = &labels_of(output, encoding);
+    let metadata = &metadata_of(output, encoding);
     if let Some(count) = output.header().count() {
-        return write_counted(output, labels, count, out);
+        return write_counted(output, metadata, count, out);
     }
     // The number of frames comes first in the file, so its start is written again at the end.
     let mut file = spool(output.header(), output.backend.runtime());
-    write_counted(output, labels, 0, &mut file)?;
+    write_counted(output, metadata, 0, &mut file)?;
     let mut head = Vec::new();
-    drop(start_animation(&mut head, output.header(), labels, output.made().count)?);
+    drop(start_animation(&mut head, output.header(), metadata, output.made().count)?);
     head.truncate(head.len() - END_BYTES);
     out.write_all(&head)?;
     file.seek(SeekFrom::Start(head.len() as u64))?;

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use super::budget::{lossier_gifs, lower_jpeg_qualities, lower_webp_qualities};
-use super::labels::Labels;
+use super::metadata::OutputMetadata;
 use super::still::{self, HostEncoder};
 use super::{Encoding, apng, gif, jpeg, need, png, tiff, webp, write_rgba, y4m};
 use crate::backend::Backend;
@@ -81,7 +81,7 @@ pub(crate) enum Delivery {
 pub(super) enum Still<B: Backend> {
     /// From a frame that has been downloaded. Several are encoded side by side.
     OnHost(fn(&HostEncoder, &dyn Rows, usize) -> Result<Vec<u8>>),
-    OnBackend(fn(&B, &B::Frames, &Encoding, &Labels) -> Result<Vec<u8>>, Delivery),
+    OnBackend(fn(&B, &B::Frames, &Encoding, &OutputMetadata) -> Result<Vec<u8>>, Delivery),
 }
 
 /// How a stream of frames becomes a file. It may work on the host or on the backend.
@@ -124,8 +124,8 @@ const PLAIN: Facts = Facts {
 
 impl Format {
     pub(super) fn row<B: Backend>(self) -> Row<B> {
-        let delays = |milliseconds: u64, most_ticks: u64| {
-            Timing::Delays(Pace { tick: Duration::from_millis(milliseconds), most_ticks })
+        let delays = |milliseconds: u64, max_ticks: u64| {
+            Timing::Delays(Pace { tick: Duration::from_millis(milliseconds), max_ticks })
         };
         let frames = |write, need, takes_stills| {
             Some(Animation { write, need, delivery: Delivery::Frames, takes_stills })
@@ -141,7 +141,9 @@ impl Format {
                 settings: &["lossless", "fps", "keep_metadata"],
                 ..PLAIN
             },
-            still: Still::OnHost(|it, rows, frame| png::still(&it.image(rows, frame), &it.labels)),
+            still: Still::OnHost(|it, rows, frame| {
+                png::still(&it.image(rows, frame), &it.metadata)
+            }),
             still_bytes: |header, _| [0, 4 * header.depth.words() as u64],
             animation: frames(apng::write, need::apng, false),
             defaults: |encoding, _, _| *encoding,
@@ -235,7 +237,7 @@ impl Format {
                     ..PLAIN
                 },
                 still: Still::OnHost(|it, rows, frame| {
-                    tiff::still(&it.image(rows, frame), &it.labels)
+                    tiff::still(&it.image(rows, frame), &it.metadata)
                 }),
                 animation: None,
                 cost: 5e-9,

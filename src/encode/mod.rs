@@ -9,7 +9,7 @@ mod encoding;
 mod format;
 mod gif;
 mod jpeg;
-mod labels;
+mod metadata;
 pub mod need;
 mod png;
 mod seam_map;
@@ -24,20 +24,20 @@ use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
 pub use atlas::Atlas;
+pub(crate) use budget::{cannot_fit, warn_of_reduction};
 pub(crate) use channels::to_image;
 pub use encoding::Encoding;
 use format::Still;
 pub use format::{Container, Format};
-pub(crate) use format::{Delivery, Timing};
-use labels::Labels;
-pub(crate) use labels::background;
+pub(crate) use format::{Delivery, Facts, Timing};
+use metadata::OutputMetadata;
+pub(crate) use metadata::background;
 use rayon::prelude::*;
 use still::HostEncoder;
 
 use crate::backend::{Backend, Frames};
-use crate::options::Limits;
 use crate::pixels::{Rows, Shape};
-use crate::runtime::{Result, Runtime, within};
+use crate::runtime::{Limits, Result, Runtime};
 use crate::stream::{Batch, Header, HostBatch, Output, Temporary};
 
 /// Writes all frames as one file.
@@ -89,9 +89,8 @@ fn write_rgba<B: Backend>(
     output.download(|HostBatch { rows, .. }| {
         for frame in 0..rows.shape().count {
             let mut pieces = rows.pieces(frame);
-            backend
-                .runtime()
-                .stage("write", || Ok(pieces.try_for_each(|piece| out.write_all(piece))?))?;
+            let write = || Ok(pieces.try_for_each(|piece| out.write_all(piece))?);
+            backend.runtime().stage("write", write)?;
         }
         flush_if(live, out)
     })
@@ -117,16 +116,16 @@ pub(crate) fn write_stills<B: Backend>(
             })
         });
     }
-    let labels = Arc::new(labels_of(output, encoding));
+    let metadata = Arc::new(metadata_of(output, encoding));
     let limits = output.limits;
-    let label_bytes = labels.bytes();
-    check_copies(label_bytes, output.header().shape().count, &limits)?;
+    let metadata_bytes = metadata.bytes();
+    check_copies(metadata_bytes, output.header().shape().count, &limits)?;
     let each = &mut |frame: usize, file: &[u8]| {
-        check_copies(label_bytes, frame + 1, &limits)?;
+        check_copies(metadata_bytes, frame + 1, &limits)?;
         each(frame, file)
     };
-    let Some(encoder) = HostEncoder::new(encoding, &labels, runtime) else {
-        return on_backend(output, encoding, &labels, each);
+    let Some(encoder) = HostEncoder::new(encoding, &metadata, runtime) else {
+        return on_backend(output, encoding, &metadata, each);
     };
     output.download(|HostBatch { rows, first, .. }| {
         let encoder = encoder.clone();
@@ -139,13 +138,13 @@ pub(crate) fn write_stills<B: Backend>(
 fn on_backend<B: Backend>(
     output: &mut Output<'_, B>,
     encoding: &Encoding,
-    labels: &Labels,
+    metadata: &OutputMetadata,
     each: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let mut number = 0;
     while let Some(Batch { frames, delays }) = output.next(None)? {
         for at in 0..delays.len() {
-            let file = file_on_backend(output, frames.slice(at..at + 1), encoding, labels)?;
+            let file = file_on_backend(output, frames.slice(at..at + 1), encoding, metadata)?;
             output.backend.runtime().stage("write", || each(number, &file))?;
             number += 1;
         }
@@ -158,29 +157,30 @@ fn file_on_backend<B: Backend>(
     output: &Output<'_, B>,
     picture: B::Frames,
     encoding: &Encoding,
-    labels: &Labels,
+    metadata: &OutputMetadata,
 ) -> Result<Vec<u8>> {
     match encoding.format.row::<B>().still {
         Still::OnBackend(encode, _) if !encoding.takes_passes() => {
-            encode(&output.backend, &picture, encoding, labels)
+            encode(&output.backend, &picture, encoding, metadata)
         }
         Still::OnBackend(..) | Still::OnHost(_) => budget::still(output, picture, encoding),
     }
 }
 
 /// A large profile could otherwise make a small animation fill a disk with its stills.
-fn check_copies(label_bytes: usize, stills: usize, limits: &Limits) -> Result<()> {
+fn check_copies(metadata_bytes: usize, stills: usize, limits: &Limits) -> Result<()> {
     /// Ordinary profiles and EXIF are smaller, and cost a still less than its pixels may.
     const USUAL_BYTES: usize = 64 << 10;
-    if label_bytes <= USUAL_BYTES || stills == 1 {
+    if metadata_bytes <= USUAL_BYTES || stills == 1 {
         return Ok(());
     }
-    let subject = || format!("copied into {stills} stills, the input's profile and metadata take");
-    within(label_bytes as u64 * stills as u64, limits.input_bytes, "bytes", subject)
+    let subject =
+        format_args!("copied into {stills} stills, the input's profile and metadata take");
+    limits.input().check(metadata_bytes as u64 * stills as u64, subject)
 }
 
-fn labels_of<B: Backend>(output: &Output<'_, B>, encoding: &Encoding) -> Labels {
-    Labels::new(output.header(), output.header().size, encoding, output.backend.runtime())
+fn metadata_of<B: Backend>(output: &Output<'_, B>, encoding: &Encoding) -> OutputMetadata {
+    OutputMetadata::new(output.header(), output.header().size, encoding, output.backend.runtime())
 }
 
 /// How many frames of a batch are encoded before any is written. It bounds the results that are held.

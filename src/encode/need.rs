@@ -69,8 +69,8 @@ impl FrameBytes {
     fn of_still(header: &Header, encoding: &Encoding) -> Self {
         let [working, file] = (encoding.format.any_row().still_bytes)(header, encoding);
         let cost = Self::of_pixels(header, working, file);
-        let labels = header.label_bytes(encoding.keep_metadata);
-        Self { working: cost.working + 2 * labels, file: cost.file + 2 * labels }
+        let metadata = header.metadata_bytes(encoding.keep_metadata);
+        Self { working: cost.working + 2 * metadata, file: cost.file + 2 * metadata }
     }
 }
 
@@ -91,7 +91,7 @@ pub(super) fn gif(header: &Header, _: &Encoding, threads: usize) -> Need {
 
     let frames = header.count().unwrap_or(batch.count + 1);
     let all = header.size.times(frames).at(1);
-    let lot = all.min(batch.at(1) + header.size.at(1) + gif::most_waiting_cells(header) as u64);
+    let lot = all.min(batch.at(1) + header.size.at(1) + gif::max_waiting_cells(header) as u64);
     let cells = 2 * if header.is_live() { 2 * lot } else { all.min(2 * lot) };
     // A frame's codes are first two bytes each, in vectors that double.
     let compressing = (header.size.at(4) + MIB) * threads.min(frames) as u64;
@@ -99,7 +99,7 @@ pub(super) fn gif(header: &Header, _: &Encoding, threads: usize) -> Need {
     // A byte and a half for each cell, which a GPU also has in pinned memory.
     let compressed = Need::host(3 * lot / 2) + Need::beside_gpu(3 * lot / 2);
     // A frame's colours, its palette with the table that searches it, and its rows' surveys.
-    let waiting = frames.min(batch.count + gif::MOST_WAITING_FRAMES) as u64;
+    let waiting = frames.min(batch.count + gif::MAX_WAITING_FRAMES) as u64;
     let described = Need::host((8 * KIB + 24 * u64::from(batch.height)) * waiting + 2 * MIB);
     earlier + screen + Need::backend(cells + compressing + mapping) + compressed + described
 }

@@ -6,8 +6,8 @@ use png::chunk::{ChunkType, cHRM, cICP, eXIf, gAMA, iTXt, tEXt};
 use png::{BitDepth, ColorType, DeflateCompression, Filter, PixelDimensions, Unit};
 
 use super::channels::Image;
-use super::labels::Labels;
-use crate::decode::png::labels::{RAW_KEYWORD, XMP_KEYWORD};
+use super::metadata::OutputMetadata;
+use crate::decode::png::metadata::{RAW_KEYWORD, XMP_KEYWORD};
 use crate::pixels::{Density, Depth, Shape};
 use crate::runtime::{Error, ErrorKind, Result};
 
@@ -36,10 +36,10 @@ pub(super) fn plain_info(size: Shape) -> png::Info<'static> {
 pub(super) fn start<W: Write>(
     out: W,
     mut info: png::Info<'static>,
-    labels: &Labels,
+    metadata: &OutputMetadata,
 ) -> Result<png::Writer<W>> {
-    info.icc_profile = labels.color.space.icc.clone().map(Into::into);
-    info.pixel_dims = labels.dpi.map(|dpi| {
+    info.icc_profile = metadata.color.space.icc.clone().map(Into::into);
+    info.pixel_dims = metadata.dpi.map(|dpi| {
         let per_metre = (dpi * Density::METRE).round() as u32;
         PixelDimensions { xppu: per_metre, yppu: per_metre, unit: Unit::Meter }
     });
@@ -47,26 +47,29 @@ pub(super) fn start<W: Write>(
     encoder.set_deflate_compression(DeflateCompression::Level(2));
     encoder.set_filter(Filter::Adaptive);
     let mut writer = encoder.write_header().map_err(png_error)?;
-    for (name, data) in chunks(labels).into_iter().filter(|(_, data)| !data.is_empty()) {
+    for (name, data) in chunks(metadata).into_iter().filter(|(_, data)| !data.is_empty()) {
         writer.write_chunk(name, &data).map_err(png_error)?;
     }
     Ok(writer)
 }
 
 /// Those that have nothing to say are empty.
-fn chunks(labels: &Labels) -> [(ChunkType, Vec<u8>); 6] {
-    let space = &labels.color.space;
+fn chunks(metadata: &OutputMetadata) -> [(ChunkType, Vec<u8>); 6] {
+    let space = &metadata.color.space;
     let cicp =
         space.cicp.map(|cicp| vec![cicp.primaries, cicp.transfer, 0, cicp.is_full_range.into()]);
     // Not compressed, and in no language.
-    let xmp = || [XMP_KEYWORD.as_bytes(), &[0; 5], &labels.xmp].concat();
+    let xmp = || [XMP_KEYWORD.as_bytes(), &[0; 5], &metadata.xmp].concat();
     [
         (cICP, cicp.unwrap_or_default()),
         (gAMA, big_endian(space.gamma.as_slice())),
         (cHRM, big_endian(space.chromaticities.as_slice().as_flattened())),
-        (eXIf, labels.exif_bytes()),
-        (iTXt, if labels.xmp.is_empty() { Vec::new() } else { xmp() }),
-        (tEXt, if labels.iptc.is_empty() { Vec::new() } else { raw_profile("iptc", &labels.iptc) }),
+        (eXIf, metadata.exif_bytes()),
+        (iTXt, if metadata.xmp.is_empty() { Vec::new() } else { xmp() }),
+        (
+            tEXt,
+            if metadata.iptc.is_empty() { Vec::new() } else { raw_profile("iptc", &metadata.iptc) },
+        ),
     ]
 }
 
@@ -77,7 +80,7 @@ fn raw_profile(name: &str, bytes: &[u8]) -> Vec<u8> {
     format!("{RAW_KEYWORD}{name}\0\n{name}\n{:8}\n{}\n", bytes.len(), lines.join("\n")).into()
 }
 
-pub(super) fn still(image: &Image<'_>, labels: &Labels) -> Result<Vec<u8>> {
+pub(super) fn still(image: &Image<'_>, metadata: &OutputMetadata) -> Result<Vec<u8>> {
     let mut info = plain_info(image.size);
     info.color_type = match (image.is_grey, image.has_alpha) {
         (true, false) => ColorType::Grayscale,
@@ -89,9 +92,9 @@ pub(super) fn still(image: &Image<'_>, labels: &Labels) -> Result<Vec<u8>> {
         info.bit_depth = BitDepth::Sixteen;
     }
     // Room for noise, since a file that outgrew its vector would take twice that.
-    let most = image.bytes() + image.size.height as usize;
-    let mut file = Vec::with_capacity(most + most / 64 + 2 * labels.bytes() + 1024);
-    let mut writer = start(&mut file, info, labels)?;
+    let max = image.bytes() + image.size.height as usize;
+    let mut file = Vec::with_capacity(max + max / 64 + 2 * metadata.bytes() + 1024);
+    let mut writer = start(&mut file, info, metadata)?;
     let mut stream = writer.stream_writer_with_size(CHUNK_BYTES).map_err(png_error)?;
     let mut row = Vec::new();
     for y in 0..image.size.height as usize {

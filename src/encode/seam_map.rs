@@ -5,6 +5,9 @@ use crate::runtime::{Error, ErrorKind, Result};
 
 impl SeamMap {
     /// The map as a 16-bit grey PNG.
+    ///
+    /// # Errors
+    /// `Internal` if the encoder fails.
     pub fn to_png(&self) -> Result<Vec<u8>> {
         let mut file = Vec::new();
         let mut encoder = png::Encoder::new(&mut file, self.width(), self.height());

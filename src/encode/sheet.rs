@@ -3,14 +3,14 @@
 use std::io::Write;
 use std::sync::Arc;
 
-use super::labels::Labels;
+use super::metadata::OutputMetadata;
 use super::still::{self, HostEncoder};
 use super::{Atlas, file_on_backend, for_frames, need};
 use crate::backend::Backend;
 use crate::encode::Encoding;
-use crate::options::{Limits, Sheet};
+use crate::options::Sheet;
 use crate::pixels::{Clock, Picture, Rows, Shape};
-use crate::runtime::{Error, Need, Result};
+use crate::runtime::{ByteSize, Error, Limits, Need, Result};
 use crate::stream::{Header, HostBatch, Output};
 
 /// What [`write`] takes. A live stream's sheet is reserved as it grows.
@@ -72,14 +72,14 @@ pub(crate) fn write<B: Backend>(
         grid.paste(&mut picture, number, &frame, 0);
     }
 
-    let labels = Arc::new(Labels::new(&header, grid.size, encoding, runtime));
-    let file = if let Some(encoder) = HostEncoder::new(encoding, &labels, runtime) {
+    let metadata = Arc::new(OutputMetadata::new(&header, grid.size, encoding, runtime));
+    let file = if let Some(encoder) = HostEncoder::new(encoding, &metadata, runtime) {
         let encode = move || encoder.frame(&picture, 0);
         runtime.stage("encode", || runtime.workers.abandonable(grid.size.pixels(), encode))?
     } else {
         let frame = backend.stage("upload", || backend.upload_picture(&picture))?;
         drop(picture);
-        file_on_backend(output, frame, encoding, &labels)?
+        file_on_backend(output, frame, encoding, &metadata)?
     };
     out.write_all(&file)?;
     out.flush()?;
@@ -101,7 +101,7 @@ impl Grid {
         let square = (f64::from(count) * f64::from(frame.height) / f64::from(frame.width)).sqrt();
         let columns = columns.unwrap_or(square.ceil() as u32).min(count);
         if columns == 0 {
-            return Err(Error::options("a sheet needs at least one column"));
+            return Err(Error::options("`columns` must be 1 or more"));
         }
         let side = |cells: u32, cell: u32| {
             cells.saturating_mul(cell).saturating_add((cells - 1).saturating_mul(padding))
@@ -109,8 +109,7 @@ impl Grid {
         let size =
             Shape::still(side(columns, frame.width), side(count.div_ceil(columns), frame.height));
         limits.check_output("it", size).map_err(|error| {
-            let gigabytes = size.pixels() as f64 * 4e-9;
-            error.about(format!("a sheet of {count} frames would need {gigabytes:.1} GB"))
+            error.about(format!("a sheet of {count} frames would need {}", ByteSize(size.at(4))))
         })?;
         Ok(Self { size, frame, columns, padding })
     }

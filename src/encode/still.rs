@@ -8,7 +8,7 @@ use image::codecs::bmp::BmpEncoder;
 use super::Encoding;
 use super::channels::Image;
 use super::format::Still;
-use super::labels::Labels;
+use super::metadata::OutputMetadata;
 use crate::pixels::Rows;
 use crate::runtime::{Error, ErrorKind, Result, Runtime};
 
@@ -19,7 +19,7 @@ type Encode = fn(&HostEncoder, &dyn Rows, usize) -> Result<Vec<u8>>;
 pub(super) struct HostEncoder {
     encode: Encode,
     pub encoding: Encoding,
-    pub labels: Arc<Labels>,
+    pub metadata: Arc<OutputMetadata>,
     pub runtime: Arc<Runtime<'static>>,
 }
 
@@ -32,11 +32,15 @@ pub(super) fn on_host(encoding: &Encoding) -> Option<Encode> {
 }
 
 impl HostEncoder {
-    pub fn new(encoding: &Encoding, labels: &Arc<Labels>, runtime: &Runtime<'_>) -> Option<Self> {
+    pub fn new(
+        encoding: &Encoding,
+        metadata: &Arc<OutputMetadata>,
+        runtime: &Runtime<'_>,
+    ) -> Option<Self> {
         Some(Self {
             encode: on_host(encoding)?,
             encoding: *encoding,
-            labels: labels.clone(),
+            metadata: metadata.clone(),
             runtime: Arc::new(runtime.detached()),
         })
     }
@@ -46,8 +50,8 @@ impl HostEncoder {
     }
 
     pub fn image<'r>(&self, rows: &'r dyn Rows, frame: usize) -> Image<'r> {
-        let mut image = Image::new(rows, frame, &self.labels.color);
-        image.is_grey &= self.labels.color.may_be_grey();
+        let mut image = Image::new(rows, frame, &self.metadata.color);
+        image.is_grey &= self.metadata.color.may_be_grey();
         image
     }
 }

@@ -1,7 +1,7 @@
 //! Baseline TIFF, not compressed. Its directory comes first, and holds any EXIF as its own tags.
 
 use super::channels::Image;
-use super::labels::Labels;
+use super::metadata::OutputMetadata;
 use crate::decode::metadata::directory::{BYTE, ByteOrder, LONG, RATIONAL, SHORT, UNDEFINED};
 use crate::decode::metadata::exif::Tags;
 use crate::decode::metadata::tag;
@@ -10,13 +10,13 @@ use crate::runtime::{Error, Result};
 /// A strip has about this many bytes, so that a reader need not hold the whole.
 const STRIP_BYTES: usize = 1 << 20;
 
-pub(super) fn still(image: &Image<'_>, labels: &Labels) -> Result<Vec<u8>> {
-    let mut tags = labels.exif.clone().unwrap_or_else(Tags::new);
+pub(super) fn still(image: &Image<'_>, metadata: &OutputMetadata) -> Result<Vec<u8>> {
+    let mut tags = metadata.exif.clone().unwrap_or_else(Tags::new);
     describe_samples(&mut tags, image);
     for (tag, kind, bytes) in [
-        (tag::ICC_PROFILE, UNDEFINED, labels.profile()),
-        (tag::XMP, BYTE, &labels.xmp),
-        (tag::IPTC, UNDEFINED, &labels.iptc),
+        (tag::ICC_PROFILE, UNDEFINED, metadata.profile()),
+        (tag::XMP, BYTE, &metadata.xmp),
+        (tag::IPTC, UNDEFINED, &metadata.iptc),
     ] {
         if !bytes.is_empty() {
             tags.set_bytes(tag, kind, bytes);

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::labels::background;
+use super::metadata::background;
 use super::still::HostEncoder;
 use super::{flush_if, in_parallel};
 use crate::backend::Backend;
@@ -10,7 +10,7 @@ use crate::cpu::yuv_write::{Chroma, Conversion};
 use crate::encode::Encoding;
 use crate::options::{ColorMatrix, Subsampling};
 use crate::pixels::{Clock, ColorInfo, Delay, Rate, Rows, Shape};
-use crate::runtime::{Result, Runtime, WarningKind, within};
+use crate::runtime::{Result, Runtime, WarningKind};
 use crate::stream::{HostBatch, Output, Timing};
 
 fn rate(timing: &Timing, encoding: &Encoding) -> Rate {
@@ -67,8 +67,7 @@ pub(super) fn write<B: Backend>(
     let encoding =
         &Encoding { color_matrix: encoding.color_matrix.or(header.assumed_matrix), ..*encoding };
     let check = |frames: u64| {
-        let subject = || "with frames repeated to keep its rate, the video has at least".into();
-        within(frames, limits.max_frames(), "frames", subject)?;
+        limits.check_frames("with frames repeated to keep its rate, the video", frames)?;
         limits.check_total("the video", frames.saturating_mul(header.size.pixels() as u64))
     };
     let rate = rate(&header.timing, encoding);
@@ -91,7 +90,7 @@ pub(super) fn write<B: Backend>(
         in_parallel(runtime, &rows, encode, |frame, planes| {
             let repeats = if keeps_its_rate { 1 } else { clock.ticks(delays[frame]) };
             if repeats == 0 && encoding.rate().is_none() {
-                let message = "Y4M has one rate, so some frames were dropped to keep to it; a higher fps keeps more";
+                let message = "Y4M has one rate, so some frames were dropped to keep to it; a higher `fps` keeps more";
                 runtime.report.warn(WarningKind::FramesDropped, message);
             }
             written = written.saturating_add(repeats);

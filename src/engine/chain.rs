@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use image::DynamicImage;
 
-use super::need::Ending;
+use super::ending::Ending;
 use super::run::{Feed, Opened};
 use super::{Engine, Outcome};
 use crate::backend::Backend;
@@ -17,7 +17,7 @@ use crate::stream::{Boxed, Output};
 /// A source on a backend, and the operations that are to follow it.
 pub(super) struct Chain<'a, B: Backend> {
     pub backend: Rc<B>,
-    pub engine: Engine,
+    engine: Engine,
     source: Boxed<'a, B>,
     operations: Vec<Prepared>,
     /// For each operation, whether the plan could only guess the size of its output.
@@ -66,7 +66,7 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
         let count = self.operations.len();
         let (stream, context) = self.open_first(count)?;
         let stream = ops::fit(&context, stream)?;
-        let output = Output::new(stream, context.backend.clone(), context.limits);
+        let output = Output::new(stream, context.backend.clone());
         uv_map.set(context.finish()?);
         Ok(output)
     }

@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 use super::batch::Gifs;
 use super::chain::Chain;
 use super::destination::{Destination, receive_here};
-use super::need::Ending;
+use super::ending::Ending;
 use super::{Engine, Job, Outcome};
 use crate::backend::Backend;
 use crate::cpu::tensor::pack_clip;
@@ -26,7 +26,7 @@ impl<'a> Destination<'a> for Clip<'_> {
     receive_here!('a);
 
     fn ending(&self) -> Ending {
-        Ending::Pulled
+        Ending::Clip
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
@@ -57,8 +57,7 @@ pub(super) fn unless_the_gpu_failed(
 impl Engine {
     /// Makes a clip of each job's frames, and writes them back to back into `tensor`, which has
     /// [`Clips::bytes`] for each. The jobs overlap, as in [`Self::batch`]. One that fails leaves zeros, and
-    /// does not stop the rest. But if the GPU fails or is full, so does the whole call, since that says
-    /// nothing of the inputs.
+    /// does not stop the rest.
     ///
     /// ```
     /// use frameseam::{Clips, ColorMode, Engine, Input};
@@ -72,6 +71,10 @@ impl Engine {
     /// assert!(results[0].is_ok() && results[1].is_err() && results[2].is_ok());
     /// # Ok::<(), frameseam::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// `BadOptions` or `Limit` if `form` is invalid or `tensor` has another size, and the GPU's error if it
+    /// fails or is full. Each job's own error is in the list.
     pub fn clips<'a>(
         &self,
         jobs: impl IntoIterator<Item = Job<'a>>,

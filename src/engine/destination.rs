@@ -7,15 +7,14 @@ use rayon::prelude::*;
 
 use super::Outcome;
 use super::chain::Chain;
-use super::fallback::{Resumable, Spare};
-use super::need::{Ending, file_allowance};
+use super::ending::{Ending, file_allowance};
+use super::fallback::{Resumable, Retry};
 use super::run::Opened;
 use crate::backend::Backend;
-use crate::encode::{self, Atlas, Delivery, Encoding, Format};
-use crate::options::{Limits, Sheet};
+use crate::encode::{self, Atlas, Encoding, Format};
+use crate::options::Sheet;
 use crate::pixels::{Frame, Importance, SeamMap, Shape};
 use crate::runtime::{Error, Result, Runtime};
-use crate::stream::Header;
 
 /// Defines [`Destination::receive`]. The body is the same for all, but a default one would be generic.
 macro_rules! receive_here {
@@ -36,22 +35,8 @@ pub(super) trait Destination<'a>: Sized {
 
     fn ending(&self) -> Ending;
 
-    fn delivery(&self, _: &Header) -> Delivery {
-        Delivery::Frames
-    }
-
-    /// Refuses, before any work, an output that cannot be delivered. `None` is several frames.
-    fn check(&self, _frames: Option<usize>) -> Result<()> {
-        Ok(())
-    }
-
-    /// Whether part of the result leaves before the job is over, so that a second try must match it.
-    fn delivers_as_it_goes(&self) -> bool {
-        false
-    }
-
-    /// Hands the job's spare to a result that goes on using the GPU.
-    fn keep(_value: &mut Self::Value, _spare: Spare<'a>) {}
+    /// A result that goes on using the GPU keeps the copy of its job, in case the GPU fails later.
+    fn keep(_value: &mut Self::Value, _retry: Retry<'a>) {}
 
     /// Gives the result, and the size and number of the frames in it. If a GPU fails, this is
     /// called again for another device, and must not deliver anything twice.
@@ -68,18 +53,6 @@ impl<'a> Destination<'a> for File<'_> {
 
     fn ending(&self) -> Ending {
         Ending::File(self.0)
-    }
-
-    fn delivery(&self, frames: &Header) -> Delivery {
-        self.0.format.delivery_of_file(frames)
-    }
-
-    fn check(&self, frames: Option<usize>) -> Result<()> {
-        self.0.check(frames)
-    }
-
-    fn delivers_as_it_goes(&self) -> bool {
-        true
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
@@ -102,24 +75,11 @@ impl<'a> Destination<'a> for Bytes {
         Ending::Bytes(self.0)
     }
 
-    fn delivery(&self, frames: &Header) -> Delivery {
-        self.0.format.delivery_of_file(frames)
-    }
-
-    fn check(&self, frames: Option<usize>) -> Result<()> {
-        self.0.check(frames)
-    }
-
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Vec<u8>, Shape)> {
         let backend = chain.backend.clone();
         let mut output = chain.open()?;
         let reserved = file_allowance(output.header()) as usize;
-        let mut file = Capped {
-            bytes: Vec::new(),
-            reserved,
-            limits: output.limits,
-            runtime: backend.runtime(),
-        };
+        let mut file = Capped { bytes: Vec::new(), reserved, runtime: backend.runtime() };
         if self.0.format == Format::Rgba {
             output.limits.check_held(output.header().shape().bytes())?;
         }
@@ -133,14 +93,13 @@ struct Capped<'w> {
     bytes: Vec<u8>,
     /// It may grow this far before it reserves more.
     reserved: usize,
-    limits: Limits,
     runtime: &'w Runtime<'w>,
 }
 
 impl Write for Capped<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let length = self.bytes.len() + bytes.len();
-        self.limits.check_held(length).map_err(io::Error::other)?;
+        self.runtime.limits.check_held(length).map_err(io::Error::other)?;
         if length > self.reserved {
             let room = length.max(self.reserved + self.reserved / 2);
             self.runtime.memory.reserve((room - self.reserved) as u64).map_err(io::Error::other)?;
@@ -172,18 +131,6 @@ impl<'a> Destination<'a> for Stills<'_> {
         Ending::Stills(self.encoding)
     }
 
-    fn delivery(&self, _: &Header) -> Delivery {
-        self.encoding.format.delivery_of_stills()
-    }
-
-    fn check(&self, _: Option<usize>) -> Result<()> {
-        self.encoding.check(Some(1))
-    }
-
-    fn delivers_as_it_goes(&self) -> bool {
-        true
-    }
-
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {
         let mut output = chain.open()?;
         encode::write_stills(&mut output, &self.encoding, &mut |frame, file| {
@@ -209,10 +156,6 @@ impl<'a> Destination<'a> for SpriteSheet<'_> {
         Ending::Sheet(self.0, self.1)
     }
 
-    fn check(&self, _: Option<usize>) -> Result<()> {
-        self.1.check(Some(1))
-    }
-
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Atlas, Shape)> {
         let mut output = chain.open()?;
         let atlas = encode::sheet::write(&mut output, self.0, &self.1, self.2)?;
@@ -234,7 +177,7 @@ impl<'a> Destination<'a> for Frames {
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Vec<Frame>, Shape)> {
         let backend = chain.backend.clone();
-        let limits = chain.engine.0.limits;
+        let limits = backend.runtime().limits;
         let mut output = chain.open()?;
         let shape = output.header().shape();
         limits.check_held(shape.bytes())?;
@@ -302,17 +245,10 @@ impl<'a> Destination<'a> for Image {
         Ending::Image
     }
 
-    fn check(&self, frames: Option<usize>) -> Result<()> {
-        if frames == Some(1) {
-            return Ok(());
-        }
-        Err(Error::options("an image holds one picture, but there are several frames; choose one"))
-    }
-
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Self::Value, Shape)> {
         let mut output = chain.open()?;
         let header = output.header().clone();
-        self.check(header.count())?;
+        Ending::Image.check(header.count())?;
         output.limits.check_held(header.size.bytes() * header.depth.words())?;
         let batch = output.download_next()?.ok_or_else(|| Error::internal("no frame was made"))?;
         Ok((encode::to_image(&*batch.rows, &header.color)?, output.made()))
@@ -329,10 +265,6 @@ impl<'a> Destination<'a> for Map {
 
     fn ending(&self) -> Ending {
         Ending::SeamMap
-    }
-
-    fn delivery(&self, _: &Header) -> Delivery {
-        Delivery::Digest
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(SeamMap, Shape)> {
@@ -354,11 +286,7 @@ impl<'a> Destination<'a> for Weights {
     receive_here!('a);
 
     fn ending(&self) -> Ending {
-        Ending::Nothing
-    }
-
-    fn delivery(&self, _: &Header) -> Delivery {
-        Delivery::Digest
+        Ending::Importance
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Importance, Shape)> {

@@ -25,10 +25,13 @@ impl<R> Job<'_, R> {
     /// assert!(slow > 100 * quick);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// As for [`Self::dry_run`].
     pub fn estimate(self, encoding: impl Into<Encoding>) -> Result<Duration> {
         let encoding = encoding.into();
         self.with_opened(|job| {
-            let assumed_frames = job.limits().max_frames() as usize;
+            let assumed_frames = job.runtime.limits.max_frames() as usize;
             let conditions = Conditions { assumed_frames, ..job.conditions() };
             let plan = Plan::new(&job.operations, job.input(), conditions)?;
             let operations: f64 = plan.stages.iter().map(|stage| stage.cost.one_core).sum();

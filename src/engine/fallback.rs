@@ -19,18 +19,18 @@ pub(super) struct Failures {
     pub exact: Option<bool>,
 }
 
-/// A second copy of a job that is about to go to a GPU.
-pub(super) struct Spare<'a> {
+/// A copy of a job that is about to go to a GPU. It runs if the GPU fails.
+pub(super) struct Retry<'a> {
     job: Opened<'a>,
     device: u32,
 }
 
-impl<'a> Spare<'a> {
+impl<'a> Retry<'a> {
     /// `None` if the input is on the GPU.
     pub fn of(job: &mut Opened<'a>, device: u32) -> Option<Self> {
         let Feed::Host(selected) = &mut job.feed else { return None };
         let job = Opened {
-            feed: Feed::Host(selected.spare()),
+            feed: Feed::Host(selected.copy_for_retry()),
             engine: job.engine.clone(),
             operations: job.operations.clone(),
             runtime: job.runtime.clone(),
@@ -59,7 +59,7 @@ impl<'a> Spare<'a> {
         }
         job.engine.0.choice.note_failure(device, &error);
         if !selected.restart()? {
-            return Err(error.about("too much of the piped video has gone by to start again"));
+            return Err(error.about("the piped video is too far along to start again"));
         }
         job.failures.devices.push(device);
         job.failures.last = Some(error);

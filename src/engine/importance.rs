@@ -25,12 +25,18 @@ impl<R> Job<'_, R> {
     /// }
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors).
     pub fn importance(self) -> Result<Outcome<Importance>> {
         self.run(Weights::Found)
     }
 
     /// Takes the job's first frame for your own map of what matters: white most, and black or
     /// transparent not at all. Any input will do. Of `DeviceFrames` only a thumbnail leaves the GPU.
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors).
     pub fn weights(self) -> Result<Outcome<Importance>> {
         self.run(Weights::Shown)
     }
@@ -40,8 +46,11 @@ impl<R> Job<'_, R> {
 /// cache, unless it is there. Gives the folder that has it. `progress` gets the bytes so far, and in
 /// all.
 ///
-/// Nothing else in this crate uses the network. It heeds `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`,
+/// Nothing else in this crate uses the network. It respects `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`,
 /// `HF_HUB_OFFLINE` and the usual variables for proxies.
+///
+/// # Errors
+/// `Io` if the download or its check fails, and `BadOptions` without the `dinov2` feature.
 pub fn download_dinov2(mut progress: impl FnMut(u64, u64)) -> Result<PathBuf> {
     Dinov2::download(&mut progress)
 }

@@ -37,6 +37,10 @@ use crate::save;
 /// assert!(outcome.value.starts_with(b"GIF89a"));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
+///
+/// # Errors
+/// Any method that runs a job may fail with any [`ErrorKind`]. `BadInput`, `BadOptions` and `Limit` mean
+/// that the request is at fault, and most of those come before any work.
 #[must_use = "a job does nothing until it is told where its result goes"]
 pub struct Job<'a, R = io::Empty> {
     pub(super) given: Given<'a, R>,
@@ -176,6 +180,9 @@ impl<'a, R> Job<'a, R> {
 
     /// For a slow job that must not hold quick ones up. It works on a second pool, as large as the
     /// engine's, which all such jobs share. While it waits for memory, other jobs may pass it.
+    ///
+    /// # Errors
+    /// `OutOfMemory` if the pool's threads cannot start.
     pub fn in_background(mut self) -> Result<Self> {
         self.spec.threads = self.spec.engine.background_threads()?;
         self.spec.account.let_others_pass();
@@ -236,12 +243,18 @@ impl<'a, R> Job<'a, R> {
     }
 
     /// Runs the job and gives the bytes of a file.
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors). A file over [`Limits::output_bytes`](crate::Limits::output_bytes) is a `Limit` error.
     pub fn encode(self, encoding: impl Into<Encoding>) -> Result<Outcome<Vec<u8>>> {
         self.run(destination::Bytes(encoding.into()))
     }
 
     /// Runs the job and streams a file to `writer`, in bounded memory. After an error `writer` may
     /// hold part of a file.
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors), and `Io` if `writer` fails.
     pub fn write(
         self,
         encoding: impl Into<Encoding>,
@@ -252,6 +265,9 @@ impl<'a, R> Job<'a, R> {
 
     /// Runs the job and saves a file, whole or not at all. The file is synced before it replaces any
     /// earlier one, and takes that one's owner and mode. A pipe or a device is written as it stands.
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors), and `Io` if the file cannot be written.
     pub fn save(
         self,
         encoding: impl Into<Encoding>,
@@ -263,8 +279,9 @@ impl<'a, R> Job<'a, R> {
     /// Runs the job and calls `each` with every frame's number and the bytes of a still, in order.
     /// With [`Format::Rgba`](crate::Format::Rgba) they are its pixels.
     ///
-    /// An error from `each` ends the job, and is the [`source`](std::error::Error::source) of the
-    /// job's.
+    /// # Errors
+    /// Those of [any job](Job#errors). An error from `each` ends the job as `Io`, and is the
+    /// [`source`](std::error::Error::source) of the job's error.
     pub fn for_each(
         self,
         encoding: impl Into<Encoding>,
@@ -275,8 +292,7 @@ impl<'a, R> Job<'a, R> {
         self.run(destination::Stills { encoding: encoding.into(), each: &mut each, given: 0 })
     }
 
-    /// As [`Self::for_each`], for a callback with errors of its own. Such an error comes back as it
-    /// is, and the job's own are converted to its type.
+    /// As [`Self::for_each`], for a callback with errors of its own.
     ///
     /// ```
     /// use frameseam::{Engine, Format};
@@ -288,11 +304,14 @@ impl<'a, R> Job<'a, R> {
     /// assert_eq!(result.unwrap_err().to_string(), "enough");
     /// # Ok::<(), std::io::Error>(())
     /// ```
+    ///
+    /// # Errors
+    /// The callback's own, as it is, or those of [any job](Job#errors), converted to its type.
     pub fn try_for_each<E: From<Error>>(
         self,
         encoding: impl Into<Encoding>,
-        mut each: impl FnMut(usize, &[u8]) -> std::result::Result<(), E>,
-    ) -> std::result::Result<Outcome<()>, E> {
+        mut each: impl FnMut(usize, &[u8]) -> Result<(), E>,
+    ) -> Result<Outcome<()>, E> {
         let mut own = None;
         let result = self.for_each(encoding, |frame, file| {
             own = each(frame, file).err();
@@ -303,22 +322,34 @@ impl<'a, R> Job<'a, R> {
 
     /// Runs a job of one frame and gives a picture of the `image` crate. It has the input's
     /// channels and depth, as a PNG would, but no profile: see [`Self::color`].
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors), and `BadOptions` if there are several frames.
     pub fn image(self) -> Result<Outcome<image::DynamicImage>> {
         self.run(destination::Image)
     }
 
     /// Runs the job and gives every frame in host memory.
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors). Frames over [`Limits::output_bytes`](crate::Limits::output_bytes) are a `Limit` error.
     pub fn frames(self) -> Result<Outcome<Vec<Frame>>> {
         self.run(destination::Frames)
     }
 
     /// As [`Self::frames`], with all their pixels back to back, as a tensor has them, and beside
     /// those each frame's delay.
+    ///
+    /// # Errors
+    /// As for [`Self::frames`].
     pub fn packed_frames(self) -> Result<Outcome<(Vec<u8>, Vec<Duration>)>> {
         self.run(destination::Packed)
     }
 
     /// Runs the job, writes all frames to `writer` as one picture, and says where each one is.
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors), and `Io` if `writer` fails.
     pub fn sheet(
         self,
         sheet: Sheet,
@@ -330,12 +361,18 @@ impl<'a, R> Job<'a, R> {
 
     /// Finds a carve's seams and gives their map, without making the result. The carve must be
     /// the last operation, along one axis, and not per frame.
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors), and `BadOptions` if the last operation is no such carve.
     pub fn seam_map(self) -> Result<Outcome<SeamMap>> {
         self.run(destination::Map)
     }
 
     /// Says what the input is, and does none of the job. Y4M is read to its end, since nothing
     /// else tells its length.
+    ///
+    /// # Errors
+    /// `BadInput`, `Limit` or `Io` if the headers cannot be read.
     pub fn info(self) -> Result<Info> {
         contain(|| run::info(self.given.into(), self.spec))
     }
@@ -351,6 +388,9 @@ impl<'a, R> Job<'a, R> {
     /// assert_eq!((outcome.width, outcome.height, outcome.frames), (80, 60, 12));
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors) that the headers and the options already show.
     pub fn dry_run(self) -> Result<Outcome<()>> {
         self.with_opened(|job| {
             let plan = job.plan()?;

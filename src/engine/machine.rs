@@ -1,18 +1,14 @@
 //! How much memory this process may use.
 
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
 
 use sysinfo::{MemoryRefreshKind, System};
 
-use crate::runtime::Budget;
-
-/// The budget of all engines that have none of their own. A quarter is left for the program, its
-/// threads, and what the allocator keeps.
-pub(super) static SHARED_BUDGET: LazyLock<Arc<Budget>> = LazyLock::new(|| {
+/// In bytes. A quarter is left for the program, its threads, and what the allocator keeps.
+pub fn default_budget() -> u64 {
     let bounds = [installed(), of_cgroup(), of_resource_limits()];
-    Arc::new(Budget::new(bounds.into_iter().flatten().min().unwrap_or(u64::MAX) / 4 * 3))
-});
+    bounds.into_iter().flatten().min().unwrap_or(u64::MAX) / 4 * 3
+}
 
 fn installed() -> Option<u64> {
     let mut system = System::new();
@@ -28,7 +24,7 @@ fn of_cgroup() -> Option<u64> {
 
 /// The lowest limit on any of `groups`, or on any group above one.
 fn least_in_groups(groups: &str, mount: &Path) -> Option<u64> {
-    let least = |line: &str| {
+    let min = |line: &str| {
         let (controllers, group) = line.split_once(':')?.1.split_once(":/")?;
         let (mount, file) = match controllers {
             "" => (mount.to_owned(), "memory.max"),
@@ -40,7 +36,7 @@ fn least_in_groups(groups: &str, mount: &Path) -> Option<u64> {
         };
         Path::new(group).ancestors().filter_map(limit).min()
     };
-    groups.lines().filter_map(least).min()
+    groups.lines().filter_map(min).min()
 }
 
 #[cfg(unix)]
@@ -71,10 +67,10 @@ mod tests {
             std::fs::create_dir_all(file.parent().unwrap()).unwrap();
             std::fs::write(file, limit).unwrap();
         }
-        let least = |groups| least_in_groups(groups, mount.path());
-        assert_eq!(least("0::/a/b\n"), Some(700));
-        assert_eq!(least("0::/\n"), Some(900));
-        assert_eq!(least("5:cpu:/a\n4:memory:/old\n"), Some(300));
-        assert_eq!(least("4:memory:/\n"), None);
+        let min = |groups| least_in_groups(groups, mount.path());
+        assert_eq!(min("0::/a/b\n"), Some(700));
+        assert_eq!(min("0::/\n"), Some(900));
+        assert_eq!(min("5:cpu:/a\n4:memory:/old\n"), Some(300));
+        assert_eq!(min("4:memory:/\n"), None);
     }
 }

@@ -4,6 +4,7 @@ mod batch;
 mod chain;
 mod clips;
 mod destination;
+mod ending;
 mod estimate;
 mod fallback;
 #[cfg_attr(not(feature = "cuda"), path = "no_gpu.rs")]
@@ -24,18 +25,18 @@ mod widths;
 
 use std::fmt;
 use std::io::{Read, Seek};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use crate::decode::Reader;
 use crate::ops::Dinov2;
-use crate::options::{Composite, Limits, Seamcarve};
+use crate::options::{Composite, Seamcarve};
 use crate::pixels::{Delay, Info};
 use crate::runtime::{
-    Budget, Device, GpuState, MemoryStats, PoolStats, Result, Runtime, Stop, TemporarySpace,
-    Threads, new_pool,
+    Budget, Device, GpuState, Limits, MemoryStats, PoolStats, Result, Runtime, Stop,
+    TemporarySpace, Threads, new_pool,
 };
 
 pub use importance::download_dinov2;
@@ -117,12 +118,16 @@ impl Engine {
     }
 
     fn budget(&self) -> Arc<Budget> {
-        self.0.budget.clone().unwrap_or_else(|| machine::SHARED_BUDGET.clone())
+        /// The budget of all engines that have none of their own.
+        static SHARED: LazyLock<Arc<Budget>> =
+            LazyLock::new(|| Arc::new(Budget::new(machine::default_budget())));
+        self.0.budget.clone().unwrap_or_else(|| SHARED.clone())
     }
 
     /// For work that serves several jobs, and counts against none.
     fn runtime(&self, stop: Stop) -> Arc<Runtime<'static>> {
-        Arc::new(Runtime::new(stop, self.0.threads.clone(), Arc::default()))
+        let plain = Runtime::new(stop, self.0.threads.clone(), Arc::default());
+        Arc::new(Runtime { limits: self.0.limits, ..plain })
     }
 
     fn background_threads(&self) -> Result<Threads> {
@@ -199,6 +204,9 @@ impl Engine {
     }
 
     /// Reads an input's headers, under the engine's limits.
+    ///
+    /// # Errors
+    /// As for [`Job::info`].
     pub fn info<'a>(&self, input: impl Into<Input<'a>>) -> Result<Info> {
         self.job(input).info()
     }
@@ -206,8 +214,10 @@ impl Engine {
     /// Starts the GPUs and loads every kernel, so that no job has to wait for either. The first time
     /// on a machine, the driver takes some seconds to compile them.
     ///
-    /// A GPU that fails is passed over, and [`Self::gpus`] says why. With [`Backend::Cuda`] it is an
-    /// error if none is left.
+    /// A GPU that fails is passed over, and [`Self::gpus`] says why.
+    ///
+    /// # Errors
+    /// With [`Backend::Cuda`], the last GPU's error if none is left.
     pub fn warm_up(&self) -> Result<()> {
         self.0.choice.warm_up()
     }
@@ -215,6 +225,9 @@ impl Engine {
     /// Fails once each GPU has had an error that lasts for the life of the process. From then on
     /// jobs that need one fail with [`ErrorKind::DeviceLost`](crate::ErrorKind::DeviceLost). With
     /// [`Backend::Auto`] the others run on the CPU.
+    ///
+    /// # Errors
+    /// `DeviceLost` if every GPU is lost.
     pub fn health(&self) -> Result<()> {
         self.0.choice.health()
     }
@@ -244,7 +257,10 @@ impl Engine {
     }
 }
 
-/// The GPUs, in the order of their numbers. If there is none, the error says why and what to do.
+/// The GPUs, in the order of their numbers.
+///
+/// # Errors
+/// `NoDevice` if there is none. The message says why, and what to do.
 pub fn devices() -> Result<Vec<Device>> {
     gpu::devices()
 }

@@ -5,7 +5,6 @@ use super::run::Opened;
 use super::{Backend, Engine, Job, Outcome};
 use crate::decode::Listing;
 use crate::ops::Plan;
-use crate::options::Limits;
 use crate::pixels::Delay;
 use crate::runtime::{Device, Error, ErrorKind, GpuSettings, GpuState, Result};
 

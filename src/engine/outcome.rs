@@ -45,12 +45,7 @@ impl<T> Outcome<T> {
             backend: if device.is_some() { Backend::Cuda } else { Backend::Cpu },
             device,
             warnings: runtime.report.warnings.lock().clone(),
-            timings: runtime
-                .report
-                .timings
-                .as_ref()
-                .map(|all| all.lock().clone())
-                .unwrap_or_default(),
+            timings: runtime.report.timings.iter().flat_map(|all| all.lock().clone()).collect(),
             uv: None,
         }
     }

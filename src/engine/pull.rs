@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::chain::Chain;
 use super::destination::{Destination, receive_here};
-use super::fallback::Spare;
-use super::need::Ending;
+use super::ending::Ending;
+use super::fallback::Retry;
 use super::{Job, Outcome, gpu};
 use crate::backend::Backend;
 use crate::pixels::{Frame, Shape};
@@ -17,7 +17,7 @@ use crate::stream::HostBatch;
 struct Maker<'a> {
     /// Makes the next batch. It owns the job's stages and its place on the backend.
     next: Box<dyn FnMut() -> Result<Option<HostBatch>> + 'a>,
-    spare: Option<Spare<'a>>,
+    retry: Option<Retry<'a>>,
 }
 
 struct Pull;
@@ -31,18 +31,14 @@ impl<'a> Destination<'a> for Pull {
         Ending::Pulled
     }
 
-    fn delivers_as_it_goes(&self) -> bool {
-        true
-    }
-
-    fn keep(maker: &mut Maker<'a>, spare: Spare<'a>) {
-        maker.spare = Some(spare);
+    fn keep(maker: &mut Maker<'a>, retry: Retry<'a>) {
+        maker.retry = Some(retry);
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<(Maker<'a>, Shape)> {
         let mut output = chain.open()?;
         let none_yet = output.made();
-        Ok((Maker { next: Box::new(move || output.download_next()), spare: None }, none_yet))
+        Ok((Maker { next: Box::new(move || output.download_next()), retry: None }, none_yet))
     }
 }
 
@@ -61,6 +57,9 @@ impl<'a, R> Job<'a, R> {
     /// assert!(frames.outcome().warnings.is_empty());
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors). One that comes later is the iterator's last item.
     pub fn pull(self) -> Result<Frames<'a>> {
         self.with_opened(|job| {
             let runtime = job.runtime.clone();
@@ -107,10 +106,10 @@ impl Frames<'_> {
     fn next_batch(&mut self) -> Result<Option<HostBatch>> {
         let Some(maker) = &mut self.maker else { return Ok(None) };
         (maker.next)().or_else(|error| {
-            let Some(spare) = self.maker.take().and_then(|maker| maker.spare) else {
+            let Some(retry) = self.maker.take().and_then(|maker| maker.retry) else {
                 return Err(error);
             };
-            let (job, plan) = spare.take_over(error)?;
+            let (job, plan) = retry.take_over(error)?;
             let (start, maker) = gpu::run(job, &plan, Pull)?.replace(());
             self.start = start;
             self.maker = Some(maker);

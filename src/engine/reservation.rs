@@ -26,7 +26,7 @@ use crate::runtime::Account;
 pub struct Reservation(Arc<Account>);
 
 impl Reservation {
-    /// Gives back all but so many bytes.
+    /// Keeps `bytes`, and gives back the rest.
     pub fn shrink_to(&mut self, bytes: u64) {
         self.0.lend(bytes);
     }
@@ -39,7 +39,7 @@ impl fmt::Debug for Reservation {
 }
 
 impl Engine {
-    /// Takes so many bytes of the budget, if they are free now.
+    /// Takes `bytes` of the budget, if they are free now.
     pub fn try_reserve(&self, bytes: u64) -> Option<Reservation> {
         Account::holding(self.budget(), bytes).map(|account| Reservation(Arc::new(account)))
     }

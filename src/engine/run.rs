@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use super::chain::Chain;
 use super::destination::Destination;
+use super::ending::Ending;
 use super::fallback::Failures;
 use super::input::{Data, Input};
-use super::need::Ending;
 use super::{Engine, Outcome, gpu};
 use crate::cpu::Cpu;
 use crate::decode::track::VideoFile;
 use crate::decode::{Listing, Reader, Selected, Source};
 use crate::ops::{self, Conditions, Operation, Plan, Prepared};
-use crate::options::{ColorMode, Decoding, Limits};
+use crate::options::{ColorMode, Decoding};
 use crate::pixels::{Delay, Info, Selection};
 use crate::runtime::{
     Account, Error, Need, Report, Result, Runtime, Stop, TemporaryShare, Threads,
@@ -68,6 +68,7 @@ impl<'a> Spec<'a> {
         let deadline = self.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         self.stop.deadline = self.stop.deadline.into_iter().chain(deadline).min();
         Runtime {
+            limits: self.engine.0.limits,
             temporary: Arc::new(TemporaryShare::new(self.engine.0.temporary.clone())),
             report: std::mem::take(&mut self.report),
             ..Runtime::new(self.stop.clone(), self.threads.clone(), self.account.clone())
@@ -99,6 +100,15 @@ pub(super) enum Feed<'a> {
     Device(&'a gpu::DeviceFrames, Header, Selection),
 }
 
+impl Feed<'_> {
+    fn header(&self) -> &Header {
+        match self {
+            Self::Host(selected) => &selected.header,
+            Self::Device(_, header, _) => header,
+        }
+    }
+}
+
 /// A job whose input's headers have been read.
 pub(super) struct Opened<'a> {
     pub engine: Engine,
@@ -121,12 +131,12 @@ impl<'a> Opened<'a> {
             spec;
         runtime.report.strict = decoding.strict;
         let selection = decoding.selection()?;
-        let prepare = |operation: Operation| operation.prepare(&engine.0.limits, &runtime);
+        let prepare = |operation: Operation| operation.prepare(&runtime);
         let mut operations: Vec<Prepared> =
             operations.into_iter().map(prepare).collect::<Result<_>>()?;
         let rewinds = operations.iter().any(Prepared::reads_twice);
         let feed = runtime.stage("parse", || {
-            let mut headers = open(origin, &decoding, rewinds, &engine.0.limits, &runtime)?;
+            let mut headers = open(origin, &decoding, rewinds, &runtime)?;
             if let Some(delays) = delays {
                 headers.set_delays(delays)?;
             }
@@ -148,6 +158,7 @@ impl<'a> Opened<'a> {
         {
             ops::fold_crops(&mut operations, selected.header.shape());
         }
+        runtime.limits = feed.header().limits(runtime.limits);
         let mut opened = Self {
             engine,
             feed,
@@ -165,10 +176,7 @@ impl<'a> Opened<'a> {
     }
 
     pub fn input(&self) -> &Header {
-        match &self.feed {
-            Feed::Host(selected) => &selected.header,
-            Feed::Device(_, header, _) => header,
-        }
+        self.feed.header()
     }
 
     pub fn input_mut(&mut self) -> &mut Header {
@@ -178,17 +186,13 @@ impl<'a> Opened<'a> {
         }
     }
 
-    pub fn limits(&self) -> Limits {
-        self.input().limits(self.engine.0.limits)
-    }
-
     pub fn conditions(&self) -> Conditions {
         let mut capacity = self.ending.capacity();
         if self.wants_srgb {
             capacity.spaces = Spaces::Srgb;
         }
         Conditions {
-            limits: self.limits(),
+            limits: self.runtime.limits,
             capacity,
             threads: self.runtime.workers.count() as u64,
             wants_uv: self.wants_uv,
@@ -213,7 +217,7 @@ impl<'a> Opened<'a> {
     /// Runs the job on the backend that suits it.
     pub fn run<D: Destination<'a>>(mut self, destination: D) -> Result<Outcome<D::Value>> {
         let plan = self.plan_within_budget(destination.ending())?;
-        destination.check(plan.output().count())?;
+        self.ending.check(plan.output().count())?;
         gpu::run(self, &plan, destination)
     }
 
@@ -223,10 +227,9 @@ impl<'a> Opened<'a> {
         destination: &mut D,
     ) -> Result<Outcome<D::Value>> {
         self.reserve(self.need.on_cpu)?;
-        let limits = self.limits();
         let backend = Rc::new(Cpu::new(self.runtime.clone()));
         let chain = Chain::new(self, plan, backend.clone(), |feed| match feed {
-            Feed::Host(selected) => Ok(selected.stream(backend, limits, None)),
+            Feed::Host(selected) => Ok(selected.stream(backend, None)),
             Feed::Device(..) => Err(needs_a_gpu()),
         });
         chain?.run(None, |chain| destination.deliver(chain))
@@ -266,37 +269,36 @@ fn open<'a>(
     origin: Origin<'a>,
     decoding: &Decoding,
     rewinds: bool,
-    limits: &Limits,
     runtime: &Runtime<'_>,
 ) -> Result<Headers<'a>> {
     let host = |source: Source<'a>| Headers::Host(Box::new(source));
     let input = match origin {
         Origin::Input(input) => input,
         Origin::Reader(reader) => {
-            return Source::of_reader(reader, rewinds, limits, runtime).map(host);
+            return Source::of_reader(reader, rewinds, runtime).map(host);
         }
         Origin::Several(readers, delay) => {
-            return Source::of_several(readers, delay, limits, runtime).map(host);
+            return Source::of_several(readers, delay, runtime).map(host);
         }
         Origin::Video(file) => {
             let (listing, track) =
-                file.open(decoding.selection()?, decoding.input_matrix, limits, runtime)?;
+                file.open(decoding.selection()?, decoding.input_matrix, runtime)?;
             return Ok(host(Source::Track(listing, track)));
         }
     };
     Ok(match input.data {
-        Data::Encoded(bytes) => host(Source::of_bytes(bytes, limits, runtime)?),
-        Data::File(path) => host(Source::of_reader(Reader::open(path)?, rewinds, limits, runtime)?),
-        Data::Memory(memory) => host(Source::of_memory(memory, input.delay, limits)?),
+        Data::Encoded(bytes) => host(Source::of_bytes(bytes, runtime)?),
+        Data::File(path) => host(Source::of_reader(Reader::open(path)?, rewinds, runtime)?),
+        Data::Memory(memory) => host(Source::of_memory(memory, input.delay, &runtime.limits)?),
         Data::Device(frames) => {
-            Headers::Device(frames, gpu::list(frames, input.delay, limits)?.into())
+            Headers::Device(frames, gpu::list(frames, input.delay, &runtime.limits)?.into())
         }
     })
 }
 
 pub(super) fn info(origin: Origin<'_>, mut spec: Spec<'_>) -> Result<Info> {
     let runtime = spec.start();
-    match open(origin, &Decoding::default(), false, &spec.engine.0.limits, &runtime)? {
+    match open(origin, &Decoding::default(), false, &runtime)? {
         Headers::Host(source) => source.info(&runtime),
         Headers::Device(_, listing) => Ok(listing.info()),
     }

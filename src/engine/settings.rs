@@ -7,8 +7,7 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 
 use super::Engine;
-use crate::options::Limits;
-use crate::runtime::{Error, GpuSettings, Lzw, Result, Threads, choices, new_pool};
+use crate::runtime::{Error, GpuSettings, Limits, Lzw, Result, Threads, choices, new_pool};
 
 choices! {
     /// Where jobs run. The results are the same on each.
@@ -154,8 +153,11 @@ impl EngineBuilder {
         Self { threads: Threads::of(pool), thread_count: None, ..self }
     }
 
-    /// Makes the engine. With [`Backend::Cuda`] this starts the GPUs. It fails if none starts, or
-    /// if one that was named is missing or too old.
+    /// Makes the engine. With [`Backend::Cuda`] this starts the GPUs.
+    ///
+    /// # Errors
+    /// `BadOptions` for no threads or no devices. With [`Backend::Cuda`], `NoDevice` if no GPU starts, or if
+    /// one that was named is missing or too old.
     pub fn build(mut self) -> Result<Engine> {
         if let Some(count) = self.thread_count {
             if count == 0 {

@@ -2,8 +2,8 @@
 
 use super::chain::Chain;
 use super::destination::{Destination, receive_here};
+use super::ending::Ending;
 use super::job::Given;
-use super::need::Ending;
 use super::run::{Feed, Opened};
 use super::{Engine, Job, Outcome};
 use crate::backend::Backend;
@@ -113,14 +113,6 @@ impl<'a> Destination<'a> for Sink<'_> {
 
     fn ending(&self) -> Ending {
         Ending::Video(self.encoding, self.sink.queued_bytes())
-    }
-
-    fn check(&self, frames: Option<usize>) -> Result<()> {
-        self.encoding.check(frames)
-    }
-
-    fn delivers_as_it_goes(&self) -> bool {
-        true
     }
 
     fn deliver<B: Backend + 'a>(&mut self, chain: Chain<'a, B>) -> Result<((), Shape)> {

@@ -35,6 +35,9 @@ impl<R> Job<'_, R> {
     /// }
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors), and `BadOptions` unless it is one carve with at least one width.
     pub fn widths(
         self,
         widths: impl IntoIterator<Item = impl Into<Length>>,

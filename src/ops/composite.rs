@@ -4,9 +4,9 @@ use super::importance::{SAMPLES, Surveyor};
 use super::step::{self, Step};
 use super::{Context, Operator, Prepared, Stage, follow, retarget};
 use crate::backend::Backend;
-use crate::options::{Composite, Gravity, Limits, Subjects, Temporal};
+use crate::options::{Composite, Gravity, Subjects, Temporal};
 use crate::pixels::{Color, Importance, Layout, Shape, Shrink};
-use crate::runtime::{Result, Runtime, WarningKind};
+use crate::runtime::{Limits, Result, Runtime, WarningKind};
 use crate::stream::{Boxed, Header};
 
 /// Where the frames land, checked against the limits.
@@ -20,7 +20,7 @@ impl Operator for Composite {
     fn plan(&self, stage: &mut Stage) -> Result<()> {
         let shape = stage.header.shape();
         let layout = layout(self, shape, &stage.conditions.limits)?;
-        stage.shrink_factor = layout.spare_factor(self.filter, self.edge);
+        stage.shrink_factor = layout.shrink_factor(self.filter, self.edge);
         if self.orientation().flips() {
             stage.add_pass();
         }
@@ -52,7 +52,7 @@ impl Operator for Composite {
     ) -> Result<Boxed<'a, B>> {
         let backend = context.backend.clone();
         let runtime = backend.runtime();
-        warn_of_idle(self, runtime);
+        warn_of_unused(self, runtime);
         let shape = self.orientation().upright(input.header().shape());
         let (mut input, mut layout, shrink) = start(context, input, self)?;
         let flatten = |context: &mut Context<B>, input: &Header| -> Vec<Step<B>> {
@@ -62,7 +62,7 @@ impl Operator for Composite {
             let steps = flatten(context, input.header());
             let stream =
                 follow::open(context, input, layout, self.subjects, self.filter, self.edge)?;
-            return Ok(step::follow(&backend, stream, steps));
+            return Ok(step::attach(&backend, stream, steps));
         }
         if self.gravity == Gravity::Smart && layout.crops() {
             let surveyor = Surveyor::new(context, self.subjects, self.importance.as_ref());
@@ -78,8 +78,7 @@ impl Operator for Composite {
             (layout, cuts_a_head) =
                 runtime.stage("plan", || Ok(retarget::place(layout, &importance, shape)))?;
             if cuts_a_head {
-                let message =
-                    "no crop of these proportions holds every head; `seamcarve --method smart` may";
+                let message = "no crop of these proportions holds every head; try seamcarve with `method=smart`";
                 runtime.report.warn(WarningKind::SubjectDamaged, message);
             }
         }
@@ -87,7 +86,7 @@ impl Operator for Composite {
         let steps: Vec<Step<B>> =
             resize.map(Step::Resize).into_iter().chain(flatten(context, input.header())).collect();
         context.trace(input.header().size, shrink, &steps)?;
-        Ok(step::follow(&context.backend, input, steps))
+        Ok(step::attach(&context.backend, input, steps))
     }
 
     fn reads_twice(&self) -> bool {
@@ -125,40 +124,40 @@ fn start<'a, B: Backend + 'a>(
     let shape = input.header().shape();
     // The plan could only estimate the size that removing an object leaves.
     let layout = layout(options, shape, &context.limits)?;
-    let shrink = input.shrink(layout.spare_factor(options.filter, options.edge));
+    let shrink = input.shrink(layout.shrink_factor(options.filter, options.edge));
     let how = options.orientation();
     let flip = how.flips().then_some(Step::Flip(how));
     let steps: Vec<Step<B>> =
         flip.into_iter().chain(how.transposes.then_some(Step::Transpose)).collect();
     context.trace(input.header().size, shrink, &steps)?;
-    Ok((step::follow(&context.backend, input, steps), layout, shrink.oriented(shape, how)))
+    Ok((step::attach(&context.backend, input, steps), layout, shrink.oriented(shape, how)))
 }
 
-fn warn_of_idle(options: &Composite, runtime: &Runtime<'_>) {
+fn warn_of_unused(options: &Composite, runtime: &Runtime<'_>) {
     let warn = |message: &str| runtime.report.ignored(message);
-    if options.has_idle_fit() {
-        warn("the fit has no effect without an aspect ratio, or both a width and a height");
+    if options.has_unused_fit() {
+        warn("`fit` has no effect without `aspect`, or both `width` and `height`");
     }
-    if options.has_idle_filter() {
-        warn("the filter and the edge have no effect without a size");
+    if options.has_unused_filter() {
+        warn("`filter` and `edge` have no effect without a size");
     }
     if options.gravity != Gravity::Center && !options.has_use_for_gravity() {
         warn(
-            "gravity has no effect without an aspect ratio, or both sides and a fit of cover or contain",
+            "`gravity` has no effect without `aspect`, or both sides and `fit=cover` or `fit=contain`",
         );
     }
     if options.gravity != Gravity::Smart
         && (options.importance.is_some() || options.subjects != Subjects::Builtin)
     {
-        warn("subjects and importance have no effect without smart gravity");
+        warn("`subjects` and `importance` have no effect without `gravity=smart`");
     }
     match options.temporal {
-        Temporal::PerFrame => warn("a crop is shared or follows, so per-frame has no effect"),
+        Temporal::PerFrame => warn("`temporal=per-frame` has no effect on a crop"),
         Temporal::Follow if options.gravity != Gravity::Smart => {
-            warn("a crop follows only with smart gravity")
+            warn("`temporal=follow` has no effect without `gravity=smart`")
         }
         Temporal::Follow if options.importance.is_some() => {
-            warn("an importance map does not move, so neither does the crop");
+            warn("`temporal=follow` has no effect with `importance`, since that map does not move");
         }
         _ => {}
     }
@@ -173,7 +172,7 @@ pub(crate) fn fold_crops(operations: &mut Vec<Prepared>, input: Shape) {
         let both = if number == 0 { Some(next.clone()) } else { next.after_crop(&folded, input) };
         let Some(both) = both else { return };
         let layout = both.layout(both.orientation().upright(input));
-        if layout.is_ok_and(|layout| layout.spare_factor(both.filter, both.edge) > 1) {
+        if layout.is_ok_and(|layout| layout.shrink_factor(both.filter, both.edge) > 1) {
             operations.splice(..=number, [Prepared::Composite(both)]);
             return;
         }

@@ -8,9 +8,8 @@ use super::importance::Dinov2;
 use super::step::Step;
 use super::uv::Uv;
 use crate::backend::Backend;
-use crate::options::Limits;
 use crate::pixels::{Shape, Shrink};
-use crate::runtime::{Error, Result};
+use crate::runtime::{Error, Limits, Result};
 use crate::stream::Capacity;
 
 pub(crate) struct Context<B: Backend> {
@@ -33,7 +32,7 @@ impl<B: Backend> Context<B> {
     /// Notes that an operation takes every frame through `steps`. The frames have `size`, and their
     /// decoder has put them through `shrink`.
     pub(super) fn trace(&mut self, size: Shape, shrink: Shrink, steps: &[Step<B>]) -> Result<()> {
-        self.uv.as_mut().map_or(Ok(()), |uv| uv.follow(&self.backend, size, shrink, steps))
+        self.uv.as_mut().map_or(Ok(()), |uv| uv.apply(&self.backend, size, shrink, steps))
     }
 
     /// For an operation that has no such steps to tell of.

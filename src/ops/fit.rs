@@ -14,7 +14,7 @@ pub(crate) fn narrow_early<'a, B: Backend + 'a>(
     input: Boxed<'a, B>,
 ) -> Boxed<'a, B> {
     let narrows = narrows_early(input.header(), context.capacity);
-    step::follow(&context.backend, input, narrows.then_some(Step::Narrow).into_iter().collect())
+    step::attach(&context.backend, input, narrows.then_some(Step::Narrow).into_iter().collect())
 }
 
 /// Plans [`narrow_early`], and what every job holds before its operations.
@@ -53,13 +53,13 @@ pub(crate) fn fit<'a, B: Backend + 'a>(
     let header = input.header();
     let convert = needs_srgb(header, context.capacity).then(|| Step::to_srgb(&**backend, header));
     let narrow = is_too_deep(header, context.capacity).then_some(Step::Narrow);
-    let stream = step::follow(backend, input, convert.into_iter().chain(narrow).collect());
+    let stream = step::attach(backend, input, convert.into_iter().chain(narrow).collect());
     let stream = match context.capacity.rate {
-        Some(rate) => pace::keep_rate(backend, stream, rate, context.limits)?,
+        Some(rate) => pace::keep_rate(backend, stream, rate)?,
         None => stream,
     };
     match context.capacity.pace {
-        Some(pace) => pace::keep_pace(backend, stream, pace, context.limits),
+        Some(pace) => pace::keep_pace(backend, stream, pace),
         None => Ok(stream),
     }
 }
@@ -76,7 +76,7 @@ pub(super) fn narrow_for_animation<'a, B: Backend + 'a>(
     }
     let is_kept = context.capacity.holds(&header.color, false);
     let convert = (!is_kept).then(|| Step::to_srgb(&*context.backend, header));
-    step::follow(&context.backend, input, convert.into_iter().chain([Step::Narrow]).collect())
+    step::attach(&context.backend, input, convert.into_iter().chain([Step::Narrow]).collect())
 }
 
 pub(crate) fn narrows_early(header: &Header, capacity: Capacity) -> bool {

@@ -30,7 +30,7 @@ pub(crate) use stage::{Conditions, Stage};
 pub(crate) use widths::{furthest, share_one_search};
 
 use crate::backend::Backend;
-use crate::options::{Composite, Limits, Overlay, Retime, Seamcarve};
+use crate::options::{Composite, Overlay, Retime, Seamcarve};
 use crate::pixels::Importance;
 use crate::runtime::{Result, Runtime};
 use crate::stream::Boxed;

@@ -2,7 +2,6 @@
 
 use super::{Context, Stage};
 use crate::backend::Backend;
-use crate::options::Limits;
 use crate::runtime::{Result, Runtime};
 use crate::stream::Boxed;
 
@@ -29,13 +28,13 @@ pub(crate) trait Operator: Clone {
 pub(crate) trait Prepare {
     type Prepared: Operator;
 
-    fn prepare(self, limits: &Limits, runtime: &Runtime<'_>) -> Result<Self::Prepared>;
+    fn prepare(self, runtime: &Runtime<'_>) -> Result<Self::Prepared>;
 }
 
 impl<T: Operator> Prepare for T {
     type Prepared = Self;
 
-    fn prepare(self, _: &Limits, _: &Runtime<'_>) -> Result<Self> {
+    fn prepare(self, _: &Runtime<'_>) -> Result<Self> {
         Ok(self)
     }
 }
@@ -92,8 +91,8 @@ macro_rules! operations {
                 match self { $(Self::$type(_) => $name,)+ }
             }
 
-            pub(crate) fn prepare(self, limits: &Limits, runtime: &Runtime<'_>) -> Result<Prepared> {
-                match self { $(Self::$type(it) => it.prepare(limits, runtime).map(Prepared::$type),)+ }
+            pub(crate) fn prepare(self, runtime: &Runtime<'_>) -> Result<Prepared> {
+                match self { $(Self::$type(it) => it.prepare(runtime).map(Prepared::$type),)+ }
             }
         }
 

@@ -6,22 +6,20 @@ use std::time::Duration;
 
 use super::repeat::{self, Schedule};
 use crate::backend::Transfer;
-use crate::options::Limits;
 use crate::pixels::{Clock, Delay, Pace, Rate, Shape, Timeline};
-use crate::runtime::{Result, Runtime, WarningKind};
+use crate::runtime::{Limits, Result, Runtime, WarningKind};
 use crate::stream::{Boxed, Header, Timing};
 
 pub(crate) fn keep_pace<'a, B: Transfer + 'a>(
     backend: &Rc<B>,
     input: Boxed<'a, B>,
     pace: Pace,
-    limits: Limits,
 ) -> Result<Boxed<'a, B>> {
     let mut header = input.header().clone();
     if suits(&header, pace) {
         return Ok(input);
     }
-    let pacer = Pacer::new(&header, pace, limits);
+    let pacer = Pacer::new(&header, pace, backend.runtime().limits);
     if let Some(delays) = header.all_delays() {
         let mut trial = pacer.clone();
         let mut timeline = Timeline { delays: Vec::new(), plays: header.plays };
@@ -38,14 +36,14 @@ pub(super) fn keep_rate<'a, B: Transfer + 'a>(
     backend: &Rc<B>,
     input: Boxed<'a, B>,
     rate: Rate,
-    limits: Limits,
 ) -> Result<Boxed<'a, B>> {
     if input.header().is_still() {
         return Ok(input);
     }
+    let limits = backend.runtime().limits;
     let header = at_rate(input.header(), rate, limits)?;
-    let metronome = Metronome::new(header.size, rate, limits);
-    Ok(repeat::open(backend, input, header, metronome))
+    let fixed_rate = FixedRate::new(header.size, rate, limits);
+    Ok(repeat::open(backend, input, header, fixed_rate))
 }
 
 /// The header that [`keep_rate`] gives.
@@ -53,7 +51,7 @@ pub(super) fn at_rate(input: &Header, rate: Rate, limits: Limits) -> Result<Head
     let timing = match input.all_delays() {
         Some(_) if input.is_still() => input.timing.clone(),
         Some(delays) => {
-            let mut trial = Metronome::new(input.size, rate, limits);
+            let mut trial = FixedRate::new(input.size, rate, limits);
             delays.into_iter().try_for_each(|delay| trial.showings(delay).map(drop))?;
             Timing::Even(rate, trial.shown)
         }
@@ -63,7 +61,7 @@ pub(super) fn at_rate(input: &Header, rate: Rate, limits: Limits) -> Result<Head
 }
 
 #[derive(Clone)]
-struct Metronome {
+struct FixedRate {
     size: Shape,
     rate: Rate,
     limits: Limits,
@@ -73,13 +71,13 @@ struct Metronome {
     shown: usize,
 }
 
-impl Metronome {
+impl FixedRate {
     fn new(size: Shape, rate: Rate, limits: Limits) -> Self {
         Self { size, rate, limits, clock: Clock::new(rate.per_second()), due: 0, shown: 0 }
     }
 }
 
-impl Schedule for Metronome {
+impl Schedule for FixedRate {
     fn showings(&mut self, delay: Delay) -> Result<Vec<Delay>> {
         let ticks = self.clock.ticks(Delay::from_nanos(delay.nanos()));
         self.due = self.due.saturating_add(ticks as usize);
@@ -97,7 +95,7 @@ fn passes(delay: Delay) -> bool {
 }
 
 fn suits(header: &Header, pace: Pace) -> bool {
-    let held = pace.shortest()..=pace.tick * pace.most_ticks as u32;
+    let held = pace.shortest()..=pace.tick * pace.max_ticks as u32;
     // Those of a stream whose length is unknown show only as they come.
     let Some(delays) = header.all_delays() else { return false };
     header.is_still() || delays.iter().all(|&delay| passes(delay) || held.contains(&delay.played))
@@ -133,16 +131,16 @@ impl Pacer {
 
     /// For how long the frame just seen is shown. The first and the last always are.
     fn length(&self) -> u64 {
-        let least = self.pace.least_ticks();
+        let min = self.pace.min_ticks();
         let owed = self.due.saturating_sub(self.shown);
         if Some(self.frames_seen) == self.input.count() {
-            return owed.max(least);
+            return owed.max(min);
         }
-        let before_last = self.end.map_or(u64::MAX, |end| end.saturating_sub(self.shown + least));
-        let length = owed.max(least).min(before_last);
+        let before_last = self.end.map_or(u64::MAX, |end| end.saturating_sub(self.shown + min));
+        let length = owed.max(min).min(before_last);
         match self.frames_seen {
-            1 => length.max(least),
-            _ if owed > 0 && length >= least => length,
+            1 => length.max(min),
+            _ if owed > 0 && length >= min => length,
             _ => 0,
         }
     }
@@ -164,7 +162,7 @@ impl Schedule for Pacer {
         self.due = self.due.saturating_add(self.clock.ticks(delay));
         let length = self.length();
         self.shown = self.shown.saturating_add(length);
-        let parts = length.div_ceil(self.pace.most_ticks);
+        let parts = length.div_ceil(self.pace.max_ticks);
         self.count(parts)?;
         let ticks = |part: u64| length / parts + u64::from(part < length % parts);
         let time = |part: u64| -> Duration { self.pace.tick * ticks(part) as u32 };
@@ -172,9 +170,9 @@ impl Schedule for Pacer {
     }
 
     fn report_drop(&self, runtime: &Runtime<'_>) {
-        let least = self.pace.shortest();
+        let min = self.pace.shortest();
         let message = format!(
-            "this format shows no frame for under {least:?}, so some were dropped to keep the pace"
+            "this format shows no frame for under {min:?}, so some were dropped to keep the pace"
         );
         runtime.report.warn(WarningKind::FramesDropped, message);
     }

@@ -3,7 +3,7 @@
 use super::{Conditions, Prepared, Stage, fit};
 use crate::backend::Transfer;
 use crate::runtime::{Need, Result};
-use crate::stream::{Batch, Boxed, Capacity, Header, Stream};
+use crate::stream::{Boxed, Capacity, Header, map_batches};
 
 /// Seconds on one core, for each pixel that an operation gives.
 const PASS_COST: f64 = 6e-9;
@@ -63,30 +63,8 @@ pub(crate) fn check_as_frames_arrive<'a, B: Transfer + 'a>(
 ) -> Boxed<'a, B> {
     // The streams that fit frames to the destination count their own.
     let conditions = Conditions { capacity: Capacity::FRAMES, ..conditions };
-    Box::new(Counted { input, operations, conditions, count: 0 })
-}
-
-struct Counted<'a, B> {
-    input: Boxed<'a, B>,
-    operations: Vec<Prepared>,
-    conditions: Conditions,
-    count: usize,
-}
-
-impl<B: Transfer> Stream<B> for Counted<'_, B> {
-    fn header(&self) -> &Header {
-        self.input.header()
-    }
-
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        let Some(batch) = self.input.next(most)? else { return Ok(None) };
-        self.count += batch.delays.len();
-        Plan::new(&self.operations, &self.input.header().counted(self.count), self.conditions)?;
-        Ok(Some(batch))
-    }
-
-    fn rewind(&mut self) -> Result<()> {
-        self.count = 0;
-        self.input.rewind()
-    }
+    let header = input.header().clone();
+    map_batches(input, header.clone(), move |numbers, batch| {
+        Plan::new(&operations, &header.counted(numbers.end), conditions).map(|_| batch)
+    })
 }

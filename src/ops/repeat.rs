@@ -63,7 +63,7 @@ impl<B: Transfer, S: Schedule> Stream<B> for Repeated<'_, B, S> {
         &self.header
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
         while self.waiting.is_empty() {
             let Some(batch) = self.input.next(self.input.header().batch_frames())? else {
                 return Ok(None);
@@ -71,7 +71,7 @@ impl<B: Transfer, S: Schedule> Stream<B> for Repeated<'_, B, S> {
             self.take(batch)?;
         }
         let (parts, delays): (Vec<B::Frames>, Vec<Delay>) =
-            self.waiting.drain(..most.min(self.waiting.len())).unzip();
+            self.waiting.drain(..max.min(self.waiting.len())).unzip();
         let frames = self.backend.stage("pace", || self.backend.join(&parts))?;
         Ok(Some(Batch { frames, delays }))
     }

@@ -8,7 +8,7 @@ use crate::options::{Overlay, Retime};
 use crate::pixels::{Delay, Pace, Rate};
 use crate::runtime::{Error, Result};
 use crate::stream::{
-    Batch, Boxed, Direction, Header, Output, Stream, Timing, chosen, counted, record,
+    Batch, Boxed, Direction, Header, Output, Timing, chosen, counted, map_batches, record,
     recording_need,
 };
 
@@ -40,11 +40,11 @@ impl Operator for Retime {
         }
         let header = with_speed_and_plays(self, input.header())?;
         if self.speed.0 != 1.0 || header.plays != input.header().plays {
-            input = Box::new(Relabelled { input, header, speed: self.speed.0, given: 0 });
+            input = retimed(input, header, self.speed.0);
         }
         if self.reverse && !input.header().is_still() {
             backend.runtime().report.expect(input.header().shape().count as u64);
-            let mut forwards = Output::new(input, backend.clone(), context.limits);
+            let mut forwards = Output::new(input, backend.clone());
             input = record(&mut forwards, Direction::Backwards)?;
         }
         match self.sample {
@@ -99,37 +99,18 @@ fn with_speed_and_plays(options: &Retime, input: &Header) -> Result<Header> {
 }
 
 /// The same frames, with other delays or plays.
-struct Relabelled<'a, B> {
-    input: Boxed<'a, B>,
-    header: Header,
-    speed: f64,
-    given: usize,
-}
-
-impl<B: Transfer> Stream<B> for Relabelled<'_, B> {
-    fn header(&self) -> &Header {
-        &self.header
-    }
-
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        let Some(Batch { frames, delays }) = self.input.next(most)? else { return Ok(None) };
-        let numbers = self.given..self.given + delays.len();
-        self.given = numbers.end;
+fn retimed<'a, B: Transfer + 'a>(input: Boxed<'a, B>, header: Header, speed: f64) -> Boxed<'a, B> {
+    map_batches(input, header.clone(), move |numbers, Batch { frames, delays }| {
         // The last frame of a video may be shorter than its rate says, if it is stepped through.
-        let delays = match self.header.is_live() {
-            true => delays.into_iter().map(|delay| sped(delay, self.speed)).collect(),
-            false => self.header.delays(numbers),
+        let delays = match header.is_live() {
+            true => delays.into_iter().map(|delay| sped(delay, speed)).collect(),
+            false => header.delays(numbers),
         };
-        Ok(Some(Batch { frames, delays }))
-    }
-
-    fn rewind(&mut self) -> Result<()> {
-        self.given = 0;
-        self.input.rewind()
-    }
+        Ok(Batch { frames, delays })
+    })
 }
 
-/// The rate at which so many frames last as long as those of `input`. A still's each last as long.
+/// The rate at which `count` frames last as long as all of `input`. Of a still, each lasts that long.
 fn sample_rate(input: &Header, count: usize) -> Rate {
     let frames = if input.is_timeless() { 1 } else { count };
     Rate::of(frames as f64 * 1e9 / input.length() as f64)

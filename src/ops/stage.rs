@@ -1,8 +1,7 @@
 //! One operation's part of a plan: what it gives, what it holds in memory and how long it takes.
 
-use crate::options::Limits;
 use crate::pixels::{Depth, Layout, Shape};
-use crate::runtime::{MIB, Need};
+use crate::runtime::{Limits, MIB, Need};
 use crate::stream::{Capacity, Header};
 
 /// What the streams keep for each frame, such as their own copies of its delay.

@@ -20,6 +20,8 @@ pub(super) enum Step<B: Backend> {
     Flip(Orientation),
     /// Rounds to 8 bits a channel.
     Narrow,
+    /// Changes colours and moves no pixel. It comes with its name in timings.
+    Effect(&'static str, fn(&B, &B::Frames) -> Result<B::Frames>),
     Seams {
         map: B::Map,
         count: u32,
@@ -44,6 +46,7 @@ impl<B: Backend> Step<B> {
             Self::Transpose => backend.stage("transpose", || backend.transpose(frames)),
             Self::Flip(how) => backend.stage("flip", || backend.flip(frames, *how)),
             Self::Narrow => backend.stage("narrow", || backend.narrow(frames)),
+            Self::Effect(name, apply) => backend.stage(name, || apply(backend, frames)),
             Self::Seams { map, count, insert } => {
                 backend.stage("apply seams", || backend.apply_seams(frames, map, *count, *insert))
             }
@@ -61,6 +64,7 @@ impl<B: Backend> Step<B> {
             Self::Flatten(_)
             | Self::ToSrgb(_)
             | Self::ToSpaceBelow(_)
+            | Self::Effect(..)
             | Self::Flip(_)
             | Self::Narrow => size,
             Self::Transpose => size.transposed(),
@@ -90,7 +94,7 @@ pub(super) fn header_after<B: Backend>(input: &Header, steps: &[Step<B>]) -> Hea
 }
 
 /// The stage that takes every frame of `input` through `steps`.
-pub(super) fn follow<'a, B: Backend + 'a>(
+pub(super) fn attach<'a, B: Backend + 'a>(
     backend: &Rc<B>,
     input: Boxed<'a, B>,
     steps: Vec<Step<B>>,
@@ -102,11 +106,11 @@ pub(super) fn follow<'a, B: Backend + 'a>(
     let header = header_after(input.header(), &steps);
     let backend = backend.clone();
     // A still has no next frame, and should not be held for one.
-    let mut trail = (!header.is_still()).then(B::Trail::default);
+    let mut cache = (!header.is_still()).then(B::RowCache::default);
     map_frames(input, header, move |frames| {
         let apply = || Step::apply_all(&steps, &*backend, frames);
-        match &mut trail {
-            Some(trail) => backend.along(trail, apply),
+        match &mut cache {
+            Some(cache) => backend.with_cache(cache, apply),
             None => apply(),
         }
     })

@@ -21,7 +21,7 @@ impl<B: Backend> Uv<B> {
     }
 
     /// `steps` begin with frames of `size`, which their decoder has put through `shrink`.
-    pub fn follow(
+    pub fn apply(
         &mut self,
         backend: &B,
         size: Shape,

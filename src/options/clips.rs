@@ -5,9 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Composite;
-use crate::options::Limits;
 use crate::pixels::Shape;
-use crate::runtime::{Error, Result, choices};
+use crate::runtime::{Error, Limits, Result, choices};
 
 choices! {
     /// The type of a tensor's elements.
@@ -64,15 +63,15 @@ pub struct Clips {
     frames: usize,
     /// Height and width of each frame
     size: [u32; 2],
-    /// The type of the elements; floats are from 0 to 1 until they are normalised
+    /// The type of the elements. Floats are from 0 to 1, unless they are normalised
     #[serde(default)]
     dtype: Dtype,
     /// The order of each clip's axes
     #[serde(default)]
     axes: Axes,
-    /// What is taken from each channel's floats
+    /// What to subtract from each channel's floats
     mean: Option<[f32; CHANNELS]>,
-    /// What they are then divided by
+    /// What to divide each channel's floats by, after the mean is subtracted
     std: Option<[f32; CHANNELS]>,
     /// How frames reach that size
     #[serde(default)]
@@ -129,6 +128,11 @@ impl Clips {
         self.shape().into_iter().fold(self.element_bytes(), usize::saturating_mul)
     }
 
+    #[doc(hidden)]
+    pub fn element_type(&self) -> Dtype {
+        self.dtype
+    }
+
     pub(crate) fn element_bytes(&self) -> usize {
         match self.dtype {
             Dtype::Uint8 => 1,
@@ -175,12 +179,12 @@ impl Clips {
             return Err(Error::options(message));
         }
         if self.dtype == Dtype::Uint8 && self.mean.or(self.std).is_some() {
-            return Err(Error::options("a mean and a std are for floats, but the dtype is uint8"));
+            return Err(Error::options("`mean` and `std` are for floats, but `dtype` is uint8"));
         }
         let is_sound = self.mean.iter().flatten().all(|mean| mean.is_finite())
             && self.std.iter().flatten().all(|std| std.is_normal());
         if !is_sound {
-            return Err(Error::options("a mean and a std must be finite, and a std cannot be 0"));
+            return Err(Error::options("`mean` and `std` must be finite, and `std` cannot be 0"));
         }
         limits.check_retimed("a clip", frames)
     }

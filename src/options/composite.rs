@@ -1,5 +1,6 @@
 //! The options of the `composite` operation.
 
+use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -95,41 +96,48 @@ choices! {
 /// assert_eq!(frames[0].pixels.len(), 48 * 48 * 4);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, Setters)]
+#[setters(strip_option)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(description = "Turns frames, crops them, resizes them, and lays them on a background")]
 #[must_use]
 pub struct Composite {
-    /// Width, in pixels or percent; a side not given follows the aspect ratio
+    /// The output's width, in pixels or percent. If only one side is given, the other keeps the aspect ratio
+    #[setters(into)]
     width: Option<Length>,
-    /// Height, in pixels or percent
+    /// The output's height, in pixels or percent
+    #[setters(into)]
     height: Option<Length>,
-    /// Crop to these proportions, or reach them as the fit says
+    /// Crop to this aspect ratio. With a fit of contain or fill, pad or stretch to it instead
+    #[setters(skip)]
     aspect: Option<Aspect>,
-    /// How the picture goes into the box when both sides are given
+    /// How to fit the picture when both a width and a height are given
     fit: Fit,
     /// Never scale up: a picture that is too small gives a smaller output, or more padding
+    #[setters(skip)]
     no_enlarge: bool,
-    /// The part that cover keeps, or the side to which contain moves the picture
+    /// Which part a crop keeps, or where the picture lies in its padding. With smart, the crop keeps the subject
     pub(crate) gravity: Gravity,
     /// How smart gravity finds subjects
     pub(crate) subjects: Subjects,
-    /// What matters in the picture, for smart gravity, in place of what would be found
+    /// A grey picture of any size that tells smart gravity what matters. White matters most
+    #[schemars(extend("x-file" = "importance"))]
+    #[setters(skip)]
     pub(crate) importance: Option<Importance>,
-    /// For animations with smart gravity: one crop for all frames, or one that follows the subject
+    /// For smart gravity on an animation: whether all frames share one crop, or the crop follows the subject
     #[schemars(extend("enum" = ["shared", "follow"]))]
     pub(crate) temporal: Temporal,
-    /// The resampling filter; auto is linear up, area down, and lanczos far down
+    /// The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far
     pub(crate) filter: Filter,
-    /// What the filter sees past the edges: the edge pixels, or transparency
+    /// What the filter sees past the picture's edges: clamp repeats the edge pixels, and border is transparent
     pub(crate) edge: Edge,
-    /// Turn clockwise by so many degrees, before anything else
+    /// Turn clockwise by this many degrees. Every other option refers to the turned picture
     rotate: Rotation,
-    /// Mirror, after any turn
+    /// Mirror the picture, after any rotation
     flip: Flip,
-    /// Keep only this rectangle (or X,Y,W,H), before resizing
+    /// Keep only this rectangle, before resizing. Percentages then refer to it. It may also be written X,Y,W,H
     crop: Option<Area>,
-    /// Lay the frames on this CSS colour
+    /// Put this CSS colour behind the frames and any padding
     pub(crate) background: Option<Color>,
 }
 
@@ -139,30 +147,10 @@ impl Composite {
         Self::default()
     }
 
-    /// The output's width. If no height is given, that follows the aspect ratio.
-    pub fn width(self, width: impl Into<Length>) -> Self {
-        Self { width: Some(width.into()), ..self }
-    }
-
-    /// The output's height. If no width is given, that follows the aspect ratio.
-    pub fn height(self, height: impl Into<Length>) -> Self {
-        Self { height: Some(height.into()), ..self }
-    }
-
     /// The output's proportions, which are reached by cropping unless the fit is `Contain` or
     /// `Fill`. With one side given this sets the other; with none, one side stays as it is.
     pub fn aspect(self, width: f64, height: f64) -> Self {
         Self { aspect: Some(Aspect { across: width, down: height }), ..self }
-    }
-
-    /// Which part of the picture a crop keeps, or where the picture lies in its padding.
-    pub fn gravity(self, gravity: Gravity) -> Self {
-        Self { gravity, ..self }
-    }
-
-    /// How [`Gravity::Smart`] finds subjects.
-    pub fn subjects(self, subjects: Subjects) -> Self {
-        Self { subjects, ..self }
     }
 
     /// Tells [`Gravity::Smart`] what matters in the input, so that it looks for nothing.
@@ -170,50 +158,10 @@ impl Composite {
         Self { importance: Some(importance.clone()), ..self }
     }
 
-    /// With [`Temporal::Follow`], the crop of [`Gravity::Smart`] follows an animation's subject.
-    pub fn temporal(self, temporal: Temporal) -> Self {
-        Self { temporal, ..self }
-    }
-
-    /// How the picture goes into the box when both sides are given.
-    pub fn fit(self, fit: Fit) -> Self {
-        Self { fit, ..self }
-    }
-
     /// Whether a picture that is too small is scaled up. If not, [`Fit::Contain`] pads it more, and
     /// [`Fit::Cover`] gives the largest crop with the box's proportions. Default: yes.
     pub fn enlarge(self, enlarge: bool) -> Self {
         Self { no_enlarge: !enlarge, ..self }
-    }
-
-    /// Turns the input first. Every other option refers to the picture as it then lies.
-    pub fn rotate(self, rotate: Rotation) -> Self {
-        Self { rotate, ..self }
-    }
-
-    /// Mirrors the input, once it has been turned.
-    pub fn flip(self, flip: Flip) -> Self {
-        Self { flip, ..self }
-    }
-
-    /// The resampling filter.
-    pub fn filter(self, filter: Filter) -> Self {
-        Self { filter, ..self }
-    }
-
-    /// What the filter sees beyond the edges.
-    pub fn edge(self, edge: Edge) -> Self {
-        Self { edge, ..self }
-    }
-
-    /// Keeps only this part of the input. Percentages then refer to it.
-    pub fn crop(self, area: Area) -> Self {
-        Self { crop: Some(area), ..self }
-    }
-
-    /// Lays the frames, and any padding, on this colour.
-    pub fn background(self, color: Color) -> Self {
-        Self { background: Some(color), ..self }
     }
 
     /// The same options, for opaque frames of exactly this size.
@@ -284,12 +232,12 @@ impl Composite {
     }
 
     /// Whether it gives a fit other than the usual, with no box to fit the picture into.
-    pub(crate) fn has_idle_fit(&self) -> bool {
+    pub(crate) fn has_unused_fit(&self) -> bool {
         self.fit != Fit::Inside && self.aspect.is_none() && !self.has_box()
     }
 
     /// Whether it gives a filter or an edge other than the usual, and no size.
-    pub(crate) fn has_idle_filter(&self) -> bool {
+    pub(crate) fn has_unused_filter(&self) -> bool {
         let resizes = self.width.is_some() || self.height.is_some() || self.aspect.is_some();
         !resizes && (self.filter != Filter::Auto || self.edge != Edge::Clamp)
     }

@@ -38,18 +38,18 @@ pub struct Decoding {
     pub(crate) start: Option<Seconds>,
     /// Keep at most SECONDS of the input
     pub(crate) duration: Option<Seconds>,
-    /// Keep frames, or pages, A up to but not including B, counted from 0
+    /// Keep the frames or pages from A up to but not including B, counted from 0
     frames: Option<FrameRange>,
     /// Keep only this frame or page, counted from 0
     frame: Option<usize>,
-    /// Keep every Nth frame, and the total duration
+    /// Keep every Nth frame. The total duration stays the same
     #[schemars(range(min = 1))]
     pub(crate) step: usize,
-    /// Fail on a damaged input, and do not save what can be saved
+    /// Fail on a damaged input. By default, what can be read of it is used, with a warning
     pub(crate) strict: bool,
-    /// Keep a colour profile where the output can carry it, or always convert to sRGB
+    /// Whether to keep a colour profile where the output can hold it, or always convert to sRGB
     pub(crate) color: ColorMode,
-    /// The matrix of an input video's colours; by default its own, or bt709 if it names none and is HD
+    /// The colour matrix of an input video. By default it is the one that the video names, or else bt709 for HD and bt601 below
     pub(crate) input_matrix: Option<ColorMatrix>,
 }
 
@@ -91,7 +91,7 @@ impl Decoding {
         let start = self.start.map_or(0, |start| start.0.as_nanos());
         match self.duration {
             None => Ok(Interval { start, ..Interval::ALL }),
-            Some(Seconds(Duration::ZERO)) => Err(Error::options("the duration must be above 0")),
+            Some(Seconds(Duration::ZERO)) => Err(Error::options("`duration` must be above 0")),
             Some(Seconds(duration)) => Ok(Interval { start, end: start + duration.as_nanos() }),
         }
     }

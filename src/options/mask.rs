@@ -35,16 +35,23 @@ pub(crate) enum Marks {
 
 impl Mask {
     /// One byte a pixel, row by row. 128 and over mark the area.
+    ///
+    /// # Errors
+    /// `BadOptions` unless there is one level for each pixel.
     pub fn from_levels(width: u32, height: u32, levels: &[u8]) -> Result<Self> {
         let shape = Shape::still(width, height);
         if levels.len() != shape.pixels() {
+            let [needed, given] = [shape.pixels(), levels.len()];
             return Err(Error::options(format!(
-                "a {shape} mask needs {} bytes, not {}",
-                shape.pixels(),
-                levels.len()
+                "a {shape} mask needs {needed} bytes, not {given}"
             )));
         }
         Ok(Self(Marks::Levels(shape, levels.into())))
+    }
+
+    /// What it holds in memory.
+    pub(crate) fn bytes(&self) -> u64 {
+        if let Marks::Levels(_, levels) = &self.0 { levels.len() as u64 } else { 0 }
     }
 }
 
@@ -99,7 +106,7 @@ impl Protection {
 /// A mask as it is written down.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(untagged, deny_unknown_fields)]
-#[serde(expecting = "expected a rectangle WxH+X+Y, or `width`, `height` and `levels`")]
+#[serde(expecting = "expected a rectangle WxH+X+Y, or an object with width, height and levels")]
 #[schemars(inline)]
 pub(super) enum Written {
     /// A rectangle, WxH+X+Y; to protect, also auto
@@ -108,7 +115,7 @@ pub(super) enum Written {
     Levels { width: u32, height: u32, levels: Vec<u8> },
 }
 
-const AUTO: &str = "auto";
+pub(crate) const AUTO: &str = "auto";
 
 impl From<Mask> for Written {
     fn from(mask: Mask) -> Self {
@@ -153,14 +160,16 @@ impl TryFrom<Written> for Protection {
 }
 
 /// Deserializes a list of masks, or one alone.
-pub(super) fn one_or_many<'de, D, T>(deserializer: D) -> std::result::Result<Vec<T>, D::Error>
+pub(super) fn one_or_many<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
 where
     D: Deserializer<'de>,
     T: TryFrom<Written, Error = Error>,
 {
     #[derive(Deserialize)]
     #[serde(untagged)]
-    #[serde(expecting = "expected masks: rectangles WxH+X+Y, or `width`, `height` and `levels`")]
+    #[serde(
+        expecting = "expected masks: rectangles WxH+X+Y, or objects with width, height and levels"
+    )]
     enum Masks {
         Many(Vec<Written>),
         One(Written),

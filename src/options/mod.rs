@@ -1,10 +1,9 @@
 //! A job's options. Each is a serde type with a JSON schema, and has its flag's name there, with
-//! underscores. A field's doc comment is its help text in every front end.
+//! underscores. A field's doc comment is its help text in every front end, and its setter's in Rust.
 
 mod clips;
 mod composite;
 mod decoding;
-mod limits;
 mod mask;
 mod overlay;
 mod retime;
@@ -18,9 +17,8 @@ pub(crate) use clips::{Elements, Spacing};
 pub use composite::{Composite, Flip, Gravity, Rotation};
 pub(crate) use decoding::Seconds;
 pub use decoding::{ColorMode, Decoding};
-pub use limits::Limits;
 pub use mask::Mask;
-pub(crate) use mask::{Marks, Protection, grey_level};
+pub(crate) use mask::{AUTO, Marks, Protection, grey_level};
 pub use overlay::Overlay;
 pub use retime::Retime;
 pub use seamcarve::{Energy, Method, Seamcarve, Subjects, Temporal, View};

@@ -32,17 +32,17 @@ use crate::runtime::{Error, Result, text_option};
 #[schemars(description = "Lays a picture or an animation on the frames")]
 #[must_use]
 pub struct Overlay {
-    /// The bytes of the file to lay on the frames
+    /// Put this picture or animation on top of the frames
     #[serde(rename = "overlay")]
-    #[schemars(with = "Vec<u8>")]
+    #[schemars(with = "Vec<u8>", extend("x-file" = "overlay"))]
     pub(crate) file: File,
-    /// Where it lies: a compass point, +X+Y from the top left, or both, as in southeast+16+16
+    /// Where the overlay lies: at a compass point, at +X+Y from the top left, or both, as in southeast+16+16
     #[serde(default, rename = "overlay_at")]
     at: Position,
-    /// Its width, in pixels or percent of the frames'; by default its own
+    /// The overlay's width, in pixels or as a percentage of the frames' width. By default it keeps its size
     #[serde(rename = "overlay_width")]
     pub(crate) width: Option<Length>,
-    /// How much it covers what lies below
+    /// The overlay's opacity
     #[serde(default, rename = "overlay_opacity")]
     pub(crate) opacity: Share,
 }

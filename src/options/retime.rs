@@ -1,5 +1,6 @@
 //! The options of the `retime` operation.
 
+use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,19 +16,21 @@ use super::values::Speed;
 /// assert_eq!(Engine::new().job(&gif).then(options).frames()?.frames, 8);
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, Setters)]
+#[setters(strip_option)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(description = "Changes an animation's speed, direction, frames and plays")]
 #[must_use]
 pub struct Retime {
-    /// Play so many times as fast
+    /// Multiply the playback speed by X
+    #[setters(skip)]
     pub(crate) speed: Speed,
     /// Play backwards
     pub(crate) reverse: bool,
     /// Keep exactly N frames, evenly spaced in time
     #[schemars(range(min = 1))]
     pub(crate) sample: Option<usize>,
-    /// Play so many times; 0 is forever
+    /// Play the animation N times. 0 is forever
     pub(crate) plays: Option<u16>,
 }
 
@@ -40,21 +43,5 @@ impl Retime {
     /// Divides every delay by `speed`, which is from 0.001 to 1000.
     pub fn speed(self, speed: f64) -> Self {
         Self { speed: Speed(speed), ..self }
-    }
-
-    /// Plays backwards. Frames that take more than one batch wait in a temporary file.
-    pub fn reverse(self, reverse: bool) -> Self {
-        Self { reverse, ..self }
-    }
-
-    /// Gives exactly so many frames, which share the animation's length evenly. Each is the one
-    /// that was showing as its share began. A video is read twice.
-    pub fn sample(self, frames: usize) -> Self {
-        Self { sample: Some(frames), ..self }
-    }
-
-    /// How many times the result plays; 0 is forever.
-    pub fn plays(self, plays: u16) -> Self {
-        Self { plays: Some(plays), ..self }
     }
 }

@@ -1,5 +1,6 @@
 //! The options of the `seamcarve` operation.
 
+use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -62,7 +63,7 @@ choices! {
         #[default]
         Builtin = "builtin",
         /// By the model `facebook/dinov2-small`, which knows objects from busy backgrounds. See
-        /// [`download_dinov2`](crate::download_dinov2).
+        /// [`download_dinov2`](crate::download_dinov2). It needs the `dinov2` feature.
         Dinov2 = "dinov2",
     }
 }
@@ -93,49 +94,63 @@ choices! {
 /// assert!(outcome.warnings.is_empty());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, Setters)]
+#[setters(strip_option)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(description = "Resizes frames by their content")]
 #[must_use]
 pub struct Seamcarve {
-    /// Width, in pixels or percent; a side not given stays
+    /// The output's width, in pixels or percent. A side that is not given stays as it is
+    #[setters(into)]
     pub(crate) width: Option<Length>,
-    /// Height, in pixels or percent
+    /// The output's height, in pixels or percent
+    #[setters(into)]
     pub(crate) height: Option<Length>,
-    /// Choose the size by its proportions
+    /// Reach this aspect ratio, by shrinking the side that is too long or by setting the side that is not given
+    #[setters(skip)]
     pub(crate) aspect: Option<Aspect>,
-    /// Optimal seams, quicker non-cumulative ones, or for photos a smart mix of crop and stretch
+    /// How to resize: exact takes the cheapest seams, ncsc takes quicker ones, and smart crops and stretches, which suits photos
     pub(crate) method: Method,
-    /// Pay for the edges that a seam makes, or for those that it crosses
+    /// What a seam costs: forward counts the edges that removing it makes, and backward the edges that it crosses
     pub(crate) energy: Energy,
-    /// What a seam pays for leaving the straight, on liblqr's scale; 100 is stiff
+    /// The extra cost of each sideways step of a seam, on liblqr's scale. 100 keeps seams nearly straight
+    #[setters(skip)]
     pub(crate) rigidity: Number,
-    /// Take up to this many seams from each search; 16 is quicker than the default of 1, and nearly as good
+    /// Take up to N seams from each search. The default is 1, and 16 is quicker and nearly as good
     #[schemars(range(min = 1))]
     pub(crate) seams_per_pass: Option<u32>,
     /// How the smart method and automatic protection find subjects
     pub(crate) subjects: Subjects,
-    /// What matters in the picture, in place of what would be found
+    /// A grey picture of any size that says what matters, so that no subjects are looked for. White matters most
+    #[schemars(extend("x-file" = "importance"))]
+    #[setters(skip)]
     pub(crate) importance: Option<Importance>,
-    /// Keep seams out of these masks; auto stands for faces and subjects
+    /// Keep an area in shape: the white part of a picture, a rectangle WxH+X+Y, or with auto, faces and subjects. It may be repeated
     #[serde(deserialize_with = "one_or_many")]
+    #[schemars(extend("x-file" = "mask"))]
+    #[setters(skip)]
     pub(crate) protect: Vec<Protection>,
-    /// Carve these masks away
+    /// Carve an area away: the white part of a picture, or a rectangle WxH+X+Y. It may be repeated
     #[serde(deserialize_with = "one_or_many")]
+    #[schemars(extend("x-file" = "mask"))]
+    #[setters(skip)]
     pub(crate) remove: Vec<Mask>,
-    /// Enlarge back to the original size after removing
+    /// After removing an area, bring each side that is not given back to its original length
     pub(crate) restore_size: bool,
-    /// The share of the change made by seams; scaling makes the rest
+    /// How much of the change in size is made by seams. Plain scaling makes the rest
+    #[setters(skip)]
     pub(crate) amount: Share,
-    /// Scale first, and carve only the change of proportions
+    /// Scale the picture first, so that seams only change its aspect ratio
     pub(crate) scale_first: bool,
-    /// For animations: steady seams, a wobbling set for each frame, or with smart a crop that follows
+    /// For an animation: shared uses the same seams for all frames, per-frame carves each alone and wobbles, and follow moves a smart crop with the subject
     pub(crate) temporal: Temporal,
-    /// Carve more with each frame, and scale each back to the input's size; a still becomes an animation
+    /// Carve more with each frame, and scale each back to the input's size. A still becomes an animation
     pub(crate) ramp: bool,
-    /// Take the seams from this map
+    /// Take the seams from a saved seam map, and do not search for any
+    #[schemars(extend("x-file" = "seam_map"))]
+    #[setters(skip)]
     pub(crate) use_map: Option<SeamMap>,
-    /// Give a picture of the work in place of the result
+    /// Instead of the result, give a picture of each pixel's cost, of the seams, or of the carving
     pub(crate) view: Option<View>,
 }
 
@@ -145,58 +160,15 @@ impl Seamcarve {
         Self::default()
     }
 
-    /// The output's width, smaller or larger than the input's.
-    pub fn width(self, width: impl Into<Length>) -> Self {
-        Self { width: Some(width.into()), ..self }
-    }
-
-    /// The output's height, smaller or larger than the input's.
-    pub fn height(self, height: impl Into<Length>) -> Self {
-        Self { height: Some(height.into()), ..self }
-    }
-
     /// The output's proportions. With one side given this sets the other; with none, the side that
     /// is too long shrinks.
     pub fn aspect(self, width: f64, height: f64) -> Self {
         Self { aspect: Some(Aspect { across: width, down: height }), ..self }
     }
 
-    /// Which seams are taken, or that the picture is cropped and stretched instead.
-    pub fn method(self, method: Method) -> Self {
-        Self { method, ..self }
-    }
-
-    /// What seams pay for.
-    pub fn energy(self, energy: Energy) -> Self {
-        Self { energy, ..self }
-    }
-
     /// What a seam pays for each step aside, as in liblqr. Default: 0.
     pub fn rigidity(self, rigidity: f64) -> Self {
         Self { rigidity: Number(rigidity), ..self }
-    }
-
-    /// Takes up to `seams` seams from each search, if they share no pixel and cost little more than
-    /// the cheapest. On a GPU, 16 is two to three times as quick as 1, for about 2% more energy.
-    /// Default: 1.
-    pub fn seams_per_pass(self, seams: u32) -> Self {
-        Self { seams_per_pass: Some(seams), ..self }
-    }
-
-    /// How an animation is carved.
-    pub fn temporal(self, temporal: Temporal) -> Self {
-        Self { temporal, ..self }
-    }
-
-    /// Carves more with each frame, from not at all to the size that is asked for, and scales each
-    /// back to the input's size. A still becomes an animation. A video is read twice.
-    pub fn ramp(self, ramp: bool) -> Self {
-        Self { ramp, ..self }
-    }
-
-    /// How [`Method::Smart`] and [`Self::protect_auto`] find subjects.
-    pub fn subjects(self, subjects: Subjects) -> Self {
-        Self { subjects, ..self }
     }
 
     /// Says what matters in the input, so that nothing is looked for. Seams then avoid it as they
@@ -227,31 +199,15 @@ impl Seamcarve {
         self
     }
 
-    /// After a removal, brings each side that is not given back to its original length.
-    pub fn restore_size(self, restore_size: bool) -> Self {
-        Self { restore_size, ..self }
-    }
-
     /// The share of the change that seams make, from 0 to 1. Scaling makes the rest. Default: 1.
     pub fn amount(self, amount: f64) -> Self {
         Self { amount: Share(amount), ..self }
-    }
-
-    /// First scales the picture evenly until it just covers the output, so that seams change only
-    /// its proportions.
-    pub fn scale_first(self, scale_first: bool) -> Self {
-        Self { scale_first, ..self }
     }
 
     /// Takes seams from `map` and searches for none, so masks have no effect. One side may change,
     /// by up to as many seams as the map holds.
     pub fn reuse(self, map: &SeamMap) -> Self {
         Self { use_map: Some(map.clone()), ..self }
-    }
-
-    /// Gives a picture of the work in place of the result.
-    pub fn view(self, view: View) -> Self {
-        Self { view: Some(view), ..self }
     }
 
     pub(crate) fn protects_automatically(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The options of a sprite sheet.
 
+use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,15 +16,18 @@ use serde::{Deserialize, Serialize};
 /// assert!(atlas.to_json("orbit.png").contains("\"duration\""));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Setters,
+)]
+#[setters(strip_option)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(description = "The layout of a sprite sheet")]
 #[must_use]
 pub struct Sheet {
-    /// Frames to a row of the sheet; by default it is roughly square
+    /// The number of frames in each row of a sheet. By default the sheet is roughly square
     #[schemars(range(min = 1))]
     pub(crate) columns: Option<u32>,
-    /// Pixels between the sheet's frames
+    /// The number of pixels between a sheet's frames
     pub(crate) padding: u32,
 }
 
@@ -31,15 +35,5 @@ impl Sheet {
     /// A roughly square sheet with no padding.
     pub fn new() -> Self {
         Self::default()
-    }
-
-    /// Frames to a row.
-    pub fn columns(self, columns: u32) -> Self {
-        Self { columns: Some(columns), ..self }
-    }
-
-    /// Transparent pixels between frames.
-    pub fn padding(self, padding: u32) -> Self {
-        Self { padding, ..self }
     }
 }

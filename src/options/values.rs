@@ -12,7 +12,7 @@ use crate::runtime::{Error, Result, parsed, text_option};
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Length {
-    /// So many pixels.
+    /// A number of pixels.
     Pixels(u32),
     /// A percentage of the input's side, rounded to the nearest pixel and at least 1.
     Percent(f64),
@@ -26,6 +26,7 @@ impl From<u32> for Length {
 
 impl Length {
     /// The length in pixels, for an input whose side is `side`.
+    #[doc(hidden)]
     pub fn of(self, side: u32) -> Result<u32> {
         match self {
             Self::Pixels(pixels @ 1..) => Ok(pixels),
@@ -140,7 +141,7 @@ impl Aspect {
         let height_for = |width: u32| whole(f64::from(width) / ratio);
         match (width, height) {
             (Some(_), Some(_)) => {
-                Err(Error::options("an aspect ratio goes with a width or a height, not with both"))
+                Err(Error::options("`aspect` goes with `width` or `height`, not with both"))
             }
             (Some(width), None) => Ok(within.sized(width, height_for(width))),
             (None, Some(height)) => Ok(within.sized(width_for(height), height)),
@@ -192,7 +193,7 @@ impl Share {
     pub fn checked(self, name: &str) -> Result<f64> {
         match self.0 {
             0.0..=1.0 => Ok(self.0),
-            _ => Err(Error::options(format!("the {name} is {self}, but must be from 0 to 1"))),
+            _ => Err(Error::options(format!("`{name}` is {self}, but must be from 0 to 1"))),
         }
     }
 }
@@ -241,7 +242,7 @@ impl FromStr for FrameRate {
 }
 
 impl<'de> Deserialize<'de> for FrameRate {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> std::result::Result<Self, D::Error> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         parsed(from)
     }
 }
@@ -276,9 +277,7 @@ impl Speed {
     pub fn checked(self) -> Result<Self> {
         match self.0 {
             0.001..=1000.0 => Ok(self),
-            _ => {
-                Err(Error::options(format!("the speed is {self}, but must be from 0.001 to 1000")))
-            }
+            _ => Err(Error::options(format!("a speed must be from 0.001 to 1000, not {self}"))),
         }
     }
 }

@@ -22,7 +22,7 @@ impl Density {
     pub const INCH: f64 = 1.0;
     pub const METRE: f64 = 100.0 / 2.54;
 
-    /// From the pixels across and down in so many `inches`. `None` if the figures make no sense.
+    /// From the pixels across and down in a length of `inches`. `None` if the figures make no sense.
     pub fn new([across, down]: [f64; 2], inches: Option<f64>) -> Option<Self> {
         let is_sound =
             across.min(down) > 0.0 && across.max(down) <= MAX_ELONGATION * across.min(down);

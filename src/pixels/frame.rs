@@ -29,6 +29,9 @@ impl Frame {
     /// Writes the frame into `out`, with `stride` bytes from one row to the next, and leaves the
     /// padding alone. Grey is BT.601 luma. A format without alpha just drops it, so give the job a
     /// [`background`](crate::Composite::background) if there is transparency.
+    ///
+    /// # Errors
+    /// `BadOptions` if `stride` or `out` is too small, and `BadInput` if the frame's fields disagree.
     pub fn copy_to(&self, format: PixelFormat, stride: usize, out: &mut [u8]) -> Result<()> {
         let size = self.checked_size()?;
         let row = size.width as usize * format.bytes();

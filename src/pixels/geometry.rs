@@ -41,7 +41,7 @@ impl Shape {
         self.width as usize * self.height as usize
     }
 
-    /// The bytes of all frames, at so many to a pixel.
+    /// The bytes of all frames, if each pixel takes `pixel_bytes`.
     pub fn at(self, pixel_bytes: u64) -> u64 {
         (self.pixels() as u64).saturating_mul(self.count as u64).saturating_mul(pixel_bytes)
     }

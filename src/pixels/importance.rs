@@ -27,6 +27,9 @@ pub struct Importance {
 impl Importance {
     /// One byte a pixel, row by row. 0 may be cropped or stretched freely, and the highest level
     /// there is matters most.
+    ///
+    /// # Errors
+    /// `BadOptions` unless there is one level for each pixel, and at least one pixel.
     pub fn from_levels(width: u32, height: u32, levels: &[u8]) -> Result<Self> {
         Written { width, height, levels: levels.into(), faces: Vec::new() }.try_into()
     }
@@ -106,7 +109,7 @@ impl Face {
 }
 
 /// Each face adds to a plan's work. No analysis finds more.
-const MOST_FACES: usize = 256;
+const MAX_FACES: usize = 256;
 
 /// An importance as it is written down.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -140,9 +143,9 @@ impl TryFrom<Written> for Importance {
             face.centre.iter().all(|at| at.is_finite())
                 && face.size.iter().all(|side| side.is_normal() && *side > 0.0)
         };
-        if faces.len() > MOST_FACES || !faces.iter().all(is_sound) {
+        if faces.len() > MAX_FACES || !faces.iter().all(is_sound) {
             return Err(Error::options(format!(
-                "an importance map takes up to {MOST_FACES} faces, each with a centre and a size over 0"
+                "an importance map takes up to {MAX_FACES} faces, each with a centre and a size over 0"
             )));
         }
         Ok(Self { weights: Arc::new(Picture::new(shape, levels)), faces: faces.into() })

@@ -5,6 +5,7 @@ mod density;
 mod frame;
 mod geometry;
 mod importance;
+mod limits;
 mod metadata;
 mod orientation;
 mod picture;

@@ -10,7 +10,7 @@ pub(crate) struct Pixmap {
     format: PixelFormat,
     samples: Samples,
     /// How it is to be read.
-    most_depth: Depth,
+    max_depth: Depth,
     orientation: Orientation,
 }
 
@@ -38,14 +38,14 @@ impl Pixmap {
             size,
             format,
             samples,
-            most_depth: Depth::Sixteen,
+            max_depth: Depth::Sixteen,
             orientation: Orientation::default(),
         }
     }
 
-    /// To be read with no more bits than `most_depth` has, and with an orientation's flips.
-    pub fn read_as(self, most_depth: Depth, orientation: Orientation) -> Self {
-        Self { most_depth, orientation, ..self }
+    /// To be read with no more bits than `max_depth` has, and with an orientation's flips.
+    pub fn read_as(self, max_depth: Depth, orientation: Orientation) -> Self {
+        Self { max_depth, orientation, ..self }
     }
 
     pub fn raster(&self) -> Raster<'_> {
@@ -89,6 +89,6 @@ impl Pixmap {
             Samples::Eight(samples) => Raster::packed(size, self.format, &samples[part]),
             Samples::Sixteen(samples) => Raster::deep(size, self.format, &samples[part]),
         };
-        raster.at_most(self.most_depth).flipped(self.orientation)
+        raster.at_most(self.max_depth).flipped(self.orientation)
     }
 }

@@ -71,7 +71,7 @@ impl Selection {
     pub fn checked(self) -> Result<Self> {
         let Self { start, end, step, .. } = self;
         if step == 0 {
-            return Err(Error::options("the step must be at least 1"));
+            return Err(Error::options("`step` must be 1 or more"));
         }
         if start >= end {
             return Err(Error::options(format!("the range {start}..{end} holds no frame")));

@@ -67,16 +67,16 @@ impl Delay {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Pace {
     pub tick: Duration,
-    pub most_ticks: u64,
+    pub max_ticks: u64,
 }
 
 impl Pace {
-    pub fn least_ticks(self) -> u64 {
+    pub fn min_ticks(self) -> u64 {
         (TOO_QUICK.as_nanos() / self.tick.as_nanos()) as u64 + 1
     }
 
     pub fn shortest(self) -> Duration {
-        self.tick * self.least_ticks() as u32
+        self.tick * self.min_ticks() as u32
     }
 }
 
@@ -103,7 +103,7 @@ impl Timeline {
     }
 }
 
-/// A steady frame rate: so many frames in so many seconds, in lowest terms.
+/// A steady frame rate: `frames` in `seconds`, in lowest terms.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Rate {
     pub frames: u64,
@@ -123,11 +123,11 @@ impl Rate {
 
     /// The fraction that `per_second` was worked out from, or one near it.
     pub fn of(per_second: f64) -> Self {
-        const MOST_SECONDS: u64 = 100_000;
+        const MAX_SECONDS: u64 = 100_000;
         let frames = |seconds: u64| per_second * seconds as f64;
         let whole = |seconds: u64| frames(seconds).round().max(1.0);
         let is_whole = |&seconds: &u64| (frames(seconds) - whole(seconds)).abs() < 1e-7;
-        let seconds = (1..MOST_SECONDS).find(is_whole).unwrap_or(MOST_SECONDS);
+        let seconds = (1..MAX_SECONDS).find(is_whole).unwrap_or(MAX_SECONDS);
         Self::new(whole(seconds) as u64, seconds)
     }
 

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::runtime::{Error, ErrorKind, MIB, POLL, PoolStats, Result, Stop};
+use crate::runtime::{ByteSize, Error, ErrorKind, POLL, PoolStats, Result, Stop, told_apart};
 
 /// A job stops waiting once no memory has come back for this long.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -73,7 +73,7 @@ impl Budget {
     fn take(&self, account: &Account, wanted: u64, stop: &Stop) -> Result<()> {
         let held = account.held();
         if held.saturating_add(wanted) > self.cap {
-            return Err(self.refusal(held.saturating_add(wanted), "over"));
+            return Err(self.refusal(held.saturating_add(wanted), "which is over"));
         }
         let mut state = self.state.lock();
         state.tickets += 1;
@@ -164,9 +164,10 @@ impl Budget {
     }
 
     fn refusal(&self, needed: u64, relation: &str) -> Error {
-        let (needed, cap) = (needed.div_ceil(MIB), self.cap / MIB);
-        let message =
-            format!("the job needs {needed} MiB of memory, {relation} the budget of {cap} MiB");
+        let [needed, cap] = told_apart(ByteSize(needed), ByteSize(self.cap));
+        let message = format!(
+            "the job needs {needed} of memory, {relation} the budget of {cap} (`max_memory`)"
+        );
         Error::new(ErrorKind::OutOfMemory, message)
     }
 }

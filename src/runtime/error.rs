@@ -1,11 +1,13 @@
 //! Errors.
+//!
+//! A message puts an option in backticks, as `max_bytes` or `method=smart`, so that each front end can
+//! spell it in its own way. A user's own text goes in double quotes.
 
 use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 use std::{fmt, io};
 
-/// The result of anything in this crate that can fail.
-pub type Result<T> = std::result::Result<T, Error>;
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a job failed. It prints as one line that names the cause.
 ///
@@ -58,6 +60,8 @@ pub enum ErrorKind {
     Device,
     /// The CUDA context is broken for the rest of the process's life.
     DeviceLost,
+    /// The model of [`Subjects::Dinov2`](crate::Subjects::Dinov2) is missing or cannot be read.
+    NoModel,
     /// The input could not be read, the output could not be written, or a callback failed.
     Io(io::ErrorKind),
     /// A fault in this crate or a codec.
@@ -117,7 +121,8 @@ impl Error {
     }
 
     /// Puts the name of what failed before the message.
-    pub(crate) fn about(self, subject: impl fmt::Display) -> Self {
+    #[doc(hidden)]
+    pub fn about(self, subject: impl fmt::Display) -> Self {
         Self { message: format!("{subject}: {}", self.message), ..self }
     }
 }
@@ -126,20 +131,6 @@ impl From<io::Error> for Error {
     fn from(error: io::Error) -> Self {
         Self::io("cannot write the output", error)
     }
-}
-
-/// Fails if `amount` of `unit` is over `limit`. `subject` begins the sentence.
-pub(crate) fn within(
-    amount: u64,
-    limit: u64,
-    unit: &str,
-    subject: impl FnOnce() -> String,
-) -> Result<()> {
-    if amount <= limit {
-        return Ok(());
-    }
-    let message = format!("{} {amount} {unit}, over the limit of {limit}", subject());
-    Err(Error::new(ErrorKind::Limit, message))
 }
 
 /// Runs `work`, and turns a panic in it, such as a codec's, into an error.

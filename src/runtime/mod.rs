@@ -1,9 +1,10 @@
-//! What a job needs while it runs, whatever it does: errors, cancellation, memory, threads and its
-//! report. Nothing here knows of pictures.
+//! What a job needs while it runs, whatever it does: errors, limits, cancellation, memory, threads and
+//! its report. Nothing here knows of pictures.
 
 mod budget;
 mod device;
 mod error;
+mod limits;
 mod memory;
 mod need;
 mod report;
@@ -11,6 +12,7 @@ mod stop;
 mod temporary;
 mod text;
 mod threads;
+mod units;
 mod warning;
 mod workers;
 
@@ -19,8 +21,9 @@ use std::sync::Arc;
 pub(crate) use budget::{Account, Budget};
 pub(crate) use device::GpuSettings;
 pub use device::{Device, GpuState, Lzw, MemoryStats, PoolStats};
+pub(crate) use error::contain;
 pub use error::{Error, ErrorKind, Result};
-pub(crate) use error::{contain, within};
+pub use limits::Limits;
 pub(crate) use memory::Memory;
 pub(crate) use need::{KIB, MIB, Need};
 pub(crate) use report::Report;
@@ -29,12 +32,14 @@ pub(crate) use stop::{POLL, Stop};
 pub(crate) use temporary::{TemporaryShare, TemporarySpace};
 pub(crate) use text::{choices, parsed, text_option};
 pub(crate) use threads::{Task, Threads, new_pool};
+pub(crate) use units::{ByteSize, Limit, told_apart};
 pub use warning::{Warning, WarningKind};
 pub(crate) use workers::Workers;
 
-/// One job's use of the engine. The default has no bounds, and is for work that belongs to no job.
+/// One job's use of the engine. The default has no budget, and is for work that belongs to no job.
 #[derive(Default)]
 pub(crate) struct Runtime<'a> {
+    pub limits: Limits,
     pub stop: Stop,
     pub memory: Memory,
     pub temporary: Arc<TemporaryShare>,
@@ -60,7 +65,7 @@ impl Runtime<'_> {
 
     pub fn detached_with(&self, stop: Stop, account: Arc<Account>) -> Runtime<'static> {
         let plain = Runtime::new(stop, self.workers.threads.clone(), account);
-        Runtime { temporary: self.temporary.clone(), ..plain }
+        Runtime { limits: self.limits, temporary: self.temporary.clone(), ..plain }
     }
 
     /// Runs one named stage of the job, unless the job has been stopped.

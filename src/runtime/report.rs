@@ -76,8 +76,8 @@ impl Report<'_> {
     /// Runs `work`, and names `subject` in its warnings and its error.
     pub fn about<T>(&self, subject: &str, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let (result, warnings) = self.collect_warnings(work);
-        for Warning { kind, message } in warnings {
-            self.warn(kind, format!("{subject}: {message}"));
+        for warning in warnings {
+            self.warn(warning.kind, warning.about(subject).message);
         }
         result.map_err(|error| error.about(subject))
     }

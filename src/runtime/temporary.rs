@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::runtime::{Error, ErrorKind, Result, within};
+use crate::runtime::{ByteSize, Error, ErrorKind, Limit, Result};
 
 /// An engine's budget for temporary files.
 #[derive(Debug)]
@@ -41,12 +41,15 @@ impl TemporaryShare {
     /// It does not wait, since the jobs that hold the room are growing too.
     pub fn take(&self, bytes: u64) -> Result<()> {
         let TemporarySpace { cap, in_use } = &*self.space;
-        let subject = || "the job's temporary files have at least".into();
-        within(self.held.load(Relaxed).saturating_add(bytes), *cap, "bytes", subject)?;
+        let limit = Limit::bytes(*cap).set_by("max_temporary_bytes");
+        limit.check(
+            self.held.load(Relaxed).saturating_add(bytes),
+            "the job's temporary files have at least",
+        )?;
         let more = |used: u64| used.checked_add(bytes).filter(|used| used <= cap);
         if in_use.fetch_update(Relaxed, Relaxed, more).is_err() {
             let message =
-                format!("other jobs hold too much of the {cap} bytes for temporary files");
+                format!("other jobs hold too much of the {} for temporary files", ByteSize(*cap));
             return Err(Error::new(ErrorKind::Io(io::ErrorKind::StorageFull), message));
         }
         self.held.fetch_add(bytes, Relaxed);

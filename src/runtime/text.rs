@@ -1,46 +1,30 @@
 //! Options that are written as text, the same on a command line, in a query and in JSON.
 
-use std::fmt;
-use std::marker::PhantomData;
 use std::str::FromStr;
 
-use serde::de::{self, Deserializer, Visitor};
+use serde::{Deserialize, Deserializer};
 
 use crate::runtime::Error;
 
 /// Deserializes by `FromStr`. A number stands for its digits.
-pub(crate) fn parsed<'de, D, T>(deserializer: D) -> std::result::Result<T, D::Error>
+pub(crate) fn parsed<'de, D, T>(deserializer: D) -> Result<T, D::Error>
 where
     D: Deserializer<'de>,
     T: FromStr<Err = Error>,
 {
-    deserializer.deserialize_any(Parser(PhantomData))
-}
-
-struct Parser<T>(PhantomData<T>);
-
-impl<T: FromStr<Err = Error>> Visitor<'_> for Parser<T> {
-    type Value = T;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("text or a number")
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "expected text or a number")]
+    enum Written {
+        Text(String),
+        Whole(u64),
+        Other(f64),
     }
-
-    fn visit_str<E: de::Error>(self, text: &str) -> std::result::Result<T, E> {
-        text.parse().map_err(E::custom)
-    }
-
-    fn visit_u64<E: de::Error>(self, number: u64) -> std::result::Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_i64<E: de::Error>(self, number: i64) -> std::result::Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> std::result::Result<T, E> {
-        self.visit_str(&number.to_string())
-    }
+    let parsed = match Written::deserialize(deserializer)? {
+        Written::Text(text) => text.parse(),
+        Written::Whole(number) => number.to_string().parse(),
+        Written::Other(number) => number.to_string().parse(),
+    };
+    parsed.map_err(serde::de::Error::custom)
 }
 
 /// Gives serde and a schema to a type that parses and prints. In the schema, `x-form` shows people
@@ -48,18 +32,13 @@ impl<T: FromStr<Err = Error>> Visitor<'_> for Parser<T> {
 macro_rules! text_option {
     ($name:ident, $schema:tt) => {
         impl serde::Serialize for $name {
-            fn serialize<S: serde::Serializer>(
-                &self,
-                to: S,
-            ) -> std::result::Result<S::Ok, S::Error> {
+            fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
                 to.collect_str(self)
             }
         }
 
         impl<'de> serde::Deserialize<'de> for $name {
-            fn deserialize<D: serde::Deserializer<'de>>(
-                from: D,
-            ) -> std::result::Result<Self, D::Error> {
+            fn deserialize<D: serde::Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
                 $crate::runtime::parsed(from)
             }
         }
@@ -95,9 +74,12 @@ macro_rules! choices {
             /// The name of each choice, as `parse` takes it and `to_string` gives it.
             pub const NAMES: &[&str] = &[$($text),+];
             #[allow(dead_code)]
+            pub(crate) const ALIASES: &[&str] = &[$($($alias,)*)+];
+            #[allow(dead_code)]
             pub(crate) const ALL: &[Self] = &[$(Self::$variant),+];
 
-            pub(crate) fn name(self) -> &'static str {
+            #[doc(hidden)]
+            pub fn name(self) -> &'static str {
                 match self {
                     $(Self::$variant => $text,)+
                 }
@@ -111,7 +93,7 @@ macro_rules! choices {
                 match text.to_ascii_lowercase().as_str() {
                     $($text $(| $alias)* => Ok(Self::$variant),)+
                     _ => Err($crate::runtime::Error::options(format!(
-                        "`{text}` is not one of {}",
+                        "{text:?} is not one of {}",
                         Self::NAMES.join(", ")
                     ))),
                 }

@@ -35,6 +35,16 @@ pub enum WarningKind {
 }
 
 impl Warning {
+    pub(crate) fn ignored(message: impl Into<String>) -> Self {
+        Self { kind: WarningKind::Ignored, message: message.into() }
+    }
+
+    /// Puts the name of its subject before the message.
+    #[doc(hidden)]
+    pub fn about(&self, subject: impl fmt::Display) -> Self {
+        Self { kind: self.kind, message: format!("{subject}: {}", self.message) }
+    }
+
     /// What the warning is about.
     pub fn kind(&self) -> WarningKind {
         self.kind

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 /// As many symbolic links as Linux follows in one path.
-const MOST_LINKS: usize = 40;
+const MAX_LINKS: usize = 40;
 
 /// One spelling for each thing that can be written.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -63,7 +63,7 @@ pub fn resolve(path: &Path) -> io::Result<PathBuf> {
         let is_descriptor = rest.as_os_str().is_empty() && descriptor(&real).is_some();
         if let (false, Ok(target)) = (is_descriptor, fs::read_link(&real)) {
             links += 1;
-            if links > MOST_LINKS {
+            if links > MAX_LINKS {
                 return Err(io::Error::other("its symbolic links go round in a circle"));
             }
             real.pop();

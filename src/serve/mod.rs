@@ -1,5 +1,5 @@
 //! Both jobs over HTTP, as an [`axum`] router. `frameseam serve` runs it, and `docs/server.md` has
-//! its routes.
+//! its routes. It needs the `serve` feature.
 //!
 //! ```no_run
 //! use frameseam::serve::{Service, Settings, axum, termination};
@@ -28,6 +28,7 @@ mod settings;
 mod signals;
 mod token;
 mod upload;
+mod warnings;
 
 use std::sync::Arc;
 use std::{fmt, io};
@@ -38,16 +39,17 @@ use axum::Router;
 use axum::extract::State;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
-use job::Task;
 use metrics::Metrics;
 use queue::Queue;
 use refusal::Refusal;
 pub use settings::Settings;
-pub use signals::{STOP_DELAY, termination, termination_with_delay};
+pub(crate) use signals::STOP_DELAY;
+pub use signals::{termination, termination_with_delay};
 use tokio::net::TcpListener;
 use upload::Uploads;
 
 use crate::Engine;
+use crate::request::Command;
 
 /// The routes, with their queue and their metrics. Clones share those.
 #[derive(Clone)]
@@ -64,6 +66,9 @@ struct Shared {
 impl Service {
     /// Checks the settings and [warms the engine up](Engine::warm_up), which blocks. The engine's
     /// limits bound each job, and uploads and answers count against its budget of memory.
+    ///
+    /// # Errors
+    /// Fails if a setting is invalid, the root cannot be opened, or the engine cannot warm up.
     pub fn new(engine: Engine, settings: Settings) -> io::Result<Self> {
         let settings = settings.checked()?;
         engine.warm_up().map_err(io::Error::other)?;
@@ -85,8 +90,10 @@ impl Service {
         self.finish(self.routes())
     }
 
-    /// Serves the routes until `stop` is ready, and then the requests that are in hand. It fails if
-    /// those outlast [`Settings::drain_timeout`].
+    /// Serves the routes until `stop` is ready, and then finishes the requests that have begun.
+    ///
+    /// # Errors
+    /// Fails if the unfinished requests outlast [`Settings::drain_timeout`].
     pub async fn run(&self, listener: TcpListener, stop: impl Future) -> io::Result<()> {
         let app = self.finish(self.routes().fallback(Refusal::no_route));
         self.run_app(app, listener, stop).await
@@ -94,6 +101,9 @@ impl Service {
 
     /// As [`Self::run`], for an app of yours. All of its connections get the deadlines of these
     /// settings. They speak HTTP/1.1.
+    ///
+    /// # Errors
+    /// As for [`Self::run`].
     pub async fn run_app(
         &self,
         app: Router,
@@ -105,12 +115,12 @@ impl Service {
 
     fn routes(&self) -> Router<Arc<Shared>> {
         let mut jobs = Router::new();
-        for task in Task::ALL {
-            let of_upload = move |state, request| pictures::of_upload(task, state, request);
-            let of_file = move |state, path, head| pictures::of_file(task, state, path, head);
-            jobs = jobs.route(&format!("/{task}"), post(of_upload));
+        for &command in Command::ALL {
+            let of_upload = move |state, request| pictures::of_upload(command, state, request);
+            let of_file = move |state, path, head| pictures::of_file(command, state, path, head);
+            jobs = jobs.route(&format!("/{command}"), post(of_upload));
             if self.0.settings.root.is_some() {
-                jobs = jobs.route(&format!("/{task}/{{*path}}"), get(of_file));
+                jobs = jobs.route(&format!("/{command}/{{*path}}"), get(of_file));
             }
         }
         jobs.route("/metrics", get(metrics::report))

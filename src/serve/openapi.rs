@@ -1,19 +1,18 @@
 //! The OpenAPI description. Its parameters come from the same schema as those that are parsed.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::job::Task;
-use super::job::schema::{MASKS, PICTURES, texts};
+use super::job::schema::syntax;
 use super::refusal::Kind;
 use super::reply::HEADERS;
 use super::{Settings, Shared};
 use crate::Format;
+use crate::request::{self, Command, FileKind, Parameter, strings};
 
 pub(super) async fn describe(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
     ([(CONTENT_TYPE, "application/json")], format!("{:#}\n", description(&shared.settings)))
@@ -28,10 +27,10 @@ fn description(settings: &Settings) -> Value {
         "/openapi.json": plain("openapi", "This description", "application/json"),
     });
     paths["/metrics"]["get"]["security"] = security.clone();
-    for task in Task::ALL {
-        paths[format!("/{task}")] = json!({ "post": of_upload(task) });
+    for &command in Command::ALL {
+        paths[format!("/{command}")] = json!({ "post": of_upload(command) });
         if settings.root.is_some() {
-            paths[format!("/{task}/{{path}}")] = json!({ "get": of_file(task) });
+            paths[format!("/{command}/{{path}}")] = json!({ "get": of_file(command) });
         }
     }
     json!({
@@ -56,28 +55,29 @@ fn plain(name: &str, summary: &str, media_type: &str) -> Value {
     })
 }
 
-fn summary(task: Task) -> &'static str {
-    match task {
-        Task::Composite => "Resize, crop or convert a picture or an animation",
-        Task::Seamcarve => "Resize a picture or an animation by its content",
+fn summary(command: Command) -> &'static str {
+    match command {
+        Command::Composite => "Resize, crop or convert a picture or an animation",
+        Command::Seamcarve => "Resize a picture or an animation by its content",
     }
 }
 
-fn of_upload(task: Task) -> Value {
+fn of_upload(command: Command) -> Value {
     let file = json!({ "type": "string", "format": "binary" });
-    let mut parts = Map::new();
-    for (name, option) in options(task).into_iter().filter(|(name, _)| PICTURES.contains(name)) {
-        let may_repeat = !["importance", "use_map"].contains(&name);
-        let mut part =
-            if may_repeat { json!({ "type": "array", "items": file }) } else { file.clone() };
-        part["description"] = option["description"].clone();
-        parts.insert(name.into(), part);
+    let several = json!({ "type": "array", "items": file });
+    let mut parts = json!({ "file": several });
+    parts["file"]["description"] = "The input, or several to join".into();
+    for parameter in syntax(command).distinct() {
+        let request::Kind::File(kind) = parameter.kind else { continue };
+        let may_repeat = matches!(kind, FileKind::Mask | FileKind::Overlay);
+        parts[&parameter.name] = if may_repeat { several.clone() } else { file.clone() };
+        parts[&parameter.name]["description"] = parameter.help().into();
     }
     let form = json!({ "type": "object", "required": ["file"], "properties": parts });
     json!({
-        "operationId": task.to_string(),
-        "summary": summary(task),
-        "parameters": parameters(task),
+        "operationId": command.to_string(),
+        "summary": summary(command),
+        "parameters": parameters(command),
         "requestBody": {
             "description": "The file itself, or parts. Any parameter may be a part too",
             "required": true,
@@ -90,8 +90,8 @@ fn of_upload(task: Task) -> Value {
     })
 }
 
-fn of_file(task: Task) -> Value {
-    let mut parameters = parameters(task);
+fn of_file(command: Command) -> Value {
+    let mut parameters = parameters(command);
     parameters.push(json!({
         "name": "path",
         "in": "path",
@@ -103,39 +103,35 @@ fn of_file(task: Task) -> Value {
     responses["304"] =
         json!({ "description": "The version in If-None-Match or If-Modified-Since still holds" });
     json!({
-        "operationId": format!("{task}_file"),
-        "summary": format!("{}, from under the root", summary(task)),
+        "operationId": format!("{command}_file"),
+        "summary": format!("{}, from under the root", summary(command)),
         "parameters": parameters,
         "responses": responses,
     })
 }
 
-/// Of an option that two groups have, the first's schema.
-fn options(task: Task) -> BTreeMap<&'static str, &'static Value> {
-    let groups = task.groups().into_iter().rev();
-    groups.flat_map(|group| group.options()).map(|(name, schema)| (&**name, schema)).collect()
-}
-
-fn parameters(task: Task) -> Vec<Value> {
-    let parameter = |(name, option): (&str, &Value)| {
-        let schema = if MASKS.contains(&name) {
-            json!({ "type": "array", "items": { "type": "string", "x-form": "WxH+X+Y" } })
-        } else if PICTURES.contains(&name) {
-            return None;
-        } else {
-            in_a_query(option)
+fn parameters(command: Command) -> Vec<Value> {
+    let describe = |parameter: &Parameter| {
+        let schema = match parameter.kind {
+            _ if parameter.is_mask() => {
+                json!({ "type": "array", "items": { "type": "string", "x-form": "WxH+X+Y" } })
+            }
+            request::Kind::File(_) => return None,
+            _ => in_a_query(&parameter.schema),
         };
-        let description = &option["description"];
-        Some(json!({ "name": name, "in": "query", "description": description, "schema": schema }))
+        let Parameter { name, .. } = parameter;
+        Some(
+            json!({ "name": name, "in": "query", "description": parameter.help(), "schema": schema }),
+        )
     };
-    options(task).into_iter().filter_map(parameter).collect()
+    syntax(command).distinct().filter_map(describe).collect()
 }
 
 /// A query has no null, and a value that may be a number or text is text there.
 fn in_a_query(option: &Value) -> Value {
     let mut schema = option.as_object().cloned().unwrap_or_default();
     schema.retain(|key, value| !value.is_null() && key != "description" && key != "format");
-    let kinds: Vec<&str> = texts(&option["type"]).filter(|&kind| kind != "null").collect();
+    let kinds: Vec<&str> = strings(&option["type"]).filter(|&kind| kind != "null").collect();
     schema.insert("type".into(), if let [only] = kinds[..] { only } else { "string" }.into());
     if let Some(Value::Array(choices)) = schema.get_mut("enum") {
         choices.retain(|choice| !choice.is_null());
@@ -144,8 +140,8 @@ fn in_a_query(option: &Value) -> Value {
 }
 
 fn responses() -> Value {
-    let formats = Format::NAMES.iter().filter_map(|name| name.parse().ok());
-    let media_types = formats.map(Format::mime_type).chain(["application/json"]);
+    let media_types =
+        Format::ALL.iter().map(|format| format.mime_type()).chain(["application/json"]);
     let content: Value = media_types.map(|media_type| (media_type, json!({}))).collect();
     let header = |says: &str| json!({ "description": says, "schema": { "type": "string" } });
     let headers: Value = HEADERS.into_iter().map(|(name, says)| (name, header(says))).collect();
@@ -169,7 +165,7 @@ fn error() -> Value {
         "required": ["error", "kind"],
         "properties": {
             "error": { "type": "string", "description": "One line that names the cause" },
-            "kind": { "type": "string", "examples": Kind::ALL.map(|kind| kind.name) },
+            "kind": { "type": "string", "examples": Vec::from_iter(Kind::ALL.iter().map(|it| it.name)) },
         },
     })
 }

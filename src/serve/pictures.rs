@@ -13,10 +13,11 @@ use axum::response::{IntoResponse, Response};
 use super::Shared;
 use super::conditions::{Validators, list};
 use super::folder::Original;
-use super::job::{self, Accept, Parameters, Task, Worker};
+use super::job::{self, Accept, Parameters, Worker};
 use super::refusal::{Kind, Result};
 use super::reply::Reply;
 use super::upload::Upload;
+use crate::request::Command;
 
 /// The boundary of a multipart body. Any other body is the file itself.
 fn boundary(headers: &HeaderMap) -> Result<Option<String>> {
@@ -29,7 +30,7 @@ fn boundary(headers: &HeaderMap) -> Result<Option<String>> {
 }
 
 pub(super) async fn of_upload(
-    task: Task,
+    command: Command,
     State(shared): State<Arc<Shared>>,
     request: Request,
 ) -> Result<Response> {
@@ -40,7 +41,7 @@ pub(super) async fn of_upload(
     // Parts are copied out of their body.
     let copies = if boundary.is_some() { 2 } else { 1 };
     let Upload { bytes, room } = shared.uploads.read(body, copies).await?;
-    let reply = run(&shared, task, accept, move || {
+    let reply = run(&shared, command, accept, move || {
         match boundary {
             Some(boundary) => parameters.add_parts(bytes, boundary)?,
             None => parameters.add_file(bytes),
@@ -51,9 +52,9 @@ pub(super) async fn of_upload(
 }
 
 pub(super) async fn of_file(
-    task: Task,
+    command: Command,
     State(shared): State<Arc<Shared>>,
-    path: std::result::Result<Path<File>, PathRejection>,
+    path: Result<Path<File>, PathRejection>,
     head: Parts,
 ) -> Result<Response> {
     let Path(File { path }) = path.map_err(|error| Kind::NOT_FOUND.because(error.body_text()))?;
@@ -63,10 +64,10 @@ pub(super) async fn of_file(
     let original = tokio::task::spawn_blocking(move || Original::open(&root, &path)).await;
     let original = original.map_err(|error| Kind::INTERNAL.because(error))??;
 
-    let varies = parameters.follow_accept();
+    let varies = parameters.depend_on_accept();
     parameters.withholds_metadata = !shared.settings.allow_metadata;
     let request =
-        (task, head.uri.to_string(), varies.then_some(&accept), parameters.withholds_metadata);
+        (command, head.uri.to_string(), varies.then_some(&accept), parameters.withholds_metadata);
     let validators = Validators::new(original.etag(request), original.modified);
     let caching = [(CACHE_CONTROL, shared.settings.caching().to_owned())];
     if validators.are_known_to(&head.headers)? {
@@ -78,7 +79,7 @@ pub(super) async fn of_file(
 
     shared.uploads.check_length("the file", original.length)?;
     let room = shared.uploads.room_for(original.length).await?;
-    let reply = run(&shared, task, accept, move || {
+    let reply = run(&shared, command, accept, move || {
         parameters.add_file(Bytes::from(original.read()?));
         Ok((parameters, room))
     });
@@ -98,7 +99,7 @@ pub(super) struct File {
 /// the memory that they have.
 async fn run<M>(
     shared: &Shared,
-    task: Task,
+    command: Command,
     accept: Accept,
     gather: impl FnOnce() -> Result<(Parameters, M)> + Send + 'static,
 ) -> Result<Reply> {
@@ -106,7 +107,7 @@ async fn run<M>(
     let timeout = shared.settings.job_timeout();
     let work = move |turn| {
         let (parameters, _memory) = gather()?;
-        job::run(Worker::new(engine, turn, timeout), task, parameters, &accept)
+        job::run(Worker::new(engine, turn, timeout), command, parameters, &accept)
     };
     shared.queue.run(work).await
 }

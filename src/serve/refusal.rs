@@ -8,12 +8,13 @@ use axum::http::{HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
+use crate::request::Spelling;
 use crate::{Error, ErrorKind};
 
 /// A message may quote what the client sent, but not at any length.
-const MOST_CHARACTERS: usize = 1000;
+const MAX_CHARACTERS: usize = 1000;
 
-pub(super) type Result<T> = std::result::Result<T, Refusal>;
+pub(super) type Result<T, E = Refusal> = std::result::Result<T, E>;
 
 /// What went wrong, for a client to tell apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,56 +23,39 @@ pub(super) struct Kind {
     pub status: StatusCode,
 }
 
+macro_rules! kinds {
+    ($($kind:ident = $name:literal, $status:ident;)+) => {
+        $(pub const $kind: Self = Self { name: $name, status: StatusCode::$status };)+
+        pub const ALL: &[Self] = &[$(Self::$kind),+];
+    };
+}
+
 impl Kind {
-    pub const BAD_OPTIONS: Self = Self::new("bad_options", StatusCode::BAD_REQUEST);
-    pub const BAD_REQUEST: Self = Self::new("bad_request", StatusCode::BAD_REQUEST);
-    pub const UNAUTHORIZED: Self = Self::new("unauthorized", StatusCode::UNAUTHORIZED);
-    pub const FORBIDDEN: Self = Self::new("forbidden", StatusCode::FORBIDDEN);
-    pub const NOT_FOUND: Self = Self::new("not_found", StatusCode::NOT_FOUND);
-    pub const BAD_METHOD: Self = Self::new("bad_method", StatusCode::METHOD_NOT_ALLOWED);
-    pub const NOT_ACCEPTABLE: Self = Self::new("not_acceptable", StatusCode::NOT_ACCEPTABLE);
-    pub const SLOW_UPLOAD: Self = Self::new("slow_upload", StatusCode::REQUEST_TIMEOUT);
-    pub const CHANGED: Self = Self::new("changed", StatusCode::PRECONDITION_FAILED);
-    pub const LIMIT: Self = Self::new("limit", StatusCode::PAYLOAD_TOO_LARGE);
-    pub const BAD_INPUT: Self = Self::new("bad_input", StatusCode::UNPROCESSABLE_ENTITY);
-    pub const INTERNAL: Self = Self::new("internal", StatusCode::INTERNAL_SERVER_ERROR);
-    pub const NO_MODEL: Self = Self::new("no_model", StatusCode::NOT_IMPLEMENTED);
-    pub const BUSY: Self = Self::new("busy", StatusCode::SERVICE_UNAVAILABLE);
-    pub const OUT_OF_MEMORY: Self = Self::new("out_of_memory", StatusCode::SERVICE_UNAVAILABLE);
-    pub const NO_SPACE: Self = Self::new("no_space", StatusCode::SERVICE_UNAVAILABLE);
-    pub const DEVICE_LOST: Self = Self::new("device_lost", StatusCode::SERVICE_UNAVAILABLE);
-    pub const STOPPING: Self = Self::new("stopping", StatusCode::SERVICE_UNAVAILABLE);
-    pub const TIMED_OUT: Self = Self::new("timed_out", StatusCode::GATEWAY_TIMEOUT);
-
-    pub const ALL: [Self; 19] = [
-        Self::BAD_OPTIONS,
-        Self::BAD_REQUEST,
-        Self::UNAUTHORIZED,
-        Self::FORBIDDEN,
-        Self::NOT_FOUND,
-        Self::BAD_METHOD,
-        Self::NOT_ACCEPTABLE,
-        Self::SLOW_UPLOAD,
-        Self::CHANGED,
-        Self::LIMIT,
-        Self::BAD_INPUT,
-        Self::INTERNAL,
-        Self::NO_MODEL,
-        Self::BUSY,
-        Self::OUT_OF_MEMORY,
-        Self::NO_SPACE,
-        Self::DEVICE_LOST,
-        Self::STOPPING,
-        Self::TIMED_OUT,
-    ];
-
-    const fn new(name: &'static str, status: StatusCode) -> Self {
-        Self { name, status }
+    kinds! {
+        BAD_OPTIONS = "bad_options", BAD_REQUEST;
+        BAD_REQUEST = "bad_request", BAD_REQUEST;
+        UNAUTHORIZED = "unauthorized", UNAUTHORIZED;
+        FORBIDDEN = "forbidden", FORBIDDEN;
+        NOT_FOUND = "not_found", NOT_FOUND;
+        BAD_METHOD = "bad_method", METHOD_NOT_ALLOWED;
+        NOT_ACCEPTABLE = "not_acceptable", NOT_ACCEPTABLE;
+        SLOW_UPLOAD = "slow_upload", REQUEST_TIMEOUT;
+        CHANGED = "changed", PRECONDITION_FAILED;
+        LIMIT = "limit", PAYLOAD_TOO_LARGE;
+        BAD_INPUT = "bad_input", UNPROCESSABLE_ENTITY;
+        INTERNAL = "internal", INTERNAL_SERVER_ERROR;
+        NO_MODEL = "no_model", NOT_IMPLEMENTED;
+        BUSY = "busy", SERVICE_UNAVAILABLE;
+        OUT_OF_MEMORY = "out_of_memory", SERVICE_UNAVAILABLE;
+        NO_SPACE = "no_space", SERVICE_UNAVAILABLE;
+        DEVICE_LOST = "device_lost", SERVICE_UNAVAILABLE;
+        STOPPING = "stopping", SERVICE_UNAVAILABLE;
+        TIMED_OUT = "timed_out", GATEWAY_TIMEOUT;
     }
 
     pub fn because(self, message: impl Display) -> Refusal {
         let mut message = message.to_string();
-        if let Some((end, _)) = message.char_indices().nth(MOST_CHARACTERS) {
+        if let Some((end, _)) = message.char_indices().nth(MAX_CHARACTERS) {
             message.replace_range(end.., "…");
         }
         Refusal { kind: self, message }
@@ -118,13 +102,17 @@ impl From<Error> for Refusal {
                 Kind::NO_SPACE
             }
             // The library's own words are for its caller, and may have a path of the server's.
-            ErrorKind::Io(_) if error.to_string().contains("model.safetensors") => {
+            ErrorKind::NoModel => {
                 tracing::warn!("{error}");
                 return Kind::NO_MODEL.because("this server lacks the model of subjects=dinov2");
             }
-            _ => Kind::INTERNAL,
+            ErrorKind::Cancelled
+            | ErrorKind::NoDevice
+            | ErrorKind::Device
+            | ErrorKind::Io(_)
+            | ErrorKind::Internal => Kind::INTERNAL,
         };
-        kind.because(error)
+        kind.because(Spelling::Parameters.spell(&error))
     }
 }
 

@@ -7,13 +7,19 @@ use std::time::Duration;
 /// is still taking the pod out of its routes, so requests keep coming for a few seconds.
 pub const STOP_DELAY: Duration = Duration::from_secs(5);
 
-/// Takes over SIGTERM and SIGINT, and gives a future that is ready [`STOP_DELAY`] after SIGTERM, or
+/// Takes over SIGTERM and SIGINT, and gives a future that is ready five seconds after SIGTERM, or
 /// at once after SIGINT. It must be called in a tokio runtime.
+///
+/// # Errors
+/// Fails if the signal handlers cannot be installed.
 pub fn termination() -> io::Result<impl Future<Output = ()>> {
     termination_with_delay(STOP_DELAY)
 }
 
 /// As [`termination`], with another delay after SIGTERM.
+///
+/// # Errors
+/// As for [`termination`].
 #[cfg(unix)]
 pub fn termination_with_delay(delay: Duration) -> io::Result<impl Future<Output = ()>> {
     use tokio::signal::unix::{SignalKind, signal};
@@ -31,7 +37,7 @@ pub fn termination_with_delay(delay: Duration) -> io::Result<impl Future<Output 
     })
 }
 
-/// As [`termination`]. This system has only Ctrl-C, which is heeded at once.
+/// As [`termination`]. This system has only Ctrl-C, which stops it at once.
 #[cfg(not(unix))]
 pub fn termination_with_delay(_: Duration) -> io::Result<impl Future<Output = ()>> {
     Ok(async { _ = tokio::signal::ctrl_c().await })

@@ -13,6 +13,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::Settings;
 use super::refusal::{Kind, Refusal, Result};
+use crate::runtime::{ByteSize, Limit, told_apart};
 use crate::{Engine, Reservation};
 
 /// So much of a body is not counted until it ends. It is part of what any connection may hold.
@@ -21,7 +22,7 @@ const UNCOUNTED_BYTES: u64 = 64 << 10;
 const INPUTS_PART: u64 = 4;
 /// An input under this part of the budget is small. Small ones have half as much room again.
 const SMALL_PART: u64 = 256;
-/// A body's buffer is up to so many times as long as what has come, so that it is seldom copied.
+/// A body's buffer is up to this many times as long as what has arrived, so that it is seldom copied.
 /// Pages that are not yet written take no memory.
 const BUFFER_LEAD: u64 = 32;
 /// How often an input that waits for memory looks at the budget.
@@ -79,30 +80,27 @@ impl Uploads {
 
     /// `what` begins the sentence.
     pub fn check_length(&self, what: &str, bytes: u64) -> Result<()> {
-        let most = self.max_body;
-        if bytes > most {
-            let message = format!("{what} has at least {bytes} bytes, over the limit of {most}");
-            return Err(Kind::LIMIT.because(message));
-        }
-        Ok(())
+        let limit = Limit::bytes(self.max_body).check(bytes, format_args!("{what} has at least"));
+        limit.map_err(|error| Kind::LIMIT.because(format_args!("{error} (--max-body)")))
     }
 
     fn empty_room(&self) -> Room {
         Room { shares: Vec::new(), bytes: 0, overdraws: false, all: self.held.clone() }
     }
 
-    /// Waits until there is room for an input of so many bytes.
+    /// Waits until there is room for an input of `bytes`.
     pub async fn room_for(&self, bytes: u64) -> Result<Room> {
         let mut room = self.empty_room();
         self.grow(&mut room, bytes, bytes).await.map(|()| room)
     }
 
-    /// Waits until `room` can have so many `bytes`, for an input that will need `in_the_end`.
+    /// Waits until `room` can grow to `bytes`, for an input that will need `in_the_end`.
     async fn grow(&self, room: &mut Room, bytes: u64, in_the_end: u64) -> Result<()> {
         let cap = self.engine.host_memory().cap;
         if in_the_end > cap {
+            let [needed, cap] = told_apart(ByteSize(in_the_end), ByteSize(cap));
             let message =
-                format!("the input needs {in_the_end} bytes, over the memory budget of {cap}");
+                format!("the input needs {needed}, and the memory budget is {cap} (--max-memory)");
             return Err(Kind::OUT_OF_MEMORY.because(message));
         }
         let part = cap / INPUTS_PART;
@@ -134,11 +132,11 @@ impl Uploads {
         true
     }
 
-    /// Reads a body, with room for so many `copies` of it.
+    /// Reads a body, and reserves `copies` times its size.
     pub async fn read(&self, mut body: Body, copies: u64) -> Result<Upload> {
         let claimed = body.size_hint().exact();
         self.check_length("the body", claimed.unwrap_or(0))?;
-        let most = claimed.unwrap_or(self.max_body);
+        let max = claimed.unwrap_or(self.max_body);
         let mut deadline = Instant::now() + self.body_timeout;
         let mut bytes = Vec::new();
         let mut room = self.empty_room();
@@ -146,13 +144,13 @@ impl Uploads {
             let length = (bytes.len() + piece.len()) as u64;
             self.check_length("the body", length)?;
             if length > (room.bytes / copies).max(UNCOUNTED_BYTES) {
-                let counted = (length + length / 2).min(most).max(length);
+                let counted = (length + length / 2).min(max).max(length);
                 let in_the_end = claimed.unwrap_or(counted).saturating_mul(copies);
                 let asked = Instant::now();
                 self.grow(&mut room, counted * copies, in_the_end).await?;
                 deadline += asked.elapsed();
                 if counted > bytes.capacity() as u64 {
-                    let capacity = (BUFFER_LEAD * counted).min(most).max(counted);
+                    let capacity = (BUFFER_LEAD * counted).min(max).max(counted);
                     bytes.try_reserve_exact(capacity as usize - bytes.len()).map_err(no_memory)?;
                 }
             }

@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::options::{ColorMatrix, Limits};
+use crate::options::ColorMatrix;
 use crate::pixels::{ColorInfo, Delay, Depth, Metadata, Rate, Shape, Timeline};
-use crate::runtime::Need;
+use crate::runtime::{Limits, Need};
 
 /// No batch has more frames than this.
-pub(crate) const MOST_BATCH_FRAMES: usize = 512;
+pub(crate) const MAX_BATCH_FRAMES: usize = 512;
 
 /// How large batches may be. Both backends use the same batches, so that choices made batch by
 /// batch come out the same.
@@ -29,7 +29,7 @@ const LARGE: BatchSize = BatchSize { bytes: 256 << 20, video_frames: 32 };
 pub(crate) enum Timing {
     /// Every frame's delay.
     Listed(Arc<[Delay]>),
-    /// So many frames, at this rate. They were asked for, so an encoder merges none of them.
+    /// A rate and a number of frames. They were asked for, so an encoder merges none of them.
     Even(Rate, usize),
     /// Two frames or more, at this rate, for as long as the input lasts.
     ///
@@ -222,11 +222,11 @@ impl Header {
 
     /// How many frames to ask the stream for at a time.
     pub fn batch_frames(&self) -> usize {
-        let most = ((self.batch_size.bytes >> self.halvings) / 4 / self.largest)
-            .clamp(1, MOST_BATCH_FRAMES);
-        let most = if self.is_video { most.min(self.batch_size.video_frames) } else { most };
+        let max = ((self.batch_size.bytes >> self.halvings) / 4 / self.largest)
+            .clamp(1, MAX_BATCH_FRAMES);
+        let max = if self.is_video { max.min(self.batch_size.video_frames) } else { max };
         // Evened out, so that the last batch is not left small.
-        self.count().map_or(most, |count| count.div_ceil(count.div_ceil(most)))
+        self.count().map_or(max, |count| count.div_ceil(count.div_ceil(max)))
     }
 
     /// What a batch may have, unless it is a large one.
@@ -239,19 +239,19 @@ impl Header {
         self.size.times(self.batch_frames())
     }
 
-    /// How many batches there are, up to `most`.
-    pub fn batches(&self, most: u64) -> u64 {
-        self.count().map_or(most, |count| most.min(count.div_ceil(self.batch_frames()) as u64))
+    /// How many batches there are, up to `max`.
+    pub fn batches(&self, max: u64) -> u64 {
+        self.count().map_or(max, |count| max.min(count.div_ceil(self.batch_frames()) as u64))
     }
 
     /// Of its profile, and of its metadata if that is kept.
-    pub fn label_bytes(&self, with_metadata: bool) -> u64 {
+    pub fn metadata_bytes(&self, with_metadata: bool) -> u64 {
         let Metadata { exif, xmp, iptc, .. } = &*self.metadata;
         let metadata = if with_metadata { exif.len() + xmp.len() + iptc.len() } else { 0 };
         (self.color.space.icc.as_ref().map_or(0, Vec::len) + metadata) as u64
     }
 
-    /// For a stage that makes these frames, and keeps so many `earlier` ones if there are any.
+    /// For a stage that makes these frames, and keeps up to `earlier` from before.
     pub fn frames_in_hand(&self, earlier: usize) -> Need {
         let count = self.batch_frames() + if self.is_still() { 0 } else { earlier };
         Need::frames(self.size.times(count), self.depth)

@@ -12,8 +12,8 @@ mod recording;
 mod temporary;
 
 pub(crate) use capacity::{Capacity, Spaces};
-pub(crate) use header::{Header, MOST_BATCH_FRAMES, Timing, USUAL_BATCH_BYTES};
-pub(crate) use mapped::map_frames;
+pub(crate) use header::{Header, MAX_BATCH_FRAMES, Timing, USUAL_BATCH_BYTES};
+pub(crate) use mapped::{map_batches, map_frames};
 pub(crate) use output::{HostBatch, Output};
 pub(crate) use picked::{Picked, held};
 pub(crate) use player::{Player, chosen};
@@ -53,13 +53,13 @@ pub(crate) trait Stream<B: Transfer> {
         None
     }
 
-    /// Up to `most` more frames, or `None` at the end.
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>>;
+    /// Up to `max` more frames, or `None` at the end.
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>>;
 
     /// As `next`, for a caller that will put the frames at the start of `room`, which can hold
-    /// all that are left. A stream that makes them there may give more than `most`.
-    fn next_into(&mut self, most: usize, _room: &B::Frames) -> Result<Option<Batch<B::Frames>>> {
-        self.next(most)
+    /// all that are left. A stream that makes them there may give more than `max`.
+    fn next_into(&mut self, max: usize, _room: &B::Frames) -> Result<Option<Batch<B::Frames>>> {
+        self.next(max)
     }
 
     /// Goes back to the first frame. A stream of unknown length can do so only if its job's
@@ -75,8 +75,8 @@ impl<B: Transfer> Stream<B> for &mut (dyn Stream<B> + '_) {
         (**self).header()
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        (**self).next(most)
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
+        (**self).next(max)
     }
 
     fn rewind(&mut self) -> Result<()> {

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use super::{Batch, Boxed, Header};
 use crate::backend::Transfer;
-use crate::options::Limits;
 use crate::pixels::{Delay, Frame, Rows, Shape};
-use crate::runtime::{Result, Runtime};
+use crate::runtime::{Limits, Result, Runtime};
 
 /// A batch in host memory.
 pub(crate) struct HostBatch {
@@ -51,8 +50,8 @@ pub(crate) struct Output<'a, B: Transfer> {
 }
 
 impl<'a, B: Transfer> Output<'a, B> {
-    pub fn new(stream: Boxed<'a, B>, backend: Rc<B>, limits: Limits) -> Self {
-        Self { stream, backend, limits, made: 0 }
+    pub fn new(stream: Boxed<'a, B>, backend: Rc<B>) -> Self {
+        Self { stream, limits: backend.runtime().limits, backend, made: 0 }
     }
 
     pub fn header(&self) -> &Header {
@@ -80,10 +79,10 @@ impl<'a, B: Transfer> Output<'a, B> {
 
     /// The next batch. See [`Stream::next_into`](super::Stream::next_into) for `room`.
     pub fn next(&mut self, room: Option<&B::Frames>) -> Result<Option<Batch<B::Frames>>> {
-        let most = self.header().batch_frames();
+        let max = self.header().batch_frames();
         let batch = match room {
-            Some(room) => self.stream.next_into(most, room)?,
-            None => self.stream.next(most)?,
+            Some(room) => self.stream.next_into(max, room)?,
+            None => self.stream.next(max)?,
         };
         if let Some(batch) = &batch {
             self.made += batch.delays.len();

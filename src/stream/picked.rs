@@ -31,8 +31,8 @@ impl<B: Transfer, F: FnMut(&[usize]) -> Result<B::Frames>> Stream<B> for Picked<
         true
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        let Some(wanted) = self.numbers[self.given..].chunks(most).next() else { return Ok(None) };
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
+        let Some(wanted) = self.numbers[self.given..].chunks(max).next() else { return Ok(None) };
         let frames = (self.fetch)(wanted)?;
         let delays = self.header.delays(self.given..self.given + frames.shape().count);
         self.given += delays.len();

@@ -78,13 +78,13 @@ impl<B: Transfer> Stream<B> for Chosen<'_, B> {
         &self.header
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
         let Some((&first, later)) = self.numbers[self.given..].split_first() else {
             return Ok(None);
         };
         // A frame keeps its whole batch alive, so all come from one.
         let mut parts = vec![self.player.frame(first)?];
-        parts.extend(later.iter().take(most - 1).map_while(|&number| self.player.in_hand(number)));
+        parts.extend(later.iter().take(max - 1).map_while(|&number| self.player.in_hand(number)));
         let delays = self.header.delays(self.given..self.given + parts.len());
         self.given += parts.len();
         let frames = self.backend.stage("choose", || self.backend.join(&parts))?;

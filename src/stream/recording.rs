@@ -10,7 +10,7 @@ use std::sync::Arc;
 use super::{Batch, Boxed, Header, HostBatch, Output, Stream, Temporary, held};
 use crate::backend::{Frames, Transfer};
 use crate::pixels::{Delay, Row, Rows, blank_rows};
-use crate::runtime::{Need, Result, within};
+use crate::runtime::{Need, Result};
 
 /// A recording stays in memory up to this size.
 const SPOOLED_BYTES: usize = 4 << 20;
@@ -87,14 +87,14 @@ struct Written {
 fn write<B: Transfer>(output: &mut Output<'_, B>, direction: Direction) -> Result<Written> {
     let backend = output.backend.clone();
     let runtime = backend.runtime();
-    let most_bytes = output.limits.max_temporary_bytes();
+    let limit = output.limits.temporary_file();
     let mut file = BufWriter::with_capacity(BUFFER_BYTES, Temporary::new(SPOOLED_BYTES, runtime));
     let mut starts = Vec::new();
     let mut length = 0;
     let mut add = |frame: &Place, played_before: Option<&Place>| {
         runtime.memory.push(&mut starts, length)?;
         length += runtime.stage("record", || Ok(write_frame(&mut file, frame, played_before)?))?;
-        within(length, most_bytes, "bytes", || "the frames' temporary file has at least".into())
+        limit.check(length, "the frames' temporary file has at least")
     };
     let mut last: Option<Place> = None;
     let mut all_delays = Vec::new();
@@ -169,8 +169,8 @@ impl<B: Transfer> Stream<B> for Recording<B> {
         &self.header
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        let numbers = self.given..self.starts.len().min(self.given + most);
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
+        let numbers = self.given..self.starts.len().min(self.given + max);
         if numbers.is_empty() {
             return Ok(None);
         }

@@ -1,4 +1,4 @@
-//! Makes a video file fit in so many bytes, by giving up some of its sound's bit rate and then its
+//! Makes a video file fit a byte budget, by giving up some of its sound's bit rate and then its
 //! picture's quality.
 //!
 //! Each trial encodes the file that was first made. The job itself is not run again, since it may be
@@ -8,7 +8,8 @@ use super::coding::Coding;
 use super::encoder::PictureFile;
 use super::mux::{Extras, mux};
 use super::scratch::Scratch;
-use crate::runtime::{Error, Result, Runtime, WarningKind};
+use crate::encode::{cannot_fit, warn_of_reduction};
+use crate::runtime::{Result, Runtime};
 
 /// Sound may keep this share of the budget, and more if the picture leaves it.
 const SOUND_SHARE: f64 = 0.25;
@@ -50,10 +51,7 @@ pub(super) fn fit(
         Some(file) => file,
         None => search.reduce_picture(first, runtime)?,
     };
-    let given_up = search.given_up.join(", ");
-    let message =
-        format!("to fit in {max_bytes} bytes, it has {given_up}; it takes {}", file.bytes()?);
-    runtime.report.warn(WarningKind::QualityReduced, message);
+    warn_of_reduction(&search.given_up.join(", "), file.bytes()?, max_bytes, runtime);
     Ok(file)
 }
 
@@ -127,11 +125,11 @@ impl Search<'_, '_> {
         }
         let Some((trial, file)) = best else {
             let smallest = too_large.bytes + self.other_bytes;
-            return Err(Error::options(format!(
-                "the output cannot be made to fit in {} bytes: the smallest that was reached is \
-                 {smallest} bytes; try a smaller width, or a shorter duration",
-                self.max_bytes
-            )));
+            return Err(cannot_fit(
+                smallest,
+                self.max_bytes,
+                "a smaller `width`, or a shorter `duration`",
+            ));
         };
         self.given_up.insert(0, format!("quality {}", codec.quality(trial.factor)));
         Ok(file)

@@ -3,7 +3,7 @@
 use super::Container;
 
 /// A file's list of brands is not near this long.
-const MOST_BRAND_BYTES: u64 = 256;
+const MAX_BRAND_BYTES: u64 = 256;
 
 impl Container {
     /// The first bytes tell a video file, but for one that starts with a list of brands.
@@ -13,7 +13,7 @@ impl Container {
     pub fn bytes_to_tell(signature: &[u8]) -> u64 {
         match *signature {
             [a, b, c, d, b'f', b't', b'y', b'p'] => {
-                u64::from(u32::from_be_bytes([a, b, c, d])).min(MOST_BRAND_BYTES)
+                u64::from(u32::from_be_bytes([a, b, c, d])).min(MAX_BRAND_BYTES)
             }
             _ => Self::SIGNATURE_BYTES,
         }

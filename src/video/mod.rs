@@ -1,5 +1,5 @@
 //! MP4, MOV and WebM, by way of `ffmpeg`. This is the only code that starts a process, and only the
-//! program uses it, so it is no part of the library's interface.
+//! program uses it.
 //!
 //! ffmpeg does no more than decode and encode. Frames cross a pipe as bare planes, each with its
 //! timestamp, and the job converts their colours.
@@ -30,6 +30,6 @@ mod timestamps;
 mod write;
 
 pub use crate::encode::Container;
-pub use process::stop_programs;
+pub use process::{stop_programs, widen_pipe};
 pub use read::Video;
 pub use write::VideoOutput;

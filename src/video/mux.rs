@@ -43,10 +43,8 @@ impl<'v> Extras<'v> {
             if !playback.is_unchanged() {
                 warn("the subtitles are left out, since the timing has changed".into());
             } else if !TEXT_SUBTITLES.contains(&track.codec()) {
-                warn(format!(
-                    "subtitles in {} are left out, since they are not text",
-                    track.codec()
-                ));
+                let codec = track.codec();
+                warn(format!("subtitles in {codec} are left out, since they are not text"));
             } else {
                 subtitles.push(track);
             }

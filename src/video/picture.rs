@@ -93,10 +93,8 @@ impl Picture {
 
         let shares = matrix.map(ColorMatrix::shares).or_else(|| shares(track, &space));
         let unsupported = shares.is_none().then(|| {
-            format!(
-                "the colour matrix {} is not supported, so colours may be wrong",
-                track.color_space
-            )
+            let matrix = &track.color_space;
+            format!("the colour matrix {matrix} is not supported, so colours may be wrong")
         });
         let is_full_range = match track.color_range.as_str() {
             "pc" => true,

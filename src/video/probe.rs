@@ -106,9 +106,8 @@ impl Probe {
         command.args(["-show_streams", "-show_format", "-show_chapters", "-show_pixel_formats"]);
         command.args(["-of", "json"]).stdout(its_end);
         let mut process = Process::start(command)?;
-        let probe = runtime
-            .workers
-            .abandonable_wait(|| Ok(serde_json::from_reader(BufReader::new(report))))?;
+        let read = || Ok(serde_json::from_reader(BufReader::new(report)));
+        let probe = runtime.workers.abandonable_wait(read)?;
         process.finish(runtime)?.of_reading()?;
         probe.map_err(|error| Error::input(format!("ffprobe's report cannot be read: {error}")))
     }

@@ -36,10 +36,18 @@ fn no_pipe(error: io::Error) -> Error {
 /// A pipe for frames. A large one wakes both ends less often, and one that cannot grow is only slower.
 pub(super) fn pipe() -> Result<(PipeReader, PipeWriter)> {
     let ends = io::pipe().map_err(no_pipe)?;
-    #[cfg(target_os = "linux")]
-    let _ = rustix::pipe::fcntl_setpipe_size(&ends.0, 1 << 20);
+    widen_pipe(&ends.0);
     Ok(ends)
 }
+
+/// A larger pipe wakes both ends less often. One that cannot grow is only slower.
+#[cfg(target_os = "linux")]
+pub fn widen_pipe(pipe: &impl std::os::fd::AsFd) {
+    let _ = rustix::pipe::fcntl_setpipe_size(pipe, 1 << 20);
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn widen_pipe<T>(_: &T) {}
 
 /// Starts a thread for calls that may block, which the job can then give up on.
 pub(super) fn spawn(work: impl FnOnce() + Send + 'static) -> Result<()> {

@@ -16,9 +16,9 @@ use super::{Container, ffmpeg};
 use crate::decode::Listing;
 use crate::decode::track::{Track, VideoFile};
 use crate::engine::{Engine, Job};
-use crate::options::{ColorMatrix, Limits};
+use crate::options::ColorMatrix;
 use crate::pixels::{Selection, Timeline};
-use crate::runtime::{Error, Result, Runtime};
+use crate::runtime::{Error, Limits, Result, Runtime};
 
 /// A video file. Nothing is read until a job runs, and clones share what has been.
 #[derive(Clone)]
@@ -41,7 +41,7 @@ impl Video {
     /// A video's index may come last, so all of it is kept in a temporary file.
     pub fn of_pipe(pipe: impl Read, container: Container, limits: &Limits) -> Result<Self> {
         let mut copy = Scratch::new()?;
-        let mut pipe = pipe.take(limits.max_temporary_bytes().saturating_add(1));
+        let mut pipe = pipe.take(limits.temporary_file().max.saturating_add(1));
         let bytes = io::copy(&mut pipe, &mut copy.file);
         let bytes =
             bytes.map_err(|error| Error::io("cannot copy it to a temporary file", error))?;
@@ -86,11 +86,11 @@ impl Video {
         command
     }
 
-    fn probe(&self, limits: &Limits, runtime: &Runtime<'_>) -> Result<&Probe> {
+    fn probe(&self, runtime: &Runtime<'_>) -> Result<&Probe> {
         if let Some(probe) = self.0.probe.get() {
             return Ok(probe);
         }
-        let probe = Probe::run(self.ffprobe(limits), runtime)?;
+        let probe = Probe::run(self.ffprobe(&runtime.limits), runtime)?;
         Ok(self.0.probe.get_or_init(|| probe))
     }
 }
@@ -132,16 +132,15 @@ impl VideoFile for Video {
         &self,
         selection: Selection,
         matrix: Option<ColorMatrix>,
-        limits: &Limits,
         runtime: &Runtime<'_>,
     ) -> Result<(Listing, Track<'_>)> {
-        let limits = limits.for_video();
+        let limits = runtime.limits.for_video();
         let file = std::fs::metadata(&self.0.path);
         limits
             .check_stream(file.map_err(|error| Error::io("cannot read it", error))?.len(), false)?;
         // The two programs start side by side.
         let lister = Lister::start(self.ffprobe(&limits))?;
-        let probe = self.probe(&limits, runtime)?;
+        let probe = self.probe(runtime)?;
         let track = probe.picture()?;
         let mut ignored = Vec::new();
         let codec = choose_decoder(track, &mut ignored, runtime)?;
@@ -149,7 +148,7 @@ impl VideoFile for Video {
         let layout = picture.layout;
         limits.check_input(layout.size())?;
         let timestamps =
-            lister.finish(probe, self.0.container, selection, layout.size(), limits, runtime)?;
+            lister.finish(probe, self.0.container, selection, layout.size(), runtime)?;
         self.0.origin.get_or_init(|| timestamps.origin);
 
         let timeline = Timeline::looping(timestamps.delays);

@@ -235,7 +235,7 @@ impl Track<'_> {
         filters
     }
 
-    /// The filters that make sound last as long as a picture of so many seconds, or longer if it may.
+    /// The filters that make sound last as long as a picture that lasts `seconds`, or longer if it may.
     fn lasting(&self, seconds: f64) -> String {
         let seconds = seconds.max(MIN_LENGTH);
         let padding = format!("apad=whole_dur={seconds:.6}");

@@ -6,7 +6,6 @@ use std::process::Command;
 use super::Container;
 use super::probe::{self, Probe, Stream};
 use super::process::{self, Process};
-use crate::options::Limits;
 use crate::pixels::{Delay, Rate, Selection, Shape};
 use crate::runtime::{Error, Result, Runtime};
 
@@ -73,7 +72,6 @@ impl Lister {
         container: Container,
         selection: Selection,
         size: Shape,
-        limits: Limits,
         runtime: &Runtime<'_>,
     ) -> Result<Timestamps> {
         let Self { mut process, lines } = self;
@@ -84,6 +82,7 @@ impl Lister {
         let tick = f64::from(time_base.0) / f64::from(time_base.1);
 
         let detached = runtime.detached();
+        let limits = runtime.limits.for_video();
         let admit = move |count: usize| limits.check_input(size.times(count));
         let read = move || read_packets(lines, selection, tick, admit, &detached);
         let packets = runtime.workers.abandonable_wait(read)?;
@@ -135,7 +134,7 @@ fn read_packets(
     admit: impl Fn(usize) -> Result<()>,
     runtime: &Runtime<'_>,
 ) -> Result<Packets> {
-    /// So many packets are read past the selection's end, to be sure of all that lie within it.
+    /// The packets that are read past the selection's end, so that none within it is missed.
     const MARGIN: usize = 2 * MAX_REORDERING + 2;
     let mut packets = Packets { all: Vec::new(), is_whole: true, end: None, goes_back_at: None };
     let mut is_reordered = false;

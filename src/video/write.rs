@@ -10,7 +10,7 @@ use super::sound::{PendingSound, SoundCoding};
 use super::{Container, Video, budget};
 use crate::cpu::pixel::are_opaque;
 use crate::cpu::yuv_write::{Chroma, Conversion};
-use crate::encode::{Encoding, Format, background};
+use crate::encode::{Encoding, background};
 use crate::engine::video::{InputFacts, VideoSink};
 use crate::engine::{Job, Outcome};
 use crate::pixels::{ColorInfo, Delay, Rows, Shape};
@@ -21,7 +21,8 @@ use crate::stream::Header;
 pub struct VideoOutput<'v> {
     /// Its kind.
     pub container: Container,
-    /// Of these settings it heeds the quality, the budget, the background, the rate and the metadata.
+    /// Its format is Y4M, since the job makes the same frames as for that. [`Container::facts`] lists
+    /// the settings that count.
     pub encoding: Encoding,
     /// The job's input, if the file is to have its sound, subtitles and metadata.
     pub source: Option<&'v Video>,
@@ -33,8 +34,7 @@ impl VideoOutput<'_> {
     /// Runs `job` and writes the file. It waits in a temporary one, since its index comes first but
     /// is made last.
     pub fn write<R>(self, job: Job<'_, R>, out: &mut dyn Write) -> Result<Outcome<()>> {
-        // The job's part is to make frames, as it does for Y4M.
-        let encoding = self.encoding.format(Format::Y4m);
+        let encoding = self.encoding;
         job.feed(
             encoding,
             &mut Writer { output: self, out, question: Question::ask()?, started: None },

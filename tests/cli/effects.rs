@@ -1,8 +1,7 @@
 //! The flags for overlays, timing and budgets. `tests/video` has those that need ffmpeg.
 
-use frameseam::Format;
+use common::*;
 
-use crate::common::{BLUE, Image, RED, WHITE, delays_of};
 use crate::{Folder, assert_failed};
 
 fn with_squares() -> Folder {
@@ -32,11 +31,15 @@ fn a_wrong_overlay_is_refused() {
     let folder = with_squares();
     folder.write("text.png", b"words");
     for (flags, status, cause) in [
-        ("--overlay none.png", 1, "the overlay none.png"),
-        ("--overlay text.png", 1, "the overlay text.png: not a picture"),
+        ("--overlay none.png", 1, "--overlay none.png"),
+        ("--overlay text.png", 1, "--overlay text.png: not a picture"),
         ("--overlay-at north", 2, "--overlay"),
         ("--overlay red.png --overlay-at up", 2, "compass point"),
-        ("--overlay red.png --overlay-width 1 --overlay-width 2", 2, "twice for one overlay"),
+        (
+            "--overlay red.png --overlay-width 1 --overlay-width 2",
+            2,
+            "--overlay-width is given twice",
+        ),
     ] {
         folder.fails(&format!("composite white.png -o o.png {flags}"), status, cause);
     }
@@ -49,10 +52,7 @@ fn inputs_are_joined_in_the_order_given() {
     folder.ok("composite red.png blue.png red.png --join --delay 300 -o o.gif --plays 2");
     let file = folder.read("o.gif");
     assert_eq!(folder.image("o.gif").pixels, [[RED; 4], [BLUE; 4], [RED; 4]].concat());
-    assert_eq!(
-        (delays_of(&file), crate::common::cpu().info(&file).unwrap().plays),
-        (vec![300; 3], 2)
-    );
+    assert_eq!((delays_of(&file), cpu().info(&file).unwrap().plays), (vec![300; 3], 2));
     folder.fails("composite red.png none.png --join -o p.gif", 1, "none.png");
 }
 
@@ -73,8 +73,8 @@ fn timing_flags_work_together_in_both_commands() {
 #[test]
 fn a_budget_says_what_it_gave_up_or_how_near_it_came() {
     let folder = Folder::new();
-    let said = String::from_utf8(folder.ok("composite r.jpg -o o.jpg --max-bytes 20000").stderr);
-    assert!(said.unwrap().contains("to fit in 20000 bytes, it has quality"));
+    let said = String::from_utf8(folder.ok("composite r.jpg -o o.jpg --max-bytes 20kB").stderr);
+    assert!(said.unwrap().contains("to fit in 20 kB, it has quality"));
     assert!((16_000..=20_000).contains(&folder.read("o.jpg").len()));
     folder.fails("composite a.gif -o o.gif --max-bytes 99", 1, "the smallest that was reached is");
 }

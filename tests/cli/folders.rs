@@ -1,14 +1,13 @@
 //! Files whose names the program makes.
 
-use frameseam::Format;
+use common::*;
 
 use crate::Folder;
-use crate::common::{Image, RED};
 
 #[test]
 #[cfg(feature = "heic")]
 fn a_photo_with_no_format_named_becomes_a_jpeg_unless_it_has_alpha() {
-    use crate::common::heif::{Item, SAMPLES, file};
+    use common::heif::{Item, SAMPLES, file};
     let folder = Folder::new();
     let heic = SAMPLES[0].0;
     folder.write("photo.heic", heic);
@@ -33,19 +32,14 @@ fn a_photo_with_no_format_named_becomes_a_jpeg_unless_it_has_alpha() {
         assert_eq!(folder.ok(&format!("{line} -o out/")).stderr, b"", "{line}");
         assert_eq!(folder.list("out").join(" "), names, "{line}");
         for name in names.split(' ') {
-            assert_eq!(
-                folder.read(&format!("out/{name}")).starts_with(b"\xff\xd8"),
-                name.ends_with("jpg")
-            );
+            let actual = folder.read(&format!("out/{name}")).starts_with(b"\xff\xd8");
+            assert_eq!(actual, name.ends_with("jpg"));
         }
         std::fs::remove_dir_all(folder.0.path().join("out")).unwrap();
     }
 
-    let mut child = folder
-        .command("composite - -o piped/")
-        .stdin(std::process::Stdio::piped())
-        .spawn()
-        .unwrap();
+    let mut command = folder.command("composite - -o piped/");
+    let mut child = command.stdin(std::process::Stdio::piped()).spawn().unwrap();
     std::io::Write::write_all(&mut child.stdin.take().unwrap(), heic).unwrap();
     assert!(child.wait().unwrap().success());
     assert_eq!(folder.list("piped"), ["0000.jpg"]);
@@ -75,11 +69,8 @@ fn an_atlas_that_was_not_named_replaces_only_an_earlier_one() {
     for name in ["package.json", "160.json"] {
         folder.write(name, br#"{"name": "mine", "meta": {"app": "another"}}"#);
     }
-    folder.fails(
-        "composite a.gif -o package.png --sheet --overwrite",
-        2,
-        "would replace package.json",
-    );
+    let line = "composite a.gif -o package.png --sheet --overwrite";
+    folder.fails(line, 2, "would replace package.json");
     folder.fails("composite a.gif -o {width}.png --sheet", 1, "would replace 160.json");
     assert!(folder.read("160.json").starts_with(br#"{"name": "mine""#));
 

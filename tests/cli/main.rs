@@ -2,8 +2,6 @@
 
 #![cfg(feature = "cli")]
 
-#[path = "../common/mod.rs"]
-mod common;
 mod effects;
 mod folders;
 #[cfg(target_os = "linux")]
@@ -13,9 +11,7 @@ use std::fs;
 use std::io::{Read, Write};
 use std::process::{Command, Output, Stdio};
 
-use common::gif::{Gif, Patch};
-use common::video::Video;
-use common::{Image, ORBIT, ROCKET};
+use common::*;
 
 const PROGRAM: &str = env!("CARGO_BIN_EXE_frameseam");
 
@@ -52,11 +48,8 @@ impl Folder {
 
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(PROGRAM);
-        command
-            .args(line.split(' '))
-            .current_dir(self.0.path())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.args(line.split(' ')).current_dir(self.0.path());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
@@ -76,11 +69,9 @@ impl Folder {
 
 fn assert_failed(output: Output, status: i32, cause: &str) {
     let said = String::from_utf8(output.stderr).unwrap();
-    assert!(
-        output.status.code() == Some(status) && said.lines().count() == 1 && said.contains(cause),
-        "{}: {said}",
-        output.status
-    );
+    assert!(output.status.code() == Some(status), "{}: {said}", output.status);
+    assert!(said.lines().count() == 1, "{}: {said}", output.status);
+    assert!(said.contains(cause), "{}: {said}", output.status);
 }
 
 /// Takes minutes to write, and no time to make.
@@ -93,14 +84,10 @@ fn frames_go_to_a_folder_a_pattern_or_a_pipe() {
     let (folder, expected) = (Folder::new(), Image::decode(ORBIT));
     folder.ok("composite a.gif -o frames/");
     folder.ok("composite a.gif -o {name}/f_%03d.png --frames 2..=3");
-    assert_eq!(
-        (folder.list("frames").len(), folder.image("frames/0023.png")),
-        (24, expected.frames()[23].clone())
-    );
-    assert_eq!(
-        (folder.list("a"), folder.image("a/f_001.png")),
-        (vec!["f_000.png".into(), "f_001.png".into()], expected.frames()[3].clone())
-    );
+    assert_eq!(folder.list("frames").len(), 24);
+    assert_eq!(folder.image("frames/0023.png"), expected.frames()[23].clone());
+    assert_eq!(folder.list("a"), ["f_000.png", "f_001.png"]);
+    assert_eq!(folder.image("a/f_001.png"), expected.frames()[3].clone());
 
     let mut child =
         folder.command("composite - -o - --format rgba").stdin(Stdio::piped()).spawn().unwrap();
@@ -127,14 +114,13 @@ fn a_piped_video_gives_what_its_file_gives() {
         child.stdin.take().unwrap().write_all(&video).unwrap();
         assert!(child.wait().unwrap().success(), "{line}");
         for end in outputs {
-            assert!(
-                folder.read(&format!("pipe{end}")) == folder.read(&format!("file{end}")),
-                "{line}"
-            );
+            let [piped, saved] = ["pipe", "file"].map(|name| folder.read(&format!("{name}{end}")));
+            assert!(piped == saved, "{line}");
         }
     }
     assert_eq!(folder.image("pipe.y4m").frames().len(), 50);
-    folder.fails("composite v.y4m -o o.gif --max-input-bytes 5000", 1, "limit of 5000");
+    let line = "composite v.y4m -o o.gif --max-input-bytes 5000";
+    folder.fails(line, 1, "limit is 5000 bytes (--max-input-bytes)");
     folder.write("cut.y4m", &video[..video.len() - 9]);
     folder.fails("composite cut.y4m -o o.gif --strict", 1, "frame 49: the stream is cut off");
 }
@@ -158,10 +144,8 @@ fn a_sheet_gets_its_atlas() {
     let folder = Folder::new();
     folder.ok("composite a.gif -o s.png --sheet --columns 6 --padding 2 --width 25%");
     let atlas: serde_json::Value = serde_json::from_slice(&folder.read("s.json")).unwrap();
-    assert_eq!(
-        (folder.image("s.png").size(), &atlas["meta"]["image"]),
-        ((250, 126), &"s.png".into())
-    );
+    assert_eq!(folder.image("s.png").size(), (250, 126));
+    assert_eq!(atlas["meta"]["image"], "s.png");
 }
 
 #[test]
@@ -174,20 +158,15 @@ fn bad_input_gets_one_line_and_leaves_nothing() {
         folder.fails(&format!("{command} empty.gif -o o.png"), 1, "empty");
         folder.fails(&format!("{command} text.png -o new/"), 1, "not a picture");
         folder.fails(&format!("{command} r.jpg -o o.png --width 0"), 2, "more than 0");
-        folder.fails(
-            &format!("{command} r.jpg -o nowhere/o.png"),
-            1,
-            "cannot write the output: nowhere/o.png",
-        );
+        let line = format!("{command} r.jpg -o nowhere/o.png");
+        folder.fails(&line, 1, "cannot write the output: nowhere/o.png");
         folder.fails(&format!("{command} r.jpg -o o.xyz"), 2, "--format");
-        folder.fails(&format!("{command} a.gif -o o.gif --max-frames 3"), 1, "limit of 3");
+        let line = format!("{command} a.gif -o o.gif --max-frames 3");
+        folder.fails(&line, 1, "limit is 3 (--max-frames)");
     }
-    folder.fails(
-        "seamcarve r.jpg -o o.png --protect a.gif",
-        1,
-        "r.jpg: the mask is 160x120 but the picture is 640x427",
-    );
-    if frameseam::devices().is_err() {
+    let line = "seamcarve r.jpg -o o.png --protect a.gif";
+    folder.fails(line, 1, "r.jpg: the mask is 160x120 but the picture is 640x427");
+    if devices().is_err() {
         folder.fails("composite a.gif -o o.gif --backend cuda", 1, "use the CPU backend");
     }
 }
@@ -207,10 +186,8 @@ fn a_bad_file_does_not_stop_the_rest() {
     for (command, out) in [("composite", "c"), ("seamcarve", "s")] {
         let line = format!("{command} a.gif missing.gif UPPER.JPG -o {out}/ --width 90%");
         assert_failed(folder.command(&line).output().unwrap(), 1, "missing.gif");
-        assert_eq!(
-            (folder.list(out), folder.image(&format!("{out}/UPPER.JPG")).width),
-            (vec!["UPPER.JPG".into(), "a.gif".into()], 576)
-        );
+        assert_eq!(folder.list(out), ["UPPER.JPG", "a.gif"]);
+        assert_eq!(folder.image(&format!("{out}/UPPER.JPG")).width, 576);
     }
 }
 
@@ -219,10 +196,8 @@ fn a_png_that_holds_jpeg_data_is_read() {
     let folder = Folder::new();
     folder.write("wrong.png", ROCKET);
     folder.ok("seamcarve wrong.png -o out.png --width 630");
-    assert!(
-        folder.read("out.png").starts_with(b"\x89PNG")
-            && folder.image("out.png").size() == (630, 427)
-    );
+    assert!(folder.read("out.png").starts_with(b"\x89PNG"));
+    assert!(folder.image("out.png").size() == (630, 427));
 }
 
 #[test]
@@ -230,7 +205,8 @@ fn clashes_are_refused_before_any_work() {
     let folder = Folder::new();
     folder.write("a.png", ROCKET);
     folder.write("f7.png", ROCKET);
-    folder.fails("composite a.gif r.jpg -o o.png", 2, "--overlay to lay one on the other, --join");
+    let line = "composite a.gif r.jpg -o o.png";
+    folder.fails(line, 2, "--overlay to put one on the other, or --join");
     folder.fails("composite a.gif a.png -o out/ --format webp", 2, "would both be written");
     folder.fails("composite r.jpg a.gif -o ./", 2, "would replace the input");
     folder.fails("composite f7.png -o f%d.png", 2, "would replace the input");
@@ -246,32 +222,23 @@ fn several_widths_a_map_and_views_come_from_one_run() {
     folder.ok("seamcarve r.jpg -o w{width}.png --width 630,620 --save-map m.png --save-energy e.png --save-seams s.jpg --save-animation c.gif");
     folder.ok("seamcarve r.jpg -o alone.png --width 630");
     folder.ok("seamcarve r.jpg -o reused.png --width 630 --use-map m.png");
-    assert!(
-        folder.read("w630.png") == folder.read("alone.png")
-            && folder.read("reused.png") == folder.read("alone.png")
-    );
-    assert_eq!(
-        ["w620.png", "m.png", "e.png", "s.jpg", "c.gif"].map(|name| folder.image(name).width),
-        [620, 640, 640, 640, 640]
-    );
+    assert!(folder.read("w630.png") == folder.read("alone.png"));
+    assert!(folder.read("reused.png") == folder.read("alone.png"));
+    let names = ["w620.png", "m.png", "e.png", "s.jpg", "c.gif"];
+    assert_eq!(names.map(|name| folder.image(name).width), [620, 640, 640, 640, 640]);
 }
 
 #[test]
 fn info_devices_timings_help_and_completions_speak() {
     let folder = Folder::new();
     let text = |line| String::from_utf8(folder.ok(line).stdout).unwrap();
-    let expected = serde_json::json!({ "format": "gif", "width": 160, "height": 120, "frames": 24, "plays": 0, "delays_ms": vec![60; 24] });
+    let expected = serde_json::json!({ "format": "gif", "width": 160, "height": 120, "frames": 24, "plays": 0, "delays_ms": vec![60; 24], "has_alpha": true });
     assert_eq!(text("info a.gif --json").parse::<serde_json::Value>().unwrap(), expected);
     assert!(text("info r.jpg").contains("640") && text("devices").contains("cpu: "));
-    assert!(
-        text("seamcarve --help").contains("Examples:")
-            && text("completions bash").contains("--temporal")
-    );
-    assert!(
-        String::from_utf8(folder.ok("seamcarve r.jpg -o o.jpg --width 639 --timings").stderr)
-            .unwrap()
-            .contains("find seams")
-    );
+    assert!(text("seamcarve --help").contains("Examples:"));
+    assert!(text("completions bash").contains("--temporal"));
+    let timed = folder.ok("seamcarve r.jpg -o o.jpg --width 639 --timings");
+    assert!(find(&timed.stderr, b"find seams").is_some());
 }
 
 #[test]
@@ -289,15 +256,7 @@ fn a_full_disk_leaves_nothing() {
     let folder = Folder::new();
     folder.fails("composite a.gif -o /dev/full --format gif", 1, "No space left");
     let script = "ulimit -f 8; exec \"$0\" composite r.jpg -o new/";
-    assert_failed(
-        Command::new("sh")
-            .args(["-c", script, PROGRAM])
-            .current_dir(folder.0.path())
-            .output()
-            .unwrap(),
-        1,
-        "cannot write",
-    );
+    assert_failed(folder.shell(script), 1, "cannot write");
     assert_eq!(folder.list("."), ["a.gif", "r.jpg"]);
 }
 
@@ -371,12 +330,12 @@ fn several_ratios_come_from_one_analysis_and_are_as_each_would_be_alone() {
 #[test]
 fn an_importance_map_says_what_to_keep() {
     let folder = Folder::new();
-    let map = Image::new(8, 1, |x, _| if x == 7 { common::WHITE } else { common::BLACK });
-    folder.write("map.png", &map.encode(frameseam::Format::Png));
+    let map = Image::new(8, 1, |x, _| if x == 7 { WHITE } else { BLACK });
+    folder.write("map.png", &map.encode(Format::Png));
     folder.ok("composite r.jpg -o smart.png --aspect 1:2 --gravity smart --importance map.png");
     folder.ok("composite r.jpg -o east.png --aspect 1:2 --gravity east");
     assert!(folder.read("smart.png") == folder.read("east.png"));
-    folder.fails("seamcarve r.jpg -o o.png --importance no.png", 1, "the importance map no.png");
+    folder.fails("seamcarve r.jpg -o o.png --importance no.png", 1, "--importance no.png");
     folder.fails("seamcarve r.jpg -o map.png --importance map.png", 2, "would replace the input");
 }
 
@@ -404,7 +363,7 @@ fn a_model_that_cannot_be_fetched_is_not_kept_and_the_error_says_what_to_do() {
         assert_failed(child.wait_with_output().unwrap(), 1, cause);
     }
     assert_eq!(folder.list("."), ["a.gif", "r.jpg"]);
-    let model = common::model::tiny_model();
+    let model = model::tiny_model();
     folder.ok(&format!("{line} --model-dir {}", model.path().display()));
 }
 
@@ -429,8 +388,8 @@ fn a_flag_that_cannot_affect_the_output_gets_a_warning() {
         ("composite a.gif -o o.webp --lossy 30", "--lossy has no effect on webp"),
         ("composite r.jpg -o o.bmp --keep-metadata", "--keep-metadata has no effect on bmp"),
         ("seamcarve r.jpg -o o.png --background red", "--background has no effect on png"),
-        ("composite r.jpg -o o.png --width 9 --fit cover", "the fit has no effect"),
-        ("composite r.jpg -o o.png --filter nearest", "the filter and the edge have no effect"),
+        ("composite r.jpg -o o.png --width 9 --fit cover", "--fit has no effect"),
+        ("composite r.jpg -o o.png --filter nearest", "--filter and --edge have no effect"),
     ] {
         assert!(said(line).contains(warning), "{line}");
     }

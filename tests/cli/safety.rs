@@ -7,12 +7,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, Output, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use frameseam::Format;
+use common::*;
 
-use crate::common::video::Video;
-use crate::common::{Image, ORBIT, RED};
 use crate::{Folder, PROGRAM, assert_failed, endless};
 
 impl Folder {
@@ -21,15 +19,12 @@ impl Folder {
     }
 
     /// `$0` is the program.
-    fn shell(&self, script: &str) -> Output {
-        Command::new("sh")
-            .args(["-c", script, PROGRAM])
-            .current_dir(self.0.path())
-            .output()
-            .unwrap()
+    pub fn shell(&self, script: &str) -> Output {
+        let arguments = ["-c", script, PROGRAM];
+        Command::new("sh").args(arguments).current_dir(self.0.path()).output().unwrap()
     }
 
-    /// Starts a command on a piped video, and returns once it has begun so many outputs. It then
+    /// Starts a command on a piped video, and returns once it has begun that many outputs. It then
     /// waits for more of the video.
     fn midway(&self, line: &str, outputs: usize) -> (Child, ChildStdin) {
         let mut child = self.command(line).stdin(Stdio::piped()).spawn().unwrap();
@@ -64,19 +59,13 @@ fn no_spelling_of_an_input_is_taken_for_an_output() {
     for output in
         ["new/../{name}.gif", "link.gif", "far.gif", "short/../../a.gif", "x/../{name}.gif"]
     {
-        folder.fails(
-            &format!("composite a.gif -o {output} --width 5"),
-            2,
-            "would replace the input",
-        );
+        let line = format!("composite a.gif -o {output} --width 5");
+        folder.fails(&line, 2, "would replace the input");
     }
     folder.fails("composite link.gif -o a.gif", 2, "would replace the input");
     for script in ["- -o a.gif < a.gif", "a.gif -o /dev/fd/3 --format gif 3>> a.gif"] {
-        assert_failed(
-            folder.shell(&format!("\"$0\" composite {script}")),
-            2,
-            "would replace the input",
-        );
+        let output = folder.shell(&format!("\"$0\" composite {script}"));
+        assert_failed(output, 2, "would replace the input");
     }
     symlink("a.gif", folder.path("f7.png")).unwrap();
     folder.fails("composite a.gif -o f%d.png", 1, "f7.png would replace the input");
@@ -120,11 +109,8 @@ fn a_descriptor_is_written_where_it_stands() {
         assert!(folder.shell(&script).status.success());
         assert!(folder.read("log").starts_with(b"HEAD\x89PNG"), "{output}");
     }
-    folder.fails(
-        "composite a.gif -o - --format png --sheet --atlas /dev/stdout",
-        2,
-        "would both be",
-    );
+    let line = "composite a.gif -o - --format png --sheet --atlas /dev/stdout";
+    folder.fails(line, 2, "would both be");
     for outputs in ["-o - --atlas log", "-o log --atlas -"] {
         folder.write("log", b"HEAD");
         let script = format!("\"$0\" composite a.gif {outputs} --format png --sheet >> log");
@@ -243,11 +229,8 @@ fn a_deadline_is_for_all_of_an_inputs_outputs_together() {
 #[test]
 fn memory_is_bounded_by_a_flag_or_by_the_process_limits() {
     let folder = Folder::new();
-    folder.fails(
-        "composite r.jpg -o o.png --width 9000 --max-memory 64M",
-        1,
-        "64 MiB (see --max-memory)",
-    );
+    let line = "composite r.jpg -o o.png --width 9000 --max-memory 64M";
+    folder.fails(line, 1, "64 MiB (--max-memory)");
     let script = "ulimit -d 409600; RAYON_NUM_THREADS=2 \"$0\" composite r.jpg -o o.png --width 16000 --backend cpu";
     assert_failed(folder.shell(script), 1, "budget of 300 MiB");
 }

@@ -1,11 +1,6 @@
 //! Clips of a red disc before a landscape, whose paths are known.
 
-use std::time::Duration;
-
-use fastrand::Rng;
-use frameseam::Frame;
-
-use super::{Image, Pixel};
+use super::*;
 
 pub const WIDTH: u32 = 320;
 pub const HEIGHT: u32 = 180;
@@ -65,7 +60,7 @@ pub fn film(seconds: u32, grain: i8, scene: impl Fn(f64) -> Scene) -> Vec<Frame>
     (0..seconds * RATE).map(frame).collect()
 }
 
-/// The disc goes from the left edge to the right in so many seconds.
+/// The disc goes from the left edge to the right in `seconds`.
 pub fn crossing(seconds: u32) -> impl Fn(f64) -> Scene + Copy {
     move |time| Scene::at(RADIUS + (f64::from(WIDTH) - 2.0 * RADIUS) * time / f64::from(seconds))
 }

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use fastrand::Rng;
-
-use super::{BLACK, BLUE, CLEAR, GREEN, Image, Pixel, RED, WHITE};
+use super::*;
 
 /// When the encoder clears its table.
 #[derive(Clone, Copy, Default)]
@@ -54,7 +52,7 @@ impl Patch {
         // Each code, with its number since the last clear code.
         let (mut codes, mut table, mut number) = (Vec::new(), HashMap::new(), 0);
         let mut put = |code: usize, number: &mut usize| {
-            codes.push((code, (clear + 1 + *number).max(clear + 2).ilog2().min(11) + 1));
+            codes.push((code as u32, (clear + 1 + *number).max(clear + 2).ilog2().min(11) + 1));
             *number = if code == clear { 0 } else { *number + 1 };
         };
         if !matches!(self.clears, Clears::Never) {
@@ -79,18 +77,9 @@ impl Patch {
                 table.clear();
             }
         }
-        self.extra_code
-            .into_iter()
-            .chain((!self.no_end_code).then_some(clear + 1))
-            .for_each(|code| put(code, &mut number));
-        let bits: Vec<u8> = codes
-            .iter()
-            .flat_map(|&(code, width)| (0..width).map(move |bit| (code >> bit & 1) as u8))
-            .collect();
-        let bytes: Vec<u8> = bits
-            .chunks(8)
-            .map(|byte| byte.iter().rev().fold(0, |all, bit| all << 1 | bit))
-            .collect();
+        let end_code = (!self.no_end_code).then_some(clear + 1);
+        self.extra_code.into_iter().chain(end_code).for_each(|code| put(code, &mut number));
+        let bytes = pack_bits(&codes);
         let blocks = bytes.chunks(255).flat_map(|block| [&[block.len() as u8], block].concat());
         [min_size as u8].into_iter().chain(blocks).chain([0]).collect()
     }

@@ -1,6 +1,6 @@
 //! Writes HEIF boxes round a few coded pictures, which `tests/data/make` made.
 
-use super::Pixel;
+use super::*;
 
 /// Each sample is 64x64, with these in its quarters.
 pub const QUARTERS: [Pixel; 4] =

@@ -3,10 +3,9 @@
 // libjpeg has only a C interface.
 #![allow(unsafe_code)]
 
-use fastrand::Rng;
 use mozjpeg_sys::*;
 
-use super::{Image, ROCKET, cpu};
+use super::*;
 
 /// Each component's blocks across and down an MCU.
 pub type Sampling = [(i32, i32); 3];
@@ -145,7 +144,7 @@ impl Recipe {
 /// The sample photo at this size, with grain.
 pub fn photo(width: u32, height: u32) -> Image {
     static PHOTO: std::sync::LazyLock<Image> = std::sync::LazyLock::new(|| Image::decode(ROCKET));
-    let size = frameseam::Composite::new().width(width).height(height).fit(frameseam::Fit::Fill);
+    let size = Composite::new().width(width).height(height).fit(Fit::Fill);
     let (photo, mut rng) = (PHOTO.resize(&cpu(), &size), Rng::with_seed(1));
     Image::new(width, height, |x, y| photo.at(x, y).map(|level| level.saturating_add(rng.u8(..8))))
 }

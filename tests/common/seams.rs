@@ -1,8 +1,6 @@
 //! Carving straight from its definition: exact seams by trying every one.
 
-use frameseam::{Energy, Method};
-
-use super::Image;
+use super::*;
 
 fn premultiplied(image: &Image, x: i32, y: i32) -> [i32; 4] {
     let pixel = image
@@ -80,9 +78,8 @@ fn carve(mut image: Image, size: [u32; 2], method: Method, energy: Energy, rigid
 }
 
 /// Holds an engine to the definition on small random pictures.
-pub fn check(engine: &frameseam::Engine, seeds: u64) {
-    for seed in 0..seeds {
-        let mut rng = fastrand::Rng::with_seed(seed);
+pub fn check(engine: &Engine, seeds: u64) {
+    for (seed, mut rng) in seeded(seeds) {
         for (method, longest) in [(Method::Exact, 7), (Method::Ncsc, 40)] {
             let (width, height) = (rng.u32(1..=longest), rng.u32(1..=longest));
             let (image, energy) = (
@@ -92,17 +89,11 @@ pub fn check(engine: &frameseam::Engine, seeds: u64) {
             let (width, height) =
                 (width - rng.u32(..width.min(5)), height - rng.u32(..height.min(5)));
             let rigidity = [0, 0, 1, rng.u32(2..40)][seed as usize % 4];
-            let options = frameseam::Seamcarve::new()
-                .rigidity(rigidity.into())
-                .width(width)
-                .height(height)
-                .method(method)
-                .energy(energy);
-            assert_eq!(
-                image.carve(engine, &options),
-                carve(image, [width, height], method, energy, rigidity),
-                "seed {seed}, {method}"
-            );
+            let options = Seamcarve::new().width(width).height(height);
+            let options = options.method(method).energy(energy).rigidity(rigidity.into());
+            let carved = image.carve(engine, &options);
+            let expected = carve(image, [width, height], method, energy, rigidity);
+            assert_eq!(carved, expected, "seed {seed}, {method}");
         }
     }
 }
@@ -172,10 +163,9 @@ fn map_by_passes(
 }
 
 /// Holds an engine to the definition of a pass that takes several seams.
-pub fn check_passes(engine: &frameseam::Engine, seeds: u64) {
+pub fn check_passes(engine: &Engine, seeds: u64) {
     let mut most = 0;
-    for seed in 0..seeds {
-        let mut rng = fastrand::Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(seeds) {
         let (width, height) = (rng.u32(2..120), rng.u32(17..70));
         let image = match seed % 5 {
             // All seams cost the same here, so only the limit on their number ends a pass.
@@ -186,12 +176,8 @@ pub fn check_passes(engine: &frameseam::Engine, seeds: u64) {
         let energy = [Energy::Forward, Energy::Backward][rng.usize(..2)];
         let rigidity = [0, 0, 3][rng.usize(..3)];
         let (seams, per_pass) = (rng.u32(1..width), [40, 2, 16][seed as usize % 3]);
-        let options = frameseam::Seamcarve::new()
-            .width(width - seams)
-            .method(method)
-            .energy(energy)
-            .rigidity(rigidity.into())
-            .seams_per_pass(per_pass);
+        let options = Seamcarve::new().width(width - seams).seams_per_pass(per_pass);
+        let options = options.method(method).energy(energy).rigidity(rigidity.into());
         let middle = height.div_ceil(16) as i32 / 2 * 16 - 1;
         let candidates = |image: &Image| match method {
             Method::Exact => seams_through(image, middle, energy, rigidity),

@@ -1,10 +1,8 @@
 //! Carving animations.
 
-use fastrand::Rng;
-use frameseam::{Area, Format, Seamcarve, Temporal};
+use common::*;
 
 use crate::carve::every_way;
-use crate::common::*;
 
 /// A flat square that moves along the top of a still, noisy ground.
 fn film(frames: u32) -> Image {
@@ -26,13 +24,8 @@ fn shared_seams_hold_still_and_spare_what_moves() {
         let frames = film.carve(&cpu(), &options.width(60)).frames();
         for frame in &frames {
             assert_eq!(frame.count(RED), 144);
-            assert!(
-                frame
-                    .pixels
-                    .iter()
-                    .zip(&frames[0].pixels)
-                    .all(|(a, b)| a == b || *a == RED || *b == RED)
-            );
+            let mut pairs = frame.pixels.iter().zip(&frames[0].pixels);
+            assert!(pairs.all(|(a, b)| a == b || *a == RED || *b == RED));
         }
     }
 }
@@ -66,13 +59,8 @@ fn per_frame_carves_each_frame_alone() {
 #[test]
 fn an_object_is_removed_from_every_frame() {
     for temporal in [Temporal::Shared, Temporal::PerFrame] {
-        let carved = film(4).carve(
-            &cpu(),
-            &Seamcarve::new()
-                .remove(Area::new(10, 2, 15, 12))
-                .restore_size(true)
-                .temporal(temporal),
-        );
+        let options = Seamcarve::new().remove(Area::new(10, 2, 15, 12)).restore_size(true);
+        let carved = film(4).carve(&cpu(), &options.temporal(temporal));
         assert_eq!((carved.size(), carved.count(RED)), ((90, 40), 0));
     }
 }

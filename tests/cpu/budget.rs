@@ -1,18 +1,10 @@
 //! Jobs that share a budget of host memory, and results that do not depend on its size.
 
 use std::io::Read;
-use std::time::Duration;
 
-use fastrand::Rng;
-use frameseam::{
-    Backend, Cancel, Color, ColorMode, Composite, Engine, ErrorKind, Fit, Format, Job, Operation,
-    Seamcarve,
-};
+use common::*;
 
-use crate::common::gif::Gif;
-use crate::common::labels::{adobe_rgb, exif, with_chunk, with_profile};
-use crate::common::video::Video;
-use crate::common::*;
+use common::metadata::{adobe_rgb, exif, with_chunk, with_profile};
 
 fn with_budget(bytes: u64) -> Engine {
     Engine::builder().backend(Backend::Cpu).host_memory(bytes).build().unwrap()
@@ -48,7 +40,7 @@ fn a_job_gives_up_on_memory_that_never_comes_back() {
     let engine = fits_one(|engine| drop(engine.job(ROCKET).pull().unwrap()));
     let mut holder = engine.job(ROCKET).pull().unwrap();
     let error = engine.job(ROCKET).frames().unwrap_err();
-    assert!(error.kind() == ErrorKind::OutOfMemory && error.to_string().contains("other jobs"));
+    assert_error(&error, ErrorKind::OutOfMemory, "other jobs");
     assert_eq!(holder.by_ref().count(), 1);
     assert_eq!(engine.host_memory().in_use, 0);
 }
@@ -89,10 +81,7 @@ fn of_two_jobs_that_wait_for_each_other_one_goes_on() {
         [scope.spawn(run), scope.spawn(run)].map(|job| job.join().unwrap())
     });
     let failures: Vec<_> = results.iter().filter_map(|result| result.as_ref().err()).collect();
-    assert!(
-        matches!(failures[..], [only] if only.kind() == ErrorKind::OutOfMemory),
-        "{failures:?}"
-    );
+    assert_eq!(Vec::from_iter(failures.iter().map(|it| it.kind())), [ErrorKind::OutOfMemory]);
 }
 
 #[test]
@@ -104,7 +93,7 @@ fn results_that_grow_count_too() {
     let errors = [
         job().encode(Format::Rgba).unwrap_err(),
         job().frames().unwrap_err(),
-        job().sheet(frameseam::Sheet::new(), Format::Png, std::io::sink()).unwrap_err(),
+        job().sheet(Sheet::new(), Format::Png, std::io::sink()).unwrap_err(),
         engine.read(std::io::repeat(7)).info().unwrap_err(),
     ];
     assert_eq!(errors.map(|error| error.kind()), [ErrorKind::OutOfMemory; 4]);
@@ -174,17 +163,13 @@ fn small_batches_give_the_same_frames() {
             Composite::new().width(50).height(300).fit(Fit::Contain).into(),
         ],
     ];
-    for seed in 0..3 {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(3) {
         let mut film = Image::random(&mut rng, 260, 256, 1);
         let mut frame = film.clone();
         for _ in 0..6 {
             let (width, height) = (rng.u32(1..40), rng.u32(1..40));
-            frame = frame.with(
-                &Image::random(&mut rng, width, height, 1),
-                rng.u32(..260),
-                rng.u32(..256),
-            );
+            let patch = Image::random(&mut rng, width, height, 1);
+            frame = frame.with(&patch, rng.u32(..260), rng.u32(..256));
             film.pixels.extend(&frame.pixels);
         }
         let apng = with_profile(&film.encode(Format::Apng), &adobe_rgb());
@@ -196,38 +181,27 @@ fn small_batches_give_the_same_frames() {
         {
             let job =
                 |engine: &Engine| engine.job(file).then_all(chain.clone()).color(ColorMode::Srgb);
-            assert!(
-                frame_by_frame(job) == job(&cpu()).encode(Format::Rgba).unwrap().value,
-                "seed {seed}"
-            );
+            let batched = job(&cpu()).encode(Format::Rgba).unwrap().value;
+            assert!(frame_by_frame(job) == batched, "seed {seed}");
         }
     }
 }
 
 #[test]
 fn temporary_files_keep_to_their_budget_and_give_it_back() {
-    let video =
-        crate::common::video::Video::noise(&mut fastrand::Rng::with_seed(1), 256, 256, "mono", 24)
-            .bytes();
-    let reversed = |engine: &frameseam::Engine| {
-        engine.job(&video).then(frameseam::Retime::new().reverse(true)).pull().map(drop)
-    };
+    let video = Video::noise(&mut Rng::with_seed(1), 256, 256, "mono", 24).bytes();
+    let reversed =
+        |engine: &Engine| engine.job(&video).then(Retime::new().reverse(true)).pull().map(drop);
     let with_space = |bytes: u64| {
-        frameseam::Engine::builder()
-            .backend(frameseam::Backend::Cpu)
-            .temporary_space(bytes)
-            .build()
-            .unwrap()
+        Engine::builder().backend(Backend::Cpu).temporary_space(bytes).build().unwrap()
     };
     let error = reversed(&with_space(5 << 20)).unwrap_err();
-    assert!(error.kind() == ErrorKind::Limit && error.to_string().contains("temporary files"));
+    assert_error(&error, ErrorKind::Limit, "temporary files");
 
     let engine = with_space(8 << 20);
-    let other = engine.job(&video).then(frameseam::Retime::new().reverse(true)).pull().unwrap();
-    assert_eq!(
-        reversed(&engine).unwrap_err().kind(),
-        ErrorKind::Io(std::io::ErrorKind::StorageFull)
-    );
+    let other = engine.job(&video).then(Retime::new().reverse(true)).pull().unwrap();
+    let kind = reversed(&engine).unwrap_err().kind();
+    assert_eq!(kind, ErrorKind::Io(std::io::ErrorKind::StorageFull));
     drop(other);
     reversed(&engine).unwrap();
 }

@@ -2,16 +2,9 @@
 
 use std::error::Error as _;
 use std::io;
-use std::time::Duration;
 
-use frameseam::{
-    Cancel, Composite, ErrorKind, Format, Frame, Input, Length, PixelFormat, Seamcarve, Temporal,
-    WarningKind,
-};
+use common::*;
 use image::{AnimationDecoder, DynamicImage};
-
-use crate::common::video::Video;
-use crate::common::*;
 
 fn refusal(input: Input<'_>) -> String {
     let error = cpu().job(input).frames().unwrap_err();
@@ -84,21 +77,12 @@ fn frames_keep_their_own_delays() {
 
 #[test]
 fn an_image_comes_back_as_the_kind_that_it_was() {
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = Rng::with_seed(1);
     let noise =
         image::ImageBuffer::from_fn(9, 4, |_, _| image::Rgba([(); 4].map(|()| rng.u16(999..))));
     let n = DynamicImage::from(noise);
-    let kinds: [DynamicImage; 8] = [
-        n.to_luma8().into(),
-        n.to_luma_alpha8().into(),
-        n.to_rgb8().into(),
-        n.to_rgba8().into(),
-        n.to_luma16().into(),
-        n.to_luma_alpha16().into(),
-        n.to_rgb16().into(),
-        n.to_rgba16().into(),
-    ];
-    let crop = Composite::new().crop(frameseam::Area::new(2, 1, 5, 3));
+    let kinds = in_each_layout(&n);
+    let crop = Composite::new().crop(Area::new(2, 1, 5, 3));
     let cropped = |input: Input<'_>| cpu().composite(input, &crop).image().unwrap().value;
     for image in &kinds {
         assert_eq!(cropped(Input::image(image)), image.crop_imm(2, 1, 5, 3));
@@ -140,10 +124,9 @@ fn pulled_frames_end_with_an_error_or_a_warning() {
     let mut frames = cpu().job(cut).pull().unwrap();
     assert_eq!(frames.by_ref().map(Result::unwrap).count(), 19);
     let outcome = frames.outcome();
-    assert_eq!(
-        (outcome.width, outcome.frames, outcome.warnings[0].kind()),
-        (16, 19, WarningKind::Damaged)
-    );
+    assert_eq!(outcome.width, 16);
+    assert_eq!(outcome.frames, 19);
+    assert_eq!(outcome.warnings[0].kind(), WarningKind::Damaged);
     let last = cpu().job(cut).strict(true).pull().unwrap().last().unwrap();
     assert_eq!(last.unwrap_err().kind(), ErrorKind::BadInput);
 
@@ -217,8 +200,8 @@ fn a_callbacks_error_comes_back_as_itself() {
         Mine(std::rc::Rc<usize>),
         Theirs(ErrorKind),
     }
-    impl From<frameseam::Error> for Failure {
-        fn from(error: frameseam::Error) -> Self {
+    impl From<Error> for Failure {
+        fn from(error: Error) -> Self {
             Self::Theirs(error.kind())
         }
     }
@@ -235,7 +218,7 @@ fn a_callbacks_error_comes_back_as_itself() {
 
 #[test]
 fn several_widths_share_a_search_only_where_that_changes_nothing() {
-    let film = Image::random(&mut fastrand::Rng::with_seed(4), 40, 20, 3);
+    let film = Image::random(&mut Rng::with_seed(4), 40, 20, 3);
     let plain = Seamcarve::new();
     for (options, other, shared) in [
         (plain.clone(), 36, true),
@@ -246,15 +229,11 @@ fn several_widths_share_a_search_only_where_that_changes_nothing() {
     ] {
         let widths = [Length::Pixels(other), Length::Percent(50.0)];
         let planned = cpu().seamcarve(film.input(), &options).widths(widths).unwrap().value;
-        assert_eq!(
-            (planned.map.is_some(), &planned.furthest),
-            (shared, &options.clone().width(20))
-        );
+        assert_eq!(planned.map.is_some(), shared);
+        assert_eq!(&planned.furthest, &options.clone().width(20));
         for (planned, width) in planned.each.iter().zip(widths) {
-            assert_eq!(
-                film.carve(&cpu(), planned),
-                film.carve(&cpu(), &options.clone().width(width))
-            );
+            let carved = film.carve(&cpu(), planned);
+            assert_eq!(carved, film.carve(&cpu(), &options.clone().width(width)));
         }
     }
     assert_eq!(cpu().job(ORBIT).widths([9]).unwrap_err().kind(), ErrorKind::BadOptions);

@@ -1,9 +1,6 @@
 //! Seams, sizes, enlarging and scaling.
 
-use fastrand::Rng;
-use frameseam::{Composite, Energy, ErrorKind, Fit, Length, Method, Seamcarve};
-
-use crate::common::*;
+use common::*;
 
 pub fn every_way() -> impl Iterator<Item = Seamcarve> {
     let searches = [Method::Exact, Method::Ncsc].into_iter().flat_map(|method| {
@@ -42,7 +39,7 @@ fn a_map_of_several_seams_a_pass_serves_every_lesser_change() {
 fn the_smart_method_says_that_it_takes_no_seams() {
     let options = Seamcarve::new().width(600).method(Method::Smart).seams_per_pass(16);
     let warnings = cpu().seamcarve(ROCKET, &options).frames().unwrap().warnings;
-    assert!(warnings[0].to_string().contains("seams per pass"), "{warnings:?}");
+    assert!(warnings[0].to_string().contains("`seams_per_pass`"), "{warnings:?}");
 }
 
 #[test]
@@ -50,15 +47,14 @@ fn no_seams_a_pass_are_refused() {
     let options = Seamcarve::new().width(600).seams_per_pass(0);
     let error = cpu().seamcarve(ROCKET, &options).frames().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::BadOptions);
-    assert!(error.to_string().contains("seams per pass"), "{error}");
+    assert!(error.to_string().contains("`seams_per_pass`"), "{error}");
 }
 
 /// The search keeps its costs from seam to seam. A new job has none to keep.
 #[test]
 fn seams_taken_together_are_those_taken_one_at_a_time() {
     let (engine, photo) = (cpu(), Image::decode(include_bytes!("../../samples/rocket.jpg")));
-    for seed in 0..120 {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(120) {
         let (width, height) = (rng.u32(31..400), rng.u32(1..200));
         let mut image = match seed % 2 {
             0 => Image::random(&mut rng, width, height, 1),
@@ -78,11 +74,8 @@ fn seams_taken_together_are_those_taken_one_at_a_time() {
 /// Ties go left, so a carver that could not see the subject would take it first.
 fn assert_survives(image: &Image, subject: Pixel) {
     for options in every_way() {
-        assert_eq!(
-            image.carve(&cpu(), &options.clone().width(60)).count(subject),
-            image.count(subject),
-            "{options:?}"
-        );
+        let count = image.carve(&cpu(), &options.clone().width(60)).count(subject);
+        assert_eq!(count, image.count(subject), "{options:?}");
     }
 }
 
@@ -109,12 +102,8 @@ fn backward_energy_spares_a_flat_box() {
     let image = Image::new(120, 60, |x, y| {
         if (5..35).contains(&x) && (15..45).contains(&y) { BLACK } else { CLEAR }
     });
-    assert_eq!(
-        image
-            .carve(&cpu(), &Seamcarve::new().width(60).height(40).energy(Energy::Backward))
-            .count(BLACK),
-        900
-    );
+    let backward = Seamcarve::new().width(60).height(40).energy(Energy::Backward);
+    assert_eq!(image.carve(&cpu(), &backward).count(BLACK), 900);
 }
 
 #[test]
@@ -125,16 +114,12 @@ fn any_mix_of_directions_gives_the_size_asked_for() {
         .flat_map(|width| [1, 9, 12, 27].map(|height| (width, height)))
     {
         for options in every_way() {
-            assert_eq!(
-                image.carve(&cpu(), &options.width(width).height(height)).size(),
-                (width, height)
-            );
+            let size = image.carve(&cpu(), &options.width(width).height(height)).size();
+            assert_eq!(size, (width, height));
         }
     }
-    assert_eq!(
-        Image::new(1, 1, |_, _| RED).carve(&cpu(), &Seamcarve::new().width(5).height(4)).count(RED),
-        20
-    );
+    let dot = Image::new(1, 1, |_, _| RED);
+    assert_eq!(dot.carve(&cpu(), &Seamcarve::new().width(5).height(4)).count(RED), 20);
 }
 
 #[test]
@@ -166,14 +151,8 @@ fn more_seams_than_there_are_columns() {
     let image = Image::random(&mut Rng::with_seed(2), 6, 6, 1);
     assert_eq!(image.carve(&cpu(), &Seamcarve::new().width(50)).size(), (50, 6));
     for width in [Length::Pixels(0), Length::Percent(-20.0), Length::Percent(f64::NAN)] {
-        assert_eq!(
-            cpu()
-                .seamcarve(image.input(), &Seamcarve::new().width(width))
-                .frames()
-                .unwrap_err()
-                .kind(),
-            ErrorKind::BadOptions
-        );
+        let job = cpu().seamcarve(image.input(), &Seamcarve::new().width(width));
+        assert_eq!(job.frames().unwrap_err().kind(), ErrorKind::BadOptions);
     }
 }
 
@@ -190,14 +169,10 @@ fn an_aspect_ratio_picks_the_size() {
 fn the_amount_divides_the_change_between_seams_and_scaling() {
     let (image, engine) = (Image::random(&mut Rng::with_seed(5), 40, 30, 1), cpu());
     let stretch = Composite::new().width(20).height(30).fit(Fit::Fill);
-    assert_eq!(
-        image.carve(&engine, &Seamcarve::new().width(20).amount(0.0)),
-        image.resize(&engine, &stretch)
-    );
-    assert_eq!(
-        image.carve(&engine, &Seamcarve::new().width(20).amount(0.25)),
-        image.carve(&engine, &Seamcarve::new().width(35)).resize(&engine, &stretch)
-    );
+    let carved = image.carve(&engine, &Seamcarve::new().width(20).amount(0.0));
+    assert_eq!(carved, image.resize(&engine, &stretch));
+    let carved = image.carve(&engine, &Seamcarve::new().width(20).amount(0.25));
+    assert_eq!(carved, image.carve(&engine, &Seamcarve::new().width(35)).resize(&engine, &stretch));
 }
 
 #[test]
@@ -206,19 +181,15 @@ fn scaling_first_carves_only_the_change_of_aspect() {
     let expected = image
         .resize(&engine, &Composite::new().height(20))
         .carve(&engine, &Seamcarve::new().width(20));
-    assert_eq!(
-        image.carve(&engine, &Seamcarve::new().width(20).height(20).scale_first(true)),
-        expected
-    );
+    let carved = image.carve(&engine, &Seamcarve::new().width(20).height(20).scale_first(true));
+    assert_eq!(carved, expected);
 }
 
 #[test]
 fn scaling_first_with_only_one_side_given() {
     let (image, options) =
         (Image::random(&mut Rng::with_seed(5), 80, 40, 1), Seamcarve::new().scale_first(true));
-    assert_eq!(
-        image.carve(&cpu(), &options.clone().width(50)),
-        image.carve(&cpu(), &Seamcarve::new().width(50))
-    );
+    let carved = image.carve(&cpu(), &options.clone().width(50));
+    assert_eq!(carved, image.carve(&cpu(), &Seamcarve::new().width(50)));
     assert_eq!(image.carve(&cpu(), &options.height(60)).size(), (80, 60));
 }

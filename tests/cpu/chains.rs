@@ -1,13 +1,7 @@
 //! Jobs of several operations, at both depths.
 
-use fastrand::Rng;
-use frameseam::{
-    Area, Color, Composite, Engine, ErrorKind, Filter, Format, Length, Limits, Operation,
-    Seamcarve, Temporal, View,
-};
+use common::*;
 use image::{DynamicImage, ImageBuffer, Rgba};
-
-use crate::common::*;
 
 fn run(engine: &Engine, image: &Image, operations: &[Operation]) -> Image {
     Image::of(&engine.job(image.input()).then_all(operations.to_vec()).frames().unwrap().value)
@@ -79,9 +73,7 @@ fn a_chain_is_checked_whole_before_any_work() {
     assert_eq!(refused(cpu(), outside.into()), ErrorKind::BadOptions);
 
     // Each of these carves searches 2.7 million pixels.
-    let mut limits = Limits::default();
-    limits.carve_work = 4_000_000;
-    let engine = Engine::builder().limits(limits).build().unwrap();
+    let engine = limited(|limits| limits.carve_work = 4_000_000);
     assert_eq!(engine.job(ROCKET).then(carve(630)).frames().unwrap().width, 630);
     assert_eq!(refused(engine, carve(620).into()), ErrorKind::Limit);
 }

@@ -1,17 +1,8 @@
 //! Frames as tensors: back to back, and as clips.
 
-use std::time::Duration;
+use common::*;
 
-use fastrand::Rng;
-use frameseam::{
-    Axes, Clips, Composite, Dtype, Engine, ErrorKind, Fit, Format, Input, Limits, Retime, Seamcarve,
-};
-
-use crate::common::gif::Gif;
-use crate::common::video::Video;
-use crate::common::*;
-
-fn clip(input: Input<'_>, form: &Clips) -> frameseam::Result<Vec<u8>> {
+fn clip(input: Input<'_>, form: &Clips) -> Result<Vec<u8>> {
     let mut tensor = vec![1; form.bytes()];
     let engine = cpu();
     engine.clips([engine.job(input)], form, &mut tensor)?.remove(0)?;
@@ -26,9 +17,7 @@ fn packed_frames_are_the_frames_back_to_back() {
         assert!(pixels == Image::of(&frames).pixels.concat());
         assert!(delays.iter().eq(frames.iter().map(|frame| &frame.delay)));
 
-        let mut limits = Limits::default();
-        limits.output_bytes = pixels.len() as u64 - 1;
-        let engine = Engine::builder().limits(limits).build().unwrap();
+        let engine = limited(|limits| limits.output_bytes = pixels.len() as u64 - 1);
         assert_eq!(engine.job(file).packed_frames().unwrap_err().kind(), ErrorKind::Limit);
     }
 }
@@ -50,10 +39,8 @@ fn a_sample_has_the_same_frames_though_its_source_skips_the_rest() {
             // A change of speed stands between the sample and its source.
             let sample = Retime::new().sample(count);
             let expected = job().then(sample.speed(0.5)).frames().unwrap().value;
-            assert_eq!(
-                Image::of(&job().then(sample).frames().unwrap().value),
-                Image::of(&expected)
-            );
+            let made = Image::of(&job().then(sample).frames().unwrap().value);
+            assert_eq!(made, Image::of(&expected));
         }
     }
 }
@@ -123,11 +110,8 @@ fn what_cannot_be_a_clip_is_refused() {
         form.clone().dtype(Dtype::Float32).normalize([0.5; 3], [0.0; 3]),
         form.clone().resize(Composite::new().enlarge(false)),
     ] {
-        assert_eq!(
-            clip(ORBIT.into(), &form).unwrap_err().kind(),
-            ErrorKind::BadOptions,
-            "{form:?}"
-        );
+        let error = clip(ORBIT.into(), &form).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::BadOptions, "{form:?}");
     }
     let short = cpu().clips([cpu().job(ORBIT)], &form, &mut [0; 9]);
     assert_eq!(short.unwrap_err().kind(), ErrorKind::BadOptions);
@@ -136,7 +120,7 @@ fn what_cannot_be_a_clip_is_refused() {
 #[test]
 fn a_job_with_its_own_crop_still_decodes_a_jpeg_small() {
     use frameseam::{Area, Composite, Flip};
-    let photo = crate::common::jpeg::photo(1600, 1200).encode(frameseam::Format::Jpeg);
+    let photo = jpeg::photo(1600, 1200).encode(Format::Jpeg);
     let form = Clips::new(1, 32, 32);
     let crop = Composite::new().flip(Flip::Horizontal).crop(Area::new(301, 99, 1100, 1000));
     let middle = Composite::new().crop(Area::new(200, 0, 1200, 1200));
@@ -147,13 +131,8 @@ fn a_job_with_its_own_crop_still_decodes_a_jpeg_small() {
     ] {
         let mut clip = vec![0; form.bytes()];
         cpu().clips([cpu().composite(&photo, &own)], &form, &mut clip).unwrap();
-        let rgb = |image: Image| {
-            image
-                .pixels
-                .iter()
-                .flat_map(|pixel| [pixel[0], pixel[1], pixel[2]])
-                .collect::<Vec<u8>>()
-        };
+        let rgb =
+            |image: Image| Vec::from_iter(image.pixels.iter().flat_map(|&[r, g, b, _]| [r, g, b]));
         // One operation decodes it at a quarter, which gives other bytes than a whole decode does.
         let at_once = same.aspect(1.0, 1.0).width(32);
         assert!(clip == rgb(Image::of(&cpu().composite(&photo, &at_once).frames().unwrap().value)));

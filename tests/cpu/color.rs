@@ -1,10 +1,8 @@
 //! What a viewer sees does not change. The sRGB values are those that Little CMS or a formula gives.
 
-use frameseam::{Color, ColorMode, Composite, Encoding, Format, Seamcarve, View, WarningKind};
+use common::*;
 
-use crate::common::labels::*;
-use crate::common::tiff::Page;
-use crate::common::*;
+use common::metadata::*;
 
 const ADOBE_RED: Pixel = [200, 60, 50, 255];
 const ITS_SRGB: Pixel = [231, 57, 46, 255];
@@ -99,10 +97,8 @@ fn pngs_own_chunks_are_kept_in_png_and_applied_elsewhere() {
 fn black_and_white_stay_at_any_gamma() {
     let both = Image::new(2, 1, |x, _| [BLACK, WHITE][x as usize]);
     for gamma in (20_000u32..200_000).step_by(3_333) {
-        assert_eq!(
-            in_srgb(&with_chunk(&both.encode(Format::Png), b"gAMA", &gamma.to_be_bytes())),
-            both
-        );
+        let actual = in_srgb(&with_chunk(&both.encode(Format::Png), b"gAMA", &gamma.to_be_bytes()));
+        assert_eq!(actual, both);
     }
 }
 
@@ -139,11 +135,8 @@ fn inks_go_through_their_profile_and_full_ink_is_black() {
     assert_near(samples(&jpeg), printed[4], 3);
 
     let with_alpha = Page::new((1, 1), 5, &[8; 5], &[255, 0, 0, 0, 77]).tag(338, &[2]);
-    assert_near(
-        Image::decode(&with_alpha.bytes(34675, &press).file()).at(0, 0),
-        [0, 0, 255, 77],
-        3,
-    );
+    let printed = Image::decode(&with_alpha.bytes(34675, &press).file());
+    assert_near(printed.at(0, 0), [0, 0, 255, 77], 3);
 }
 
 #[test]
@@ -178,11 +171,8 @@ fn a_background_is_the_colour_asked_for_in_any_space() {
         for wanted @ [red, green, blue, _] in [[60, 160, 90, 255], [128, 128, 128, 255]] {
             let color = Color::rgba(red, green, blue, 255);
             let laid = |format| {
-                cpu()
-                    .composite(&file, &Composite::new().background(color))
-                    .encode(format)
-                    .unwrap()
-                    .value
+                let job = cpu().composite(&file, &Composite::new().background(color));
+                job.encode(format).unwrap().value
             };
             let jpeg = convert(&file, Encoding::new(Format::Jpeg).quality(100).background(color));
             for written in [laid(Format::Png), laid(Format::Gif), laid(Format::WebP), jpeg] {
@@ -213,10 +203,8 @@ fn a_broken_profile_is_a_warning_even_in_a_strict_job() {
         let file = with_profile(&flat(ADOBE_RED), profile);
         let outcome = cpu().job(&file).strict(true).encode(Format::Gif).unwrap();
         assert!(warning(&outcome).contains("colour profile"));
-        assert_eq!(
-            (outcome.warnings[0].kind(), samples(&outcome.value)),
-            (WarningKind::Ignored, ADOBE_RED)
-        );
+        assert_eq!(outcome.warnings[0].kind(), WarningKind::Ignored);
+        assert_eq!(samples(&outcome.value), ADOBE_RED);
     }
 }
 
@@ -247,11 +235,8 @@ fn hlg_keeps_its_saturation() {
             .map(|c| moxcms::TransferCharacteristics::Srgb.linearize(f64::from(wanted[c]) / 255.0));
         let wide = TO_BT_2020.map(|row| (0..3).map(|c| row[c] * light[c]).sum());
         let picture = image::ImageBuffer::from_pixel(4, 4, image::Rgb(hlg_of(wide)));
-        assert_near(
-            shown(&with_chunk(&png_of(&picture.into()), b"cICP", &[9, 18, 0, 1])),
-            wanted,
-            1,
-        );
+        let tagged = with_chunk(&png_of(&picture.into()), b"cICP", &[9, 18, 0, 1]);
+        assert_near(shown(&tagged), wanted, 1);
     }
     let clear = with_chunk(&flat(CLEAR), b"cICP", &[9, 18, 0, 1]);
     let laid = cpu().composite(&clear, &Composite::new().background(Color::rgba(180, 60, 50, 255)));
@@ -269,7 +254,7 @@ fn an_overlay_is_converted_to_the_space_of_the_picture_below() {
             adobe(ADOBE_RED),
             p3([90, 140, 90, 255]),
         ] {
-            let overlay = frameseam::Overlay::new(&logo[..]).width(4);
+            let overlay = Overlay::new(&logo[..]).width(4);
             let laid = cpu().job(&below).then(overlay).encode(Format::Png).unwrap().value;
             assert_eq!((samples(&laid), profile_in(&laid).is_some()), (samples(&below), true));
             assert_near(in_srgb(&laid).at(8, 8), shown(&logo), 3);

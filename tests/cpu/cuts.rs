@@ -1,12 +1,6 @@
 //! Cutting an animation or a video by time.
 
-use std::time::Duration;
-
-use fastrand::Rng;
-use frameseam::{Decoding, Format, Job, Retime};
-
-use crate::common::video::Video;
-use crate::common::*;
+use common::*;
 
 fn ms(milliseconds: u64) -> Duration {
     Duration::from_millis(milliseconds)
@@ -77,19 +71,13 @@ fn a_cut_that_keeps_nothing_says_why() {
     let file = numbered(&[100; 10]);
     let error = |job: Job<'_>| job.frames().unwrap_err().to_string();
     let job = || cpu().job(&file);
-    assert_eq!(
-        error(job().start(ms(1500))),
-        "there is no frame at 1.5 seconds: the input lasts 1.000"
-    );
-    assert_eq!(
-        error(job().start(Duration::MAX).duration(Duration::MAX))[..20],
-        *"there is no frame at"
-    );
-    assert_eq!(error(job().duration(Duration::ZERO)), "the duration must be above 0");
-    assert_eq!(
-        error(job().start(ms(200)).duration(ms(300)).range(3..)),
-        "there is no frame 3 in the time that is kept: the last is 2"
-    );
+    let message = error(job().start(ms(1500)));
+    assert_eq!(message, "there is no frame at 1.5 seconds: the input lasts 1.000");
+    let too_late = error(job().start(Duration::MAX).duration(Duration::MAX));
+    assert!(too_late.starts_with("there is no frame at"));
+    assert_eq!(error(job().duration(Duration::ZERO)), "`duration` must be above 0");
+    let message = error(job().start(ms(200)).duration(ms(300)).range(3..));
+    assert_eq!(message, "there is no frame 3 in the time that is kept: the last is 2");
     for bad in ["-1", "\"soon\"", "1e99"] {
         let refusal = serde_json::from_str::<Decoding>(&format!(r#"{{"start": {bad}}}"#));
         assert!(refusal.unwrap_err().to_string().starts_with("expected a number of seconds"));

@@ -1,12 +1,9 @@
 //! Damaged and unusual APNGs and WebPs, and mutations of the other formats that have parsers here.
 
-use fastrand::Rng;
-use frameseam::{Backend, ColorMode, Encoding, Engine, ErrorKind, Format};
+use common::*;
 
-use crate::common::heif::{self, Item};
-use crate::common::labels::*;
-use crate::common::tiff::Page;
-use crate::common::*;
+use common::heif::{self, Item};
+use common::metadata::*;
 
 fn film() -> Image {
     Image::film(8, 8, 4, |x, y, frame| [x as u8 * 30, y as u8 * 30, frame as u8 * 60, 255])

@@ -1,10 +1,8 @@
 //! Pixels that are not square, and DPI.
 
-use frameseam::{Composite, Encoding, Format, Overlay};
+use common::*;
 
-use crate::common::labels::{exif, with_chunk};
-use crate::common::tiff::{self, Page};
-use crate::common::*;
+use common::metadata::{exif, with_chunk};
 
 /// Of 8x4, with its top half black.
 fn scan(dpi: [u32; 2]) -> Page {

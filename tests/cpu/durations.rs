@@ -1,12 +1,6 @@
 //! Whatever is asked for, the output lasts as long as it should when a browser plays it.
 
-use std::time::Duration;
-
-use fastrand::Rng;
-use frameseam::{Encoding, ErrorKind, Format, Frame, Input, Overlay, Retime};
-
-use crate::common::video::Video;
-use crate::common::*;
+use common::*;
 
 const OVERLAY_MS: f64 = 300.0;
 
@@ -158,7 +152,7 @@ fn the_short_end_of_a_stepped_video_comes_first_when_it_is_reversed() {
 
 #[test]
 fn a_sample_shares_an_animations_time_but_repeats_a_stills() {
-    let sampled = |job: frameseam::Job<'_>| {
+    let sampled = |job: Job<'_>| {
         delays_of(&job.then(Retime::new().sample(4)).encode(Format::Png).unwrap().value)
     };
     assert_eq!(sampled(cpu().job(ORBIT).step(1000)), [360; 4]);

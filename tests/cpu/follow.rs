@@ -1,12 +1,8 @@
 //! A crop that follows the subject.
 
-use frameseam::{
-    Area, Composite, ErrorKind, Format, Frame, Gravity, Input, Method, Operation, Seamcarve,
-    Temporal, WarningKind,
-};
+use common::*;
 
-use crate::common::clip::{self, RADIUS, RATE, Scene, crossing, film, is_subject};
-use crate::common::*;
+use common::clip::{self, RADIUS, RATE, Scene, crossing, film, is_subject};
 
 /// 9:16 of the clips' height.
 const SHOWN: u32 = 101;
@@ -110,7 +106,7 @@ fn a_pan_is_no_subject_but_spoils_shared_seams() {
     assert!(spoiled(&reframed(&clip, following())) * 10 <= clip.len());
 
     let outcome = cpu().seamcarve(Input::frames(&clip), &Seamcarve::new().width(300)).frames();
-    assert!(warning(&outcome.unwrap()).contains("--temporal follow"));
+    assert!(warning(&outcome.unwrap()).contains("`temporal=follow`"));
 }
 
 #[test]
@@ -133,7 +129,7 @@ fn a_still_gets_the_smart_result() {
 fn what_cannot_follow_says_so() {
     let job = |operation: Operation| cpu().job(ORBIT).then(operation).frames();
     let error = job(smart().method(Method::Exact).into()).unwrap_err();
-    assert!(error.kind() == ErrorKind::BadOptions && error.to_string().contains("smart"));
+    assert_error(&error, ErrorKind::BadOptions, "smart");
     for operation in
         [following().gravity(Gravity::North).into(), smart().protect(Area::new(0, 0, 9, 9)).into()]
     {

@@ -1,9 +1,8 @@
 //! Every rule of `docs/formats.md` for reading GIFs.
 
-use frameseam::{Composite, ErrorKind, WarningKind};
+use common::*;
 
-use crate::common::gif::{Clears, Gif, Patch, loop_block};
-use crate::common::*;
+use common::gif::{Clears, loop_block};
 
 fn pixels(gif: &Gif) -> Vec<Pixel> {
     Image::decode(&gif.bytes()).pixels
@@ -13,10 +12,8 @@ fn pixels(gif: &Gif) -> Vec<Pixel> {
 fn salvaged(file: &[u8], cause: &str) -> Vec<Pixel> {
     let job = || cpu().composite(file, &Composite::new());
     let (outcome, refusal) = (job().frames().unwrap(), job().strict(true).frames().unwrap_err());
-    assert_eq!(
-        (outcome.warnings[0].kind(), refusal.kind()),
-        (WarningKind::Damaged, ErrorKind::BadInput)
-    );
+    assert_eq!(outcome.warnings[0].kind(), WarningKind::Damaged);
+    assert_eq!(refusal.kind(), ErrorKind::BadInput);
     assert!(outcome.warnings[0].to_string().contains(cause), "{}", outcome.warnings[0]);
     Image::of(&outcome.value).pixels
 }
@@ -24,8 +21,7 @@ fn salvaged(file: &[u8], cause: &str) -> Vec<Pixel> {
 #[test]
 fn random_gifs_match_the_model() {
     for seed in 0..600 {
-        let gif =
-            Gif::random(&mut fastrand::Rng::with_seed(seed), if seed % 10 == 0 { 200 } else { 20 });
+        let gif = Gif::random(&mut Rng::with_seed(seed), if seed % 10 == 0 { 200 } else { 20 });
         assert_eq!(Image::decode(&gif.bytes()), gif.model(), "seed {seed}");
     }
 }
@@ -39,11 +35,8 @@ fn disposal_applies_to_its_own_rectangle_after_the_frame() {
                 Patch::row(1, &[1]).dispose(disposal),
                 Patch::row(2, &[2]),
             ]);
-            assert_eq!(
-                pixels(&gif)[4..],
-                [RED, GREEN, RED, CLEAR, RED, left, BLUE, CLEAR],
-                "disposal {disposal}"
-            );
+            let expected = [RED, GREEN, RED, CLEAR, RED, left, BLUE, CLEAR];
+            assert_eq!(pixels(&gif)[4..], expected, "disposal {disposal}");
         }
     }
 }
@@ -65,7 +58,7 @@ fn only_the_first_frame_grows_the_canvas() {
 
 #[test]
 fn a_full_table_freezes() {
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = Rng::with_seed(1);
     let indices = (0..90_000).map(|_| rng.u8(..4)).collect();
     let gif = Gif::strip([Patch {
         size: (300, 300),
@@ -96,16 +89,12 @@ fn damaged_frames_give_what_decoded() {
     let expected = [RED, RED, RED, RED, GREEN, BLUE, RED, RED, GREEN, BLUE, RED, WHITE];
     assert_eq!(salvaged(&gif(short.clone()), "frame 1: its data ends early"), expected);
     let bad = Patch { indices: vec![1], extra_code: Some(7), ..short };
-    assert_eq!(
-        salvaged(&gif(Patch { clears: Clears::Every(1), ..bad }), "frame 1: it has a bad LZW code")
-            [4..8],
-        [GREEN, RED, RED, RED]
-    );
+    let with_clears = gif(Patch { clears: Clears::Every(1), ..bad });
+    let saved = salvaged(&with_clears, "frame 1: it has a bad LZW code");
+    assert_eq!(saved[4..8], [GREEN, RED, RED, RED]);
     let whole = Gif::strip([Patch::row(0, &[0, 1, 2, 3])]).bytes();
-    assert_eq!(
-        salvaged(&whole[..whole.len() - 4], "frame 0: the file is cut off"),
-        [RED, CLEAR, CLEAR, CLEAR]
-    );
+    let actual = salvaged(&whole[..whole.len() - 4], "frame 0: the file is cut off");
+    assert_eq!(actual, [RED, CLEAR, CLEAR, CLEAR]);
 }
 
 #[test]
@@ -138,15 +127,10 @@ fn plays_and_delays_are_a_browsers() {
     let info =
         |preamble| cpu().info(&Gif { preamble, ..Gif::strip(patches.clone()) }.bytes()).unwrap();
     let (netscape, animexts) = (|n| loop_block(b"NETSCAPE2.0", n), loop_block(b"ANIMEXTS1.0", 5));
-    assert_eq!(
-        [vec![], netscape(0), netscape(3), [netscape(0), animexts].concat()]
-            .map(|blocks| info(blocks).plays),
-        [1, 0, 4, 6]
-    );
-    assert_eq!(
-        info(vec![]).delays.iter().map(|delay| delay.as_millis()).collect::<Vec<_>>(),
-        [100, 100, 20]
-    );
+    let loops = [vec![], netscape(0), netscape(3), [netscape(0), animexts].concat()];
+    assert_eq!(loops.map(|blocks| info(blocks).plays), [1, 0, 4, 6]);
+    let actual = info(vec![]).delays.iter().map(|delay| delay.as_millis()).collect::<Vec<_>>();
+    assert_eq!(actual, [100, 100, 20]);
 }
 
 #[test]
@@ -157,8 +141,6 @@ fn long_animations_cross_batches_and_windows() {
     assert_eq!(Image::decode(&file), model);
     let some =
         cpu().composite(&file, &Composite::new()).range(2100..).step(1100).frames().unwrap().value;
-    assert_eq!(
-        Image::of(&some).frames(),
-        [2100, 3200, 4300].map(|frame| model.frames()[frame].clone())
-    );
+    let made = Image::of(&some).frames();
+    assert_eq!(made, [2100, 3200, 4300].map(|frame| model.frames()[frame].clone()));
 }

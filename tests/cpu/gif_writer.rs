@@ -1,10 +1,8 @@
 //! GIFs that we write, as the `gif` and `gif-dispose` crates read them.
 
-use fastrand::Rng;
-use frameseam::{Composite, Encoding, Format, WarningKind};
+use common::*;
 
-use crate::common::gif::{Gif, Patch, loop_block};
-use crate::common::*;
+use common::gif::loop_block;
 
 fn play(file: &[u8]) -> (Image, Vec<::gif::Frame<'static>>) {
     let mut decoder = ::gif::DecodeOptions::new().read_info(file).unwrap();
@@ -17,12 +15,8 @@ fn play(file: &[u8]) -> (Image, Vec<::gif::Frame<'static>>) {
     let mut frames = Vec::new();
     while let Some(frame) = decoder.read_next_frame().unwrap() {
         screen.blit_frame(frame).unwrap();
-        image.pixels.extend(
-            screen
-                .pixels_rgba()
-                .pixels()
-                .map(|p| if p.a == 0 { CLEAR } else { [p.r, p.g, p.b, p.a] }),
-        );
+        let pixel = |[r, g, b, a]: Pixel| if a == 0 { CLEAR } else { [r, g, b, a] };
+        image.pixels.extend(screen.pixels_rgba().pixels().map(|p| pixel(p.into())));
         frames.push(frame.clone());
     }
     (image, frames)
@@ -39,12 +33,11 @@ fn random_gifs_are_rewritten_without_loss() {
     for seed in 0..400 {
         let gif = Gif::random(&mut Rng::with_seed(seed), if seed % 10 == 0 { 250 } else { 30 });
         // This changes no pixel, but rules out passing the input on as it is.
-        let options = Composite::new().background(frameseam::Color::rgba(0, 0, 0, 0));
+        let options = Composite::new().background(Color::rgba(0, 0, 0, 0));
         let outcome = cpu().composite(&gif.bytes(), &options).encode(Format::Gif).unwrap();
         let (image, frames) = play(&outcome.value);
-        assert!(
-            frames.iter().map(|frame| frame.delay).eq(gif.patches.iter().map(|patch| patch.delay))
-        );
+        let delays = gif.patches.iter().map(|patch| patch.delay);
+        assert!(frames.iter().map(|frame| frame.delay).eq(delays));
         if outcome.warnings.is_empty() {
             assert_eq!(image, gif.model(), "seed {seed}");
             lossless += 1;
@@ -170,13 +163,10 @@ fn dithering_evens_out_gradients_and_holds_still() {
     for frame in dithered.frames() {
         assert!(frame.pixels[16 * 256..] == dithered.pixels[16 * 256..256 * 256]);
     }
-    let from_afar = |image: &Image| {
-        image.resize(&cpu(), &Composite::new().width(64).filter(frameseam::Filter::Area))
-    };
-    assert!(
-        squared_error(&from_afar(&dithered), &from_afar(&film))
-            < 0.7 * squared_error(&from_afar(&plain), &from_afar(&film))
-    );
+    let from_afar =
+        |image: &Image| image.resize(&cpu(), &Composite::new().width(64).filter(Filter::Area));
+    let error_from_afar = |image| squared_error(&from_afar(image), &from_afar(&film));
+    assert!(error_from_afar(&dithered) < 0.7 * error_from_afar(&plain));
 }
 
 #[test]
@@ -216,9 +206,7 @@ fn a_gif_that_is_saved_again_never_grows_and_loses_its_comments() {
         let saved = cpu().job(&file).encode(Format::Gif).unwrap();
         assert!(saved.value.len() <= file.len() - comment.len(), "seed {seed}");
         assert_eq!(find(&saved.value, b"secret"), None);
-        assert!(
-            Image::decode(&saved.value) == gif.model() || !saved.warnings.is_empty(),
-            "seed {seed}"
-        );
+        let is_exact = Image::decode(&saved.value) == gif.model();
+        assert!(is_exact || !saved.warnings.is_empty(), "seed {seed}");
     }
 }

@@ -1,19 +1,8 @@
 //! Limits, cancellation, hostile files and the engine's promises.
 
 use std::sync::Mutex;
-use std::time::Duration;
 
-use fastrand::Rng;
-use frameseam::{
-    Backend, Cancel, Composite, Engine, ErrorKind, Format, Input, Job, Limits, Seamcarve,
-};
-
-use crate::common::gif::{Gif, Patch};
-use crate::common::*;
-
-fn limited(limits: Limits) -> Engine {
-    Engine::builder().backend(Backend::Cpu).limits(limits).build().unwrap()
-}
+use common::*;
 
 #[test]
 fn bombs_are_refused_from_their_headers() {
@@ -22,16 +11,10 @@ fn bombs_are_refused_from_their_headers() {
     let endless =
         Gif { preamble: Patch::row(0, &[0]).bytes().repeat(1_000_000), ..Gif::strip([]) }.bytes();
     let mut png = Vec::new();
-    png::Encoder::new(&mut png, 60_000, 60_000)
-        .write_header()
-        .unwrap()
-        .write_chunk(png::chunk::IDAT, &[0; 9])
-        .unwrap();
+    let header = png::Encoder::new(&mut png, 60_000, 60_000).write_header();
+    header.unwrap().write_chunk(png::chunk::IDAT, &[0; 9]).unwrap();
     for file in [huge, many, endless, png] {
-        assert_eq!(
-            cpu().composite(&file, &Composite::new()).frames().unwrap_err().kind(),
-            ErrorKind::Limit
-        );
+        assert_eq!(cpu().job(&file).frames().unwrap_err().kind(), ErrorKind::Limit);
     }
 }
 
@@ -39,10 +22,8 @@ fn bombs_are_refused_from_their_headers() {
 fn the_defaults_admit_large_honest_inputs() {
     let long = Gif { size: (1920, 1080), ..Gif::strip(vec![Patch::row(0, &[0]); 10_270]) }.bytes();
     let large = Gif { size: (12_288, 8192), ..Gif::strip([Patch::row(0, &[0])]) }.bytes();
-    assert_eq!(
-        (cpu().info(&long).unwrap().delays.len(), cpu().info(&large).unwrap().width),
-        (10_270, 12_288)
-    );
+    assert_eq!(cpu().info(&long).unwrap().delays.len(), 10_270);
+    assert_eq!(cpu().info(&large).unwrap().width, 12_288);
 }
 
 #[test]
@@ -57,12 +38,8 @@ fn each_limit_bites() {
         |l| l.carve_work = 1000,
     ];
     for (i, tighten) in tighten.into_iter().enumerate() {
-        let mut limits = Limits::default();
-        tighten(&mut limits);
-        let error = limited(limits)
-            .seamcarve(ORBIT, &Seamcarve::new().width(170))
-            .encode(Format::Gif)
-            .unwrap_err();
+        let job = limited(tighten).seamcarve(ORBIT, &Seamcarve::new().width(170));
+        let error = job.encode(Format::Gif).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Limit, "limit {i}: {error}");
     }
     let absurd = [
@@ -74,24 +51,19 @@ fn each_limit_bites() {
 
 #[test]
 fn mutated_files_give_a_result_or_a_clear_error() {
-    let engine = limited(tight_limits());
+    let engine = limited(|limits| *limits = tight_limits());
     let (film, still) = (
         Image::random(&mut Rng::with_seed(1), 20, 14, 3),
         Image::random(&mut Rng::with_seed(2), 20, 14, 1),
     );
     let animated = [Format::Gif, Format::Apng, Format::WebP];
     let mut files: Vec<_> = animated.map(|format| film.encode(format)).into();
-    files.extend(
-        [Format::Png, Format::Jpeg, Format::WebP, Format::Tiff, Format::Bmp]
-            .map(|format| still.encode(format)),
-    );
+    let formats = [Format::Png, Format::Jpeg, Format::WebP, Format::Tiff, Format::Bmp];
+    files.extend(formats.map(|format| still.encode(format)));
     let mut results = 0;
-    for seed in 0..6000 {
-        let mut rng = Rng::with_seed(seed);
-        let sound = files
-            .get(seed as usize % 12)
-            .cloned()
-            .unwrap_or_else(|| Gif::random(&mut rng, 30).bytes());
+    for (seed, mut rng) in seeded(6000) {
+        let fixed = files.get(seed as usize % 12).cloned();
+        let sound = fixed.unwrap_or_else(|| Gif::random(&mut rng, 30).bytes());
         let file = mutate(&mut rng, &sound);
         let resizes = rng.bool();
         let job = match resizes {
@@ -103,20 +75,14 @@ fn mutated_files_give_a_result_or_a_clear_error() {
         match job.encode(animated[rng.usize(..3)]) {
             Ok(outcome) => {
                 let written = engine.info(&outcome.value).unwrap();
-                assert_eq!(
-                    (written.width, written.height),
-                    (outcome.width, outcome.height),
-                    "seed {seed}"
-                );
+                assert_eq!(written.width, outcome.width, "seed {seed}");
+                assert_eq!(written.height, outcome.height, "seed {seed}");
                 // A resize fits inside its box, and touches it on one side.
                 let width = if resizes { outcome.width.max(outcome.height) } else { outcome.width };
                 assert_eq!(width, 9, "seed {seed}");
                 results += 1;
             }
-            Err(error) => assert!(
-                matches!(error.kind(), ErrorKind::BadInput | ErrorKind::Limit),
-                "seed {seed}: {error}"
-            ),
+            Err(error) => assert_blames_the_input(&error, seed),
         }
     }
     assert!(results > 1000, "{results}");
@@ -146,15 +112,8 @@ fn a_carve_stops_in_the_middle() {
         });
     assert_eq!(job.frames().unwrap_err().kind(), ErrorKind::Cancelled);
     assert!(furthest.into_inner().unwrap() < 0.5);
-    assert_eq!(
-        cpu()
-            .composite(ORBIT, &Composite::new())
-            .timeout(Duration::ZERO)
-            .frames()
-            .unwrap_err()
-            .kind(),
-        ErrorKind::TimedOut
-    );
+    let error = cpu().job(ORBIT).timeout(Duration::ZERO).frames().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::TimedOut);
 }
 
 #[test]
@@ -163,11 +122,8 @@ fn a_failing_writer_is_an_io_error_in_every_format() {
         let job = cpu()
             .composite(ORBIT, &Composite::new())
             .range(..if format.to_string().ends_with(['g', 'p', 'f']) { 1 } else { 24 });
-        assert_eq!(
-            job.write(format, &mut [0; 20][..]).unwrap_err().kind(),
-            ErrorKind::Io(std::io::ErrorKind::WriteZero),
-            "{format}"
-        );
+        let error = job.write(format, &mut [0; 20][..]).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Io(std::io::ErrorKind::WriteZero), "{format}");
     }
 }
 
@@ -188,7 +144,7 @@ fn jobs_run_in_a_batch_and_on_rayons_own_threads() {
 
 #[test]
 fn cuda_starts_exactly_when_there_is_a_gpu() {
-    match (frameseam::devices(), Engine::builder().backend(Backend::Cuda).build()) {
+    match (devices(), Engine::builder().backend(Backend::Cuda).build()) {
         (Ok(_), engine) => engine.unwrap().health().unwrap(),
         (Err(why), engine) => {
             assert_eq!(engine.unwrap_err().kind(), ErrorKind::NoDevice);

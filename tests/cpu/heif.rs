@@ -1,10 +1,9 @@
 //! HEIC and AVIF.
 
-use frameseam::{Encoding, ErrorKind, Format};
+use common::*;
 
-use crate::common::heif::{Item, QUARTERS, SAMPLES, file};
-use crate::common::labels::{adobe_rgb, exif, profile_in};
-use crate::common::*;
+use common::heif::{Item, QUARTERS, SAMPLES, file};
+use common::metadata::{adobe_rgb, exif, profile_in};
 
 fn picture(sample: &[u8]) -> Item {
     Item::of(sample, 64)
@@ -22,10 +21,8 @@ fn both_codecs_are_read_at_both_depths() {
             let seen = quarters(&Image::decode(file));
             (0..4).for_each(|at| assert_near(seen[at], QUARTERS[at], 3));
             let kept = cpu().job(file).image().unwrap().value.color();
-            assert_eq!(
-                kept,
-                if bits == 8 { image::ColorType::Rgb8 } else { image::ColorType::Rgb16 }
-            );
+            let expected = if bits == 8 { image::ColorType::Rgb8 } else { image::ColorType::Rgb16 };
+            assert_eq!(kept, expected);
         }
     }
 }
@@ -57,14 +54,10 @@ fn the_boxes_turn_mirror_and_crop_in_their_order_and_exif_does_not() {
     // 40x20, with its middle 4 to the right of the picture's and 6 above.
     let aperture = [40, 1, 20, 1, 4, 1, -6, 1].map(i32::to_be_bytes).concat();
     let crop = |image: &Image| Image::new(40, 20, |x, y| image.at(x + 16, y + 16));
-    assert_eq!(
-        shown(picture(sample).with(b"clap", &aperture).with(b"irot", &[1])),
-        crop(&stored).oriented(8)
-    );
-    assert_eq!(
-        shown(picture(sample).with(b"irot", &[1]).with(b"clap", &aperture)),
-        crop(&stored.oriented(8))
-    );
+    let actual = shown(picture(sample).with(b"clap", &aperture).with(b"irot", &[1]));
+    assert_eq!(actual, crop(&stored).oriented(8));
+    let actual = shown(picture(sample).with(b"irot", &[1]).with(b"clap", &aperture));
+    assert_eq!(actual, crop(&stored.oriented(8)));
 
     let tags = Item::new(b"Exif", &[vec![0; 4], exif(6)].concat()).link(b"cdsc", &[1]);
     let kept =
@@ -115,7 +108,7 @@ fn what_is_not_read_is_refused_by_name() {
     };
     let cases = [
         (Item::new(b"iovl", &[0; 14]), "overlays"),
-        (Item::new(b"jpeg", &[0]), "`jpeg`"),
+        (Item::new(b"jpeg", &[0]), "\"jpeg\""),
         (picture(av1).coded_as(1, 13, 14), "matrix coefficients 14"),
         (Item::of(hevc, 65), "not of the size"),
         (cut(picture(hevc)), "HEVC data is damaged"),
@@ -123,10 +116,7 @@ fn what_is_not_read_is_refused_by_name() {
     ];
     for (item, cause) in cases {
         let error = cpu().job(&file(&[item])).frames().unwrap_err();
-        assert!(
-            error.kind() == ErrorKind::BadInput && error.to_string().contains(cause),
-            "{error}"
-        );
+        assert_error(&error, ErrorKind::BadInput, cause);
     }
 }
 
@@ -143,20 +133,19 @@ fn a_grid_may_have_alpha_on_each_tile() {
             assert_near(image.at(x, y), [200, 40, 40, 88], 3);
         }
         items.pop();
-        assert!(
-            cpu().info(&file(&items)).unwrap_err().to_string().contains("only some of their tiles")
-        );
+        let message = cpu().info(&file(&items)).unwrap_err().to_string();
+        assert!(message.contains("only some of their tiles"), "{message}");
     }
 }
 
 #[test]
 fn a_photo_becomes_a_jpeg_unless_it_has_alpha() {
     for (sample, ..) in SAMPLES {
-        let format = |file: &[u8], frames| cpu().info(file).unwrap().default_format(frames);
+        let format = |file: &[u8], frames| {
+            frameseam::request::default_format(&cpu().info(file).unwrap(), frames)
+        };
         let with_alpha = file(&[picture(sample), picture(sample).alpha()]);
-        assert_eq!(
-            [format(sample, 1), format(sample, 2), format(&with_alpha, 1)],
-            [Format::Jpeg, Format::Png, Format::Png]
-        );
+        let actual = [format(sample, 1), format(sample, 2), format(&with_alpha, 1)];
+        assert_eq!(actual, [Format::Jpeg, Format::Png, Format::Png]);
     }
 }

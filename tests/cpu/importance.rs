@@ -1,14 +1,8 @@
 //! What is found to matter, what users say does, and how it steers seams.
 
-use fastrand::Rng;
-use frameseam::{
-    Composite, Gravity, Importance, Input, Method, PixelFormat, Seamcarve, Subjects, Temporal,
-    WarningKind,
-};
+use common::*;
 
-use crate::common::*;
-
-fn warnings(input: Input<'_>, operation: impl Into<frameseam::Operation>) -> Vec<String> {
+fn warnings(input: Input<'_>, operation: impl Into<Operation>) -> Vec<String> {
     let outcome = cpu().job(input).then(operation).frames().unwrap();
     outcome.warnings.iter().map(ToString::to_string).collect()
 }
@@ -82,18 +76,15 @@ fn importance_that_cannot_work_says_why() {
     let error = Importance::from_levels(3, 2, &[0; 5]).unwrap_err();
     assert_eq!(error.to_string(), "5 levels are not a 3x2 importance map");
     let flat = r#"{"width": 1, "height": 1, "levels": [1], "faces": [{"centre": [0, 0], "size": [0, 1]}]}"#;
-    assert!(
-        serde_json::from_str::<Importance>(flat).unwrap_err().to_string().contains("a size over 0")
-    );
+    let message = serde_json::from_str::<Importance>(flat).unwrap_err().to_string();
+    assert!(message.contains("a size over 0"), "{message}");
 
     let black = Importance::from_levels(1, 1, &[0]).unwrap();
     let smart = Seamcarve::new().method(Method::Smart).width(99).importance(&black);
     assert!(warnings(ORBIT.into(), smart)[0].contains("all black"));
     assert!(warnings(ORBIT.into(), Composite::new().importance(&black))[0].contains("no effect"));
-    assert!(
-        warnings(ORBIT.into(), Seamcarve::new().subjects(Subjects::Dinov2))[0]
-            .contains("no effect")
-    );
+    let message = &warnings(ORBIT.into(), Seamcarve::new().subjects(Subjects::Dinov2))[0];
+    assert!(message.contains("no effect"), "{message}");
 }
 
 /// A smooth subject, which plain seams take first, on a busy ground.
@@ -143,17 +134,12 @@ fn automatic_protection_follows_a_subject_from_frame_to_frame() {
 fn seams_that_must_cut_what_matters_name_the_smart_method() {
     let auto = |width: u32| Seamcarve::new().width(width).protect_auto(true);
     let said = warnings(scene(130).input(), auto(20));
-    assert!(
-        said.last().unwrap().contains("cut through the main subject; `--method smart`"),
-        "{said:?}"
-    );
+    let message = said.last().unwrap();
+    assert!(message.contains("cut through the main subject; `method=smart`"), "{message}");
     let kinds = |width: u32| {
         let outcome = cpu().seamcarve(ASTRONAUT, &auto(width)).frames().unwrap();
-        outcome
-            .warnings
-            .into_iter()
-            .filter(|warning| warning.kind() == WarningKind::SubjectDamaged)
-            .collect::<Vec<_>>()
+        let is_damage = |warning: &Warning| warning.kind() == WarningKind::SubjectDamaged;
+        Vec::from_iter(outcome.warnings.into_iter().filter(is_damage))
     };
     assert_eq!(kinds(330), []);
     assert_eq!(kinds(50)[0].to_string().contains("a face"), cfg!(feature = "faces"));
@@ -164,8 +150,7 @@ fn seams_that_must_cut_what_matters_name_the_smart_method() {
 fn a_model_is_read_from_a_folder_and_a_wrong_one_is_refused() {
     let folder = model::tiny_model();
     let find = || {
-        let engine =
-            frameseam::Engine::builder().backend(frameseam::Backend::Cpu).model_dir(folder.path());
+        let engine = Engine::builder().backend(Backend::Cpu).model_dir(folder.path());
         let job =
             engine.build().unwrap().composite(ROCKET, &Composite::new().subjects(Subjects::Dinov2));
         job.importance().map(|outcome| outcome.value).map_err(|error| error.to_string())
@@ -179,11 +164,8 @@ fn a_model_is_read_from_a_folder_and_a_wrong_one_is_refused() {
     let with_nan = [&whole[..whole.len() - 4], &f32::NAN.to_le_bytes()].concat();
     for file in [&whole[..whole.len() / 2], b"{}", &with_nan] {
         std::fs::write(&path, file).unwrap();
-        assert!(
-            find()
-                .unwrap_err()
-                .contains("model.safetensors is not the model facebook/dinov2-small")
-        );
+        let message = find().unwrap_err();
+        assert!(message.contains("model.safetensors is not the model facebook/dinov2-small"));
     }
     std::fs::remove_file(&path).unwrap();
     assert!(find().unwrap_err().starts_with("cannot read"));
@@ -220,9 +202,7 @@ fn the_cache_is_where_huggingface_hub_has_it() {
         let mut variables =
             cases.map(|(name, ..)| (name, if name == variable { value } else { "" })).to_vec();
         variables.extend([("HOME", home.path().to_str().unwrap()), ("HF_HUB_OFFLINE", "1")]);
-        alone(&variables, || {
-            assert!(frameseam::download_dinov2(|_, _| {}).unwrap().ends_with(SNAPSHOT))
-        });
+        alone(&variables, || assert!(download_dinov2(|_, _| {}).unwrap().ends_with(SNAPSHOT)));
         std::fs::remove_file(wanted.join("model.safetensors")).unwrap();
     }
 }

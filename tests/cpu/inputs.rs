@@ -1,10 +1,8 @@
 //! What is said of an input, and which inputs are taken.
 
-use frameseam::{ErrorKind, Format, Limits};
+use common::*;
 
-use crate::common::gif::{Gif, Patch};
-use crate::common::labels::{deflate, png_chunk};
-use crate::common::*;
+use common::metadata::{deflate, png_chunk};
 
 fn has_alpha(file: &[u8]) -> bool {
     cpu().info(file).unwrap().has_alpha
@@ -27,7 +25,7 @@ fn a_gif_has_alpha_only_if_a_frame_shows_it() {
         assert_eq!(has_alpha(&Gif::strip(patches).bytes()), wanted);
     }
     for seed in 0..2000 {
-        let gif = Gif::random(&mut fastrand::Rng::with_seed(seed), 3);
+        let gif = Gif::random(&mut Rng::with_seed(seed), 3);
         let shows_it = gif.model().pixels.iter().any(|pixel| pixel[3] == 0);
         let may_err = gif.patches.iter().any(|patch| patch.interlaced);
         let said = has_alpha(&gif.bytes());
@@ -88,13 +86,8 @@ fn a_format_that_is_not_read_is_refused_by_its_name() {
         (b"some words", "not a picture"),
     ] {
         let error = cpu().job(file).frames().unwrap_err();
-        assert!(
-            error.kind() == ErrorKind::BadInput && error.to_string().contains(name),
-            "{name}: {error}"
-        );
+        assert_error(&error, ErrorKind::BadInput, name);
     }
-    let mut limits = Limits::default();
-    limits.input_bytes = 5000;
-    let engine = frameseam::Engine::builder().limits(limits).build().unwrap();
+    let engine = limited(|limits| limits.input_bytes = 5000);
     assert!(engine.read(&avi[..]).info().unwrap_err().to_string().contains("AVI"));
 }

@@ -1,16 +1,11 @@
 //! Reading and writing JPEGs.
 
-use fastrand::Rng;
-use frameseam::{
-    Area, Color, Composite, Edge, Encoding, ErrorKind, Filter, Fit, Format, Input, Seamcarve,
-    Subsampling, View, WarningKind,
-};
+use common::*;
 use image::metadata::Orientation;
 
-use crate::common::jpeg::{
+use common::jpeg::{
     Colours, FULL, QUARTER, Recipe, SAMPLINGS, Scans, damaged, oriented, photo, picture,
 };
-use crate::common::{Image, ROCKET, cpu, mutate, tight_limits};
 
 fn psnr(a: &Image, b: &Image) -> f64 {
     assert_eq!(a.size(), b.size());
@@ -44,8 +39,7 @@ fn every_kind_of_scan_gives_the_same_picture() {
 
 #[test]
 fn files_are_libjpegs_byte_for_byte() {
-    for seed in 0..300 {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(300) {
         let mut image = picture(&mut rng, 400);
         image.pixels.iter_mut().for_each(|pixel| pixel[3] = 255);
         let quality = rng.u8(1..=100);
@@ -86,7 +80,7 @@ fn a_side_that_libjpeg_could_not_read_back_is_refused() {
     };
     assert_eq!(Image::decode(&write(65_500).unwrap().value).width, 65_500);
     let refusal = write(65_501).unwrap_err();
-    assert!(refusal.kind() == ErrorKind::BadOptions && refusal.to_string().contains("65500"));
+    assert_error(&refusal, ErrorKind::BadOptions, "65500");
 }
 
 #[test]
@@ -109,7 +103,7 @@ fn each_orientation_is_brought_upright() {
 
 #[test]
 fn a_profile_in_several_parts_is_kept_and_a_missing_part_is_reported() {
-    let profile = [crate::common::labels::adobe_rgb(), vec![9; 150_000]].concat();
+    let profile = [metadata::adobe_rgb(), vec![9; 150_000]].concat();
     let mut png = Vec::new();
     let mut encoder = image::codecs::png::PngEncoder::new(&mut png);
     image::ImageEncoder::set_icc_profile(&mut encoder, profile).unwrap();
@@ -194,11 +188,8 @@ fn damage_gives_what_came_before_it_and_a_warning() {
         for (name, file) in damaged(&sound, sound.len() * 2 / 3) {
             let case = format!("{name}, {scans:?}, restarts every {restart_interval}");
             let outcome = cpu().job(&file).frames().expect(&case);
-            assert_eq!(
-                outcome.warnings.first().map(|w| w.kind()),
-                Some(WarningKind::Damaged),
-                "{case}"
-            );
+            let actual = outcome.warnings.first().map(|w| w.kind());
+            assert_eq!(actual, Some(WarningKind::Damaged), "{case}");
             let top = |image: &Image| Image::new(320, 64, |x, y| image.at(x, y));
             assert!(psnr(&top(&Image::of(&outcome.value)), &top(&original)) > 30.0, "{case}");
             let refusal = cpu().job(&file).strict(true).frames().unwrap_err();
@@ -240,17 +231,13 @@ fn endless_scans_are_refused() {
 
 #[test]
 fn mutated_files_give_a_picture_or_an_honest_error() {
-    let engine = frameseam::Engine::builder().limits(tight_limits()).build().unwrap();
-    for seed in 0..1500 {
-        let mut rng = Rng::with_seed(seed);
+    let engine = Engine::builder().limits(tight_limits()).build().unwrap();
+    for (seed, mut rng) in seeded(1500) {
         let sound = Recipe::random(&mut rng).write(&picture(&mut rng, 60));
         let file = mutate(&mut rng, &sound);
         match engine.composite(&file, &Composite::new().width(rng.u32(1..20))).encode(jpeg(70)) {
             Ok(outcome) => assert_eq!(Image::decode(&outcome.value).width, outcome.width),
-            Err(error) => assert!(
-                matches!(error.kind(), ErrorKind::BadInput | ErrorKind::Limit),
-                "seed {seed}: {error}"
-            ),
+            Err(error) => assert_blames_the_input(&error, seed),
         }
     }
 }

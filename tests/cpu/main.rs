@@ -7,8 +7,6 @@ mod carve;
 mod chains;
 mod clips;
 mod color;
-#[path = "../common/mod.rs"]
-mod common;
 mod cuts;
 mod damage;
 mod density;

@@ -1,10 +1,8 @@
 //! Protection and removal.
 
-use fastrand::Rng;
-use frameseam::{Area, Mask, Seamcarve, WarningKind};
+use common::*;
 
 use crate::carve::every_way;
-use crate::common::*;
 
 /// Noise, with a flat red subject that seams would take first.
 fn scene(width: u32, height: u32, subject: impl Fn(u32, u32) -> bool) -> (Image, Mask) {
@@ -17,14 +15,8 @@ fn scene(width: u32, height: u32, subject: impl Fn(u32, u32) -> bool) -> (Image,
 }
 
 fn warnings(image: &Image, options: &Seamcarve) -> Vec<WarningKind> {
-    cpu()
-        .seamcarve(image.input(), options)
-        .frames()
-        .unwrap()
-        .warnings
-        .iter()
-        .map(|warning| warning.kind())
-        .collect()
+    let outcome = cpu().seamcarve(image.input(), options).frames().unwrap();
+    outcome.warnings.iter().map(Warning::kind).collect()
 }
 
 #[test]
@@ -35,11 +27,8 @@ fn a_mask_works_across_and_down() {
     }) {
         let options = options.width(width).height(height);
         assert_ne!(image.carve(&cpu(), &options).count(RED), 750);
-        assert_eq!(
-            image.carve(&cpu(), &options.protect(mask.clone())).count(RED),
-            750,
-            "{width}x{height}"
-        );
+        let count = image.carve(&cpu(), &options.protect(mask.clone())).count(RED);
+        assert_eq!(count, 750, "{width}x{height}");
     }
 }
 
@@ -60,10 +49,9 @@ fn removal_takes_the_cheaper_direction() {
     for options in every_way() {
         let narrow = image.carve(&cpu(), &options.clone().remove(mask.clone()));
         let short = image.transposed().carve(&cpu(), &options.remove(Area::new(10, 20, 30, 6)));
-        assert_eq!(
-            (narrow.size(), short.size(), narrow.count(RED) + short.count(RED)),
-            ((54, 60), (60, 54), 0)
-        );
+        assert_eq!(narrow.size(), (54, 60));
+        assert_eq!(short.size(), (60, 54));
+        assert_eq!(narrow.count(RED) + short.count(RED), 0);
     }
 }
 
@@ -81,9 +69,7 @@ fn removing_and_restoring_the_size_gives_no_black() {
     for options in every_way() {
         let restored = image.carve(&cpu(), &options.remove(mask.clone()).restore_size(true));
         assert_eq!(restored.size(), (50, 40));
-        assert!(
-            restored.pixels.iter().all(|pixel| pixel[0] == 0 && pixel[1] >= 40 && pixel[3] == 255)
-        );
+        assert!(restored.pixels.iter().all(|pixel| matches!(pixel, [0, 40..=255, _, 255])));
     }
 }
 
@@ -93,15 +79,10 @@ fn masks_that_cannot_work_say_why() {
     let error = |options: Seamcarve| {
         cpu().seamcarve(image.input(), &options).frames().unwrap_err().to_string()
     };
-    assert!(
-        error(Seamcarve::new().protect(scene(10, 20, |_, _| true).1))
-            .contains("mask is 10x20 but the picture is 20x10")
-    );
-    assert!(
-        error(Seamcarve::new().remove(Area::new(0, 0, 20, 10))).contains("nothing would be left")
-    );
-    assert_eq!(
-        warnings(&image, &Seamcarve::new().remove(scene(20, 10, |_, _| false).1)),
-        [WarningKind::EmptyMask]
-    );
+    let message = error(Seamcarve::new().protect(scene(10, 20, |_, _| true).1));
+    assert!(message.contains("mask is 10x20 but the picture is 20x10"), "{message}");
+    let message = error(Seamcarve::new().remove(Area::new(0, 0, 20, 10)));
+    assert!(message.contains("nothing would be left"), "{message}");
+    let actual = warnings(&image, &Seamcarve::new().remove(scene(20, 10, |_, _| false).1));
+    assert_eq!(actual, [WarningKind::EmptyMask]);
 }

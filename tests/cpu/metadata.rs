@@ -1,10 +1,8 @@
 //! Orientation wherever it is written, and metadata that is kept or dropped.
 
-use frameseam::{Composite, Encoding, Format};
+use common::*;
 
-use crate::common::labels::*;
-use crate::common::tiff::Page;
-use crate::common::*;
+use common::metadata::*;
 
 const CARRIERS: [Format; 5] = [Format::Jpeg, Format::Png, Format::Apng, Format::WebP, Format::Tiff];
 const XMP: &[u8] =
@@ -119,10 +117,8 @@ fn kept_metadata_passes_through_every_format_and_says_upright() {
         for part in [PLACE, upright, new_width, br#"tiff:Orientation="1" dc:title="Dawn""#] {
             assert!(find(&back, part).is_some(), "{format}: {}", part.escape_ascii());
         }
-        assert_eq!(
-            (find(&back, IPTC).is_some(), find(&outcome.value, THUMBNAIL)),
-            (holds_iptc, None)
-        );
+        assert_eq!(find(&back, IPTC).is_some(), holds_iptc);
+        assert_eq!(find(&outcome.value, THUMBNAIL), None);
     }
 }
 
@@ -145,7 +141,7 @@ fn metadata_that_cannot_be_kept_is_reported() {
 fn xmp_no_longer_claims_a_video_or_a_gain_map() {
     let kept = |xmp: &str| {
         let parts = [&b"http://ns.adobe.com/xap/1.0/\0"[..], xmp.as_bytes()];
-        let photo = crate::common::labels::with_segment(ROCKET, 0xe1, &parts);
+        let photo = metadata::with_segment(ROCKET, 0xe1, &parts);
         let outcome =
             cpu().job(&photo).encode(Encoding::new(Format::Jpeg).keep_metadata(true)).unwrap();
         (String::from_utf8_lossy(&outcome.value).into_owned(), outcome.warnings)

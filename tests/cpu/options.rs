@@ -1,13 +1,8 @@
 //! Options as serde types.
 
-use frameseam::{
-    Area, Color, Composite, Decoding, Edge, Encoding, Energy, ErrorKind, Filter, Fit, Format,
-    Length, Mask, Method, Operation, Overlay, Retime, Seamcarve, Sheet, Temporal, View,
-};
+use common::*;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, from_value, json, to_value};
-
-use crate::common::*;
 
 /// `written` means `built`, and so does what `built` is written as.
 fn assert_means<T>(written: Value, built: T)
@@ -33,8 +28,8 @@ fn every_option_has_its_flags_name_and_text() {
             "rotate": 90, "flip": "vertical", "no_enlarge": true, "temporal": "follow",
         }),
         Composite::new()
-            .rotate(frameseam::Rotation::Right)
-            .flip(frameseam::Flip::Vertical)
+            .rotate(Rotation::Right)
+            .flip(Flip::Vertical)
             .enlarge(false)
             .temporal(Temporal::Follow)
             .width(64)
@@ -43,9 +38,9 @@ fn every_option_has_its_flags_name_and_text() {
             .filter(Filter::Lanczos)
             .edge(Edge::Border)
             .aspect(2.0, 1.0)
-            .gravity(frameseam::Gravity::Smart)
-            .subjects(frameseam::Subjects::Dinov2)
-            .importance(&frameseam::Importance::from_levels(2, 1, &[0, 9]).unwrap())
+            .gravity(Gravity::Smart)
+            .subjects(Subjects::Dinov2)
+            .importance(&Importance::from_levels(2, 1, &[0, 9]).unwrap())
             .crop(Area::new(1, 2, 3, 4))
             .background(Color::rgba(255, 165, 0, 255)),
     );
@@ -78,7 +73,7 @@ fn every_option_has_its_flags_name_and_text() {
         json!({ "format": "jpg", "quality": 80, "subsampling": 444, "lossy": 9, "no_dither": true, "fps": 12, "background": "#0008" }),
         Encoding::new(Format::Jpeg)
             .quality(80)
-            .subsampling(frameseam::Subsampling::Full)
+            .subsampling(Subsampling::Full)
             .lossy(9)
             .dither(false)
             .fps(12.0)
@@ -87,7 +82,7 @@ fn every_option_has_its_flags_name_and_text() {
     assert_means(
         json!({ "overlay": [1, 2], "overlay_at": "southeast+4-5", "overlay_width": "20%", "overlay_opacity": 0.5 }),
         Overlay::new([1, 2])
-            .at(frameseam::Gravity::Southeast, 4, -5)
+            .at(Gravity::Southeast, 4, -5)
             .width(Length::Percent(20.0))
             .opacity(0.5),
     );
@@ -134,7 +129,7 @@ fn a_bad_value_is_refused_with_what_was_expected() {
         (json!({ "width": 0 }), "more than 0"),
         (json!({ "amount": 2 }), "0 to 1"),
         (json!({ "aspect": "wide" }), "like 16:9"),
-        (json!({ "method": "quick" }), "`quick` is not one of exact, ncsc"),
+        (json!({ "method": "quick" }), "\"quick\" is not one of exact, ncsc"),
         (json!({ "remove": "auto" }), "a rectangle"),
         (json!({ "protect": 7 }), "expected masks"),
         (json!({ "protect": { "width": 2, "height": 2, "levels": [0] } }), "needs 4 bytes"),
@@ -161,4 +156,19 @@ fn the_schema_describes_every_option_and_no_other() {
     check(Sheet::new());
     check(Overlay::new([]));
     check(Retime::new());
+}
+
+#[test]
+fn a_size_may_have_a_unit() {
+    for (text, bytes) in [
+        ("999", 999),
+        ("256K", 262_144),
+        ("256KiB", 262_144),
+        ("256kB", 256_000),
+        ("1.5 MB", 1_500_000),
+    ] {
+        let encoding: Encoding =
+            serde_json::from_value(json!({ "format": "gif", "max_bytes": text })).unwrap();
+        assert_eq!(encoding, Encoding::new(Format::Gif).max_bytes(bytes));
+    }
 }

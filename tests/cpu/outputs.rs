@@ -1,14 +1,12 @@
 //! APNG, WebP, Y4M, sheets, stills, and the choice of frames.
 
 use std::io::Cursor;
-use std::time::Duration;
 
-use frameseam::{Composite, Encoding, ErrorKind, Format, Job, Sheet};
+use common::*;
 use image::AnimationDecoder;
 use image::codecs::png::PngDecoder;
 
-use crate::common::gif::{Gif, Patch, loop_block};
-use crate::common::*;
+use common::gif::loop_block;
 
 fn whole(file: &[u8]) -> Job<'_> {
     cpu().composite(file, &Composite::new())
@@ -30,25 +28,17 @@ fn other_decoders_read_our_apng_and_webp() {
     let expected = Image::decode(ORBIT);
     let apng = whole(ORBIT).encode(Format::Apng).unwrap().value;
     let frames = PngDecoder::new(Cursor::new(apng)).unwrap().apng().unwrap().into_frames();
-    assert!(
-        frames
-            .flat_map(|frame| frame.unwrap().into_buffer().into_raw())
-            .eq(expected.pixels.concat())
-    );
+    let pixels = frames.flat_map(|frame| frame.unwrap().into_buffer().into_raw());
+    assert!(pixels.eq(expected.pixels.concat()));
     let webp =
         webp::AnimDecoder::new(&whole(ORBIT).encode(Format::WebP).unwrap().value).decode().unwrap();
-    assert!(
-        (&webp)
-            .into_iter()
-            .flat_map(|frame| frame.get_image().to_vec())
-            .eq(expected.pixels.concat())
-    );
+    let pixels = (&webp).into_iter().flat_map(|frame| frame.get_image().to_vec());
+    assert!(pixels.eq(expected.pixels.concat()));
 }
 
 #[test]
 fn apng_and_webp_round_trip_with_partial_alpha() {
-    for seed in 0..40 {
-        let mut rng = fastrand::Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(40) {
         let (width, height) = (rng.u32(1..40), rng.u32(1..40));
         let mut film = Image::random(&mut rng, width, height, if seed == 0 { 600 } else { 4 });
         film.pixels.iter_mut().filter(|pixel| pixel[3] == 0).for_each(|pixel| *pixel = CLEAR);
@@ -77,10 +67,8 @@ fn apng_layers_are_blended_and_disposed() {
         writer.write_image_data(&pixel).unwrap();
     }
     writer.finish().unwrap();
-    assert_eq!(
-        Image::decode(&file).pixels,
-        [RED, RED, [204, 0, 51, 255], RED, RED, RED, CLEAR, RED]
-    );
+    let pixels = Image::decode(&file).pixels;
+    assert_eq!(pixels, [RED, RED, [204, 0, 51, 255], RED, RED, RED, CLEAR, RED]);
 }
 
 #[test]
@@ -112,11 +100,8 @@ fn timing_survives_every_conversion() {
     let mut file = timed();
     for format in [Format::Apng, Format::WebP, Format::Gif] {
         file = whole(&file).encode(format).unwrap().value;
-        assert_eq!(
-            (milliseconds(&file), cpu().info(&file).unwrap().plays),
-            (vec![100, 20, 70], 3),
-            "{format}"
-        );
+        assert_eq!(milliseconds(&file), vec![100, 20, 70], "{format}");
+        assert_eq!(cpu().info(&file).unwrap().plays, 3, "{format}");
     }
 }
 
@@ -124,11 +109,8 @@ fn timing_survives_every_conversion() {
 fn rounding_delays_keeps_the_total() {
     let film = Image::film(1, 1, 30, |_, _, frame| [frame as u8, 0, 0, 255]);
     for format in [Format::Gif, Format::Apng, Format::WebP] {
-        let file = cpu()
-            .composite(film.input().delay(Duration::from_secs(1) / 30), &Composite::new())
-            .encode(format)
-            .unwrap()
-            .value;
+        let input = film.input().delay(Duration::from_secs(1) / 30);
+        let file = cpu().job(input).encode(format).unwrap().value;
         assert_eq!(milliseconds(&file).iter().sum::<u128>(), 1000, "{format}");
     }
 }
@@ -137,14 +119,10 @@ fn rounding_delays_keeps_the_total() {
 fn a_step_keeps_the_duration_and_a_range_picks_frames() {
     let file = timed();
     let stepped = whole(&file).step(2).encode(Format::Gif).unwrap().value;
-    assert_eq!(
-        (milliseconds(&stepped), Image::decode(&stepped).pixels),
-        (vec![120, 70], [[RED; 4], [BLUE; 4]].concat())
-    );
-    assert_eq!(
-        Image::decode(&whole(&file).range(1..=1).encode(Format::Bmp).unwrap().value).pixels,
-        [GREEN; 4]
-    );
+    assert_eq!(milliseconds(&stepped), vec![120, 70]);
+    assert_eq!(Image::decode(&stepped).pixels, [[RED; 4], [BLUE; 4]].concat());
+    let second = whole(&file).range(1..=1).encode(Format::Bmp).unwrap().value;
+    assert_eq!(Image::decode(&second).pixels, [GREEN; 4]);
     assert_eq!(whole(&file).range(1..99).frames().unwrap().frames, 2);
     assert_eq!(whole(&file).step(usize::MAX).frames().unwrap().frames, 1);
     for job in [whole(&file).range(3..), whole(&file).step(0), whole(&file).range(1..1)] {
@@ -161,45 +139,34 @@ fn y4m_repeats_frames_at_a_steady_rate() {
     let frame = |yuv: [u8; 3], count| {
         [&b"FRAME\n"[..], yuv.map(|level| [level; 4]).as_flattened()].concat().repeat(count)
     };
-    assert_eq!(
-        body,
-        [frame([81, 90, 240], 10), frame([145, 54, 34], 2), frame([41, 240, 110], 7)].concat()
-    );
+    let planes = [frame([81, 90, 240], 10), frame([145, 54, 34], 2), frame([41, 240, 110], 7)];
+    assert_eq!(body, planes.concat());
     let steady = whole(ORBIT).encode(Format::Y4m).unwrap().value;
-    assert!(
-        steady.starts_with(b"YUV4MPEG2 W160 H120 F50:3 ") && steady.len() / (160 * 120 * 3) == 24
-    );
+    assert!(steady.starts_with(b"YUV4MPEG2 W160 H120 F50:3 "));
+    assert!(steady.len() / (160 * 120 * 3) == 24);
 }
 
 #[test]
 fn a_sheet_matches_its_atlas() {
     let mut png = Vec::new();
-    let atlas = whole(&timed())
-        .sheet(Sheet::new().columns(2).padding(1), Format::Png, &mut png)
-        .unwrap()
-        .value;
+    let layout = Sheet::new().columns(2).padding(1);
+    let atlas = whole(&timed()).sheet(layout, Format::Png, &mut png).unwrap().value;
     let (sheet, json) =
         (Image::decode(&png), atlas.to_json("s.png").parse::<serde_json::Value>().unwrap());
     assert_eq!(sheet.size(), (9, 3));
-    assert_eq!(
-        [sheet.at(3, 0), sheet.at(4, 0), sheet.at(5, 0), sheet.at(0, 2), sheet.at(5, 2)],
-        [RED, CLEAR, GREEN, BLUE, CLEAR]
-    );
+    let actual = [sheet.at(3, 0), sheet.at(4, 0), sheet.at(5, 0), sheet.at(0, 2), sheet.at(5, 2)];
+    assert_eq!(actual, [RED, CLEAR, GREEN, BLUE, CLEAR]);
     assert_eq!(json["frames"][2]["frame"], serde_json::json!({ "x": 0, "y": 2, "w": 4, "h": 1 }));
-    assert_eq!(
-        (&json["frames"][2]["duration"], &json["meta"]["image"], &json["meta"]["size"]["w"]),
-        (&70.into(), &"s.png".into(), &9.into())
-    );
+    assert_eq!(json["frames"][2]["duration"], 70);
+    assert_eq!(json["meta"]["image"], "s.png");
+    assert_eq!(json["meta"]["size"]["w"], 9);
 }
 
 #[test]
 fn a_sheet_too_large_is_refused_with_its_size() {
     let job = cpu().composite(ORBIT, &Composite::new().width(8000));
     let error = job.sheet(Sheet::new().columns(6), Format::Png, Vec::new()).unwrap_err();
-    assert!(
-        error.kind() == ErrorKind::Limit && error.to_string().contains("4.6 GB: it is 48000x24000"),
-        "{error}"
-    );
+    assert_error(&error, ErrorKind::Limit, "4.61 GB: it is 48000x24000");
 }
 
 #[test]
@@ -218,7 +185,7 @@ fn each_frame_can_be_a_still_of_any_format() {
 
 #[test]
 fn scattered_changes_stay_small_beside_transparency() {
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = Rng::with_seed(1);
     let ground =
         Image::new(
             64,
@@ -230,9 +197,7 @@ fn scattered_changes_stay_small_beside_transparency() {
     });
     for format in [Format::Apng, Format::WebP] {
         let file = film.encode(format);
-        assert!(
-            Image::decode(&file) == film && file.len() < 2 * ground.encode(format).len(),
-            "{format}"
-        );
+        assert!(Image::decode(&file) == film, "{format}");
+        assert!(file.len() < 2 * ground.encode(format).len(), "{format}");
     }
 }

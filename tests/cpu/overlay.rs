@@ -1,13 +1,8 @@
 //! One picture laid on another.
 
-use fastrand::Rng;
-use frameseam::{
-    ErrorKind, Format, Gravity, Input, Length, Operation, Overlay, Retime, WarningKind,
-};
+use common::*;
 
-use crate::common::labels::{adobe_rgb, profile_in, with_profile};
-use crate::common::video::Video;
-use crate::common::*;
+use common::metadata::{adobe_rgb, profile_in, with_profile};
 
 fn flat(width: u32, height: u32, pixel: Pixel) -> Image {
     Image::new(width, height, |_, _| pixel)
@@ -35,8 +30,7 @@ fn source_over(above: Pixel, below: Pixel, opacity: f64) -> Pixel {
 
 #[test]
 fn it_is_source_over_inside_the_frame_and_over_its_edges() {
-    for seed in 0..300 {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(300) {
         let [below, above] = [2, 1].map(|frames| {
             let (width, height) = (rng.u32(1..40), rng.u32(1..40));
             Image::random(&mut rng, width, height, frames)
@@ -101,18 +95,12 @@ fn timelines_merge() {
     assert_eq!(merged(&[70, 30], &[0], 0, Format::Gif), [(0, 0, 70), (1, 0, 30)]);
     assert_eq!(merged(&[0], &[70, 30], 0, Format::Gif), [(0, 0, 70), (0, 1, 30)]);
     // The shorter side loops, unless it plays once.
-    assert_eq!(
-        merged(&[100, 100], &[60, 60], 0, Format::Gif),
-        [(0, 0, 60), (0, 1, 40), (1, 1, 20), (1, 0, 60), (1, 1, 20)]
-    );
-    assert_eq!(
-        merged(&[100, 100], &[60, 60], 1, Format::Gif),
-        [(0, 0, 60), (0, 1, 40), (1, 1, 100)]
-    );
-    assert_eq!(
-        merged(&[50, 50], &[100, 100], 0, Format::WebP),
-        [(0, 0, 50), (1, 0, 50), (0, 1, 50), (1, 1, 50)]
-    );
+    let actual = merged(&[100, 100], &[60, 60], 0, Format::Gif);
+    assert_eq!(actual, [(0, 0, 60), (0, 1, 40), (1, 1, 20), (1, 0, 60), (1, 1, 20)]);
+    let actual = merged(&[100, 100], &[60, 60], 1, Format::Gif);
+    assert_eq!(actual, [(0, 0, 60), (0, 1, 40), (1, 1, 100)]);
+    let actual = merged(&[50, 50], &[100, 100], 0, Format::WebP);
+    assert_eq!(actual, [(0, 0, 50), (1, 0, 50), (0, 1, 50), (1, 1, 50)]);
     // A GIF cannot show 10 ms.
     assert_eq!(merged(&[100, 100], &[90, 110], 0, Format::Gif), [(0, 0, 100), (1, 1, 100)]);
 }
@@ -158,7 +146,7 @@ fn faults_name_the_overlay() {
         (mark.clone().width(200_000), ErrorKind::Limit, "the overlay"),
     ] {
         let error = run(options).unwrap_err();
-        assert!(error.kind() == kind && error.to_string().contains(cause), "{error}");
+        assert_error(&error, kind, cause);
     }
     for far in [9, i32::MAX, i32::MIN] {
         let outcome = run(mark.clone().at(Gravity::Southeast, far, far)).unwrap();

@@ -1,11 +1,10 @@
 //! Further pictures in an input are frames, or a warning.
 
-use frameseam::Format;
+use common::*;
 use image::ImageFormat::{Bmp, Jpeg, Png, Pnm, Qoi, WebP};
 
-use crate::common::labels::linear_grey;
-use crate::common::tiff::{Page, file};
-use crate::common::*;
+use common::metadata::linear_grey;
+use common::tiff::file;
 
 const LEVELS: [u8; 3] = [0, 80, 255];
 
@@ -13,7 +12,7 @@ fn page(level: u8) -> Page {
     Page::new((2, 2), 1, &[8], &[level; 4])
 }
 
-fn levels(job: frameseam::Job<'_, impl Sized>) -> Vec<u8> {
+fn levels(job: Job<'_, impl Sized>) -> Vec<u8> {
     let outcome = job.frames().unwrap();
     assert_eq!(outcome.warnings, []);
     outcome.value.iter().map(|frame| frame.pixels[0]).collect()

@@ -1,16 +1,14 @@
 //! Orientation, depths and odd kinds of still.
 
-use frameseam::{Area, Color, Composite, Encoding, Format, Seamcarve};
+use common::*;
 use image::{ColorType, DynamicImage};
-
-use crate::common::*;
 
 fn carve(file: &[u8], options: &Seamcarve, encoding: impl Into<Encoding>) -> Vec<u8> {
     cpu().seamcarve(file, options).encode(encoding).unwrap().value
 }
 
 fn noise() -> DynamicImage {
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = Rng::with_seed(1);
     image::ImageBuffer::from_fn(12, 8, |_, _| {
         image::Rgba([rng.u16(..), rng.u16(..), rng.u16(..), rng.u16(999..)])
     })
@@ -20,31 +18,16 @@ fn noise() -> DynamicImage {
 #[test]
 fn depth_grey_and_alpha_come_out_as_they_went_in() {
     let n = noise();
-    let kinds: [DynamicImage; 8] = [
-        n.to_luma8().into(),
-        n.to_luma_alpha8().into(),
-        n.to_rgb8().into(),
-        n.to_rgba8().into(),
-        n.to_luma16().into(),
-        n.to_luma_alpha16().into(),
-        n.to_rgb16().into(),
-        n.to_rgba16().into(),
-    ];
+    let kinds = in_each_layout(&n);
     for image in kinds {
         let file = png_of(&image);
         let read = |options: Seamcarve, format| {
             image::load_from_memory(&carve(&file, &options, format)).unwrap()
         };
-        assert!(
-            read(Seamcarve::new().remove(Area::new(0, 0, 3, 8)), Format::Png)
-                == image.crop_imm(3, 0, 9, 8),
-            "{:?}",
-            image.color()
-        );
-        assert_eq!(
-            read(Seamcarve::new().width(30).height(5).amount(0.5), Format::Png).color(),
-            image.color()
-        );
+        let carved = read(Seamcarve::new().remove(Area::new(0, 0, 3, 8)), Format::Png);
+        assert!(carved == image.crop_imm(3, 0, 9, 8), "{:?}", image.color());
+        let actual = read(Seamcarve::new().width(30).height(5).amount(0.5), Format::Png).color();
+        assert_eq!(actual, image.color());
         if ![ColorType::La8, ColorType::La16].contains(&image.color()) {
             assert!(read(Seamcarve::new(), Format::Tiff) == image);
         }
@@ -58,23 +41,18 @@ fn deep_samples_are_resized_at_full_depth() {
     );
     let resized =
         cpu().composite(&file, &Composite::new().width(2)).encode(Format::Png).unwrap().value;
-    assert_eq!(
-        image::load_from_memory(&resized).unwrap().as_luma16().unwrap().as_raw(),
-        &[1001, 1005]
-    );
+    let actual = image::load_from_memory(&resized).unwrap();
+    assert_eq!(actual.as_luma16().unwrap().as_raw(), &[1001, 1005]);
 }
 
 #[test]
 fn exif_orientation_is_applied_before_masks() {
     let stored = Image::new(16, 32, |_, y| if y < 16 { BLACK } else { WHITE }).encode(Format::Jpeg);
     // Orientation 6: turn a quarter clockwise.
-    let file = crate::common::jpeg::oriented(&stored, 6);
+    let file = jpeg::oriented(&stored, 6);
     assert_eq!(cpu().info(&file).unwrap().width, 32);
-    let left = Image::decode(&carve(
-        &file,
-        &Seamcarve::new().remove(Area::new(16, 0, 16, 16)),
-        Format::Png,
-    ));
+    let without_right = Seamcarve::new().remove(Area::new(16, 0, 16, 16));
+    let left = Image::decode(&carve(&file, &without_right, Format::Png));
     assert_eq!(left, Image::new(16, 16, |_, _| WHITE));
 }
 
@@ -99,13 +77,8 @@ fn alpha_going_to_jpeg_is_flattened() {
         (Encoding::new(Format::Jpeg), WHITE),
         (Encoding::new(Format::Jpeg).background(Color::rgba(0, 0, 255, 255)), BLUE),
     ] {
-        assert!(
-            Image::decode(&carve(&file, &Seamcarve::new(), encoding)).distance(&Image::new(
-                16,
-                16,
-                |_, _| shown
-            )) <= 2
-        );
+        let made = Image::decode(&carve(&file, &Seamcarve::new(), encoding));
+        assert!(made.distance(&Image::new(16, 16, |_, _| shown)) <= 2);
     }
 }
 

@@ -1,13 +1,10 @@
 //! Jobs among a host's own rayon work. A deadlock here shows as a job that times out.
 
 use std::sync::{Arc, Barrier};
-use std::time::Duration;
 
-use frameseam::{Backend, Engine, ErrorKind, Format, Job};
+use common::*;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-
-use crate::common::*;
 
 fn pool(threads: usize) -> Arc<ThreadPool> {
     Arc::new(ThreadPoolBuilder::new().num_threads(threads).build().unwrap())

@@ -1,10 +1,6 @@
 //! A carve that goes further with each frame.
 
-use fastrand::Rng;
-use frameseam::{Area, Composite, ErrorKind, Fit, Format, Method, Seamcarve};
-
-use crate::common::video::Video;
-use crate::common::*;
+use common::*;
 
 /// `frame` carved alone to `width` x `height`, and scaled back.
 fn alone(frame: &Image, options: &Seamcarve, width: u32, height: u32) -> Image {
@@ -18,7 +14,7 @@ fn a_still_becomes_an_animation_of_ever_deeper_carves() {
     let still = Image::new(70, 64, |_, _| [rng.u8(..), rng.u8(..), rng.u8(..), 255]);
     let plain = Seamcarve::new();
     for options in [plain.clone(), plain.method(Method::Ncsc).protect(Area::new(5, 5, 9, 9))] {
-        // Each of the 29 steps changes a side by so many pixels.
+        // Each of the 29 steps changes a side by this many pixels.
         for (across, down) in [(-1, 0), (0, -1), (-1, -1), (1, -1)] {
             let size = |frame: i32| ((70 + across * frame) as u32, (64 + down * frame) as u32);
             let (width, height) = size(29);
@@ -51,9 +47,7 @@ fn a_ramp_needs_seams_and_all_of_its_frames_count_against_the_limits() {
     let smart = cpu().seamcarve(ROCKET, &options.clone().method(Method::Smart)).frames();
     assert_eq!(smart.unwrap_err().kind(), ErrorKind::BadOptions);
 
-    let mut limits = frameseam::Limits::default();
-    limits.frames = 29;
-    let engine = frameseam::Engine::builder().limits(limits).build().unwrap();
+    let engine = limited(|limits| limits.frames = 29);
     let error = engine.seamcarve(ROCKET, &options).frames().map(drop).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Limit);
 }

@@ -1,13 +1,11 @@
 //! The direction of a removal's seams.
 
-use frameseam::{Area, Method, Seamcarve};
-
-use crate::common::*;
+use common::*;
 
 /// Of 100x60. A blue tower nearly parts it, and a red object lies flat beside that. The ground's red
 /// is its row.
 fn scene() -> Image {
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = Rng::with_seed(1);
     let ground = Image::new(100, 60, |_, y| [y as u8, rng.u8(..), 9, 255]);
     ground.with(&Image::new(30, 58, |_, _| BLUE), 50, 0).with(
         &Image::new(40, 10, |_, _| RED),

@@ -1,8 +1,6 @@
 //! Filters, fits, crops and backgrounds.
 
-use frameseam::{Area, Color, Composite, Edge, Filter, Fit, Flip, Length, Rotation};
-
-use crate::common::*;
+use common::*;
 
 const FILTERS: [Filter; 5] =
     [Filter::Auto, Filter::Nearest, Filter::Linear, Filter::Area, Filter::Lanczos];
@@ -38,10 +36,8 @@ fn the_default_does_not_alias_at_8x_down() {
     for period in [2, 3, 5, 7] {
         let stripes = Image::new(840, 8, |x, _| if x % period == 0 { WHITE } else { BLACK });
         let small = stripes.resize(&cpu(), &Composite::new().width(105));
-        assert!(
-            small.pixels[3..102].iter().all(|pixel| pixel[0].abs_diff((255 / period) as u8) <= 2),
-            "period {period}: {small:?}"
-        );
+        let is_mean = |pixel: &Pixel| pixel[0].abs_diff((255 / period) as u8) <= 2;
+        assert!(small.pixels[3..102].iter().all(is_mean), "period {period}: {small:?}");
     }
 }
 
@@ -58,10 +54,8 @@ fn a_sticker_gets_no_fringe() {
         FILTERS.into_iter().flat_map(|filter| [8, 27, 150].map(|width| (filter, width)))
     {
         let resized = sticker.resize(&cpu(), &Composite::new().width(width).filter(filter));
-        assert!(
-            resized.pixels.iter().all(|pixel| *pixel == CLEAR || pixel[..3] == [250, 200, 10]),
-            "{filter} to {width}"
-        );
+        let is_pure = |pixel: &Pixel| *pixel == CLEAR || pixel[..3] == [250, 200, 10];
+        assert!(resized.pixels.iter().all(is_pure), "{filter} to {width}");
     }
 }
 
@@ -83,20 +77,16 @@ fn a_border_fades_the_edges_and_a_clamp_does_not() {
     let enlarge =
         |edge| Image::new(2, 2, |_, _| RED).resize(&cpu(), &Composite::new().width(4).edge(edge));
     assert_eq!(enlarge(Edge::Clamp).count(RED), 16);
-    assert_eq!(
-        [(0, 0), (1, 0), (1, 1)].map(|(x, y)| enlarge(Edge::Border).at(x, y)),
-        [[255, 0, 0, 143], [255, 0, 0, 191], RED]
-    );
+    let actual = [(0, 0), (1, 0), (1, 1)].map(|(x, y)| enlarge(Edge::Border).at(x, y));
+    assert_eq!(actual, [[255, 0, 0, 143], [255, 0, 0, 191], RED]);
 }
 
 #[test]
 fn a_crop_is_exact_and_does_not_bleed() {
     let image =
         Image::new(9, 9, |x, y| if x > 2 && y > 3 { GREEN } else { [x as u8, y as u8, 0, 77] });
-    assert_eq!(
-        image.resize(&cpu(), &Composite::new().crop(Area::new(1, 2, 3, 99))),
-        Image::new(3, 7, |x, y| image.at(x + 1, y + 2))
-    );
+    let actual = image.resize(&cpu(), &Composite::new().crop(Area::new(1, 2, 3, 99)));
+    assert_eq!(actual, Image::new(3, 7, |x, y| image.at(x + 1, y + 2)));
     for filter in FILTERS {
         let resized = image.resize(
             &cpu(),
@@ -104,12 +94,8 @@ fn a_crop_is_exact_and_does_not_bleed() {
         );
         assert_eq!(resized.count(GREEN), 120);
     }
-    assert!(
-        cpu()
-            .composite(image.input(), &Composite::new().crop(Area::new(9, 0, 1, 1)))
-            .frames()
-            .is_err()
-    );
+    let outside = Composite::new().crop(Area::new(9, 0, 1, 1));
+    assert!(cpu().composite(image.input(), &outside).frames().is_err());
 }
 
 #[test]
@@ -148,7 +134,7 @@ fn gravity_says_what_cover_keeps_and_where_contain_pads() {
     }
     let idle = Composite::new().width(4).height(4).gravity(Gravity::North);
     let warnings = cpu().composite(places(10, 4).input(), &idle).frames().unwrap().warnings;
-    assert!(warnings[0].to_string().starts_with("gravity has no effect"));
+    assert!(warnings[0].to_string().starts_with("`gravity` has no effect"));
 }
 
 #[test]
@@ -166,7 +152,7 @@ fn an_aspect_ratio_sets_the_side_that_is_not_given() {
 
 #[test]
 fn either_axis_may_go_first() {
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = Rng::with_seed(1);
     let wide = Image::new(900, 5, |_, _| [rng.u8(..), rng.u8(..), rng.u8(..), rng.u8(128..)]);
     for filter in FILTERS {
         let stretch = |width: u32, height: u32| {
@@ -179,21 +165,19 @@ fn either_axis_may_go_first() {
 
 #[test]
 fn much_padding_leaves_the_picture_as_it_would_be_with_none() {
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = Rng::with_seed(1);
     let picture = Image::new(90, 60, |_, _| rng.u32(..).to_le_bytes());
     for filter in FILTERS {
         let alone = picture.resize(&cpu(), &Composite::new().width(9).filter(filter));
         let padded = Composite::new().width(9).height(106).fit(Fit::Contain).filter(filter);
-        assert_eq!(
-            picture.resize(&cpu(), &padded),
-            Image::new(9, 106, |_, _| CLEAR).with(&alone, 0, 50)
-        );
+        let resized = picture.resize(&cpu(), &padded);
+        assert_eq!(resized, Image::new(9, 106, |_, _| CLEAR).with(&alone, 0, 50));
     }
 }
 
 #[test]
 fn a_picture_is_turned_and_then_flipped_before_anything_else() {
-    let film = Image::random(&mut fastrand::Rng::with_seed(1), 37, 21, 2);
+    let film = Image::random(&mut Rng::with_seed(1), 37, 21, 2);
     let photo = Image::decode(ROCKET);
     // With their numbers in EXIF.
     let turns =

@@ -1,14 +1,10 @@
 //! Speed, direction, samples, plays and rates, and files that are joined.
 
 use std::io::Cursor;
-use std::time::Duration;
 
-use frameseam::{Encoding, ErrorKind, Format, Job, Outcome, Retime};
+use common::*;
 
-use crate::common::gif::{Gif, Patch};
-use crate::common::labels::{adobe_rgb, with_profile};
-use crate::common::video::Video;
-use crate::common::*;
+use common::metadata::{adobe_rgb, with_profile};
 
 /// Each frame's red is its number.
 fn numbered(delays: &[u64]) -> Vec<u8> {
@@ -17,12 +13,8 @@ fn numbered(delays: &[u64]) -> Vec<u8> {
 
 /// Each frame's number, and its milliseconds.
 fn played(file: &[u8]) -> Vec<(u8, u64)> {
-    Image::decode(file)
-        .frames()
-        .iter()
-        .map(|frame| frame.at(0, 0)[0])
-        .zip(delays_of(file))
-        .collect()
+    let numbers = Image::decode(file).frames().into_iter().map(|frame| frame.at(0, 0)[0]);
+    numbers.zip(delays_of(file)).collect()
 }
 
 fn retimed(file: &[u8], options: Retime, format: Format) -> Outcome<Vec<u8>> {

@@ -5,10 +5,7 @@
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink};
 
-use frameseam::Format;
-
-use crate::common::video::Video;
-use crate::common::*;
+use common::*;
 
 #[test]
 fn a_job_that_fails_midway_leaves_the_earlier_file() {
@@ -33,7 +30,7 @@ fn a_file_that_is_replaced_keeps_its_owner_its_mode_and_the_links_to_it() {
     let access = || fs::metadata(&path).map(|it| (it.uid(), it.gid(), it.mode())).unwrap();
     let before = access();
 
-    cpu().job(frameseam::Input::file(&path)).range(..2).save(Format::Gif, &link).unwrap();
+    cpu().job(Input::file(&path)).range(..2).save(Format::Gif, &link).unwrap();
     assert_eq!((access(), delays_of(&fs::read(&path).unwrap()).len()), (before, 2));
     assert!(link.is_symlink());
 }

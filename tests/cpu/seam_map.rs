@@ -1,15 +1,12 @@
 //! Seam maps and views.
 
-use fastrand::Rng;
-use frameseam::{Area, ErrorKind, Limits, SeamMap, Seamcarve, View};
-
-use crate::common::*;
+use common::*;
 
 fn image() -> Image {
     Image::random(&mut Rng::with_seed(11), 30, 20, 1)
 }
 
-fn map(options: &Seamcarve) -> frameseam::Result<SeamMap> {
+fn map(options: &Seamcarve) -> Result<SeamMap> {
     Ok(cpu().seamcarve(image().input(), options).seam_map()?.value)
 }
 
@@ -19,12 +16,8 @@ fn a_map_marks_exactly_the_pixels_that_go() {
         [Seamcarve::new().width(18), Seamcarve::new().remove(Area::new(4, 2, 3, 15)).width(20)]
     {
         let (map, image) = (map(&options).unwrap(), image());
-        let kept = image
-            .pixels
-            .iter()
-            .zip(map.numbers())
-            .filter(|(_, number)| **number == 0)
-            .map(|(pixel, _)| *pixel);
+        let numbered = image.pixels.iter().zip(map.numbers());
+        let kept = numbered.filter(|(_, number)| **number == 0).map(|(pixel, _)| *pixel);
         assert_eq!(kept.collect::<Vec<_>>(), image.carve(&cpu(), &options).pixels);
     }
 }
@@ -36,16 +29,12 @@ fn one_map_serves_every_smaller_change() {
     let sizes = [18, 25, 30, 40].map(|width| (Seamcarve::new().width(width), &across));
     for (options, map) in sizes.into_iter().chain([(Seamcarve::new().height(15), &down)]) {
         let stored = SeamMap::from_png(&map.to_png().unwrap(), &Limits::default()).unwrap();
-        assert_eq!(
-            image().carve(&cpu(), &options.clone().reuse(&stored)),
-            image().carve(&cpu(), &options)
-        );
+        let carved = image().carve(&cpu(), &options.clone().reuse(&stored));
+        assert_eq!(carved, image().carve(&cpu(), &options));
     }
     for options in [Seamcarve::new().width(17), Seamcarve::new().height(19)] {
-        assert_eq!(
-            cpu().seamcarve(image().input(), &options.reuse(&across)).frames().unwrap_err().kind(),
-            ErrorKind::BadOptions
-        );
+        let error = cpu().seamcarve(image().input(), &options.reuse(&across)).frames().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::BadOptions);
     }
 }
 
@@ -53,20 +42,14 @@ fn one_map_serves_every_smaller_change() {
 #[test]
 fn a_stored_map_is_a_16_bit_grey_png_of_seam_numbers() {
     let (numbers, mut file) = (vec![0, 2, 1, 1, 0, 2], std::io::Cursor::new(Vec::new()));
-    image::ImageBuffer::<image::Luma<u16>, _>::from_raw(3, 2, numbers.clone())
-        .unwrap()
-        .write_to(&mut file, image::ImageFormat::Png)
-        .unwrap();
+    let stored = image::ImageBuffer::<image::Luma<u16>, _>::from_raw(3, 2, numbers.clone());
+    stored.unwrap().write_to(&mut file, image::ImageFormat::Png).unwrap();
     let map = SeamMap::from_png(file.get_ref(), &Limits::default()).unwrap();
     let stripes = Image::new(3, 2, |x, _| [RED, GREEN, BLUE][x as usize]);
-    assert_eq!(
-        stripes.carve(&cpu(), &Seamcarve::new().width(2).reuse(&map)).pixels,
-        [RED, GREEN, GREEN, BLUE]
-    );
-    assert_eq!(
-        image::load_from_memory(&map.to_png().unwrap()).unwrap().as_luma16().unwrap().as_raw(),
-        &numbers
-    );
+    let pixels = stripes.carve(&cpu(), &Seamcarve::new().width(2).reuse(&map)).pixels;
+    assert_eq!(pixels, [RED, GREEN, GREEN, BLUE]);
+    let stored = image::load_from_memory(&map.to_png().unwrap()).unwrap();
+    assert_eq!(stored.as_luma16().unwrap().as_raw(), &numbers);
 }
 
 #[test]
@@ -82,17 +65,13 @@ fn a_map_needs_one_pass_along_one_axis() {
 fn views_show_energy_seams_and_the_carving() {
     let edge = Image::new(8, 6, |x, _| if x < 4 { BLUE } else { GREEN });
     let view = |view| edge.carve(&cpu(), &Seamcarve::new().width(6).height(5).view(view));
-    assert_eq!(
-        view(View::Energy),
-        Image::new(8, 6, |x, _| if x == 3 || x == 4 { WHITE } else { BLACK })
-    );
+    let actual = view(View::Energy);
+    assert_eq!(actual, Image::new(8, 6, |x, _| if x == 3 || x == 4 { WHITE } else { BLACK }));
     let seams = view(View::Seams);
     assert_eq!((seams.count(BLUE), seams.count(GREEN), seams.at(0, 3)[0]), (10, 20, 255));
     let film = view(View::Carving).frames();
-    assert_eq!(
-        (&film[0], film.iter().map(|frame| frame.count(CLEAR)).collect()),
-        (&edge, vec![0, 6, 12, 18])
-    );
+    assert_eq!(&film[0], &edge);
+    assert_eq!(Vec::from_iter(film.iter().map(|frame| frame.count(CLEAR))), [0, 6, 12, 18]);
 }
 
 #[test]

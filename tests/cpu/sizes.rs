@@ -2,10 +2,7 @@
 
 #![cfg(feature = "libwebp")]
 
-use frameseam::{Composite, Encoding, ErrorKind, Format, Sheet};
-
-use crate::common::video::Video;
-use crate::common::*;
+use common::*;
 
 fn is_lossy(file: &[u8]) -> bool {
     cpu().info(file).unwrap().is_lossy

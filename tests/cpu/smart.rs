@@ -1,12 +1,6 @@
 //! The smart method, and smart gravity.
 
-use fastrand::Rng;
-use frameseam::{
-    Area, Composite, Gravity, Importance, Input, Method, Operation, Seamcarve, Temporal, View,
-    WarningKind,
-};
-
-use crate::common::*;
+use common::*;
 
 fn smart() -> Seamcarve {
     Seamcarve::new().method(Method::Smart)
@@ -117,8 +111,7 @@ fn a_head_is_kept_whole_and_in_shape() {
 #[test]
 #[cfg(feature = "faces")]
 fn a_crop_that_cannot_hold_a_head_centres_its_face_and_warns() {
-    let slit =
-        Composite::new().width(40).height(384).fit(frameseam::Fit::Cover).gravity(Gravity::Smart);
+    let slit = Composite::new().width(40).height(384).fit(Fit::Cover).gravity(Gravity::Smart);
     let ([across, _], warnings) = sources(ASTRONAUT.into(), slit);
     assert!((across[20] - 168.0).abs() < 8.0, "{}", across[20]);
     assert_eq!(warnings, [WarningKind::SubjectDamaged]);
@@ -168,7 +161,7 @@ fn an_animation_has_one_plan_that_holds_its_subjects_whole_path() {
 fn a_piped_video_is_surveyed_to_its_end() {
     let scene = |frame: u32| disc(160, 40, [if frame < 35 { -50 } else { 135 }, 20], 12).pixels;
     let film = Image { width: 160, height: 40, pixels: (0..70).flat_map(scene).collect() };
-    let video = film.encode(frameseam::Format::Y4m);
+    let video = film.encode(Format::Y4m);
     let found = cpu().read(&video[..]).importance().unwrap().value;
     assert!(found.levels().iter().any(|&level| level > 150));
     let crop = Composite::new().aspect(1.0, 1.0).gravity(Gravity::Smart);
@@ -214,7 +207,7 @@ fn any_size_goes_to_any_other() {
             options = options.protect(Area::new(rng.u32(..width), rng.u32(..height), 9, 9));
         }
         assert_eq!(image.carve(&cpu(), &options).size(), size);
-        let crop = Composite::new().width(size.0).height(size.1).fit(frameseam::Fit::Cover);
+        let crop = Composite::new().width(size.0).height(size.1).fit(Fit::Cover);
         let made =
             Image::new(width, height, |_, _| RED).resize(&cpu(), &crop.gravity(Gravity::Smart));
         assert_eq!(made, Image::new(size.0, size.1, |_, _| RED));
@@ -235,8 +228,7 @@ fn it_shows_its_importance_but_has_no_seams() {
     let shown = image.carve(&cpu(), &smart().width(90).view(View::Energy));
     assert!(shown.size() == (200, 100) && shown.at(60, 50)[0] > 200 && shown.at(160, 50) == BLACK);
     let job = |options: Seamcarve| cpu().seamcarve(image.input(), &options.width(90));
-    assert!(
-        job(smart().view(View::Seams)).frames().unwrap_err().to_string().contains("takes no seams")
-    );
+    let message = job(smart().view(View::Seams)).frames().unwrap_err().to_string();
+    assert!(message.contains("takes no seams"), "{message}");
     assert!(job(smart()).seam_map().unwrap_err().to_string().contains("a carve by seams"));
 }

@@ -3,15 +3,8 @@
 use std::cell::Cell;
 use std::io::{self, Cursor, Read, Seek, Write};
 use std::rc::Rc;
-use std::time::Duration;
 
-use frameseam::{
-    Area, Composite, Engine, ErrorKind, Format, Limits, Operation, Seamcarve, Sheet, Spool,
-    Temporal, View,
-};
-
-use crate::common::video::Video;
-use crate::common::*;
+use common::*;
 
 /// A reader that is not `Send`, gives a few bytes at a time, and is sometimes interrupted.
 struct Pipe<R> {
@@ -102,7 +95,7 @@ fn every_operation_makes_of_a_stream_what_it_makes_of_the_same_frames() {
 
 #[test]
 fn formats_that_begin_with_their_length_come_out_as_from_a_file() {
-    let video = Video::noise(&mut fastrand::Rng::with_seed(1), 80, 60, "444", 40).bytes();
+    let video = Video::noise(&mut Rng::with_seed(1), 80, 60, "444", 40).bytes();
     let frames = Image::decode(&video);
     let listed = || cpu().job(frames.input().delay(Duration::from_millis(40)));
     for format in [Format::Apng, Format::Png, Format::WebP] {
@@ -171,20 +164,19 @@ fn each_limit_ends_an_endless_stream() {
         (|l| l.output_bytes = 5000, Composite::new().into(), "the result takes"),
     ];
     for (tighten, operation, cause) in cases {
-        let mut limits = Limits::default();
-        tighten(&mut limits);
-        let engine = Engine::builder().limits(limits).build().unwrap();
+        let engine = limited(tighten);
         let error = engine.read(endless()).then(operation).frames().unwrap_err();
-        assert!(error.kind() == ErrorKind::Limit && error.to_string().contains(cause), "{error}");
+        assert_error(&error, ErrorKind::Limit, cause);
     }
 
-    let mut limits = Limits::default();
-    (limits.input_bytes, limits.output_pixels) = (1000, 1000);
-    let engine = Engine::builder().limits(limits).build().unwrap();
+    let engine = limited(|limits| (limits.input_bytes, limits.output_pixels) = (1000, 1000));
     let sheet = engine.read(endless()).sheet(Sheet::new(), Format::Png, io::sink()).unwrap_err();
     assert!(sheet.to_string().starts_with("a sheet of 64 frames"), "{sheet}");
     let junk = engine.read(io::repeat(7)).frames().unwrap_err();
-    assert_eq!(junk.to_string(), "the input has at least 1001 bytes, over the limit of 1000");
+    assert_eq!(
+        junk.to_string(),
+        "the input has at least 1001 bytes, and the limit is 1000 bytes (`max_input_bytes`)"
+    );
 }
 
 #[test]

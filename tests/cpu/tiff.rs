@@ -1,10 +1,9 @@
 //! TIFF as scanners and libvips write it. `tests/peers` has libtiff write many more kinds.
 
-use frameseam::{ErrorKind, Format};
+use common::*;
 
-use crate::common::labels::deflate;
-use crate::common::tiff::{Page, file};
-use crate::common::*;
+use common::metadata::deflate;
+use common::tiff::file;
 
 fn pixels(page: Page) -> Vec<Pixel> {
     in_srgb(&page.file()).pixels
@@ -48,10 +47,8 @@ fn alpha_is_straight_premultiplied_undeclared_or_no_alpha_at_all() {
     assert_eq!(pixels(page.clone()), [[128, 64, 0, 128]]);
     let outcome = cpu().job(&page.tag(338, &[0]).file()).frames().unwrap();
     assert!(outcome.value[0].pixels == [128, 64, 0, 255] && warning(&outcome).contains("channels"));
-    assert_eq!(
-        pixels(Page::new((1, 1), 1, &[8; 2], &[100, 128]).tag(338, &[2])),
-        [[100, 100, 100, 128]]
-    );
+    let actual = pixels(Page::new((1, 1), 1, &[8; 2], &[100, 128]).tag(338, &[2]));
+    assert_eq!(actual, [[100, 100, 100, 128]]);
 }
 
 #[test]
@@ -100,10 +97,8 @@ fn each_lossless_compression_is_read() {
         (50000, zstd),
     ];
     for (compression, data) in cases {
-        assert_eq!(
-            pixels(Page::new((3, 2), 1, &[8], &data).tag(259, &[compression])),
-            greys(levels)
-        );
+        let actual = pixels(Page::new((3, 2), 1, &[8], &data).tag(259, &[compression]));
+        assert_eq!(actual, greys(levels));
     }
 }
 
@@ -176,9 +171,6 @@ fn what_is_not_read_is_refused_by_name() {
     ];
     for (page, cause) in cases {
         let error = cpu().job(&page.file()).frames().unwrap_err();
-        assert!(
-            error.kind() == ErrorKind::BadInput && error.to_string().contains(cause),
-            "{error}"
-        );
+        assert_error(&error, ErrorKind::BadInput, cause);
     }
 }

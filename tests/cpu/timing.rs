@@ -1,21 +1,15 @@
 //! An animation lasts as long in every format as it does in a browser.
 
-use std::time::Duration;
+use common::*;
 
-use frameseam::{Encoding, ErrorKind, Format, Frame, Input, WarningKind};
-
-use crate::common::labels::png_chunk;
-use crate::common::video::Video;
-use crate::common::*;
+use common::metadata::png_chunk;
 
 const ANIMATIONS: [Format; 3] = [Format::Gif, Format::Apng, Format::WebP];
 
 /// Each frame's red is its number.
 fn frames(delays: &[Duration]) -> Vec<Frame> {
-    (0..)
-        .zip(delays)
-        .map(|(number, &delay)| Frame::new(2, 2, delay, [number, 0, 0, 255].repeat(4)))
-        .collect()
+    let frame = |(number, &delay)| Frame::new(2, 2, delay, [number, 0, 0, 255].repeat(4));
+    (0..).zip(delays).map(frame).collect()
 }
 
 /// The numbers of the frames in a file, and how long it plays in milliseconds.
@@ -54,10 +48,9 @@ fn quick_frames_are_dropped_so_that_the_total_holds() {
         let most = if format == Format::Gif { 50 } else { 90 };
         assert!(total.abs_diff(1000) <= 1, "{total} ms at {rate} in {format}");
         assert!(kept.len() + 1 >= rate.min(most) as usize && kept.is_sorted_by(|a, b| a < b));
-        assert_eq!(
-            (kept[0], kept[kept.len() - 1], outcome.frames),
-            (0, (rate - 1) as u8, kept.len())
-        );
+        assert_eq!(kept[0], 0);
+        assert_eq!(kept[kept.len() - 1], (rate - 1) as u8);
+        assert_eq!(outcome.frames, kept.len());
         let kinds: Vec<_> = outcome.warnings.iter().map(|warning| warning.kind()).collect();
         assert_eq!(kinds, vec![WarningKind::FramesDropped; usize::from(rate > most)]);
     }
@@ -66,10 +59,8 @@ fn quick_frames_are_dropped_so_that_the_total_holds() {
 #[test]
 fn rounding_never_makes_a_frame_too_quick() {
     let delays = [vec![Duration::from_millis(25)], vec![Duration::from_millis(20); 200]].concat();
-    assert_eq!(
-        played(&cpu().job(Input::frames(&frames(&delays))).encode(Format::Gif).unwrap().value).1,
-        4030
-    );
+    let gif = cpu().job(Input::frames(&frames(&delays))).encode(Format::Gif).unwrap().value;
+    assert_eq!(played(&gif).1, 4030);
 }
 
 #[test]

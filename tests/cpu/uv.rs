@@ -1,8 +1,6 @@
 //! Maps of where each output pixel came from.
 
-use frameseam::{Area, Color, Composite, Fit, Input, Method, Operation, Seamcarve, Temporal};
-
-use crate::common::*;
+use common::*;
 
 /// The output, and for each of its pixels the position in the input, in pixels.
 fn traced(input: Input<'_>, operations: Vec<Operation>) -> (Image, Vec<[f32; 2]>) {
@@ -19,7 +17,7 @@ fn traced(input: Input<'_>, operations: Vec<Operation>) -> (Image, Vec<[f32; 2]>
 #[test]
 fn the_map_names_the_position_that_each_pixel_shows() {
     // Red and green say where a pixel is, and noise in blue makes seams wander.
-    let mut rng = fastrand::Rng::with_seed(3);
+    let mut rng = Rng::with_seed(3);
     let image = Image::film(120, 90, 2, |x, y, _| [2 * x as u8, 2 * y as u8, rng.u8(..), 255]);
     let mut jobs = vec![vec![], crop_carve_enlarge_scale(Temporal::Shared)];
     for method in Method::NAMES {

@@ -1,12 +1,8 @@
 //! Reading Y4M: its colours, its timing and its faults.
 
-use std::time::Duration;
+use common::*;
 
-use fastrand::Rng;
-use frameseam::{ColorMatrix, Encoding, ErrorKind, Format, Subsampling, WarningKind};
-
-use crate::common::video::{KINDS, Video};
-use crate::common::*;
+use common::video::KINDS;
 
 /// BT.601 with bilinear chroma, in floats.
 fn model(video: &Video, full_range: bool) -> Image {
@@ -103,7 +99,7 @@ fn with_no_tag_the_size_tells_the_matrix_and_a_y4m_keeps_it() {
         assert!(Image::decode(&tagged).distance(&colour) <= 1);
         let mut bare = tagged.clone();
         bare[find(&tagged, b"XCOLORMATRIX").unwrap() + 1] = b'_';
-        let job = || given.into_iter().fold(cpu().job(&bare), frameseam::Job::input_matrix);
+        let job = || given.into_iter().fold(cpu().job(&bare), Job::input_matrix);
         assert!(Image::of(&job().frames().unwrap().value).distance(&colour) <= 1, "{width}");
         let again = job().encode(Format::Y4m).unwrap().value;
         assert!(again == tagged, "{width}x{height}");
@@ -116,15 +112,13 @@ fn the_default_limits_admit_a_long_video_and_any_other_value_holds_for_it() {
     let video = Video::noise(&mut Rng::with_seed(1), 1, 1, "mono", FRAMES).bytes();
     assert_eq!(cpu().job(&video).encode(Format::Y4m).unwrap().frames, FRAMES);
     let pixels = vec![0; 4 * FRAMES];
-    let animation = cpu().info(frameseam::Input::rgba(1, 1, &pixels));
+    let animation = cpu().info(Input::rgba(1, 1, &pixels));
     assert_eq!(animation.unwrap_err().kind(), ErrorKind::Limit);
 
     for (limit, is_admitted) in [(100_000, false), (100_001, true)] {
-        let mut limits = frameseam::Limits::default();
-        limits.frames = limit;
-        let engine = frameseam::Engine::builder().limits(limits).build().unwrap();
+        let engine = limited(|limits| limits.frames = limit);
         assert_eq!(engine.info(&video).is_ok(), is_admitted);
-        assert_eq!(engine.info(frameseam::Input::rgba(1, 1, &pixels)).is_ok(), is_admitted);
+        assert_eq!(engine.info(Input::rgba(1, 1, &pixels)).is_ok(), is_admitted);
     }
 }
 
@@ -136,11 +130,9 @@ fn a_rate_that_is_no_whole_number_holds_in_every_format() {
     for format in [Format::Gif, Format::Apng, Format::WebP, Format::Y4m] {
         let written = cpu().info(&cpu().job(&video).encode(format).unwrap().value).unwrap();
         let total: Duration = written.delays.iter().sum();
-        assert_eq!(
-            (written.delays.len(), total.as_millis(), written.plays),
-            (300, 10_010, 0),
-            "{format}"
-        );
+        assert_eq!(written.delays.len(), 300, "{format}");
+        assert_eq!(total.as_millis(), 10_010, "{format}");
+        assert_eq!(written.plays, 0, "{format}");
     }
 }
 
@@ -198,10 +190,8 @@ fn a_stream_that_is_cut_off_gives_its_whole_frames_and_a_warning() {
         let outcome = cpu().read(&file[..]).frames().unwrap();
         assert_eq!(Image::of(&outcome.value), Image::decode(&three));
         let [warning] = &outcome.warnings[..] else { panic!("{:?}", outcome.warnings) };
-        assert_eq!(
-            (warning.kind(), warning.to_string()),
-            (WarningKind::Damaged, format!("frame 3: {cause}"))
-        );
+        assert_eq!(warning.kind(), WarningKind::Damaged);
+        assert_eq!(warning.to_string(), format!("frame 3: {cause}"));
         let strict = cpu().read(&file[..]).strict(true).frames().unwrap_err();
         assert_eq!((strict.kind(), strict.to_string()), (ErrorKind::BadInput, warning.to_string()));
     }
@@ -222,10 +212,7 @@ fn a_bad_header_is_refused_with_its_cause() {
         (" W2 H2\nFRAME\nabc", "has no frame: frame 0: the stream is cut off"),
     ] {
         let error = cpu().job(&format!("YUV4MPEG2{rest}")).frames().unwrap_err();
-        assert!(
-            error.kind() == ErrorKind::BadInput && error.to_string().contains(cause),
-            "{error}"
-        );
+        assert_error(&error, ErrorKind::BadInput, cause);
     }
 }
 
@@ -237,25 +224,19 @@ fn odd_but_sound_tags_are_taken() {
     assert_eq!((outcome.value[0].delay.as_millis(), outcome.warnings), (40, vec![]));
 
     let size = |tags| Image::decode(&Video::small(1).tagged(tags).bytes()).size();
-    assert_eq!(
-        ["A1280:1281", "A4:3", "A1:2", "A99:1"].map(size),
-        [(16, 12), (21, 12), (16, 24), (16, 12)]
-    );
+    let actual = ["A1280:1281", "A4:3", "A1:2", "A99:1"].map(size);
+    assert_eq!(actual, [(16, 12), (21, 12), (16, 24), (16, 12)]);
 }
 
 #[test]
 fn mutated_streams_give_a_result_or_a_clear_error() {
-    let engine = frameseam::Engine::builder().limits(tight_limits()).build().unwrap();
-    for seed in 0..3000 {
-        let mut rng = Rng::with_seed(seed);
+    let engine = Engine::builder().limits(tight_limits()).build().unwrap();
+    for (seed, mut rng) in seeded(3000) {
         let sound = Video::noise(&mut rng, 11, 10, KINDS[seed as usize % KINDS.len()], 4).bytes();
         let file = mutate(&mut rng, &sound);
         match engine.read(&file[..]).encode(Format::Gif) {
             Ok(outcome) => assert_eq!(outcome.frames, engine.info(&file).unwrap().delays.len()),
-            Err(error) => assert!(
-                matches!(error.kind(), ErrorKind::BadInput | ErrorKind::Limit),
-                "{seed}: {error}"
-            ),
+            Err(error) => assert_blames_the_input(&error, seed),
         }
     }
 }

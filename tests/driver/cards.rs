@@ -1,10 +1,8 @@
 //! Cards that lack something.
 
-use fastrand::Rng;
-use frameseam::{Area, Energy, ErrorKind, Format, Lzw, Method, Seamcarve, Temporal};
+use common::*;
 
 use crate::builder;
-use crate::common::{Image, ORBIT, alone, cpu};
 use crate::stand_in::{count, fail_nothing};
 
 const METHODS: [Method; 2] = [Method::Exact, Method::Ncsc];
@@ -17,7 +15,7 @@ fn on(cards: &str, test: impl FnOnce()) {
 #[ignore = "needs the stand-in driver"]
 fn a_card_that_is_too_old_is_refused_and_its_neighbour_works() {
     on("pascal,t4", || {
-        let cards = frameseam::devices().unwrap();
+        let cards = devices().unwrap();
         let cards: Vec<_> =
             cards.iter().map(|card| (card.capability, card.multiprocessors)).collect();
         assert_eq!(cards, [((6, 1), 40), ((7, 5), 40)]);
@@ -55,11 +53,8 @@ fn under_a_watchdog_a_carve_takes_short_launches() {
                 Image::film(40, height, frames, |_, _, _| [rng.u8(..), rng.u8(..9), 0, 255]);
             let energies = [Energy::Forward, Energy::Backward];
             for (method, energy) in METHODS.into_iter().flat_map(|m| energies.map(|e| (m, e))) {
-                let mut options = Seamcarve::new()
-                    .width(7)
-                    .method(method)
-                    .energy(energy)
-                    .temporal(Temporal::PerFrame);
+                let narrow = Seamcarve::new().width(7).temporal(Temporal::PerFrame);
+                let mut options = narrow.method(method).energy(energy);
                 if (method == Method::Exact) == (energy == Energy::Forward) {
                     options = options.protect(Area::new(10, 5, 9, 9));
                 }

@@ -1,8 +1,7 @@
 //! When `Backend::Auto` starts the GPU.
 
-use frameseam::{Backend, Composite, Engine, Format};
+use common::*;
 
-use crate::common::{Image, RED, ROCKET, WHITE, alone};
 use crate::stand_in::count;
 
 #[test]

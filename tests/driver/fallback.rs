@@ -1,15 +1,7 @@
 //! With `Backend::Auto`, a job that the GPU fails gives what the CPU alone would have given.
 
-use std::time::Duration;
+use common::*;
 
-use fastrand::Rng;
-use frameseam::{
-    Backend, Composite, Engine, EngineBuilder, ErrorKind, Filter, Format, Job, Outcome, Seamcarve,
-    Sheet, Temporal, Warning, WarningKind,
-};
-
-use crate::common::video::Video;
-use crate::common::{Image, ORBIT, ROCKET, alone, cpu};
 use crate::stand_in::{OUT_OF_MEMORY, UNKNOWN, count, fail_from, fail_nothing, fail_once, held};
 
 /// With one thread for the CPU, even a small job is worth a running GPU.
@@ -19,7 +11,7 @@ fn auto() -> EngineBuilder {
 
 fn started(builder: EngineBuilder) -> Engine {
     let engine = builder.build().unwrap();
-    engine.job(frameseam::Input::rgba(1, 1, &[0; 4])).device_frames().unwrap();
+    engine.job(Input::rgba(1, 1, &[0; 4])).device_frames().unwrap();
     engine
 }
 
@@ -187,7 +179,7 @@ fn late_in_a_long_video_only_one_that_can_seek_moves() {
         // The first 32 frames are four batches, and 96 MB.
         fail_from("cuLaunchKernel", UNKNOWN, 8);
         let error = started(auto()).read(&video[..]).then(dot.clone()).frames().unwrap_err();
-        assert!(error.to_string().contains("too much of the piped video"), "{error}");
+        assert!(error.to_string().contains("the piped video is too far along"), "{error}");
         fail_from("cuLaunchKernel", UNKNOWN, 8);
         let want = finish(cpu().composite(&video, &dot), 4);
         finish(started(auto()).composite(&video, &dot), 4).assert_moved("code 999", &want);

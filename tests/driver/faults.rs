@@ -2,14 +2,9 @@
 
 #![allow(unsafe_code)]
 
-use fastrand::Rng;
-use frameseam::{
-    Area, Clips, Composite, DeviceFrames, Engine, ErrorKind, Format, Lzw, Result, Seamcarve,
-    TextureOptions,
-};
+use common::*;
 
 use crate::builder;
-use crate::common::{Image, ORBIT, alone};
 use crate::stand_in::{UNKNOWN, count, counts, fail_from, fail_nothing, fail_once, held};
 
 /// If one of these fails, what it was to give back is lost.

@@ -5,15 +5,13 @@
 
 mod cards;
 mod choice;
-#[path = "../common/mod.rs"]
-mod common;
 mod fallback;
 mod faults;
 mod link;
 mod several;
 mod stand_in;
 
-use frameseam::{Backend, Engine, EngineBuilder};
+use common::*;
 
 fn builder() -> EngineBuilder {
     Engine::builder().backend(Backend::Cuda)

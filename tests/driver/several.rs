@@ -3,11 +3,9 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use frameseam::{Backend, Clips, Composite, Engine, ErrorKind, Format, Job, Outcome, WarningKind};
+use common::*;
 
 use crate::builder;
-use crate::common::video::Video;
-use crate::common::{ORBIT, alone, cpu};
 use crate::stand_in::{OUT_OF_MEMORY, UNKNOWN, count, fail_from, fail_nothing};
 
 const ILLEGAL_ADDRESS: u32 = 700;

@@ -1,15 +1,10 @@
 //! Conversions to sRGB, turned and paged inputs, and dropped frames are the same on both backends.
 
-use std::time::Duration;
+use common::*;
 
-use fastrand::Rng;
-use frameseam::{ColorMode, Encoding, Engine, Format, Frame, Input};
-
-use crate::common::labels::*;
-use crate::common::tiff::{self, Page};
-use crate::common::{Image, cpu, png_of};
 use crate::parity::seen;
 use crate::{cases, gpu};
+use common::metadata::*;
 
 fn noise(rng: &mut Rng, bytes: usize) -> Vec<u8> {
     std::iter::repeat_with(|| [0, 255, rng.u8(..), rng.u8(..)][rng.usize(..4)])
@@ -48,12 +43,10 @@ fn every_kind_of_conversion_matches_at_both_depths() {
             for (number, file) in files.iter().enumerate() {
                 let on =
                     |engine: &Engine| seen(engine.job(file).color(ColorMode::Srgb), Format::Tiff);
-                assert!(
-                    on(&engine) == on(&cpu()) && on(&engine).1.is_empty(),
-                    "seed {seed}, file {number}"
-                );
+                assert!(on(&engine) == on(&cpu()), "seed {seed}, file {number}");
+                assert!(on(&engine).1.is_empty(), "seed {seed}, file {number}");
                 let laid = |engine: &Engine| {
-                    let overlay = frameseam::Overlay::new(&file[..]).opacity(0.7);
+                    let overlay = Overlay::new(&file[..]).opacity(0.7);
                     seen(engine.job(&files[0]).then(overlay), Format::Tiff)
                 };
                 assert!(laid(&engine) == laid(&cpu()), "seed {seed}, overlay {number}");

@@ -1,19 +1,12 @@
 //! Overlays, turns, timing, budgets, ramps and following are the same on both backends.
 
 use std::io::Cursor;
-use std::time::Duration;
 
-use fastrand::Rng;
-use frameseam::{
-    Composite, Encoding, Engine, Filter, Flip, Format, Gravity, Input, Method, Operation, Overlay,
-    Retime, Rotation, Seamcarve, Temporal,
-};
+use common::*;
 
-use crate::common::clip::{crossing, film};
-use crate::common::video::Video;
-use crate::common::{Image, ORBIT, ROCKET, cpu, png_of};
 use crate::parity::{pick, seen};
 use crate::{cases, gpu};
+use common::clip::{crossing, film};
 
 fn image(rng: &mut Rng, longest: u32, frames: &[u32]) -> Image {
     let (width, height, frames) = (rng.u32(1..longest), rng.u32(1..longest), pick(rng, frames));
@@ -42,8 +35,7 @@ fn assert_alike(engine: &Engine, file: &[u8], operation: impl Into<Operation>, e
 #[ignore = "needs a GPU"]
 fn overlays_match_inside_the_frame_and_over_its_edges() {
     let engine = gpu();
-    for seed in 0..cases(400) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(400)) {
         let above = image(&mut rng, 120, &[1, 1, 4]);
         let mut overlay = Overlay::new(above.encode(Format::Png))
             .at(Gravity::Northwest, rng.i32(-60..90), rng.i32(-60..90))
@@ -62,8 +54,7 @@ fn overlays_match_inside_the_frame_and_over_its_edges() {
 #[ignore = "needs a GPU"]
 fn turns_and_flips_match() {
     let engine = gpu();
-    for seed in 0..cases(120) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(120)) {
         let options = Composite::new()
             .rotate(pick(&mut rng, Rotation::NAMES).parse::<Rotation>().unwrap())
             .flip(pick(&mut rng, Flip::NAMES).parse::<Flip>().unwrap());
@@ -112,8 +103,7 @@ fn files_within_a_budget_match() {
 #[ignore = "needs a GPU"]
 fn ramps_match_but_for_linear_filtering() {
     let engines = [gpu(), cpu()];
-    for seed in 0..cases(24) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(24)) {
         let (width, height, frames) = (rng.u32(2..50), rng.u32(2..50), pick(&mut rng, &[1, 6]));
         let noise = Image::film(width, height, frames, |_, _, _| [rng.u8(..), rng.u8(..), 0, 255]);
         let options = Seamcarve::new().width(width / 2).height(rng.u32(1..=height)).ramp(true);

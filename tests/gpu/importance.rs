@@ -1,11 +1,7 @@
 //! Both backends find the same importance, and so choose the same plan.
 
-use fastrand::Rng;
-use frameseam::{
-    Area, Composite, Engine, Format, Gravity, Importance, Method, Operation, Seamcarve,
-};
+use common::*;
 
-use crate::common::{ASTRONAUT, Image, ROCKET, cpu};
 use crate::parity::seen;
 use crate::{cases, gpu};
 
@@ -26,9 +22,9 @@ fn faces_and_weights_are_the_same_to_the_bit() {
 #[ignore = "needs a GPU"]
 #[cfg(feature = "dinov2")]
 fn a_transformers_weights_are_too_and_its_copy_is_kept_until_a_trim() {
-    let folder = crate::common::model::tiny_model();
-    let options = Composite::new().subjects(frameseam::Subjects::Dinov2);
-    let engines = [frameseam::Backend::Cuda, frameseam::Backend::Cpu].map(|backend| {
+    let folder = model::tiny_model();
+    let options = Composite::new().subjects(Subjects::Dinov2);
+    let engines = [Backend::Cuda, Backend::Cpu].map(|backend| {
         Engine::builder().backend(backend).model_dir(folder.path()).build().unwrap()
     });
     let [got, want] = engines
@@ -44,8 +40,7 @@ fn a_transformers_weights_are_too_and_its_copy_is_kept_until_a_trim() {
 #[ignore = "needs a GPU"]
 fn smart_results_and_their_uv_maps_match() {
     let engines = [gpu(), cpu()];
-    for seed in 0..cases(60) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(60)) {
         let (width, height) = (rng.u32(1..500), rng.u32(1..300));
         let image = Image::random(&mut rng, width, height, 1 + u32::from(seed % 5 == 4));
         let smart =

@@ -6,14 +6,12 @@ use std::collections::BTreeSet;
 use std::io::{self, Read, Write};
 use std::sync::Mutex;
 
+use common::*;
 use cust::context::Context;
 use cust::device::Device;
 use cust::memory::{CopyDestination, DeviceBuffer};
 use cust::stream::{Stream, StreamFlags};
-use frameseam::{Composite, DeviceFrames, ErrorKind, Format, Job, Seamcarve, TextureOptions};
 
-use crate::common::video::Video;
-use crate::common::{Image, ORBIT, cpu};
 use crate::{builder, gpu};
 
 pub fn current_context() -> usize {
@@ -43,10 +41,8 @@ fn the_threads_context_is_left_alone() {
 #[ignore = "needs a GPU"]
 fn the_hosts_own_code_reads_device_frames() {
     let frames = gpu().composite(ORBIT, &Composite::new()).device_frames().unwrap().value;
-    assert_eq!(
-        (frames.width(), frames.height(), frames.count(), frames.pitch(), frames.delays().len()),
-        (160, 120, 24, 640, 24)
-    );
+    assert_eq!((frames.width(), frames.height(), frames.pitch()), (160, 120, 640));
+    assert_eq!((frames.count(), frames.delays().len()), (24, 24));
     let _context = Context::new(Device::get_device(0).unwrap()).unwrap();
     let mut pixels = vec![[0u8; 4]; 160 * 120 * 24];
     // SAFETY: both sides have that many bytes.
@@ -54,10 +50,8 @@ fn the_hosts_own_code_reads_device_frames() {
         cust::sys::cuMemcpyDtoH_v2(pixels.as_mut_ptr().cast(), frames.pointer(), 4 * pixels.len())
     };
     assert!(pixels == Image::decode(ORBIT).pixels);
-    assert_eq!(
-        frames.texture(24, TextureOptions::new()).unwrap_err().kind(),
-        ErrorKind::BadOptions
-    );
+    let error = frames.texture(24, TextureOptions::new()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::BadOptions);
 }
 
 #[test]
@@ -68,10 +62,7 @@ fn device_frames_are_an_input() {
     let carved = engine.seamcarve(&frames, &options).step(5).device_frames().unwrap().value;
     let got = engine.composite(&carved, &Composite::new()).frames().unwrap().value;
     assert_eq!(got, cpu().seamcarve(ORBIT, &options).step(5).frames().unwrap().value);
-    assert_eq!(
-        cpu().composite(&frames, &Composite::new()).frames().unwrap_err().kind(),
-        ErrorKind::BadOptions
-    );
+    assert_eq!(cpu().job(&frames).frames().unwrap_err().kind(), ErrorKind::BadOptions);
 }
 
 #[test]
@@ -96,12 +87,9 @@ fn the_hosts_own_pitched_memory_is_an_input() {
 #[test]
 #[ignore = "needs a GPU"]
 fn a_batch_of_gifs_decodes_to_device_memory() {
-    let (engine, options) = (gpu(), Composite::new().width(16).filter(frameseam::Filter::Area));
-    let mut files: Vec<_> = (0..40)
-        .map(|seed| {
-            crate::common::gif::Gif::random(&mut fastrand::Rng::with_seed(seed), 80).bytes()
-        })
-        .collect();
+    let (engine, options) = (gpu(), Composite::new().width(16).filter(Filter::Area));
+    let mut files: Vec<_> =
+        (0..40).map(|seed| Gif::random(&mut Rng::with_seed(seed), 80).bytes()).collect();
     files[7] = b"GIF89a".to_vec();
     let results = engine.batch(
         files.iter().map(|file| engine.composite(file, &options).step(2)),
@@ -160,7 +148,7 @@ fn callbacks_find_the_context_that_their_thread_had() {
 #[test]
 #[ignore = "needs a GPU"]
 fn frames_say_which_device_they_are_on() {
-    for device in 0..frameseam::devices().unwrap().len() as u32 {
+    for device in 0..devices().unwrap().len() as u32 {
         let engine = builder().device(device).build().unwrap();
         let frames = engine.job(ORBIT).range(..2).device_frames().unwrap().value;
         // SAFETY: `frames` outlives it.

@@ -1,14 +1,12 @@
 //! JPEGs give the same results on both backends, and the ordinary ones stay on the GPU.
 
-use fastrand::Rng;
-use frameseam::{Color, Composite, Encoding, Engine, Format, Job, Seamcarve, Sheet, Subsampling};
+use common::*;
 
-use crate::common::jpeg::{
-    Colours, FULL, Recipe, SAMPLINGS, Scans, damaged, oriented, photo, picture, picture_of,
-};
-use crate::common::{Image, ORBIT, ROCKET, WHITE, cpu, mutate, tight_limits};
 use crate::parity::{seen, seen_or_refusal};
 use crate::{builder, cases, gpu};
+use common::jpeg::{
+    Colours, FULL, Recipe, SAMPLINGS, Scans, damaged, oriented, photo, picture, picture_of,
+};
 
 /// Checks the pixels against the CPU's, and gives the stages that the host had to do.
 fn host_stages(engine: &Engine, file: &[u8]) -> Vec<&'static str> {
@@ -25,7 +23,7 @@ fn picture_and_job(rng: &mut Rng, longest: u32) -> (Image, Composite) {
     }
     // A strip is the least that is decoded smaller.
     let strip = picture_of(256 * factor + rng.u32(..40), 2 * factor + rng.u32(..20), rng);
-    let job = Composite::new().width(frameseam::Length::Percent(100.0 / f64::from(3 * factor)));
+    let job = Composite::new().width(Length::Percent(100.0 / f64::from(3 * factor)));
     (if rng.bool() { strip.transposed() } else { strip }, job)
 }
 
@@ -33,8 +31,7 @@ fn picture_and_job(rng: &mut Rng, longest: u32) -> (Image, Composite) {
 #[ignore = "needs a GPU"]
 fn seeded_files_of_every_kind_decode_alike_at_every_scale() {
     let engines = [gpu(), cpu()];
-    for seed in 0..cases(2500) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(2500)) {
         let recipe = Recipe::random(&mut rng);
         let (image, options) = picture_and_job(&mut rng, if seed % 16 == 0 { 500 } else { 90 });
         let file = oriented(&recipe.write(&image), rng.u8(1..=8));
@@ -47,10 +44,9 @@ fn seeded_files_of_every_kind_decode_alike_at_every_scale() {
 #[test]
 #[ignore = "needs a GPU"]
 fn mutated_files_decode_alike_or_are_refused_alike() {
-    let builders = [builder(), Engine::builder().backend(frameseam::Backend::Cpu)];
+    let builders = [builder(), Engine::builder().backend(Backend::Cpu)];
     let engines = builders.map(|builder| builder.limits(tight_limits()).build().unwrap());
-    for seed in 0..cases(5000) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(5000)) {
         let (image, options) = picture_and_job(&mut rng, if seed % 16 == 0 { 300 } else { 60 });
         let sound = Recipe::random(&mut rng).write(&image);
         let file = match rng.u8(..4) {
@@ -187,8 +183,7 @@ fn the_longest_sides_and_files_of_several_uploads_decode() {
 #[ignore = "needs a GPU"]
 fn seeded_pictures_encode_alike() {
     let engines = [gpu(), cpu()];
-    for seed in 0..cases(1500) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(1500)) {
         let image = if seed == 0 { photo(1301, 703) } else { picture(&mut rng, 150) };
         let encoding = Encoding::new(Format::Jpeg)
             .quality(rng.choice([1, 50, 80, 92, 100]).unwrap())
@@ -199,9 +194,8 @@ fn seeded_pictures_encode_alike() {
 
         // With its own background, or the one that padding shows, grey may stop being grey.
         let grey = Recipe { colours: Colours::Grey, ..Recipe::USUAL }.write(&picture(&mut rng, 60));
-        let options = Composite::new().width(17).height(23).filter(frameseam::Filter::Area);
-        let options =
-            options.fit(rng.choice([frameseam::Fit::Contain, frameseam::Fit::Fill]).unwrap());
+        let options = Composite::new().width(17).height(23).filter(Filter::Area);
+        let options = options.fit(rng.choice([Fit::Contain, Fit::Fill]).unwrap());
         let [ours, theirs] =
             engines.each_ref().map(|e| seen(e.composite(&grey, &options), encoding));
         assert!(ours == theirs, "seed {seed}");
@@ -222,10 +216,8 @@ fn stills_sheets_carves_and_batches_come_out_alike() {
         engine.job(ORBIT).step(6).sheet(Sheet::new(), Format::Jpeg, &mut sheet).unwrap();
         let square = Seamcarve::new().width(50).height(50).scale_first(true);
         let thumbnail = |width| engine.composite(ROCKET, &Composite::new().width(width));
-        let jobs = [30, 70, 150, 300]
-            .map(thumbnail)
-            .into_iter()
-            .chain([engine.seamcarve(ROCKET, &square)]);
+        let thumbnails = [30, 70, 150, 300].map(thumbnail);
+        let jobs = thumbnails.into_iter().chain([engine.seamcarve(ROCKET, &square)]);
         files.extend(engine.batch(jobs, |job: Job<'_>| job.encode(Format::Jpeg).unwrap().value));
         (files, sheet)
     };
@@ -236,7 +228,7 @@ fn stills_sheets_carves_and_batches_come_out_alike() {
 #[ignore = "needs a GPU"]
 fn a_second_picture_after_the_first_is_reported_alike() {
     let engine = gpu();
-    let one = crate::common::ROCKET;
+    let one = ROCKET;
     for (file, warnings) in [(one.to_vec(), 0), ([one, b"trailer"].concat(), 0), (one.repeat(2), 1)]
     {
         let on_gpu = seen(engine.job(&file), Format::Rgba);

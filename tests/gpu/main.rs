@@ -3,8 +3,6 @@
 #![cfg(feature = "cuda")]
 
 mod color;
-#[path = "../common/mod.rs"]
-mod common;
 mod effects;
 mod importance;
 mod interop;
@@ -15,7 +13,7 @@ mod serving;
 mod tensors;
 mod waiting;
 
-use frameseam::{Backend, Engine, EngineBuilder};
+use common::*;
 
 fn builder() -> EngineBuilder {
     Engine::builder().backend(Backend::Cuda)

@@ -1,13 +1,7 @@
 //! The two backends give the same results.
 
-use fastrand::Rng;
-use frameseam::{
-    Area, Backend, Color, Composite, Edge, Encoding, Energy, Engine, ErrorKind, Filter, Fit,
-    Format, Importance, Job, Length, Lzw, Method, Seamcarve, Temporal, View,
-};
+use common::*;
 
-use crate::common::gif::{Gif, Patch};
-use crate::common::{Image, ORBIT, ROCKET, cpu, mutate, seams, tight_limits};
 use crate::{builder, cases, gpu};
 
 pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
@@ -31,7 +25,7 @@ fn carving(rng: &mut Rng) -> Seamcarve {
         .seams_per_pass(pick(rng, &[1, 1, 1, 3, 16, 99]))
 }
 
-type Seen = (Vec<u8>, Vec<frameseam::Warning>);
+type Seen = (Vec<u8>, Vec<Warning>);
 
 /// All that a caller sees of a job whose input may be refused.
 pub fn seen_or_refusal(job: Job<'_>, format: impl Into<Encoding>) -> Result<Seen, String> {
@@ -84,8 +78,7 @@ fn mutated_gifs_agree_by_both_lzw_paths() {
         .map(|lzw| builder().lzw(lzw).limits(tight_limits()).build().unwrap());
     let cpu = Engine::builder().backend(Backend::Cpu).limits(tight_limits()).build().unwrap();
     let mut refused = 0;
-    for seed in 0..cases(4000) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(4000)) {
         let sound = Gif::random(&mut rng, if seed % 8 == 0 { 200 } else { 24 }).bytes();
         let file = mutate(&mut rng, &sound);
         let run = |engine: &Engine, file: &[u8]| seen_or_refusal(engine.job(file), Format::Rgba);
@@ -122,8 +115,7 @@ fn seams_match_at_every_shape() {
         (705, 33),
         (1301, 531),
     ];
-    for seed in 0..cases(240) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(240)) {
         let (width, height) = if seed % 2 == 0 {
             shapes[seed as usize / 2 % shapes.len()]
         } else {
@@ -147,8 +139,7 @@ fn seams_match_at_every_shape() {
 #[ignore = "needs a GPU"]
 fn carving_features_match() {
     let (cpu, cards) = (cpu(), cards());
-    for seed in 0..cases(200) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(200)) {
         let (width, height, frames) =
             (rng.u32(2..70), rng.u32(2..70), pick(&mut rng, &[1, 1, 2, 7]));
         let image = Image::random(&mut rng, width, height, frames);
@@ -249,8 +240,7 @@ fn a_stored_seam_map_is_applied_alike_or_refused() {
 #[ignore = "needs a GPU"]
 fn resizing_matches() {
     let (cpu, gpu) = (cpu(), gpu());
-    for seed in 0..cases(500) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(500)) {
         let (width, height) =
             if seed % 20 == 0 { (4200, 3) } else { (rng.u32(1..120), rng.u32(1..120)) };
         let image = Image::random(&mut rng, width, height, [1, 2, 6][seed as usize % 3]);
@@ -297,8 +287,7 @@ fn written_gifs_match() {
     .encode(Format::Apng);
     let full = Image::film(16, 16, 3, |x, y, frame| [(16 * y + x) as u8, frame as u8, 0, 255])
         .encode(Format::Apng);
-    for seed in 0..cases(200) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(200)) {
         let random = Gif::random(&mut rng, 60).bytes();
         let file =
             [&gradient, ORBIT, &full, ROCKET].get(seed as usize / 2).copied().unwrap_or(&random);
@@ -317,8 +306,7 @@ fn written_gifs_match() {
 #[ignore = "needs a GPU"]
 fn written_gifs_of_many_runs_and_disposals_match() {
     let (cpu, gpu) = (cpu(), gpu());
-    for seed in 0..cases(60) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(60)) {
         let (width, height) = pick(&mut rng, &[(500, 300), (3, 9000), (9000, 3), (130, 70)]);
         let film = match seed % 3 {
             0 => Image::sprites(&mut rng, width.min(200), height.min(200), 40),

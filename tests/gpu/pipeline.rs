@@ -2,19 +2,14 @@
 
 #![allow(unsafe_code)]
 
+use common::*;
 use cust::context::Context;
 use cust::device::Device;
 use cust::memory::DeviceBuffer;
-use fastrand::Rng;
-use frameseam::{
-    Area, Color, Composite, DeviceFrames, Engine, ErrorKind, Filter, Format, Input, Job, Operation,
-    PixelFormat, Seamcarve, Temporal, View,
-};
 use image::{DynamicImage, ImageBuffer, Rgba};
 
-use crate::common::video::{KINDS, Video};
-use crate::common::{Image, ORBIT, cpu, crop_carve_enlarge_scale};
 use crate::{builder, cases, gpu};
+use common::video::KINDS;
 
 const MODES: [Temporal; 2] = [Temporal::Shared, Temporal::PerFrame];
 
@@ -28,11 +23,8 @@ fn chains_match_and_stay_on_the_device() {
         let want = cpu.job(image.input()).then_all(operations.clone()).frames().unwrap().value;
         let there = gpu.job(image.input()).device_frames().unwrap().value;
         let done = gpu.job(&there).then_all(operations).timed(true).device_frames().unwrap();
-        assert!(
-            done.timings.iter().all(|(stage, _)| !stage.ends_with("load")),
-            "{:?}",
-            done.timings
-        );
+        let crosses_the_bus = done.timings.iter().any(|(stage, _)| stage.ends_with("load"));
+        assert!(!crosses_the_bus, "{:?}", done.timings);
         assert_eq!(gpu.job(&done.value).frames().unwrap().value, want, "seed {seed}");
     }
 }
@@ -41,8 +33,7 @@ fn chains_match_and_stay_on_the_device() {
 #[ignore = "needs a GPU"]
 fn deep_stills_match() {
     let (cpu, gpu) = (cpu(), gpu());
-    for seed in 0..cases(160) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(160)) {
         let (width, height) = (rng.u32(4..90), rng.u32(4..90));
         let pixel = |_, _| {
             Rgba([
@@ -77,8 +68,7 @@ fn deep_stills_match() {
 #[ignore = "needs a GPU"]
 fn video_matches() {
     let (cpu, gpu) = (cpu(), gpu());
-    for seed in 0..cases(120) {
-        let mut rng = Rng::with_seed(seed);
+    for (seed, mut rng) in seeded(cases(120)) {
         // The large frames take more than one upload each.
         let (width, height, frames) = match seed % 61 {
             4 => (1501, 1001, cases(3) as usize),
@@ -113,9 +103,8 @@ fn padded_pixels_match() {
     let bytes: Vec<u8> = (0..3 * 900 * 3001).map(|_| rng.u8(..)).collect();
     for format in [PixelFormat::Rgba, PixelFormat::Rgb, PixelFormat::GrayAlpha, PixelFormat::Gray] {
         let input = Input::pixels(700, 900, format, 3001, &bytes);
-        assert!(
-            gpu().job(input).frames().unwrap().value == cpu().job(input).frames().unwrap().value
-        );
+        let frames = |engine: Engine| engine.job(input).frames().unwrap().value;
+        assert!(frames(gpu()) == frames(cpu()));
     }
 }
 
@@ -136,12 +125,7 @@ fn frames_are_pulled_between_other_jobs_with_the_context_left_alone() {
 }
 
 /// Runs `job` into a buffer of 0xee with `offset` bytes before it, and gives that buffer.
-fn written(
-    job: Job<'_>,
-    size: (u32, u32, usize),
-    pitch: usize,
-    offset: usize,
-) -> frameseam::Result<Vec<u8>> {
+fn written(job: Job<'_>, size: (u32, u32, usize), pitch: usize, offset: usize) -> Result<Vec<u8>> {
     let (width, height, count) = size;
     let buffer =
         DeviceBuffer::from_slice(&vec![0xee; offset + count * height as usize * pitch]).unwrap();
@@ -186,21 +170,12 @@ fn frames_are_written_into_the_callers_memory_and_nowhere_else() {
 
     let mut reused = engine.job(ORBIT).range(..2).device_frames().unwrap().value;
     engine.job(ORBIT).range(22..).write_device(&mut reused).unwrap();
-    assert_eq!(
-        engine.job(&reused).frames().unwrap().value,
-        cpu().job(ORBIT).range(22..).frames().unwrap().value
-    );
+    let actual = engine.job(&reused).frames().unwrap().value;
+    assert_eq!(actual, cpu().job(ORBIT).range(22..).frames().unwrap().value);
     // SAFETY: `reused` outlives it.
     let mut read_only = unsafe { DeviceFrames::from_raw(reused.pointer(), 640, 160, 120, 2, 0) };
-    assert!(
-        engine
-            .job(ORBIT)
-            .range(..2)
-            .write_device(&mut read_only)
-            .unwrap_err()
-            .to_string()
-            .contains("read-only")
-    );
+    let error = engine.job(ORBIT).range(..2).write_device(&mut read_only).unwrap_err();
+    assert_error(&error, ErrorKind::BadOptions, "read-only");
 }
 
 #[test]

@@ -1,16 +1,9 @@
 //! One engine under load.
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
 
-use fastrand::Rng;
-use frameseam::{
-    Cancel, Composite, Engine, ErrorKind, Filter, Format, Job, Method, Seamcarve, Temporal,
-};
+use common::*;
 
-use crate::common::gif::Gif;
-use crate::common::video::Video;
-use crate::common::{Image, ORBIT, cpu, mutate, tight_limits};
 use crate::{builder, cases, gpu};
 
 /// An input, what to do to it, and what the CPU made of that.
@@ -34,7 +27,7 @@ impl Case {
             file = mutate(&mut rng, &file[..file.len().min(60)]);
         }
         let options = Seamcarve::new()
-            .width(frameseam::Length::Percent(80.0))
+            .width(Length::Percent(80.0))
             .method([Method::Exact, Method::Ncsc][rng.usize(..2)]);
         let carve = (seed % 3 < 2)
             .then(|| options.temporal([Temporal::Shared, Temporal::PerFrame][rng.usize(..2)]));
@@ -73,8 +66,7 @@ fn resident_megabytes() -> u64 {
 #[ignore = "needs a GPU"]
 fn thirty_two_threads_run_mixed_jobs() {
     let engine = builder().limits(tight_limits()).build().unwrap();
-    let cpu =
-        Engine::builder().backend(frameseam::Backend::Cpu).limits(tight_limits()).build().unwrap();
+    let cpu = Engine::builder().backend(Backend::Cpu).limits(tight_limits()).build().unwrap();
     let all: Vec<Case> = (0..cases(300)).map(|seed| Case::new(seed, &cpu)).collect();
     let (stopped, failed) = (AtomicU64::new(0), AtomicU64::new(0));
     let work = |seed: u64| {
@@ -132,10 +124,7 @@ fn jobs_at_the_cap_wait_or_fail_and_the_engine_lives() {
     let cap = 6 << 20;
     let engine = builder().device_memory(cap).pinned_memory(cap).build().unwrap();
     let large = Image::new(2000, 1000, |_, _| [1; 4]);
-    assert_eq!(
-        engine.composite(large.input(), &Composite::new()).frames().unwrap_err().kind(),
-        ErrorKind::OutOfMemory
-    );
+    assert_eq!(engine.job(large.input()).frames().unwrap_err().kind(), ErrorKind::OutOfMemory);
     let expected = Image::decode(ORBIT);
     let results = engine
         .batch((0..cases(64)).map(|_| engine.composite(ORBIT, &Composite::new())), Job::frames);
@@ -147,12 +136,10 @@ fn jobs_at_the_cap_wait_or_fail_and_the_engine_lives() {
         }
     }
     let memory = engine.memory();
-    assert!(
-        memory.device.peak <= cap
-            && memory.device.idle <= cap
-            && memory.pinned.peak <= cap
-            && memory.device.in_use == 0
-    );
+    assert!(memory.device.peak <= cap);
+    assert!(memory.device.idle <= cap);
+    assert!(memory.pinned.peak <= cap);
+    assert!(memory.device.in_use == 0);
 }
 
 #[test]
@@ -176,14 +163,11 @@ fn a_carve_stops_in_the_middle() {
 #[test]
 #[ignore = "needs a GPU"]
 fn there_is_an_engine_for_each_gpu() {
-    let count = frameseam::devices().unwrap().len() as u32;
+    let count = devices().unwrap().len() as u32;
     let engines: Vec<_> =
         (0..count).chain([0]).map(|device| builder().device(device).build().unwrap()).collect();
     for engine in engines {
-        assert_eq!(
-            Image::of(&engine.composite(ORBIT, &Composite::new()).frames().unwrap().value),
-            Image::decode(ORBIT)
-        );
+        assert_eq!(Image::of(&engine.job(ORBIT).frames().unwrap().value), Image::decode(ORBIT));
     }
     assert_eq!(builder().device(count).build().unwrap_err().kind(), ErrorKind::NoDevice);
 }

@@ -2,16 +2,11 @@
 
 #![allow(unsafe_code)]
 
+use common::*;
 use cust::context::Context;
 use cust::device::Device;
 use cust::memory::DeviceBuffer;
-use fastrand::Rng;
-use frameseam::{
-    Axes, Clips, Composite, DeviceFrames, Dtype, ErrorKind, Filter, Format, Input, PixelFormat,
-};
 
-use crate::common::gif::Gif;
-use crate::common::{Image, ORBIT, cpu};
 use crate::{cases, gpu};
 
 #[test]
@@ -110,10 +105,8 @@ fn a_tensor_with_any_strides_is_an_input() {
         let step = rng.usize(1..3);
         let expected =
             cpu().composite(Input::pixels(width, height, format, stride, &packed), &options);
-        assert!(
-            engine.composite(&frames, &options).step(step).encode(Format::Png).unwrap().value
-                == expected.step(step).encode(Format::Png).unwrap().value,
-            "{lengths:?} by {strides:?}"
-        );
+        let png = |job: Job<'_>| job.step(step).encode(Format::Png).unwrap().value;
+        let made = png(engine.composite(&frames, &options));
+        assert!(made == png(expected), "{lengths:?} by {strides:?}");
     }
 }

@@ -6,17 +6,16 @@
 use std::ffi::c_void;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use common::*;
 use cust::context::Context;
 use cust::device::Device;
 use cust::memory::DeviceBuffer;
 use cust::stream::{Stream, StreamFlags};
 use cust::sys::{self, CUresult::CUDA_SUCCESS};
-use frameseam::{Cancel, DeviceFrames, Engine, ErrorKind};
 
 use crate::builder;
-use crate::common::{BLUE, Image, Pixel, RED, alone};
 
 const POOLED: [(&str, &str); 1] = [("FRAMESEAM_POOLING", "on")];
 
@@ -61,10 +60,8 @@ impl Gate {
                 false => frames.record_all_streams(),
             }
             let to = copy.as_device_ptr().as_raw();
-            assert_eq!(
-                sys::cuMemcpyDtoDAsync_v2(to, frames.pointer(), bytes, stream),
-                CUDA_SUCCESS
-            );
+            let actual = sys::cuMemcpyDtoDAsync_v2(to, frames.pointer(), bytes, stream);
+            assert_eq!(actual, CUDA_SUCCESS);
             copy
         }
     }
@@ -133,7 +130,7 @@ fn frames_are_not_overwritten_while_a_stream_reads_them() {
 }
 
 /// Runs `job`, which will have to wait for the gate, and cancels it while it does.
-fn assert_stops_behind_a_gate(job: frameseam::Job<'_>) {
+fn assert_stops_behind_a_gate(job: Job<'_>) {
     let (gate, cancel) = (Gate::new(), Cancel::new());
     let result = std::thread::scope(|scope| {
         let running = scope.spawn(|| job.cancel_on(&cancel).frames());
@@ -163,7 +160,7 @@ fn a_job_stops_while_freeing_waits_for_other_work() {
 fn a_job_stops_while_loading_kernels_waits_for_other_work() {
     alone(&POOLED, || {
         let (engine, image) = (builder().build().unwrap(), plain(64, RED));
-        let half = frameseam::Composite::new().width(32);
+        let half = Composite::new().width(32);
         assert_stops_behind_a_gate(engine.composite(image.input(), &half));
         assert_eq!(image.resize(&engine, &half), plain(32, RED));
     });

@@ -1,9 +1,9 @@
 //! Runs a job in a process of its own, so that the peak of its resident memory is the job's.
 
 use std::io::sink;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use frameseam::{Backend, Encoding, Engine, Operation, Sheet};
+use common::*;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -115,7 +115,7 @@ impl<'a> Task<'a> {
 }
 
 impl Job {
-    fn run(&self, engine: &Engine, path: &str) -> frameseam::Result<()> {
+    fn run(&self, engine: &Engine, path: &str) -> Result<()> {
         let job = engine.read_seekable(std::fs::File::open(path).unwrap());
         let job = job.then_all(self.operations.clone()).timeout(Duration::from_secs(600));
         match &self.ending[..] {

@@ -2,65 +2,26 @@
 
 use std::io::Cursor;
 
-use fastrand::Rng;
-use frameseam::{Encoding, Format};
+use common::*;
 use image::{ColorType, DynamicImage, ImageFormat};
 
-use crate::common::heif::{self, Item};
-use crate::common::labels::{deflate, png_chunk};
-use crate::common::tiff::Page;
-use crate::common::video::Video;
-use crate::common::{Image, find};
+use common::heif::{self, Item};
+use common::metadata::{deflate, png_chunk};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Gif,
-    Png,
-    DeepPng,
-    Apng,
-    WebP,
-    LossyWebP,
-    AnimatedWebP,
-    Jpeg,
-    Tiff,
-    /// Floats, in one compressed strip.
-    FloatTiff,
-    Heic,
-    Avif,
-    Bmp,
-    Ico,
-    Pnm,
-    Qoi,
-    Tga,
-    Hdr,
-    Farbfeld,
-    Y4m,
+macro_rules! kinds {
+    ($($kind:ident)+) => {
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum Kind { $($kind),+ }
+        pub const KINDS: &[Kind] = &[$(Kind::$kind),+];
+    };
+}
+
+// A `FloatTiff` has one compressed strip.
+kinds! {
+    Gif Png DeepPng Apng WebP LossyWebP AnimatedWebP Jpeg Tiff FloatTiff Heic Avif Bmp Ico Pnm Qoi Tga Hdr Farbfeld Y4m
 }
 
 use Kind::*;
-
-pub const KINDS: [Kind; 20] = [
-    Gif,
-    Png,
-    DeepPng,
-    Apng,
-    WebP,
-    LossyWebP,
-    AnimatedWebP,
-    Jpeg,
-    Tiff,
-    FloatTiff,
-    Heic,
-    Avif,
-    Bmp,
-    Ico,
-    Pnm,
-    Qoi,
-    Tga,
-    Hdr,
-    Farbfeld,
-    Y4m,
-];
 
 pub struct Made {
     pub file: Vec<u8>,

@@ -3,17 +3,13 @@
 #![cfg(all(target_os = "linux", feature = "avif", feature = "heic"))]
 
 mod child;
-#[path = "../common/mod.rs"]
-mod common;
 mod inputs;
 mod nested;
 
-use fastrand::Rng;
-use frameseam::{Backend, Engine, ErrorKind, Format, Limits, Seamcarve};
+use common::*;
 use serde_json::json;
 
 use child::{MIB, Task};
-use common::video::Video;
 use inputs::{KINDS, Made};
 
 type SetLimit = fn(&mut Limits, u64);
@@ -21,7 +17,7 @@ type SetLimit = fn(&mut Limits, u64);
 #[test]
 fn every_format_passes_at_each_limit_and_is_refused_just_over_it() {
     let mut rng = Rng::with_seed(1);
-    for kind in KINDS {
+    for &kind in KINDS {
         let Made { file, width, height, frames } = kind.make(&mut rng, 150);
         let (pixels, carved) = (width * height, (width - 1) * height);
         let bounds: [(u64, SetLimit); 7] = [
@@ -53,7 +49,7 @@ fn every_format_passes_at_each_limit_and_is_refused_just_over_it() {
 fn a_header_that_claims_nearly_too_much_or_too_much_is_refused_at_once() {
     let mut rng = Rng::with_seed(2);
     let most = Limits::default().frame_pixels;
-    for kind in KINDS {
+    for &kind in KINDS {
         let file = kind.make(&mut rng, 40).file;
         let width = rng.u64(9000..14_000);
         let longest = 1 << 18;
@@ -74,7 +70,7 @@ fn a_header_that_claims_nearly_too_much_or_too_much_is_refused_at_once() {
 #[test]
 fn noise_in_every_format_stays_within_what_its_job_reserves() {
     let mut rng = Rng::with_seed(3);
-    for kind in KINDS {
+    for &kind in KINDS {
         let file = kind.make(&mut rng, 2000).file;
         let task = Task::new(&file).operations(json!([{"composite": {"width": 100}}]));
         let reserved = task.succeeds(&format!("{kind:?}")).reserved;
@@ -107,7 +103,7 @@ fn every_operation_and_ending_stays_within_what_it_reserves() {
         carve(json!({"ramp": true, "rigidity": 9})),
         carve(json!({"method": "smart", "temporal": "follow"})),
         json!([{"composite": {"rotate": 90, "flip": "vertical"}}]),
-        json!([{"overlay": {"overlay": common::ORBIT, "overlay_width": "150%"}}]),
+        json!([{"overlay": {"overlay": ORBIT, "overlay_width": "150%"}}]),
         json!([{"retime": {"reverse": true, "sample": 20}}]),
     ];
     for (name, file) in [("still", &still), ("film", &film)] {

@@ -1,16 +1,12 @@
-//! Small files that hide much: inside containers, in their labels, or in what an output repeats.
+//! Small files that hide much: inside containers, in their metadata, or in what an output repeats.
 
-use std::time::Duration;
-
-use frameseam::{Backend, Encoding, Engine, ErrorKind, Format, Frame, Input, Limits};
+use common::*;
 use serde_json::json;
 
 use crate::child::{MIB, Task};
-use crate::common::heif::{self, Item};
-use crate::common::labels::*;
-use crate::common::tiff::Page;
-use crate::common::*;
 use crate::inputs::{ICON, Kind};
+use common::heif::{self, Item};
+use common::metadata::*;
 
 fn small() -> Image {
     Image::new(16, 16, |x, y| [x as u8 * 16, y as u8 * 16, 0, 255])
@@ -30,20 +26,14 @@ fn swollen(webp: &[u8]) -> Vec<u8> {
 #[test]
 fn a_picture_may_not_be_larger_than_what_holds_it() {
     let jpeg = Kind::Jpeg.claim(&small().encode(Format::Jpeg), 28_000, 28_000);
-    refuses(
-        &Page::new((16, 16), 6, &[8; 3], &jpeg).tag(259, &[7]).file(),
-        "BadInput",
-        "28000x28000",
-    );
+    let tiff = Page::new((16, 16), 6, &[8; 3], &jpeg).tag(259, &[7]).file();
+    refuses(&tiff, "BadInput", "28000x28000");
 
     let lossy = Encoding::new(Format::WebP).quality(50);
     let webp = swollen(&small().encode(lossy));
     refuses(&webp, "BadInput", "16000x16000");
-    refuses(
-        &Page::new((16, 16), 2, &[8; 3], &webp).tag(259, &[50_001]).file(),
-        "BadInput",
-        "16000x16000",
-    );
+    let tiff = Page::new((16, 16), 2, &[8; 3], &webp).tag(259, &[50_001]).file();
+    refuses(&tiff, "BadInput", "16000x16000");
     let film = Image::film(16, 16, 2, |_, _, frame| [frame as u8 * 99, 0, 0, 128]);
     refuses(&swollen(&film.encode(lossy)), "BadInput", "16000x16000");
 }
@@ -62,32 +52,21 @@ fn the_tables_of_a_lossless_webp_count_against_the_budget() {
     let lone = |symbol: u32| [(0b101, 3), (symbol, 8)];
     let mut fields = vec![(0x2f, 8), (0, 32), (0b100, 3), (0, 3), (0, 1)];
     fields.extend([255, 255, 0, 0, 0].into_iter().flat_map(lone));
-    let bits: Vec<u8> = fields
-        .iter()
-        .flat_map(|&(value, count)| (0..count).map(move |at| (value >> at & 1) as u8))
-        .collect();
-    let data: Vec<u8> =
-        bits.chunks(8).map(|bits| bits.iter().rfold(0, |byte, bit| byte << 1 | bit)).collect();
+    let data = pack_bits(&fields);
     let chunk =
         |name: &[u8], data: &[u8]| [name, &(data.len() as u32).to_le_bytes(), data].concat();
     let file = chunk(b"RIFF", &[&b"WEBP"[..], &chunk(b"VP8L", &data)].concat());
-    refuses(&file, "OutOfMemory", "needs 179");
-    refuses(
-        &Page::new((1, 1), 2, &[8; 3], &file).tag(259, &[50_001]).file(),
-        "BadInput",
-        "65536 sets",
-    );
+    refuses(&file, "OutOfMemory", "needs 1.88 GB");
+    let tiff = Page::new((1, 1), 2, &[8; 3], &file).tag(259, &[50_001]).file();
+    refuses(&tiff, "BadInput", "65,536 sets");
 }
 
 #[test]
 fn a_zstandard_strip_is_decoded_no_further_than_its_rows() {
     // A window of 128 MiB, and then blocks that each repeat a byte 131,072 times.
     let strip = [b"\x28\xb5\x2f\xfd\0\x88".to_vec(), b"\x02\0\x10\x07".repeat(2000)].concat();
-    refuses(
-        &Page::new((16, 16), 1, &[8], &strip).tag(259, &[50_000]).file(),
-        "BadInput",
-        "more than",
-    );
+    let tiff = Page::new((16, 16), 1, &[8], &strip).tag(259, &[50_000]).file();
+    refuses(&tiff, "BadInput", "more than");
 }
 
 #[test]
@@ -125,12 +104,6 @@ fn thin_pictures_take_no_more_than_their_pixels() {
         let stretch = json!([{"composite": {"width": to.0, "height": to.1, "fit": "fill"}}]);
         Task::new(&file).operations(stretch).budget(128 * MIB).succeeds("thin");
     }
-}
-
-fn limited(change: impl FnOnce(&mut Limits)) -> Engine {
-    let mut limits = Limits::default();
-    change(&mut limits);
-    Engine::builder().backend(Backend::Cpu).limits(limits).build().unwrap()
 }
 
 #[test]

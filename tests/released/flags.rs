@@ -58,8 +58,7 @@ fn every_flag_is_taken() {
     assert!(run(folder.path(), "devices").status.success());
     assert!(run(folder.path(), "completions zsh").status.success());
     let info = run(folder.path(), &format!("info r.png --json {LIMITS}")).stdout;
-    let expected =
-        r#"{"format":"png","width":48,"height":32,"frames":1,"plays":1,"delays_ms":[100]}"#;
+    let expected = r#"{"format":"png","width":48,"height":32,"frames":1,"plays":1,"delays_ms":[100],"has_alpha":false}"#;
     assert_eq!(String::from_utf8(info).unwrap().trim(), expected);
 }
 
@@ -125,8 +124,6 @@ fn wrong_usage_exits_with_2() {
 fn a_stored_seam_map_gives_the_picture_that_it_gave() {
     let line = "seamcarve r.png -o - --format png --width 40 --use-map map.png";
     let written = run(folder().path(), line).stdout;
-    assert_eq!(
-        image::load_from_memory(&written).unwrap(),
-        image::load_from_memory(ROCKET_40).unwrap()
-    );
+    let actual = image::load_from_memory(&written).unwrap();
+    assert_eq!(actual, image::load_from_memory(ROCKET_40).unwrap());
 }

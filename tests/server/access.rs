@@ -2,8 +2,8 @@
 
 use std::process::{Command, Stdio};
 
-use crate::common::ORBIT;
 use crate::program::{Program, command};
+use common::*;
 
 fn refusal(command: &mut Command) -> String {
     let output = command.output().unwrap();
@@ -56,7 +56,9 @@ fn every_flag_is_a_variable_too() {
     let mut command = command("--max-frames 30");
     command.env("FRAMESEAM_MAX_FRAMES", "1").env("FRAMESEAM_MAX_OUTPUT_BYTES", "1K");
     let server = Program::of(&mut command);
-    server.ask("POST /composite", ORBIT).assert_refused(413, "over the limit of 1024");
+    server
+        .ask("POST /composite", ORBIT)
+        .assert_refused(413, "limit is 1024 bytes (--max-output-bytes)");
 }
 
 #[test]
@@ -69,7 +71,7 @@ fn each_request_is_logged_and_counted() {
     let log = server.log();
     let lines: Vec<&str> = log.lines().filter(|line| line.contains("peer=127.0.0.1:")).collect();
     assert!(lines[0].contains(r#"method=POST uri="/composite?width=8" status=200 ms="#), "{log}");
-    assert!(lines[0].ends_with("backend=cpu") && lines[1].contains(r"parameter `a\nb`"), "{log}");
+    assert!(lines[0].ends_with("backend=cpu") && lines[1].contains(r#"option \"a\\nb\""#), "{log}");
 
     for labels in [
         r#"route="/composite",backend="cpu",device="none",status="200""#,

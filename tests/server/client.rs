@@ -3,11 +3,10 @@
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpStream};
-use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::common::Image;
+use common::*;
 
 /// A test fails, and does not hang, if something takes this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);
@@ -92,7 +91,7 @@ impl Client {
         format!("{line} HTTP/1.1\r\n{host}{headers}Content-Length: {length}\r\n\r\n")
     }
 
-    /// Sends the start of a body of so many bytes.
+    /// Sends the start of a body that claims `length` bytes.
     pub fn begin(self, request: &str, length: usize, start: &[u8]) -> TcpStream {
         let mut stream = self.connect();
         stream.write_all(&[Self::head(request, length).as_bytes(), start].concat()).unwrap();

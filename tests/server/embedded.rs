@@ -6,12 +6,12 @@ mod example;
 
 use std::future::pending;
 
+use common::*;
 use frameseam::serve::axum::{self, Router, routing::get};
 use frameseam::serve::{Service, Settings};
 use tokio::runtime::Runtime;
 
 use crate::client::Client;
-use crate::common::{ORBIT, cpu};
 
 #[test]
 fn the_example_serves_its_own_route_and_ours() {
@@ -22,7 +22,7 @@ fn the_example_serves_its_own_route_and_ours() {
 
     assert_eq!(server.ask("GET /about", b"").status, 200);
     assert_eq!(server.ask("POST /composite?width=50%25", ORBIT).image().size(), (80, 60));
-    server.ask("POST /composite?width=6000", ORBIT).assert_refused(413, "limit of 25000000");
+    server.ask("POST /composite?width=6000", ORBIT).assert_refused(413, "limit is 25 million");
     server.ask("POST /composite\nHost: other.example", ORBIT).assert_refused(403, "other.example");
 }
 

@@ -5,9 +5,9 @@ use std::os::unix::fs::symlink;
 
 use rustix::fs::{CWD, FileType, Mode};
 
-use crate::common::labels::with_segment;
-use crate::common::{ORBIT, ROCKET, find};
 use crate::program::Program;
+use common::metadata::with_segment;
+use common::*;
 
 #[test]
 fn only_files_under_the_root_are_read() {
@@ -84,7 +84,7 @@ fn a_tag_holds_until_the_file_the_query_or_the_format_changes() {
     assert_eq!(get("width=40").header("vary"), "");
     assert_eq!(get("width=0").header("etag"), "");
     fs::write(root.path().join("a"), [0; 300_000]).unwrap();
-    get("").assert_refused(413, "the file has at least 300000 bytes");
+    get("").assert_refused(413, "300 kB");
 }
 
 fn serving(files: &[(&str, &[u8])], flags: &str) -> (Program, tempfile::TempDir) {
@@ -133,7 +133,7 @@ fn conditions_on_the_date_and_the_tag_are_heeded() {
     const DATE: &str = "Sun, 09 Sep 2001 01:46:40 GMT";
     const EARLIER: &str = "Sun, 09 Sep 2001 01:46:39 GMT";
     let (server, root) = serving(&[("a", ORBIT)], "");
-    let modified = std::time::UNIX_EPOCH + std::time::Duration::from_millis(1_000_000_000_500);
+    let modified = std::time::UNIX_EPOCH + Duration::from_millis(1_000_000_000_500);
     fs::File::open(root.path().join("a")).unwrap().set_modified(modified).unwrap();
     let first = server.ask("GET /composite/a", b"");
     assert_eq!(first.header("last-modified"), DATE);
@@ -149,10 +149,7 @@ fn conditions_on_the_date_and_the_tag_are_heeded() {
         (format!("If-Unmodified-Since: {DATE}"), 200),
         (format!("If-Unmodified-Since: {EARLIER}"), 412),
     ] {
-        assert_eq!(
-            server.ask(&format!("GET /composite/a\n{headers}"), b"").status,
-            status,
-            "{headers}"
-        );
+        let actual = server.ask(&format!("GET /composite/a\n{headers}"), b"").status;
+        assert_eq!(actual, status, "{headers}");
     }
 }

@@ -1,10 +1,9 @@
 //! The answer's format, if the request names none or `auto`.
 
-use frameseam::{Composite, Encoding, Format};
+use common::*;
 
-use crate::common::heif::{Item, SAMPLES, file};
-use crate::common::*;
 use crate::program::Program;
+use common::heif::{Item, SAMPLES, file};
 
 const CHROME: &str = "image/avif,image/webp,image/apng,image/svg+xml,image/*,*/*;q=0.8";
 
@@ -84,7 +83,7 @@ fn auto_codes_photos_lossily_and_graphics_without_loss_whatever_they_came_as() {
 #[test]
 fn auto_gives_little_more_than_the_gif_would() {
     let server = Program::start("");
-    let mut rng = fastrand::Rng::with_seed(1);
+    let mut rng = Rng::with_seed(1);
     let photo = Image::decode(ROCKET).resize(&cpu(), &Composite::new().width(200));
     let pan = Image::film(160, 120, 12, |x, y, frame| photo.at(x + 3 * frame, y));
     // Two corners change, so a lossy WebP would code all that lies between them again.
@@ -121,10 +120,8 @@ fn a_200_megapixel_photo_is_within_the_default_limits() {
     let mut photo = Image::new(16, 16, |_, _| RED).encode(Format::Jpeg);
     let size = find(&photo, b"\xff\xc0").unwrap() + 5;
     photo[size..size + 4].copy_from_slice(&[12_240, 16_320].map(u16::to_be_bytes).concat());
-    assert_eq!(
-        Program::start("").ask("POST /composite?width=400", &photo).image().size(),
-        (400, 300)
-    );
+    let actual = Program::start("").ask("POST /composite?width=400", &photo).image().size();
+    assert_eq!(actual, (400, 300));
 }
 
 #[test]

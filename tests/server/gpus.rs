@@ -3,8 +3,8 @@
 #![cfg(feature = "cuda")]
 
 use crate::client::Answer;
-use crate::common::ORBIT;
 use crate::program::{Program, command};
+use common::*;
 
 const HALVE: &str = "POST /composite?width=80";
 

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::io::Write;
 use std::process::Command;
 
-use frameseam::Format;
+use common::*;
 use serde_json::{Value, json};
 
 use crate::client::Answer;
-use crate::common::{BLACK, Image, ORBIT, RED, ROCKET, WHITE, cpu};
 use crate::program::{Program, command};
 
 /// Runs the program on these files, and gives the one named `out`.
@@ -23,7 +22,7 @@ fn by_the_program(line: &str, files: &[(&str, &[u8])], out: &str) -> Vec<u8> {
 }
 
 fn small_photo() -> Vec<u8> {
-    let options = frameseam::Composite::new().width(96);
+    let options = Composite::new().width(96);
     cpu().composite(ROCKET, &options).encode(Format::Png).unwrap().value
 }
 
@@ -107,8 +106,7 @@ fn the_answer_may_be_what_the_program_saves_beside_its_result() {
     assert!(server.ask("POST /composite?output=atlas", ORBIT).file() == want);
 
     let info = server.ask("POST /composite?output=info&width=64", ROCKET);
-    let want =
-        json!({"format": "jpeg", "width": 640, "height": 427, "frames": 1, "has_alpha": false});
+    let want = json!({"format": "jpeg", "width": 640, "height": 427, "frames": 1, "plays": 1, "delays_ms": [100], "has_alpha": false});
     assert_eq!((info.json(), info.header("frameseam-height")), (want, "43"));
 }
 
@@ -133,10 +131,10 @@ fn a_chain_follows_the_routes_operation_and_names_parts() {
     let longer = long.replace('[', r#"[{"retime": {}},"#);
     for (chain, status, cause) in [
         (&longer[..], 413, "over 32 operations"),
-        ("[{", 400, "chain: EOF"),
-        (r#"[{"blur": {}}]"#, 400, "link 1 of the chain: expected just one of"),
+        ("[{", 400, "`chain`: EOF"),
+        (r#"[{"blur": {}}]"#, 400, "link 1 of the chain: \"blur\" is not one of"),
         (r#"[{"retime": {}}, {"composite": {"wdith": 1}}]"#, 400, "link 2 of the chain: there is"),
-        (r#"[{"overlay": {"overlay": "@logo"}}]"#, 400, "no part `logo`"),
+        (r#"[{"overlay": {"overlay": "@logo"}}]"#, 400, "no part \"logo\""),
         (r#"[{"overlay": {"overlay": "samples/orbit.gif"}}]"#, 400, "names a file"),
     ] {
         let parts = [("file", ORBIT), ("chain", chain.as_bytes())];
@@ -149,23 +147,23 @@ fn an_error_is_json_that_names_its_cause() {
     let server = Program::start("--max-frame-pixels 20000 --model-dir samples");
     for (request, status, cause) in [
         ("POST /composite?wdith=9", 400, "did you mean `width`?"),
-        ("POST /composite?method=ncsc", 400, "no parameter `method`"),
-        ("POST /composite?width=wide", 400, "width: "),
-        ("POST /composite?quality=101", 400, "quality: expected a whole number from 1 to 100"),
-        ("POST /composite?strict=maybe", 400, "strict: expected true or false"),
+        ("POST /composite?method=ncsc", 400, "no option \"method\""),
+        ("POST /composite?width=wide", 400, "`width`: "),
+        ("POST /composite?quality=101", 400, "`quality`: expected a whole number from 1 to 100"),
+        ("POST /composite?strict=maybe", 400, "`strict`: expected true or false"),
         ("POST /composite?format=avif", 400, "rgba, auto"),
         ("POST /composite?columns=3", 400, "`columns` needs `sheet`"),
         ("POST /composite?delay=3", 400, "`delay` needs `join`"),
-        ("POST /composite?overlay_width=3", 400, "needs a part named `overlay`"),
+        ("POST /composite?overlay_width=3", 400, "`overlay_width` needs `overlay`"),
         ("POST /composite?overlay=samples/orbit.gif", 400, "names a file"),
         ("POST /composite?file=samples/orbit.gif", 400, "names a file"),
         ("POST /seamcarve?protect=samples/orbit.gif", 400, "names a file"),
         ("POST /seamcarve?use_map=samples/orbit.gif", 400, "names a file"),
-        ("POST /seamcarve?model_dir=samples", 400, "no parameter `model_dir`"),
-        ("POST /seamcarve?save_map=map.png", 400, "no parameter `save_map`"),
+        ("POST /seamcarve?model_dir=samples", 400, "no option \"model_dir\""),
+        ("POST /seamcarve?save_map=map.png", 400, "no option \"save_map\""),
         ("POST /seamcarve?width=99&method=smart&subjects=dinov2", 501, "lacks the model"),
         ("POST /composite\nContent-Type: multipart/form-data", 400, "boundary"),
-        ("POST /composite\nContent-Type: multipart/form-data; boundary=x", 400, "unsound"),
+        ("POST /composite\nContent-Type: multipart/form-data; boundary=x", 400, "malformed"),
         ("POST /nothing", 404, "no such route"),
         ("GET /composite/orbit.gif", 404, "no such route"),
         ("PUT /composite", 405, "PUT"),
@@ -176,9 +174,9 @@ fn an_error_is_json_that_names_its_cause() {
     for (parts, status, cause) in [
         (&[("protect", ORBIT)][..], 400, "no part named `file`"),
         (&[("file", ORBIT), ("file", ORBIT)], 400, "need `join`"),
-        (&[("file", ORBIT), ("mask", ORBIT)], 400, "no parameter `mask`"),
-        (&[("file", ORBIT), ("remove", ROCKET)], 413, "remove: "),
-        (&[("file", ORBIT), ("protect", b"no picture")], 422, "protect: "),
+        (&[("file", ORBIT), ("mask", ORBIT)], 400, "no option \"mask\""),
+        (&[("file", ORBIT), ("remove", ROCKET)], 413, "`remove`: "),
+        (&[("file", ORBIT), ("protect", b"no picture")], 422, "`protect`: "),
     ] {
         server.ask_in_parts("POST /seamcarve", parts).assert_refused(status, cause);
     }
@@ -190,7 +188,7 @@ fn warnings_come_in_a_header() {
     assert_eq!(server.ask("POST /composite?lossy=0", ROCKET).header("frameseam-warnings"), "");
     let answer = server.ask("POST /composite?quality=50", &ORBIT[..ORBIT.len() / 2]);
     let warnings: Vec<Value> = serde_json::from_str(answer.header("frameseam-warnings")).unwrap();
-    let idle = "quality has no effect on gif; it is for jpeg, webp";
+    let idle = "`quality` has no effect on gif; it is for webp, jpeg";
     assert_eq!(warnings[0]["kind"], "damaged");
     assert_eq!(warnings.last(), Some(&json!({ "kind": "ignored", "message": idle })));
     assert_eq!((answer.status, answer.header("frameseam-device")), (200, "cpu"));
@@ -212,9 +210,11 @@ fn a_body_may_come_in_chunks_up_to_the_limit() {
     };
     let flat = |height| Image::new(400, height, |_, _| RED);
     assert_eq!(in_chunks(&flat(300).encode(Format::Bmp)).image(), flat(300));
-    in_chunks(&flat(9000).encode(Format::Bmp)).assert_refused(413, "limit of 614400");
+    in_chunks(&flat(9000).encode(Format::Bmp)).assert_refused(413, "limit is 600 KiB (--max-body)");
     // A client that sends all before it reads still learns why.
-    server.ask("POST /composite", &vec![0; 30 << 20]).assert_refused(413, "limit of 614400");
+    server
+        .ask("POST /composite", &vec![0; 30 << 20])
+        .assert_refused(413, "limit is 600 KiB (--max-body)");
 }
 
 #[test]

@@ -4,8 +4,6 @@
 
 mod access;
 mod client;
-#[path = "../common/mod.rs"]
-mod common;
 mod embedded;
 mod folder;
 mod formats;

@@ -4,8 +4,8 @@ use std::io::Write;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use crate::client::{Answer, Client, SLOW, wait_until};
-use crate::common::{ORBIT, ROCKET};
 use crate::program::Program;
+use common::*;
 
 #[test]
 fn requests_in_hand_are_finished_and_later_ones_are_told() {
@@ -23,7 +23,7 @@ fn requests_in_hand_are_finished_and_later_ones_are_told() {
     server.await_log("stopping");
     server.ask("GET /health", b"").assert_refused(503, "stopping");
     server.ask("POST /composite", ORBIT).assert_refused(503, "stopping");
-    std::thread::sleep(std::time::Duration::from_millis(500));
+    std::thread::sleep(Duration::from_millis(500));
     uploading.write_all(&ORBIT[99..]).unwrap();
     drop(slow);
 

@@ -2,12 +2,10 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::time::Duration;
 
-use frameseam::Format;
+use common::*;
 
 use crate::client::{Answer, SLOW, wait_until};
-use crate::common::{Image, ORBIT, RED, ROCKET};
 use crate::program::Program;
 
 const MIB: u64 = 1 << 20;
@@ -58,10 +56,8 @@ fn stalled_clients_keep_nobody_from_a_connection_or_a_worker() {
     assert_eq!(server.ask("POST /composite", ORBIT).status, 200);
     assert!(rest_of(stalled.swap_remove(0)).is_empty());
     // The oldest connection of all was waiting for the server, and so was kept.
-    assert_eq!(
-        ["requests_in_flight", "cancelled_total"].map(|it| server.metric(it)),
-        [Some(1), Some(0)]
-    );
+    let actual = ["requests_in_flight", "cancelled_total"].map(|it| server.metric(it));
+    assert_eq!(actual, [Some(1), Some(0)]);
 }
 
 #[test]

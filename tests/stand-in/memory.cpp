@@ -109,7 +109,7 @@ static u64 locate(Card& card, Side& side, const Copy& copy) {
     address = array->address, side.pitch = array->pitch;
   }
   require(side.left + copy.row_bytes <= side.pitch);
-  require(copy.rows == 1 || side.pitch <= card[MOST_COPY_PITCH]);
+  require(copy.rows == 1 || side.pitch <= card[MAX_COPY_PITCH]);
   address += side.top * side.pitch + side.left;
   const bool pageable = side.kind == Side::HOST && !allocation_at(address);
   require(pageable || can_reach(card, address, (copy.rows - 1) * side.pitch + copy.row_bytes));

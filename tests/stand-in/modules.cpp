@@ -43,7 +43,7 @@ API cuModuleLoadDataEx(Module** handle, const char* ptx, u32, void*, void*) {
     if (!module->library) fprintf(stderr, "stand-in: %s\n", dlerror());
     require(module->library, INVALID_PTX);
     measure_shared_memory(*module);
-    require(module->shared_bytes <= card[MOST_SHARED_BYTES], INVALID_PTX);
+    require(module->shared_bytes <= card[MAX_SHARED_BYTES], INVALID_PTX);
     *handle = card.add(module);
   });
 }
@@ -78,10 +78,10 @@ static Code launch(const char* name, void* handle, device::Index grid, device::I
   return call_on_card(name, [&](Card& card) {
     const auto function = card.find<Function>(handle);
     require(threads.y == 1 && threads.z == 1 && shared_bytes == 0, NOT_SUPPORTED);
-    require(threads.x > 0 && threads.x <= card[MOST_THREADS]);
+    require(threads.x > 0 && threads.x <= card[MAX_THREADS]);
     require(grid.x > 0 && grid.y > 0 && grid.z > 0);
-    require(grid.x <= card[MOST_GRID_X] && grid.y <= card[MOST_GRID_Y] &&
-            grid.z <= card[MOST_GRID_Z]);
+    require(grid.x <= card[MAX_GRID_X] && grid.y <= card[MAX_GRID_Y] &&
+            grid.z <= card[MAX_GRID_Z]);
     require(!cooperative || card[COOPERATIVE_LAUNCH], NOT_SUPPORTED);
     // A multiprocessor is sure to hold only one block at a time.
     require(!cooperative || u64(grid.x) * grid.y * grid.z <= card[MULTIPROCESSORS],

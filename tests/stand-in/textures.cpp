@@ -44,7 +44,7 @@ static Rows rows_of(u64 address, u32 format, u32 channels, u64 width, u64 height
 
 API cuArrayCreate_v2(Rows** array, const ArrayDescription* d) {
   return call_on_card(__func__, [&](Card& card) {
-    require(d->width <= card[MOST_ARRAY_WIDTH] && d->height <= card[MOST_ARRAY_HEIGHT]);
+    require(d->width <= card[MAX_ARRAY_WIDTH] && d->height <= card[MAX_ARRAY_HEIGHT]);
     Rows rows = rows_of(0, d->format, d->channels, d->width, d->height, 0);
     rows.pitch = rows.width * rows.texel_bytes();
     rows.address = allocate(card, rows.pitch * rows.height, false);
@@ -61,8 +61,8 @@ static Rows pitched_rows(const Card& card, const ResourceDescription& d) {
   const Rows rows = rows_of(d.array_or_address, d.format, d.channels, d.width, d.height, d.pitch);
   const u64 row_bytes = rows.width * rows.texel_bytes();
   require(rows.address % card[TEXTURE_ALIGNMENT] == 0 && rows.pitch % card[PITCH_ALIGNMENT] == 0);
-  require(rows.width <= card[MOST_TEXTURE_WIDTH] && rows.height <= card[MOST_TEXTURE_HEIGHT]);
-  require(row_bytes <= rows.pitch && rows.pitch <= card[MOST_TEXTURE_PITCH]);
+  require(rows.width <= card[MAX_TEXTURE_WIDTH] && rows.height <= card[MAX_TEXTURE_HEIGHT]);
+  require(row_bytes <= rows.pitch && rows.pitch <= card[MAX_TEXTURE_PITCH]);
   require(can_reach(card, rows.address, (rows.height - 1) * rows.pitch + row_bytes));
   return rows;
 }

@@ -82,7 +82,7 @@ class InFolder(unittest.TestCase):
         self.ffmpeg(f"-f lavfi -i testsrc2=160x90:25:1 -f lavfi -i sine=d=1 {flags} {name}")
 
     def numbered(self, name, delays, flags="", size=(64, 32), first=0):
-        """A video whose frames show their numbers and last so many seconds. The first begins at `first`."""
+        """A video whose frames show their numbers and last `delays` seconds. The first begins at `first`."""
         ticks = [round(90_000 * (first + time)) for time in starts(delays)]
         steps = [f"gte(N,{number})*{ticks[number] - ticks[number - 1]}" for number in range(1, len(delays))]
         while len(steps) > 1:

@@ -37,8 +37,8 @@ class Reading(InFolder):
         self.assertEqual(self.frameseam(line), "")
         self.assertEqual(self.numbers("o.mp4"), list(range(25)))
         (self.folder / "in.mp4").write_bytes((self.folder / "in.mp4").read_bytes()[:-100])
-        self.assertRegex(self.frameseam(line), "the overlay in.mp4: warning: .*damage")
-        self.fails(f"{line} --strict", "the overlay in.mp4: .*damage")
+        self.assertRegex(self.frameseam(line), "--overlay in.mp4: warning: .*damage")
+        self.fails(f"{line} --strict", "--overlay in.mp4: .*damage")
 
     def test_a_clock_that_starts_again_is_damage(self):
         self.numbered("once.webm", [0.04] * 50, "-live 1")
@@ -83,7 +83,7 @@ class Limits(InFolder):
                 ("seamcarve", "--width 50% --temporal per-frame --max-carve-work 500000"),
             ]:
                 with self.subTest(name=name, flags=flags):
-                    self.fails(f"{job} {name} -o o.mp4 {flags}", "over the limit", env=self.with_folder_first())
+                    self.fails(f"{job} {name} -o o.mp4 {flags}", "the limit is", env=self.with_folder_first())
 
     def test_frames_after_the_last_that_is_kept_do_not_count(self):
         self.numbered("in.mp4", [0.04] * 100)

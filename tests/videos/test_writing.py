@@ -35,7 +35,7 @@ class Writing(InFolder):
         self.assertIn("audio", self.tracks("o.mp4"))
 
     def test_a_video_that_could_not_be_finished_replaces_nothing(self):
-        # This ffmpeg has so many blocks of disk. It says nothing and exits with 0, as some versions do.
+        # This ffmpeg has this many blocks of disk. It says nothing and exits with 0, as some versions do.
         self.stand_in("ffmpeg", 'case "$*" in *-codecs*) ;; *) ulimit -f $BLOCKS ;; esac\ntrap "" XFSZ\nREAL "$@" 2>/dev/null\nexit 0')
         for name, flags in [("mine.mp4", ""), ("mine.webm", ""), ("mine.mp4", "--reverse")]:
             self.clip(name)
@@ -91,7 +91,7 @@ class Budgets(InFolder):
             for budget in [150_000, 40_000]:
                 with self.subTest(name=name, budget=budget):
                     warning = self.frameseam(f"composite in.mp4 -o {name} --max-bytes {budget}")
-                    self.assertRegex(warning, rf"to fit in {budget} bytes, it has quality \d+.*; it takes {self.size(name)}\n$")
+                    self.assertRegex(warning, r"to fit in .*, it has quality \d+.*; it takes [\d.,]+ \w+\n$")
                     self.assertIn(self.size(name), range(budget * 3 // 4, budget + 1))
                     self.assert_times(name, [frame / 25 for frame in range(51)])
                     self.assertAlmostEqual(self.sound_length(name), 2, delta=0.06)
@@ -107,6 +107,6 @@ class Budgets(InFolder):
 
     def test_a_budget_that_cannot_be_met_gives_the_smallest_size(self):
         said = self.fails("composite in.mp4 -o o.mp4 --max-bytes 2000", "cannot be made to fit in 2000 bytes")
-        smallest = re.search(r"reached is (\d+)", said)[1]
-        self.frameseam(f"composite in.mp4 -o o.mp4 --max-bytes {smallest}")
-        self.assertLessEqual(self.size("o.mp4"), int(smallest))
+        smallest = re.search(r"reached is ([\d.]+) kB", said)[1]
+        self.frameseam(f"composite in.mp4 -o o.mp4 --max-bytes {smallest}kB")
+        self.assertLessEqual(self.size("o.mp4"), float(smallest) * 1000)

@@ -1,4 +1,4 @@
-//! The exact search for a pass of several seams. So many cuts change nearly every cost, so it sweeps
+//! The exact search for a pass of several seams. Several cuts change nearly every cost, so it sweeps
 //! the whole half. It also finds where each path to the middle begins, which shows those that meet.
 //!
 //! A value is a cost * LABELS + the column in which its path entered the band. That may carry into
@@ -55,7 +55,7 @@ fn part(values: &mut [u32], costs: &mut [u32], moves: &mut [u8]) {
 }
 
 /// Where the path to each column of the middle row begins. Paths merge, so it follows runs of them.
-fn follow_back(moves: &[u8], width: usize) -> Vec<u16> {
+fn trace_back(moves: &[u8], width: usize) -> Vec<u16> {
     // A run's first column in the middle row, and the column that it has come to.
     let mut runs: Vec<(u16, u16)> = (0..width as u16).map(|x| (x, x)).collect();
     for moves in moves.chunks(width).rev() {
@@ -94,7 +94,7 @@ simd! {
             }
             part(before, kept, moves);
         }
-        costs.ends = follow_back(&moves, width);
+        costs.ends = trace_back(&moves, width);
         costs.found = (width, hard);
         half.costs = costs;
     }

@@ -59,7 +59,7 @@ simd! {
 }
 
 impl Half {
-    /// With room to note so many `seams`.
+    /// It has room to record `seams` seams.
     pub fn new(width: usize, rows: usize, seams: usize, energy: Energy, turn: u32) -> Self {
         Self {
             rows,

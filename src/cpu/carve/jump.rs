@@ -129,9 +129,9 @@ fn merge_band<'a>(
 ) -> &'a [u32] {
     // Each row spoils one more column at the window's sides.
     let needed = widened(columns, BAND, half.width);
-    let most = half.width.saturating_sub(2);
-    let count = needed.len().next_multiple_of(VECTOR / 2).min(most);
-    let first = needed.start.clamp(1, most + 1 - count);
+    let max = half.width.saturating_sub(2);
+    let count = needed.len().next_multiple_of(VECTOR / 2).min(max);
+    let first = needed.start.clamp(1, max + 1 - count);
     let inner = first..first + count;
     below[widened(&needed, 1, half.width)].fill(UNMOVED);
     for i in (rows.start + 1..rows.end).rev() {
@@ -174,7 +174,7 @@ fn spoiled(
 }
 
 /// Takes paths through a half's bands, dropping each that meets a cheaper one or a bar.
-fn follow(paths: &mut Vec<Path>, bands: &[Vec<u32>]) {
+fn extend_paths(paths: &mut Vec<Path>, bands: &[Vec<u32>]) {
     for hops in bands {
         paths.retain_mut(|path| {
             let hop = hops[usize::from(path.x)];
@@ -193,7 +193,7 @@ fn follow(paths: &mut Vec<Path>, bands: &[Vec<u32>]) {
 
 simd! {
     /// Brings the half's hops up to date, and follows the upper half's paths to the middle.
-    pub(super) fn follow_pointers(half: &mut Half, flipped: bool) {
+    pub(super) fn jump_pointers(half: &mut Half, flipped: bool) {
         let (width, mut hops) = (half.width, std::mem::take(&mut half.hops));
         let afresh = hops.width != width + half.seams.len() || half.seams.is_empty();
         hops.bands.resize_with((half.rows - 1).div_ceil(BAND), Vec::new);
@@ -217,7 +217,7 @@ simd! {
             let start = |x: u16| Path { cost: half.entry(x.into(), 0, true), start: x, middle: x, x };
             hops.paths.clear();
             hops.paths.extend((0..width as u16).map(start));
-            follow(&mut hops.paths, &hops.bands);
+            extend_paths(&mut hops.paths, &hops.bands);
         }
         half.hops = Hops { width, ..hops };
     }
@@ -227,7 +227,7 @@ simd! {
 pub(super) fn meet([top, bottom]: &[Half; 2]) -> Vec<Candidate> {
     let mut paths =
         Vec::from_iter(top.hops.paths.iter().map(|&path| Path { middle: path.x, ..path }));
-    follow(&mut paths, &bottom.hops.bands);
+    extend_paths(&mut paths, &bottom.hops.bands);
     let candidate = |path: &Path| Candidate {
         cost: path.cost,
         starts: [path.start, path.middle],

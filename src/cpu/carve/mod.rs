@@ -25,7 +25,7 @@ use crate::options::{Energy, Method};
 use crate::pixels::{Picture, Rows};
 use crate::runtime::{Result, Runtime};
 use half::{Half, Seam};
-use pass::{Candidate, Terms};
+use pass::{Candidate, PassRules};
 
 /// Below this many pixels, a second thread costs a seam more than it saves.
 const SPLIT_PIXELS: usize = 40_000;
@@ -48,7 +48,7 @@ fn weight_of(guide: u32, column_cost: u16, y: usize, anchor: Option<u32>) -> u8 
 struct Carver {
     halves: [Half; 2],
     split: bool,
-    terms: Terms,
+    rules: PassRules,
     /// The seams found so far.
     seams: u32,
     forced: bool,
@@ -89,8 +89,8 @@ impl Carver {
         };
         let (top, bottom): (Result<Half>, Result<Half>) =
             rayon::join(|| half(false), || half(true));
-        let terms = Terms::of(search, frames.shape);
-        Ok(Self { halves: [top?, bottom?], split, terms, seams: 0, forced: false })
+        let rules = PassRules::of(search, frames.shape);
+        Ok(Self { halves: [top?, bottom?], split, rules, seams: 0, forced: false })
     }
 
     /// Runs `work` on each half, saying whether it is the flipped one.
@@ -128,21 +128,21 @@ impl Carver {
     }
 
     fn search_exact(&mut self, hard: bool) -> bool {
-        let takes_several = self.terms.takes_several();
+        let takes_several = self.rules.takes_several();
         self.both(|half, _| {
             half.cut();
             if takes_several { ends::sweep(half, hard) } else { sweep::sweep(half, hard) }
         });
-        let chosen = self.terms.choose(sweep::meet(&self.halves, hard), self.seams);
+        let chosen = self.rules.choose(sweep::meet(&self.halves, hard), self.seams);
         self.take(&chosen, |half, x, _| sweep::trace(half, x, hard))
     }
 
     fn search_ncsc(&mut self) -> bool {
         self.both(|half, flipped| {
             half.cut();
-            jump::follow_pointers(half, flipped);
+            jump::jump_pointers(half, flipped);
         });
-        let chosen = self.terms.choose(jump::meet(&self.halves).into_iter(), self.seams);
+        let chosen = self.rules.choose(jump::meet(&self.halves).into_iter(), self.seams);
         self.take(&chosen, jump::trace)
     }
 

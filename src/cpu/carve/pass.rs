@@ -1,7 +1,7 @@
 //! Chooses a pass's seams. `docs/seamcarve.md` defines the choice.
 
 use crate::backend::SeamSearch;
-use crate::backend::params::{FIRST_TOLERANCE, MOST_TOLERANCE, TOLERANCE_GROWTH, UNREACHABLE};
+use crate::backend::params::{FIRST_TOLERANCE, MAX_TOLERANCE, TOLERANCE_GROWTH, UNREACHABLE};
 use crate::pixels::Shape;
 
 /// A seam that a pass might take. The least is the leftmost cheapest.
@@ -21,20 +21,20 @@ impl Candidate {
 }
 
 /// What holds for every pass of a carve.
-pub(super) struct Terms {
+pub(super) struct PassRules {
     width: u32,
     seams: u32,
     per_pass: u32,
-    most_excess: u32,
+    max_excess: u32,
 }
 
-impl Terms {
+impl PassRules {
     pub fn of<F>(search: &SeamSearch<'_, F>, shape: Shape) -> Self {
         Self {
             width: shape.width,
             seams: search.seams,
             per_pass: search.per_pass(shape.height),
-            most_excess: search.most_excess(),
+            max_excess: search.max_excess(),
         }
     }
 
@@ -45,11 +45,11 @@ impl Terms {
     /// The most that a seam may cost beside one that costs `cheapest`.
     fn dearest_beside(&self, cheapest: u32, taken: u32) -> u32 {
         let grown = FIRST_TOLERANCE + TOLERANCE_GROWTH * taken / self.width;
-        let excess = (cheapest * grown.min(MOST_TOLERANCE) / 256).min(self.most_excess);
+        let excess = (cheapest * grown.min(MAX_TOLERANCE) / 256).min(self.max_excess);
         (cheapest + excess).min(UNREACHABLE - 1)
     }
 
-    /// The next pass's seams from the cheapest up, after so many have been `taken`.
+    /// The next pass's seams from the cheapest up. `taken` counts the earlier ones.
     pub fn choose(
         &self,
         candidates: impl Iterator<Item = Candidate> + Clone,

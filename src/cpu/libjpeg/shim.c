@@ -14,7 +14,7 @@
 #include "jpeglib.h"
 
 // Each scan may visit every block, however few bytes it has. Encoders write about ten.
-enum { MOST_SCANS = 100 };
+enum { MAX_SCANS = 100 };
 // libjpeg smooths a progressive picture unless it has every bit of this many coefficients.
 enum { SMOOTHED_COEFFICIENTS = 10 };
 
@@ -105,7 +105,7 @@ static void on_message(j_common_ptr jpeg, int level) {
 static void on_progress(j_common_ptr jpeg) {
   Decoder* d = (Decoder*)jpeg;
   if (d->should_stop(d->job)) fail(d, STOPPED);
-  if (d->jpeg.input_scan_number > MOST_SCANS) fail(d, TOO_MANY_SCANS);
+  if (d->jpeg.input_scan_number > MAX_SCANS) fail(d, TOO_MANY_SCANS);
   if (d->has_run_out) return;
   d->report.sound_bytes = bytes_read(d) - (d->jpeg.unread_marker ? 2 : 0);
 }

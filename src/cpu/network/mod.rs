@@ -204,9 +204,9 @@ simd! {
 
 simd! {
     fn softmax_row(row: &[f32], out: &mut [f32]) {
-        let most = row.iter().copied().fold(row[0], f32::max);
+        let max = row.iter().copied().fold(row[0], f32::max);
         for (out, value) in out.iter_mut().zip(row) {
-            *out = exponential(value - most);
+            *out = exponential(value - max);
         }
         let scale = 1.0 / sum_row(out, |value| value);
         out.iter_mut().for_each(|value| *value *= scale);

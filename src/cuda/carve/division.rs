@@ -152,11 +152,7 @@ impl Strips {
                 })
             })
         });
-        (whole.warps <= WARPS)
-            .then_some(whole)
-            .into_iter()
-            .chain(divided)
-            .min_by_key(|strips| strips.time(work, team, times))
-            .unwrap_or(whole)
+        let choices = (whole.warps <= WARPS).then_some(whole).into_iter().chain(divided);
+        choices.min_by_key(|strips| strips.time(work, team, times)).unwrap_or(whole)
     }
 }

@@ -122,7 +122,7 @@ fn carve(
         seams: search.seams,
         passes: division.passes,
         per_pass: work.per_pass,
-        most_excess: search.most_excess(),
+        max_excess: search.max_excess(),
         ncsc: work.ncsc.into(),
         team,
         strips: strips.count,

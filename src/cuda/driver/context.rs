@@ -57,7 +57,7 @@ impl Context {
         })
     }
 
-    fn attempt<S: Status>(&self, calls: impl FnOnce() -> S) -> std::result::Result<S::Value, Code> {
+    fn attempt<S: Status>(&self, calls: impl FnOnce() -> S) -> Result<S::Value, Code> {
         // SAFETY: the context is retained for as long as `self` lives.
         attempt(|| unsafe { sys::cuCtxPushCurrent_v2(self.raw) })?;
         let result = capture::relaxed(|| attempt(calls));

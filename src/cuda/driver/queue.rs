@@ -172,13 +172,13 @@ impl<'a> Queue<'a> {
     ///
     /// # Safety
     /// `stream` must be a live stream of this context, or 0 for the default one.
-    pub unsafe fn follow(&self, stream: usize) -> Result<()> {
+    pub unsafe fn wait_for_stream(&self, stream: usize) -> Result<()> {
         // SAFETY: the caller vouches for one stream, and the other is ours.
         unsafe { Event::after(self.context(), stream as sys::CUstream)?.hold_back(self.stream()) }
     }
 
     /// As [`Self::follow`], for every stream of the context.
-    pub fn follow_all(&self) -> Result<()> {
+    pub fn wait_for_all_streams(&self) -> Result<()> {
         let event = Event::after_all(self.context())?;
         // SAFETY: the stream is ours.
         event.map_or(Ok(()), |event| unsafe { event.hold_back(self.stream()) })

@@ -58,7 +58,7 @@ pub(super) fn failure(what: &str, code: Code) -> Error {
 }
 
 /// Makes calls into cust, and gives their value or the driver's true code.
-pub(super) fn attempt<S: Status>(calls: impl FnOnce() -> S) -> std::result::Result<S::Value, Code> {
+pub(super) fn attempt<S: Status>(calls: impl FnOnce() -> S) -> Result<S::Value, Code> {
     let (status, code) = loader::watch_codes(calls);
     status.value().filter(|_| code == 0).ok_or(code)
 }

@@ -6,7 +6,7 @@ use cust::sys::{self, CUaddress_mode, CUarray_format, CUfilter_mode, CUresourcet
 
 use super::context::Context;
 use super::copy::Rows2d;
-use crate::runtime::{Result, within};
+use crate::runtime::{Limit, Result};
 
 /// What a texel is.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,9 +55,8 @@ unsafe impl Sync for Array {}
 impl Array {
     pub fn new(context: &Arc<Context>, width: u32, height: u32) -> Result<Self> {
         let (widest, tallest) = context.abilities.array_size;
-        let subject = || format!("the frame for a texture is {width}x{height}:");
-        within(width.into(), widest.into(), "columns", subject)?;
-        within(height.into(), tallest.into(), "rows", subject)?;
+        Limit::new(widest.into(), "columns").check(width.into(), "the texture would have")?;
+        Limit::new(tallest.into(), "rows").check(height.into(), "the texture would have")?;
         let (format, channels) = Texels::Unorm.format();
         let shape = sys::CUDA_ARRAY_DESCRIPTOR {
             Width: width as usize,

@@ -24,9 +24,8 @@ pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<FromJpeg<GpuF
         Err(error) if matches!(error.kind(), ErrorKind::BadInput | ErrorKind::OutOfMemory) => {}
         Err(error) => return Err(error),
     }
-    let frame = queue
-        .runtime
-        .stage("host decode", || crate::cpu::jpeg_read::decode(jpeg, &queue.runtime))?;
+    let runtime = &queue.runtime;
+    let frame = runtime.stage("host decode", || crate::cpu::jpeg_read::decode(jpeg, runtime))?;
     let read = |_: usize, y: usize, out: &mut [u32]| out.copy_from_slice(frame.row(0, y));
     GpuFrames::upload_by(queue, frame.shape(), frame.depth(), read).map(FromJpeg::with_unseen_end)
 }

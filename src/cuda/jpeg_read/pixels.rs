@@ -23,7 +23,7 @@ pub(super) fn make(
     let size = grid.header.size();
     let mut planes = [JpegPlane::zeroed(); 3];
     let mut buffers = Vec::new();
-    let mut most_blocks = Shape::still(0, 0).times(grid.components.len());
+    let mut max_blocks = Shape::still(0, 0).times(grid.components.len());
     for (number, place) in planes.iter_mut().enumerate().take(grid.components.len()) {
         let plane = plane(grid, number, jpeg.shrink);
         let across = plane.width.div_ceil(plane.side);
@@ -37,8 +37,7 @@ pub(super) fn make(
         let buffer = queue.buffer(plane.pitch as usize * (down * plane.side) as usize)?;
         *place = JpegPlane { samples: buffer.address(), ..plane };
         buffers.push(buffer);
-        most_blocks =
-            most_blocks.sized(most_blocks.width.max(across), most_blocks.height.max(down));
+        max_blocks = max_blocks.sized(max_blocks.width.max(across), max_blocks.height.max(down));
     }
     let frame = GpuFrames::new(queue, jpeg.orientation.upright(size), Depth::Eight)?;
     let params = JpegPixelsParams {
@@ -59,7 +58,7 @@ pub(super) fn make(
     };
     // SAFETY: there are coefficients for every MCU, and the planes were checked and sized above.
     unsafe {
-        queue.launch(&TRANSFORM_BLOCKS, Launch::tiles(most_blocks), params)?;
+        queue.launch(&TRANSFORM_BLOCKS, Launch::tiles(max_blocks), params)?;
         queue.launch(&COLOUR_PIXELS, Launch::tiles(frame.shape), params)?;
     }
     Ok(frame)

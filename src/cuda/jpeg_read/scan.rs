@@ -17,9 +17,9 @@ const UPLOAD_BYTES: usize = 1 << 20;
 const PADDING_BYTES: usize = 16;
 /// The worst data has every piece read in each of a group's rounds. On a card with a watchdog, which
 /// may be slow, a scan of this length still leaves that well within its two seconds.
-const MOST_WATCHED_BYTES: usize = 8 << 20;
+const MAX_WATCHED_BYTES: usize = 8 << 20;
 /// A tally counts no more blocks than this.
-const MOST_BLOCKS: usize = 1 << 28;
+const MAX_BLOCKS: usize = 1 << 28;
 
 type Tables = [[HuffmanTable; 2]; 3];
 
@@ -32,16 +32,16 @@ pub(super) fn decode(
     scan: &[u8],
     refused: &Inbox<u32>,
 ) -> Result<Option<FromJpeg<Buffer<Block>>>> {
-    let most_bytes = match queue.context().abilities.watchdog {
-        true => MOST_WATCHED_BYTES,
+    let max_bytes = match queue.context().abilities.watchdog {
+        true => MAX_WATCHED_BYTES,
         false => i32::MAX as usize,
     };
     // A block takes two bits at least.
-    let sizes_fit = (grid.blocks().div_ceil(4)..most_bytes).contains(&scan.len());
+    let sizes_fit = (grid.blocks().div_ceil(4)..max_bytes).contains(&scan.len());
     if !sizes_fit || never_falls_into_step(grid.components) {
         return Ok(None);
     }
-    let is_countable = grid.blocks() < MOST_BLOCKS && grid.slots.len() <= 16;
+    let is_countable = grid.blocks() < MAX_BLOCKS && grid.slots.len() <= 16;
     ensure(is_countable, "a JPEG's blocks fit in a tally, and an MCU's components in a word")?;
     let interval_mcus = if restart_interval == 0 { grid.mcus() } else { restart_interval };
     let interval_count = grid.mcus().div_ceil(interval_mcus);
@@ -110,8 +110,8 @@ fn piece_bytes(grid: &Grid<'_>, scan_bytes: usize) -> u32 {
 /// The rounds that one thread after another may take, before the host would have been quicker. A
 /// thread is several times as slow as the host, and a long kernel holds up other jobs.
 fn patience(piece_count: u32, piece_bytes: u32) -> u32 {
-    const MOST_BYTES: u32 = 256 << 10;
-    (piece_count / 8).min(MOST_BYTES / piece_bytes)
+    const MAX_BYTES: u32 = 256 << 10;
+    (piece_count / 8).min(MAX_BYTES / piece_bytes)
 }
 
 /// Fills `data`, and gives where its intervals begin and end. `None` unless there are just `count`.

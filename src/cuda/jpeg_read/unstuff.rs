@@ -19,13 +19,13 @@ pub(super) struct Unstuffer<'a> {
     given: usize,
     /// Where each interval so far begins, among the bytes given.
     pub starts: Vec<usize>,
-    most_restarts: usize,
+    max_restarts: usize,
 }
 
 impl<'a> Unstuffer<'a> {
     /// `scan` runs on to the end of the file.
-    pub fn new(scan: &'a [u8], most_restarts: usize) -> Self {
-        Self { rest: scan, given: 0, starts: vec![0], most_restarts }
+    pub fn new(scan: &'a [u8], max_restarts: usize) -> Self {
+        Self { rest: scan, given: 0, starts: vec![0], max_restarts }
     }
 
     pub fn has_only_end_marker_left(&self) -> bool {
@@ -50,7 +50,7 @@ impl<'a> Unstuffer<'a> {
                     out[filled] = 0xff;
                     filled += 1;
                 }
-                Some(&code) if is_due(code) && restarts < self.most_restarts => {
+                Some(&code) if is_due(code) && restarts < self.max_restarts => {
                     self.starts.push(self.given + filled);
                 }
                 Some(&END_OF_IMAGE) => return Progress::Ended(filled),

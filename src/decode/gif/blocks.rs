@@ -9,9 +9,8 @@ use std::sync::Arc;
 use crate::backend::LzwData;
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE, LzwOutcome};
 use crate::decode::{Bytes, Listing};
-use crate::options::Limits;
 use crate::pixels::{Delay, Rect, Shape, Timeline};
-use crate::runtime::{Error, Result, Runtime, within};
+use crate::runtime::{Error, Limit, Result, Runtime};
 
 #[derive(Clone)]
 pub(crate) struct Gif<'a> {
@@ -59,7 +58,7 @@ impl Patch {
 
     /// The patch's area, or less if its data cannot possibly fill it: code k gives at most k + 1
     /// indices, and no code gives over 4096.
-    fn most_pixels(&self) -> usize {
+    fn max_pixels(&self) -> usize {
         let codes = self.data_bytes * 8 / (usize::from(self.min_code_size) + 1);
         self.rect.area().min(codes * codes.min(4096))
     }
@@ -73,10 +72,8 @@ impl Gif<'_> {
     /// The parts of the file, in order.
     pub(super) fn without_extras(&self) -> Vec<&[u8]> {
         let starts = [0].into_iter().chain(self.extras.iter().map(|extra| extra.end));
-        starts
-            .zip(self.extras.iter())
-            .map(|(start, extra)| &self.bytes[start..extra.start])
-            .collect()
+        let between = starts.zip(self.extras.iter()).map(|(start, extra)| start..extra.start);
+        between.map(|range| &self.bytes[range]).collect()
     }
 
     pub fn data(&self, patches: Range<usize>) -> impl Iterator<Item = LzwData<'_>> {
@@ -91,7 +88,7 @@ impl Gif<'_> {
             blocks: &self.bytes[patch.blocks.clone()],
             bytes: patch.data_bytes,
             min_code_size: patch.min_code_size,
-            pixels: patch.most_pixels(),
+            pixels: patch.max_pixels(),
         }
     }
 }
@@ -197,11 +194,7 @@ fn read_patch(cursor: &mut Cursor<'_>, control: Control, global: &Range<usize>) 
     })
 }
 
-pub(crate) fn open<'a>(
-    bytes: Bytes<'a>,
-    limits: &Limits,
-    runtime: &Runtime<'_>,
-) -> Result<(Listing, Gif<'a>)> {
+pub(crate) fn open<'a>(bytes: Bytes<'a>, runtime: &Runtime<'_>) -> Result<(Listing, Gif<'a>)> {
     let mut cursor = Cursor { bytes: &bytes, at: 6 };
     let mut canvas = Shape::still(cursor.word(), cursor.word());
     let flags = cursor.byte();
@@ -243,13 +236,14 @@ pub(crate) fn open<'a>(
                     );
                 }
                 // A patch may be larger than the canvas, and is decoded whole all the same.
-                let pixels = patch.most_pixels() as u64;
+                let pixels = patch.max_pixels() as u64;
                 decoded += pixels;
-                limits.check_input(canvas.times(frame + 1))?;
-                limits.check_total("the input", decoded)?;
-                within(pixels, limits.frame_pixels.min(1 << 31), "pixels", || {
-                    format!("frame {frame} has")
-                })?;
+                runtime.limits.check_input(canvas.times(frame + 1))?;
+                runtime.limits.check_total("the input", decoded)?;
+                let limit = Limit::new(runtime.limits.frame_pixels.min(1 << 31), "pixels");
+                limit
+                    .set_by("max_frame_pixels")
+                    .check(pixels, format_args!("frame {frame} has"))?;
                 let delay = Delay::from_gif(u16::from_le_bytes([control[1], control[2]]));
                 runtime.memory.push(&mut timeline.delays, delay)?;
                 runtime.memory.push(&mut patches, patch)?;

@@ -14,7 +14,7 @@ use crate::backend::{Draw, Frames, GifReading, LzwData};
 use crate::cpu::lzw;
 use crate::pixels::{Rect, Selection, Shape};
 use crate::runtime::{KIB, Need, Result, Runtime};
-use crate::stream::{Batch, Header, MOST_BATCH_FRAMES, Stream};
+use crate::stream::{Batch, Header, MAX_BATCH_FRAMES, Stream};
 
 /// A window of patches is decoded at once: as many indices as a batch has bytes, and up to this
 /// many patches.
@@ -129,10 +129,10 @@ impl<'a, B: GifReading> Reader<'a, B> {
         self.shown.last().map_or(0, |last| last + 1)
     }
 
-    fn read(&mut self, most: usize, room: Option<&B::Frames>) -> Result<Option<Batch<B::Frames>>> {
+    fn read(&mut self, max: usize, room: Option<&B::Frames>) -> Result<Option<Batch<B::Frames>>> {
         while self.drawn < self.end() {
             let window = self.take_window()?;
-            let frames = self.draw(&window, most, room)?;
+            let frames = self.draw(&window, max, room)?;
             self.window = Some(window);
             let count = frames.shape().count;
             if count > 0 {
@@ -157,17 +157,17 @@ impl<'a, B: GifReading> Reader<'a, B> {
         Ok(Window { indices: Arc::new(indices), first_stream: 0, first_patch, outcomes })
     }
 
-    /// Draws patches until `most` are kept, or the window ends. It may be that none is kept.
+    /// Draws patches until `max` are kept, or the window ends. It may be that none is kept.
     fn draw(
         &mut self,
         window: &Window<B::Indices>,
-        most: usize,
+        max: usize,
         room: Option<&B::Frames>,
     ) -> Result<B::Frames> {
         let backend = &*self.backend;
         let mut draws = Vec::new();
         let mut count = 0;
-        while count < most && self.drawn < self.end().min(window.end()) {
+        while count < max && self.drawn < self.end().min(window.end()) {
             let patch = &self.gif.patches[self.drawn];
             let in_window = self.drawn - window.first_patch;
             let outcome = window.outcomes[in_window];
@@ -216,12 +216,12 @@ impl<B: GifReading> Stream<B> for Reader<'_, B> {
         (is_uncut && delays.len() == self.gif.patches.len()).then(|| self.gif.without_extras())
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        self.read(most, None)
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
+        self.read(max, None)
     }
 
     fn next_into(&mut self, _: usize, room: &B::Frames) -> Result<Option<Batch<B::Frames>>> {
-        self.read(MOST_BATCH_FRAMES, Some(room))
+        self.read(MAX_BATCH_FRAMES, Some(room))
     }
 
     fn rewind(&mut self) -> Result<()> {

@@ -18,7 +18,7 @@ use crate::runtime::{Error, Result};
 /// In an `av1C` box, any headers come after this many bytes.
 const SETTINGS_BYTES: usize = 4;
 /// A still may be coded in layers, of which AVIF allows this many.
-const MOST_FRAMES: usize = 4;
+const MAX_FRAMES: usize = 4;
 
 fn damaged() -> Error {
     Error::input("cannot decode the picture: its AV1 data is damaged, or larger than its boxes say")
@@ -69,7 +69,7 @@ pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
     let header = sequence_header(&stream)?;
     // The decoder would keep every frame that is not shown, and take the time for each.
     let frames = unit_types(&stream).filter(|&kind| kind == FRAME_HEADER || kind == FRAME).count();
-    if frames > MOST_FRAMES {
+    if frames > MAX_FRAMES {
         return Err(super::unsupported(format!("{frames} frames in one picture")));
     }
     Ok(Coding {
@@ -84,13 +84,13 @@ pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
     })
 }
 
-pub(super) fn decode(coded: &Coded<'_>, most: Shape) -> Result<Frame> {
+pub(super) fn decode(coded: &Coded<'_>, max: Shape) -> Result<Frame> {
     let mut settings = Settings::new();
     // With more it would start threads of its own, outside the engine's pool.
     settings.set_n_threads(1);
     settings.set_max_frame_delay(1);
     settings.set_all_layers(false);
-    settings.set_frame_size_limit(most.pixels().clamp(1, u32::MAX as usize) as u32);
+    settings.set_frame_size_limit(max.pixels().clamp(1, u32::MAX as usize) as u32);
     let mut decoder = Decoder::with_settings(&settings).map_err(Error::internal)?;
     match decoder.send_data(stream(coded)?, None, None, None) {
         Ok(()) | Err(re_rav1d::Error::Again) => {}

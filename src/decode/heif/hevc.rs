@@ -43,10 +43,10 @@ pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
     let units = units(coded)?;
     let sequence = sequences(&units).next().ok_or_else(|| damaged("it has no header"))??;
     // The picture may go by any of them.
-    let size = sequences(&units).try_fold(Shape::still(0, 0), |most, sequence| {
+    let size = sequences(&units).try_fold(Shape::still(0, 0), |max, sequence| {
         let sequence = sequence?;
-        let width = most.width.max(sequence.pic_width_in_luma_samples);
-        Result::Ok(Shape::still(width, most.height.max(sequence.pic_height_in_luma_samples)))
+        let width = max.width.max(sequence.pic_width_in_luma_samples);
+        Ok::<_, Error>(Shape::still(width, max.height.max(sequence.pic_height_in_luma_samples)))
     })?;
     let bits = sequence.bit_depth_luma();
     let is_grey = sequence.chroma_format_idc == 0;

@@ -11,7 +11,6 @@ use heic_rs::{Grid, MatrixCoefficients, Mirror, Nclx, Range, Rotation, Transform
 use rayon::prelude::*;
 
 use super::{av1, broken, hevc, unsupported};
-use crate::options::Limits;
 use crate::pixels::{Depth, Orientation, Rect, Shape};
 use crate::runtime::{Error, Need, Result, Runtime};
 
@@ -85,7 +84,7 @@ impl<'a> Item<'a> {
             b"hvc1" => false,
             b"iden" => return Err(unsupported("a derived copy as their picture")),
             other => {
-                return Err(unsupported(format!("pictures of type `{}`", other.escape_ascii())));
+                return Err(unsupported(format!("pictures of type \"{}\"", other.escape_ascii())));
             }
         };
         let properties = context.props(id).map_err(broken)?;
@@ -177,7 +176,7 @@ impl<'a> Item<'a> {
     }
 
     /// Holds what is coded inside it to the limits, and gives what its planes take to decode.
-    pub fn check(&self, limits: &Limits, runtime: &Runtime<'_>) -> Result<Need> {
+    pub fn check(&self, runtime: &Runtime<'_>) -> Result<Need> {
         let data =
             self.tiles.iter().map(|&tile| data_bytes(self.context, tile)).fold(0, usize::max);
         let data = CODEC_DATA_BYTES * (data + self.settings_bytes()) as u64;
@@ -190,7 +189,8 @@ impl<'a> Item<'a> {
         // Padding to whole blocks does not count.
         let unpadded = |side: u32| side.saturating_sub(BLOCK_SIDE).max(1);
         let tile = Shape::still(unpadded(size.width), unpadded(size.height));
-        limits.check_input(tile).map_err(|error| error.about("what is coded inside the boxes"))?;
+        let checked = runtime.limits.check_input(tile);
+        checked.map_err(|error| error.about("what is coded inside the boxes"))?;
 
         let padded = size.sized(size.width + BLOCK_SIDE, size.height + BLOCK_SIDE);
         let codec = Need::host(padded.at(CODEC_PIXEL_BYTES) * pictures + data);

@@ -20,16 +20,15 @@ use heic_rs::meta::iref::RefKind;
 use heic_rs::{Brand, Nclx};
 use item::{Item, Placement};
 
-use super::listing::reserve_labels;
+use super::listing::reserve_metadata;
 use super::metadata::exif;
 use super::still::{Codec, Still};
 use super::{Bytes, Listing};
-use crate::options::Limits;
 use crate::pixels::{Cicp, ColorInfo, Metadata, Pixmap, Shape, Space, Timeline};
 use crate::runtime::{Error, ErrorKind, Need, Result, Runtime};
 
 /// Items are looked up one by one. A photo of 200 megapixels has 800.
-const MOST_ITEMS: usize = 10_000;
+const MAX_ITEMS: usize = 10_000;
 
 fn broken(cause: heic_rs::Error) -> Error {
     Error::caused(ErrorKind::BadInput, cause).about("cannot decode the picture")
@@ -74,8 +73,8 @@ fn context(file: &[u8]) -> Result<Context<'_>> {
         return Err(unsupported("a sequence and no still"));
     }
     let meta = heic_rs::meta::parse(file).map_err(broken)?;
-    if meta.items.len().max(meta.refs.len()).max(meta.locations.len()) > MOST_ITEMS {
-        return Err(unsupported(format!("over {MOST_ITEMS} items")));
+    if meta.items.len().max(meta.refs.len()).max(meta.locations.len()) > MAX_ITEMS {
+        return Err(unsupported(format!("over {MAX_ITEMS} items")));
     }
     // Each level of such items would multiply the work.
     if meta.locations.iter().any(|place| place.construction == Construction::Item) {
@@ -112,7 +111,6 @@ pub(super) fn pages(file: &[u8], runtime: &Runtime<'_>) -> Result<Vec<u32>> {
 pub(super) fn open<'a>(
     file: Bytes<'a>,
     id: u32,
-    limits: &Limits,
     runtime: &Runtime<'_>,
 ) -> Result<(Listing, Still<'a>)> {
     runtime.memory.reserve(context_bytes(&file))?;
@@ -121,12 +119,12 @@ pub(super) fn open<'a>(
     let alpha = item.alpha()?;
     let mut scratch = Need::default();
     for item in [&item].into_iter().chain(&alpha) {
-        limits.check_input(item.size)?;
-        scratch += item.check(limits, runtime)?;
+        runtime.limits.check_input(item.size)?;
+        scratch += item.check(runtime)?;
     }
     let others = [context.exif_item(id), context.xmp_item(id)].into_iter().flatten();
     let others = others.map(|other| item::data_bytes(&context, other)).sum();
-    reserve_labels(item.profile().map_or(0, <[u8]>::len), others, runtime)?;
+    reserve_metadata(item.profile().map_or(0, <[u8]>::len), others, runtime)?;
     let coding = item.coding()?;
     // EXIF may give an orientation too, but only the boxes count.
     let Placement { kept, orientation } = item.placement()?;

@@ -67,7 +67,7 @@ impl Alpha {
     fn of(item: &Item<'_>, detached: &Runtime<'_>) -> Result<Option<Self>> {
         let Some(alpha) = item.alpha()? else { return Ok(None) };
         let planes = alpha.planes(detached)?;
-        // Early AVIFs have alpha in video's range. libheif never heeds that of a HEIC.
+        // Early AVIFs have alpha in video's range. libheif never respects that of a HEIC.
         let range =
             if alpha.format() == "avif" { alpha.coding()?.signal.range } else { Range::Full };
         let scale = Scale::new(planes.bit_depth, range, false);
@@ -155,11 +155,8 @@ impl Painter {
         let [near, far] = nearest(y, chroma.y_shift(), down)
             .map(|row| &plane[row * c_stride as usize..][..across as usize]);
         let blend = |near: f32, far: f32| 0.75 * near + 0.25 * far;
-        let row: Vec<f32> = near
-            .iter()
-            .zip(far)
-            .map(|(&near, &far)| self.chroma.of(blend(near.into(), far.into())))
-            .collect();
+        let blended = near.iter().zip(far).map(|(&near, &far)| blend(near.into(), far.into()));
+        let row: Vec<f32> = blended.map(|level| self.chroma.of(level)).collect();
         let columns = self.kept.columns().map(|x| nearest(x, chroma.x_shift(), across));
         columns.map(|[near, far]| blend(row[near], row[far])).collect()
     }

@@ -54,7 +54,7 @@ pub(crate) fn metadata(header: &[u8]) -> Metadata {
 }
 
 /// From JFIF's segment. A bare ratio with no unit does not count: ffmpeg leaves one in each frame
-/// that it has scaled, and no viewer heeds it.
+/// that it has scaled, and no viewer respects it.
 pub(crate) fn density(header: &[u8]) -> Option<Density> {
     let &[_, _, unit, a, b, c, d] = named(header, APP0, JFIF_PREFIX).next()?.first_chunk()?;
     let inches = match unit {

@@ -5,7 +5,7 @@ pub mod metadata;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::listing::reserve_labels;
+use super::listing::reserve_metadata;
 use super::memory::still_listing;
 use super::metadata::exif;
 use super::{Bytes, Listing, concatenated, pages};
@@ -45,7 +45,7 @@ pub(super) fn open<'a>(
         Colours::YCbCr | Colours::Rgb | Colours::Cmyk => image::ColorType::Rgb8,
         Colours::Unknown => return Err(Error::input("a JPEG must have 1, 3 or 4 components")),
     };
-    reserve_labels(metadata::profile_bytes(&file[..header.bytes]), header.bytes, runtime)?;
+    reserve_metadata(metadata::profile_bytes(&file[..header.bytes]), header.bytes, runtime)?;
     let metadata = metadata::metadata(&file[..header.bytes]);
     let orientation = exif::orientation(&metadata.exif);
     let size = orientation.upright(header.size());

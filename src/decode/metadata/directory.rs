@@ -167,7 +167,7 @@ impl<'a> Directory<'a> {
         self.numbers(tag).next()
     }
 
-    /// `None` unless the tag has exactly so many fractions.
+    /// `None` unless the tag has exactly `N` fractions.
     pub fn fractions<const N: usize>(&self, tag: u16) -> Option<[f32; N]> {
         let entry =
             self.entry(tag).filter(|entry| entry.kind == RATIONAL && entry.bytes.len() == 8 * N)?;

@@ -8,7 +8,7 @@ use super::tag;
 use crate::pixels::{Density, Orientation, Shape};
 
 /// Entries may share their bytes, so a small file could otherwise be copied many times over.
-const MOST_BYTES: usize = 16 << 20;
+const MAX_BYTES: usize = 16 << 20;
 /// A maker's note further on than this would leave too large a gap if it stayed there.
 const FURTHEST_NOTE: usize = 1 << 16;
 
@@ -102,11 +102,11 @@ impl Tags {
     /// The most that is copied from a directory and those that it leads to.
     pub fn bytes_in(first: &Directory<'_>) -> usize {
         let descriptive = || first.entries.iter().filter(|entry| is_descriptive(entry.tag));
-        let most = match descriptive().any(|entry| leads_on(None, entry.tag)) {
-            true => MOST_BYTES,
+        let max = match descriptive().any(|entry| leads_on(None, entry.tag)) {
+            true => MAX_BYTES,
             false => descriptive().map(|entry| entry.bytes.len()).sum(),
         };
-        most.min(MOST_BYTES).min(first.file.bytes.len())
+        max.min(MAX_BYTES).min(first.file.bytes.len())
     }
 
     /// `name` is the tag that led to this directory.

@@ -12,7 +12,6 @@ use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE};
 use crate::decode::Listing;
 use crate::decode::layers::{Animation, Layer, Layers};
 use crate::decode::still::Still;
-use crate::options::Limits;
 use crate::pixels::{Delay, Depth, Pixmap, Rect, Shape, Timeline};
 use crate::runtime::{Error, ErrorKind, Need, Result, Runtime};
 
@@ -69,7 +68,6 @@ fn put_chunk(file: &mut Vec<u8>, name: &[u8; 4], data: &[u8]) {
 pub(in crate::decode) fn open<'a>(
     listing: &mut Listing,
     still: &Still<'a>,
-    limits: &Limits,
     runtime: &Runtime<'_>,
 ) -> Result<Option<Animation<'a>>> {
     let png = &still.file[..];
@@ -92,7 +90,7 @@ pub(in crate::decode) fn open<'a>(
         match (&chunk.name, apng.frames.last_mut()) {
             (b"fcTL", _) => {
                 let Some((layer, delay)) = control(chunk.data) else { break };
-                limits.check_input(canvas.times(apng.frames.len() + 1))?;
+                runtime.limits.check_input(canvas.times(apng.frames.len() + 1))?;
                 let pieces = apng.pieces.len()..apng.pieces.len();
                 runtime.memory.push(&mut apng.frames, Frame { layer, pieces })?;
                 runtime.memory.push(&mut timeline.delays, delay)?;

@@ -1,7 +1,7 @@
 //! PNG's chunks. The `png` crate decodes the pictures in them.
 
 pub mod animation;
-pub mod labels;
+pub mod metadata;
 pub mod still;
 
 use crate::pixels::Shape;

@@ -6,11 +6,10 @@ use image::error::DecodingError;
 use image::{ImageError, ImageFormat};
 use png::{BitDepth, ColorType, DecodeOptions, Transformations};
 
-use super::labels;
+use super::metadata;
 use crate::decode::common::codec_error;
 use crate::decode::still::{Codec, Still};
 use crate::decode::{Bytes, Listing};
-use crate::options::Limits;
 use crate::pixels::{ColorInfo, Depth, PixelFormat, Pixmap, Shape, Timeline};
 use crate::runtime::{Error, MIB, Need, Result, Runtime};
 
@@ -25,7 +24,7 @@ pub(crate) fn reader(
     file: &[u8],
     mut options: DecodeOptions,
     transformations: Transformations,
-) -> std::result::Result<Reader<'_>, png::DecodingError> {
+) -> Result<Reader<'_>, png::DecodingError> {
     options.set_ignore_iccp_chunk(true);
     options.set_ignore_text_chunk(true);
     let mut decoder = png::Decoder::new_with_options(Cursor::new(file), options);
@@ -50,12 +49,11 @@ fn samples_of(reader: &Reader<'_>) -> (PixelFormat, Depth) {
 
 pub(in crate::decode) fn open<'a>(
     file: Bytes<'a>,
-    limits: &Limits,
     runtime: &Runtime<'_>,
 ) -> Result<(Listing, Still<'a>)> {
     // A row's length alone makes the decoder allocate.
-    super::size(&file).map_or(Ok(()), |size| limits.check_input(size))?;
-    let metadata = labels::metadata(&file, runtime)?;
+    super::size(&file).map_or(Ok(()), |size| runtime.limits.check_input(size))?;
+    let metadata = metadata::metadata(&file, runtime)?;
     let reader = plain_reader(&file)?;
     let size = Shape::still(reader.info().width, reader.info().height);
     let (format, depth) = samples_of(&reader);
@@ -67,8 +65,8 @@ pub(in crate::decode) fn open<'a>(
     };
     let mut listing =
         Listing { depth, color, metadata, ..Listing::new("png", size, Timeline::still()) };
-    listing.set_space(labels::space(&file, runtime)?);
-    listing.density = labels::density(&file);
+    listing.set_space(metadata::space(&file, runtime)?);
+    listing.density = metadata::density(&file);
     let orientation = listing.turn_by_exif();
     let pixel_bytes = (format.bytes() * depth.words()) as u64;
     let scratch = scratch(size);
@@ -84,7 +82,7 @@ pub(in crate::decode) fn decode(file: &[u8]) -> Result<Pixmap> {
     read(plain_reader(file)?).map_err(undecodable)
 }
 
-pub(super) fn read(mut reader: Reader<'_>) -> std::result::Result<Pixmap, png::DecodingError> {
+pub(super) fn read(mut reader: Reader<'_>) -> Result<Pixmap, png::DecodingError> {
     let size = Shape::still(reader.info().width, reader.info().height);
     let (format, depth) = samples_of(&reader);
     let count = size.pixels() * format.bytes();

@@ -23,7 +23,7 @@ pub(super) fn format(paint: &Paint, inks: bool) -> PixelFormat {
     PixelFormat::with(paint.is_grey(), paint.alpha.is_some() || inks)
 }
 
-/// What so many threads hold besides the picture.
+/// What all `threads` hold besides the picture.
 pub(super) fn scratch(layout: &Layout<'_>, threads: usize) -> Need {
     let planes = layout.samples.planes() as u64;
     let is_cut_off = |row: usize| {
@@ -95,10 +95,8 @@ impl Page<'_> {
     ) -> Result<(Vec<T>, Option<String>)> {
         let Layout { size, piece, .. } = *self.layout;
         let mut samples: Vec<T> = bytemuck::zeroed_vec(N * size.pixels());
-        let bands = samples
-            .as_chunks_mut::<N>()
-            .0
-            .par_chunks_mut(size.width as usize * piece.height as usize);
+        let band_pixels = size.width as usize * piece.height as usize;
+        let bands = samples.as_chunks_mut::<N>().0.par_chunks_mut(band_pixels);
         let damage = bands.enumerate().map(|(row, band)| self.band(row, band, channels));
         let damage = damage.try_reduce(|| None, |earlier, later| Ok(earlier.or(later)))?;
         Ok((samples, damage))

@@ -14,7 +14,7 @@ use crate::decode::metadata::directory::Directory;
 use crate::decode::metadata::tag;
 use crate::decode::webp;
 use crate::pixels::{PixelFormat, Shape};
-use crate::runtime::{Error, MIB, Need, Result, Runtime, within};
+use crate::runtime::{Error, Limit, MIB, Need, Result, Runtime};
 
 /// What was wrong with a piece. The rows before the fault are kept.
 type Fault = Box<dyn std::error::Error>;
@@ -89,7 +89,7 @@ fn old_jpeg_header<'a>(page: &Directory<'a>) -> Result<&'a [u8]> {
 /// What [`decompress`] holds, besides `out`.
 pub(super) fn scratch(layout: &Layout<'_>) -> Need {
     let inner = largest_inner(layout.piece);
-    let stored = layout.most_stored();
+    let stored = layout.max_stored();
     let codec = match layout.compression {
         // Its buffer grows by doubling, and by one block too many.
         Compression::Zstd => Need::host(3 * layout.piece_bytes() + MIB),
@@ -98,7 +98,7 @@ pub(super) fn scratch(layout: &Layout<'_>) -> Need {
             Need::host(inner.at(8) + stored + header.len() as u64)
         }
         Compression::WebP => {
-            let tables = webp::still::SET_BYTES * u64::from(most_code_sets(layout.piece));
+            let tables = webp::still::SET_BYTES * u64::from(max_code_sets(layout.piece));
             Need::host(inner.at(4) + webp::still::plane_bytes(inner, true) + stored + tables)
         }
         _ => Need::default(),
@@ -257,7 +257,7 @@ fn jpeg(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>, detached: &Runtime<
 }
 
 /// libwebp writes no more than one for a square of 4x4 pixels, and 2,600 in all.
-fn most_code_sets(piece: Shape) -> u32 {
+fn max_code_sets(piece: Shape) -> u32 {
     let inner = largest_inner(piece);
     (inner.width.div_ceil(4).saturating_mul(inner.height.div_ceil(4))).min(2600)
 }
@@ -271,7 +271,7 @@ fn webp(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>) -> Outcome {
     let pixmap = webp::still::decode(file, |size| {
         check_inner(size, layout)?;
         let sets = webp::still::code_sets(file, size).into();
-        within(sets, most_code_sets(layout.piece).into(), "sets of codes", || "its WebP has".into())
+        Limit::new(max_code_sets(layout.piece).into(), "sets of codes").check(sets, "its WebP has")
     })?;
     let raster = pixmap.raster();
     let mut pixels = vec![0; raster.row_words()];

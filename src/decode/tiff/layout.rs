@@ -6,13 +6,12 @@ use super::samples::Samples;
 use super::{broken, unsupported};
 use crate::decode::metadata::directory::{Directory, Numbers, Tagged};
 use crate::decode::metadata::tag;
-use crate::options::Limits;
 use crate::pixels::Shape;
-use crate::runtime::Result;
+use crate::runtime::{Limits, Result};
 
 /// No codec makes a piece this many times larger, with this much more for its headers. Pieces may
 /// share their bytes, so each could otherwise cost as much as the whole file.
-const MOST_GROWTH: u64 = 16;
+const MAX_GROWTH: u64 = 16;
 const HEADER_BYTES: u64 = 1 << 20;
 
 pub(super) struct Layout<'a> {
@@ -71,10 +70,8 @@ impl<'a> Layout<'a> {
         };
         let needed = layout.across() * layout.down() * layout.samples.planes();
         if layout.offsets.count() < needed {
-            return Err(broken(format!(
-                "it lists {} of {needed} strips or tiles",
-                layout.offsets.count()
-            )));
+            let listed = layout.offsets.count();
+            return Err(broken(format!("it lists {listed} of {needed} strips or tiles")));
         }
         if matches!(layout.compression, Compression::OldJpeg(_)) && needed > 1 {
             return Err(unsupported("old-style JPEG in several strips or tiles"));
@@ -97,12 +94,12 @@ impl<'a> Layout<'a> {
         // Writers often get the length of plain samples wrong, and it is known anyway.
         let needs_length = !matches!(self.compression, Compression::None);
         let length = self.lengths.get(index).filter(|&length| length > 0 && needs_length);
-        Some(self.file.part(offset, length.unwrap_or(u64::MAX).min(self.most_stored())))
+        Some(self.file.part(offset, length.unwrap_or(u64::MAX).min(self.max_stored())))
     }
 
     /// The most bytes that are read of a piece.
-    pub fn most_stored(&self) -> u64 {
-        (MOST_GROWTH * self.piece_bytes() + HEADER_BYTES).min(self.file.bytes.len() as u64)
+    pub fn max_stored(&self) -> u64 {
+        (MAX_GROWTH * self.piece_bytes() + HEADER_BYTES).min(self.file.bytes.len() as u64)
     }
 
     /// Of a whole piece, once it is decompressed.

@@ -15,18 +15,17 @@ use std::fmt::Display;
 use layout::Layout;
 use paint::Colours;
 
-use super::listing::reserve_labels;
+use super::listing::reserve_metadata;
 use super::metadata::directory::{Directory, Tagged};
 use super::metadata::exif::{self, Tags};
 use super::metadata::{iptc, tag};
 use super::still::{Codec, Decoded, Still};
 use super::{Bytes, Listing};
-use crate::options::Limits;
 use crate::pixels::{ColorInfo, Conversion, Depth, Metadata, Orientation, Space, Timeline};
 use crate::runtime::{Error, Result, Runtime};
 
 /// Each is remembered, in case they go round in a circle.
-const MOST_DIRECTORIES: usize = 200_000;
+const MAX_DIRECTORIES: usize = 200_000;
 
 fn unsupported(kind: impl Display) -> Error {
     Error::input(format!("TIFFs with {kind} are not supported"))
@@ -65,7 +64,7 @@ pub(super) fn pages(
     let mut offset = file.first;
     let mut damage = None;
     while offset != 0 && seen.insert(offset) {
-        let is_sound = |page: &Directory<'_>| page.length <= room && seen.len() <= MOST_DIRECTORIES;
+        let is_sound = |page: &Directory<'_>| page.length <= room && seen.len() <= MAX_DIRECTORIES;
         let Some(page) = file.directory(offset).filter(is_sound) else {
             damage = Some(format!("the directory of page {count} cannot be read"));
             break;
@@ -86,14 +85,13 @@ pub(super) fn pages(
 pub(super) fn open<'a>(
     file: Bytes<'a>,
     offset: u64,
-    limits: &Limits,
     runtime: &Runtime<'_>,
 ) -> Result<(Listing, Still<'a>)> {
     let page = directory(&file, offset)?;
-    let layout = Layout::read(&page, limits)?;
+    let layout = Layout::read(&page, &runtime.limits)?;
     let length = |tag: u16| page.bytes(tag).map_or(0, <[u8]>::len);
     let others = [tag::XMP, tag::IPTC, tag::PHOTOSHOP].map(length).iter().sum::<usize>();
-    reserve_labels(length(tag::ICC_PROFILE), others + Tags::bytes_in(&page), runtime)?;
+    reserve_metadata(length(tag::ICC_PROFILE), others + Tags::bytes_in(&page), runtime)?;
     let paint = &layout.paint;
     let orientation = Orientation::numbered(page.number(tag::ORIENTATION).unwrap_or(1));
     let mut listing = Listing {
@@ -145,10 +143,9 @@ pub(super) fn decode(
     offset: u64,
     depth: Depth,
     inks: &mut Option<Conversion>,
-    limits: &Limits,
     detached: &Runtime<'_>,
 ) -> Result<Decoded> {
-    let mut layout = Layout::read(&directory(file, offset)?, limits)?;
+    let mut layout = Layout::read(&directory(file, offset)?, &detached.limits)?;
     if inks.is_some() {
         layout.paint.colours = Colours::Inks(inks.take_if(|_| layout.paint.alpha.is_some()));
     }

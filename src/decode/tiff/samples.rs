@@ -8,7 +8,7 @@ use crate::pixels::Depth;
 use crate::runtime::Result;
 
 /// Beyond this it is an instrument's bands, and no picture.
-const MOST_SAMPLES: usize = 16;
+const MAX_SAMPLES: usize = 16;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -42,7 +42,7 @@ impl Samples {
     pub fn read(page: &Directory<'_>, compression: &Compression<'_>) -> Result<Self> {
         let likely = if matches!(compression, Compression::OldJpeg(_)) { 3 } else { 1 };
         let count = page.number(tag::SAMPLES_PER_PIXEL).unwrap_or(likely) as usize;
-        if !(1..=MOST_SAMPLES).contains(&count) {
+        if !(1..=MAX_SAMPLES).contains(&count) {
             return Err(unsupported(format!("{count} samples to a pixel")));
         }
         let bits = page.number(tag::BITS_PER_SAMPLE).unwrap_or(1);

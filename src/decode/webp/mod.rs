@@ -8,12 +8,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::layers::{Animation, Layer, Layers};
-use super::listing::reserve_labels;
+use super::listing::reserve_metadata;
 use super::metadata::exif;
 use super::{Bytes, Listing};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP};
 use crate::cpu::pixel::triples;
-use crate::options::Limits;
 use crate::pixels::{Delay, Metadata, Pixmap, Rect, Shape, Space, Timeline};
 use crate::runtime::{Error, Need, Result, Runtime};
 
@@ -77,11 +76,11 @@ fn body(file: &[u8]) -> &[u8] {
     claimed_body(file).or_else(|| length(file).map(|_| &file[12..])).unwrap_or_default()
 }
 
-pub(super) fn labels(file: &[u8], runtime: &Runtime<'_>) -> Result<(Space, Metadata)> {
+pub(super) fn metadata(file: &[u8], runtime: &Runtime<'_>) -> Result<(Space, Metadata)> {
     let body = body(file);
     let data = |name: &[u8; 4]| chunks(body).find(|chunk| &chunk.0 == name).map(|chunk| chunk.1);
     let length = |name: &[u8; 4]| data(name).map_or(0, <[u8]>::len);
-    reserve_labels(length(b"ICCP"), length(b"EXIF") + length(b"XMP "), runtime)?;
+    reserve_metadata(length(b"ICCP"), length(b"EXIF") + length(b"XMP "), runtime)?;
     let metadata = Metadata {
         exif: exif::without_prefix(data(b"EXIF").unwrap_or_default()).into(),
         xmp: data(b"XMP ").unwrap_or_default().into(),
@@ -104,7 +103,7 @@ fn is_all_chunks(body: &[u8]) -> bool {
     named.map(|(_, data)| 8 + data.len().next_multiple_of(2)).sum::<usize>() >= body.len()
 }
 
-/// What is wrong with the lengths in a WebP, in which so many frames were found.
+/// What is wrong with the lengths in a WebP. `frames` is the number that were found in it.
 pub(super) fn damage(file: &[u8], frames: usize) -> Option<String> {
     let length = length(file)?;
     if file.len() < length {
@@ -129,7 +128,6 @@ pub(super) fn damage(file: &[u8], frames: usize) -> Option<String> {
 /// `None` for anything but an animated WebP.
 pub(super) fn open<'a>(
     file: &Bytes<'a>,
-    limits: &Limits,
     runtime: &Runtime<'_>,
 ) -> Result<Option<(Listing, Animation<'a>)>> {
     let body = body(file);
@@ -145,24 +143,23 @@ pub(super) fn open<'a>(
         match (&name, data.len()) {
             (b"ANIM", 6..) => timeline.plays = u16::from_le_bytes([data[4], data[5]]).into(),
             (b"ANMF", 16..) => {
-                limits.check_input(shape.times(frames.len() + 1))?;
+                runtime.limits.check_input(shape.times(frames.len() + 1))?;
                 let [x, y, width, height, delay] = [0, 3, 6, 9, 12].map(|at| triple(data, at));
                 let rect = Rect::at(2 * x, 2 * y, width + 1, height + 1);
-                limits.check_input(Shape::still(rect.width(), rect.height()))?;
+                runtime.limits.check_input(Shape::still(rect.width(), rect.height()))?;
                 let flags = data[15];
                 let disposal = if flags & DISPOSES == 0 { DISPOSE_KEEP } else { DISPOSE_CLEAR };
                 let layer = Layer { rect, blend: flags & REPLACES == 0, disposal };
                 let at = data.as_ptr().addr() - file.as_ptr().addr();
-                runtime
-                    .memory
-                    .push(&mut frames, Frame { layer, chunks: at + 16..at + data.len() })?;
+                let frame = Frame { layer, chunks: at + 16..at + data.len() };
+                runtime.memory.push(&mut frames, frame)?;
                 let delay = Delay::from_file(Duration::from_millis(delay.into()));
                 runtime.memory.push(&mut timeline.delays, delay)?;
             }
             _ => {}
         }
     }
-    let (space, metadata) = labels(file, runtime)?;
+    let (space, metadata) = metadata(file, runtime)?;
     let damage = damage(file, frames.len());
     let mut listing = Listing { damage, metadata, ..Listing::new("webp", shape, timeline) };
     listing.is_lossy = is_lossy(file);

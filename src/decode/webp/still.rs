@@ -13,9 +13,9 @@ use crate::runtime::{Error, ErrorKind, KIB, MIB, Result};
 
 /// The tables of one set of Huffman codes, at most.
 pub(in crate::decode) const SET_BYTES: u64 = 28 * KIB;
-const MOST_SETS: u32 = 1 << 16;
+const MAX_SETS: u32 = 1 << 16;
 /// A picture has one chunk of a kind. More, which are not worth reading, are there to mislead.
-const MOST_CHUNKS: usize = 8;
+const MAX_CHUNKS: usize = 8;
 /// A part of lossy data is given the room that it claims, before it is read.
 const PARTITION_BYTES: u64 = 16 * MIB;
 
@@ -48,8 +48,8 @@ pub(in crate::decode) fn code_sets(file: &[u8], size: Shape) -> u32 {
     let pictures = anywhere(file, b"VP8L").map(codes::sets_in_picture);
     let mut all =
         pictures.chain(anywhere(file, b"ALPH").map(|data| codes::sets_in_alpha(data, size)));
-    let most = all.by_ref().take(MOST_CHUNKS).flatten().fold(1, u32::max);
-    if all.next().is_some() { MOST_SETS } else { most }
+    let max = all.by_ref().take(MAX_CHUNKS).flatten().fold(1, u32::max);
+    if all.next().is_some() { MAX_SETS } else { max }
 }
 
 /// What the codec holds besides the picture and its data, and besides those sets' tables.

@@ -182,11 +182,11 @@ impl<B: Pixels> Stream<B> for Converter<'_, B> {
         &self.header
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
         let backend = &self.backend;
         let mut clip = self.clip.borrow_mut();
-        backend.runtime().stage("read", || clip.read_ahead(most, backend.runtime()))?;
-        let kept = || clip.ahead.iter().take(most);
+        backend.runtime().stage("read", || clip.read_ahead(max, backend.runtime()))?;
+        let kept = || clip.ahead.iter().take(max);
         let planes: Vec<&[u8]> = kept().map(|frame| &frame.planes[..]).collect();
         if planes.is_empty() {
             return Ok(None);

@@ -56,7 +56,7 @@ impl Tags {
             let parsed =
                 value.split_once(':').and_then(|(a, b)| a.parse().ok().zip(b.parse().ok()));
             let (above, below): (u32, u32) = parsed.ok_or_else(|| bad(name, value))?;
-            Result::Ok((above > 0 && below > 0).then_some((above, below)))
+            Ok::<_, Error>((above > 0 && below > 0).then_some((above, below)))
         };
 
         let size = Shape::still(side("W", "width")?, side("H", "height")?);

@@ -5,9 +5,9 @@
 use super::tags::Tags;
 use crate::decode::listing::no_frame;
 use crate::decode::{Listing, Reader};
-use crate::options::{ColorMatrix, Limits};
+use crate::options::ColorMatrix;
 use crate::pixels::{Info, Shape, Timeline};
-use crate::runtime::{Error, Result, Runtime};
+use crate::runtime::{Error, Limits, Result, Runtime};
 
 pub(crate) const SIGNATURE: &[u8] = b"YUV4MPEG2";
 const FRAME_MARKER: &[u8] = b"FRAME";
@@ -49,19 +49,14 @@ fn finish_line(reader: &mut Reader<'_>, line: &mut Vec<u8>, runtime: &Runtime<'_
 
 impl<'a> Video<'a> {
     /// `reader` has just given the signature. `rewinds` says whether the frames will be read again.
-    pub fn open(
-        mut reader: Reader<'a>,
-        rewinds: bool,
-        limits: &Limits,
-        runtime: &Runtime<'_>,
-    ) -> Result<Self> {
+    pub fn open(mut reader: Reader<'a>, rewinds: bool, runtime: &Runtime<'_>) -> Result<Self> {
         let mut line = Vec::new();
         let tags = match finish_line(&mut reader, &mut line, runtime)? {
             Line::Whole => Tags::parse(&line)?,
             Line::CutOff => return Err(Error::input("the Y4M is cut off in its header")),
             Line::TooLong => return Err(Error::input("the Y4M header has no end")),
         };
-        let limits = limits.for_video();
+        let limits = runtime.limits.for_video();
         limits.check_input(tags.yuv.size)?;
         let is_spooled = rewinds && matches!(reader, Reader::Pipe(_));
         let reader = if rewinds { reader.rewindable() } else { reader };

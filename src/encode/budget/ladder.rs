@@ -16,7 +16,7 @@ struct Round {
     lossy: u8,
     quality: u8,
     colours: u16,
-    /// One frame in so many is left.
+    /// The number of frames is divided by this.
     thinning: usize,
 }
 
@@ -27,10 +27,10 @@ const ROUNDS: [Round; 4] = [
     Round { lossy: 255, quality: 1, colours: 4, thinning: usize::MAX },
 ];
 /// With more, a WebP that is nearly lossless looks no better than a lossy one.
-const MOST_ROUNDED_BITS: u8 = 4;
+const MAX_ROUNDED_BITS: u8 = 4;
 /// An animation stays one.
-const FEWEST_FRAMES: usize = 2;
-/// A notch takes one in so many of the colours or the frames.
+const MIN_FRAMES: usize = 2;
+/// One notch takes away `1 / NOTCH` of the colours or the frames.
 const NOTCH: usize = 16;
 
 /// How many notches each dial has been turned.
@@ -43,10 +43,10 @@ pub(super) struct Ladder {
     frames: Vec<usize>,
 }
 
-/// From `most` down to `least`, a notch at a time.
-fn notches(most: usize, least: usize) -> impl Iterator<Item = usize> {
-    std::iter::successors(Some(most), move |&count| {
-        (count > least).then(|| (count - count.div_ceil(NOTCH)).max(least))
+/// From `max` down to `min`, a notch at a time.
+fn notches(max: usize, min: usize) -> impl Iterator<Item = usize> {
+    std::iter::successors(Some(max), move |&count| {
+        (count > min).then(|| (count - count.div_ceil(NOTCH)).max(min))
     })
 }
 
@@ -63,7 +63,7 @@ pub(in crate::encode) fn lower_webp_qualities(asked: Encoding) -> Vec<Encoding> 
         return qualities_from(asked, quality - 1).collect();
     }
     // From lossless, even the best quality may halve the file.
-    let rounded = (1..=MOST_ROUNDED_BITS).map(|rounded_bits| Encoding { rounded_bits, ..asked });
+    let rounded = (1..=MAX_ROUNDED_BITS).map(|rounded_bits| Encoding { rounded_bits, ..asked });
     rounded.chain(qualities_from(asked, 100)).collect()
 }
 
@@ -82,16 +82,16 @@ impl Ladder {
     pub fn new(asked: Encoding, frames: usize) -> Self {
         let [.., last] = &ROUNDS;
         let row = asked.format.any_row();
-        let most_colours =
+        let max_colours =
             if row.facts.has_setting("colors") { asked.colors.unwrap_or(256) } else { 0 };
-        let fewer_colours = notches(most_colours.into(), last.colours.into()).skip(1);
+        let fewer_colours = notches(max_colours.into(), last.colours.into()).skip(1);
         Self {
             qualities: [vec![asked], (row.smaller)(asked)].concat(),
             colours: [asked.colors]
                 .into_iter()
                 .chain(fewer_colours.map(|count| Some(count as u16)))
                 .collect(),
-            frames: notches(frames, if row.may_drop_frames { FEWEST_FRAMES } else { frames })
+            frames: notches(frames, if row.may_drop_frames { MIN_FRAMES } else { frames })
                 .collect(),
         }
     }

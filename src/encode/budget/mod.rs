@@ -1,4 +1,4 @@
-//! Files that take several passes: those that must fit in so many bytes, and GIFs with one palette.
+//! Files that take several passes: those that must fit a byte budget, and GIFs with one palette.
 //!
 //! The frames are made once and recorded. Each trial then encodes the recording.
 
@@ -14,9 +14,8 @@ use super::{gif, spool, write_once};
 use crate::backend::{Backend, Frames};
 use crate::encode::Encoding;
 use crate::ops::keep_pace;
-use crate::options::Limits;
 use crate::pixels::{Delay, Timeline};
-use crate::runtime::{Error, Result, Warning, WarningKind};
+use crate::runtime::{ByteSize, Error, Result, Runtime, Warning, WarningKind, told_apart};
 use crate::stream::{Boxed, Direction, Header, Output, Temporary, chosen, held, record};
 
 /// A file that leaves more than this share of its budget gets back some of what it gave up.
@@ -34,37 +33,42 @@ pub(super) fn write<B: Backend>(
     let passes = if encoding.max_bytes.is_some() { TRIALS } else { 2 };
     runtime.report.expect(passes * output.header().shape().count as u64);
     let frames = record(output, Direction::Forwards)?;
-    let Some(most) = encoding.max_bytes else {
-        let mut recorded = Output::new(frames, backend.clone(), output.limits);
+    let Some(max) = encoding.max_bytes else {
+        let mut recorded = Output::new(frames, backend.clone());
         write_once(&mut recorded, encoding, out)?;
         output.count_as(recorded.made().count);
         return Ok(());
     };
     let ladder = Ladder::new(*encoding, frames.header().shape().count);
-    let mut search = Search {
-        backend: backend.clone(),
-        limits: output.limits,
-        frames,
-        ladder,
-        most,
-        smallest: u64::MAX,
-    };
+    let mut search = Search { backend: backend.clone(), frames, ladder, max, smallest: u64::MAX };
     let as_asked = search.attempt(Rung::default())?;
-    if gif::write_original(output, encoding, search.smallest.min(most), out)? {
+    if gif::write_original(output, encoding, search.smallest.min(max), out)? {
         return Ok(());
     }
     let Trial { rung, mut file, bytes, frames, warnings } =
         as_asked.map_or_else(|| search.best(), Ok)?;
     warnings.into_iter().for_each(|warning| runtime.report.warn(warning.kind, warning.message));
     if rung != Rung::default() {
-        let given_up = search.ladder.describe(rung);
-        let message = format!("to fit in {most} bytes, it has {given_up}; it takes {bytes}");
-        runtime.report.warn(WarningKind::QualityReduced, message);
+        warn_of_reduction(&search.ladder.describe(rung), bytes, max, runtime);
     }
     output.count_as(frames);
     file.rewind()?;
     io::copy(&mut file, out)?;
     Ok(())
+}
+
+pub(crate) fn warn_of_reduction(given_up: &str, bytes: u64, max_bytes: u64, runtime: &Runtime<'_>) {
+    let [bytes, max_bytes] = told_apart(ByteSize(bytes), ByteSize(max_bytes));
+    let message = format!("to fit in {max_bytes}, it has {given_up}; it takes {bytes}");
+    runtime.report.warn(WarningKind::QualityReduced, message);
+}
+
+/// The size that it names would do as a budget.
+pub(crate) fn cannot_fit(smallest: u64, max_bytes: u64, advice: &str) -> Error {
+    let [smallest, max_bytes] = told_apart(ByteSize(smallest).rounded_up(), ByteSize(max_bytes));
+    Error::options(format!(
+        "the output cannot be made to fit in {max_bytes} (`max_bytes`): the smallest that was reached is {smallest}; try {advice}"
+    ))
 }
 
 /// The file of one picture that has been made of the frames of `output`.
@@ -76,11 +80,7 @@ pub(super) fn still<B: Backend>(
     let size = picture.shape();
     let header = output.header().resized(size, false).retimed(Timeline::still());
     let mut file = Vec::new();
-    write(
-        &mut Output::new(held(header, picture), output.backend.clone(), output.limits),
-        encoding,
-        &mut file,
-    )?;
+    write(&mut Output::new(held(header, picture), output.backend.clone()), encoding, &mut file)?;
     Ok(file)
 }
 
@@ -95,11 +95,10 @@ struct Trial {
 
 struct Search<'a, B: Backend> {
     backend: Rc<B>,
-    limits: Limits,
     frames: Boxed<'a, B>,
     ladder: Ladder,
     /// In bytes: the budget, and the smallest file so far.
-    most: u64,
+    max: u64,
     smallest: u64,
 }
 
@@ -107,14 +106,11 @@ impl<B: Backend> Search<'_, B> {
     fn best(&mut self) -> Result<Trial> {
         let rungs = self.ladder.rungs();
         let Some(mut best) = self.first_that_fits(&rungs)? else {
-            let (most, smallest) = (self.most, self.smallest);
-            return Err(Error::options(format!(
-                "the output cannot be made to fit in {most} bytes: the smallest that was reached is {smallest} bytes; try a smaller width"
-            )));
+            return Err(cannot_fit(self.smallest, self.max, "a smaller `width`"));
         };
         // One frame fewer, of only a few, can save much more than was needed.
         for dial in [COLOURS, QUALITY] {
-            if (best.bytes as f64) < (1.0 - SPARE) * self.most as f64 {
+            if (best.bytes as f64) < (1.0 - SPARE) * self.max as f64 {
                 let turned_to = |notch: usize| {
                     let mut rung = best.rung;
                     rung[dial] = notch;
@@ -154,11 +150,11 @@ impl<B: Backend> Search<'_, B> {
             let (numbers, thinner) = thinned(&header, count);
             frames = chosen(&self.backend, frames, numbers, thinner);
             if let Some(pace) = encoding.capacity().pace {
-                frames = keep_pace(&self.backend, frames, pace, self.limits)?;
+                frames = keep_pace(&self.backend, frames, pace)?;
             }
         }
-        let mut output = Output::new(frames, self.backend.clone(), self.limits);
-        let mut file = Counted { file: spool(&header, runtime), bytes: 0, most: self.most };
+        let mut output = Output::new(frames, self.backend.clone());
+        let mut file = Counted { file: spool(&header, runtime), bytes: 0, max: self.max };
         // A trial may not be used, so it keeps no memory and its warnings are set aside.
         let write = || runtime.memory.scoped(|| write_once(&mut output, &encoding, &mut file));
         let (written, warnings) = runtime.report.collect_warnings(write);
@@ -166,7 +162,7 @@ impl<B: Backend> Search<'_, B> {
         let Counted { file, bytes, .. } = file;
         self.smallest = self.smallest.min(bytes);
         let frames = output.made().count;
-        Ok((bytes <= self.most).then_some(Trial { rung, file, bytes, frames, warnings }))
+        Ok((bytes <= self.max).then_some(Trial { rung, file, bytes, frames, warnings }))
     }
 }
 
@@ -191,13 +187,13 @@ fn thinned(header: &Header, count: usize) -> (Vec<usize>, Header) {
 struct Counted {
     file: Temporary,
     bytes: u64,
-    most: u64,
+    max: u64,
 }
 
 impl Write for Counted {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.bytes += bytes.len() as u64;
-        if self.bytes <= self.most {
+        if self.bytes <= self.max {
             self.file.write_all(bytes)?;
         }
         Ok(bytes.len())

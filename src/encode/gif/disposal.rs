@@ -10,13 +10,13 @@ use crate::pixels::{Delay, Rect};
 use crate::runtime::Result;
 use crate::stream::Batch;
 
-/// A frame is disposed of by restoring what it was drawn on, if the next then draws at most so many
-/// fifths of the pixels that it otherwise would, and at least so many pixels fewer.
+/// A frame is disposed of by restoring what it was drawn on, if the next then draws at most
+/// `RESTORED_FIFTHS` fifths of the pixels that it otherwise would, and `MIN_SAVED` pixels fewer.
 const RESTORED_FIFTHS: u64 = 3;
-const FEWEST_SAVED: u64 = 64;
+const MIN_SAVED: u64 = 64;
 /// For several frames in a row to be restored, all that follow must be compared with the one before
-/// them. A batch does that at most so many times.
-const MOST_CHAINS: usize = 4;
+/// them. A batch does that at most this many times.
+const MAX_CHAINS: usize = 4;
 
 /// A frame, and how it differs from the one that it is to be drawn on.
 struct Compared<F> {
@@ -68,10 +68,10 @@ pub(super) fn compare<B: GifWriting>(
     backend.stage("find changes", || backend.find_changes(drawings))
 }
 
-/// Whether it pays to draw so many pixels in place of `usual`.
+/// Whether it pays to draw `pixels` pixels in place of the `usual` number.
 fn saves(pixels: u32, usual: u32) -> bool {
     let [pixels, usual] = [pixels, usual].map(u64::from);
-    5 * pixels <= RESTORED_FIFTHS * usual && pixels + FEWEST_SAVED <= usual
+    5 * pixels <= RESTORED_FIFTHS * usual && pixels + MIN_SAVED <= usual
 }
 
 /// Whether the frame after `own` could gain from its being restored: if every pixel that both might
@@ -105,7 +105,7 @@ impl<F: Frames> Disposals<F> {
         Ok(area)
     }
 
-    /// So many `later` frames, each over what frame `first` is drawn on, wherever they can differ.
+    /// The next `later` frames, each over what frame `first` is drawn on, wherever they can differ.
     fn against_base(&self, first: usize, later: usize) -> Vec<Drawing<F>> {
         let base = &self.waiting[first];
         let mut rect = base.changes.changed;
@@ -142,7 +142,7 @@ impl<F: Frames> Disposals<F> {
     ) -> Result<Option<Changes>> {
         // Restoring a frame that changes nothing would gain nothing.
         let may_gain = self.waiting[own].changes.pixels > 0;
-        if chain.undoings.is_empty() && may_gain && chain.started < MOST_CHAINS {
+        if chain.undoings.is_empty() && may_gain && chain.started < MAX_CHAINS {
             chain.undoings = compare(backend, &self.against_base(own, usize::MAX))?.into();
             chain.started += 1;
         }

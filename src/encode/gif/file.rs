@@ -128,10 +128,9 @@ impl<'a> File<'a> {
         let Some(encoder) = &mut self.encoder else { return Ok(()) };
         let count = self.held.len().saturating_sub(keep);
         self.written += count;
-        self.held
-            .drain(..count)
-            .try_for_each(|frame| encoder.write_lzw_pre_encoded_frame(&frame))
-            .map_err(gif_error)?;
+        for frame in self.held.drain(..count) {
+            encoder.write_lzw_pre_encoded_frame(&frame).map_err(gif_error)?;
+        }
         flush_if(self.live, encoder.get_mut())
     }
 

@@ -12,7 +12,7 @@ mod writer;
 use std::io::{self, Seek, Write};
 use std::sync::Arc;
 
-pub(super) use writer::{MOST_WAITING_FRAMES, gathered, most_waiting_cells};
+pub(super) use writer::{MAX_WAITING_FRAMES, gathered, max_waiting_cells};
 use writer::{Writer, Written};
 
 use super::spool;
@@ -34,17 +34,17 @@ fn original<'o, B: Backend>(
         .filter(|_| encoding.format == Format::Gif && encoding.palette_size().is_none())
 }
 
-/// Once `output` has been read: writes the input itself, if that will do and has no more than `most`
+/// Once `output` has been read: writes the input itself, if that will do and has no more than `max`
 /// bytes. Says whether it did.
 pub(super) fn write_original<B: Backend>(
     output: &Output<'_, B>,
     encoding: &Encoding,
-    most: u64,
+    max: u64,
     out: &mut dyn Write,
 ) -> Result<bool> {
     let Some(parts) = original(output, encoding) else { return Ok(false) };
     let length: usize = parts.iter().map(|part| part.len()).sum();
-    if length as u64 > most || output.backend.runtime().report.has_seen_damage() {
+    if length as u64 > max || output.backend.runtime().report.has_seen_damage() {
         return Ok(false);
     }
     parts.iter().try_for_each(|part| out.write_all(part))?;

@@ -80,7 +80,7 @@ impl<'a, B: GifWriting> Sampled<'a, B> {
         Ok(Self { backend, sample: backend.new_sample()?, pixels: 0 })
     }
 
-    /// They draw so many `pixels`.
+    /// `pixels` is the number that they draw in all.
     pub fn add(&mut self, drawings: &[Drawing<B::Frames>], pixels: u64) -> Result<()> {
         self.pixels += pixels;
         self.backend.add_to_sample(&mut self.sample, drawings)
@@ -96,13 +96,13 @@ impl<'a, B: GifWriting> Sampled<'a, B> {
         Ok(Choice { colours: colours.into(), global, exact: false, error: self.error(colours)? })
     }
 
-    /// Up to `most` colours to add to those `known`, in so many `copies` of a palette. Each must
+    /// Up to `max` colours to add to those `known`, in a palette that is stored `copies` times. Each must
     /// save more error than its cost in bits is worth.
-    pub fn fit(&self, known: &[u32], most: usize, copies: usize) -> Result<Vec<u32>> {
+    pub fn fit(&self, known: &[u32], max: usize, copies: usize) -> Result<Vec<u32>> {
         let pricing = Pricing {
             pixels: self.pixels.max(1),
             colour_price: COLOUR_PRICE * copies as u64,
-            most: most as u32,
+            max_colours: max as u32,
             others: known.len() as u32,
         };
         let fitting = Fitting { known, tolerated: NEW_COLOUR_ERROR, pricing };
@@ -148,9 +148,9 @@ impl Palettes {
         self.sorted.sort_unstable();
     }
 
-    /// Makes sure that the global palette has all of `colours`, if it can within `most`.
-    fn admit(&mut self, colours: &[u32], most: usize) -> bool {
-        let room = if self.fixed { 0 } else { most.saturating_sub(self.global.len()) };
+    /// Makes sure that the global palette has all of `colours`, if it can within `max`.
+    fn admit(&mut self, colours: &[u32], max: usize) -> bool {
+        let room = if self.fixed { 0 } else { max.saturating_sub(self.global.len()) };
         let is_new = |colour: &u32| self.sorted.binary_search(colour).is_err();
         let new: Vec<u32> = colours.iter().copied().filter(is_new).take(room + 1).collect();
         let fits = new.len() <= room;
@@ -160,18 +160,18 @@ impl Palettes {
         fits
     }
 
-    /// Takes a resize's colours as they are, if those of all `frames` are at most so many.
-    fn admit_all(&mut self, frames: &[Colours], most: usize) {
+    /// Takes a resize's colours as they are, if all `frames` together have at most `max`.
+    fn admit_all(&mut self, frames: &[Colours], max: usize) {
         let mut all = Some(Vec::new());
         for frame in frames {
             all = all.zip(frame.exact.as_deref()).and_then(|(all, own)| union(all, own, MOST));
         }
         if let Some(all) = all {
-            self.admit(&all, most);
+            self.admit(&all, max);
         }
     }
 
-    /// A palette for so many `frames` whose colours do not all fit.
+    /// One palette for `frames` frames whose colours do not all fit.
     fn fit<B: GifWriting>(&mut self, sampled: &Sampled<'_, B>, frames: usize) -> Result<Choice> {
         if let Some(fitted) = &self.fitted
             && sampled.error(&fitted.colours)? <= (fitted.error * DRIFT).max(GOOD_ERROR)
@@ -241,12 +241,12 @@ impl Palettes {
             if let Origin::Blended { whole } = origin {
                 self.admit_all(&colours, if whole { MOST } else { FEW });
             }
-            let most = if origin == Origin::Source { MOST } else { 0 };
+            let max = if origin == Origin::Source { MOST } else { 0 };
             let mut choices = vec![None; colours.len()];
             let mut open = Vec::new();
             for (frame, own) in colours.iter().enumerate() {
                 match own.exact.as_deref() {
-                    Some(exact) if self.admit(exact, most) => {}
+                    Some(exact) if self.admit(exact, max) => {}
                     Some(exact)
                         if origin == Origin::Source && (!is_full(own) || is_opaque(frame)) =>
                     {
@@ -262,10 +262,10 @@ impl Palettes {
     }
 }
 
-/// Of two sorted sets; `None` if there are more than `most`.
-pub(super) fn union(mut all: Vec<u32>, more: &[u32], most: usize) -> Option<Vec<u32>> {
+/// Of two sorted sets; `None` if there are more than `max`.
+pub(super) fn union(mut all: Vec<u32>, more: &[u32], max: usize) -> Option<Vec<u32>> {
     all.extend(more);
     all.sort();
     all.dedup();
-    (all.len() <= most).then_some(all)
+    (all.len() <= max).then_some(all)
 }

@@ -25,7 +25,7 @@ pub(super) fn run_edges(encoding: &Encoding) -> usize {
 }
 
 /// A frame that has been mapped.
-pub(super) struct Plan {
+pub(super) struct MappedFrame {
     pub delay: Delay,
     pub rect: Rect,
     pub disposal: DisposalMethod,
@@ -63,7 +63,7 @@ fn runs(rect: Rect, rows: &[CellRow], run_edges: usize) -> Vec<Rect> {
     runs
 }
 
-impl Plan {
+impl MappedFrame {
     /// `rows` are those of its `cells`.
     pub fn divide<S>(
         self,

@@ -7,19 +7,19 @@ use gif::DisposalMethod;
 use super::disposal::{Disposals, Placed};
 use super::file::{Described, File};
 use super::palettes::{Origin, Palettes};
-use super::runs::{Plan, run_edges};
+use super::runs::{MappedFrame, run_edges};
 use crate::backend::params::{FULL_LEEWAY, LASTING_LEEWAY, Tolerance};
 use crate::backend::{Cells, GifWriting, Mapping};
 use crate::encode::Encoding;
 use crate::runtime::{Result, Runtime, WarningKind};
-use crate::stream::{Batch, Header, MOST_BATCH_FRAMES, Timing};
+use crate::stream::{Batch, Header, MAX_BATCH_FRAMES, Timing};
 
 /// The squared colour error that each unit of `lossy` allows.
 const LOSSY_ERROR: u32 = 6;
-/// While at most one part in so many of the frames changes, small batches are gathered.
+/// While at most `1 / SPARSE` of the frames' area changes, small batches are gathered.
 const SPARSE: usize = 4;
 /// Mapped frames wait to be compressed together, up to this many of them.
-pub(in crate::encode) const MOST_WAITING_FRAMES: usize = 4 * MOST_BATCH_FRAMES;
+pub(in crate::encode) const MAX_WAITING_FRAMES: usize = 4 * MAX_BATCH_FRAMES;
 
 /// The header with the largest batches that the writer gathers. Each of its steps makes a GPU wait
 /// for the host, which would be most of the time for frames in which little changes.
@@ -28,7 +28,7 @@ pub(in crate::encode) fn gathered(header: &Header) -> Header {
 }
 
 /// The cells that wait to be compressed together. A GPU takes as long over a few as over millions.
-pub(in crate::encode) fn most_waiting_cells(header: &Header) -> usize {
+pub(in crate::encode) fn max_waiting_cells(header: &Header) -> usize {
     if header.is_live() { 0 } else { header.usual_batch_bytes() / 8 }
 }
 
@@ -76,7 +76,7 @@ pub(super) struct Writer<'a, B: GifWriting> {
     screen: B::Screen,
     /// The number of frames that have been mapped, and those that wait to be compressed.
     mapped: usize,
-    plans: Vec<Plan>,
+    mapped_frames: Vec<MappedFrame>,
     cells: Vec<Cells<B::CellStore>>,
     compressing: Option<(Vec<Described>, B::Compressing)>,
     file: File<'a>,
@@ -98,7 +98,7 @@ impl<'a, B: GifWriting> Writer<'a, B> {
             palettes: palettes.unwrap_or_default(),
             screen: backend.new_screen(header.size)?,
             mapped: 0,
-            plans: Vec::new(),
+            mapped_frames: Vec::new(),
             cells: Vec::new(),
             compressing: None,
             file: File::new(out, header),
@@ -111,7 +111,7 @@ impl<'a, B: GifWriting> Writer<'a, B> {
         mut next: impl FnMut() -> Result<Option<Batch<B::Frames>>>,
     ) -> Result<Written> {
         let mut disposals = Disposals::new();
-        let most = gathered(self.header).batch_frames() / self.header.batch_frames();
+        let max = gathered(self.header).batch_frames() / self.header.batch_frames();
         let mut wanted = 1;
         let mut read = 0;
         let mut is_last = false;
@@ -128,14 +128,14 @@ impl<'a, B: GifWriting> Writer<'a, B> {
             if !batches.is_empty() {
                 let changed = disposals.add(self.backend, &batches)?;
                 let is_sparse = changed * SPARSE <= (read - first) * self.header.size.pixels();
-                wanted = if is_sparse { most.max(1) } else { 1 };
+                wanted = if is_sparse { max.max(1) } else { 1 };
             }
             drop(batches);
             self.map(disposals.place(self.backend, is_last)?, is_last)?;
             let cells: usize = self.cells.iter().map(Cells::count).sum();
             if is_last
-                || cells > most_waiting_cells(self.header)
-                || self.plans.len() >= MOST_WAITING_FRAMES
+                || cells > max_waiting_cells(self.header)
+                || self.mapped_frames.len() >= MAX_WAITING_FRAMES
             {
                 self.compress()?;
             }
@@ -178,7 +178,7 @@ impl<'a, B: GifWriting> Writer<'a, B> {
                 slack: choice.slack(),
                 restores: disposal == DisposalMethod::Previous,
             });
-            self.plans.push(Plan { delay, rect, disposal, choice, may_merge });
+            self.mapped_frames.push(MappedFrame { delay, rect, disposal, choice, may_merge });
         }
         let tolerance = Tolerance {
             error: self.tolerated_error(),
@@ -198,11 +198,11 @@ impl<'a, B: GifWriting> Writer<'a, B> {
         let start = || {
             let rows = backend.survey_rows(&cells)?;
             let mut rows = &rows[..];
-            let divide = |(plan, cells): (Plan, &Cells<_>)| {
+            let divide = |(mapped_frame, cells): (MappedFrame, &Cells<_>)| {
                 let own = rows.split_off(..cells.height as usize).unwrap_or_default();
-                plan.divide(cells, own, run_edges(self.encoding))
+                mapped_frame.divide(cells, own, run_edges(self.encoding))
             };
-            let (described, codings) = self.plans.drain(..).zip(&cells).map(divide).unzip();
+            let (described, codings) = self.mapped_frames.drain(..).zip(&cells).map(divide).unzip();
             Ok((described, backend.start_compressing(codings, tolerance)?))
         };
         self.compressing = Some(backend.runtime().stage("compress", start)?);

@@ -6,7 +6,7 @@ use crate::decode::jpeg::metadata::{
     APP0, APP1, APP2, APP13, JFIF_PREFIX, PROFILE_PREFIX, START_OF_SCAN, XMP_PREFIX,
 };
 use crate::decode::metadata::{exif, iptc};
-use crate::encode::labels::{Labels, warn_of_loss};
+use crate::encode::metadata::{OutputMetadata, warn_of_loss};
 use crate::options::Subsampling;
 use crate::pixels::Shape;
 use crate::runtime::Runtime;
@@ -56,16 +56,16 @@ impl File {
         size: Shape,
         samples: Samples,
         tables: &[Tables; 2],
-        labels: &Labels,
+        metadata: &OutputMetadata,
         runtime: &Runtime<'_>,
     ) -> Self {
         let components = samples.components();
         let count = [components.len() as u8];
         let tables = &tables[..components.len().min(2)];
         let mut file = Self { bytes: vec![0xff, 0xd8], pending: 0, pending_count: 0 };
-        file.jfif(labels.dpi);
-        file.metadata(labels, runtime);
-        file.profile(labels.profile(), runtime);
+        file.jfif(metadata.dpi);
+        file.metadata(metadata, runtime);
+        file.profile(metadata.profile(), runtime);
         for (number, tables) in (0..).zip(tables) {
             let steps = ZIGZAG.map(|place| tables.quantisers[usize::from(place)]);
             file.segment(QUANTISERS, &[&[number], &steps]);
@@ -102,9 +102,9 @@ impl File {
         );
     }
 
-    fn metadata(&mut self, labels: &Labels, runtime: &Runtime<'_>) {
+    fn metadata(&mut self, metadata: &OutputMetadata, runtime: &Runtime<'_>) {
         let kinds =
-            [("EXIF", exif::PREFIX, &labels.exif_bytes()), ("XMP", XMP_PREFIX, &labels.xmp)];
+            [("EXIF", exif::PREFIX, &metadata.exif_bytes()), ("XMP", XMP_PREFIX, &metadata.xmp)];
         for (name, prefix, bytes) in kinds.into_iter().filter(|(.., bytes)| !bytes.is_empty()) {
             if prefix.len() + bytes.len() <= SEGMENT_BYTES {
                 self.segment(APP1, &[prefix, bytes]);
@@ -112,8 +112,8 @@ impl File {
                 warn_of_loss(&format!("{name}, which is too large for a JPEG,"), runtime);
             }
         }
-        if !labels.iptc.is_empty() {
-            let resource = iptc::as_resource(&labels.iptc);
+        if !metadata.iptc.is_empty() {
+            let resource = iptc::as_resource(&metadata.iptc);
             for part in resource.chunks(SEGMENT_BYTES - iptc::JPEG_PREFIX.len()) {
                 self.segment(APP13, &[iptc::JPEG_PREFIX, part]);
             }

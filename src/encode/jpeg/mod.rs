@@ -3,7 +3,7 @@
 mod file;
 mod tables;
 
-use super::labels::{Labels, background};
+use super::metadata::{OutputMetadata, background};
 use crate::backend::params::JpegWriteFormat;
 use crate::backend::{Backend, Frames};
 use crate::encode::Encoding;
@@ -16,23 +16,23 @@ pub(super) fn file<B: Backend>(
     backend: &B,
     frame: &B::Frames,
     encoding: &Encoding,
-    labels: &Labels,
+    metadata: &OutputMetadata,
 ) -> Result<Vec<u8>> {
     let (quality, subsampling) = encoding.for_jpeg();
     let tables = Tables::both(quality);
-    let background = background(encoding, &labels.color);
+    let background = background(encoding, &metadata.color);
     let write = |samples: Samples| {
         let format = JpegWriteFormat {
             tables: tables.each_ref().map(Tables::for_backend),
             mcu_blocks: samples.mcu_blocks(),
             background,
         };
-        let mut file = File::start(frame.shape(), samples, &tables, labels, backend.runtime());
+        let mut file = File::start(frame.shape(), samples, &tables, metadata, backend.runtime());
         let loses_colour = backend.encode_jpeg(frame, &format, &mut |bits| file.add(bits))?;
         Ok((file.finish(), loses_colour))
     };
     backend.stage("encode", || {
-        if labels.color.may_be_grey()
+        if metadata.color.may_be_grey()
             && let (file, false) = write(Samples::Grey)?
         {
             return Ok(file);

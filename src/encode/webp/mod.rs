@@ -7,9 +7,9 @@ mod codec;
 use std::io::{self, Seek, Write};
 
 use super::delta::{self, Placement, Rules};
-use super::labels::Labels;
+use super::metadata::OutputMetadata;
 use super::still::HostEncoder;
-use super::{labels_of, spool};
+use super::{metadata_of, spool};
 use crate::backend::Backend;
 use crate::cpu::pixel::{OPAQUE, triples};
 use crate::decode::webp::{
@@ -29,7 +29,7 @@ pub(super) fn with_default_quality(
 ) -> Encoding {
     if encoding.quality.is_some() && !codec::CAN_LOSE {
         runtime.report.ignored(
-            "the WebP is lossless, since a quality needs a build with the libwebp feature",
+            "the WebP is lossless, since a quality needs a build with the `libwebp` feature",
         );
     }
     let is_open = encoding.quality.is_none() && !encoding.lossless;
@@ -48,7 +48,7 @@ fn compress(picture: &Picture, encoding: &Encoding) -> Result<Vec<u8>> {
 }
 
 /// What comes before the pictures, and what comes after.
-fn surroundings(size: Shape, mut flags: u8, labels: &Labels) -> [Vec<u8>; 2] {
+fn surroundings(size: Shape, mut flags: u8, metadata: &OutputMetadata) -> [Vec<u8>; 2] {
     let mut optional = |name: &[u8; 4], flag: u8, data: &[u8]| {
         if data.is_empty() {
             return Vec::new();
@@ -56,9 +56,9 @@ fn surroundings(size: Shape, mut flags: u8, labels: &Labels) -> [Vec<u8>; 2] {
         flags |= flag;
         chunk(name, data)
     };
-    let profile = optional(b"ICCP", HAS_PROFILE, labels.profile());
-    let exif = optional(b"EXIF", HAS_EXIF, &labels.exif_bytes());
-    let xmp = optional(b"XMP ", HAS_XMP, &labels.xmp);
+    let profile = optional(b"ICCP", HAS_PROFILE, metadata.profile());
+    let exif = optional(b"EXIF", HAS_EXIF, &metadata.exif_bytes());
+    let xmp = optional(b"XMP ", HAS_XMP, &metadata.xmp);
     [
         [b"WEBP".to_vec(), header(flags, size.width, size.height), profile].concat(),
         [exif, xmp].concat(),
@@ -66,10 +66,10 @@ fn surroundings(size: Shape, mut flags: u8, labels: &Labels) -> [Vec<u8>; 2] {
 }
 
 pub(super) fn still(encoder: &HostEncoder, rows: &dyn Rows, frame: usize) -> Result<Vec<u8>> {
-    let HostEncoder { encoding, labels, .. } = encoder;
+    let HostEncoder { encoding, metadata, .. } = encoder;
     let picture = &rows.picture(frame);
     let flags = if picture.pixels.iter().all(|&pixel| pixel >= OPAQUE) { 0 } else { HAS_ALPHA };
-    let [before, after] = surroundings(picture.shape, flags, labels);
+    let [before, after] = surroundings(picture.shape, flags, metadata);
     Ok(chunk(b"RIFF", &[before, compress(picture, encoding)?, after].concat()))
 }
 
@@ -82,7 +82,7 @@ pub(super) fn write<B: Backend>(
     let header = output.header();
     let mut body = spool(header, output.backend.runtime());
     let [before, after] =
-        surroundings(header.size, ANIMATED | HAS_ALPHA, &labels_of(output, encoding));
+        surroundings(header.size, ANIMATED | HAS_ALPHA, &metadata_of(output, encoding));
     body.write_all(&before)?;
     let plays = u16::try_from(header.plays).unwrap_or(u16::MAX);
     body.write_all(&chunk(b"ANIM", &[&[0; 4][..], &plays.to_le_bytes()].concat()))?;

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use super::DeviceFrames;
 use super::cards::{Cards, Take};
 use super::saving::saving;
-use crate::cuda::{Claim, Gpu, Terms};
+use crate::cuda::{Claim, Gpu, GpuPolicy};
 use crate::encode::Delivery;
 use crate::engine::Backend;
 use crate::engine::fallback::Failures;
@@ -36,14 +36,14 @@ struct Past {
 /// A GPU for a job.
 pub(super) struct Place {
     pub gpu: Claim,
-    pub terms: Terms,
+    pub policy: GpuPolicy,
     /// Whether another GPU, or the CPU, is left for the job if this one fails it.
     pub can_move: bool,
 }
 
 impl Place {
     fn only(gpu: Claim) -> Self {
-        Self { gpu, terms: Terms::default(), can_move: false }
+        Self { gpu, policy: GpuPolicy::default(), can_move: false }
     }
 }
 
@@ -92,8 +92,8 @@ impl Choice {
         if !self.cards.has_other_than(&[&tried[..], &[gpu.device()]].concat()) {
             return Ok(Place::only(gpu));
         }
-        let terms = Terms { patience: Duration::ZERO, exact: !self.cards.are_alike() };
-        Ok(Place { gpu, terms, can_move: true })
+        let policy = GpuPolicy { patience: Duration::ZERO, exact: !self.cards.are_alike() };
+        Ok(Place { gpu, policy, can_move: true })
     }
 
     fn choose_the_quicker(
@@ -114,10 +114,10 @@ impl Choice {
                 // To wait longer than the GPU saves is to lose.
                 if let Ok(saved) = Duration::try_from_secs_f64(saved) {
                     warn_of_move(job, &gpu);
-                    let patience = Terms::default().patience.min(saved);
+                    let patience = GpuPolicy::default().patience.min(saved);
                     return Some(Place {
                         gpu,
-                        terms: Terms { patience, exact: true },
+                        policy: GpuPolicy { patience, exact: true },
                         can_move: true,
                     });
                 }
@@ -137,7 +137,7 @@ impl Choice {
         error.kind() == ErrorKind::NoDevice && self.cards.started().next().is_none()
     }
 
-    /// Whether a job that would save so many seconds should have a GPU, even if that must start.
+    /// Whether a job that would save `saving` seconds should have a GPU, even if that must start.
     fn is_worth_it(&self, saving: f64) -> bool {
         let mut past = self.past.lock();
         past.jobs += 1;

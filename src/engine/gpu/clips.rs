@@ -1,7 +1,7 @@
 //! Many jobs into one tensor in device memory.
 
 use crate::backend::Transfer;
-use crate::cuda::{Cuda, DeviceClips, DeviceFrames, Terms};
+use crate::cuda::{Cuda, DeviceClips, DeviceFrames, GpuPolicy};
 use crate::engine::batch::Gifs;
 use crate::engine::clips::unless_the_gpu_failed;
 use crate::engine::input::Data;
@@ -12,7 +12,10 @@ use crate::options::Clips;
 use crate::runtime::{Result, Stop};
 
 impl Engine {
-    /// As [`Self::clips`], on one GPU and into a new tensor there.
+    /// As [`Self::clips`], on one GPU and into a new tensor there. It needs the `cuda` feature.
+    ///
+    /// # Errors
+    /// As for [`Self::clips`], and `NoDevice` if there is no GPU.
     pub fn device_clips<'a>(
         &self,
         jobs: impl IntoIterator<Item = Job<'a>>,
@@ -24,7 +27,7 @@ impl Engine {
         let gpu = choice.require(beside.transpose()?)?;
         // It waits at a pool's cap on behalf of the jobs, so it stops when the first of them would.
         let stop = jobs.first().map(|job| job.spec.stop.clone()).unwrap_or_default();
-        let tensor = Cuda::new(gpu, self.runtime(stop), Terms::default())
+        let tensor = Cuda::new(gpu, self.runtime(stop), GpuPolicy::default())
             .and_then(|cuda| DeviceClips::new(&cuda, form, jobs.len()))?;
 
         let results = self.batch_by_number(jobs, Gifs::Apart, |number, job| {
@@ -34,7 +37,7 @@ impl Engine {
 
         if results.iter().any(Result::is_err) {
             let gpu = choice.require(Some(tensor.device()))?;
-            let cuda = Cuda::new(gpu, self.runtime(Stop::default()), Terms::default())?;
+            let cuda = Cuda::new(gpu, self.runtime(Stop::default()), GpuPolicy::default())?;
             for (number, _) in results.iter().enumerate().filter(|(_, result)| result.is_err()) {
                 tensor.clear(&cuda, number)?;
             }

@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::backend::{GifReading, LzwData, Transfer};
-use crate::cuda::{Cuda, Indices, Terms};
+use crate::cuda::{Cuda, GpuPolicy, Indices};
 use crate::decode::gif::{self, Window};
 use crate::decode::{Selected, Source};
 use crate::engine::input::Data;
 use crate::engine::job::Given;
 use crate::engine::{Engine, Input, Job};
-use crate::runtime::{Runtime, Stop, contain};
+use crate::runtime::{Stop, contain};
 use crate::stream::USUAL_BATCH_BYTES;
 
 /// One launch decodes about this many indices.
@@ -24,8 +24,8 @@ fn open_gif<'a>(engine: &Engine, job: &Job<'a>) -> Option<Selected<'a>> {
     if !gif::is_gif(bytes) || !Arc::ptr_eq(&job.spec.engine.0, &engine.0) {
         return None;
     }
-    let runtime = Runtime::default();
-    let source = Source::of_bytes(bytes, &engine.0.limits, &runtime).ok()?;
+    let runtime = engine.runtime(Stop::default());
+    let source = Source::of_bytes(bytes, &runtime).ok()?;
     source.select(job.spec.decoding.selection().ok()?, &runtime).ok()
 }
 
@@ -55,8 +55,8 @@ pub(in crate::engine) fn decode_together(engine: &Engine, jobs: &mut [Job<'_>]) 
     let windows: Vec<_> =
         inputs.iter().map(|input| input.as_ref().map(first_window).unwrap_or_default()).collect();
     let decoded = contain(|| {
-        let terms = Terms { patience: Duration::ZERO, ..Terms::default() };
-        let cuda = Cuda::new(gpu.claim(), engine.runtime(Stop::default()), terms)?;
+        let policy = GpuPolicy { patience: Duration::ZERO, ..GpuPolicy::default() };
+        let cuda = Cuda::new(gpu.claim(), engine.runtime(Stop::default()), policy)?;
         let decoded = cuda.stage("decode", || cuda.decode_lzw(&windows.concat()))?;
         cuda.wait().map(|()| decoded)
     });

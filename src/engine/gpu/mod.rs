@@ -16,16 +16,15 @@ pub(super) use head_start::{HeadStart, decode_together};
 use super::Outcome;
 use super::chain::Chain;
 use super::destination::Destination;
-use super::fallback::Spare;
+use super::fallback::Retry;
 use super::input::{Data, Input};
 use super::run::{Feed, Opened};
-use crate::cuda::{Cuda, Terms};
+use crate::cuda::{Cuda, GpuPolicy};
 pub(super) use crate::cuda::{DeviceFrames, list as devices};
 use crate::decode::Listing;
 use crate::ops::Plan;
-use crate::options::Limits;
 use crate::pixels::{Delay, Shape, Timeline};
-use crate::runtime::Result;
+use crate::runtime::{Limits, Result};
 use crate::stream::Picked;
 
 impl<'a> From<&'a DeviceFrames> for Input<'a> {
@@ -49,14 +48,14 @@ pub(super) fn run<'a, D: Destination<'a>>(
     plan: &Plan,
     mut destination: D,
 ) -> Result<Outcome<D::Value>> {
-    let delivery = destination.delivery(plan.output());
+    let delivery = job.ending.delivery(plan.output());
     while let Some(mut place) = job.engine.0.choice.choose(&job, plan, delivery)? {
-        place.terms.exact &= destination.delivers_as_it_goes();
-        let spare = place.prepare(&mut job);
-        match (run_on(place, job, plan, |chain| destination.deliver(chain)), spare) {
-            (Err(error), Some(spare)) => (job, _) = spare.take_over(error)?,
-            (Ok(mut outcome), Some(spare)) => {
-                D::keep(&mut outcome.value, spare);
+        place.policy.exact &= job.ending.delivers_as_it_goes();
+        let retry = place.prepare(&mut job);
+        match (run_on(place, job, plan, |chain| destination.deliver(chain)), retry) {
+            (Err(error), Some(retry)) => (job, _) = retry.take_over(error)?,
+            (Ok(mut outcome), Some(retry)) => {
+                D::keep(&mut outcome.value, retry);
                 return Ok(outcome);
             }
             (result, None) => return result,
@@ -66,35 +65,34 @@ pub(super) fn run<'a, D: Destination<'a>>(
 }
 
 impl Place {
-    /// Fits the terms to the job, and gives its spare if it can move on from here.
-    fn prepare<'a>(&mut self, job: &mut Opened<'a>) -> Option<Spare<'a>> {
-        // A video may be past starting again by the time that it has to wait.
+    /// Fits the policy to the job, and gives a copy of the job if that could run elsewhere.
+    fn prepare<'a>(&mut self, job: &mut Opened<'a>) -> Option<Retry<'a>> {
+        // A video waits the full time, because it may be too far along to restart elsewhere.
         if job.input().is_live() {
-            self.terms.patience = Terms::default().patience;
+            self.policy.patience = GpuPolicy::default().patience;
         }
-        self.terms.exact = *job.failures.exact.get_or_insert(self.terms.exact);
-        self.can_move.then(|| Spare::of(job, self.gpu.device())).flatten()
+        self.policy.exact = *job.failures.exact.get_or_insert(self.policy.exact);
+        self.can_move.then(|| Retry::of(job, self.gpu.device())).flatten()
     }
 }
 
 fn run_on<'a, T>(
-    Place { gpu, terms, .. }: Place,
+    Place { gpu, policy, .. }: Place,
     mut job: Opened<'a>,
     plan: &Plan,
     deliver: impl FnOnce(Chain<'a, Cuda<'a>>) -> Result<(T, Shape)>,
 ) -> Result<Outcome<T>> {
     job.reserve(job.need.on_gpu)?;
-    let limits = job.limits();
     let head_start = job.head_start.take();
     let device = gpu.device();
-    let mut cuda = Cuda::new(gpu, job.runtime.clone(), terms)?;
+    let mut cuda = Cuda::new(gpu, job.runtime.clone(), policy)?;
     if plan.stages.iter().any(|stage| stage.carving.is_some()) {
         cuda.expect_carve();
     }
     let cuda = Rc::new(cuda);
     let chain = Chain::new(job, plan, cuda.clone(), |feed| {
         Ok(match feed {
-            Feed::Host(selected) => selected.stream(cuda, limits, head_start),
+            Feed::Host(selected) => selected.stream(cuda, head_start),
             Feed::Device(frames, header, selection) => {
                 let import = move |wanted: &[usize]| frames.import(&cuda, wanted);
                 Box::new(Picked::new(header, selection, import))

@@ -3,7 +3,7 @@
 use super::{DeviceFrames, run_on};
 use crate::backend::Transfer;
 use crate::cuda::{Cuda, Filler};
-use crate::engine::need::Ending;
+use crate::engine::ending::Ending;
 use crate::engine::run::Opened;
 use crate::engine::{Job, Outcome};
 use crate::pixels::Timeline;
@@ -11,7 +11,10 @@ use crate::runtime::Result;
 use crate::stream::{Batch, Output};
 
 impl<R> Job<'_, R> {
-    /// Runs the job on the GPU and leaves every frame there.
+    /// Runs the job on the GPU and leaves every frame there. It needs the `cuda` feature.
+    ///
+    /// # Errors
+    /// Those of [any job](Job#errors), and `NoDevice` if there is no GPU.
     pub fn device_frames(self) -> Result<Outcome<DeviceFrames>> {
         self.with_opened(Opened::device_frames)
     }
@@ -21,6 +24,10 @@ impl<R> Job<'_, R> {
     /// many there are. After an error `target` may hold some of them.
     ///
     /// `target` is your own memory, by [`DeviceFrames::from_raw_mut`], or an earlier job's frames.
+    /// It needs the `cuda` feature.
+    ///
+    /// # Errors
+    /// As for [`Self::device_frames`], and `BadOptions` if `target` is too small or read-only.
     pub fn write_device(self, target: &mut DeviceFrames) -> Result<Outcome<()>> {
         self.with_opened(|job| job.write_device(target))
     }
@@ -59,14 +66,14 @@ impl<'a> Opened<'a> {
         let plan = self.plan_within_budget(Ending::Nothing)?;
         loop {
             let mut place = self.engine.0.choice.choose_a_gpu(&self, target)?;
-            place.terms.exact = false;
-            let spare = place.prepare(&mut self);
+            place.policy.exact = false;
+            let retry = place.prepare(&mut self);
             let result = run_on(place, self, &plan, |chain| {
                 let mut output = chain.open()?;
                 Ok((deliver(&mut output)?, output.made()))
             });
-            match (result, spare) {
-                (Err(error), Some(spare)) => (self, _) = spare.take_over(error)?,
+            match (result, retry) {
+                (Err(error), Some(retry)) => (self, _) = retry.take_over(error)?,
                 (result, _) => return result,
             }
         }

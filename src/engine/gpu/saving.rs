@@ -7,7 +7,7 @@ use crate::engine::run::{Feed, LIKELY_FRAMES, Opened};
 use crate::ops::{Plan, Stage};
 use crate::stream::Header;
 
-/// Seconds that a warm GPU saves a program by taking a job, if it runs so many `together`. The rates
+/// Seconds that a warm GPU saves a program by taking a job, if `together` jobs run at once. The rates
 /// were measured on an H200 and its host.
 pub(super) fn saving(
     job: &Opened<'_>,
@@ -65,7 +65,7 @@ pub(super) fn saving(
     cpu - gpu
 }
 
-/// The same for a JPEG of so many pixels, of which so many are `made`. The host decodes one file on
+/// The same for a JPEG that has `pixels` and is decoded to `made` pixels. The host decodes one file on
 /// one thread, and must read the scans of any but a baseline file in either case.
 fn decoding_saving(photo: &Photo<'_>, pixels: f64, made: f64) -> f64 {
     let scans = match photo.is_baseline {

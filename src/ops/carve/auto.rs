@@ -54,10 +54,8 @@ pub(super) fn steering<B: Backend>(
                 | level(face, FACE)
                 | level(f32::from(weight >= SUBJECT_WEIGHT), SUBJECT)
         };
-        Picture::new(
-            cells,
-            importance.grid(cells).pixels.iter().zip(&faces.pixels).map(pixel).collect(),
-        )
+        let pixels = importance.grid(cells).pixels;
+        Picture::new(cells, pixels.iter().zip(&faces.pixels).map(pixel).collect())
     };
     let pictures: Vec<Picture> = importances.iter().map(picture).collect();
     let small = backend.upload(&pictures.iter().map(Picture::raster).collect::<Vec<_>>())?;

@@ -7,7 +7,7 @@ use super::subject::Subject;
 use crate::backend::params::DEAREST_TURN;
 use crate::backend::{Backend, Frames, SeamSearch};
 use crate::ops::step::Step;
-use crate::options::{Energy, Limits, Seamcarve};
+use crate::options::{Energy, Seamcarve};
 use crate::pixels::{Depth, Edge, Filter, Importance, Layout, Resize, Shape, Shrink};
 use crate::runtime::{Need, Result, WarningKind};
 
@@ -26,7 +26,7 @@ pub(super) struct Carver<'a, B: Backend> {
     turned: bool,
 }
 
-/// What a seam of so many pixels pays for a step aside. liblqr charges the rigidity over the length,
+/// What a seam of this length pays for a step aside. liblqr charges the rigidity over the length,
 /// where a slope from black to white in one pixel has an energy of 1.
 fn turn_cost(options: &Seamcarve, length: u32) -> u32 {
     let steepest_slope = match options.energy {
@@ -94,15 +94,13 @@ impl<'a, B: Backend> Carver<'a, B> {
         options: &'a Seamcarve,
         subject: &Subject<B::Frames>,
         input: Shape,
-        limits: &Limits,
     ) -> Result<(Self, Route)> {
-        let carver =
-            Self::of_subject(backend, options, subject).without_object(options, input, limits)?;
+        let carver = Self::of_subject(backend, options, subject).without_object(options, input)?;
         let start = match options.remove.is_empty() {
             true => input,
             false => carver.frames.shape().times(input.count),
         };
-        let route = options.route(input, start, limits)?;
+        let route = options.route(input, start, &backend.runtime().limits)?;
         if start != input && options.scale_first {
             // What is left may have to be scaled up further than the plan could tell.
             let threads = backend.runtime().workers.count() as u64;
@@ -268,7 +266,7 @@ impl<'a, B: Backend> Carver<'a, B> {
         self.change_size(route)?;
         if let Some(part) = self.damage(before)? {
             let message =
-                format!("seams had to cut through {part}; `--method smart` would keep its shape");
+                format!("seams had to cut through {part}; `method=smart` would keep its shape");
             self.backend.runtime().report.warn(WarningKind::SubjectDamaged, message);
         }
         Ok(())
@@ -283,7 +281,7 @@ impl<'a, B: Backend> Carver<'a, B> {
         }
     }
 
-    pub fn follow(&mut self, route: &Route) -> Result<()> {
+    pub fn run(&mut self, route: &Route) -> Result<()> {
         self.carve(route)?;
         self.guide = None;
         self.steering = None;

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use crate::backend::{Backend, Frames};
 use crate::ops::step::Step;
-use crate::options::Limits;
 use crate::pixels::{Delay, Picture, Shape, Timeline};
 use crate::runtime::Result;
 use crate::stream::{Batch, Boxed, Header, Stream};
@@ -26,7 +25,7 @@ struct Moment {
 /// How far a film has got.
 struct Progress<F> {
     frame: usize,
-    /// The picture after so many steps, and whether it then lies transposed.
+    /// The picture after `steps` steps, and whether it then lies transposed.
     picture: F,
     steps: usize,
     turned: bool,
@@ -52,11 +51,10 @@ pub(super) fn open<'a, B: Backend + 'a>(
     input: &Header,
     original: B::Frames,
     steps: Vec<Step<B>>,
-    limits: &Limits,
 ) -> Result<Boxed<'a, B>> {
     let (moments, canvas) = moments(original.shape(), &steps);
     let count = moments.len();
-    limits.check_output("the film", canvas.times(count))?;
+    backend.runtime().limits.check_output("the film", canvas.times(count))?;
     let delay = |frame: usize| if frame == 0 || frame + 1 == count { LONG_DELAY } else { DELAY };
     let timeline = Timeline { delays: (0..count).map(delay).collect(), plays: 0 };
     Ok(Box::new(Film {

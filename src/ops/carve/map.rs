@@ -39,10 +39,8 @@ pub(super) fn number<B: Backend>(backend: &B, steps: &[Step<B>]) -> Result<Optio
                     apply_to_row(before.line(y), map.line(y), *count, insert.then_some(nowhere))
                 };
                 let rows: Vec<Vec<u32>> = (0..map.shape.height as usize).map(row).collect();
-                let after = Picture::new(
-                    map.shape.sized(rows[0].len() as u32, map.shape.height),
-                    rows.concat(),
-                );
+                let shape = map.shape.sized(rows[0].len() as u32, map.shape.height);
+                let after = Picture::new(shape, rows.concat());
                 *places = if turned { after.transposed() } else { after };
             }
             _ => break,

@@ -24,7 +24,7 @@ use super::importance::Surveyor;
 use super::step::{self, Step};
 use super::{Context, Operator, Prepared, Stage};
 use crate::backend::{Backend, Frames};
-use crate::options::{Limits, Method, Seamcarve, Subjects, View};
+use crate::options::{Method, Seamcarve, Subjects, View};
 use crate::pixels::{Channels, Importance, SeamMap, Shape, Timeline};
 use crate::runtime::{Error, Result};
 use crate::stream::{Boxed, Header, Stream, held, map_frames};
@@ -40,7 +40,6 @@ impl Operator for Seamcarve {
         mut input: Boxed<'a, B>,
     ) -> Result<Boxed<'a, B>> {
         let backend = &context.backend.clone();
-        let limits = &context.limits.clone();
         let header = input.header().clone();
         if self.view.is_some() || self.ramps() || self.is_per_frame(header.shape()) {
             context.refuse_to_trace()?;
@@ -49,8 +48,7 @@ impl Operator for Seamcarve {
             return smart::open(context, input, self);
         }
         if self.subjects != Subjects::Builtin && !self.steers_seams() && self.use_map.is_none() {
-            let message =
-                "subjects have no effect without the smart method or automatic protection";
+            let message = "`subjects` has no effect without `method=smart` or `protect=auto`";
             backend.runtime().report.ignored(message);
         }
         if self.ramps() {
@@ -58,19 +56,18 @@ impl Operator for Seamcarve {
         }
         let subject = Subject::read(context, &mut *input, self)?;
         if let Some(view) = self.view {
-            return show(backend, view, &mut *input, &header, &subject, self, limits);
+            return show(backend, view, &mut *input, &header, &subject, self);
         }
-        let (mut carver, route) =
-            Carver::start(&**backend, self, &subject, header.shape(), limits)?;
+        let (mut carver, route) = Carver::start(&**backend, self, &subject, header.shape())?;
         if self.is_per_frame(header.shape()) {
             return per_frame(context, subject.resume(input)?, self, carver, route);
         }
-        carver.follow(&route)?;
+        carver.run(&route)?;
         context.trace(subject.picture.shape().times(1), subject.shrink, &carver.steps)?;
         if header.is_still() {
             return Ok(held(step::header_after(&header, &carver.steps), carver.frames));
         }
-        Ok(step::follow(backend, subject.resume(input)?, carver.steps))
+        Ok(step::attach(backend, subject.resume(input)?, carver.steps))
     }
 
     fn reads_twice(&self) -> bool {
@@ -94,13 +91,13 @@ fn per_frame<'a, B: Backend + 'a>(
     let surveyor = subject::surveyor(context, &options);
     let backend = context.backend.clone();
     let Carver { steps, guide, .. } = start;
-    let input = step::follow(&backend, input, steps);
+    let input = step::attach(&backend, input, steps);
     let header = input.header().resized(route.output, route.blends()).with_large_batches();
     Ok(map_frames(input, header, move |frames| {
         let steering = surveyor.as_ref().map(|surveyor| auto::steering_of_each(surveyor, &frames));
         let mut carver =
             Carver::new(&*backend, &options, frames, guide.clone(), steering.transpose()?);
-        backend.runtime().memory.scoped(|| carver.follow(&route))?;
+        backend.runtime().memory.scoped(|| carver.run(&route))?;
         Ok(carver.frames)
     }))
 }
@@ -112,7 +109,6 @@ pub(crate) fn seam_map<B: Backend>(
     operation: Option<&Prepared>,
 ) -> Result<(SeamMap, Shape)> {
     let backend = &*context.backend;
-    let limits = &context.limits;
     let shape = input.header().shape();
     let refusal =
         || Error::options("a seam map needs a carve by seams that all frames share, and no view");
@@ -121,8 +117,8 @@ pub(crate) fn seam_map<B: Backend>(
         return Err(refusal());
     }
     let subject = Subject::read(context, &mut *input, options)?;
-    let (mut carver, route) = Carver::start(backend, options, &subject, shape, limits)?;
-    carver.follow(&route)?;
+    let (mut carver, route) = Carver::start(backend, options, &subject, shape)?;
+    carver.run(&route)?;
     let count = input.header().count().unwrap_or(subject.frames_read);
     Ok((SeamMap::of(backend, &carver.steps)?, route.output.times(count)))
 }
@@ -133,7 +129,7 @@ pub(super) fn importance<'a, B: Backend + 'a>(
     mut input: Boxed<'a, B>,
     options: &Seamcarve,
 ) -> Result<Importance> {
-    input.shrink(options.spare_factor(input.header().shape(), &context.limits)?);
+    input.shrink(options.shrink_factor(input.header().shape(), &context.limits)?);
     Surveyor::new(context, options.subjects, options.importance.as_ref())
         .importance_of_all(&mut *input)
 }
@@ -146,7 +142,6 @@ fn show<'a, B: Backend + 'a>(
     input: &Header,
     subject: &Subject<B::Frames>,
     options: &Seamcarve,
-    limits: &Limits,
 ) -> Result<Boxed<'a, B>> {
     // Energy is no picture in the input's colours, and a grey profile has no red for seams.
     let leaves_its_space =
@@ -155,9 +150,8 @@ fn show<'a, B: Backend + 'a>(
     let plain: Vec<Step<B>> = convert.into_iter().chain([Step::Narrow]).collect();
     let header = step::header_after(input, &plain);
     let steps = || {
-        let (mut carver, route) =
-            Carver::start(&**backend, options, subject, input.shape(), limits)?;
-        carver.follow(&route).map(|()| carver.steps)
+        let (mut carver, route) = Carver::start(&**backend, options, subject, input.shape())?;
+        carver.run(&route).map(|()| carver.steps)
     };
     let first = || Step::apply_all(&plain, &**backend, subject.first.frames.clone());
     let picture = match view {
@@ -178,9 +172,9 @@ fn show<'a, B: Backend + 'a>(
         View::Carving if subject.shrink.factor > 1 => {
             let mut steps = steps()?;
             let original = Step::apply_all(&plain, &**backend, unshrink(stream, &mut steps)?)?;
-            return film::open(backend, &header, original, steps, limits);
+            return film::open(backend, &header, original, steps);
         }
-        View::Carving => return film::open(backend, &header, first()?, steps()?, limits),
+        View::Carving => return film::open(backend, &header, first()?, steps()?),
     };
     Ok(held(header.resized(picture.shape(), false).retimed(Timeline::still()), picture))
 }

@@ -25,7 +25,7 @@ pub(crate) const VIEW_BYTES: u64 = 32;
 /// Seconds on one core, for each pixel of a seam.
 const CUTTING_COST: f64 = 500e-9;
 
-/// Each round of seams keeps its map. So many are reserved beforehand, and more as they come.
+/// Each round of seams keeps its map. This many are reserved beforehand, and more as they come.
 pub(super) const USUAL_ROUNDS: usize = 3;
 
 impl Route {
@@ -81,7 +81,7 @@ pub(super) fn plan(options: &Seamcarve, stage: &mut Stage) -> Result<()> {
     let is_smart = options.method == Method::Smart;
     // A film reads its picture again, at full size.
     if options.view.is_none() {
-        stage.shrink_factor = options.spare_factor(shape, &limits)?;
+        stage.shrink_factor = options.shrink_factor(shape, &limits)?;
     }
     if is_smart || options.steers_seams() {
         plan_survey(options, stage);
@@ -116,8 +116,8 @@ fn plan_survey(options: &Seamcarve, stage: &mut Stage) {
         follow::plan(stage, options.subjects);
         stage.add_pass();
     } else if options.importance.is_none() {
-        let most = if options.is_per_frame(shape) { usize::MAX } else { SAMPLES };
-        stage.add_survey_cost(options.subjects, stage.frames().min(most));
+        let max = if options.is_per_frame(shape) { usize::MAX } else { SAMPLES };
+        stage.add_survey_cost(options.subjects, stage.frames().min(max));
     }
 }
 

@@ -37,12 +37,11 @@ pub(super) fn open<'a, B: Backend + 'a>(
     let mut input = fit::narrow_for_animation(context, input);
     let original = counted(&mut *input, backend.runtime())?;
     let subject = Subject::read(context, &mut *input, options)?;
-    let (start, route) =
-        Carver::start(&*backend, options, &subject, original.shape(), &context.limits)?;
+    let (start, route) = Carver::start(&*backend, options, &subject, original.shape())?;
     let options = Seamcarve { importance: start.given_importance()?, ..options.clone() };
     let Carver { steps, guide, .. } = start;
     Ok(Box::new(Ramp {
-        input: Player::new(step::follow(&backend, subject.resume(input)?, steps)),
+        input: Player::new(step::attach(&backend, subject.resume(input)?, steps)),
         is_still: original.is_still(),
         header: header(&original),
         surveyor: subject::surveyor(context, &options),
@@ -123,14 +122,10 @@ impl<B: Backend> Ramp<'_, B> {
         carver.turn(false)?;
         let shrinks = first_side.pixels() <= scaled.pixels();
         if self.is_still && shrinks && self.options.use_map.is_none() {
-            let Carver { frames, guide, steering, .. } = &carver;
-            self.partway = Some(Marked {
-                frames: frames.clone(),
-                guide: guide.clone(),
-                steering: steering.clone(),
-            });
+            let Carver { frames, guide, steering, .. } = carver.for_trial();
+            self.partway = Some(Marked { frames, guide, steering });
         }
-        carver.follow(&leg(first_side, first_side, carved, self.header.size))?;
+        carver.run(&leg(first_side, first_side, carved, self.header.size))?;
         Ok(carver.frames)
     }
 }
@@ -140,8 +135,8 @@ impl<B: Backend> Stream<B> for Ramp<'_, B> {
         &self.header
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        let numbers = self.given..self.header.shape().count.min(self.given + most);
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
+        let numbers = self.given..self.header.shape().count.min(self.given + max);
         if numbers.is_empty() {
             return Ok(None);
         }

@@ -8,9 +8,9 @@ use super::carver::Carver;
 use super::guide::{PROTECT, REMOVE};
 use super::route::check_work;
 use crate::backend::{Backend, Frames};
-use crate::options::{Limits, Seamcarve};
+use crate::options::Seamcarve;
 use crate::pixels::{Picture, Shape};
-use crate::runtime::{Error, ErrorKind, Result};
+use crate::runtime::{Error, ErrorKind, Limits, Result};
 
 /// What a removal has done to what is protected. Less is better, and the first field counts most.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,7 +51,8 @@ fn seam_pixels(goal: &Seamcarve, input: Shape, left: Shape, limits: &Limits) -> 
 impl<'a, B: Backend> Carver<'a, B> {
     /// Removes the object that its options mark, if they mark one. It must have taken no step yet.
     /// `goal` has the size that the picture is to have in the end.
-    pub fn without_object(self, goal: &Seamcarve, input: Shape, limits: &Limits) -> Result<Self> {
+    pub fn without_object(self, goal: &Seamcarve, input: Shape) -> Result<Self> {
+        let limits = &self.backend.runtime().limits;
         if self.options.remove.is_empty() || self.options.use_map.is_some() {
             return Ok(self);
         }
@@ -69,15 +70,15 @@ impl<'a, B: Backend> Carver<'a, B> {
             seam_pixels(goal, input, input.sized(input.width, input.height - rows), limits);
         let turns = by_height < by_width;
 
-        let first = self.try_removal(turns, protected, limits);
+        let first = self.try_removal(turns, protected);
         let best = match first {
             Ok(first) if first.harm == Harm::default() => first,
-            Ok(first) => match self.try_removal(!turns, protected, limits) {
+            Ok(first) => match self.try_removal(!turns, protected) {
                 Ok(second) if second.harm < first.harm => second,
                 Err(error) if !is_dead_end(&error) => return Err(error),
                 _ => first,
             },
-            Err(error) if is_dead_end(&error) => self.try_removal(!turns, protected, limits)?,
+            Err(error) if is_dead_end(&error) => self.try_removal(!turns, protected)?,
             Err(error) => return Err(error),
         };
         if best.is_forced {
@@ -92,8 +93,8 @@ impl<'a, B: Backend> Carver<'a, B> {
     }
 
     /// Each round makes its seams pass through the object's widest row, so each gains ground.
-    /// The picture has so many `protected` pixels beforehand.
-    fn try_removal(&self, turns: bool, protected: usize, limits: &Limits) -> Result<Trial<'a, B>> {
+    /// `protected` counts the picture's protected pixels before the removal.
+    fn try_removal(&self, turns: bool, protected: usize) -> Result<Trial<'a, B>> {
         let mut carver = self.for_trial();
         carver.turn(turns)?;
         let mut searched = 0;
@@ -111,7 +112,7 @@ impl<'a, B: Backend> Carver<'a, B> {
                 ));
             }
             searched += u64::from(count) * shape.pixels() as u64;
-            check_work(shape, searched, limits)?;
+            check_work(shape, searched, &self.backend.runtime().limits)?;
             self.backend.runtime().report.expect(count.into());
             let (map, forced) = carver.search(count, Some(row))?;
             is_forced |= forced;

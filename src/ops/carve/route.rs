@@ -1,9 +1,9 @@
 //! The sizes that a picture passes through: scaled, then carved, then scaled to the output.
 
 use crate::backend::params::LONGEST_CARVED_SIDE;
-use crate::options::{Length, Limits, Method, Seamcarve, Temporal, View};
+use crate::options::{Length, Method, Seamcarve, Temporal, View};
 use crate::pixels::{Edge, Filter, Fit, Layout, Shape, Shrink, whole};
-use crate::runtime::{Error, Result, within};
+use crate::runtime::{Error, Limit, Limits, Result};
 
 #[derive(Clone, Copy)]
 pub(super) struct Route {
@@ -17,9 +17,8 @@ pub(super) struct Route {
 
 pub(super) fn check_work(shape: Shape, searched: u64, limits: &Limits) -> Result<()> {
     let side = shape.width.max(shape.height).into();
-    within(side, LONGEST_CARVED_SIDE.into(), "pixels on a side", || {
-        format!("the picture to carve is {shape}:")
-    })?;
+    let limit = Limit::new(LONGEST_CARVED_SIDE.into(), "pixels on a side");
+    limit.check(side, format_args!("the picture to carve is {shape}, which is"))?;
     limits.check_carve_work(searched)
 }
 
@@ -70,7 +69,7 @@ impl Seamcarve {
     }
 
     /// How many times smaller the input could be, since it is scaled before anything looks at it.
-    pub(in crate::ops) fn spare_factor(&self, input: Shape, limits: &Limits) -> Result<u32> {
+    pub(in crate::ops) fn shrink_factor(&self, input: Shape, limits: &Limits) -> Result<u32> {
         let is_smart = self.method == Method::Smart;
         let has_masks = self.protect.iter().any(|protection| protection.mask().is_some());
         let needs_every_pixel =
@@ -83,7 +82,7 @@ impl Seamcarve {
             true => Layout::new(input.rect(), Some(output.width), Some(output.height), Fit::Cover),
             false => Layout::stretch(input, scaled),
         };
-        Ok(layout.spare_factor(Filter::Auto, Edge::Clamp))
+        Ok(layout.shrink_factor(Filter::Auto, Edge::Clamp))
     }
 
     /// The way from `start`, which is `input` less any removed object, checked against the limits.
@@ -92,12 +91,10 @@ impl Seamcarve {
         let amount = self.amount.checked("amount")?;
         let rigidity = self.rigidity.0;
         if !(0.0..f64::INFINITY).contains(&rigidity) {
-            return Err(Error::options(format!(
-                "the rigidity is {rigidity}, but must be 0 or more"
-            )));
+            return Err(Error::options(format!("`rigidity` is {rigidity}, but must be 0 or more")));
         }
         if self.seams_per_pass == Some(0) {
-            return Err(Error::options("the seams per pass are 0, but must be 1 or more"));
+            return Err(Error::options("`seams_per_pass` must be 1 or more"));
         }
         limits.check_output("the output", output)?;
         let (width, height) = (f64::from(start.width), f64::from(start.height));
@@ -118,7 +115,9 @@ impl Seamcarve {
             return super::smart::check(self).map(|()| route);
         }
         if self.temporal == Temporal::Follow {
-            return Err(Error::options("seams cannot follow a subject; use the smart method"));
+            return Err(Error::options(
+                "seams cannot follow a subject, so `temporal=follow` needs `method=smart`",
+            ));
         }
 
         let widest = start.sized(scaled.width.max(carved.width), scaled.height);

@@ -33,18 +33,20 @@ pub(super) fn open<'a, B: Backend + 'a>(
     let original = input.header().shape();
     if options.temporal != Temporal::Shared && original.count > 1 && !options.follows(original) {
         let message = match options.temporal {
-            Temporal::Follow if options.view.is_some() => "the view is of all frames together",
+            Temporal::Follow if options.view.is_some() => {
+                "`temporal=follow` has no effect on a view, which is of all frames together"
+            }
             Temporal::Follow => {
-                "a mask or an importance map does not move, so neither does the crop"
+                "`temporal=follow` has no effect with a mask or an importance map, which does not move"
             }
             _ => {
-                "the smart method has one plan for all frames, so the temporal option has no effect"
+                "`temporal=per-frame` has no effect with `method=smart`, which has one plan for all frames"
             }
         };
         runtime.report.ignored(message);
     }
     if options.seams_per_pass.is_some_and(|seams| seams > 1) {
-        let message = "the smart method takes no seams, so the seams per pass have no effect";
+        let message = "`seams_per_pass` has no effect with `method=smart`, which takes no seams";
         runtime.report.ignored(message);
     }
     if options.view.is_some() {
@@ -70,28 +72,28 @@ pub(super) fn open<'a, B: Backend + 'a>(
         let stream =
             follow::open(context, input, layout, options.subjects, Filter::Lanczos, Edge::Clamp)?;
         let rest = scaling(route.carved, Shrink::NONE, route.output);
-        return Ok(step::follow(&backend, stream, rest.into_iter().collect()));
+        return Ok(step::attach(&backend, stream, rest.into_iter().collect()));
     }
-    let shrink = input.shrink(options.spare_factor(original, &context.limits)?);
+    let shrink = input.shrink(options.shrink_factor(original, &context.limits)?);
     let (survey, input) = Surveyor::new(context, options.subjects, given.as_ref()).read(input)?;
     let plan =
         runtime.stage("plan", || Ok(retarget::plan(&survey, &protected, shape, route.carved)))?;
     warn_of_damage(&plan, runtime);
     let steps = vec![Step::Resize(Resize::warp(&plan.warps, shape, shrink, route.output))];
     context.trace(input.header().size, shrink, &steps)?;
-    Ok(step::follow(&backend, input, steps))
+    Ok(step::attach(&backend, input, steps))
 }
 
 /// Refuses options that need seams.
 pub(super) fn check(options: &Seamcarve) -> Result<()> {
     if options.use_map.is_some() || matches!(options.view, Some(View::Seams | View::Carving)) {
         return Err(Error::options(
-            "the smart method takes no seams, so it cannot show or reuse any; use exact or ncsc",
+            "`method=smart` takes no seams, so it cannot show or reuse any; use `method=exact`",
         ));
     }
     if options.ramp {
         return Err(Error::options(
-            "the smart method takes no seams, so it has no ramp; use exact or ncsc",
+            "`ramp` needs seams, and `method=smart` takes no seams; use `method=exact`",
         ));
     }
     Ok(())
@@ -144,7 +146,7 @@ fn remove_object<'a, B: Backend + 'a>(
     let removal = removal.method(Method::Exact).temporal(Temporal::Shared);
     let subject = Subject::read(context, &mut *input, &removal)?;
     let carver = Carver::of_subject(&*backend, &removal, &subject);
-    let carver = carver.without_object(options, shape, &context.limits)?;
+    let carver = carver.without_object(options, shape)?;
     context.trace(shape.times(1), subject.shrink, &carver.steps)?;
 
     let guide = carver.guide.as_ref().ok_or_else(|| Error::internal("a removal has no guide"))?;
@@ -155,7 +157,7 @@ fn remove_object<'a, B: Backend + 'a>(
     }
     let given = carver.given_importance()?;
     Ok(Start {
-        input: step::follow(&backend, subject.resume(input)?, carver.steps),
+        input: step::attach(&backend, subject.resume(input)?, carver.steps),
         protected,
         given,
     })

@@ -46,17 +46,15 @@ impl<F: Frames> Subject<F> {
     ) -> Result<Self> {
         let backend = &*context.backend;
         let shape = input.header().shape();
-        let shrink = input.shrink(options.spare_factor(shape, &context.limits)?);
+        let shrink = input.shrink(options.shrink_factor(shape, &context.limits)?);
         let masks = guide::from_masks(options, shape, backend.runtime())?;
         let summarised = needs_every_frame(options, shape);
-        let most = if summarised { input.header().batch_frames() } else { 1 };
-        let batch = input.next(most)?.ok_or_else(|| Error::internal("no frame was read"))?;
+        let max = if summarised { input.header().batch_frames() } else { 1 };
+        let batch = input.next(max)?.ok_or_else(|| Error::internal("no frame was read"))?;
         let first = Batch { frames: batch.frames.slice(0..1), delays: batch.delays[..1].to_vec() };
         let surveyor = surveyor(context, options);
-        let mut sampler = surveyor
-            .as_ref()
-            .filter(|_| summarised && options.importance.is_none())
-            .map(|surveyor| Sampler::new(surveyor, input.header()));
+        let samples = surveyor.as_ref().filter(|_| summarised && options.importance.is_none());
+        let mut sampler = samples.map(|surveyor| Sampler::new(surveyor, input.header()));
         let (picture, motion, frames_read) = if summarised {
             let (Summary { mean, motion }, count) =
                 summarise(backend, batch.frames, input, &mut sampler)?;
@@ -103,7 +101,7 @@ fn warn_if_all_moves<B: Backend>(backend: &B, motion: &B::Frames) -> Result<()> 
     let moving = small.pixels.iter().filter(|&&pixel| channel(pixel, 0) > MOVING).count();
     if moving as f32 > MOST * SIZE.pixels() as f32 {
         let message = "nearly all of the picture moves, so shared seams cut through what does; \
-                       `--method smart --temporal follow` would keep its shape";
+                       `method=smart` with `temporal=follow` would keep its shape";
         backend.runtime().report.warn(WarningKind::SubjectDamaged, message);
     }
     Ok(())
@@ -116,7 +114,7 @@ fn summarise<B: Backend>(
     input: &mut dyn Stream<B>,
     sampler: &mut Option<Sampler<'_, B>>,
 ) -> Result<(Summary<B::Frames>, usize)> {
-    let most = input.header().batch_frames();
+    let max = input.header().batch_frames();
     backend.runtime().report.expect(input.header().shape().count as u64);
     let mut history = backend.new_history(input.header().size)?;
     let mut count = 0;
@@ -128,7 +126,7 @@ fn summarise<B: Backend>(
         drop(frames);
         backend.runtime().report.advance(added as u64);
         count += added;
-        next = input.next(most)?.map(|batch| batch.frames);
+        next = input.next(max)?.map(|batch| batch.frames);
     }
     Ok((backend.stage("summarise", || backend.summarise(history))?, count))
 }
@@ -144,8 +142,8 @@ impl<B: Transfer> Stream<B> for PutBack<'_, B> {
         self.rest.header()
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        self.first.take().map_or_else(|| self.rest.next(most), |first| Ok(Some(first)))
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
+        self.first.take().map_or_else(|| self.rest.next(max), |first| Ok(Some(first)))
     }
 
     fn rewind(&mut self) -> Result<()> {

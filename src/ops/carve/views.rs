@@ -18,23 +18,18 @@ pub(super) fn energy<B: Backend>(
     energy: Energy,
 ) -> Result<B::Frames> {
     let mut costs = energy_picture(&backend.download_picture(picture)?, energy, backend.runtime())?;
-    let guide = guide
-        .map(|guide| backend.download_picture(guide))
-        .transpose()?
-        .map(|guide| guide.pixels)
-        .unwrap_or_default();
-    costs
-        .pixels
-        .iter_mut()
-        .zip(&guide)
-        .for_each(|(cost, &guide)| *cost += channel(guide, 0) / 2 * WEIGHT_UNIT);
+    let guide = guide.map(|guide| backend.download_picture(guide)).transpose()?;
+    let guide = guide.map(|guide| guide.pixels).unwrap_or_default();
+    for (cost, &guide) in costs.pixels.iter_mut().zip(&guide) {
+        *cost += channel(guide, 0) / 2 * WEIGHT_UNIT;
+    }
     for (cost, &of_column) in costs.pixels.iter_mut().zip(column_costs.iter().cycle()) {
         *cost += u32::from(of_column);
     }
     // Most of a photo costs little, so a square root shows more of it.
-    let most = costs.pixels.iter().fold(1, |most, &cost| cost.max(most)) as f32;
+    let max = costs.pixels.iter().fold(1, |max, &cost| cost.max(max)) as f32;
     costs.pixels.iter_mut().for_each(|cost| {
-        *cost = OPAQUE | (0x01_0101 * (255.0 * (*cost as f32 / most).sqrt()) as u32)
+        *cost = OPAQUE | (0x01_0101 * (255.0 * (*cost as f32 / max).sqrt()) as u32)
     });
     for (pixel, guide) in costs.pixels.iter_mut().zip(guide) {
         let tint = if guide & REMOVE != 0 {

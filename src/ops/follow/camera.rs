@@ -16,7 +16,7 @@ const SAMPLES: i32 = 12;
 const STRIDE: f64 = 0.35;
 /// To turn to another subject must save this much loss, summed over looks.
 const SWITCH: f64 = 2.5;
-/// The camera moves if its place loses this much more than the best, for so many looks in a row.
+/// The camera moves if its place loses `TOLERANCE` more than the best, for `LASTING` looks in a row.
 const TOLERANCE: f64 = 0.13;
 const LASTING: usize = 5;
 /// In crops: it stops once the subject will get no further ahead than this.
@@ -25,7 +25,7 @@ const ARRIVED: f64 = 0.05;
 const CATCHING_UP: f64 = 0.5;
 /// In crops a second, besides the subject's own speed.
 const FASTEST_PAN: f64 = 1.5;
-/// The subject's speed is the median of so many steps.
+/// The subject's speed is the median of this many steps.
 const SPEED_STEPS: usize = 5;
 
 struct Look {
@@ -61,7 +61,7 @@ pub(super) struct Camera {
 }
 
 impl Camera {
-    /// It will see so many seconds ahead.
+    /// It will see `foresight` seconds ahead.
     pub fn new(foresight: f64) -> Self {
         Self {
             smoothing: SMOOTHING * foresight,
@@ -121,7 +121,7 @@ impl Camera {
         // Of where to go from a place, given what each costs from there on.
         let cheapest = |from: Option<usize>, costs: &[f64], anywhere: usize| {
             let near = from
-                .map(|from| least(costs, from.saturating_sub(stride), from.saturating_add(stride)));
+                .map(|from| min(costs, from.saturating_sub(stride), from.saturating_add(stride)));
             let near = near.map(|near| (costs[near], near));
             near.filter(|near| near.0 <= costs[anywhere] + SWITCH)
                 .unwrap_or((costs[anywhere] + SWITCH, anywhere))
@@ -130,14 +130,14 @@ impl Camera {
             self.looks.iter().map(|look| look.losses.at.clone()).collect();
         for look in (1..from_there_on.len()).rev() {
             let (earlier, later) = from_there_on.split_at_mut(look);
-            let anywhere = least(&later[0], 0, usize::MAX);
+            let anywhere = min(&later[0], 0, usize::MAX);
             for (place, cost) in earlier[look - 1].iter_mut().enumerate() {
                 *cost += cheapest(Some(place), &later[0], anywhere).0;
             }
         }
         let mut place = self.keys.back().map(|key| key.best);
         let step =
-            |costs: &Vec<f64>| *place.insert(cheapest(place, costs, least(costs, 0, usize::MAX)).1);
+            |costs: &Vec<f64>| *place.insert(cheapest(place, costs, min(costs, 0, usize::MAX)).1);
         from_there_on.iter().map(step).collect()
     }
 
@@ -185,7 +185,7 @@ impl Camera {
 }
 
 /// Where the least of `costs` is, among those from `first` to `last` that there are.
-fn least(costs: &[f64], first: usize, last: usize) -> usize {
+fn min(costs: &[f64], first: usize, last: usize) -> usize {
     (first..=last.min(costs.len() - 1))
         .fold(first, |best, at| if costs[at] < costs[best] { at } else { best })
 }

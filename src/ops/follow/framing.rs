@@ -11,7 +11,7 @@ use crate::pixels::Face;
 const STANDING_OUT: f64 = 0.15;
 const MOVING: f64 = 1.0;
 const FACES: f64 = 1.5;
-/// A colour that is wholly unlike the rest stands out so many times more.
+/// The weight of a colour that is wholly unlike the rest is multiplied by this.
 const ODD: f32 = 60.0;
 /// Motion has its full weight once it covers this share of the picture.
 const CLEAR_MOTION: f64 = 0.003;
@@ -116,7 +116,7 @@ impl Framing {
     }
 }
 
-/// Of a thing that is so many halves of the crop from its middle.
+/// Of a thing at `distance` from the crop's middle, where 1 is the crop's edge.
 fn loss(distance: f64) -> f64 {
     let leaving = ((distance - SAFE) / (LOST - SAFE)).clamp(0.0, 1.0);
     OFF_CENTRE * distance.min(1.0).powi(2) + leaving * leaving * (3.0 - 2.0 * leaving)

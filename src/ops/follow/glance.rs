@@ -15,27 +15,28 @@ const CELL_PIXELS: u32 = 2;
 /// What one takes, on its way from the backend.
 pub(super) const BYTES: u64 = 192 * KIB;
 
-/// A smaller difference is noise. So is one of under so many times the median.
+/// A smaller difference is noise.
 const FAINT: u32 = 24;
+/// A difference under this multiple of the median is noise too.
 const NOISE_MEDIANS: u32 = 6;
 /// Fewer changed pixels than this are no change.
 const FEW: f32 = 4.0;
 
-/// The picture is judged in so many blocks a side. One has changed if a pixel in so many has.
+/// The picture is judged in this many blocks a side. One has changed if `1 / ONE_IN` of its pixels have.
 const BLOCKS: usize = 8;
 const ONE_IN: usize = 10;
-/// Only the camera changes this share of the blocks, and a cut changes the second.
+/// Only a moving camera changes `CAMERA_SHARE` of the blocks, and a cut changes `CUT_SHARE`.
 const CAMERA_SHARE: f32 = 0.35;
 const CUT_SHARE: f32 = 0.5;
 
-/// The camera's shift is sought within this part of each side, on every so many pixels. A pixel
-/// counts for no more than the third, so that the background decides.
+/// The camera's shift is sought within `1 / REACH_PART` of each side, on pixels `SEARCH_STRIDE` apart.
+/// A pixel counts for at most `MAX_MISMATCH`, so that the background decides.
 const REACH_PART: u32 = 6;
 const SEARCH_STRIDE: usize = 5;
-const MOST_MISMATCH: u32 = 60;
+const MAX_MISMATCH: u32 = 60;
 
-/// At a cut the mean difference is at least this, and so many times what it has lately been. No shift
-/// brings it down to the third share of that.
+/// At a cut, the mean difference is at least `CUT_DIFFERENCE`, and `CUT_SPIKE` times its recent value.
+/// No shift of the camera brings it down to `UNEXPLAINED` of that.
 const CUT_DIFFERENCE: f32 = 30.0;
 const CUT_SPIKE: f32 = 2.0;
 const UNEXPLAINED: f32 = 0.6;
@@ -150,12 +151,7 @@ impl Glance {
             let shifts = places.start + reach - x..places.end + reach - x;
             for y in rows.clone() {
                 let before = &earlier.0.line((y as i32 + down) as usize)[places.clone()];
-                add_differences(
-                    self.0.line(y)[x],
-                    before,
-                    MOST_MISMATCH,
-                    &mut sums[shifts.clone()],
-                );
+                add_differences(self.0.line(y)[x], before, MAX_MISMATCH, &mut sums[shifts.clone()]);
             }
             counts[shifts].iter_mut().for_each(|count| *count += rows.len());
         }
@@ -204,8 +200,8 @@ fn changed_share(differences: &Picture) -> f32 {
             changed[block] += usize::from(difference > FAINT);
         }
     }
-    let least = width * height / changed.len() / ONE_IN;
-    changed.iter().filter(|&&pixels| pixels > least).count() as f32 / changed.len() as f32
+    let min = width * height / changed.len() / ONE_IN;
+    changed.iter().filter(|&&pixels| pixels > min).count() as f32 / changed.len() as f32
 }
 
 /// Watches frames go by.

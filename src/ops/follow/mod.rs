@@ -6,8 +6,8 @@
 mod camera;
 mod framing;
 mod glance;
-mod lookout;
 mod oddness;
+mod scanner;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -15,7 +15,7 @@ use std::rc::Rc;
 use camera::Camera;
 use framing::Framing;
 use glance::{Change, Glance};
-use lookout::{Look, Lookout, Sighting};
+use scanner::{Look, Scan, Scanner};
 
 use super::importance::{Grid, Surveyor};
 use super::step::{self, Step};
@@ -30,17 +30,16 @@ use crate::stream::{Batch, Boxed, Header, Stream};
 const USUAL_STRIDE: usize = 3;
 /// How far ahead the camera sees, in seconds, unless that would take more than these frames or bytes.
 const FORESIGHT: f64 = 1.3;
-const MOST_WAITING: usize = 160;
+const MAX_WAITING: usize = 160;
 const WAITING_BYTES: usize = 512 << 20;
-const FEWEST_WAITING: usize = 4;
+const MIN_WAITING: usize = 4;
 
 /// How many frames may wait, and about how long they last.
 fn waiting_room(input: &Header) -> (usize, f64) {
     let mean_delay = input.length() as f64 * 1e-9 / input.shape().count as f64;
     let in_sight =
-        input.rate().map_or(MOST_WAITING, |rate| (FORESIGHT * rate.per_second()).ceil() as usize);
-    let frames =
-        (WAITING_BYTES / input.size.bytes()).min(in_sight).clamp(FEWEST_WAITING, MOST_WAITING);
+        input.rate().map_or(MAX_WAITING, |rate| (FORESIGHT * rate.per_second()).ceil() as usize);
+    let frames = (WAITING_BYTES / input.size.bytes()).min(in_sight).clamp(MIN_WAITING, MAX_WAITING);
     (frames, FORESIGHT.min(frames as f64 * mean_delay))
 }
 
@@ -48,7 +47,7 @@ fn waiting_room(input: &Header) -> (usize, f64) {
 pub(super) fn plan(stage: &mut Stage, subjects: Subjects) {
     stage.add_survey_cost(subjects, stage.frames().div_ceil(USUAL_STRIDE));
     let input = &stage.header;
-    // A frame keeps its whole batch alive, and the lookout has one more.
+    // A frame keeps its whole batch alive, and the scanner has one more.
     let frames = waiting_room(input).0 + 3 * input.batch_frames();
     let frames = input.count().map_or(frames, |count| count.min(frames));
     let glances = 2 * glance::BYTES * input.batch_frames() as u64;
@@ -69,15 +68,15 @@ pub(super) fn open<'a, B: Backend + 'a>(
     let size = input.header().size;
     let Some(resize) = layout.resize(size, filter, edge) else { return Ok(input) };
     if !layout.crops() {
-        return Ok(step::follow(&backend, input, vec![Step::Resize(resize)]));
+        return Ok(step::attach(&backend, input, vec![Step::Resize(resize)]));
     }
-    let (most_waiting, foresight) = waiting_room(input.header());
+    let (max_waiting, foresight) = waiting_room(input.header());
     Ok(Box::new(Following {
         header: input.header().resized(layout.output(size), resize.blends),
         surveyor: Surveyor::new(context, subjects, None),
         crop: Crop { layout, filter, edge, place: 0.5, resize },
         progress: Progress::default(),
-        most_waiting,
+        max_waiting,
         foresight,
         backend,
         input,
@@ -130,18 +129,18 @@ struct Waiting<F> {
     is_cut: bool,
 }
 
-/// A batch that the lookout is going through, while the one before it is worked on.
+/// A batch that the scanner is going through, while the one before it is worked on.
 struct Coming<F> {
     batch: Batch<F>,
-    sighted: Task<(Lookout, Vec<Sighting>)>,
+    sighted: Task<(Scanner, Vec<Scan>)>,
 }
 
 struct Progress<F> {
     /// Until it has the first batch.
-    lookout: Option<Lookout>,
+    scanner: Option<Scanner>,
     coming: Option<Coming<F>>,
     /// Frames that have been sighted, but have not yet joined those that wait.
-    sighted: VecDeque<(F, Delay, Sighting)>,
+    sighted: VecDeque<(F, Delay, Scan)>,
     waiting: VecDeque<Waiting<F>>,
     /// One for each shot among those that wait.
     cameras: VecDeque<Camera>,
@@ -156,7 +155,7 @@ struct Progress<F> {
 impl<F> Default for Progress<F> {
     fn default() -> Self {
         Self {
-            lookout: Some(Lookout::default()),
+            scanner: Some(Scanner::default()),
             coming: None,
             sighted: VecDeque::new(),
             waiting: VecDeque::new(),
@@ -174,15 +173,15 @@ struct Following<'a, B: Backend> {
     header: Header,
     surveyor: Surveyor<B>,
     crop: Crop,
-    most_waiting: usize,
+    max_waiting: usize,
     /// In seconds.
     foresight: f64,
     progress: Progress<B::Frames>,
 }
 
 impl<B: Backend> Following<'_, B> {
-    /// Reads a batch, if there is one, and sets the lookout to work on it.
-    fn send_out(&mut self, mut lookout: Lookout) -> Result<()> {
+    /// Reads a batch, if there is one, and sets the scanner to work on it.
+    fn send_out(&mut self, mut scanner: Scanner) -> Result<()> {
         let backend = &*self.backend;
         let Some(batch) = self.input.next(self.input.header().batch_frames())? else {
             return Ok(());
@@ -192,27 +191,27 @@ impl<B: Backend> Following<'_, B> {
         let each = glances.into_iter().zip(batch.delays.clone());
         let detached = backend.runtime().detached();
         let sighted = backend.runtime().workers.threads.start(move || {
-            let sightings = each
-                .map(|(glance, delay)| detached.stop.check().map(|()| lookout.sight(glance, delay)))
+            let scans = each
+                .map(|(glance, delay)| detached.stop.check().map(|()| scanner.scan(glance, delay)))
                 .collect::<Result<_>>()?;
-            Ok((lookout, sightings))
+            Ok((scanner, scans))
         });
         self.progress.coming = Some(Coming { batch, sighted });
         Ok(())
     }
 
-    /// Takes the lookout's batch, and gives it the next.
+    /// Takes the scanner's batch, and gives it the next.
     fn take_in(&mut self) -> Result<()> {
-        if let Some(lookout) = self.progress.lookout.take() {
-            self.send_out(lookout)?;
+        if let Some(scanner) = self.progress.scanner.take() {
+            self.send_out(scanner)?;
         }
         let Some(Coming { batch, sighted }) = self.progress.coming.take() else { return Ok(()) };
         let runtime = self.backend.runtime();
-        let (lookout, sightings) = runtime.stage("motion", || runtime.workers.wait(sighted))?;
-        for (at, (delay, sighting)) in batch.delays.into_iter().zip(sightings).enumerate() {
-            self.progress.sighted.push_back((batch.frames.slice(at..at + 1), delay, sighting));
+        let (scanner, scans) = runtime.stage("motion", || runtime.workers.wait(sighted))?;
+        for (at, (delay, scan)) in batch.delays.into_iter().zip(scans).enumerate() {
+            self.progress.sighted.push_back((batch.frames.slice(at..at + 1), delay, scan));
         }
-        self.send_out(lookout)
+        self.send_out(scanner)
     }
 
     /// Lets one more frame wait, and says whether there was one. Frames come in one at a time, so
@@ -221,10 +220,10 @@ impl<B: Backend> Following<'_, B> {
         if self.progress.sighted.is_empty() {
             self.take_in()?;
         }
-        let Some((frame, delay, sighting)) = self.progress.sighted.pop_front() else {
+        let Some((frame, delay, scan)) = self.progress.sighted.pop_front() else {
             return Ok(false);
         };
-        let Sighting { time, end, is_cut, look } = sighting;
+        let Scan { time, end, is_cut, look } = scan;
         if is_cut || self.progress.cameras.is_empty() {
             self.progress.cameras.push_back(Camera::new(self.foresight));
         }
@@ -258,7 +257,7 @@ impl<B: Backend> Following<'_, B> {
     /// Whether the first of the frames that wait has seen enough of what follows it.
     fn is_ready(&self) -> bool {
         let Progress { waiting, time, .. } = &self.progress;
-        waiting.len() >= self.most_waiting
+        waiting.len() >= self.max_waiting
             || waiting.front().is_some_and(|first| *time > first.time + FORESIGHT)
     }
 
@@ -282,8 +281,8 @@ impl<B: Backend> Stream<B> for Following<'_, B> {
         &self.header
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        let each = std::iter::from_fn(|| self.next_frame().transpose()).take(most);
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
+        let each = std::iter::from_fn(|| self.next_frame().transpose()).take(max);
         let (parts, delays): (Vec<B::Frames>, Vec<Delay>) = each.collect::<Result<_>>()?;
         if parts.is_empty() {
             return Ok(None);

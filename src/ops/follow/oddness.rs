@@ -10,8 +10,8 @@ const KIND: u32 = 0x00e0_e0e0;
 const KINDS: usize = 512;
 /// Two kinds then differ by a number of such steps.
 const STEP: u32 = 32;
-const MOST_STEPS: usize = 3 * 7;
-/// A colour is as odd as it is far from the nearest pixels that make up one in so many.
+const MAX_STEPS: usize = 3 * 7;
+/// A colour is as odd as it is far from the `1 / ONE_IN` of the pixels that are most like it.
 const ONE_IN: usize = 7;
 /// In sums over the channels: from where that is odd at all, to where it is fully so.
 const ODD: std::ops::Range<f32> = 120.0..260.0;
@@ -31,7 +31,7 @@ pub(super) fn oddness(picture: &Picture) -> Grid {
     let present: Vec<(u32, usize)> = kinds.into_iter().filter(|(_, count)| *count > 0).collect();
     let mut of_kind = [0.0; KINDS];
     for &(colour, _) in &present {
-        let mut at_steps = [0; MOST_STEPS + 1];
+        let mut at_steps = [0; MAX_STEPS + 1];
         for &(other, count) in &present {
             at_steps[(difference(colour, other) / STEP) as usize] += count;
         }

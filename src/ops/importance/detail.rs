@@ -17,8 +17,8 @@ const FAINT: f32 = 1500.0 * CELL_PIXELS;
 /// The cells of a picture of this size.
 pub(in crate::ops) fn cells_of(picture: Shape) -> Shape {
     let scale = (CELLS / picture.pixels() as f64).sqrt();
-    let (fewest, most) = CELLS_TO_A_SIDE;
-    let cells = |side: u32| ((f64::from(side) * scale).round() as u32).clamp(fewest, most);
+    let (fewest, max) = CELLS_TO_A_SIDE;
+    let cells = |side: u32| ((f64::from(side) * scale).round() as u32).clamp(fewest, max);
     Shape::still(cells(picture.width), cells(picture.height))
 }
 
@@ -36,8 +36,8 @@ pub(in crate::ops) fn thumbnail<B: Backend>(
         how.map_or(Ok(frames.clone()), |how| backend.resize(frames, &how))
     };
     // A long, thin picture shrinks on one axis before it grows on the other.
-    let least = size.sized(size.width.min(part.width()), size.height.min(part.height()));
-    resized(&resized(frames, part, least, Filter::Area)?, least.rect(), size, Filter::Lanczos)
+    let min = size.sized(size.width.min(part.width()), size.height.min(part.height()));
+    resized(&resized(frames, part, min, Filter::Area)?, min.rect(), size, Filter::Lanczos)
 }
 
 /// One frame, and what every way of finding subjects starts from.

@@ -17,10 +17,8 @@ impl Grid {
     }
 
     pub fn levels(&self) -> Picture<u8> {
-        Picture::new(
-            self.shape,
-            self.pixels.iter().map(|value| (value * 255.0).round() as u8).collect(),
-        )
+        let levels = self.pixels.iter().map(|value| (value * 255.0).round() as u8);
+        Picture::new(self.shape, levels.collect())
     }
 
     pub fn map(&self, change: impl Fn(f32) -> f32) -> Self {
@@ -43,7 +41,7 @@ impl Grid {
         if axis == 0 { self.transposed() } else { self.clone() }
     }
 
-    /// Filtered by 1, 2, 1 on both axes, so many times.
+    /// Filtered `times` times by 1, 2, 1 on both axes.
     pub fn blurred(&self, times: usize) -> Self {
         let along_rows = |mut grid: Self| {
             for row in grid.pixels.chunks_mut(grid.shape.width as usize) {
@@ -80,10 +78,10 @@ impl Grid {
     }
 
     /// With two quantiles taken to 0 and 1, and values beyond them held there. A span under
-    /// `least_span` is not spread out fully, since it would be noise.
-    pub fn spread(&self, quantiles: Range<f32>, least_span: f32) -> Self {
+    /// `min_span` is not spread out fully, since it would be noise.
+    pub fn spread(&self, quantiles: Range<f32>, min_span: f32) -> Self {
         let low = self.quantile(quantiles.start);
-        let span = (self.quantile(quantiles.end) - low).max(least_span);
+        let span = (self.quantile(quantiles.end) - low).max(min_span);
         self.map(|value| ((value - low) / span).clamp(0.0, 1.0))
     }
 
@@ -107,18 +105,16 @@ impl Grid {
         Self::new(shape, means)
     }
 
-    /// Raises each cell that a box touches to at least `least`.
-    pub fn raise(&mut self, [across, down]: Extents, least: f32) {
+    /// Raises each cell that a box touches to at least `min`.
+    pub fn raise(&mut self, [across, down]: Extents, min: f32) {
         let columns = touched(across, self.shape.width as usize);
         for y in touched(down, self.shape.height as usize) {
-            self.line_mut(y)[columns.clone()]
-                .iter_mut()
-                .for_each(|value| *value = value.max(least));
+            self.line_mut(y)[columns.clone()].iter_mut().for_each(|value| *value = value.max(min));
         }
     }
 }
 
-/// Of so many cells along a side, those that an extent of it touches.
+/// The cells that `extent` touches, of the `cells` along one side.
 fn touched(extent: Range<f32>, cells: usize) -> Range<usize> {
     let end = ((extent.end * cells as f32).ceil() as usize).min(cells);
     ((extent.start * cells as f32) as usize).min(end)..end

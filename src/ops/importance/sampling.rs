@@ -59,7 +59,7 @@ impl<'s, B: Backend> Sampler<'s, B> {
         // Where a subject stays counts for most, but where it passes counts too.
         let weights = |survey: &Survey| Grid::of_levels(&survey.importance.weights);
         let weights = all(weights, add)?
-            .zip(&all(weights, f32::max)?, |sum, most| (sum / count + 2.0 * most) / 3.0);
+            .zip(&all(weights, f32::max)?, |sum, max| (sum / count + 2.0 * max) / 3.0);
         let faces = surveys.iter().flat_map(|survey| survey.importance.faces.iter().copied());
         let importance = Importance { weights: Arc::new(weights.levels()), faces: faces.collect() };
         Ok(Survey { importance, detail })

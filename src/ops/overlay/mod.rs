@@ -12,9 +12,9 @@ use super::{Conditions, Context, Operator, Prepare, Stage, fit};
 use crate::backend::params::{FULL_OPACITY, Placing};
 use crate::backend::{Backend, Frames};
 use crate::decode::Part;
-use crate::options::{Limits, Overlay};
+use crate::options::Overlay;
 use crate::pixels::{Conversion, Depth, Edge, Filter, Fit, Layout, Pace, Shape};
-use crate::runtime::{Result, Runtime};
+use crate::runtime::{Limits, Result, Runtime};
 use crate::stream::{Batch, Boxed, Header, Player, Stream, chosen};
 
 /// An overlay whose headers have been read.
@@ -36,7 +36,8 @@ fn layout(
     let scaled = layout.output(own);
     limits.check_output("the overlay", scaled)?;
     let [left, top] = options.corner(scaled, frames)?;
-    let opacity = (options.opacity.checked("opacity")? * f64::from(FULL_OPACITY)).round() as u32;
+    let opacity =
+        (options.opacity.checked("overlay_opacity")? * f64::from(FULL_OPACITY)).round() as u32;
     Ok((layout, Placing { left, top, opacity }))
 }
 
@@ -47,8 +48,8 @@ fn shortest(pace: Option<Pace>) -> Duration {
 impl Prepare for Overlay {
     type Prepared = OpenOverlay;
 
-    fn prepare(self, limits: &Limits, runtime: &Runtime<'_>) -> Result<OpenOverlay> {
-        let open = || Part::open(self.file.0.clone(), limits, runtime);
+    fn prepare(self, runtime: &Runtime<'_>) -> Result<OpenOverlay> {
+        let open = || Part::open(self.file.0.clone(), runtime);
         Ok(OpenOverlay { part: runtime.report.about("the overlay", open)?.into(), options: self })
     }
 }
@@ -109,13 +110,13 @@ impl Operator for OpenOverlay {
             } else {
                 steps.push(Step::to_srgb(&**backend, own));
                 let convert = Step::to_srgb(&**backend, input.header());
-                input = step::follow(backend, input, vec![convert]);
+                input = step::attach(backend, input, vec![convert]);
             }
         }
         steps.extend(layout.resize(own.size, Filter::Auto, Edge::Clamp).map(Step::Resize));
         steps.push(Step::Narrow);
-        let above = part.stream(backend, *limits, input.header().halvings)?;
-        let above = Player::new(step::follow(backend, above, steps));
+        let above = part.stream(backend, input.header().halvings)?;
+        let above = Player::new(step::attach(backend, above, steps));
 
         if let Some(merged) = merge(input.header(), own, shortest(capacity.pace), limits)? {
             input = fit::narrow_for_animation(context, input);
@@ -151,8 +152,8 @@ impl<B: Backend> Stream<B> for Overlaid<'_, B> {
         &self.header
     }
 
-    fn next(&mut self, most: usize) -> Result<Option<Batch<B::Frames>>> {
-        let Some(Batch { frames, delays }) = self.input.next(most)? else { return Ok(None) };
+    fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>> {
+        let Some(Batch { frames, delays }) = self.input.next(max)? else { return Ok(None) };
         let mut numbers = Vec::new();
         for delay in &delays {
             numbers.push(self.track.at(self.time).0);

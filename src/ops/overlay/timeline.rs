@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use crate::options::Limits;
 use crate::pixels::{Delay, Timeline};
-use crate::runtime::Result;
+use crate::runtime::{Limits, Result};
 use crate::stream::Header;
 
 /// An overlay moves smoothly on frames that last this long.

@@ -8,7 +8,7 @@ use crate::pixels::Face;
 /// For all of the picture's importance. Whatever is not blank has a little, so that it is not
 /// cropped for nothing.
 const LOST: f64 = 0.8;
-const LEAST_WORTH: f64 = 0.02;
+const MIN_WORTH: f64 = 0.02;
 /// For an edge that runs through a slice of the highest importance.
 const CUT: f64 = 0.05;
 /// The same at the top. A tower or an animal can do without its foot, but not without its head.
@@ -120,7 +120,7 @@ impl Loss {
             cut_before: if axis == 1 { CUT_AT_TOP } else { CUT },
             people: people(axis, faces, subject.len()),
             worth: Sums::new(
-                subject.iter().zip(texture).map(|(part, texture)| part + LEAST_WORTH * texture),
+                subject.iter().zip(texture).map(|(part, texture)| part + MIN_WORTH * texture),
             ),
             protection: Sums::new((0..subject.len()).map(is_protected)),
             mass: Sums::new(subject.iter().copied()),
@@ -196,7 +196,7 @@ impl Loss {
     }
 }
 
-/// The people whose heads are in the picture, along one axis of so many slices.
+/// The people whose heads are in the picture, along one axis that has `slices` slices.
 fn people(axis: usize, faces: &[Face], slices: usize) -> Vec<Person> {
     let in_slices = |extent: &Range<f32>| {
         f64::from(extent.start) * slices as f64..f64::from(extent.end) * slices as f64

@@ -15,7 +15,7 @@ use side::{Choice, Side};
 
 /// Each scale that is tried is about this much of the one before.
 const SCALE_STEP: f64 = 0.96;
-const MOST_STEPS: f64 = 48.0;
+const MAX_STEPS: f64 = 48.0;
 /// To squeeze a subject one way and stretch it the other distorts it by the sum. This prices the
 /// product of the two, which the axes' own costs leave out.
 const OPPOSED: f64 = 4.0;
@@ -49,7 +49,7 @@ pub(super) fn plan(
     // From the scale at which the picture covers the output to that at which it fits in it.
     let covering = scales[0].max(scales[1]);
     let range = scales[0].min(scales[1]) / covering;
-    let steps = (range.ln() / SCALE_STEP.ln()).ceil().clamp(1.0, MOST_STEPS);
+    let steps = (range.ln() / SCALE_STEP.ln()).ceil().clamp(1.0, MAX_STEPS);
     let at_step = |step: u32| -> (f64, [Choice; 2]) {
         let smaller = range.powf(f64::from(step) / steps);
         let [x, y] = [0, 1].map(|axis| sides[axis].cheapest(scales[axis] / (covering * smaller)));

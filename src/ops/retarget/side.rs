@@ -229,7 +229,7 @@ fn windows(loss: &Loss) -> Vec<Window> {
     windows
 }
 
-/// Whether each of so many slices touches a flagged pixel.
+/// For each slice, whether it touches a flagged pixel.
 fn by_slices(pixels: &[bool], slices: usize) -> Vec<bool> {
     let part = |slice: usize| {
         &pixels[slice * pixels.len() / slices..((slice + 1) * pixels.len()).div_ceil(slices)]

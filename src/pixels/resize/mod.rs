@@ -20,7 +20,7 @@ const AREA_REACH: f64 = 2.5;
 const FILTERED_RATIO: u32 = 2;
 /// The source keeps this many pixels on its longer side. With fewer, its outermost would count for
 /// too much, and there is little work left to spare.
-const LEAST_SHRUNK_SIDE: u32 = 256;
+const MIN_SHRUNK_SIDE: u32 = 256;
 
 /// How a picture lies on the pixels of a smaller form of it, which its decoder has made.
 #[derive(Clone, Copy)]
@@ -119,15 +119,15 @@ impl Layout {
     }
 
     /// How many times smaller the source could be and give nearly the same output: 1, 2, 4 or 8.
-    pub fn spare_factor(&self, filter: Filter, edge: Edge) -> u32 {
+    pub fn shrink_factor(&self, filter: Filter, edge: Edge) -> u32 {
         // The other filters have sharp edges, as has a border, and those would visibly move.
         if !matches!(filter, Filter::Auto | Filter::Lanczos) || edge == Edge::Border {
             return 1;
         }
         let ratio = (self.x.source / self.x.scaled).min(self.y.source / self.y.scaled);
         let longer_side = self.x.source.max(self.y.source);
-        let most = (ratio / FILTERED_RATIO).min(longer_side / LEAST_SHRUNK_SIDE);
-        1 << most.clamp(1, 8).ilog2()
+        let max = (ratio / FILTERED_RATIO).min(longer_side / MIN_SHRUNK_SIDE);
+        1 << max.clamp(1, 8).ilog2()
     }
 
     /// The same layout, for a source that has been shrunk by no more than the spare factor.

@@ -164,8 +164,11 @@ impl Connection {
         let is_last = is_stopping.clone();
         let service = service_fn(|request: Request<Incoming>| {
             let (handling, reading) = activity.begin_request();
-            // The closure owns `reading`, which so ends when the handler has done with the body.
-            let mut request = request.map(|body| body.map_err(move |error| (error, &reading).0));
+            let keep_reading = move |error| {
+                let _until_the_body_is_dropped = &reading;
+                error
+            };
+            let mut request = request.map(|body| body.map_err(keep_reading));
             request.extensions_mut().insert(ConnectInfo(peer));
             if is_on_loopback {
                 request.extensions_mut().insert(OnLoopback);

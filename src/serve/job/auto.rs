@@ -13,12 +13,12 @@ use super::worker::Worker;
 use crate::serve::refusal::{Kind, Result};
 use crate::{Composite, Encoding, Filter, Fit, Format, Frame, Info, Job, Retime};
 
-/// So many rows of so many frames are looked at, to tell a photo.
+/// The rows and the frames that are looked at, to tell a photo from a graphic.
 const SAMPLED_ROWS: u32 = 64;
 const SAMPLED_FRAMES: usize = 4;
-/// Neighbours that differ by up to so many levels are shading or grain. A larger step is an edge.
+/// Neighbours that differ by up to this many levels are shading or grain. A larger step is an edge.
 const SHADING_LEVELS: u8 = 32;
-/// In a photo, at least one pair of neighbours in so many differs in that way.
+/// In a photo, at least `1 / PHOTO_SHARE` of the pairs of neighbours differ in that way.
 const PHOTO_SHARE: usize = 5;
 const SHORTEST_GIF_DELAY: Duration = Duration::from_millis(20);
 
@@ -29,13 +29,13 @@ pub(super) fn reply<'a, R>(
     accept: &Accept,
     start: impl Fn() -> Job<'a, R>,
 ) -> Result<Picture> {
-    let job = || recipe.job(&start);
-    let input = worker.watched(start()).info()?;
-    let result = worker.watched(job()).dry_run()?;
+    let job = || recipe.request.apply(start());
+    let input = worker.with_deadline(start()).info()?;
+    let result = worker.with_deadline(job()).dry_run()?;
     let is_animation = result.frames != 1 && !recipe.answer.sheet;
-    let is_lossless = recipe.sets("lossless");
+    let is_lossless = recipe.request.changes("lossless");
     let is_photo = !is_lossless
-        && (recipe.sets("quality")
+        && (recipe.request.changes("quality")
             || input.is_lossy
             || looks_like_a_photo(&input, recipe, worker, &start)?);
     // Many a PNG has an alpha channel and makes no use of it. That matters only to a client without WebP.
@@ -48,17 +48,18 @@ pub(super) fn reply<'a, R>(
         is_opaque_photo: is_photo && is_opaque,
         is_apng: input.format == "apng",
     })?;
-    let mut settings = recipe.encoding;
-    if is_photo && !recipe.sets("quality") {
+    let mut settings = recipe.request.encoding(format);
+    if is_photo && !recipe.request.changes("quality") {
         settings = settings.quality(Encoding::DEFAULT_QUALITY);
     }
-    let direct = |worker: &mut Worker| picture::reply(recipe, worker, job, settings, format);
+    let direct = |worker: &mut Worker| picture::reply(recipe, worker, job, settings);
 
     let suits_gif = input.format == "gif" || is_animation && could_have_been_a_gif(&input);
-    if format == Format::Gif || !suits_gif || is_lossless || recipe.sets("keep_metadata") {
+    if format == Format::Gif || !suits_gif || is_lossless || recipe.request.changes("keep_metadata")
+    {
         return direct(worker);
     }
-    let gif = match picture::reply(recipe, worker, job, recipe.encoding, Format::Gif) {
+    let gif = match picture::reply(recipe, worker, job, recipe.request.encoding(Format::Gif)) {
         // It may be that only the other format can keep to a byte budget.
         Err(refusal) if refusal.kind == Kind::BAD_OPTIONS => return direct(worker),
         gif => gif?,
@@ -75,11 +76,10 @@ pub(super) fn reply<'a, R>(
     }
     // Straight from the resize, the frames would have many more shades, and be several times as large.
     let engine = worker.engine.clone();
-    let copy =
-        picture::file(worker, || engine.job(gif.reply.file()), Encoding::new(format), format)?;
+    let copy = picture::file(worker, || engine.job(gif.reply.file()), Encoding::new(format))?;
     match size(&copy) <= size(&gif) {
         false if accept.takes(Format::Gif) => Ok(gif),
-        false if recipe.sets("max_bytes") => direct(worker),
+        false if recipe.request.changes("max_bytes") => direct(worker),
         _ => Ok(Picture { reply: gif.reply.with_file_of(copy.reply), format }),
     }
 }
@@ -96,7 +96,7 @@ fn has_only_opaque_pixels<'a, R>(
     start: impl Fn() -> Job<'a, R>,
 ) -> Result<bool> {
     let mut is_opaque = true;
-    let job = worker.admit(|| start().decoding(recipe.decoding.clone()), Format::Rgba)?;
+    let job = worker.admit(|| start().decoding(recipe.request.decoding.clone()), Format::Rgba)?;
     job.for_each(Format::Rgba, |_, pixels| {
         is_opaque &= pixels.as_chunks().0.iter().all(|&[_, _, _, alpha]| alpha == u8::MAX);
         Ok(())
@@ -114,7 +114,8 @@ fn looks_like_a_photo<'a, R>(
     let rows = Composite::new().width(input.width).height(input.height.min(SAMPLED_ROWS));
     let rows = rows.fit(Fit::Fill).filter(Filter::Nearest);
     let frames = Retime::new().sample(input.delays.len().min(SAMPLED_FRAMES));
-    let sample = || start().decoding(recipe.decoding.clone()).then(rows.clone()).then(frames);
+    let sample =
+        || start().decoding(recipe.request.decoding.clone()).then(rows.clone()).then(frames);
     let frames = worker.admit(sample, Format::Rgba)?.frames()?.value;
     Ok(has_much_shading(&frames))
 }

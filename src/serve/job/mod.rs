@@ -3,8 +3,6 @@
 mod accept;
 mod auto;
 mod ending;
-mod operations;
-mod options;
 mod parameters;
 mod picture;
 mod recipe;
@@ -16,28 +14,28 @@ use std::io::Cursor;
 pub(super) use accept::Accept;
 pub(super) use parameters::Parameters;
 use recipe::Recipe;
-pub(super) use schema::Task;
 pub(super) use worker::Worker;
 
 use super::refusal::Result;
 use super::reply::Reply;
+use crate::request::Command;
 
 pub(super) fn run(
     mut worker: Worker,
-    task: Task,
+    command: Command,
     parameters: Parameters,
     accept: &Accept,
 ) -> Result<Reply> {
-    let follows_accept = parameters.follow_accept();
-    let recipe = Recipe::new(&mut worker, task, parameters)?;
+    let depends_on_accept = parameters.depend_on_accept();
+    let recipe = Recipe::new(&mut worker, command, parameters)?;
     let engine = worker.engine.clone();
-    let mut reply = if recipe.answer.join {
-        let start = || engine.join(recipe.files.iter().map(Cursor::new), recipe.answer.delay());
+    let mut reply = if let Some(delay) = recipe.join {
+        let start = || engine.join(recipe.files.iter().map(Cursor::new), delay);
         ending::finish(&recipe, &mut worker, accept, start)?
     } else {
         ending::finish(&recipe, &mut worker, accept, || engine.job(&recipe.files[0]))?
     };
-    reply.remarks.splice(..0, worker.remarks);
-    reply.follows_accept = follows_accept;
+    reply.warnings.splice(..0, worker.warnings);
+    reply.depends_on_accept = depends_on_accept;
     Ok(reply)
 }

@@ -4,6 +4,7 @@ use image::ImageFormat;
 
 use super::recipe::Recipe;
 use super::worker::Worker;
+use crate::request;
 use crate::serve::refusal::Result;
 use crate::serve::reply::Reply;
 use crate::{Encoding, Format, Job};
@@ -13,22 +14,19 @@ pub(super) struct Picture {
     pub format: Format,
 }
 
-/// Runs the job that `make` makes, into a file or a sheet of `format`.
+/// Runs the job that `make` makes, into a file or a sheet.
 pub(super) fn reply<'a, R>(
     recipe: &Recipe,
     worker: &mut Worker,
     make: impl Fn() -> Job<'a, R>,
-    settings: Encoding,
-    format: Format,
+    encoding: Encoding,
 ) -> Result<Picture> {
-    if !recipe.answer.sheet {
-        return file(worker, make, settings, format);
-    }
-    let encoding = settings.format(format);
+    let Some(sheet) = recipe.sheet else { return file(worker, make, encoding) };
+    let format = encoding.format;
     let job = worker.admit(make, encoding)?;
     let share = job.reservation();
     let mut file = Vec::new();
-    let outcome = job.sheet(recipe.layout, encoding, &mut file)?;
+    let outcome = job.sheet(sheet, encoding, &mut file)?;
     Ok(Picture { reply: Reply::new(file, format.mime_type(), &outcome, share), format })
 }
 
@@ -36,10 +34,9 @@ pub(super) fn reply<'a, R>(
 pub(super) fn file<'a, R>(
     worker: &mut Worker,
     make: impl Fn() -> Job<'a, R>,
-    settings: Encoding,
-    format: Format,
+    encoding: Encoding,
 ) -> Result<Picture> {
-    let encoding = settings.format(format);
+    let format = encoding.format;
     let job = worker.admit(make, encoding)?;
     let share = job.reservation();
     let mut outcome = job.encode(encoding)?;
@@ -56,18 +53,18 @@ pub(super) fn default_format<'a, R>(
     if recipe.answer.sheet {
         return Ok(Format::Png);
     }
-    let is_lossless = recipe.sets("lossless");
+    let is_lossless = recipe.request.changes("lossless");
     // The commonest inputs are told by their first bytes, which spares a reading of their headers.
     match image::guess_format(&recipe.files[0]) {
-        _ if recipe.answer.join => return Ok(Format::Gif),
+        _ if recipe.join.is_some() => return Ok(Format::Gif),
         Ok(ImageFormat::Gif) => return Ok(Format::Gif),
         Ok(ImageFormat::Jpeg) => return Ok(if is_lossless { Format::Png } else { Format::Jpeg }),
         _ => {}
     }
-    let input = worker.watched(worker.engine.job(&recipe.files[0])).info()?;
+    let input = worker.with_deadline(worker.engine.job(&recipe.files[0])).info()?;
     Ok(match input.format.parse() {
         Ok(own) => own,
         Err(_) if is_lossless => Format::Png,
-        Err(_) => input.default_format(worker.watched(make()).dry_run()?.frames),
+        Err(_) => request::default_format(&input, worker.with_deadline(make()).dry_run()?.frames),
     })
 }

@@ -1,75 +1,159 @@
-//! A job as a request describes it.
+//! Hands a request's parameters and its chain to the request layer.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use axum::body::Bytes;
+use serde_json::{Map, Value};
 
-use super::operations;
-use super::options::{Given, names_no_path};
-use super::schema::{Answer, Group};
-use super::{Parameters, Task, Worker};
-use crate::serve::refusal::{Refusal, Result};
-use crate::serve::reply::Remark;
-use crate::{Decoding, Encoding, Job, Operation, Sheet, WarningKind};
+use super::parameters::Sent;
+use super::schema::{self, Answer, Output};
+use super::{Parameters, Worker};
+use crate::ops::Operation;
+use crate::options::Sheet;
+use crate::request::{Arguments, Command, Draft, Given, Joining, Parameter, Request, Syntax};
+use crate::runtime::Warning;
+use crate::serve::refusal::{Kind, Refusal, Result};
+
+/// Each operation pulls from the one before, so a long chain would overflow the stack.
+const MAX_OPERATIONS: usize = 32;
 
 pub(super) struct Recipe {
     /// One, unless they are joined.
     pub files: Vec<Bytes>,
-    pub operations: Vec<Operation>,
-    pub decoding: Decoding,
-    /// Its format is yet to be chosen.
-    pub encoding: Encoding,
-    /// The settings in that which were changed, and which the operation does not share.
-    pub settings: Vec<String>,
-    pub layout: Sheet,
+    /// The delay of each still, if they are.
+    pub join: Option<Duration>,
+    pub request: Request,
+    /// `None` unless the answer is a sheet or its atlas.
+    pub sheet: Option<Sheet>,
     pub answer: Answer,
 }
 
 impl Recipe {
-    /// Its job, on the input that `start` opens.
-    pub fn job<'a, R>(&self, start: impl Fn() -> Job<'a, R>) -> Job<'a, R> {
-        start().then_all(self.operations.iter().cloned()).decoding(self.decoding.clone())
-    }
-
-    /// Whether the request has changed this setting of the encoding.
-    pub fn sets(&self, setting: &str) -> bool {
-        self.settings.iter().any(|name| name == setting)
-    }
-
-    pub fn new(worker: &mut Worker, task: Task, parameters: Parameters) -> Result<Self> {
-        let withholds_metadata = parameters.withholds_metadata;
-        let mut sorted = parameters.sort(task)?;
-        let mut own = sorted.take(Group::Answer);
-        let file = |given: Given| match given {
-            Given::Part(file) => Ok(file),
-            _ => Err(names_no_path("file")),
-        };
-        let files = own.remove_all("file").into_iter().map(file).collect::<Result<Vec<_>>>()?;
-        let answer: Answer = own.parse([])?;
-        match (files.len(), answer.join) {
-            (0, _) => return Err(Refusal::options("the body has no part named `file`")),
-            (2.., false) => return Err(Refusal::options("several files need `join`")),
-            (_, false) if own.has("delay") => return Err(Refusal::options("`delay` needs `join`")),
+    pub fn new(worker: &mut Worker, command: Command, parameters: Parameters) -> Result<Self> {
+        let syntax = schema::syntax(command);
+        let mut files = Vec::new();
+        let mut pairs = Vec::new();
+        let mut parts = Parts::default();
+        for (name, sent) in parameters.sent {
+            match (syntax.find(&name), sent) {
+                (_, Sent::Part(file)) if name == "file" => files.push(file),
+                (_, Sent::Text(_)) if name == "file" => return Err(needs_a_part("file", "")),
+                (Ok(parameter), sent) => pairs.push((name, given(parameter, sent)?)),
+                (Err(_), Sent::Part(file)) => parts.all.push((name, file)),
+                (Err(unknown), Sent::Text(_)) => return Err(unknown.into()),
+            }
+        }
+        let mut arguments = syntax.parse(pairs)?;
+        let answer: Answer = arguments.get("answer")?;
+        let join = arguments.get::<Joining>("joining")?.delay();
+        match files.len() {
+            0 => return Err(Refusal::options("the body has no part named `file`")),
+            2.. if join.is_none() => return Err(Refusal::options("several files need `join`")),
             _ => {}
         }
+        if parameters.withholds_metadata && arguments.changes("keep_metadata") {
+            arguments.remove("keep_metadata");
+            worker.warnings.push(Warning::ignored(
+                "`keep_metadata` has no effect on a stored file, unless the service has --allow-metadata",
+            ));
+        }
 
-        let layout = sorted.take(Group::Sheet);
-        if let Some(name) = layout.changed().next().filter(|_| !answer.has_sheet()) {
-            return Err(Refusal::options(format!("`{name}` needs `sheet`")));
+        let chain = parts.chain(answer.chain.as_deref().unwrap_or("[]"))?;
+        if let Some((name, _)) = parts.all.iter().find(|(name, _)| !parts.used.contains(name)) {
+            syntax.find(name)?;
         }
-        let mut encoding = sorted.take(Group::Encoding);
-        if withholds_metadata && encoding.changed().any(|name| name == "keep_metadata") {
-            encoding.remove_all("keep_metadata");
-            let message = "keep_metadata has no effect on a stored file, unless the service has --allow-metadata";
-            worker.remarks.push(Remark { kind: WarningKind::Ignored, message: message.into() });
+        let draft = Draft::new(command, &arguments, &chain)?;
+        let after_chain = &draft.request.operations[1 + chain.len()..];
+        let overlays = after_chain.iter().filter(|it| matches!(it, Operation::Overlay(_)));
+        if 1 + chain.len() + overlays.count() > MAX_OPERATIONS {
+            return Err(
+                Kind::LIMIT.because(format_args!("the job has over {MAX_OPERATIONS} operations"))
+            );
         }
-        let is_shared = |name: &str| task.group().options().contains_key(name);
-        Ok(Self {
-            files,
-            decoding: sorted.take(Group::Decoding).parse([])?,
-            encoding: encoding.parse([("format", "png".into())])?,
-            settings: encoding.changed().filter(|name| !is_shared(name)).map(Into::into).collect(),
-            layout: layout.parse([])?,
-            operations: operations::all(worker, task, sorted, answer.chain.as_deref())?,
-            answer,
-        })
+        let sheet = draft.request.sheet(answer.sheet || answer.output == Output::Atlas)?;
+        let request = draft.read_files(|option, kind, file| worker.read(option, kind, file))?;
+        Ok(Self { files, join, request, sheet, answer })
+    }
+}
+
+fn given(parameter: &Parameter, sent: Sent) -> Result<Given<Bytes>> {
+    let has_offsets =
+        parameter.is_mask() || parameter.form().is_some_and(|form| form.contains('+'));
+    let text = sent.text().map(|text| match text {
+        "" if parameter.kind == crate::request::Kind::Switch => "true".into(),
+        // In a query `+` stands for a space, but nobody who writes `40x30+5+5` means that.
+        _ if has_offsets && !text.contains(',') => text.replace(' ', "+"),
+        _ => text.to_owned(),
+    });
+    match (text.filter(|text| parameter.takes_as_text(text)), sent) {
+        (Some(text), _) => Ok(Given::Text(text)),
+        (None, Sent::Part(file)) => Ok(Given::File(file)),
+        (None, Sent::Text(_)) if parameter.is_mask() => {
+            Err(needs_a_part(&parameter.name, "a rectangle WxH+X+Y, or "))
+        }
+        (None, Sent::Text(_)) => Err(needs_a_part(&parameter.name, "")),
+    }
+}
+
+fn needs_a_part(option: &str, or_else: &str) -> Refusal {
+    Refusal::options(format!(
+        "`{option}`: expected {or_else}a part of a multipart body; no parameter names a file on the server"
+    ))
+}
+
+/// The parts that are no option. A chain names one as `"@logo"`.
+#[derive(Default)]
+struct Parts {
+    all: Vec<(String, Bytes)>,
+    used: Vec<String>,
+}
+
+/// An operation's name and options, as the library's `Operation` is written.
+type Link = BTreeMap<String, Map<String, Value>>;
+
+impl Parts {
+    fn chain(&mut self, json: &str) -> Result<Vec<(String, Arguments<Bytes>)>> {
+        let links: Vec<Link> = serde_json::from_str(json)
+            .map_err(|error| Refusal::options(format_args!("`chain`: {error}")))?;
+        let parse = |(number, link)| {
+            self.link(link).map_err(|error| error.about(format_args!("link {number} of the chain")))
+        };
+        (1..).zip(links).map(parse).collect()
+    }
+
+    fn link(&mut self, mut link: Link) -> Result<(String, Arguments<Bytes>)> {
+        let only = link.pop_first().filter(|_| link.is_empty());
+        let (operation, options) =
+            only.ok_or_else(|| Refusal::options("expected one operation"))?;
+        let syntax = Syntax::of_operation(&operation)?;
+        let mut pairs = Vec::new();
+        for (name, value) in options {
+            let parameter = syntax.find(&name)?;
+            let values = match value {
+                Value::Array(masks) if parameter.is_mask() => masks,
+                value => vec![value],
+            };
+            for value in values {
+                pairs.push((&parameter.name, self.given(parameter, value)?));
+            }
+        }
+        Ok((operation, syntax.parse(pairs)?))
+    }
+
+    fn given(&mut self, parameter: &Parameter, value: Value) -> Result<Given<Bytes>> {
+        let Value::String(text) = value else { return Ok(Given::Json(value)) };
+        let Some(name) = text.strip_prefix('@').filter(|_| !parameter.takes_as_text(&text)) else {
+            return given(parameter, Sent::Text(text));
+        };
+        self.used.push(name.into());
+        let mut named = self.all.iter().filter(|(other, _)| other == name);
+        match (named.next(), named.next()) {
+            (Some((_, part)), None) => given(parameter, Sent::Part(part.clone())),
+            (Some(_), Some(_)) => Err(Refusal::options(format!("two parts are named {name:?}"))),
+            (None, _) => Err(Refusal::options(format!(
+                "the body has no part {name:?}, or that is an option's name"
+            ))),
+        }
     }
 }

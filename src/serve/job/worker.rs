@@ -2,10 +2,11 @@
 
 use std::time::{Duration, Instant};
 
+use crate::request::{Attachment, FileKind};
+use crate::runtime::ByteSize;
 use crate::serve::queue::Turn;
 use crate::serve::refusal::{Kind, Result};
-use crate::serve::reply::Remark;
-use crate::{Encoding, Engine, Format, Importance, Job, Mask, Outcome, Reservation, SeamMap};
+use crate::{Encoding, Engine, Format, Job, Reservation, SeamMap, Warning};
 
 /// To read a seam map holds its 16-bit numbers twice, and checks them.
 const MAP_BYTES: u64 = 6;
@@ -20,7 +21,7 @@ pub(in crate::serve) struct Worker {
     deadline: Instant,
     shares: Vec<Reservation>,
     /// From the pictures that have been read.
-    pub(super) remarks: Vec<Remark>,
+    pub(super) warnings: Vec<Warning>,
 }
 
 impl Worker {
@@ -32,12 +33,12 @@ impl Worker {
             work: Duration::ZERO,
             deadline,
             shares: Vec::new(),
-            remarks: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
     /// For a job that only reads headers.
-    pub(super) fn watched<'a, R>(&self, job: Job<'a, R>) -> Job<'a, R> {
+    pub(super) fn with_deadline<'a, R>(&self, job: Job<'a, R>) -> Job<'a, R> {
         job.cancel_on(&self.turn.cancel)
             .timeout(self.deadline.saturating_duration_since(Instant::now()))
     }
@@ -50,60 +51,57 @@ impl Worker {
         encoding: impl Into<Encoding>,
     ) -> Result<Job<'a, R>> {
         if self.work <= QUICK {
-            self.work = self.work.saturating_add(self.watched(make()).estimate(encoding)?);
+            self.work = self.work.saturating_add(self.with_deadline(make()).estimate(encoding)?);
             if self.work <= QUICK {
-                return Ok(self.watched(make()));
+                return Ok(self.with_deadline(make()));
             }
             let waiting = Instant::now();
             self.turn.move_to_slow_lane()?;
             self.deadline += waiting.elapsed();
         }
-        Ok(self.watched(make()).in_background()?)
+        Ok(self.with_deadline(make()).in_background()?)
     }
 
-    /// Counts so many bytes against the budget until the request's job has ended.
-    pub(super) fn hold(&mut self, bytes: u64) -> Result<()> {
+    /// Counts `bytes` against the budget until the request's job has ended.
+    fn hold(&mut self, bytes: u64) -> Result<()> {
         let share = self.engine.try_reserve(bytes).ok_or_else(|| {
-            Kind::OUT_OF_MEMORY.because(format_args!("the budget has no room for {bytes} bytes"))
+            Kind::OUT_OF_MEMORY
+                .because(format_args!("the budget has no room for {}", ByteSize(bytes)))
         })?;
         self.shares.push(share);
         Ok(())
     }
 
-    pub(super) fn mask(&mut self, option: &str, file: &[u8]) -> Result<Mask> {
-        let (outcome, mut share) = self.first_frame(option, file, Job::frames)?;
-        let pixels = u64::from(outcome.width) * u64::from(outcome.height);
-        let mask = Mask::from(&{ outcome.value }[0]);
-        share.shrink_to(pixels);
-        self.shares.push(share);
-        Ok(mask)
+    /// Reads an option's file. The result counts against the budget.
+    pub(super) fn read(&mut self, option: &str, kind: FileKind, file: &[u8]) -> Result<Attachment> {
+        let option = format!("`{option}`");
+        let read = match kind {
+            FileKind::Mask | FileKind::Importance => self.picture(&option, kind, file),
+            FileKind::SeamMap => self.seam_map(file).map(Attachment::SeamMap),
+            FileKind::Overlay => {
+                self.hold(file.len() as u64).map(|()| Attachment::Overlay(file.to_vec().into()))
+            }
+        };
+        read.map_err(|refusal| refusal.about(option))
     }
 
-    pub(super) fn importance(&mut self, option: &str, file: &[u8]) -> Result<Importance> {
-        Ok(self.first_frame(option, file, Job::weights)?.0.value)
+    fn picture(&mut self, option: &str, kind: FileKind, file: &[u8]) -> Result<Attachment> {
+        let engine = self.engine.clone();
+        let job = self.admit(|| engine.job(file).range(..1), Format::Rgba)?;
+        let mut share = job.reservation();
+        let (picture, warnings) = Attachment::of_picture(kind, job)?;
+        self.warnings.extend(warnings.iter().map(|warning| warning.about(option)));
+        if let Attachment::Mask(mask) = &picture {
+            share.shrink_to(mask.bytes());
+            self.shares.push(share);
+        }
+        Ok(picture)
     }
 
-    pub(super) fn seam_map(&mut self, file: &[u8]) -> Result<SeamMap> {
+    fn seam_map(&mut self, file: &[u8]) -> Result<SeamMap> {
         let engine = self.engine.clone();
         let info = self.admit(|| engine.job(file), Format::Rgba)?.info()?;
         self.hold(MAP_BYTES * u64::from(info.width) * u64::from(info.height))?;
         Ok(SeamMap::from_png(file, &self.engine.limits())?)
-    }
-
-    fn first_frame<'a, T>(
-        &mut self,
-        option: &str,
-        file: &'a [u8],
-        finish: impl FnOnce(Job<'a>) -> crate::Result<Outcome<T>>,
-    ) -> Result<(Outcome<T>, Reservation)> {
-        let engine = self.engine.clone();
-        let job = self.admit(|| engine.job(file).range(..1), Format::Rgba)?;
-        let share = job.reservation();
-        let outcome = finish(job)?;
-        self.remarks.extend(outcome.warnings.iter().map(|warning| Remark {
-            kind: warning.kind(),
-            message: format!("{option}: {warning}"),
-        }));
-        Ok((outcome, share))
     }
 }

@@ -102,7 +102,7 @@ pub(in crate::video) fn file_header(
     .concat()
 }
 
-/// What goes before a frame of so many `bytes`, which begins at `time`.
+/// What goes before a frame that has `bytes` bytes and begins at `time`.
 pub(in crate::video) fn frame_header(time: u64, bytes: usize) -> Vec<u8> {
     // Every frame is a key frame, so a reader need not look further back than this syncpoint.
     let [back_pointer, frame_code] = [0, 0];

@@ -58,9 +58,9 @@ pub(super) fn locate(folder: Option<PathBuf>) -> Result<PathBuf> {
     }
     Some(snapshot()?.join(FILE)).filter(|file| file.is_file()).ok_or_else(|| {
         Error::new(
-            ErrorKind::Io(io::ErrorKind::NotFound),
-            "the model facebook/dinov2-small is not in Hugging Face's cache; call `frameseam::download_dinov2` \
-             once, or give `EngineBuilder::model_dir` a folder with its model.safetensors",
+            ErrorKind::NoModel,
+            "the model facebook/dinov2-small is not in Hugging Face's cache; call download_dinov2 once, \
+             or give `model_dir` a folder with its model.safetensors",
         )
     })
 }
@@ -72,10 +72,8 @@ pub(super) fn download(progress: &mut dyn FnMut(u64, u64)) -> Result<PathBuf> {
         return Ok(folder);
     }
     let endpoint = std::env::var("HF_ENDPOINT").unwrap_or("https://huggingface.co".into());
-    let url = format!(
-        "{}/facebook/dinov2-small/resolve/{REVISION}/{FILE}",
-        endpoint.trim_end_matches('/')
-    );
+    let endpoint = endpoint.trim_end_matches('/');
+    let url = format!("{endpoint}/facebook/dinov2-small/resolve/{REVISION}/{FILE}");
     let failed = |error: io::Error| Error::io(&format!("cannot download {url}"), error);
     let is_on = |value: String| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase());
     if std::env::var("HF_HUB_OFFLINE").is_ok_and(is_on) {
@@ -89,7 +87,7 @@ pub(super) fn download(progress: &mut dyn FnMut(u64, u64)) -> Result<PathBuf> {
     Ok(folder)
 }
 
-fn request(url: &str) -> std::result::Result<impl Read + use<>, ureq::Error> {
+fn request(url: &str) -> Result<impl Read + use<>, ureq::Error> {
     let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
     let [connect, begin, finish] = PATIENCE.map(Some);
     let config = ureq::config::Config::builder()

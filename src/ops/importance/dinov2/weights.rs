@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use safetensors::{Dtype, SafeTensors};
 
-use crate::runtime::{Error, Result};
+use crate::runtime::{Error, ErrorKind, Result};
 
 pub(super) const PATCH_SIDE: u32 = 14;
 /// The picture is seen as a square of this many patches a side.
 pub(super) const SIDE_PATCHES: u32 = 22;
 pub(super) const HEAD_WIDTH: u32 = 64;
 /// With wider tokens, places in a tensor could pass 32 bits.
-const MOST_WIDTH: usize = 8192;
+const MAX_WIDTH: usize = 8192;
 
 pub(super) struct Weights {
     pub values: Arc<Vec<f32>>,
@@ -25,8 +25,9 @@ pub(super) struct Weights {
 impl Weights {
     pub fn read(path: &Path) -> Result<Self> {
         let name = path.display();
-        let bytes = std::fs::read(path)
-            .map_err(|error| Error::io(&format!("cannot read {name}"), error))?;
+        let bytes = std::fs::read(path).map_err(|error| {
+            Error::caused(ErrorKind::NoModel, error).about(format_args!("cannot read {name}"))
+        })?;
         let file = SafeTensors::deserialize(&bytes).map_err(Error::options);
         file.and_then(|file| File(file).weights()).map_err(|error| {
             error.about(format_args!("{name} is not the model facebook/dinov2-small"))
@@ -40,7 +41,7 @@ impl File<'_> {
     fn weights(&self) -> Result<Weights> {
         let width = self.length("layernorm.weight")?;
         let inner = self.length("encoder.layer.0.mlp.fc1.bias")?;
-        let widths = HEAD_WIDTH as usize..=MOST_WIDTH;
+        let widths = HEAD_WIDTH as usize..=MAX_WIDTH;
         if !(width.is_multiple_of(HEAD_WIDTH as usize)
             && widths.contains(&width)
             && widths.contains(&inner))

@@ -37,19 +37,19 @@ pub(super) struct Found {
     pub confidence: f32,
 }
 
-/// Every box with more than the `least` confidence. A face has several.
+/// Every box with more than the `min` confidence. A face has several.
 pub(super) fn detect<B: Networks>(
     backend: &B,
     picture: &B::Frames,
-    least: f32,
+    min: f32,
 ) -> Result<Vec<Found>> {
     let mut model = Model { backend, weights: backend.load_weights(&WEIGHTS)? };
     let features = model.features(picture)?;
     let logits = model.head(&features, 1)?;
     let boxes = model.head(&features, BOX_VALUES as u32)?;
-    let least_logit = (least / (1.0 - least)).ln();
+    let min_logit = (min / (1.0 - min)).ln();
     let logits = backend.download_tensor(&logits)?;
-    if logits.iter().all(|&logit| logit <= least_logit) {
+    if logits.iter().all(|&logit| logit <= min_logit) {
         return Ok(Vec::new());
     }
     let boxes = backend.download_tensor(&boxes)?;
@@ -64,7 +64,7 @@ pub(super) fn detect<B: Networks>(
             centre: [0, 1].map(|axis| centre(axis) / sides[axis]),
             size: [0, 1].map(|axis| values[2 + axis].max(1.0) / sides[axis]),
         };
-        (logit > least_logit).then(|| Found { face, confidence: 1.0 / (1.0 + (-logit).exp()) })
+        (logit > min_logit).then(|| Found { face, confidence: 1.0 / (1.0 + (-logit).exp()) })
     };
     Ok(logits.iter().zip(boxes.chunks(BOX_VALUES)).enumerate().filter_map(find).collect())
 }
@@ -116,7 +116,7 @@ impl<B: Networks> Model<'_, B> {
         Ok(layer)
     }
 
-    /// So many values for each anchor.
+    /// It gives `values` numbers for each anchor.
     fn head(&mut self, features: &Layer<B::Floats>, values: u32) -> Result<Tensor<B::Floats>> {
         let layer = self.pointwise(features, 4 * values, ACTIVATION_NONE, None)?;
         Ok(self.depthwise(&layer, 2)?.values)

@@ -12,9 +12,9 @@ use blazeface::{Found, SIDE_UNIT, detect};
 /// twentieth of the picture to all of it.
 const THUMBNAIL_PIXELS: f64 = 168.0 * 168.0;
 /// A panorama is squeezed to this many units.
-const MOST_UNITS: f64 = 16.0;
+const MAX_UNITS: f64 = 16.0;
 /// No face can be told in a picture with a shorter side.
-const LEAST_SIDE: u32 = 20;
+const MIN_SIDE: u32 = 20;
 
 /// With a confidence under the first a find is no face, and over the second it is one. Between them
 /// it gets a closer look, and the mean of both must reach the third.
@@ -22,17 +22,17 @@ const DOUBTFUL: f32 = 0.4;
 const SURE: f32 = 0.8;
 const CONFIRMED: f32 = 0.5;
 /// Each look runs the model again.
-const MOST_LOOKS: usize = 4;
+const MAX_LOOKS: usize = 4;
 /// A closer look takes in a square of three faces, at this size.
 const LOOK_SIDE: u32 = 3 * SIDE_UNIT;
 /// A face that is less tall than this share of the tallest is a bystander's.
 const BYSTANDER: f32 = 0.35;
 /// More than this many are a crowd, of which the surest will do.
-const MOST_FACES: usize = 16;
+const MAX_FACES: usize = 16;
 
 pub(super) fn find<B: Backend>(backend: &B, picture: &Measured<B::Frames>) -> Result<Vec<Face>> {
     let shape = picture.frame.shape();
-    if shape.width.min(shape.height) < LEAST_SIDE {
+    if shape.width.min(shape.height) < MIN_SIDE {
         return Ok(Vec::new());
     }
     let whole = picture.thumbnail.shape().rect();
@@ -42,7 +42,7 @@ pub(super) fn find<B: Backend>(backend: &B, picture: &Measured<B::Frames>) -> Re
     for Found { face, confidence } in distinct(detect(backend, &small, DOUBTFUL)?) {
         if confidence >= SURE {
             faces.push(face);
-        } else if looks < MOST_LOOKS && !is_bystander(&face, &faces) {
+        } else if looks < MAX_LOOKS && !is_bystander(&face, &faces) {
             looks += 1;
             let closer = look_closer(backend, &picture.frame, &face)?;
             faces.extend(((confidence + closer) / 2.0 >= CONFIRMED).then_some(face));
@@ -62,7 +62,7 @@ fn thumbnail_size(picture: Shape) -> Shape {
     }
     let ratio = f64::from(picture.width) / f64::from(picture.height);
     let down = ((THUMBNAIL_PIXELS / ratio).sqrt() / f64::from(SIDE_UNIT)).round().max(3.0);
-    let across = (down * ratio).round().min(MOST_UNITS);
+    let across = (down * ratio).round().min(MAX_UNITS);
     Shape::still(across as u32 * SIDE_UNIT, down as u32 * SIDE_UNIT)
 }
 
@@ -76,7 +76,7 @@ fn distinct(mut found: Vec<Found>) -> Vec<Found> {
     found.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
     let mut kept: Vec<Found> = Vec::new();
     for find in found {
-        if kept.len() < MOST_FACES && !kept.iter().any(|other| is_same(&find.face, &other.face)) {
+        if kept.len() < MAX_FACES && !kept.iter().any(|other| is_same(&find.face, &other.face)) {
             kept.push(find);
         }
     }

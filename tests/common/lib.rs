@@ -1,24 +1,29 @@
-//! Inputs made from a seed, and helpers that every test file shares.
-
-#![allow(dead_code)]
+//! Inputs made from a seed, and helpers that every test file shares. `use common::*` brings those, and
+//! the library's own names.
 
 pub mod clip;
 pub mod gif;
 pub mod heif;
 pub mod jpeg;
-pub mod labels;
+pub mod metadata;
 pub mod model;
 pub mod seams;
 pub mod tiff;
 pub mod video;
 
-use fastrand::Rng;
-use frameseam::{Backend, Composite, Engine, Frame, Input, Seamcarve};
+pub use std::time::Duration;
+
+pub use fastrand::Rng;
+pub use frameseam::*;
+pub use gif::{Gif, Patch};
+pub use tiff::Page;
+pub use video::Video;
 
 pub const ROCKET: &[u8] = include_bytes!("../../samples/rocket.jpg");
 pub const ASTRONAUT: &[u8] = include_bytes!("../../samples/astronaut.jpg");
 pub const ORBIT: &[u8] = include_bytes!("../../samples/orbit.gif");
 
+pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub type Pixel = [u8; 4];
 pub const CLEAR: Pixel = [0; 4];
 pub const BLACK: Pixel = [0, 0, 0, 255];
@@ -27,8 +32,20 @@ pub const RED: Pixel = [255, 0, 0, 255];
 pub const GREEN: Pixel = [0, 255, 0, 255];
 pub const BLUE: Pixel = [0, 0, 255, 255];
 
+/// The first `count` seeds, each with its generator.
+pub fn seeded(count: u64) -> impl Iterator<Item = (u64, Rng)> {
+    (0..count).map(|seed| (seed, Rng::with_seed(seed)))
+}
+
 pub fn cpu() -> Engine {
     Engine::builder().backend(Backend::Cpu).build().unwrap()
+}
+
+/// An engine with the default limits, but for what `change` does to them.
+pub fn limited(change: impl FnOnce(&mut Limits)) -> Engine {
+    let mut limits = Limits::default();
+    change(&mut limits);
+    Engine::builder().backend(Backend::Cpu).limits(limits).build().unwrap()
 }
 
 /// One or more frames.
@@ -155,7 +172,7 @@ impl Image {
         Self::of(&engine.seamcarve(self.input(), options).frames().unwrap().value)
     }
 
-    pub fn encode(&self, encoding: impl Into<frameseam::Encoding>) -> Vec<u8> {
+    pub fn encode(&self, encoding: impl Into<Encoding>) -> Vec<u8> {
         cpu().composite(self.input(), &Composite::new()).encode(encoding).unwrap().value
     }
 
@@ -172,7 +189,7 @@ pub fn assert_near(got: Pixel, wanted: Pixel, slack: u8) {
     assert!((0..4).all(|c| got[c].abs_diff(wanted[c]) <= slack), "{got:?}, should be {wanted:?}");
 }
 
-pub fn convert(file: &[u8], encoding: impl Into<frameseam::Encoding>) -> Vec<u8> {
+pub fn convert(file: &[u8], encoding: impl Into<Encoding>) -> Vec<u8> {
     let outcome = cpu().job(file).encode(encoding).unwrap();
     assert_eq!(outcome.warnings, []);
     outcome.value
@@ -180,14 +197,25 @@ pub fn convert(file: &[u8], encoding: impl Into<frameseam::Encoding>) -> Vec<u8>
 
 /// What a viewer sees.
 pub fn in_srgb(file: &[u8]) -> Image {
-    let outcome = cpu().job(file).color(frameseam::ColorMode::Srgb).frames().unwrap();
+    let outcome = cpu().job(file).color(ColorMode::Srgb).frames().unwrap();
     assert_eq!(outcome.warnings, []);
     Image::of(&outcome.value)
 }
 
+#[track_caller]
+pub fn assert_error(error: &Error, kind: ErrorKind, cause: &str) {
+    assert!(error.kind() == kind && error.to_string().contains(cause), "{error:?}");
+}
+
+/// For a file that has been mutated.
+#[track_caller]
+pub fn assert_blames_the_input(error: &Error, seed: u64) {
+    assert!(matches!(error.kind(), ErrorKind::BadInput | ErrorKind::Limit), "seed {seed}: {error}");
+}
+
 /// The one warning of a job.
 #[track_caller]
-pub fn warning<T>(outcome: &frameseam::Outcome<T>) -> String {
+pub fn warning<T>(outcome: &Outcome<T>) -> String {
     assert_eq!(outcome.warnings.len(), 1, "{:?}", outcome.warnings);
     outcome.warnings[0].to_string()
 }
@@ -197,27 +225,44 @@ pub fn warning<T>(outcome: &frameseam::Outcome<T>) -> String {
 pub fn salvage(file: &[u8], cause: &str) -> Image {
     let outcome = cpu().job(file).frames().unwrap();
     let first = outcome.warnings.first().expect("a warning");
-    assert!(
-        first.kind() == frameseam::WarningKind::Damaged && first.to_string().contains(cause),
-        "{first}"
-    );
+    assert!(first.kind() == WarningKind::Damaged, "{first}");
+    assert!(first.to_string().contains(cause), "{first}");
     let error = cpu().job(file).strict(true).frames().unwrap_err();
-    assert_eq!(error.kind(), frameseam::ErrorKind::BadInput);
+    assert_eq!(error.kind(), ErrorKind::BadInput);
     Image::of(&outcome.value)
 }
 
-/// An animation of 2x2 whose frames last so many milliseconds. `at` gives each one's colour.
+/// An animation of 2x2 with `delays` in milliseconds. `at` gives each one's colour.
 pub fn timed(delays: &[u64], at: impl Fn(u8) -> Pixel) -> Vec<u8> {
-    let frame = |(number, &delay)| {
-        Frame::new(2, 2, std::time::Duration::from_millis(delay), at(number).repeat(4))
-    };
+    let frame =
+        |(number, &delay)| Frame::new(2, 2, Duration::from_millis(delay), at(number).repeat(4));
     let frames: Vec<Frame> = (0..=255).zip(delays).map(frame).collect();
-    cpu().job(Input::frames(&frames)).encode(frameseam::Format::Png).unwrap().value
+    cpu().job(Input::frames(&frames)).encode(Format::Png).unwrap().value
 }
 
 /// How many milliseconds each frame of a file lasts.
 pub fn delays_of(file: &[u8]) -> Vec<u64> {
     cpu().info(file).unwrap().delays.iter().map(|delay| delay.as_millis() as u64).collect()
+}
+
+/// Each value with its number of bits, lowest first.
+pub fn pack_bits(fields: &[(u32, u32)]) -> Vec<u8> {
+    let bits = |&(value, count): &(u32, u32)| (0..count).map(move |at| (value >> at & 1) as u8);
+    let bits = Vec::from_iter(fields.iter().flat_map(bits));
+    bits.chunks(8).map(|bits| bits.iter().rfold(0, |byte, bit| byte << 1 | bit)).collect()
+}
+
+/// Grey and colour, with and without alpha, at 8 bits and then at 16.
+pub fn in_each_layout(n: &image::DynamicImage) -> Vec<image::DynamicImage> {
+    let at_8 =
+        [n.to_luma8().into(), n.to_luma_alpha8().into(), n.to_rgb8().into(), n.to_rgba8().into()];
+    let at_16 = [
+        n.to_luma16().into(),
+        n.to_luma_alpha16().into(),
+        n.to_rgb16().into(),
+        n.to_rgba16().into(),
+    ];
+    [at_8, at_16].concat()
 }
 
 pub fn find(file: &[u8], part: &[u8]) -> Option<usize> {
@@ -241,8 +286,8 @@ pub fn mutate(rng: &mut Rng, file: &[u8]) -> Vec<u8> {
 }
 
 /// Limits that keep a mutated header from making a test slow.
-pub fn tight_limits() -> frameseam::Limits {
-    let mut limits = frameseam::Limits::default();
+pub fn tight_limits() -> Limits {
+    let mut limits = Limits::default();
     (limits.frame_pixels, limits.total_pixels) = (100_000, 2_000_000);
     limits
 }
@@ -254,13 +299,13 @@ pub fn png_of(image: &image::DynamicImage) -> Vec<u8> {
 }
 
 /// Makes 48x32 of any picture of at least 53x26.
-pub fn crop_carve_enlarge_scale(temporal: frameseam::Temporal) -> Vec<frameseam::Operation> {
-    let carve = |percent| Seamcarve::new().width(frameseam::Length::Percent(percent));
+pub fn crop_carve_enlarge_scale(temporal: Temporal) -> Vec<Operation> {
+    let carve = |percent| Seamcarve::new().width(Length::Percent(percent));
     vec![
-        Composite::new().crop(frameseam::Area::new(5, 2, 48, 24)).into(),
+        Composite::new().crop(Area::new(5, 2, 48, 24)).into(),
         carve(50.0).temporal(temporal).into(),
         carve(150.0).temporal(temporal).into(),
-        Composite::new().width(48).filter(frameseam::Filter::Lanczos).into(),
+        Composite::new().width(48).filter(Filter::Lanczos).into(),
     ]
 }
 

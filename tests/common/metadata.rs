@@ -4,8 +4,7 @@ use std::io::Write;
 
 use moxcms::ColorProfile;
 
-use super::find;
-use super::tiff::Page;
+use super::*;
 
 pub fn adobe_rgb() -> Vec<u8> {
     ColorProfile::new_adobe_rgb().encode().unwrap()
@@ -107,11 +106,6 @@ pub fn profile_in(file: &[u8]) -> Option<Vec<u8>> {
     if file.get_ref().starts_with(b"II") {
         return image::codecs::tiff::TiffDecoder::new(file).unwrap().icc_profile().unwrap();
     }
-    image::ImageReader::new(file)
-        .with_guessed_format()
-        .unwrap()
-        .into_decoder()
-        .unwrap()
-        .icc_profile()
-        .unwrap()
+    let reader = image::ImageReader::new(file).with_guessed_format().unwrap();
+    reader.into_decoder().unwrap().icc_profile().unwrap()
 }

@@ -18,7 +18,7 @@ pub(super) enum Look {
 }
 
 /// Of one frame.
-pub(super) struct Sighting {
+pub(super) struct Scan {
     /// When it begins and ends, in seconds.
     pub time: f64,
     pub end: f64,
@@ -28,7 +28,7 @@ pub(super) struct Sighting {
 }
 
 #[derive(Default)]
-pub(super) struct Lookout {
+pub(super) struct Scanner {
     cuts: Cuts,
     /// When the next frame begins.
     time: f64,
@@ -37,9 +37,9 @@ pub(super) struct Lookout {
     seen: Option<Glance>,
 }
 
-impl Lookout {
+impl Scanner {
     /// Takes the next frame.
-    pub fn sight(&mut self, glance: Glance, delay: Delay) -> Sighting {
+    pub fn scan(&mut self, glance: Glance, delay: Delay) -> Scan {
         let time = self.time;
         self.time += delay.nanos() as f64 * 1e-9;
         let is_cut = self.cuts.precedes(&glance);
@@ -48,7 +48,7 @@ impl Lookout {
         }
         let is_due = self.seen.is_none() || time >= self.last_look + LOOK_INTERVAL;
         let look = is_due.then(|| self.look(glance, time));
-        Sighting { time, end: self.time, is_cut, look }
+        Scan { time, end: self.time, is_cut, look }
     }
 
     fn look(&mut self, glance: Glance, time: f64) -> Look {

@@ -1,7 +1,6 @@
 //! Bounds on what one job may ask for.
 
-use crate::pixels::Shape;
-use crate::runtime::{Error, Result, within};
+use super::{Limit, Result};
 
 /// Bounds on a job, checked before anything is allocated for it. For Y4M, whose length is unknown,
 /// they are counted as its frames arrive.
@@ -81,17 +80,6 @@ impl Default for Limits {
     }
 }
 
-/// The longest side of a frame. It keeps coordinates exact in floats, and grids within bounds.
-const LONGEST_SIDE: u64 = 1 << 18;
-/// Kernels index one frame with 32 bits, whatever the limits say.
-const MOST_PIXELS: u64 = 1 << 31;
-
-fn check_frame(what: &str, width: u32, height: u32, limit: u64) -> Result<()> {
-    let subject = || format!("{what} is {width}x{height}:");
-    within(u64::from(width) * u64::from(height), limit.min(MOST_PIXELS), "pixels", subject)?;
-    within(width.max(height).into(), LONGEST_SIDE, "pixels on a side", subject)
-}
-
 impl Limits {
     pub(crate) fn for_video(self) -> Self {
         Self { is_for_video: true, ..self }
@@ -101,54 +89,43 @@ impl Limits {
         FRAMES.limit(self.frames, self.is_for_video)
     }
 
-    pub(crate) fn max_temporary_bytes(&self) -> u64 {
-        STREAM_BYTES.limit(self.stream_bytes, false)
+    pub(crate) fn input(&self) -> Limit {
+        Limit::bytes(self.input_bytes).set_by("max_input_bytes")
+    }
+
+    pub(crate) fn temporary_file(&self) -> Limit {
+        Limit::bytes(STREAM_BYTES.limit(self.stream_bytes, false)).set_by("max_input_bytes")
     }
 
     pub(crate) fn check_held_input(&self, bytes: u64) -> Result<()> {
-        within(bytes, self.input_bytes, "bytes", || "the input has at least".into())
+        self.input().check(bytes, "the input has at least")
     }
 
     /// `is_copied` says that the video goes to a temporary file.
     pub(crate) fn check_stream(&self, bytes: u64, is_copied: bool) -> Result<()> {
-        let limit = if is_copied { self.max_temporary_bytes() } else { self.stream_bytes };
-        within(bytes, limit, "bytes", || "the video has at least".into())
+        let streamed = Limit::bytes(self.stream_bytes).set_by("max_input_bytes");
+        let limit = if is_copied { self.temporary_file() } else { streamed };
+        limit.check(bytes, "the video has at least")
     }
 
-    pub(crate) fn check_input(&self, shape: Shape) -> Result<()> {
-        if shape.pixels() == 0 {
-            return Err(Error::input(format!("the picture is {shape} and has no area")));
-        }
-        check_frame("the picture", shape.width, shape.height, self.frame_pixels)?;
-        within(shape.count as u64, self.max_frames(), "frames", || {
-            "the input has at least".into()
-        })?;
-        self.check_total("the input", (shape.pixels() as u64).saturating_mul(shape.count as u64))
-    }
-
-    pub(crate) fn check_output(&self, what: &str, shape: Shape) -> Result<()> {
-        check_frame(what, shape.width, shape.height, self.output_pixels)?;
-        self.check_total(what, (shape.pixels() as u64).saturating_mul(shape.count as u64))
-    }
-
-    /// For an output whose number of frames is not the input's. `subject` begins the sentence.
-    pub(crate) fn check_retimed(&self, subject: &str, shape: Shape) -> Result<()> {
-        within(shape.count as u64, self.max_frames(), "frames", || {
-            format!("{subject} has at least")
-        })?;
-        self.check_output("the output", shape)
+    pub(crate) fn check_frames(&self, what: &str, frames: u64) -> Result<()> {
+        let limit = Limit::new(self.max_frames(), "frames").set_by("max_frames");
+        limit.check(frames, format_args!("{what} has at least"))
     }
 
     pub(crate) fn check_total(&self, what: &str, pixels: u64) -> Result<()> {
-        let limit = TOTAL_PIXELS.limit(self.total_pixels, self.is_for_video);
-        within(pixels, limit, "pixels in all", || format!("{what} has at least"))
+        let max = TOTAL_PIXELS.limit(self.total_pixels, self.is_for_video);
+        let limit = Limit::new(max, "pixels in all").set_by("max_total_pixels");
+        limit.check(pixels, format_args!("{what} has at least"))
     }
 
     pub(crate) fn check_carve_work(&self, searched: u64) -> Result<()> {
-        within(searched, self.carve_work, "pixels", || "the carve would search".into())
+        let limit = Limit::new(self.carve_work, "pixels").set_by("max_carve_work");
+        limit.check(searched, "the carve would search")
     }
 
     pub(crate) fn check_held(&self, bytes: usize) -> Result<()> {
-        within(bytes as u64, self.output_bytes, "bytes", || "the result takes at least".into())
+        let limit = Limit::bytes(self.output_bytes).set_by("max_output_bytes");
+        limit.check(bytes as u64, "the result takes at least")
     }
 }

@@ -5,13 +5,13 @@ use std::io::{self, Read};
 use flate2::read::ZlibDecoder;
 
 use super::{Chunk, chunks, in_header, words};
-use crate::decode::listing::reserve_labels;
+use crate::decode::listing::reserve_metadata;
 use crate::decode::metadata::{exif, iptc};
 use crate::pixels::{Cicp, Density, Metadata, Space};
 use crate::runtime::{Result, Runtime};
 
 /// What a profile or a text may inflate to.
-const MOST_BYTES: u64 = 32 << 20;
+const MAX_BYTES: u64 = 32 << 20;
 
 pub(crate) const XMP_KEYWORD: &str = "XML:com.adobe.xmp";
 /// ImageMagick's keywords for metadata in hexadecimal begin so.
@@ -31,8 +31,8 @@ impl Stored<'_> {
             Self::Plain(bytes) => return reserve(bytes.len()).map(|()| Some(bytes.into())),
             Self::Compressed(compressed) => compressed,
         };
-        let inflating = || ZlibDecoder::new(compressed).take(MOST_BYTES + 1);
-        let Ok(length @ ..=MOST_BYTES) = io::copy(&mut inflating(), &mut io::sink()) else {
+        let inflating = || ZlibDecoder::new(compressed).take(MAX_BYTES + 1);
+        let Ok(length @ ..=MAX_BYTES) = io::copy(&mut inflating(), &mut io::sink()) else {
             return Ok(None);
         };
         reserve(length as usize)?;
@@ -55,7 +55,7 @@ pub(crate) fn space(png: &[u8], runtime: &Runtime<'_>) -> Result<Space> {
     let profile = |data: &[u8]| {
         let compressed = after_name(data).and_then(|rest| rest.get(1..)).unwrap_or_default();
         let profile =
-            Stored::Compressed(compressed).read(|bytes| reserve_labels(bytes, 0, runtime));
+            Stored::Compressed(compressed).read(|bytes| reserve_metadata(bytes, 0, runtime));
         profile.map(Option::unwrap_or_default)
     };
     Ok(Space {
@@ -104,7 +104,7 @@ fn from_raw_profile(text: &[u8]) -> Option<Vec<u8>> {
 /// Metadata may come after the picture too.
 pub(crate) fn metadata(png: &[u8], runtime: &Runtime<'_>) -> Result<Metadata> {
     let read = |stored: Option<Stored<'_>>| {
-        stored.map_or(Ok(None), |stored| stored.read(|bytes| reserve_labels(0, bytes, runtime)))
+        stored.map_or(Ok(None), |stored| stored.read(|bytes| reserve_metadata(0, bytes, runtime)))
     };
     let is_text = |chunk: &Chunk<'_>| matches!(&chunk.name, b"tEXt" | b"zTXt" | b"iTXt");
     let keyed = |keyword: &str| {

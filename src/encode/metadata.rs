@@ -12,7 +12,7 @@ use crate::runtime::Runtime;
 use crate::stream::Header;
 
 #[derive(Clone, Default)]
-pub(super) struct Labels {
+pub(super) struct OutputMetadata {
     pub color: Arc<ColorInfo>,
     pub exif: Option<Tags>,
     pub xmp: Vec<u8>,
@@ -20,7 +20,7 @@ pub(super) struct Labels {
     pub dpi: Option<f64>,
 }
 
-impl Labels {
+impl OutputMetadata {
     /// For a picture of `size`, made of the frames that `header` describes.
     pub fn new(header: &Header, size: Shape, encoding: &Encoding, runtime: &Runtime<'_>) -> Self {
         let color = header.color.clone();

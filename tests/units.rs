@@ -1,0 +1,16 @@
+//! Runs the tests that lie beside private code. These files use nothing else of the crate.
+
+#![allow(dead_code)]
+
+#[path = "../src/decode/webp/codes.rs"]
+mod codes;
+#[path = "../src/cpu/network/functions.rs"]
+mod functions;
+#[path = "../src/engine/machine.rs"]
+mod machine;
+#[path = "../src/pixels/geometry.rs"]
+mod pixels;
+#[path = "../src/ops/retarget/stretch.rs"]
+mod stretch;
+#[path = "../src/serve/warnings.rs"]
+mod warnings;
