@@ -8,6 +8,7 @@ use std::process::Command;
 use crate::stand_in;
 
 const PROJECT: &str = env!("CARGO_MANIFEST_DIR");
+const TARGET: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/..");
 
 fn run(command: &mut Command) -> String {
     let output = command.output().unwrap();
@@ -26,8 +27,10 @@ impl Host {
             package = {{ name = "host", edition = "2024", build = {:?} }}
             bin = [{{ name = "host", path = {:?} }}]
             workspace = {{}}
-            profile.dev.debug = false
+            # With the project's profile and its tests' helpers, most crates are already built.
+            profile.dev = {{ debug = false, opt-level = 2, package.frameseam.opt-level = 0 }}
             [dependencies]
+            frameseam-test-common.path = "{PROJECT}/tests/common"
             cust = {{ version = "0.3.2", default-features = false }}
             frameseam = {{ path = {PROJECT:?}, default-features = false, features = ["cuda"] }}
             "#,
@@ -45,11 +48,8 @@ impl Host {
         };
         for (name, define) in [("old", "-UNEWER"), ("new", "-DNEWER")] {
             run(cc().args(["-c", define]));
-            run(Command::new("ar").current_dir(&folder).args([
-                "rcs",
-                &format!("lib{name}.a"),
-                "library.o",
-            ]));
+            let archive = format!("lib{name}.a");
+            run(Command::new("ar").current_dir(&folder).args(["rcs", &archive, "library.o"]));
         }
         let driver = stand_in::folder().join("libcuda.so");
         run(cc().args(["-shared", "-DNEWER", "-o", "libshared.so"]).arg(driver));
@@ -63,14 +63,14 @@ impl Host {
         let lines: String = lines.map(|line| format!("cargo::rustc-link-{line}\n")).collect();
         run(Command::new(env!("CARGO"))
             .current_dir(&self.0)
-            .args(["build", "--target-dir", "target"])
+            .args(["build", "--target-dir", TARGET])
             .env("CUDA_LIBRARY_PATH", "/")
             .env("LIBRARY_PATH", system)
             .env("HOST_LINKS", lines));
     }
 
     fn run(&self, libraries: &[&Path]) -> String {
-        run(Command::new(self.0.join("target/debug/host"))
+        run(Command::new(Path::new(TARGET).join("debug/host"))
             .env("LD_LIBRARY_PATH", std::env::join_paths(libraries).unwrap())
             // cust's enum lacks this code.
             .env("STAND_IN_FAIL", "cuCtxGetCurrent 810"))

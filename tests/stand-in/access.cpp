@@ -1,12 +1,20 @@
 // Checks every load and store of a kernel, through the hooks that the compiler has put in it.
+#include <utility>
+
 #include "block.h"
 
 enum Access { READ, WRITE, ATOMIC };
 static const char* const VERBS[] = {"reads", "writes", "updates"};
 
 // Two warps race if both use a byte between the same two barriers, and one of them writes it.
-static void check_shared(size_t offset, size_t bytes, Access access) {
+[[gnu::always_inline]] inline void check_shared(size_t offset, size_t bytes, Access access) {
+  if (access == ATOMIC) return;
   const u32 warp = 1u << block->thread / 32;
+  if (access == READ && bytes == 4) {
+    // Most reads repeat one that this warp has made since the barrier, and add nothing to it.
+    const u64 this_read = u64(block->barriers) << 32 | warp;
+    if (std::exchange(block->last_word_reads[offset], this_read) == this_read) return;
+  }
   for (size_t at = offset; at < offset + bytes; at++) {
     SharedUse& use = block->shared_uses[at];
     if (use.barriers != block->barriers) use = {block->barriers, 0, 0};
@@ -21,24 +29,22 @@ static bool is_in(u64 address, size_t bytes, const char* start, size_t size) {
   return address >= u64(start) && address + bytes <= u64(start) + size;
 }
 
-static void check_others(u64 address, size_t bytes, Access access) {
-  const Launch& launch = *block->launch;
-  if (is_in(address, bytes, block->shared, launch.function->shared_bytes)) {
-    if (access != ATOMIC) check_shared(address - u64(block->shared), bytes, access);
-    return;
-  }
-  if (access == READ && is_in(address, bytes, launch.params.data(), launch.params.size())) return;
+[[noreturn]] static void report_stray(u64 address, size_t bytes, Access access) {
   if (const Allocation* in = allocation_at(address))
     fault(ILLEGAL_ADDRESS, "it %s %zu bytes at offset %u of %u bytes%s", VERBS[access], bytes,
-          u32(address), in->bytes, in->card == &launch.card ? "" : " that are not this card's");
+          u32(address), in->bytes,
+          in->card == &block->launch->card ? "" : " that are not this card's");
   fault(ILLEGAL_ADDRESS, "it %s %zu bytes at %#llx", VERBS[access], bytes, address);
 }
 
-// Most accesses are to the thread's own stack, or to an allocation.
 [[gnu::always_inline]] inline void check(const void* pointer, size_t bytes, Access access) {
   const u64 address = reinterpret_cast<u64>(pointer);
+  const Launch& launch = *block->launch;
   if (is_in(address, bytes, block->stack(block->thread), STACK_BYTES)) return;
-  if (!can_reach(block->launch->card, address, bytes)) check_others(address, bytes, access);
+  if (is_in(address, bytes, block->shared, launch.function->shared_bytes))
+    return check_shared(address - u64(block->shared), bytes, access);
+  if (access == READ && is_in(address, bytes, launch.params.data(), launch.params.size())) return;
+  if (!can_reach(launch.card, address, bytes)) report_stray(address, bytes, access);
 }
 
 void device::check_atomic(const void* address, size_t bytes) { check(address, bytes, ATOMIC); }

@@ -173,6 +173,7 @@ static void run_blocks(const Launch& launch, u64 first, u64 last, bool backwards
                       ? static_cast<char*>(__tls_get_addr({function.tls_module, 0}))
                       : nullptr;
   block->shared_uses.resize(function.shared_bytes);
+  block->last_word_reads.resize(function.shared_bytes);
   for (u64 i = first; i < last && !launch.card.sticky; i++)
     run_block(*block, backwards ? first + last - 1 - i : i, backwards ^ i % 2);
 

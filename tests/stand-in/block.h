@@ -43,6 +43,8 @@ struct Block {
 
   char* shared;
   std::vector<SharedUse> shared_uses;
+  // For each offset: the barrier and the warp of the last read of four bytes there.
+  std::vector<u64> last_word_reads;
 
   char* stack(u32 of_thread) { return &stacks[of_thread * STACK_BYTES]; }
 };

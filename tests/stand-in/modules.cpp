@@ -80,8 +80,7 @@ static Code launch(const char* name, void* handle, device::Index grid, device::I
     require(threads.y == 1 && threads.z == 1 && shared_bytes == 0, NOT_SUPPORTED);
     require(threads.x > 0 && threads.x <= card[MAX_THREADS]);
     require(grid.x > 0 && grid.y > 0 && grid.z > 0);
-    require(grid.x <= card[MAX_GRID_X] && grid.y <= card[MAX_GRID_Y] &&
-            grid.z <= card[MAX_GRID_Z]);
+    require(grid.x <= card[MAX_GRID_X] && grid.y <= card[MAX_GRID_Y] && grid.z <= card[MAX_GRID_Z]);
     require(!cooperative || card[COOPERATIVE_LAUNCH], NOT_SUPPORTED);
     // A multiprocessor is sure to hold only one block at a time.
     require(!cooperative || u64(grid.x) * grid.y * grid.z <= card[MULTIPROCESSORS],
