@@ -9,6 +9,9 @@ use frameseam::{Engine, Limits};
 use tokio::net::TcpListener;
 
 /// Serves frameseam's routes and one of its own, until `stop` is ready. It has no authentication.
+///
+/// # Errors
+/// Fails if the engine or the service cannot start.
 pub async fn serve(
     listener: TcpListener,
     stop: impl Future,

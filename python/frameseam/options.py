@@ -14,236 +14,236 @@ class EngineOptions(TypedDict, total=False):
     """Jobs for which these are equal share an engine."""
 
     backend: Literal["auto", "cuda", "cpu"] | None
-    """Where the work runs; auto takes whichever finishes sooner."""
+    """Where the work runs. With auto, each job goes where it should finish sooner."""
     lzw: Literal["auto", "device", "host"] | None
-    """Where the CUDA backend decodes GIF data."""
-    max_carve_work: int | None
-    """Pixels searched, over all seams."""
-    max_device_memory: int | None
-    """Bytes of GPU memory for all of the engine's jobs and results; by default half of the card's."""
-    max_frame_pixels: int | None
-    """Pixels in one input frame."""
-    max_frames: int | None
-    """Frames in an input."""
-    max_input_bytes: int | None
-    """Bytes of an input."""
-    max_memory: int | None
-    """Bytes of host memory for all of the engine's jobs."""
-    max_output_bytes: int | None
-    """Bytes of a file or of frames in host memory."""
-    max_output_pixels: int | None
-    """Pixels in one output frame or sheet."""
-    max_total_pixels: int | None
-    """Pixels in all frames of an input or an output."""
-    model_dir: str | os.PathLike[str] | None
-    """A folder with DINOv2's model.safetensors; by default Hugging Face's cache."""
+    """Where the CUDA backend unpacks a GIF's compressed data."""
     threads: int | None
-    """Threads for the work on the host; by default one for each core."""
+    """The number of threads for work on the CPU. Default: one for each core."""
+    model_dir: str | os.PathLike[str] | None
+    """A folder that holds DINOv2's model.safetensors. Default: Hugging Face's cache."""
+    max_input_bytes: int | str | None
+    """The largest input. Default: 1 GiB, or 256 TiB for a video."""
+    max_frame_pixels: int | None
+    """The most pixels in one frame of an input. Default: 268 million."""
+    max_frames: int | None
+    """The most frames in an input. Default: 100,000, or 10 million for a video."""
+    max_total_pixels: int | None
+    """The most pixels in all frames of an input or an output. Default: 32 billion, or 20 trillion for a video."""
+    max_output_pixels: int | None
+    """The most pixels in one frame of an output, or in a sheet. Default: 268 million."""
+    max_carve_work: int | None
+    """The most pixels that a carve may search, summed over all its seams. Default: 1 trillion."""
+    max_memory: int | str | None
+    """The host memory that all jobs share, such as 512M or 4G. Default: 3/4 of what the process may use."""
+    max_output_bytes: int | str | None
+    """The largest result that is held in memory. Default: 2 GiB."""
+    max_device_memory: int | str | None
+    """The memory that jobs and their results may use on each GPU. Default: half of the card's."""
 
 
 class EncodingOptions(TypedDict, total=False):
     """How a file is written."""
 
-    background: str | None
-    """What shows through transparency in a format that has none; by default white."""
-    color_matrix: Literal["bt601", "bt709", "bt2020"] | None
-    """Y4M: the matrix of its colours; by default bt601, or that of a Y4M input which names none."""
-    colors: int | None
-    """GIF: use at most so many colours, in one palette for all frames."""
-    fps: float | str | None
-    """Frames a second, by dropping or repeating; the length stays."""
-    keep_metadata: bool | None
-    """Carry metadata over, location included: EXIF, XMP, IPTC and DPI, or a video file's tags and chapters."""
+    quality: int | None
+    """The quality of a JPEG, a WebP or a video file. By default it is 85, or 80 for video, but a WebP of a lossless input is lossless."""
     lossless: bool | None
-    """Lose nothing more, even of a lossy input: a WebP is lossless, and a photo with no format named becomes PNG."""
+    """Write without loss, even from a lossy input. A WebP is then lossless, and a photo becomes a PNG if no format is named."""
+    subsampling: Literal["420", "444", 420, 444] | None
+    """JPEG and Y4M: the chroma subsampling. By default it is 444, or 420 for a JPEG below quality 90."""
     lossy: int | None
-    """GIF: trade fidelity for size; 30 is slight and 200 coarse."""
-    max_bytes: int | None
-    """Fit in N bytes, by giving up quality; a GIF or a WebP then gives up colours and frames."""
+    """GIF: allow errors in colour, for a smaller file. 30 is slight and 200 is coarse."""
+    colors: int | None
+    """GIF: use at most N colours, in one palette for all frames."""
+    max_bytes: int | str | None
+    """Lower the quality until the file fits this size, such as 256K or 10MB. An animation may also lose colours and frames."""
     no_dither: bool | None
     """GIF: do not dither gradients."""
-    quality: int | None
-    """Quality; by default 85, and 80 for a video file. Without it, a WebP is lossless if its input is."""
-    subsampling: Literal["420", "444", 420, 444] | None
-    """JPEG and Y4M: how much colour to keep; by default 420 for a JPEG below quality 90, and otherwise 444."""
+    background: str | None
+    """The CSS colour behind transparent pixels, in a format that has no transparency. By default it is white."""
+    color_matrix: Literal["bt601", "bt709", "bt2020"] | None
+    """Y4M: the colour matrix. By default it is bt601, but a Y4M input that names none keeps the one it was read with."""
+    fps: float | str | None
+    """Drop or repeat frames to give this many a second. The total duration stays the same."""
+    keep_metadata: bool | None
+    """Copy the input's metadata, including any location: EXIF, XMP, IPTC and DPI, or a video file's tags and chapters."""
 
 
 class SheetOptions(EncodingOptions, total=False):
     """Of `Job.sheet`."""
 
     columns: int | None
-    """Frames to a row of the sheet; by default it is roughly square."""
+    """The number of frames in each row of a sheet. By default the sheet is roughly square."""
     padding: int | None
-    """Pixels between the sheet's frames."""
+    """The number of pixels between a sheet's frames."""
 
 
 class JobOptions(EncodingOptions, EngineOptions, total=False):
     """Of both jobs."""
 
-    color: Literal["keep", "srgb"] | None
-    """Keep a colour profile where the output can carry it, or always convert to sRGB."""
-    duration: float | str | None
-    """Keep at most SECONDS of the input."""
-    frame: int | None
-    """Keep only this frame or page, counted from 0."""
-    frames: str | None
-    """Keep frames, or pages, A up to but not including B, counted from 0."""
-    input_matrix: Literal["bt601", "bt709", "bt2020"] | None
-    """The matrix of an input video's colours; by default its own, or bt709 if it names none and is HD."""
     start: float | str | None
     """Skip the first SECONDS of an animation or a video. Frames are then counted from there."""
+    duration: float | str | None
+    """Keep at most SECONDS of the input."""
+    frames: str | None
+    """Keep the frames or pages from A up to but not including B, counted from 0."""
+    frame: int | None
+    """Keep only this frame or page, counted from 0."""
     step: int | None
-    """Keep every Nth frame, and the total duration."""
+    """Keep every Nth frame. The total duration stays the same."""
     strict: bool | None
-    """Fail on a damaged input, and do not save what can be saved."""
-    plays: int | None
-    """Play so many times; 0 is forever."""
+    """Fail on a damaged input. By default, what can be read of it is used, with a warning."""
+    color: Literal["keep", "srgb"] | None
+    """Whether to keep a colour profile where the output can hold it, or always convert to sRGB."""
+    input_matrix: Literal["bt601", "bt709", "bt2020"] | None
+    """The colour matrix of an input video. By default it is the one that the video names, or else bt709 for HD and bt601 below."""
+    speed: float | str | None
+    """Multiply the playback speed by X."""
     reverse: bool | None
     """Play backwards."""
     sample: int | None
     """Keep exactly N frames, evenly spaced in time."""
-    speed: float | str | None
-    """Play so many times as fast."""
+    plays: int | None
+    """Play the animation N times. 0 is forever."""
     overlay: Source | None
-    """The bytes of the file to lay on the frames."""
+    """Put this picture or animation on top of the frames."""
     overlay_at: str | None
-    """Where it lies: a compass point, +X+Y from the top left, or both, as in southeast+16+16."""
-    overlay_opacity: float | str | None
-    """How much it covers what lies below."""
+    """Where the overlay lies: at a compass point, at +X+Y from the top left, or both, as in southeast+16+16."""
     overlay_width: int | str | None
-    """Its width, in pixels or percent of the frames'; by default its own."""
+    """The overlay's width, in pixels or as a percentage of the frames' width. By default it keeps its size."""
+    overlay_opacity: float | str | None
+    """The overlay's opacity."""
     device: object | None
-    """Where tensors are left and, but for `backend`, the work runs: "cpu", "cuda" or "cuda:N"."""
+    """Where tensors are left, and where the work runs unless backend is given: "cpu", "cuda" or "cuda:N"."""
     timeout: float | None
-    """Give up on a source after so many seconds of work on it."""
+    """Give up on a source after this many seconds of work on it."""
     join: bool | None
     """Make one animation of a list of sources."""
     delay: float | Sequence[float] | None
-    """Milliseconds for each joined still or each frame of an array, or a list of every frame's."""
+    """Milliseconds for each joined still or each frame of an array, or a list with those of every frame."""
 
 
 class CompositeOptions(JobOptions, total=False):
     """Of `composite`."""
 
-    aspect: float | str | None
-    """Crop to these proportions, or reach them as the fit says."""
-    crop: str | None
-    """Keep only this rectangle (or X,Y,W,H), before resizing."""
-    edge: Literal["clamp", "border"] | None
-    """What the filter sees past the edges: the edge pixels, or transparency."""
-    filter: Literal["auto", "nearest", "linear", "area", "lanczos"] | None
-    """The resampling filter; auto is linear up, area down, and lanczos far down."""
-    fit: Literal["inside", "cover", "contain", "fill"] | None
-    """How the picture goes into the box when both sides are given."""
-    flip: Literal["none", "horizontal", "vertical"] | None
-    """Mirror, after any turn."""
-    gravity: Literal["center", "north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest", "smart"] | None
-    """The part that cover keeps, or the side to which contain moves the picture."""
+    width: int | str | None
+    """The output's width, in pixels or percent. If only one side is given, the other keeps the aspect ratio."""
     height: int | str | None
-    """Height, in pixels or percent."""
-    importance: Source | None
-    """What matters in the picture, for smart gravity, in place of what would be found."""
+    """The output's height, in pixels or percent."""
+    aspect: float | str | None
+    """Crop to this aspect ratio. With a fit of contain or fill, pad or stretch to it instead."""
+    fit: Literal["inside", "cover", "contain", "fill"] | None
+    """How to fit the picture when both a width and a height are given."""
     no_enlarge: bool | None
     """Never scale up: a picture that is too small gives a smaller output, or more padding."""
-    rotate: Literal["0", "90", "180", "270", 0, 90, 180, 270] | None
-    """Turn clockwise by so many degrees, before anything else."""
+    gravity: Literal["center", "north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest", "smart"] | None
+    """Which part a crop keeps, or where the picture lies in its padding. With smart, the crop keeps the subject."""
     subjects: Literal["builtin", "dinov2"] | None
     """How smart gravity finds subjects."""
+    importance: Source | None
+    """A grey picture of any size that tells smart gravity what matters. White matters most."""
     temporal: Literal["shared", "follow"] | None
-    """For animations with smart gravity: one crop for all frames, or one that follows the subject."""
-    width: int | str | None
-    """Width, in pixels or percent; a side not given follows the aspect ratio."""
+    """For smart gravity on an animation: whether all frames share one crop, or the crop follows the subject."""
+    filter: Literal["auto", "nearest", "linear", "area", "lanczos"] | None
+    """The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far."""
+    edge: Literal["clamp", "border"] | None
+    """What the filter sees past the picture's edges: clamp repeats the edge pixels, and border is transparent."""
+    rotate: Literal["0", "90", "180", "270", 0, 90, 180, 270] | None
+    """Turn clockwise by this many degrees. Every other option refers to the turned picture."""
+    flip: Literal["none", "horizontal", "vertical"] | None
+    """Mirror the picture, after any rotation."""
+    crop: str | None
+    """Keep only this rectangle, before resizing. Percentages then refer to it. It may also be written X,Y,W,H."""
 
 
 class SeamcarveOptions(JobOptions, total=False):
     """Of `seamcarve`."""
 
-    amount: float | str | None
-    """The share of the change made by seams; scaling makes the rest."""
-    aspect: float | str | None
-    """Choose the size by its proportions."""
-    energy: Literal["forward", "backward"] | None
-    """Pay for the edges that a seam makes, or for those that it crosses."""
+    width: int | str | None
+    """The output's width, in pixels or percent. A side that is not given stays as it is."""
     height: int | str | None
-    """Height, in pixels or percent."""
-    importance: Source | None
-    """What matters in the picture, in place of what would be found."""
+    """The output's height, in pixels or percent."""
+    aspect: float | str | None
+    """Reach this aspect ratio, by shrinking the side that is too long or by setting the side that is not given."""
     method: Literal["exact", "ncsc", "smart"] | None
-    """Optimal seams, quicker non-cumulative ones, or for photos a smart mix of crop and stretch."""
-    protect: Source | Sequence[Source] | None
-    """Keep seams out of these masks; auto stands for faces and subjects."""
-    ramp: bool | None
-    """Carve more with each frame, and scale each back to the input's size; a still becomes an animation."""
-    remove: Source | Sequence[Source] | None
-    """Carve these masks away."""
-    restore_size: bool | None
-    """Enlarge back to the original size after removing."""
+    """How to resize: exact takes the cheapest seams, ncsc takes quicker ones, and smart crops and stretches, which suits photos."""
+    energy: Literal["forward", "backward"] | None
+    """What a seam costs: forward counts the edges that removing it makes, and backward the edges that it crosses."""
     rigidity: float | str | None
-    """What a seam pays for leaving the straight, on liblqr's scale; 100 is stiff."""
-    scale_first: bool | None
-    """Scale first, and carve only the change of proportions."""
+    """The extra cost of each sideways step of a seam, on liblqr's scale. 100 keeps seams nearly straight."""
     seams_per_pass: int | None
-    """Take up to this many seams from each search; 16 is quicker than the default of 1, and nearly as good."""
+    """Take up to N seams from each search. The default is 1, and 16 is quicker and nearly as good."""
     subjects: Literal["builtin", "dinov2"] | None
     """How the smart method and automatic protection find subjects."""
+    importance: Source | None
+    """A grey picture of any size that says what matters, so that no subjects are looked for. White matters most."""
+    protect: Source | Sequence[Source] | None
+    """Keep an area in shape: the white part of a picture, a rectangle WxH+X+Y, or with auto, faces and subjects. It may be repeated."""
+    remove: Source | Sequence[Source] | None
+    """Carve an area away: the white part of a picture, or a rectangle WxH+X+Y. It may be repeated."""
+    restore_size: bool | None
+    """After removing an area, bring each side that is not given back to its original length."""
+    amount: float | str | None
+    """How much of the change in size is made by seams. Plain scaling makes the rest."""
+    scale_first: bool | None
+    """Scale the picture first, so that seams only change its aspect ratio."""
     temporal: Literal["shared", "per-frame", "follow"] | None
-    """For animations: steady seams, a wobbling set for each frame, or with smart a crop that follows."""
+    """For an animation: shared uses the same seams for all frames, per-frame carves each alone and wobbles, and follow moves a smart crop with the subject."""
+    ramp: bool | None
+    """Carve more with each frame, and scale each back to the input's size. A still becomes an animation."""
     use_map: Source | None
-    """Take the seams from this map."""
+    """Take the seams from a saved seam map, and do not search for any."""
     view: Literal["energy", "seams", "carving"] | None
-    """Give a picture of the work in place of the result."""
-    width: int | str | None
-    """Width, in pixels or percent; a side not given stays."""
+    """Instead of the result, give a picture of each pixel's cost, of the seams, or of the carving."""
 
 
 class ClipOptions(EngineOptions, total=False):
     """Of `load_clips`."""
 
+    dtype: object | None
+    """The type of the elements. Floats are from 0 to 1, unless they are normalised."""
     axes: Literal["thwc", "tchw", "cthw"] | None
     """The order of each clip's axes."""
-    dtype: object | None
-    """The type of the elements; floats are from 0 to 1 until they are normalised."""
     mean: float | Sequence[float] | None
-    """What is taken from each channel's floats."""
+    """What to subtract from each channel's floats."""
     std: float | Sequence[float] | None
-    """What they are then divided by."""
-    background: str | None
-    """Lay the frames on this CSS colour."""
-    crop: str | None
-    """Keep only this rectangle (or X,Y,W,H), before resizing."""
-    edge: Literal["clamp", "border"] | None
-    """What the filter sees past the edges: the edge pixels, or transparency."""
-    filter: Literal["auto", "nearest", "linear", "area", "lanczos"] | None
-    """The resampling filter; auto is linear up, area down, and lanczos far down."""
+    """What to divide each channel's floats by, after the mean is subtracted."""
     fit: Literal["inside", "cover", "contain", "fill"] | None
-    """How the picture goes into the box when both sides are given."""
-    flip: Literal["none", "horizontal", "vertical"] | None
-    """Mirror, after any turn."""
-    gravity: Literal["center", "north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest", "smart"] | None
-    """The part that cover keeps, or the side to which contain moves the picture."""
+    """How to fit the picture when both a width and a height are given."""
     no_enlarge: bool | None
     """Never scale up: a picture that is too small gives a smaller output, or more padding."""
-    rotate: Literal["0", "90", "180", "270", 0, 90, 180, 270] | None
-    """Turn clockwise by so many degrees, before anything else."""
+    gravity: Literal["center", "north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest", "smart"] | None
+    """Which part a crop keeps, or where the picture lies in its padding. With smart, the crop keeps the subject."""
     subjects: Literal["builtin", "dinov2"] | None
     """How smart gravity finds subjects."""
     temporal: Literal["shared", "follow"] | None
-    """For animations with smart gravity: one crop for all frames, or one that follows the subject."""
-    color: Literal["keep", "srgb"] | None
-    """Keep a colour profile where the output can carry it, or always convert to sRGB."""
+    """For smart gravity on an animation: whether all frames share one crop, or the crop follows the subject."""
+    filter: Literal["auto", "nearest", "linear", "area", "lanczos"] | None
+    """The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far."""
+    edge: Literal["clamp", "border"] | None
+    """What the filter sees past the picture's edges: clamp repeats the edge pixels, and border is transparent."""
+    rotate: Literal["0", "90", "180", "270", 0, 90, 180, 270] | None
+    """Turn clockwise by this many degrees. Every other option refers to the turned picture."""
+    flip: Literal["none", "horizontal", "vertical"] | None
+    """Mirror the picture, after any rotation."""
+    crop: str | None
+    """Keep only this rectangle, before resizing. Percentages then refer to it. It may also be written X,Y,W,H."""
+    background: str | None
+    """Put this CSS colour behind the frames and any padding."""
+    start: float | str | None
+    """Skip the first SECONDS of an animation or a video. Frames are then counted from there."""
     duration: float | str | None
     """Keep at most SECONDS of the input."""
     frame: int | None
     """Keep only this frame or page, counted from 0."""
-    input_matrix: Literal["bt601", "bt709", "bt2020"] | None
-    """The matrix of an input video's colours; by default its own, or bt709 if it names none and is HD."""
-    start: float | str | None
-    """Skip the first SECONDS of an animation or a video. Frames are then counted from there."""
     step: int | None
-    """Keep every Nth frame, and the total duration."""
+    """Keep every Nth frame. The total duration stays the same."""
     strict: bool | None
-    """Fail on a damaged input, and do not save what can be saved."""
+    """Fail on a damaged input. By default, what can be read of it is used, with a warning."""
+    color: Literal["keep", "srgb"] | None
+    """Whether to keep a colour profile where the output can hold it, or always convert to sRGB."""
+    input_matrix: Literal["bt601", "bt709", "bt2020"] | None
+    """The colour matrix of an input video. By default it is the one that the video names, or else bt709 for HD and bt601 below."""
     timeout: float | None
-    """Give up on a source after so many seconds of work on it."""
+    """Give up on a source after this many seconds of work on it."""
     delay: float | Sequence[float] | None
-    """Milliseconds for each joined still or each frame of an array, or a list of every frame's."""
+    """Milliseconds for each joined still or each frame of an array, or a list with those of every frame."""

@@ -215,10 +215,8 @@ type Card = (String, u64, (u32, u32), u32);
 #[pyfunction]
 pub fn devices(py: Python<'_>) -> Result<Vec<Card>> {
     let all = py.detach(|| between_forks(|| Ok(frameseam::devices()?)))?;
-    Ok(all
-        .into_iter()
-        .map(|gpu| (gpu.name, gpu.memory, gpu.capability, gpu.multiprocessors))
-        .collect())
+    let card = |gpu: frameseam::Device| (gpu.name, gpu.memory, gpu.capability, gpu.multiprocessors);
+    Ok(all.into_iter().map(card).collect())
 }
 
 #[pyfunction]

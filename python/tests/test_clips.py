@@ -63,7 +63,7 @@ def test_a_slow_source_does_not_spend_the_time_of_the_next():
 def test_a_source_may_be_a_job():
     job = frameseam.composite(ORBIT, frames="4..12", crop="60x60+50+30", flip="horizontal")
     assert np.array_equal(frameseam.load_clips([job], 4, 16), frameseam.load_clips([job.frames()], 4, 16))
-    with pytest.warns(frameseam.IgnoredWarning, match="clip 0: a job's threads"):
+    with pytest.warns(frameseam.IgnoredWarning, match="clip 0: a job's `threads`"):
         frameseam.load_clips([job.composite(threads=1)], 4, 16)
 
 
@@ -76,8 +76,8 @@ def test_no_source_gives_no_clip():
     [
         ({"frames": 0}, "empty"),
         ({"size": (1, 2, 3)}, "^`size`: "),
-        ({"size": "big"}, "^size"),
-        ({"width": 3}, "no option `width`"),
+        ({"size": "big"}, "^`size`"),
+        ({"width": 3}, 'no option "width"'),
         ({"mean": 0.5}, "for floats"),
         ({"dtype": "float32", "std": 0}, "cannot be 0"),
         ({"dtype": "int8"}, "^`dtype`: "),

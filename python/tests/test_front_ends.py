@@ -50,7 +50,9 @@ def by_the_program(command, source, format, options):
     line = [COMMAND, command, source, "-o-", f"--format={format}", "--backend=cpu", *flags]
     run = subprocess.run(line, capture_output=True, check=False)
     # The program also names the files.
-    lines = re.sub(rf"(?m)^frameseam: ({source}: )?|warning: | (\w+\.\w+|text)(?=:)", "", run.stderr.decode()).splitlines()
+    lines = re.sub(
+        rf"(?m)^frameseam: ({source}: )?|warning: | (\w+\.\w+|text)(?=:)", "", run.stderr.decode()
+    ).splitlines()
     return (None, lines[-1:]) if run.returncode else (run.stdout, sorted(lines))
 
 
@@ -60,7 +62,9 @@ def by_the_service(address, command, source, format, options):
         return f'--part\r\nContent-Disposition: form-data; name="{name}"\r\n\r\n'.encode() + content + b"\r\n"
 
     body = b"".join(part(*pair) for pair in {"file": source, "format": format, **options}.items()) + b"--part--\r\n"
-    request = urllib.request.Request(f"{address}/{command}", body, {"Content-Type": "multipart/form-data; boundary=part"})
+    request = urllib.request.Request(
+        f"{address}/{command}", body, {"Content-Type": "multipart/form-data; boundary=part"}
+    )
     try:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as answer:
             return answer.read(), [it["message"] for it in json.loads(answer.headers.get("Frameseam-Warnings", "[]"))]

@@ -106,10 +106,10 @@ def test_save_goes_by_the_extension_and_writes_nothing_on_failure(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"wdith": 9}, "no option \"wdith\" here; did you mean `width`"),
+        ({"wdith": 9}, 'no option "wdith" here; did you mean `width`'),
         ({"width": -1}, "^`width`: expected pixels"),
         ({"width": object()}, "^`width`: "),
-        ({"fit": "snug"}, "^`fit`: \"snug\" is not one of"),
+        ({"fit": "snug"}, '^`fit`: "snug" is not one of'),
         ({"strict": "no"}, "^`strict`: .*true or false"),
         ({"fps": float("nan")}, "^`fps`: "),
         ({"timeout": -1}, "^`timeout`: "),

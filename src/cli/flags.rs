@@ -1,7 +1,7 @@
 //! Makes a flag of each of the request layer's options, and gives their values back to it.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValue, TypedValueParser};
 use clap::{Arg, ArgAction, ArgMatches, Command, ValueHint};
@@ -74,16 +74,11 @@ pub fn pairs(matches: &ArgMatches, syntax: &Syntax) -> Vec<Pair> {
     let mut pairs = Vec::new();
     for parameter in syntax.distinct() {
         let name = parameter.name.as_str();
-        let values = match parameter.kind {
-            Kind::Switch => {
-                Vec::from_iter(matches.get_flag(name).then(|| Given::Text("true".into())))
-            }
-            _ => matches
-                .get_many(name)
-                .into_iter()
-                .flatten()
-                .map(|it| given(parameter, it))
-                .collect(),
+        let values: Vec<_> = if parameter.kind == Kind::Switch {
+            matches.get_flag(name).then(|| Given::Text("true".into())).into_iter().collect()
+        } else {
+            let values = matches.get_many::<PathBuf>(name).into_iter().flatten();
+            values.map(|value| given(parameter, value)).collect()
         };
         let places = matches.indices_of(name).into_iter().flatten();
         pairs.extend(places.zip(values).map(|(place, value)| (place, (name, value))));
@@ -92,13 +87,13 @@ pub fn pairs(matches: &ArgMatches, syntax: &Syntax) -> Vec<Pair> {
     pairs.into_iter().map(|(_, pair)| pair).collect()
 }
 
-fn given(parameter: &Parameter, value: &PathBuf) -> Given<PathBuf> {
+fn given(parameter: &Parameter, value: &Path) -> Given<PathBuf> {
     let text = value.to_string_lossy();
     // A mask's file may be named like a rectangle.
     let is_file = parameter.is_mask() && !text.eq_ignore_ascii_case(AUTO) && value.exists();
     match parameter.takes_as_text(&text) && !is_file {
         true => Given::Text(text.into()),
-        false => Given::File(value.clone()),
+        false => Given::File(value.into()),
     }
 }
 

@@ -121,10 +121,8 @@ impl Input {
         let pipe = Cursor::new(start).chain(pipe);
         let source = match container {
             Some(container) => {
-                return Ok(Self::of_video(
-                    Video::of_pipe(pipe, container, &bounds.limits)?,
-                    bounds,
-                ));
+                let video = Video::of_pipe(pipe, container, &bounds.limits)?;
+                return Ok(Self::of_video(video, bounds));
             }
             None if jobs > 1 => Source::Seekable(Box::new(Spool::new(pipe)), 0),
             None => Source::Pipe(Box::new(Unseekable(pipe))),

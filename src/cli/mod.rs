@@ -1,4 +1,4 @@
-//! The `frameseam` program. `src/main.rs` and the Python package both start it by [`run`].
+//! The `frameseam` program. `src/main.rs` and the Python package both start it by `run`.
 
 mod args;
 mod atlas;

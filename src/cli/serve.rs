@@ -140,23 +140,23 @@ impl ServeArgs {
                 "others can reach {bind}; set {TOKEN} to a bearer token, or give --no-token"
             )));
         }
-        let mut settings = Settings::default();
-        settings.token = token;
-        settings.allowed_hosts = self.allow_host.clone();
-        settings.allow_metadata = self.allow_metadata;
-        settings.root = self.root.clone();
-        settings.cache_control = self.cache_control.clone();
-        settings.workers = self.workers;
-        settings.queue = self.queue;
-        settings.max_body = self.max_body.0;
-        settings.max_connections = self.max_connections;
-        settings.timeout = self.deadlines.timeout;
-        settings.header_timeout = self.deadlines.header_timeout;
-        settings.body_timeout = self.deadlines.body_timeout;
-        settings.queue_timeout = self.deadlines.queue_timeout;
-        settings.write_timeout = self.deadlines.write_timeout;
-        settings.drain_timeout = self.deadlines.drain_timeout;
-        Ok(settings)
+        Ok(Settings {
+            token,
+            allowed_hosts: self.allow_host.clone(),
+            allow_metadata: self.allow_metadata,
+            root: self.root.clone(),
+            cache_control: self.cache_control.clone(),
+            workers: self.workers,
+            queue: self.queue,
+            max_body: self.max_body.0,
+            max_connections: self.max_connections,
+            timeout: self.deadlines.timeout,
+            header_timeout: self.deadlines.header_timeout,
+            body_timeout: self.deadlines.body_timeout,
+            queue_timeout: self.deadlines.queue_timeout,
+            write_timeout: self.deadlines.write_timeout,
+            drain_timeout: self.deadlines.drain_timeout,
+        })
     }
 }
 

@@ -270,11 +270,8 @@ impl Cuda<'_> {
     /// Room for a job's whole result.
     pub fn allocate(&self, shape: Shape) -> Result<DeviceFrames> {
         let frames = GpuFrames::new(&self.queue, shape, Depth::Eight)?;
-        Ok(DeviceFrames {
-            shape,
-            timeline: None,
-            memory: Memory::Pooled(frames, Arc::clone(&self.gpu)),
-        })
+        let memory = Memory::Pooled(frames, Arc::clone(&self.gpu));
+        Ok(DeviceFrames { shape, timeline: None, memory })
     }
 }
 

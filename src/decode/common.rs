@@ -90,10 +90,8 @@ pub(super) fn open<'a>(file: Bytes<'a>, runtime: &Runtime<'_>) -> Result<(Listin
     let scratch = scratch(format, bytes, size);
     let orientation = listing.turn_by_exif();
     let pixel_bytes = samples.bytes_per_pixel().into();
-    Ok((
-        listing,
-        Still { file, codec: Codec::Common, orientation, inks: None, pixel_bytes, scratch },
-    ))
+    let still = Still { file, codec: Codec::Common, orientation, inks: None, pixel_bytes, scratch };
+    Ok((listing, still))
 }
 
 /// What a codec holds besides the picture that it gives.

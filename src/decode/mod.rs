@@ -189,11 +189,8 @@ impl<'a> Source<'a> {
             Self::Video(video) => {
                 let size = video.squared_size();
                 let (header, unpacking, clip) = y4m::Clip::open(video, selection, runtime)?;
-                Ok(Selected::new(
-                    header,
-                    size,
-                    Kept::Video(Rc::new(RefCell::new(clip)), Rc::new(unpacking)),
-                ))
+                let kept = Kept::Video(Rc::new(RefCell::new(clip)), Rc::new(unpacking));
+                Ok(Selected::new(header, size, kept))
             }
             Self::Track(listing, track) => track.select(listing, selection, runtime),
         }
@@ -381,10 +378,8 @@ impl<'a> Kept<'a> {
             }
             Content::Rasters(rasters) => {
                 Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
-                    upload(
-                        &*backend,
-                        &wanted.iter().map(|&frame| rasters[frame]).collect::<Vec<_>>(),
-                    )
+                    let wanted = Vec::from_iter(wanted.iter().map(|&frame| rasters[frame]));
+                    upload(&*backend, &wanted)
                 }))
             }
         }

@@ -81,8 +81,10 @@ pub(crate) enum Delivery {
 pub(super) enum Still<B: Backend> {
     /// From a frame that has been downloaded. Several are encoded side by side.
     OnHost(fn(&HostEncoder, &dyn Rows, usize) -> Result<Vec<u8>>),
-    OnBackend(fn(&B, &B::Frames, &Encoding, &OutputMetadata) -> Result<Vec<u8>>, Delivery),
+    OnBackend(BackendEncoder<B, B::Frames>, Delivery),
 }
+
+type BackendEncoder<B, Frames> = fn(&B, &Frames, &Encoding, &OutputMetadata) -> Result<Vec<u8>>;
 
 /// How a stream of frames becomes a file. It may work on the host or on the backend.
 pub(super) struct Animation<B: Backend> {

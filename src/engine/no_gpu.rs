@@ -6,7 +6,7 @@ use super::{Backend, Engine, Job, Outcome};
 use crate::decode::Listing;
 use crate::ops::Plan;
 use crate::pixels::Delay;
-use crate::runtime::{Device, Error, ErrorKind, GpuSettings, GpuState, Result};
+use crate::runtime::{Device, Error, ErrorKind, GpuSettings, GpuState, Limits, Result};
 
 pub(super) enum DeviceFrames {}
 

@@ -53,7 +53,8 @@ pub(crate) struct Spacing {
 
 /// The form of a tensor of RGB clips, for [`Engine::clips`](crate::Engine::clips).
 ///
-/// A clip's frames are evenly spaced in time, as by [`Retime::sample`], and a still is repeated.
+/// A clip's frames are evenly spaced in time, as by [`Retime::sample`](crate::Retime::sample), and a
+/// still is repeated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(description = "The form of a tensor of RGB clips")]

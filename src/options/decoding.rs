@@ -30,9 +30,7 @@ choices! {
 /// and the like set, for [`Job::decoding`](crate::Job::decoding).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(
-    description = "Which of the input's frames a job keeps, and how it takes damage and colour"
-)]
+#[schemars(description = "Which frames a job keeps, and how it takes damage and colour")]
 pub struct Decoding {
     /// Skip the first SECONDS of an animation or a video. Frames are then counted from there
     pub(crate) start: Option<Seconds>,

@@ -69,10 +69,8 @@ pub(crate) fn grey_level(&[r, g, b, a]: &[u8; 4]) -> u8 {
 /// White marks the area. Transparent pixels count as black.
 impl From<&Frame> for Mask {
     fn from(frame: &Frame) -> Self {
-        Self(Marks::Levels(
-            Shape::still(frame.width, frame.height),
-            frame.pixels.as_chunks().0.iter().map(grey_level).collect(),
-        ))
+        let levels = frame.pixels.as_chunks().0.iter().map(grey_level).collect();
+        Self(Marks::Levels(Shape::still(frame.width, frame.height), levels))
     }
 }
 

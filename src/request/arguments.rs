@@ -110,11 +110,11 @@ impl<F> Arguments<F> {
 /// Its error names the option at fault.
 pub(super) fn deserialize<T: DeserializeOwned>(fields: Value) -> Result<T> {
     serde_path_to_error::deserialize(fields).map_err(|error| {
-        let names = error.path().iter().filter_map(|segment| match segment {
+        let mut names = error.path().iter().filter_map(|segment| match segment {
             serde_path_to_error::Segment::Map { key } => Some(key),
             _ => None,
         });
-        match names.last() {
+        match names.next_back() {
             Some(name) => Error::options(format!("`{name}`: {}", error.inner())),
             None => Error::options(error.inner()),
         }

@@ -42,10 +42,8 @@ impl TemporaryShare {
     pub fn take(&self, bytes: u64) -> Result<()> {
         let TemporarySpace { cap, in_use } = &*self.space;
         let limit = Limit::bytes(*cap).set_by("max_temporary_bytes");
-        limit.check(
-            self.held.load(Relaxed).saturating_add(bytes),
-            "the job's temporary files have at least",
-        )?;
+        let total = self.held.load(Relaxed).saturating_add(bytes);
+        limit.check(total, "the job's temporary files have at least")?;
         let more = |used: u64| used.checked_add(bytes).filter(|used| used <= cap);
         if in_use.fetch_update(Relaxed, Relaxed, more).is_err() {
             let message =

@@ -15,7 +15,8 @@ pub use std::time::Duration;
 
 pub use fastrand::Rng;
 pub use frameseam::*;
-pub use gif::{Gif, Patch};
+pub use gif::{Clears, Gif, Patch, loop_block};
+pub use metadata::*;
 pub use tiff::Page;
 pub use video::Video;
 

@@ -4,8 +4,6 @@ use std::io::Read;
 
 use common::*;
 
-use common::metadata::{adobe_rgb, exif, with_chunk, with_profile};
-
 fn with_budget(bytes: u64) -> Engine {
     Engine::builder().backend(Backend::Cpu).host_memory(bytes).build().unwrap()
 }

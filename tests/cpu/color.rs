@@ -2,8 +2,6 @@
 
 use common::*;
 
-use common::metadata::*;
-
 const ADOBE_RED: Pixel = [200, 60, 50, 255];
 const ITS_SRGB: Pixel = [231, 57, 46, 255];
 

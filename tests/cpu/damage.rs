@@ -3,7 +3,6 @@
 use common::*;
 
 use common::heif::{self, Item};
-use common::metadata::*;
 
 fn film() -> Image {
     Image::film(8, 8, 4, |x, y, frame| [x as u8 * 30, y as u8 * 30, frame as u8 * 60, 255])

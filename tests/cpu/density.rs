@@ -2,8 +2,6 @@
 
 use common::*;
 
-use common::metadata::{exif, with_chunk};
-
 /// Of 8x4, with its top half black.
 fn scan(dpi: [u32; 2]) -> Page {
     let page = Page::new((8, 4), 1, &[8], &[[0; 16], [255; 16]].concat());

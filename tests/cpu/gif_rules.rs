@@ -2,8 +2,6 @@
 
 use common::*;
 
-use common::gif::{Clears, loop_block};
-
 fn pixels(gif: &Gif) -> Vec<Pixel> {
     Image::decode(&gif.bytes()).pixels
 }

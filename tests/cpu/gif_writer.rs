@@ -2,8 +2,6 @@
 
 use common::*;
 
-use common::gif::loop_block;
-
 fn play(file: &[u8]) -> (Image, Vec<::gif::Frame<'static>>) {
     let mut decoder = ::gif::DecodeOptions::new().read_info(file).unwrap();
     let mut screen = gif_dispose::Screen::new_decoder(&decoder);

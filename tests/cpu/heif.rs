@@ -3,7 +3,6 @@
 use common::*;
 
 use common::heif::{Item, QUARTERS, SAMPLES, file};
-use common::metadata::{adobe_rgb, exif, profile_in};
 
 fn picture(sample: &[u8]) -> Item {
     Item::of(sample, 64)

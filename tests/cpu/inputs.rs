@@ -2,8 +2,6 @@
 
 use common::*;
 
-use common::metadata::{deflate, png_chunk};
-
 fn has_alpha(file: &[u8]) -> bool {
     cpu().info(file).unwrap().has_alpha
 }

@@ -2,8 +2,6 @@
 
 use common::*;
 
-use common::metadata::*;
-
 const CARRIERS: [Format; 5] = [Format::Jpeg, Format::Png, Format::Apng, Format::WebP, Format::Tiff];
 const XMP: &[u8] =
     br#"<x:xmpmeta><rdf:Description tiff:Orientation="6" dc:title="Dawn"/></x:xmpmeta>"#;

@@ -19,6 +19,12 @@ fn refusal<T: DeserializeOwned + std::fmt::Debug>(written: Value) -> String {
 
 #[test]
 fn every_option_has_its_flags_name_and_text() {
+    let importance = Importance::from_levels(2, 1, &[0, 9]).unwrap();
+    let sized = Composite::new().width(64).height(Length::Percent(12.5)).aspect(2.0, 1.0);
+    let fitted = sized.fit(Fit::Cover).enlarge(false).filter(Filter::Lanczos).edge(Edge::Border);
+    let cropped = fitted.crop(Area::new(1, 2, 3, 4)).background(Color::rgba(255, 165, 0, 255));
+    let smart = cropped.gravity(Gravity::Smart).subjects(Subjects::Dinov2);
+    let following = smart.importance(&importance).temporal(Temporal::Follow);
     assert_means(
         json!({
             "width": 64, "height": "12.5%", "fit": "cover", "filter": "LANCZOS", "edge": "border",
@@ -27,25 +33,14 @@ fn every_option_has_its_flags_name_and_text() {
             "crop": "1,2,3,4", "background": "orange",
             "rotate": 90, "flip": "vertical", "no_enlarge": true, "temporal": "follow",
         }),
-        Composite::new()
-            .rotate(Rotation::Right)
-            .flip(Flip::Vertical)
-            .enlarge(false)
-            .temporal(Temporal::Follow)
-            .width(64)
-            .height(Length::Percent(12.5))
-            .fit(Fit::Cover)
-            .filter(Filter::Lanczos)
-            .edge(Edge::Border)
-            .aspect(2.0, 1.0)
-            .gravity(Gravity::Smart)
-            .subjects(Subjects::Dinov2)
-            .importance(&Importance::from_levels(2, 1, &[0, 9]).unwrap())
-            .crop(Area::new(1, 2, 3, 4))
-            .background(Color::rgba(255, 165, 0, 255)),
+        following.rotate(Rotation::Right).flip(Flip::Vertical),
     );
     let image = Image::new(2, 1, |_, _| RED);
     let map = cpu().seamcarve(image.input(), &Seamcarve::new().width(1)).seam_map().unwrap().value;
+    let mask = Mask::from_levels(2, 1, &[0, 255]).unwrap();
+    let sized = Seamcarve::new().width(7).aspect(16.0, 9.0).amount(0.25).scale_first(true);
+    let searched = sized.method(Method::Ncsc).energy(Energy::Backward);
+    let masked = searched.protect(mask).protect_auto(true).remove(Area::new(1, 2, 3, 4));
     assert_means(
         json!({
             "width": "7", "aspect": "16:9", "method": "ncsc", "energy": "backward",
@@ -54,30 +49,12 @@ fn every_option_has_its_flags_name_and_text() {
             "temporal": "per-frame", "view": "seams",
             "use_map": { "width": 2, "height": 1, "numbers": [1, 0] },
         }),
-        Seamcarve::new()
-            .width(7)
-            .aspect(16.0, 9.0)
-            .method(Method::Ncsc)
-            .energy(Energy::Backward)
-            .protect(Mask::from_levels(2, 1, &[0, 255]).unwrap())
-            .protect_auto(true)
-            .remove(Area::new(1, 2, 3, 4))
-            .restore_size(true)
-            .amount(0.25)
-            .scale_first(true)
-            .temporal(Temporal::PerFrame)
-            .view(View::Seams)
-            .reuse(&map),
+        masked.restore_size(true).temporal(Temporal::PerFrame).view(View::Seams).reuse(&map),
     );
+    let jpeg = Encoding::new(Format::Jpeg).quality(80).subsampling(Subsampling::Full);
     assert_means(
         json!({ "format": "jpg", "quality": 80, "subsampling": 444, "lossy": 9, "no_dither": true, "fps": 12, "background": "#0008" }),
-        Encoding::new(Format::Jpeg)
-            .quality(80)
-            .subsampling(Subsampling::Full)
-            .lossy(9)
-            .dither(false)
-            .fps(12.0)
-            .background(Color::rgba(0, 0, 0, 0x88)),
+        jpeg.lossy(9).dither(false).fps(12.0).background(Color::rgba(0, 0, 0, 0x88)),
     );
     assert_means(
         json!({ "overlay": [1, 2], "overlay_at": "southeast+4-5", "overlay_width": "20%", "overlay_opacity": 0.5 }),

@@ -6,8 +6,6 @@ use common::*;
 use image::AnimationDecoder;
 use image::codecs::png::PngDecoder;
 
-use common::gif::loop_block;
-
 fn whole(file: &[u8]) -> Job<'_> {
     cpu().composite(file, &Composite::new())
 }

@@ -2,8 +2,6 @@
 
 use common::*;
 
-use common::metadata::{adobe_rgb, profile_in, with_profile};
-
 fn flat(width: u32, height: u32, pixel: Pixel) -> Image {
     Image::new(width, height, |_, _| pixel)
 }
@@ -140,7 +138,7 @@ fn faults_name_the_overlay() {
     let (below, mark) = (flat(9, 9, WHITE), overlay(&flat(2, 2, RED)));
     let run = |options: Overlay| cpu().job(below.input()).then(options).frames();
     for (options, kind, cause) in [
-        (Overlay::new("words"), ErrorKind::BadInput, "the overlay: not a picture"),
+        (Overlay::new("words"), ErrorKind::BadInput, "`overlay`: not a picture"),
         (mark.clone().opacity(1.5), ErrorKind::BadOptions, "opacity"),
         (mark.clone().at(Gravity::Smart, 0, 0), ErrorKind::BadOptions, "compass point"),
         (mark.clone().width(200_000), ErrorKind::Limit, "the overlay"),
@@ -154,5 +152,5 @@ fn faults_name_the_overlay() {
     }
     let cut = run(Overlay::new(&ORBIT[..ORBIT.len() - 30])).unwrap();
     assert_eq!(cut.warnings[0].kind(), WarningKind::Damaged);
-    assert!(warning(&cut).contains("the overlay"), "{:?}", cut.warnings);
+    assert!(warning(&cut).contains("`overlay`"), "{:?}", cut.warnings);
 }

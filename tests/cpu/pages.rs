@@ -3,7 +3,6 @@
 use common::*;
 use image::ImageFormat::{Bmp, Jpeg, Png, Pnm, Qoi, WebP};
 
-use common::metadata::linear_grey;
 use common::tiff::file;
 
 const LEVELS: [u8; 3] = [0, 80, 255];

@@ -4,8 +4,6 @@ use std::io::Cursor;
 
 use common::*;
 
-use common::metadata::{adobe_rgb, with_profile};
-
 /// Each frame's red is its number.
 fn numbered(delays: &[u64]) -> Vec<u8> {
     timed(delays, |frame| [frame, 0, 0, 255])

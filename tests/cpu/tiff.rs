@@ -2,7 +2,6 @@
 
 use common::*;
 
-use common::metadata::deflate;
 use common::tiff::file;
 
 fn pixels(page: Page) -> Vec<Pixel> {

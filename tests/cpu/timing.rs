@@ -2,8 +2,6 @@
 
 use common::*;
 
-use common::metadata::png_chunk;
-
 const ANIMATIONS: [Format; 3] = [Format::Gif, Format::Apng, Format::WebP];
 
 /// Each frame's red is its number.

@@ -4,7 +4,6 @@ use common::*;
 
 use crate::parity::seen;
 use crate::{cases, gpu};
-use common::metadata::*;
 
 fn noise(rng: &mut Rng, bytes: usize) -> Vec<u8> {
     std::iter::repeat_with(|| [0, 255, rng.u8(..), rng.u8(..)][rng.usize(..4)])

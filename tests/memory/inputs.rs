@@ -6,7 +6,6 @@ use common::*;
 use image::{ColorType, DynamicImage, ImageFormat};
 
 use common::heif::{self, Item};
-use common::metadata::{deflate, png_chunk};
 
 macro_rules! kinds {
     ($($kind:ident)+) => {

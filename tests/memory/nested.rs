@@ -6,7 +6,6 @@ use serde_json::json;
 use crate::child::{MIB, Task};
 use crate::inputs::{ICON, Kind};
 use common::heif::{self, Item};
-use common::metadata::*;
 
 fn small() -> Image {
     Image::new(16, 16, |x, y| [x as u8 * 16, y as u8 * 16, 0, 255])

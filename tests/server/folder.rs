@@ -6,7 +6,6 @@ use std::os::unix::fs::symlink;
 use rustix::fs::{CWD, FileType, Mode};
 
 use crate::program::Program;
-use common::metadata::with_segment;
 use common::*;
 
 #[test]

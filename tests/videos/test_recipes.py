@@ -36,7 +36,7 @@ class Recipes(InFolder):
 
     def test_an_emoji(self):
         self.sticker()
-        self.assertIn("to fit in 256000 bytes", self.follow_recipe())
+        self.assertIn("to fit in 256 kB", self.follow_recipe())
         self.assertIn((self.folder / "emoji.gif").stat().st_size, range(204_800, 256_001))
         with Image.open(self.folder / "emoji.gif") as emoji:
             length = sum(frame.info["duration"] for frame in ImageSequence.Iterator(emoji))

@@ -91,7 +91,7 @@ class Budgets(InFolder):
             for budget in [150_000, 40_000]:
                 with self.subTest(name=name, budget=budget):
                     warning = self.frameseam(f"composite in.mp4 -o {name} --max-bytes {budget}")
-                    self.assertRegex(warning, r"to fit in .*, it has quality \d+.*; it takes [\d.,]+ \w+\n$")
+                    self.assertRegex(warning, r"to fit in .*, it has quality \d+.*; it takes [\d.,]+ \w+ \(\d+%\)\n$")
                     self.assertIn(self.size(name), range(budget * 3 // 4, budget + 1))
                     self.assert_times(name, [frame / 25 for frame in range(51)])
                     self.assertAlmostEqual(self.sound_length(name), 2, delta=0.06)

@@ -58,8 +58,11 @@ pub(super) fn write<B: Backend>(
 }
 
 pub(crate) fn warn_of_reduction(given_up: &str, bytes: u64, max_bytes: u64, runtime: &Runtime<'_>) {
-    let [bytes, max_bytes] = told_apart(ByteSize(bytes), ByteSize(max_bytes));
-    let message = format!("to fit in {max_bytes}, it has {given_up}; it takes {bytes}");
+    // The two may print in different units, and 20.3 kB looks like more than 20 KiB.
+    let percent = bytes * 100 / max_bytes.max(1);
+    let [bytes, max_bytes] = [bytes, max_bytes].map(ByteSize);
+    let message =
+        format!("to fit in {max_bytes}, it has {given_up}; it takes {bytes} ({percent}%)");
     runtime.report.warn(WarningKind::QualityReduced, message);
 }
 

@@ -3,7 +3,7 @@
 use image::ExtendedColorType::Rgba8;
 use image::codecs::webp::WebPEncoder;
 
-use crate::options::Encoding;
+use crate::encode::Encoding;
 use crate::pixels::{Picture, Shape};
 use crate::runtime::{Error, ErrorKind, Result};
 

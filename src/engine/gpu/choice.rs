@@ -115,11 +115,8 @@ impl Choice {
                 if let Ok(saved) = Duration::try_from_secs_f64(saved) {
                     warn_of_move(job, &gpu);
                     let patience = GpuPolicy::default().patience.min(saved);
-                    return Some(Place {
-                        gpu,
-                        policy: GpuPolicy { patience, exact: true },
-                        can_move: true,
-                    });
+                    let policy = GpuPolicy { patience, exact: true };
+                    return Some(Place { gpu, policy, can_move: true });
                 }
                 None
             }

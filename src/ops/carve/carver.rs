@@ -61,16 +61,8 @@ impl<'a, B: Backend> Carver<'a, B> {
         guide: Option<B::Frames>,
         steering: Option<B::Frames>,
     ) -> Self {
-        Self {
-            backend,
-            options,
-            frames,
-            guide,
-            steering,
-            is_steered: true,
-            steps: Vec::new(),
-            turned: false,
-        }
+        let steps = Vec::new();
+        Self { backend, options, frames, guide, steering, is_steered: true, steps, turned: false }
     }
 
     pub fn of_subject(

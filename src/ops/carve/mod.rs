@@ -160,13 +160,8 @@ fn show<'a, B: Backend + 'a>(
             let steering =
                 subject.steering.as_ref().map(|steering| auto::Reading::of(&**backend, steering));
             let costs = steering.transpose()?.map(|reading| reading.column_costs());
-            views::energy(
-                &**backend,
-                &picture,
-                subject.guide.as_ref(),
-                &costs.unwrap_or_default(),
-                options.energy,
-            )?
+            let costs = costs.unwrap_or_default();
+            views::energy(&**backend, &picture, subject.guide.as_ref(), &costs, options.energy)?
         }
         View::Seams => views::seams(&**backend, first()?, &steps()?)?,
         View::Carving if subject.shrink.factor > 1 => {

@@ -53,11 +53,8 @@ pub(super) fn open<'a, B: Backend + 'a>(
         return show_importance(context, input, options);
     }
     let Start { mut input, protected, given } = if options.remove.is_empty() {
-        Start {
-            input,
-            protected: protected(options, original, runtime)?,
-            given: options.importance.clone(),
-        }
+        let protected = protected(options, original, runtime)?;
+        Start { input, protected, given: options.importance.clone() }
     } else {
         remove_object(context, input, options)?
     };
@@ -156,11 +153,8 @@ fn remove_object<'a, B: Backend + 'a>(
         protect(&mut protected, Rect::at(at % guide.shape.width, at / guide.shape.width, 1, 1));
     }
     let given = carver.given_importance()?;
-    Ok(Start {
-        input: step::attach(&backend, subject.resume(input)?, carver.steps),
-        protected,
-        given,
-    })
+    let input = step::attach(&backend, subject.resume(input)?, carver.steps);
+    Ok(Start { input, protected, given })
 }
 
 /// A grey picture of the importance, of the input's size.

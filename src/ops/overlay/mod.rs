@@ -50,7 +50,7 @@ impl Prepare for Overlay {
 
     fn prepare(self, runtime: &Runtime<'_>) -> Result<OpenOverlay> {
         let open = || Part::open(self.file.0.clone(), runtime);
-        Ok(OpenOverlay { part: runtime.report.about("the overlay", open)?.into(), options: self })
+        Ok(OpenOverlay { part: runtime.report.about("`overlay`", open)?.into(), options: self })
     }
 }
 
@@ -163,8 +163,7 @@ impl<B: Backend> Stream<B> for Overlaid<'_, B> {
         let mut parts = Vec::new();
         let mut done = 0;
         for run in numbers.chunk_by(usize::eq) {
-            let above =
-                backend.runtime().report.about("the overlay", || self.above.frame(run[0]))?;
+            let above = backend.runtime().report.about("`overlay`", || self.above.frame(run[0]))?;
             let below = frames.slice(done..done + run.len());
             parts.push(backend.stage("overlay", || backend.overlay(&below, &above, self.placing))?);
             done += run.len();
