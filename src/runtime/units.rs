@@ -108,10 +108,13 @@ impl Limit {
     }
 
     /// Fails if `amount` is over it. `subject` begins the sentence.
+    #[inline]
     pub fn check(self, amount: u64, subject: impl fmt::Display) -> Result<()> {
-        if amount <= self.max {
-            return Ok(());
-        }
+        if amount <= self.max { Ok(()) } else { Err(self.refusal(amount, &subject)) }
+    }
+
+    #[cold]
+    fn refusal(self, amount: u64, subject: &dyn fmt::Display) -> Error {
         let [amount, max] = match self.unit {
             Some(unit) => {
                 let [amount, max] = told_apart(Count(amount), Count(self.max));
@@ -120,7 +123,6 @@ impl Limit {
             None => told_apart(ByteSize(amount), ByteSize(self.max)),
         };
         let option = self.option.map(|name| format!(" (`{name}`)")).unwrap_or_default();
-        let message = format!("{subject} {amount}, and the limit is {max}{option}");
-        Err(Error::new(ErrorKind::Limit, message))
+        Error::new(ErrorKind::Limit, format!("{subject} {amount}, and the limit is {max}{option}"))
     }
 }

@@ -93,3 +93,12 @@ fn a_map_that_repeats_a_number_is_refused() {
         }
     }
 }
+
+#[test]
+fn a_film_is_planned_with_the_frames_that_it_has() {
+    for (width, amount) in [(160, 1.0), (159, 1.0), (90, 1.0), (100, 0.5)] {
+        let options = Seamcarve::new().width(width).amount(amount).view(View::Carving);
+        let job = || cpu().seamcarve(ORBIT, &options);
+        assert_eq!(job().dry_run().unwrap().frames, job().frames().unwrap().frames, "{width}");
+    }
+}

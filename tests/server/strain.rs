@@ -209,9 +209,13 @@ fn stalled_uploads_keep_no_other_from_its_memory() {
     assert_eq!(server.ask("POST /composite?width=9", ROCKET).image().width, 9);
 
     // These have really sent more than the inputs' part of the budget.
-    let _sent: Vec<_> =
-        (0..3).map(|_| server.begin("POST /composite", 30 << 20, &vec![0; 22 << 20])).collect();
-    wait_until("their memory", || server.memory() > 66 * MIB);
+    // Each is counted before the next begins, or an earlier one could overdraw and block the last.
+    let _sent = [(); 3].map(|()| {
+        let before = server.memory();
+        let upload = server.begin("POST /composite", 30 << 20, &vec![0; 22 << 20]);
+        wait_until("its memory", || server.memory() >= before + 21 * MIB + MIB / 2);
+        upload
+    });
     assert_eq!(server.ask("POST /composite?width=9", ROCKET).image().width, 9);
 }
 

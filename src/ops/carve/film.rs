@@ -3,6 +3,7 @@
 use std::rc::Rc;
 use std::time::Duration;
 
+use super::route::Route;
 use crate::backend::{Backend, Frames};
 use crate::ops::step::Step;
 use crate::pixels::{Delay, Picture, Shape, Timeline};
@@ -14,6 +15,14 @@ pub(super) const FRAMES: u32 = 48;
 const DELAY: Delay = Delay::new(Duration::from_millis(60));
 /// For its first frame and its last.
 const LONG_DELAY: Delay = Delay::new(Duration::from_millis(800));
+
+/// The fewest frames that a film of this route has. Each further round of seams may add one.
+pub(super) fn frames_for(route: &Route) -> usize {
+    let stride = route.seams().div_ceil(FRAMES.into()).max(1);
+    let scalings =
+        [route.start.size() != route.scaled.size(), route.carved.size() != route.output.size()];
+    1 + route.seams().div_ceil(stride) as usize + scalings.into_iter().filter(|&is| is).count()
+}
 
 /// What one frame shows: the steps that are done, and how many seams of the next.
 #[derive(Clone, Copy, Default)]

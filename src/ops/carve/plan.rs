@@ -171,6 +171,7 @@ fn plan_view(view: View, options: &Seamcarve, route: Route, stage: &mut Stage) {
         View::Energy => (route.start, 1),
         View::Seams if options.remove.is_empty() && route.seams() > 0 => (route.scaled, 1),
         View::Seams => (largest, 1),
+        View::Carving if options.remove.is_empty() => (largest, film::frames_for(&route)),
         View::Carving => (largest, film::FRAMES as usize),
     };
     let timeline = Timeline::looping(vec![Delay::DEFAULT; frames]);

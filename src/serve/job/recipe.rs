@@ -36,12 +36,11 @@ impl Recipe {
         let mut pairs = Vec::new();
         let mut parts = Parts::default();
         for (name, sent) in parameters.sent {
-            match (syntax.find(&name), sent) {
-                (_, Sent::Part(file)) if name == "file" => files.push(file),
-                (_, Sent::Text(_)) if name == "file" => return Err(needs_a_part("file", "")),
-                (Ok(parameter), sent) => pairs.push((name, given(parameter, sent)?)),
-                (Err(_), Sent::Part(file)) => parts.all.push((name, file)),
-                (Err(unknown), Sent::Text(_)) => return Err(unknown.into()),
+            match sent {
+                Sent::Part(file) if name == "file" => files.push(file),
+                Sent::Text(_) if name == "file" => return Err(needs_a_part("file", "")),
+                Sent::Part(file) if syntax.find(&name).is_err() => parts.all.push((name, file)),
+                sent => pairs.push((name.clone(), given(syntax.find(&name)?, sent)?)),
             }
         }
         let mut arguments = syntax.parse(pairs)?;
