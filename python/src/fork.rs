@@ -4,11 +4,10 @@
 //! lest it copy a lock that is held, and the child neither uses nor drops what has threads or a GPU
 //! behind it. The counts are atomics, since a lock here could be copied in the same way.
 
-use std::mem;
-use std::process;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
+use std::{mem, process};
 
 use frameseam::ErrorKind;
 use pyo3::prelude::*;

@@ -1,13 +1,10 @@
 //! What becomes of a job's frames, and what follows from that for its plan.
 
-use crate::encode;
-use crate::encode::Delivery;
-use crate::encode::Encoding;
+use crate::encode::{self, Delivery, Encoding};
 use crate::ops::{self, Plan};
 use crate::options::Sheet;
 use crate::pixels::Depth;
-use crate::runtime::Error;
-use crate::runtime::{KIB, Need, Result};
+use crate::runtime::{Error, KIB, Need, Result};
 use crate::stream::{Capacity, Header, Spaces};
 
 #[derive(Clone, Copy)]

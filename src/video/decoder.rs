@@ -10,12 +10,11 @@ use std::io::{self, BufReader};
 use std::rc::Rc;
 use std::sync::mpsc::{self, Receiver, Sender};
 
-use super::Video;
-use super::ffmpeg;
 use super::nut::{self, Found};
 use super::picture::Picture;
 use super::process::{self, Process};
 use super::timestamps::{MAX_REORDERING, Packet};
+use super::{Video, ffmpeg};
 use crate::decode::planes::FrameLayout;
 use crate::decode::track::FrameDecoder;
 use crate::runtime::{Error, Result, Runtime};

@@ -5,10 +5,9 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, Sender};
 
 use super::coding::{Coding, MAX_FPS};
-use super::ffmpeg;
-use super::nut;
 use super::process::{self, Process};
 use super::scratch::Scratch;
+use super::{ffmpeg, nut};
 use crate::pixels::{Clock, Delay, Shape};
 use crate::runtime::{Error, Result, Runtime, WarningKind};
 

@@ -4,12 +4,11 @@ use std::process::Command;
 
 use super::coding::{Coding, MAX_FPS};
 use super::encoder::PictureFile;
-use super::ffmpeg;
 use super::probe::Stream;
 use super::process::{Exit, Process};
 use super::scratch::Scratch;
 use super::sound::{Sound, SoundCoding};
-use super::{Container, Video};
+use super::{Container, Video, ffmpeg};
 use crate::engine::video::Playback;
 use crate::runtime::{Result, Runtime};
 

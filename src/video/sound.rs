@@ -8,11 +8,10 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::process::Command;
 use std::sync::mpsc::{self, Receiver};
 
-use super::ffmpeg;
 use super::probe::Stream;
 use super::process::{self, Exit, Process};
 use super::scratch::Scratch;
-use super::{Container, Video};
+use super::{Container, Video, ffmpeg};
 use crate::engine::video::Playback;
 use crate::runtime::{Cancel, Error, Result, Runtime, Stop};
 

@@ -4,10 +4,9 @@ use image::ImageFormat;
 
 use super::recipe::Recipe;
 use super::worker::Worker;
-use crate::request;
 use crate::serve::refusal::Result;
 use crate::serve::reply::Reply;
-use crate::{Encoding, Format, Job};
+use crate::{Encoding, Format, Job, request};
 
 pub(super) struct Picture {
     pub reply: Reply,
