@@ -56,10 +56,8 @@ impl Engine {
             Ok(builder.build()?)
         };
         let engine = py.detach(|| between_forks(build))?;
-        Ok(Self {
-            engine: Local::new(engine),
-            awake: if is_alone { Awake::BRIEFLY } else { Awake::NEVER },
-        })
+        let awake = if is_alone { Awake::BRIEFLY } else { Awake::NEVER };
+        Ok(Self { engine: Local::new(engine), awake })
     }
 
     /// Runs one job.

@@ -50,10 +50,8 @@ impl Request {
 
     /// This one and then `later`, whose settings overrule these.
     fn then(&self, later: &Self) -> Result<Self> {
-        Ok(Self {
-            request: self.request.then(&later.request)?,
-            timeout: later.timeout.or(self.timeout),
-        })
+        let request = self.request.then(&later.request)?;
+        Ok(Self { request, timeout: later.timeout.or(self.timeout) })
     }
 
     /// Warnings for its options that a clip makes no use of.

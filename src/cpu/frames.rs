@@ -182,12 +182,8 @@ impl Frames for HostFrames {
     }
 
     fn slice(&self, frames: Range<usize>) -> Self {
-        Self {
-            shape: self.shape.times(frames.len()),
-            depth: self.depth,
-            rows: self.rows.clone(),
-            first: self.first + frames.start,
-        }
+        let shape = self.shape.times(frames.len());
+        Self { shape, depth: self.depth, rows: self.rows.clone(), first: self.first + frames.start }
     }
 }
 

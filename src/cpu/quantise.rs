@@ -30,10 +30,8 @@ fn assign(points: &[Point], palette: &[u32]) -> Vec<u32> {
 
 pub(super) fn measure_misfit(points: &[Point], palette: &[u32]) -> Misfit {
     let nearest = assign(points, palette);
-    Misfit {
-        samples: points.iter().map(|point| point.count).sum(),
-        error: points.iter().zip(nearest).map(|(point, best)| point.count * (best >> 8)).sum(),
-    }
+    let error = points.iter().zip(nearest).map(|(point, best)| point.count * (best >> 8)).sum();
+    Misfit { samples: points.iter().map(|point| point.count).sum(), error }
 }
 
 fn add(cluster: &mut Cluster, point: Point) {

@@ -217,12 +217,8 @@ enum Kept<'a> {
 impl<'a> Selected<'a> {
     /// `stored` describes the frames as they are decoded, and `size` is theirs with square pixels.
     fn new(stored: Header, size: Shape, frames: Kept<'a>) -> Self {
-        Self {
-            header: stored.resized(size, size != stored.size),
-            stored: stored.size,
-            frames,
-            time: None,
-        }
+        let header = stored.resized(size, size != stored.size);
+        Self { header, stored: stored.size, frames, time: None }
     }
 
     /// For content whose pixels are square.

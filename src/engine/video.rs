@@ -91,10 +91,8 @@ fn facts(job: &Opened<'_>, has_no_end: bool) -> Result<InputFacts> {
             playback.is_reversed ^= retime.reverse;
         }
     }
-    Ok(InputFacts {
-        may_show_transparency: selected.may_show_transparency(&job.runtime)?,
-        playback,
-    })
+    let may_show_transparency = selected.may_show_transparency(&job.runtime)?;
+    Ok(InputFacts { may_show_transparency, playback })
 }
 
 struct Sink<'s> {

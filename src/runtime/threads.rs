@@ -260,10 +260,8 @@ impl<T: Send + 'static> Task<T> {
     fn new(work: impl FnOnce() -> Result<T> + Send + 'static) -> Self {
         let (sender, result) = mpsc::channel();
         let call = Box::new(move || drop(sender.send(contain(work))));
-        Self {
-            work: Arc::new(Work { call: Mutex::new(Some(call)), taken: Condvar::new() }),
-            result,
-        }
+        let work = Arc::new(Work { call: Mutex::new(Some(call)), taken: Condvar::new() });
+        Self { work, result }
     }
 
     pub fn wait(self, stop: &Stop) -> Result<T> {

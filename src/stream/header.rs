@@ -90,12 +90,8 @@ impl Header {
 
     /// The header after a stage that makes frames of `size`, and new colours if it `blends`.
     pub fn resized(&self, size: Shape, blends: bool) -> Self {
-        Self {
-            size: size.times(1),
-            blended: self.blended || blends,
-            largest: self.largest.max(size.pixels()),
-            ..self.clone()
-        }
+        let largest = self.largest.max(size.pixels());
+        Self { size: size.times(1), blended: self.blended || blends, largest, ..self.clone() }
     }
 
     pub fn retimed(self, timeline: Timeline) -> Self {

@@ -33,12 +33,8 @@ pub struct Patch {
 
 impl Patch {
     pub fn row(left: u16, indices: &[u8]) -> Self {
-        Self {
-            at: (left, 0),
-            size: (indices.len() as u16, 1),
-            indices: indices.to_vec(),
-            ..Self::default()
-        }
+        let size = (indices.len() as u16, 1);
+        Self { at: (left, 0), size, indices: indices.to_vec(), ..Self::default() }
     }
 
     pub fn dispose(self, disposal: u8) -> Self {
@@ -127,12 +123,8 @@ pub fn loop_block(name: &[u8; 11], repeats: u16) -> Vec<u8> {
 impl Gif {
     /// Four pixels wide and one high. Indices 0 to 3 are red, green, blue and white.
     pub fn strip(patches: impl Into<Vec<Patch>>) -> Self {
-        Self {
-            size: (4, 1),
-            palette: Some(vec![RED, GREEN, BLUE, WHITE]),
-            preamble: Vec::new(),
-            patches: patches.into(),
-        }
+        let palette = Some(vec![RED, GREEN, BLUE, WHITE]);
+        Self { size: (4, 1), palette, preamble: Vec::new(), patches: patches.into() }
     }
 
     pub fn random(rng: &mut Rng, longest: u16) -> Self {
@@ -171,12 +163,8 @@ impl Gif {
             }
         };
         let patches = (0..rng.usize(1..8)).map(|_| patch(rng)).collect();
-        Self {
-            size,
-            palette: (rng.u8(..8) > 0).then(|| colours(rng)),
-            preamble: Vec::new(),
-            patches,
-        }
+        let palette = (rng.u8(..8) > 0).then(|| colours(rng));
+        Self { size, palette, preamble: Vec::new(), patches }
     }
 
     pub fn bytes(&self) -> Vec<u8> {

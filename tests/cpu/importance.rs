@@ -119,10 +119,8 @@ fn automatic_protection_keeps_plain_seams_that_do_no_harm() {
 
 #[test]
 fn automatic_protection_follows_a_subject_from_frame_to_frame() {
-    let film = Image {
-        pixels: [60, 180, 300].into_iter().flat_map(|left| scene(left).pixels).collect(),
-        ..scene(0)
-    };
+    let pixels = [60, 180, 300].into_iter().flat_map(|left| scene(left).pixels).collect();
+    let film = Image { pixels, ..scene(0) };
     for temporal in [Temporal::PerFrame, Temporal::Shared] {
         let made =
             film.carve(&cpu(), &Seamcarve::new().width(280).temporal(temporal).protect_auto(true));

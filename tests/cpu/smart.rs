@@ -142,10 +142,8 @@ fn an_animation_has_one_plan_that_holds_its_subjects_whole_path() {
         Image { width: 300, height: 100, pixels: frames.flat_map(|frame| frame.pixels).collect() };
     // Something faint stands still.
     let mark = |frame: &Image| frame.with(&Image::new(6, 6, |_, _| [225, 255, 225, 255]), 90, 5);
-    let film = Image {
-        pixels: film.frames().iter().flat_map(|frame| mark(frame).pixels).collect(),
-        ..film
-    };
+    let pixels = film.frames().iter().flat_map(|frame| mark(frame).pixels).collect();
+    let film = Image { pixels, ..film };
     let crop = Composite::new().aspect(1.8, 1.0).gravity(Gravity::Smart);
     for made in [
         film.carve(&cpu(), &smart().width(180).temporal(Temporal::PerFrame)),

@@ -31,12 +31,8 @@ impl Case {
             .method([Method::Exact, Method::Ncsc][rng.usize(..2)]);
         let carve = (seed % 3 < 2)
             .then(|| options.temporal([Temporal::Shared, Temporal::PerFrame][rng.usize(..2)]));
-        let mut case = Self {
-            file,
-            carve,
-            format: [Format::Rgba, Format::Gif][rng.usize(..2)],
-            expected: Ok(Vec::new()),
-        };
+        let format = [Format::Rgba, Format::Gif][rng.usize(..2)];
+        let mut case = Self { file, carve, format, expected: Ok(Vec::new()) };
         case.expected = case.finish(case.job(cpu));
         assert!(case.expected.is_ok() || damaged, "seed {seed}: {:?}", case.expected);
         case

@@ -30,12 +30,8 @@ pub(super) struct PassRules {
 
 impl PassRules {
     pub fn of<F>(search: &SeamSearch<'_, F>, shape: Shape) -> Self {
-        Self {
-            width: shape.width,
-            seams: search.seams,
-            per_pass: search.per_pass(shape.height),
-            max_excess: search.max_excess(),
-        }
+        let per_pass = search.per_pass(shape.height);
+        Self { width: shape.width, seams: search.seams, per_pass, max_excess: search.max_excess() }
     }
 
     pub fn takes_several(&self) -> bool {

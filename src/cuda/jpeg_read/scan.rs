@@ -1,7 +1,8 @@
 //! Launches `kernels/jpeg_scan.cu`.
 
+use super::Grid;
+use super::huffman;
 use super::unstuff::{Progress, Unstuffer};
-use super::{Grid, huffman};
 use crate::backend::params::{GROUP_PIECES, HuffmanTable, Interval, JpegScanParams};
 use crate::backend::{FromJpeg, HuffmanCodes};
 use crate::cpu::libjpeg::{Block, Component};

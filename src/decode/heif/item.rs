@@ -42,13 +42,8 @@ pub(super) struct Coding {
 /// Code points of ITU-T H.273.
 pub(super) fn signal([primaries, transfer, matrix_code]: [u16; 3], is_full_range: bool) -> Nclx {
     let range = if is_full_range { Range::Full } else { Range::Limited };
-    Nclx {
-        primaries,
-        transfer,
-        matrix: MatrixCoefficients::from_code(matrix_code),
-        matrix_code,
-        range,
-    }
+    let matrix = MatrixCoefficients::from_code(matrix_code);
+    Nclx { primaries, transfer, matrix, matrix_code, range }
 }
 
 /// What the boxes do to the stored picture: a crop, and then a turn.
@@ -139,10 +134,9 @@ impl<'a> Item<'a> {
 
     fn coded(&self, tile: u32) -> Result<Coded<'a>> {
         let settings = self.settings(tile);
-        Ok(Coded {
-            settings: settings.ok_or_else(|| broken(heic_rs::Error::MissingBox("av1C or hvcC")))?,
-            data: self.context.item_data(tile).map_err(broken)?,
-        })
+        let settings =
+            settings.ok_or_else(|| broken(heic_rs::Error::MissingBox("av1C or hvcC")))?;
+        Ok(Coded { settings, data: self.context.item_data(tile).map_err(broken)? })
     }
 
     /// What the boxes say of colour prevails over what the codec's headers do.

@@ -161,11 +161,8 @@ fn metadata(context: &Context<'_>, id: u32) -> Metadata {
     let data =
         |item: Option<u32>| item.and_then(|item| context.item_data(item).ok()).unwrap_or_default();
     let exif = data(context.exif_item(id));
-    Metadata {
-        exif: exif::without_prefix(heic_rs::metadata::exif_tiff(&exif).unwrap_or(&exif)).into(),
-        xmp: data(context.xmp_item(id)).into(),
-        ..Metadata::default()
-    }
+    let exif = exif::without_prefix(heic_rs::metadata::exif_tiff(&exif).unwrap_or(&exif)).into();
+    Metadata { exif, xmp: data(context.xmp_item(id)).into(), ..Metadata::default() }
 }
 
 /// The picture, cropped but not yet upright.

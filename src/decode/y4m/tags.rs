@@ -86,12 +86,8 @@ impl Tags {
         let density = ratio("A")?
             .and_then(|(width, height)| Density::new([height.into(), width.into()], None));
         let has_alpha = kind == "444alpha";
-        Ok(Self {
-            yuv: Yuv { size, siting, bits, has_alpha, is_full_range, shares: matrix.shares() },
-            assumed_matrix: named_matrix.is_none().then_some(matrix),
-            rate,
-            density,
-        })
+        let yuv = Yuv { size, siting, bits, has_alpha, is_full_range, shares: matrix.shares() };
+        Ok(Self { yuv, assumed_matrix: named_matrix.is_none().then_some(matrix), rate, density })
     }
 
     pub fn overrule_matrix(&mut self, matrix: ColorMatrix) {

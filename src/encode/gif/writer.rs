@@ -180,10 +180,8 @@ impl<'a, B: GifWriting> Writer<'a, B> {
             });
             self.mapped_frames.push(MappedFrame { delay, rect, disposal, choice, may_merge });
         }
-        let tolerance = Tolerance {
-            error: self.tolerated_error(),
-            lasting_leeway: if is_last { FULL_LEEWAY } else { LASTING_LEEWAY },
-        };
+        let lasting_leeway = if is_last { FULL_LEEWAY } else { LASTING_LEEWAY };
+        let tolerance = Tolerance { error: self.tolerated_error(), lasting_leeway };
         let map = || backend.map_to_palette(&mut self.screen, &mappings, tolerance);
         self.cells.extend(backend.stage("map to palette", map)?);
         Ok(())

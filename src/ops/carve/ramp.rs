@@ -144,10 +144,8 @@ impl<B: Backend> Stream<B> for Ramp<'_, B> {
         let make = |number: usize| backend.runtime().memory.scoped(|| self.make(number));
         let frames = numbers.clone().map(make).collect::<Result<_>>()?;
         self.given = numbers.end;
-        Ok(Some(Batch {
-            frames: backend.concatenate(frames)?,
-            delays: self.header.delays(numbers),
-        }))
+        let frames = backend.concatenate(frames)?;
+        Ok(Some(Batch { frames, delays: self.header.delays(numbers) }))
     }
 
     fn rewind(&mut self) -> Result<()> {

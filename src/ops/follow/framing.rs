@@ -109,10 +109,8 @@ impl Framing {
             (0..).zip(&self.worth).map(lost).sum::<f64>() / all
                 + ASIDE * (2.0 * place - 1.0).powi(2)
         };
-        Losses {
-            at: (0..=steps as u32).map(at_step).collect(),
-            crop: length / (slices - length) * steps,
-        }
+        let at = (0..=steps as u32).map(at_step).collect();
+        Losses { at, crop: length / (slices - length) * steps }
     }
 }
 

@@ -89,10 +89,8 @@ impl Glance {
         let middle = sorted.len() / 2;
         let noise = FAINT.max(NOISE_MEDIANS * *sorted.select_nth_unstable(middle).1) as f32;
         let sureness = |&difference: &u32| (difference as f32 / noise - 1.0).clamp(0.0, 1.0);
-        Change {
-            moved: Grid::of(self.0.shape, &differences.pixels, sureness),
-            camera_moved: shift != [0, 0],
-        }
+        let moved = Grid::of(self.0.shape, &differences.pixels, sureness);
+        Change { moved, camera_moved: shift != [0, 0] }
     }
 
     fn differences(&self, earlier: &Self) -> Picture {

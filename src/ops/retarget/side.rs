@@ -86,10 +86,8 @@ impl Side {
             edges.iter().map(|edges| (edges / FAINTEST_EDGES).clamp(BLANK, 1.0)).collect();
         let protected = by_slices(protected, slices);
         let loss = Loss::new(axis, weights, &survey.importance.faces, &texture, protected);
-        let springs = Springs {
-            stiffness: stiffness(&loss, &edges, &texture),
-            smoothness: smoothness(&survey.detail.slants.slices(axis), &texture),
-        };
+        let smoothness = smoothness(&survey.detail.slants.slices(axis), &texture);
+        let springs = Springs { stiffness: stiffness(&loss, &edges, &texture), smoothness };
         let detail = (0..slices).map(|at| PLAIN * texture[at] + edges[at]).collect();
         Self { windows: windows(&loss), springs, detail, loss }
     }

@@ -79,10 +79,8 @@ impl Gain {
     fn of_hlg(headroom: f64) -> Self {
         const LUMINANCES: [f64; 3] = [0.2627, 0.6780, 0.0593];
         let factor = |root: f32| f64::from(root * root).powf(HLG_GAMMA - 1.0) as f32;
-        Self {
-            weights: LUMINANCES.map(|weight| (weight / headroom) as f32),
-            factors: steps().map(factor).collect(),
-        }
+        let weights = LUMINANCES.map(|weight| (weight / headroom) as f32);
+        Self { weights, factors: steps().map(factor).collect() }
     }
 
     /// The scene's light that gives this light on a display.

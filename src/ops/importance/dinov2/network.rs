@@ -44,10 +44,8 @@ pub(super) fn run<B: Networks>(
 
     let of_patch =
         |patch: usize| attention.chunks(TOKENS as usize).map(|head| head[1 + patch]).sum();
-    Ok(Seen {
-        attention: (0..PATCHES).map(of_patch).collect(),
-        products: backend.download_tensor(&products)?,
-    })
+    let attention = (0..PATCHES).map(of_patch).collect();
+    Ok(Seen { attention, products: backend.download_tensor(&products)? })
 }
 
 /// A product whose right factor is `[column][depth]`.

@@ -60,10 +60,8 @@ pub(super) fn detect<B: Networks>(
         // Anchors come in squares of four.
         let anchor = [at / 4 % across * 2 + at % 2, at / 4 / across * 2 + at / 2 % 2];
         let centre = |axis: usize| (anchor[axis] as f32 + 0.5) * ANCHOR_SIDE as f32 + values[axis];
-        let face = Face {
-            centre: [0, 1].map(|axis| centre(axis) / sides[axis]),
-            size: [0, 1].map(|axis| values[2 + axis].max(1.0) / sides[axis]),
-        };
+        let size = [0, 1].map(|axis| values[2 + axis].max(1.0) / sides[axis]);
+        let face = Face { centre: [0, 1].map(|axis| centre(axis) / sides[axis]), size };
         (logit > min_logit).then(|| Found { face, confidence: 1.0 / (1.0 + (-logit).exp()) })
     };
     Ok(logits.iter().zip(boxes.chunks(BOX_VALUES)).enumerate().filter_map(find).collect())
@@ -168,9 +166,7 @@ impl<B: Networks> Model<'_, B> {
             activation,
             ..Product::new(size.width * size.height, size.channels, channels)
         };
-        Ok(Layer {
-            values: self.backend.multiply(&factors, product)?,
-            size: Features { channels, ..size },
-        })
+        let values = self.backend.multiply(&factors, product)?;
+        Ok(Layer { values, size: Features { channels, ..size } })
     }
 }
