@@ -28,7 +28,14 @@ impl Host {
             bin = [{{ name = "host", path = {:?} }}]
             workspace = {{}}
             # With the project's profile and its tests' helpers, most crates are already built.
-            profile.dev = {{ debug = false, opt-level = 2, package.frameseam.opt-level = 0 }}
+            profile.dev.debug = false
+            profile.dev.opt-level = 2
+            [profile.dev.package]
+            file-format.opt-level = 0
+            frameseam.opt-level = 0
+            frameseam-test-common.opt-level = 0
+            schemars.opt-level = 0
+            sysinfo.opt-level = 0
             [dependencies]
             frameseam-test-common.path = "{PROJECT}/tests/common"
             cust = {{ version = "0.3.2", default-features = false }}

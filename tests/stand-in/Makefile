@@ -2,7 +2,7 @@
 
 ROOT := ../..
 OUT ?= $(ROOT)/target/stand-in
-FLAGS := -std=c++17 -O2 -fPIC -fno-plt -Wall -Wextra $(CXXFLAGS)
+FLAGS := -std=c++17 -O2 -mpopcnt -fPIC -fno-plt -Wall -Wextra $(CXXFLAGS)
 
 # The thread sanitizer's calls are only a hook on each load and store: access.cpp answers them.
 HOOKS := -fsanitize=thread,bounds-strict,alignment --param=tsan-distinguish-volatile=1 \
