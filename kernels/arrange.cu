@@ -12,6 +12,19 @@ DEVICE void flatten_pixels(const FlattenParams& p) {
 KERNEL flatten(FlattenParams p) { flatten_pixels<u32>(p); }
 KERNEL flatten_16(FlattenParams p) { flatten_pixels<u64>(p); }
 
+// Inverts colours: a thread to a pixel. One that is wholly transparent has no colour, and stays.
+template <class Pixel>
+DEVICE void invert_pixels(const InvertParams& p) {
+  u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;
+  if (at >= p.pixels) return;
+  constexpr Pixel COLOURS = Pixel(-1) >> DEPTH<Pixel>;
+  const Pixel pixel = pixels_of<Pixel>(p.source)[at];
+  pixels_of<Pixel>(p.frames)[at] = level(pixel, 3) ? pixel ^ COLOURS : pixel;
+}
+
+KERNEL invert(InvertParams p) { invert_pixels<u32>(p); }
+KERNEL invert_16(InvertParams p) { invert_pixels<u64>(p); }
+
 // Rounds 16 bits a channel to 8: a thread to a pixel.
 KERNEL narrow(NarrowParams p) {
   u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;

@@ -195,6 +195,12 @@ struct FlattenParams {
   u64 background;
 };
 
+struct InvertParams {
+  const u32* source;
+  u32* frames;
+  u64 pixels;
+};
+
 struct NarrowParams {
   const u64* source;
   u32* frames;

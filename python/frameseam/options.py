@@ -104,6 +104,8 @@ class JobOptions(EncodingOptions, EngineOptions, total=False):
     """Keep exactly N frames, evenly spaced in time."""
     plays: int | None
     """Play the animation N times. 0 is forever."""
+    invert: bool | None
+    """Invert the colours, after the resize and before any overlay."""
     overlay: Source | None
     """Put this picture or animation on top of the frames."""
     overlay_at: str | None

@@ -14,6 +14,7 @@ pub(crate) trait Pixels: Transfer {
 
     fn resample(&self, frames: &Self::Frames, how: &Resampling) -> Result<Self::Frames>;
     fn flatten(&self, frames: &Self::Frames, background: Color) -> Result<Self::Frames>;
+    fn invert(&self, frames: &Self::Frames) -> Result<Self::Frames>;
     /// Makes frames sRGB. `how` is for their depth.
     fn convert_color(&self, frames: &Self::Frames, how: &Conversion) -> Result<Self::Frames>;
     fn transpose(&self, frames: &Self::Frames) -> Result<Self::Frames>;

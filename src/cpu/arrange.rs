@@ -13,6 +13,13 @@ pub(super) fn flatten<P: Pixel>(input: Sequence<'_>, background: Color) -> Resul
     input.map_pixels(|above: P| pixel::over(above, below))
 }
 
+pub(super) fn invert<P: Pixel>(input: Sequence<'_>) -> Result<HostFrames> {
+    input.map_pixels(|pixel: P| match pixel.level(3) {
+        0 => pixel,
+        alpha => P::of(|c| P::HIGHEST - pixel.level(c), alpha),
+    })
+}
+
 simd! {
     fn narrow_levels(deep: &[u16], out: &mut [u8]) {
         out.iter_mut().zip(deep).for_each(|(out, &level)| *out = Depth::narrow(level));

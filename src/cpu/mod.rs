@@ -161,6 +161,7 @@ impl Pixels for Cpu<'_> {
     at_each_depth! {
         fn resample(how: &Resampling) => resample::resample;
         fn flatten(background: Color) => arrange::flatten;
+        fn invert() => arrange::invert;
         fn convert_color(how: &Conversion) => color::convert_color;
         fn transpose() => arrange::transpose;
         fn flip(how: Orientation) => arrange::flip;

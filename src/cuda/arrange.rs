@@ -2,13 +2,13 @@
 
 use super::carve::Map;
 use super::driver::kernels::arrange::{
-    APPLY_SEAMS, APPLY_SEAMS_16, FLATTEN, FLATTEN_16, FLIP, FLIP_16, NARROW, TRANSPOSE,
-    TRANSPOSE_16,
+    APPLY_SEAMS, APPLY_SEAMS_16, FLATTEN, FLATTEN_16, FLIP, FLIP_16, INVERT, INVERT_16, NARROW,
+    TRANSPOSE, TRANSPOSE_16,
 };
 use super::driver::{Launch, Queue};
 use super::{GpuFrames, at_depth, ensure};
 use crate::backend::params::{
-    ApplySeamsParams, FlattenParams, FlipParams, NarrowParams, TransposeParams,
+    ApplySeamsParams, FlattenParams, FlipParams, InvertParams, NarrowParams, TransposeParams,
 };
 use crate::pixels::{Color, Depth, Orientation, Shape};
 use crate::runtime::Result;
@@ -27,6 +27,17 @@ pub(super) fn flatten(
         background: background.pixel(source.depth),
     };
     let kernel = at_depth(source.depth, [&FLATTEN, &FLATTEN_16]);
+    // SAFETY: both sides have that many pixels.
+    unsafe { queue.launch(kernel, Launch::flat(pixels), params)? };
+    Ok(frames)
+}
+
+pub(super) fn invert(queue: &Queue<'_>, source: &GpuFrames) -> Result<GpuFrames> {
+    let frames = GpuFrames::new(queue, source.shape, source.depth)?;
+    let pixels = source.shape.pixels() * source.shape.count;
+    let params =
+        InvertParams { source: source.address(), frames: frames.address(), pixels: pixels as u64 };
+    let kernel = at_depth(source.depth, [&INVERT, &INVERT_16]);
     // SAFETY: both sides have that many pixels.
     unsafe { queue.launch(kernel, Launch::flat(pixels), params)? };
     Ok(frames)

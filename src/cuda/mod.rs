@@ -154,6 +154,7 @@ impl Pixels for Cuda<'_> {
 
     on_the_queue! {
         fn flatten(frames: &GpuFrames, background: Color) -> GpuFrames => arrange::flatten;
+        fn invert(frames: &GpuFrames) -> GpuFrames => arrange::invert;
         fn convert_color(frames: &GpuFrames, how: &Conversion) -> GpuFrames => color::convert_color;
         fn transpose(frames: &GpuFrames) -> GpuFrames => arrange::transpose;
         fn flip(frames: &GpuFrames, how: Orientation) -> GpuFrames => arrange::flip;

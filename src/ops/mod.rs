@@ -41,6 +41,7 @@ operations! {
     Overlay = "overlay",
     Retime = "retime";
     // Effects, each with its module. One command applies them in this order.
+    Invert in invert,
 }
 
 /// What `operation` would find to matter in `input`. One that looks for no subjects stands for a

@@ -19,6 +19,7 @@ mod guard;
 mod heif;
 mod importance;
 mod inputs;
+mod invert;
 mod jpeg;
 mod masks;
 mod max_bytes;

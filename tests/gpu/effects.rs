@@ -67,6 +67,15 @@ fn turns_and_flips_match() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn inverted_frames_match() {
+    let engine = gpu();
+    for (_, mut rng) in seeded(cases(60)) {
+        assert_alike(&engine, &file(&mut rng), Invert::new(), Format::Png.into());
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn retimed_and_joined_frames_match() {
     let engine = gpu();
     for file in [ORBIT, &Video::small(40).bytes()] {
