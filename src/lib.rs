@@ -30,8 +30,8 @@
 //! - `dinov2` (default): [`Subjects::Dinov2`], and the HTTPS client of [`download_dinov2`]. Without
 //!   it, both fail.
 //! - `faces` (default): the face detector. Without it, a job that looks for subjects warns.
-//! - `libwebp` (default): WebP by libwebp, which is C. Without it, WebP is written in Rust, larger
-//!   and always lossless, and a job that sets a quality warns.
+//! - `libwebp` (default): lossless WebP, and the alpha of a lossy one, by libwebp, which is C.
+//!   Without it they are written in Rust, and are larger.
 //! - `serve` (default): the module `serve`, with axum and tokio.
 //! - `video` (default): MP4, MOV and WebM in the program, which starts `ffmpeg` for them.
 //! - `cli` (default): the command-line program and its dependencies, with `faces`, `libwebp`, `serve`
@@ -70,6 +70,8 @@ mod video;
 #[cfg(feature = "cuda")]
 pub use cuda::{DeviceClips, DeviceFrames, DeviceTexture, TextureOptions};
 pub use decode::Spool;
+#[doc(hidden)]
+pub use encode::expected_vp8_planes;
 pub use encode::{Atlas, Encoding, Format};
 pub use engine::{
     Backend, Engine, EngineBuilder, Frames, Input, Job, Outcome, Reservation, Widths, devices,

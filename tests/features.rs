@@ -7,15 +7,17 @@ fn names_feature(warnings: &[Warning], feature: &str) -> bool {
 }
 
 #[test]
-fn webp_is_lossy_only_with_libwebp() {
+fn webp_is_written_with_or_without_libwebp() {
     for file in [ROCKET, ORBIT] {
         let original = Image::decode(file);
         let lossless = cpu().job(file).encode(Encoding::new(Format::WebP).lossless(true)).unwrap();
         assert!(Image::decode(&lossless.value) == original && lossless.warnings.is_empty());
         let lossy = cpu().job(file).encode(Encoding::new(Format::WebP).quality(20)).unwrap();
-        assert_eq!(Image::decode(&lossy.value) != original, cfg!(feature = "libwebp"));
-        assert_eq!(names_feature(&lossy.warnings, "libwebp"), !cfg!(feature = "libwebp"));
+        assert!(Image::decode(&lossy.value) != original && lossy.warnings.is_empty());
     }
+    let fade = Image::new(64, 64, |x, y| [9, 99, 199, (2 * x + y) as u8]);
+    let decoded = Image::decode(&fade.encode(Encoding::new(Format::WebP).quality(80)));
+    assert!(decoded.pixels.iter().zip(&fade.pixels).all(|(got, wanted)| got[3] == wanted[3]));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 //!
 //! `cargo bench -- [FILE...] [GROUP...] [cpu] [sm=N] [lzw=host|device]`
 //!
-//! With no file, generated ones are used. Groups: `photo`, `smart`, `carve`, `variants`, `batch`,
+//! With no file, generated ones are used. Groups: `photo`, `webp`, `smart`, `carve`, `variants`, `batch`,
 //! `energy`, `cancel`, `decode`, `halve`, `animation`; all by default. `smart` downloads DINOv2. Each
 //! result is checked against the CPU backend's before it is timed.
 
@@ -12,6 +12,7 @@ mod inputs;
 mod photos;
 mod smart;
 mod stills;
+mod webp;
 
 use std::time::{Duration, Instant};
 
@@ -19,8 +20,9 @@ use frameseam::{Backend, Engine};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const GROUPS: [&str; 10] = [
+const GROUPS: [&str; 11] = [
     "photo",
+    "webp",
     "smart",
     "carve",
     "variants",
@@ -105,6 +107,9 @@ fn main() -> Result<()> {
         let info = bench.oracle.info(bytes)?;
         if info.format == "jpeg" && bench.wants("photo") {
             photos::run(&bench, name, bytes)?;
+        }
+        if bench.wants("webp") {
+            webp::run(&bench, name, bytes)?;
         }
         if info.format == "jpeg" && bench.wants("smart") {
             smart::run(&bench, name, bytes)?;

@@ -3,6 +3,7 @@
 //! A value of a backend is one job's use of it. Calls may return before their work is done; those
 //! that give the host a result wait for it.
 
+mod bool_writer;
 mod gif;
 mod jpeg;
 mod lzw_write;
@@ -12,7 +13,9 @@ pub mod params;
 mod pixels;
 mod seams;
 mod transfer;
+mod vp8;
 
+pub(crate) use bool_writer::BoolWriter;
 pub(crate) use gif::{Draw, GifReading, LzwData, expand_palette};
 pub(crate) use jpeg::{Bits, FromJpeg, HuffmanCodes, Jpeg, JpegReading, JpegWriting, ZIGZAG};
 pub(crate) use lzw_write::{Cells, Coding, LzwWriting};
@@ -21,14 +24,16 @@ pub(crate) use palette::{Colours, Drawing, Fitting, GifWriting, Mapping, distinc
 pub(crate) use pixels::Pixels;
 pub(crate) use seams::{CheckedMap, MapFault, SeamSearch, Seams, Summary, seam_too_costly};
 pub(crate) use transfer::{Frames, Transfer};
+pub(crate) use vp8::{Patch, Patches, Vp8Header, Vp8Writing, squares_in};
 
 /// Everything that a job may need.
 pub(crate) trait Backend:
-    Pixels + Seams + Networks + GifReading + GifWriting + JpegReading + JpegWriting
+    Pixels + Seams + Networks + GifReading + GifWriting + JpegReading + JpegWriting + Vp8Writing
 {
 }
 
-impl<B: Pixels + Seams + Networks + GifReading + GifWriting + JpegReading + JpegWriting> Backend
-    for B
+impl<
+    B: Pixels + Seams + Networks + GifReading + GifWriting + JpegReading + JpegWriting + Vp8Writing,
+> Backend for B
 {
 }

@@ -29,6 +29,7 @@ pub mod pixel;
 mod quantise;
 mod resample;
 pub mod tensor;
+pub mod vp8;
 mod yuv;
 pub mod yuv_write;
 

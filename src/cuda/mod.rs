@@ -29,6 +29,10 @@ mod resample;
 mod share;
 mod tensor;
 mod tuning;
+mod vp8_changes;
+mod vp8_code;
+mod vp8_modes;
+mod vp8_write;
 mod yuv;
 
 use std::sync::Arc;

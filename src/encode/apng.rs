@@ -5,7 +5,7 @@ use std::mem::ManuallyDrop;
 
 use png::chunk::{IDAT, acTL, fcTL, fdAT};
 
-use super::delta::{self, Placement, Rules};
+use super::delta::{self, Placement};
 use super::metadata::OutputMetadata;
 use super::png::{big_endian, plain_info, png_error, start};
 use super::{metadata_of, spool};
@@ -83,7 +83,7 @@ fn write_counted<B: Backend>(
 ) -> Result<()> {
     // Dropping the writer would end the file as if it were whole. It holds no memory.
     let mut writer = ManuallyDrop::new(start_animation(out, output.header(), metadata, count)?);
-    delta::for_each(output, Rules { grid: 1, holes: true }, compress, |placement, data| {
+    delta::for_each(output, 1, compress, |placement, data| {
         write_frame(&mut *writer, placement, data).map_err(png_error)
     })?;
     ManuallyDrop::into_inner(writer).finish().map_err(png_error)

@@ -1,4 +1,4 @@
-//! The part of each frame that APNG and WebP have to store.
+//! The part of each frame that APNG and lossless WebP have to store.
 
 use std::sync::Arc;
 
@@ -11,14 +11,6 @@ use crate::stream::{HostBatch, Output};
 
 /// Below this share of unchanged pixels, scattering holes through a frame makes it larger.
 const HOLES_SHARE: usize = 2;
-
-#[derive(Clone, Copy)]
-pub(super) struct Rules {
-    /// Corners must lie on multiples of this.
-    pub grid: u32,
-    /// Whether unchanged pixels may be left as transparent holes.
-    pub holes: bool,
-}
 
 pub(super) struct Placement {
     pub frame: usize,
@@ -33,7 +25,7 @@ fn delta(
     rows: &dyn Rows,
     frame: usize,
     before: Option<(&dyn Rows, usize)>,
-    rules: Rules,
+    grid: u32,
 ) -> (Rect, bool, Picture) {
     let Some((earlier, at)) = before else {
         return (rows.shape().rect(), false, rows.picture(frame));
@@ -47,19 +39,14 @@ fn delta(
         }
     }
     let rect = rect.or_one_pixel();
-    let rect = Rect {
-        left: rect.left / rules.grid * rules.grid,
-        top: rect.top / rules.grid * rules.grid,
-        ..rect
-    };
+    let rect = Rect { left: rect.left / grid * grid, top: rect.top / grid * grid, ..rect };
     let pairs = || {
         rect.rows().flat_map(|y| {
             rows.row(frame, y)[rect.columns()].iter().zip(&earlier.row(at, y)[rect.columns()])
         })
     };
     // Players round differently when they blend, so holes go only among opaque changes.
-    let blend = rules.holes
-        && pairs().all(|(now, before)| *now >= OPAQUE || now == before)
+    let blend = pairs().all(|(now, before)| *now >= OPAQUE || now == before)
         && pairs().filter(|(now, before)| now == before).count() * HOLES_SHARE > rect.area();
     let pixels =
         pairs().map(|(&now, &before)| if blend && now == before { 0 } else { now }).collect();
@@ -67,9 +54,10 @@ fn delta(
 }
 
 /// Compresses what changes in each frame, in parallel, and hands the results to `write` in order.
+/// Corners lie on multiples of `grid`.
 pub(super) fn for_each<B: Backend>(
     output: &mut Output<'_, B>,
-    rules: Rules,
+    grid: u32,
     compress: impl Fn(&Picture) -> Result<Vec<u8>> + Copy + Send + Sync + 'static,
     mut write: impl FnMut(Placement, Vec<u8>) -> Result<()>,
 ) -> Result<()> {
@@ -83,7 +71,7 @@ pub(super) fn for_each<B: Backend>(
                 0 => earlier.as_deref().map(|earlier| (earlier, earlier.shape().count - 1)),
                 _ => Some((rows, frame - 1)),
             };
-            let (rect, blend, picture) = delta(rows, frame, before, rules);
+            let (rect, blend, picture) = delta(rows, frame, before, grid);
             Ok((rect, blend, compress(&picture)?))
         };
         in_parallel(backend.runtime(), &rows, encode, |frame, (rect, blend, data)| {

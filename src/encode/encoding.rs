@@ -10,7 +10,7 @@ use super::format::Timing;
 use crate::options::{ColorMatrix, FrameRate, Subsampling};
 use crate::pixels::{Color, Rate};
 use crate::runtime::{ByteSize, Error, Result};
-use crate::stream::Capacity;
+use crate::stream::{Capacity, Header};
 
 /// A [`Format`] with its settings. A format ignores those that are not its own, and converts into
 /// an `Encoding` with the defaults. In the schema, `x-formats` names the formats of each setting.
@@ -56,10 +56,10 @@ pub struct Encoding {
     /// Copy the input's metadata, including any location: EXIF, XMP, IPTC and DPI, or a video file's tags and chapters
     #[serde(default)]
     pub(crate) keep_metadata: bool,
-    /// Of a WebP with no quality: the low bits of a level that may be rounded. Only a budget sets it.
+    /// Of a WebP with no quality: by how many notches its colours are rounded. Only a budget sets it.
     #[serde(skip)]
     #[setters(skip)]
-    pub(crate) rounded_bits: u8,
+    pub(crate) rounding: u8,
 }
 
 fn byte_budget<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
@@ -101,7 +101,7 @@ impl Encoding {
             color_matrix: None,
             fps: None,
             keep_metadata: false,
-            rounded_bits: 0,
+            rounding: 0,
         }
     }
 
@@ -128,11 +128,21 @@ impl Encoding {
         self.max_bytes.is_some() || self.palette_size().is_some()
     }
 
+    /// With the defaults that depend on the frames.
+    pub(crate) fn for_frames(&self, frames: &Header) -> Self {
+        (self.any_row().defaults)(self, frames)
+    }
+
+    /// Of a JPEG or a lossy WebP.
+    pub(crate) fn lossy_quality(&self) -> u8 {
+        self.quality.unwrap_or(Self::DEFAULT_QUALITY)
+    }
+
     /// JPEG's quality and subsampling.
     pub(crate) fn for_jpeg(&self) -> (u8, Subsampling) {
         /// From this quality on, halving the colour would lose more than quantising does.
         const FULL_COLOUR_QUALITY: u8 = 90;
-        let quality = self.quality.unwrap_or(Self::DEFAULT_QUALITY);
+        let quality = self.lossy_quality();
         let usual =
             if quality < FULL_COLOUR_QUALITY { Subsampling::Quarter } else { Subsampling::Full };
         (quality, self.subsampling.unwrap_or(usual))

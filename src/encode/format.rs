@@ -10,7 +10,7 @@ use super::{Encoding, apng, gif, jpeg, need, png, tiff, webp, write_rgba, y4m};
 use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::pixels::{Depth, Pace, Rows, Shape};
-use crate::runtime::{Error, Need, Result, Runtime, choices};
+use crate::runtime::{Error, Need, Result, choices};
 use crate::stream::{Header, Output, Spaces};
 
 choices! {
@@ -103,7 +103,7 @@ pub(super) struct Row<B: Backend> {
     pub still_bytes: fn(&Header, &Encoding) -> [u64; 2],
     pub animation: Option<Animation<B>>,
     /// Fills in the settings whose defaults depend on the input.
-    pub defaults: fn(&Encoding, &Header, &Runtime<'_>) -> Encoding,
+    pub defaults: fn(&Encoding, &Header) -> Encoding,
     /// The settings that a byte budget may step down to, from the best to the worst.
     pub smaller: fn(Encoding) -> Vec<Encoding>,
     /// Whether a byte budget may leave frames out.
@@ -125,7 +125,8 @@ const PLAIN: Facts = Facts {
 };
 
 impl Format {
-    pub(super) fn row<B: Backend>(self) -> Row<B> {
+    /// A format whose lossy and lossless files are different codecs has a row for each.
+    fn row<B: Backend>(self, has_quality: bool) -> Row<B> {
         let delays = |milliseconds: u64, max_ticks: u64| {
             Timing::Delays(Pace { tick: Duration::from_millis(milliseconds), max_ticks })
         };
@@ -148,7 +149,7 @@ impl Format {
             }),
             still_bytes: |header, _| [0, 4 * header.depth.words() as u64],
             animation: frames(apng::write, need::apng, false),
-            defaults: |encoding, _, _| *encoding,
+            defaults: |encoding, _| *encoding,
             smaller: |_| Vec::new(),
             may_drop_frames: false,
             cost: 40e-9,
@@ -188,6 +189,24 @@ impl Format {
                 cost: 40e-9,
                 ..png
             },
+            Self::WebP if has_quality => Row {
+                still: Still::OnBackend(
+                    webp::lossy_still,
+                    Delivery::Encoded { cpu_pixel: 45e-9, gpu_pixel: 1.5e-9, gpu_frame: 7e-4 },
+                ),
+                animation: Some(Animation {
+                    write: webp::lossy_animation,
+                    need: need::lossy_webp,
+                    delivery: Delivery::Encoded {
+                        cpu_pixel: 45e-9,
+                        gpu_pixel: 0.5e-9,
+                        gpu_frame: 2e-5,
+                    },
+                    takes_stills: false,
+                }),
+                cost: 45e-9,
+                ..self.row(false)
+            },
             Self::WebP => Row {
                 facts: Facts {
                     extension: "webp",
@@ -200,9 +219,9 @@ impl Format {
                     has_dpi_in_exif: true,
                     ..PLAIN
                 },
-                still: Still::OnHost(webp::still),
+                still: Still::OnHost(webp::lossless_still),
                 still_bytes: |_, _| [48, 4],
-                animation: frames(webp::write, need::as_stills, false),
+                animation: frames(webp::lossless_animation, need::as_stills, false),
                 defaults: webp::with_default_quality,
                 smaller: lower_webp_qualities,
                 may_drop_frames: true,
@@ -289,13 +308,8 @@ impl Format {
         }
     }
 
-    /// For all in a row but its encoders, which alone depend on the backend.
-    pub(super) fn any_row(self) -> Row<Cpu<'static>> {
-        self.row()
-    }
-
     pub(crate) fn facts(self) -> Facts {
-        self.any_row().facts
+        Encoding::new(self).any_row().facts
     }
 
     /// The format's media type, for a `Content-Type` header.
@@ -307,23 +321,6 @@ impl Format {
         Self::ALL.iter().copied().filter(move |format| format.facts().has_setting(name))
     }
 
-    /// Seconds on one core, to encode a pixel.
-    pub(crate) fn cost(self) -> f64 {
-        self.any_row().cost
-    }
-
-    pub(crate) fn delivery_of_stills(self) -> Delivery {
-        match self.any_row().still {
-            Still::OnHost(_) => Delivery::Frames,
-            Still::OnBackend(_, delivery) => delivery,
-        }
-    }
-
-    pub(crate) fn delivery_of_file(self, frames: &Header) -> Delivery {
-        let animation = self.any_row().animation_for(frames);
-        animation.map_or_else(|| self.delivery_of_stills(), |animation| animation.delivery)
-    }
-
     pub(crate) fn check_size(self, size: Shape) -> Result<()> {
         let max_side = self.facts().max_side;
         if size.width.max(size.height) <= max_side {
@@ -332,6 +329,34 @@ impl Format {
         Err(Error::options(format!(
             "the output is {size}, but {self} holds at most {max_side} pixels on a side"
         )))
+    }
+}
+
+impl Encoding {
+    pub(super) fn row<B: Backend>(&self) -> Row<B> {
+        self.format.row(self.quality.is_some())
+    }
+
+    /// For all in a row but its encoders, which alone depend on the backend.
+    pub(super) fn any_row(&self) -> Row<Cpu<'static>> {
+        self.row()
+    }
+
+    /// Seconds on one core, to encode a pixel of these frames.
+    pub(crate) fn cost(&self, frames: &Header) -> f64 {
+        self.for_frames(frames).any_row().cost
+    }
+
+    pub(crate) fn delivery_of_stills(&self, frames: &Header) -> Delivery {
+        match self.for_frames(frames).any_row().still {
+            Still::OnHost(_) => Delivery::Frames,
+            Still::OnBackend(_, delivery) => delivery,
+        }
+    }
+
+    pub(crate) fn delivery_of_file(&self, frames: &Header) -> Delivery {
+        let animation = self.for_frames(frames).any_row().animation_for(frames);
+        animation.map_or_else(|| self.delivery_of_stills(frames), |animation| animation.delivery)
     }
 }
 

@@ -34,6 +34,7 @@ use metadata::OutputMetadata;
 pub(crate) use metadata::background;
 use rayon::prelude::*;
 use still::HostEncoder;
+pub use webp::expected_vp8_planes;
 
 use crate::backend::{Backend, Frames};
 use crate::pixels::{Rows, Shape};
@@ -48,7 +49,7 @@ pub(crate) fn write<B: Backend>(
 ) -> Result<()> {
     let header = output.header();
     encoding.check(header.count())?;
-    let encoding = &for_frames(encoding, header, output.backend.runtime())?;
+    let encoding = &for_frames(encoding, header)?;
     if encoding.takes_passes() {
         budget::write(output, encoding, out)?;
         return Ok(out.flush()?);
@@ -57,9 +58,9 @@ pub(crate) fn write<B: Backend>(
 }
 
 /// Checks that the format holds frames of this size, and fills in the defaults that depend on them.
-fn for_frames(encoding: &Encoding, header: &Header, runtime: &Runtime<'_>) -> Result<Encoding> {
+fn for_frames(encoding: &Encoding, header: &Header) -> Result<Encoding> {
     encoding.format.check_size(header.size)?;
-    Ok((encoding.format.any_row().defaults)(encoding, header, runtime))
+    Ok(encoding.for_frames(header))
 }
 
 /// As [`write`], whatever the file's size.
@@ -69,7 +70,7 @@ fn write_once<B: Backend>(
     out: &mut dyn Write,
 ) -> Result<()> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
-    match encoding.format.row().animation_for(output.header()) {
+    match encoding.row().animation_for(output.header()) {
         Some(animation) => (animation.write)(output, encoding, &mut out)?,
         None => {
             let once = Encoding { max_bytes: None, ..*encoding };
@@ -104,7 +105,7 @@ pub(crate) fn write_stills<B: Backend>(
 ) -> Result<()> {
     let backend = output.backend.clone();
     let runtime = backend.runtime();
-    let encoding = &for_frames(encoding, output.header(), runtime)?;
+    let encoding = &for_frames(encoding, output.header())?;
     if encoding.format == Format::Rgba && !encoding.takes_passes() {
         return output.download(|HostBatch { rows, first, .. }| {
             (0..rows.shape().count).try_for_each(|frame| {
@@ -159,7 +160,7 @@ fn file_on_backend<B: Backend>(
     encoding: &Encoding,
     metadata: &OutputMetadata,
 ) -> Result<Vec<u8>> {
-    match encoding.format.row::<B>().still {
+    match encoding.row::<B>().still {
         Still::OnBackend(encode, _) if !encoding.takes_passes() => {
             encode(&output.backend, &picture, encoding, metadata)
         }

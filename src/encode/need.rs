@@ -14,8 +14,9 @@ pub(crate) fn downloads(header: &Header) -> Need {
 
 /// For all frames in one file.
 pub(crate) fn file(header: &Header, encoding: &Encoding, threads: usize) -> Need {
+    let encoding = &encoding.for_frames(header);
     let spooled = header.shape().at(4).min(spooled_bytes(header) as u64);
-    let animation = encoding.format.any_row().animation_for(header);
+    let animation = encoding.any_row().animation_for(header);
     let frames = match animation {
         Some(animation) => (animation.need)(header, encoding, threads),
         None => as_stills(header, encoding, threads),
@@ -27,6 +28,7 @@ pub(crate) fn file(header: &Header, encoding: &Encoding, threads: usize) -> Need
 
 /// For a file of each frame.
 pub(crate) fn stills(header: &Header, encoding: &Encoding, threads: usize) -> Need {
+    let encoding = &encoding.for_frames(header);
     match still::on_host(encoding) {
         Some(_) => in_rounds(header, threads, FrameBytes::of_still(header, encoding)),
         None => one_still(header, encoding),
@@ -41,6 +43,19 @@ pub(super) fn as_stills(header: &Header, encoding: &Encoding, threads: usize) ->
 /// Only a frame's changes are compressed, by way of a PNG of their own.
 pub(super) fn apng(header: &Header, _: &Encoding, threads: usize) -> Need {
     in_rounds(header, threads, FrameBytes::of_pixels(header, 16, 4))
+}
+
+/// A batch is coded at once. The alpha of as many frames as there are threads is then compressed on
+/// the host, in the memory that the macroblocks had.
+pub(super) fn lossy_webp(header: &Header, encoding: &Encoding, threads: usize) -> Need {
+    let FrameBytes { working, file } = FrameBytes::of_still(header, encoding);
+    let count = header.batch_frames() as u64;
+    let padded = header.size.sized(header.size.width + 15, header.size.height + 15);
+    let macroblocks = Need::backend(padded.at(7) * count);
+    let alpha = Need::host(working * count.min(threads as u64));
+    // A frame's statistics and header, its plane of alpha, and its partitions as digits and as bytes.
+    let coded = Need::host((24 * KIB + header.size.at(2) + 2 * file) * count);
+    Need::frames(header.size, header.depth) + macroblocks.max(alpha) + coded
 }
 
 pub(super) fn one_still(header: &Header, encoding: &Encoding) -> Need {
@@ -67,7 +82,7 @@ impl FrameBytes {
     }
 
     fn of_still(header: &Header, encoding: &Encoding) -> Self {
-        let [working, file] = (encoding.format.any_row().still_bytes)(header, encoding);
+        let [working, file] = (encoding.any_row().still_bytes)(header, encoding);
         let cost = Self::of_pixels(header, working, file);
         let metadata = header.metadata_bytes(encoding.keep_metadata);
         Self { working: cost.working + 2 * metadata, file: cost.file + 2 * metadata }

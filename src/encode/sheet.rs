@@ -35,7 +35,7 @@ pub(crate) fn write<B: Backend>(
     let backend = output.backend.clone();
     let runtime = backend.runtime();
     let header = output.header().clone();
-    let encoding = &for_frames(encoding, &header, runtime)?;
+    let encoding = &for_frames(encoding, &header)?;
     let limits = output.limits;
     let lay_out = |count: usize| {
         let grid = Grid::new(sheet, header.size.times(count), &limits)?;
@@ -115,6 +115,7 @@ impl Grid {
     }
 
     fn need(&self, header: &Header, encoding: &Encoding) -> Need {
+        let encoding = &encoding.for_frames(header);
         let uploaded = u64::from(still::on_host(encoding).is_none());
         let encoding = need::one_still(&header.resized(self.size, false), encoding);
         Need::host(self.size.at(4)) + Need::frames(self.size, header.depth) * uploaded + encoding

@@ -25,7 +25,7 @@ pub(super) struct HostEncoder {
 
 /// `None` if stills are made from frames on the backend: by its own encoder, or in several passes.
 pub(super) fn on_host(encoding: &Encoding) -> Option<Encode> {
-    match encoding.format.any_row().still {
+    match encoding.any_row().still {
         Still::OnHost(encode) => (!encoding.takes_passes()).then_some(encode),
         Still::OnBackend(..) => None,
     }

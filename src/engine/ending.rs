@@ -51,8 +51,8 @@ impl Ending {
 
     pub fn delivery(self, frames: &Header) -> Delivery {
         match self {
-            Self::File(it) | Self::Bytes(it) => it.format.delivery_of_file(frames),
-            Self::Stills(it) => it.format.delivery_of_stills(),
+            Self::File(it) | Self::Bytes(it) => it.delivery_of_file(frames),
+            Self::Stills(it) => it.delivery_of_stills(frames),
             Self::SeamMap | Self::Importance | Self::Nothing => Delivery::Digest,
             Self::Sheet(..) | Self::Video(..) | Self::Image => Delivery::Frames,
             Self::Frames | Self::Pulled | Self::Clip => Delivery::Frames,

@@ -56,5 +56,5 @@ fn ending_time(plan: &Plan, encoding: &Encoding) -> f64 {
     };
     let pixels = plan.end.pixels().max(repeated * output.size.pixels() as f64);
     let passes = if encoding.takes_passes() { BUDGET_TRIALS } else { 1.0 };
-    encoding.format.cost() * pixels * passes
+    encoding.cost(output) * pixels * passes
 }

@@ -42,4 +42,5 @@ mod streams;
 mod tiff;
 mod timing;
 mod uv;
+mod webp;
 mod y4m;

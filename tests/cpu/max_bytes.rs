@@ -48,9 +48,7 @@ fn a_file_fits_and_uses_most_of_its_budget_and_lasts_as_long() {
             let most = full * percent / 100;
             let outcome = within(file, format, most).unwrap();
             let (bytes, delays) = (outcome.value.len(), delays_of(&outcome.value));
-            // WebP has nothing between nearly lossless and its best quality.
-            let tenths = if given_up(&outcome).contains("quality 100") { 6 } else { 8 };
-            assert!((most * tenths / 10..=most).contains(&bytes), "{format}: {bytes} of {most}");
+            assert!((most * 8 / 10..=most).contains(&bytes), "{format}: {bytes} of {most}");
             assert_eq!(delays.iter().sum::<u64>(), delays_of(file).iter().sum::<u64>());
             assert_eq!(outcome.frames, delays.len());
             assert!(given_up(&outcome).contains("; it takes "));

@@ -12,6 +12,7 @@ mod pipeline;
 mod serving;
 mod tensors;
 mod waiting;
+mod webp;
 
 use common::*;
 

@@ -5,6 +5,7 @@
 //! half the frames look better than all of them in a handful of colours.
 
 use crate::encode::Encoding;
+use crate::encode::webp::rounding_error;
 use crate::options::Subsampling;
 
 pub(super) const QUALITY: usize = 0;
@@ -26,8 +27,8 @@ const ROUNDS: [Round; 4] = [
     Round { lossy: 200, quality: 10, colours: 16, thinning: usize::MAX },
     Round { lossy: 255, quality: 1, colours: 4, thinning: usize::MAX },
 ];
-/// With more, a WebP that is nearly lossless looks no better than a lossy one.
-const MAX_ROUNDED_BITS: u8 = 4;
+/// At about this notch, a photo's rounded WebP is as small as a lossy one of quality 100.
+const MAX_ROUNDING: u8 = 21;
 /// An animation stays one.
 const MIN_FRAMES: usize = 2;
 /// One notch takes away `1 / NOTCH` of the colours or the frames.
@@ -63,7 +64,7 @@ pub(in crate::encode) fn lower_webp_qualities(asked: Encoding) -> Vec<Encoding> 
         return qualities_from(asked, quality - 1).collect();
     }
     // From lossless, even the best quality may halve the file.
-    let rounded = (1..=MAX_ROUNDED_BITS).map(|rounded_bits| Encoding { rounded_bits, ..asked });
+    let rounded = (1..=MAX_ROUNDING).map(|rounding| Encoding { rounding, ..asked });
     rounded.chain(qualities_from(asked, 100)).collect()
 }
 
@@ -81,7 +82,7 @@ pub(in crate::encode) fn lower_jpeg_qualities(asked: Encoding) -> Vec<Encoding> 
 impl Ladder {
     pub fn new(asked: Encoding, frames: usize) -> Self {
         let [.., last] = &ROUNDS;
-        let row = asked.format.any_row();
+        let row = asked.any_row();
         let max_colours =
             if row.facts.has_setting("colors") { asked.colors.unwrap_or(256) } else { 0 };
         let fewer_colours = notches(max_colours.into(), last.colours.into()).skip(1);
@@ -133,7 +134,7 @@ impl Ladder {
         let facts = encoding.format.facts();
         let quality = match encoding.quality {
             _ if facts.has_setting("lossy") => format!("lossy {}", encoding.lossy),
-            None => format!("levels rounded by up to {}", (1 << encoding.rounded_bits) / 2),
+            None => format!("levels rounded by up to {}", rounding_error(encoding.rounding)),
             Some(quality) if facts.has_setting("subsampling") => {
                 format!("quality {quality}, subsampling {}", encoding.for_jpeg().1)
             }

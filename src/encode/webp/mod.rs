@@ -1,108 +1,112 @@
-//! WebP. A codec compresses each frame as a still, and the container is put together here.
+//! WebP. With a quality, the backend codes each picture as VP8. With none, the host codes it without loss.
 
-#[cfg_attr(feature = "libwebp", path = "libwebp.rs")]
-#[cfg_attr(not(feature = "libwebp"), path = "no_libwebp.rs")]
-mod codec;
+mod alpha;
+mod container;
+mod lossless;
+mod mask;
+mod prefix;
+mod vp8;
 
-use std::io::{self, Seek, Write};
+use std::io::Write;
 
-use super::delta::{self, Placement, Rules};
+use container::Animation;
+pub(super) use lossless::rounding_error;
+pub use vp8::expected_vp8_planes;
+use vp8::{Compressed, Quality};
+
+use super::delta::{self, Placement};
 use super::metadata::OutputMetadata;
 use super::still::HostEncoder;
-use super::{metadata_of, spool};
-use crate::backend::Backend;
-use crate::cpu::pixel::{OPAQUE, triples};
-use crate::decode::webp::{
-    ANIMATED, HAS_ALPHA, HAS_EXIF, HAS_PROFILE, HAS_XMP, REPLACES, chunk, chunks, header,
-};
+use crate::backend::params::Vp8Change;
+use crate::backend::{Backend, Frames, Patch, Patches};
+use crate::cpu::pixel::are_opaque;
 use crate::encode::Encoding;
-use crate::pixels::{Picture, Rows, Shape};
-use crate::runtime::{Error, Result, Runtime};
-use crate::stream::{Header, Output};
+use crate::pixels::{Clock, Picture, Rect, Rows, Shape};
+use crate::runtime::Result;
+use crate::stream::{Batch, Header, Output};
 
 /// Gives a WebP of a lossy input its default quality. A lossless one would be several times as large
 /// as that input, and would only keep the first codec's flaws.
-pub(super) fn with_default_quality(
-    encoding: &Encoding,
-    input: &Header,
-    runtime: &Runtime<'_>,
-) -> Encoding {
-    if encoding.quality.is_some() && !codec::CAN_LOSE {
-        runtime.report.ignored(
-            "the WebP is lossless, since a quality needs a build with the `libwebp` feature",
-        );
-    }
+pub(super) fn with_default_quality(encoding: &Encoding, input: &Header) -> Encoding {
     let is_open = encoding.quality.is_none() && !encoding.lossless;
-    if is_open && input.is_lossy && codec::CAN_LOSE {
-        encoding.quality(Encoding::DEFAULT_QUALITY)
-    } else {
-        *encoding
-    }
+    if is_open && input.is_lossy { encoding.quality(Encoding::DEFAULT_QUALITY) } else { *encoding }
 }
 
-/// The chunks that hold a picture.
-fn compress(picture: &Picture, encoding: &Encoding) -> Result<Vec<u8>> {
-    let file = codec::encode(picture, encoding)?;
-    let picture_chunks = chunks(&file[12..]).filter(|(name, _)| name != b"VP8X");
-    Ok(picture_chunks.flat_map(|(name, data)| chunk(&name, data)).collect())
-}
-
-/// What comes before the pictures, and what comes after.
-fn surroundings(size: Shape, mut flags: u8, metadata: &OutputMetadata) -> [Vec<u8>; 2] {
-    let mut optional = |name: &[u8; 4], flag: u8, data: &[u8]| {
-        if data.is_empty() {
-            return Vec::new();
-        }
-        flags |= flag;
-        chunk(name, data)
-    };
-    let profile = optional(b"ICCP", HAS_PROFILE, metadata.profile());
-    let exif = optional(b"EXIF", HAS_EXIF, &metadata.exif_bytes());
-    let xmp = optional(b"XMP ", HAS_XMP, &metadata.xmp);
-    [
-        [b"WEBP".to_vec(), header(flags, size.width, size.height), profile].concat(),
-        [exif, xmp].concat(),
-    ]
-}
-
-pub(super) fn still(encoder: &HostEncoder, rows: &dyn Rows, frame: usize) -> Result<Vec<u8>> {
-    let HostEncoder { encoding, metadata, .. } = encoder;
+pub(super) fn lossless_still(
+    encoder: &HostEncoder,
+    rows: &dyn Rows,
+    frame: usize,
+) -> Result<Vec<u8>> {
     let picture = &rows.picture(frame);
-    let flags = if picture.pixels.iter().all(|&pixel| pixel >= OPAQUE) { 0 } else { HAS_ALPHA };
-    let [before, after] = surroundings(picture.shape, flags, metadata);
-    Ok(chunk(b"RIFF", &[before, compress(picture, encoding)?, after].concat()))
+    let chunk = lossless::compress(picture, encoder.encoding.rounding)?;
+    Ok(container::still(picture.shape, &chunk, !are_opaque(&picture.pixels), &encoder.metadata))
 }
 
-pub(super) fn write<B: Backend>(
+pub(super) fn lossy_still<B: Backend>(
+    backend: &B,
+    frame: &B::Frames,
+    encoding: &Encoding,
+    metadata: &OutputMetadata,
+) -> Result<Vec<u8>> {
+    let Compressed { chunks, has_alpha } = vp8::still(backend, frame, encoding.lossy_quality())?;
+    Ok(container::still(frame.shape(), &chunks, has_alpha, metadata))
+}
+
+pub(super) fn lossless_animation<B: Backend>(
     output: &mut Output<'_, B>,
     encoding: &Encoding,
     out: &mut dyn Write,
 ) -> Result<()> {
-    // The file's length comes first, so the rest waits.
-    let header = output.header();
-    let mut body = spool(header, output.backend.runtime());
-    let [before, after] =
-        surroundings(header.size, ANIMATED | HAS_ALPHA, &metadata_of(output, encoding));
-    body.write_all(&before)?;
-    let plays = u16::try_from(header.plays).unwrap_or(u16::MAX);
-    body.write_all(&chunk(b"ANIM", &[&[0; 4][..], &plays.to_le_bytes()].concat()))?;
+    let mut file = Animation::start(output, encoding)?;
+    let rounding = encoding.rounding;
+    let compress = move |picture: &Picture| lossless::compress(picture, rounding);
+    let add = |placement: Placement, chunk: Vec<u8>| file.add(&placement, &chunk);
+    delta::for_each(output, 2, compress, add)?;
+    file.finish(out)
+}
 
-    let encoding = *encoding;
-    let rules = Rules { grid: 2, holes: encoding.quality.is_none() };
-    let write_frame = |Placement { milliseconds, rect, blend, .. }, data: Vec<u8>| {
-        let delay = milliseconds.min(0xff_ffff) as u32;
-        let mut fields =
-            triples(&[rect.left / 2, rect.top / 2, rect.width() - 1, rect.height() - 1, delay]);
-        fields.push(if blend { 0 } else { REPLACES });
-        Ok(body.write_all(&chunk(b"ANMF", &[fields, data].concat()))?)
-    };
-    delta::for_each(output, rules, move |picture| compress(picture, &encoding), write_frame)?;
-    body.write_all(&after)?;
+/// What a frame has to code, if anything. Where it can be blended, its unchanged squares are holes,
+/// so they stay exactly as they were shown.
+fn patch_of(frame: usize, change: &Vp8Change, is_first: bool) -> Option<Patch> {
+    let has_holes = !is_first && change.needs_replacing == 0;
+    (!change.rect().is_empty()).then(|| vp8::patch(frame, change.rect(), has_holes))
+}
 
-    let length = u32::try_from(body.stream_position()?)
-        .map_err(|_| Error::options("the output is over WebP's 4 GiB"))?;
-    out.write_all(&[*b"RIFF", length.to_le_bytes()].concat())?;
-    body.rewind()?;
-    io::copy(&mut body, out)?;
-    Ok(())
+/// No frame depends on how another was coded, so those of a batch are coded side by side.
+pub(super) fn lossy_animation<B: Backend>(
+    output: &mut Output<'_, B>,
+    encoding: &Encoding,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let backend = &*output.backend.clone();
+    let quality = Quality::new(encoding.lossy_quality());
+    let mut file = Animation::start(output, encoding)?;
+    let mut squares = backend.new_squares(output.header().size)?;
+    let mut clock = Clock::new(1000.0);
+    let transparent_pixel = lossless::compress(&Picture::blank(Shape::still(1, 1)), 0)?;
+    let mut first = 0;
+    while let Some(Batch { frames, delays }) = output.next(None)? {
+        let find = || backend.find_changed_squares(&mut squares, &frames, quality.tolerance());
+        let (changed, changes) = backend.stage("changes", find)?;
+        let patches = changes.iter().enumerate();
+        let list: Vec<Patch> =
+            patches.filter_map(|(at, it)| patch_of(at, it, first + at == 0)).collect();
+        let patches = Patches { frames: &frames, changed: Some(&changed), list: &list };
+        let pictures =
+            if list.is_empty() { Vec::new() } else { vp8::compress(backend, &patches, &quality)? };
+
+        let mut pictures = list.iter().zip(&pictures).peekable();
+        for (at, &delay) in delays.iter().enumerate() {
+            let (rect, blend, chunks) = match pictures.next_if(|(patch, _)| patch.frame == at) {
+                Some((Patch { layout, .. }, it)) => {
+                    (layout.rect, layout.has_holes != 0, &it.chunks)
+                }
+                None => (Rect::at(0, 0, 1, 1), true, &transparent_pixel),
+            };
+            let milliseconds = clock.ticks(delay);
+            file.add(&Placement { frame: first + at, milliseconds, rect, blend }, chunks)?;
+        }
+        first += delays.len();
+    }
+    file.finish(out)
 }

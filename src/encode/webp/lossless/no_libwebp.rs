@@ -1,15 +1,12 @@
-//! Stands in for `libwebp.rs` in a build without it. Its files are lossless, and larger.
+//! Stands in for `libwebp.rs` in a build without it. Its files are larger.
 
 use image::ExtendedColorType::Rgba8;
 use image::codecs::webp::WebPEncoder;
 
-use crate::encode::Encoding;
 use crate::pixels::{Picture, Shape};
 use crate::runtime::{Error, ErrorKind, Result};
 
-pub(super) const CAN_LOSE: bool = false;
-
-pub(super) fn encode(picture: &Picture, _: &Encoding) -> Result<Vec<u8>> {
+pub(super) fn encode(picture: &Picture) -> Result<Vec<u8>> {
     let Shape { width, height, .. } = picture.shape;
     let mut file = Vec::new();
     let written =

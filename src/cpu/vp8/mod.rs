@@ -1,0 +1,332 @@
+//! The CPU's side of the VP8 writer. Patches are coded side by side, and so are the rows of each.
+
+mod border;
+mod changes;
+mod decode;
+mod filter;
+mod modes;
+mod samples;
+pub mod syntax;
+mod trial;
+
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+
+use border::Edge;
+pub(crate) use border::PREDICTORS;
+use bytemuck::Zeroable;
+use changes::{Changed, Squares};
+use modes::Chooser;
+use parking_lot::Mutex;
+use rayon::prelude::*;
+use samples::Source;
+pub(crate) use trial::ZIGZAG;
+
+use super::Cpu;
+use super::frames::HostFrames;
+use crate::backend::params::{
+    VP8_FILTER_TRIALS, Vp8Change, Vp8Coding, Vp8Levels, Vp8Macroblock, Vp8Quality, Vp8Samples,
+    Vp8Statistics, Vp8Tables, Vp8Tolerance,
+};
+use crate::backend::{BoolWriter, Patch, Patches, Vp8Header, Vp8Writing};
+use crate::pixels::Shape;
+use crate::runtime::{Result, Runtime};
+
+/// About the fewest macroblocks that are worth a thread.
+const TASK_MACROBLOCKS: usize = 64;
+
+#[derive(Clone, Copy)]
+struct Settings<'a> {
+    quality: &'a Vp8Quality,
+    tables: &'a Vp8Tables,
+}
+
+/// All that is known of a macroblock.
+#[derive(Clone, Copy, Zeroable)]
+struct Coded {
+    macroblock: Vp8Macroblock,
+    samples: Vp8Samples,
+    /// The samples as a decoder has them before its loop filter.
+    decoded: Vp8Samples,
+    levels: Vp8Levels,
+}
+
+impl Coded {
+    #[inline(always)]
+    fn block(&self, block: usize) -> &[u8; 16] {
+        &self.samples.blocks.as_chunks().0[block]
+    }
+
+    #[inline(always)]
+    fn is_hidden(&self, block: usize) -> bool {
+        self.macroblock.hidden >> block & 1 == 1
+    }
+
+    #[inline(always)]
+    fn set(&mut self, block: usize, levels: [i16; 16], decoded: [u8; 16]) {
+        self.levels.blocks.as_chunks_mut().0[block] = levels;
+        self.decoded.blocks.as_chunks_mut().0[block] = decoded;
+    }
+}
+
+#[derive(Clone, Default)]
+struct CodedRow {
+    macroblocks: Vec<Coded>,
+    has_alpha: bool,
+}
+
+pub(crate) struct Macroblocks {
+    frames: HostFrames,
+    changed: Option<Changed>,
+    patches: Vec<Patch>,
+    /// For each patch.
+    rows: Vec<Vec<CodedRow>>,
+}
+
+impl Macroblocks {
+    fn source(&self, patch: usize) -> Source<'_> {
+        let Patch { frame, layout } = &self.patches[patch];
+        let changed = self.changed.as_ref().map_or(&[][..], |changed| &changed[*frame]);
+        Source { frames: &self.frames, frame: *frame, changed, layout }
+    }
+
+    /// Y, U and V of the first patch before the loop filter, in whole macroblocks.
+    pub fn decoded_planes(&self) -> [Vec<u8>; 3] {
+        [(0, 4), (16, 2), (20, 2)].map(|(first, side): (usize, usize)| {
+            let mut plane = Vec::new();
+            for (row, y) in self.rows[0].iter().flat_map(|row| (0..4 * side).map(move |y| (row, y)))
+            {
+                for Coded { decoded, .. } in &row.macroblocks {
+                    let blocks = decoded.blocks.chunks(16).skip(first + y / 4 * side).take(side);
+                    plane.extend(blocks.flat_map(|block| &block[y % 4 * 4..][..4]));
+                }
+            }
+            plane
+        })
+    }
+}
+
+/// A row's place in the wavefront. It follows the row above by two macroblocks.
+struct Task<'a> {
+    y: u32,
+    row: &'a mut CodedRow,
+    from_above: Option<Receiver<Edge>>,
+    to_below: SyncSender<Edge>,
+}
+
+impl Task<'_> {
+    /// It stops early only if the row above did, and the row below then stops too.
+    fn run(self, source: &Source<'_>, settings: Settings<'_>) -> Option<()> {
+        let Self { y, row, from_above, to_below } = self;
+        let columns = source.layout.columns;
+        row.macroblocks = vec![Coded::zeroed(); columns as usize];
+        for (x, coded) in (0..).zip(&mut row.macroblocks) {
+            row.has_alpha |= samples::convert(source, x, y, coded);
+        }
+        let next_above =
+            || from_above.as_ref().map_or(Some(Edge::ABOVE_PICTURE), |it| it.recv().ok());
+        let mut chooser = Chooser::new(settings, source.layout, y);
+        let mut above = next_above()?;
+        for (x, coded) in (0..).zip(&mut row.macroblocks) {
+            let above_right = if x + 1 < columns { Some(next_above()?) } else { None };
+            let bottom = modes::choose(&mut chooser, coded, &above, above_right.as_ref());
+            // The last row has nobody below.
+            to_below.send(bottom).ok();
+            above = above_right.unwrap_or(above);
+        }
+        Some(())
+    }
+}
+
+fn choose_rows(
+    source: &Source<'_>,
+    settings: Settings<'_>,
+    threads: usize,
+    runtime: &Runtime<'_>,
+) -> Result<Vec<CodedRow>> {
+    let layout = source.layout;
+    let mut rows = vec![CodedRow::default(); layout.rows as usize];
+    let mut last_receiver = None;
+    // Rows are taken in order, so a thread waits only for one that is at work.
+    let tasks = (0..).zip(&mut rows).map(|(y, row)| {
+        let (to_below, receiver) = sync_channel(layout.columns as usize);
+        Task { y, row, from_above: last_receiver.replace(receiver), to_below }
+    });
+    let tasks = tasks.take_while(|_| runtime.stop.check().is_ok());
+    // With more threads than this, they would mostly wait for each other.
+    let busy = (layout.columns as usize / 4).min(layout.macroblocks() / TASK_MACROBLOCKS);
+    let helpers = threads.min(busy).saturating_sub(1);
+    runtime.workers.share_out(tasks, helpers, |task| _ = task.run(source, settings))?;
+    runtime.stop.check().map(|()| rows)
+}
+
+simd! {
+    fn count_bools(row: &[Coded], branches: &mut [u32]) {
+        let count = &mut |branch: u32, value: bool| {
+            if let Some(count) = branches.get_mut(2 * branch as usize + usize::from(value)) {
+                *count += 1;
+            }
+        };
+        for Coded { macroblock, levels, .. } in row {
+            syntax::segment(macroblock, count);
+            syntax::skip_flag(macroblock, count);
+            syntax::tokens(macroblock, levels, count);
+        }
+    }
+}
+
+/// The twin of `kernels/vp8_count.cu`.
+fn statistics(
+    rows: &[CodedRow],
+    quality: &Vp8Quality,
+    runtime: &Runtime<'_>,
+) -> Result<Vp8Statistics> {
+    const TRIALS: usize = VP8_FILTER_TRIALS as usize;
+    let whole = Mutex::new(Vp8Statistics::zeroed());
+    let add_row = |y: usize| {
+        runtime.stop.check()?;
+        let row = &rows[y].macroblocks;
+        let mut part = Vp8Statistics::zeroed();
+        count_bools(row, &mut part.branches);
+        for (x, coded) in row.iter().enumerate() {
+            let left = x.checked_sub(1).map(|x| &row[x]);
+            let above = y.checked_sub(1).map(|y| &rows[y].macroblocks[x]);
+            let segment = usize::from(coded.macroblock.segment);
+            let errors =
+                filter::errors(coded, [left, above], &quality.filter_levels.as_chunks().0[segment]);
+            let sums = &mut part.filter_errors[TRIALS * segment..];
+            sums.iter_mut().zip(errors).for_each(|(sum, error)| *sum += u64::from(error));
+        }
+        let mut whole = whole.lock();
+        whole.branches.iter_mut().zip(&part.branches).for_each(|(sum, part)| *sum += part);
+        whole
+            .filter_errors
+            .iter_mut()
+            .zip(&part.filter_errors)
+            .for_each(|(sum, part)| *sum += part);
+        whole.has_alpha |= u32::from(rows[y].has_alpha);
+        Ok(())
+    };
+    let task_rows = TASK_MACROBLOCKS.div_ceil(rows[0].macroblocks.len());
+    let added: Result<()> =
+        (0..rows.len()).into_par_iter().with_min_len(task_rows).try_for_each(add_row);
+    added.map(|()| whole.into_inner())
+}
+
+/// Codes bools with a picture's probabilities.
+struct Coder<'a> {
+    writer: BoolWriter,
+    coding: &'a Vp8Coding,
+}
+
+impl syntax::Put for Coder<'_> {
+    #[inline(always)]
+    fn put(&mut self, branch: u32, value: bool) {
+        self.writer.put(value, self.coding.probabilities[branch as usize]);
+    }
+}
+
+simd! {
+    fn code_modes(mut coder: Coder<'_>, rows: &[CodedRow], has_flags: bool) -> Vec<u8> {
+        for Coded { macroblock, .. } in rows.iter().flat_map(|row| &row.macroblocks) {
+            if coder.coding.has_segments != 0 {
+                syntax::segment(macroblock, &mut coder);
+            }
+            if has_flags {
+                syntax::skip_flag(macroblock, &mut coder);
+            }
+            syntax::modes(macroblock, &mut coder);
+        }
+        coder.writer.finish()
+    }
+}
+
+simd! {
+    fn code_tokens(mut coder: Coder<'_>, rows: &[CodedRow], runtime: &Runtime<'_>) -> Result<Vec<u8>> {
+        for row in rows {
+            runtime.stop.check()?;
+            for Coded { macroblock, levels, .. } in &row.macroblocks {
+                syntax::tokens(macroblock, levels, &mut coder);
+            }
+        }
+        Ok(coder.writer.finish())
+    }
+}
+
+impl Vp8Writing for Cpu<'_> {
+    type Squares = Squares;
+    type Changed = Changed;
+    type Macroblocks = Macroblocks;
+
+    fn new_squares(&self, size: Shape) -> Result<Squares> {
+        Ok(Squares::new(size))
+    }
+
+    fn find_changed_squares(
+        &self,
+        squares: &mut Squares,
+        frames: &HostFrames,
+        tolerance: Vp8Tolerance,
+    ) -> Result<(Changed, Vec<Vp8Change>)> {
+        self.run(|runtime| changes::find(squares, frames, tolerance, runtime))
+    }
+
+    fn choose_modes(
+        &self,
+        patches: &Patches<'_, HostFrames, Changed>,
+        quality: &Vp8Quality,
+        tables: &Vp8Tables,
+    ) -> Result<(Macroblocks, Vec<Vp8Statistics>)> {
+        let mut macroblocks = Macroblocks {
+            frames: patches.frames.clone(),
+            changed: patches.changed.cloned(),
+            patches: patches.list.to_vec(),
+            rows: Vec::new(),
+        };
+        let all: usize = patches.list.iter().map(|patch| patch.layout.macroblocks()).sum();
+        let (rows, statistics) = self.run(|runtime| {
+            let choose = |patch: usize| {
+                let source = macroblocks.source(patch);
+                let threads = (runtime.workers.count() * source.layout.macroblocks()).div_ceil(all);
+                let rows = choose_rows(&source, Settings { quality, tables }, threads, runtime)?;
+                statistics(&rows, quality, runtime).map(|statistics| (rows, statistics))
+            };
+            (0..patches.list.len()).into_par_iter().map(choose).collect()
+        })?;
+        macroblocks.rows = rows;
+        Ok((macroblocks, statistics))
+    }
+
+    fn alpha_planes(&self, macroblocks: &Macroblocks, patches: &[usize]) -> Result<Vec<Vec<u8>>> {
+        let plane = |&patch: &usize| {
+            let source = macroblocks.source(patch);
+            let rect = source.layout.rect;
+            let mut row = vec![0; rect.width() as usize];
+            let mut plane = Vec::with_capacity(rect.area());
+            for y in 0..rect.height() {
+                source.read(0, y as i32, &mut row);
+                plane.extend(row.iter().map(|pixel| (pixel >> 24) as u8));
+            }
+            plane
+        };
+        self.run(|_| Ok(patches.par_iter().map(plane).collect()))
+    }
+
+    fn code_partitions(
+        &self,
+        macroblocks: &Macroblocks,
+        headers: Vec<Vp8Header>,
+    ) -> Result<Vec<[Vec<u8>; 2]>> {
+        self.run(|runtime| {
+            let code = |(patch, Vp8Header { coding, writer }): (usize, Vp8Header)| {
+                let (coding, rows) = (&coding, &macroblocks.rows[patch]);
+                let has_flags = macroblocks.patches[patch].layout.has_flags != 0;
+                let (tokens, modes) = rayon::join(
+                    || code_tokens(Coder { writer: BoolWriter::new(), coding }, rows, runtime),
+                    || code_modes(Coder { writer, coding }, rows, has_flags),
+                );
+                Ok([modes, tokens?])
+            };
+            headers.into_par_iter().enumerate().map(code).collect()
+        })
+    }
+}

@@ -1,0 +1,222 @@
+//! Turns a macroblock's pixels into samples of YUV. The twin of `kernels/vp8_samples.cu`, which
+//! describes the method.
+
+use super::Coded;
+use super::border::Place;
+use crate::backend::params::{
+    VP8_ACTIVITIES, VP8_FAINT_ALPHA, VP8_FLAT_VARIANCE, VP8_SQUARE, Vp8Layout,
+};
+use crate::backend::squares_in;
+use crate::cpu::frames::HostFrames;
+use crate::cpu::pixel::{OPAQUE, are_opaque, channel};
+
+/// A macroblock's pixels, and one more on each side.
+type Window<T> = [[T; 18]; 18];
+
+const SHARP_TAPS: [i32; 4] = [-3, 11, 11, -3];
+const SOFT_TAPS: [i32; 4] = [1, 3, 3, 1];
+
+/// The pixels of one patch.
+#[derive(Clone, Copy)]
+pub(super) struct Source<'a> {
+    pub frames: &'a HostFrames,
+    pub frame: usize,
+    /// That frame's squares. It is empty if there are no holes.
+    pub changed: &'a [u8],
+    pub layout: &'a Vp8Layout,
+}
+
+impl Source<'_> {
+    /// Row `y` of the patch from column `left` on. Outside the patch its edge repeats.
+    #[inline(always)]
+    pub fn read(&self, left: i32, y: i32, out: &mut [u32]) {
+        let rect = self.layout.rect;
+        let y = (rect.top as i32 + y).clamp(rect.top as i32, rect.bottom as i32 - 1) as usize;
+        let row: &[u32] = self.frames.pixels(self.frame, y);
+        let first = rect.left as i32 + left;
+        let column =
+            |at: usize| (first + at as i32).clamp(rect.left as i32, rect.right as i32 - 1) as usize;
+        if left >= 0 && first as usize + out.len() <= rect.right as usize {
+            out.copy_from_slice(&row[first as usize..][..out.len()]);
+        } else {
+            out.iter_mut().enumerate().for_each(|(at, out)| *out = row[column(at)]);
+        }
+        if self.layout.has_holes != 0 {
+            let side = VP8_SQUARE as usize;
+            let changed = &self.changed[y / side * squares_in(self.frames.shape).width as usize..];
+            for (at, pixel) in out.iter_mut().enumerate() {
+                *pixel =
+                    if *pixel >= OPAQUE && changed[column(at) / side] != 0 { *pixel } else { 0 };
+            }
+        }
+    }
+}
+
+/// By BT.601, in the limited range, as decoders of WebP expect. The weights are in 65536ths.
+#[inline(always)]
+fn weighted(pixel: u32, [red, green, blue]: [i32; 3]) -> i32 {
+    let level = |c: u32| channel(pixel, c) as i32;
+    red * level(0) + green * level(1) + blue * level(2)
+}
+
+#[inline(always)]
+fn luma(pixel: u32) -> u8 {
+    ((weighted(pixel, [16_829, 33_039, 6_416]) + (33 << 15)) >> 16) as u8
+}
+
+/// U or V of each pixel, in 64ths of a level.
+#[inline(always)]
+fn fine_chroma(pixels: &Window<u32>, plane: usize) -> Window<i32> {
+    let weights = [[-9_714, -19_070, 28_784], [28_784, -24_103, -4_681]][plane - 1];
+    let mut fine = [[0; 18]; 18];
+    for (fine, &pixel) in fine.as_flattened_mut().iter_mut().zip(pixels.as_flattened()) {
+        *fine = (weighted(pixel, weights) + (128 << 16)) >> 10;
+    }
+    fine
+}
+
+/// Joins the 4x4 values round each sample of chroma.
+#[inline(always)]
+fn halve(values: &Window<i32>, join: impl Fn([i32; 4]) -> i32) -> [[i32; 8]; 8] {
+    let mut halved = [[0; 8]; 8];
+    for (y, out) in halved.iter_mut().enumerate() {
+        let [a, b, c, d] = &values[2 * y..].as_chunks().0[0];
+        let mut columns = [0; 18];
+        for (x, column) in columns.iter_mut().enumerate() {
+            *column = join([a[x], b[x], c[x], d[x]]);
+        }
+        for (x, out) in out.iter_mut().enumerate() {
+            *out =
+                join([columns[2 * x], columns[2 * x + 1], columns[2 * x + 2], columns[2 * x + 3]]);
+        }
+    }
+    halved
+}
+
+#[inline(always)]
+fn filtered(values: &Window<i32>, taps: [i32; 4]) -> [[i32; 8]; 8] {
+    halve(values, |[a, b, c, d]| taps[0] * a + taps[1] * b + taps[2] * c + taps[3] * d)
+}
+
+#[inline(always)]
+fn least(values: &Window<i32>) -> [[i32; 8]; 8] {
+    halve(values, |[a, b, c, d]| a.min(b).min(c.min(d)))
+}
+
+#[inline(always)]
+fn greatest(values: &Window<i32>) -> [[i32; 8]; 8] {
+    halve(values, |[a, b, c, d]| a.max(b).max(c.max(d)))
+}
+
+/// In 64ths of a level.
+#[inline(always)]
+fn opaque_chroma(fine: &Window<i32>) -> [[i32; 8]; 8] {
+    let mut samples = filtered(fine, SHARP_TAPS);
+    let (least, greatest) = (least(fine), greatest(fine));
+    for (at, sample) in samples.as_flattened_mut().iter_mut().enumerate() {
+        *sample = (*sample >> 8).max(least[at / 8][at % 8]).min(greatest[at / 8][at % 8]);
+    }
+    samples
+}
+
+/// Replaces each sample that covers a pixel that is not opaque.
+fn weigh_by_alpha(samples: &mut [[i32; 8]; 8], fine: &Window<i32>, alpha: &Window<i32>) {
+    let mut products = *fine;
+    products.as_flattened_mut().iter_mut().zip(alpha.as_flattened()).for_each(|(it, a)| *it *= a);
+    let (sums, weights) = (filtered(&products, SOFT_TAPS), filtered(alpha, SOFT_TAPS));
+    for (at, sample) in samples.as_flattened_mut().iter_mut().enumerate() {
+        let weight = weights[at / 8][at % 8];
+        if weight < 64 * 255 {
+            *sample = sums[at / 8][at % 8] / weight.max(1);
+        }
+    }
+}
+
+/// Moves faint samples towards the mean of their block. Says whether any of it shows.
+fn smooth_faint(samples: &mut [u8; 16], alpha: [i32; 16]) -> bool {
+    const FULL: i32 = VP8_FAINT_ALPHA as i32;
+    let weights = alpha.map(|alpha| alpha.min(FULL));
+    let total: i32 = weights.iter().sum();
+    let sum: i32 = samples.iter().zip(weights).map(|(&it, weight)| i32::from(it) * weight).sum();
+    let mean = (sum + total / 2) / total.max(1);
+    for (sample, weight) in samples.iter_mut().zip(weights) {
+        *sample = ((i32::from(*sample) * weight + mean * (FULL - weight) + FULL / 2) / FULL) as u8;
+    }
+    total > 0
+}
+
+/// From the variance of luma in each quarter, where it shows.
+#[inline(always)]
+fn activity(coded: &Coded) -> u8 {
+    let (mut deviation, mut shown) = (0, 0);
+    for first in [0, 2, 8, 10] {
+        let (mut count, mut sum, mut squares) = (0, 0, 0);
+        for block in [first, first + 1, first + 4, first + 5] {
+            if !coded.is_hidden(block) {
+                count += 16;
+                sum += coded.block(block).iter().map(|&it| u32::from(it)).sum::<u32>();
+                squares += coded.block(block).iter().map(|&it| u32::from(it).pow(2)).sum::<u32>();
+            }
+        }
+        deviation += squares - sum * sum / count.max(1);
+        shown += count;
+    }
+    let variance = (deviation / shown.max(1)) as f32 + VP8_FLAT_VARIANCE;
+    let quarter_octaves = (variance.to_bits() >> 21) - (VP8_FLAT_VARIANCE.to_bits() >> 21);
+    quarter_octaves.min(VP8_ACTIVITIES - 1) as u8
+}
+
+simd! {
+    /// Fills in the samples of the macroblock at `x` and `y`, its hidden blocks and its activity.
+    /// Says whether any of its pixels is not opaque.
+    pub(super) fn convert(source: &Source<'_>, x: u32, y: u32, coded: &mut Coded) -> bool {
+        let mut pixels: Window<u32> = [[0; 18]; 18];
+        for (row, y) in pixels.iter_mut().zip(16 * y as i32 - 1..) {
+            source.read(16 * x as i32 - 1, y, row);
+        }
+        let has_alpha = !are_opaque(pixels.as_flattened());
+        let alpha = has_alpha.then(|| pixels.map(|row| row.map(|pixel| (pixel >> 24) as i32)));
+
+        // Four samples of a row at a time.
+        let quads = coded.samples.blocks.as_chunks_mut::<4>().0;
+        for y in 0..16 {
+            let mut row = [0; 16];
+            row.iter_mut().zip(&pixels[1 + y][1..]).for_each(|(out, &pixel)| *out = luma(pixel));
+            for (x, &quad) in row.as_chunks().0.iter().enumerate() {
+                quads[y / 4 * 16 + 4 * x + y % 4] = quad;
+            }
+        }
+        for plane in [1, 2] {
+            let fine = fine_chroma(&pixels, plane);
+            let mut samples = opaque_chroma(&fine);
+            if let Some(alpha) = &alpha {
+                weigh_by_alpha(&mut samples, &fine, alpha);
+            }
+            for (y, row) in samples.iter().enumerate() {
+                for (x, quad) in row.as_chunks::<4>().0.iter().enumerate() {
+                    let at = 48 + 16 * plane + y / 4 * 8 + 4 * x + y % 4;
+                    quads[at] = quad.map(|sample| ((sample + 32) >> 6) as u8);
+                }
+            }
+        }
+
+        let chroma_alpha = alpha.as_ref().map(greatest);
+        let rect = source.layout.rect;
+        for (block, samples) in coded.samples.blocks.as_chunks_mut().0.iter_mut().enumerate() {
+            let place = Place::of(block);
+            let pixels_along = 16 / place.side as u32;
+            let mut shows = 16 * x + place.x as u32 * pixels_along < rect.width()
+                && 16 * y + place.y as u32 * pixels_along < rect.height();
+            if let (Some(alpha), Some(chroma_alpha)) = (&alpha, &chroma_alpha) {
+                let alpha = std::array::from_fn(|at| {
+                    let (x, y) = (4 * place.x + at % 4, 4 * place.y + at / 4);
+                    if place.plane == 0 { alpha[1 + y][1 + x] } else { chroma_alpha[y][x] }
+                });
+                shows &= smooth_faint(samples, alpha);
+            }
+            coded.macroblock.hidden |= u32::from(!shows) << block;
+        }
+        coded.macroblock.activity = activity(coded);
+        has_alpha
+    }
+}
