@@ -925,6 +925,8 @@ struct JpegWriteParams {
 
 // An animation's frames are compared in squares with this side.
 constexpr u32 VP8_SQUARE = 4;
+// A group has this many squares on a side.
+constexpr u32 VP8_GROUP_SQUARES = 4;
 
 // How far a square may be from what was last coded there, and still count as unchanged.
 struct Vp8Tolerance {
@@ -932,6 +934,9 @@ struct Vp8Tolerance {
   u32 difference;
   // The sum of the squared differences.
   u32 error;
+  // The same, where another square of its group has changed.
+  u32 following_error;
+  u32 unused;
 };
 
 struct Vp8Change {

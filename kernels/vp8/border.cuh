@@ -83,8 +83,7 @@ struct Subject {
   alignas(16) f32 samples[VP8_BLOCKS][16];
   u32 hidden;
 
-  // Nothing is spent on a block that is hidden.
-  DEVICE f32 residual_scale(u32 block) const { return hidden >> block & 1 ? 0 : 1; }
+  DEVICE bool is_hidden(u32 block) const { return hidden >> block & 1; }
 };
 
 // One way to code the macroblock, or only its luma.

@@ -16,6 +16,7 @@ struct Split {
   u8 canvas[17 * PITCH];
   // For each half of the warp.
   f32 predictors[2][VP8_PREDICTORS];
+  alignas(16) f32 winners[2][16];
   f32 costs[VP8_LUMA_BLOCKS];
 
   DEVICE void draw_border(const Border& border) {
@@ -47,17 +48,16 @@ struct Split {
     out[VP8_GRADIENTS + i] = clamp_sample(border(5 + i % 4) + border(3 - i / 4) - border(4));
   }
 
-  // This lane's sample of the residual.
-  DEVICE static i32 residual(const i16* levels, const Vp8Steps& steps) {
-    const u32 x = lane_id() % 4, y = lane_id() / 4 % 4;
-    // The position in a file of each coefficient of column x.
-    auto level = [&](u32 row) { return i32(levels[0xfea9db83c7426510 >> (16 * row + 4 * x) & 15]); };
-    const i32 step = steps.steps[1];
-    const i32 first = level(0) * (x ? step : steps.steps[0]);
-    const i32 own = InverseCosines::one(y, first, level(1) * step, level(2) * step, level(3) * step);
-    auto in_row = [&](u32 column) { return __shfl_sync(ALL_LANES, own, lane_id() - x + column); };
-    const i32 a = in_row(0), b = in_row(1), c = in_row(2), d = in_row(3);
-    return (InverseCosines::one(x, a, b, c, d) + 4) >> 3;
+  // Each lane gives a coefficient, and gets the residual of the sample in the same place.
+  DEVICE static i32 residual(i32 coefficient) {
+    // Along the line of four lanes that are `apart`.
+    auto transform = [](i32 own, u32 apart) {
+      const u32 place = lane_id() / apart % 4;
+      auto at = [&](u32 i) { return __shfl_sync(ALL_LANES, own, lane_id() + (i - place) * apart); };
+      const i32 a = at(0), b = at(1), c = at(2), d = at(3);
+      return InverseCosines::one(place, a, b, c, d);
+    };
+    return (transform(transform(coefficient, 4), 1) + 4) >> 3;
   }
 
   DEVICE void choose(const Subject& subject, const Settings& settings) {
@@ -65,6 +65,8 @@ struct Split {
     const Rules rules = settings.rules(VP8_LUMA);
     const u32 half = lane_id() / 16, i = lane_id() % 16;
     const u32 mode = min(i, VP8_BLOCK_MODES - 1);
+    // In a file, of the coefficient at this lane's place.
+    const u32 position = 0xfea9db83c7426510 >> 4 * i & 15;
     const f32* sources[16];
 #pragma unroll
     for (u32 at = 0; at < 16; at++) sources[at] = predictors[half] + tables.predictors[16 * mode + at];
@@ -84,29 +86,37 @@ struct Split {
       const f32 mode_bits = tables.block_mode_bits[VP8_BLOCK_MODES * neighbours.mode_context() + mode];
       __syncwarp();
 
-      const f32 scale = subject.residual_scale(block);
       f32 values[16];
 #pragma unroll
-      for (u32 at = 0; at < 16; at++) values[at] = (subject.samples[block][at] - *sources[at]) * scale;
+      for (u32 at = 0; at < 16; at++) values[at] = subject.samples[block][at] - *sources[at];
       forward(values, Cosines{});
       Trial trial;
-      trial.quantise(values, rules);
+      trial.quantise(values, rules.hiding(subject.is_hidden(block)));
       trial.price(neighbours.context(), rules, tables);
       // A cost's lowest bits make way for its mode, so that one comparison finds both.
       u32 best = __float_as_uint(trial.cost + settings.mode_price * mode_bits) & ~15 | mode;
 #pragma unroll
       for (u32 apart = 1; apart < 16; apart *= 2) best = min(best, __shfl_xor_sync(ALL_LANES, best, apart));
-      i16* levels = choice.levels.blocks + 16 * block;
-      if (writes && i == best % 16) {
-        trial.store(levels);
-        choice.marks[block] = mark_of(trial.end, mode);
-        costs[block] = __uint_as_float(best & ~15);
+      if (i == best % 16) {
+#pragma unroll
+        for (u32 at = 0; at < 16; at++) winners[half][at] = trial.values[at];
       }
+      const u32 end = __shfl_sync(ALL_LANES, trial.end, 16 * half + best % 16);
       const i32 predicted = predictors[half][tables.predictors[best % 16 * 16 + i]];
       __syncwarp();
 
-      const i32 sample = clamp_sample(predicted + residual(levels, rules.steps));
-      if (writes) choice.decoded.blocks[16 * block + i] = corner[(1 + i / 4) * PITCH + 1 + i % 4] = sample;
+      const f32 value = winners[half][position];
+      const i32 level = level_of(value, position < end ? rules.rounded_size(value) : 0);
+      const i32 coefficient = level * (position ? rules.steps.steps[1] : rules.steps.steps[0]);
+      const i32 sample = clamp_sample(predicted + residual(coefficient));
+      if (writes) {
+        choice.levels.blocks[16 * block + position] = level;
+        choice.decoded.blocks[16 * block + i] = corner[(1 + i / 4) * PITCH + 1 + i % 4] = sample;
+      }
+      if (writes && i == 0) {
+        choice.marks[block] = mark_of(end, best % 16);
+        costs[block] = __uint_as_float(best & ~15);
+      }
       __syncwarp();
     }
 

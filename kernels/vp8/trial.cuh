@@ -59,7 +59,21 @@ struct Rules {
   f32 bias;
   // Of a squared error.
   f32 weight;
+
+  // Nothing is spent on a block that is hidden.
+  DEVICE Rules hiding(bool is_hidden) const {
+    Rules rules = *this;
+    if (is_hidden) rules.steps.reciprocals[0] = rules.steps.reciprocals[1] = 0;
+    return rules;
+  }
+
+  // `value` is in steps.
+  DEVICE f32 rounded_size(f32 value) const { return fabsf(value) + bias + ROUNDER - ROUNDER; }
 };
+
+DEVICE i32 level_of(f32 value, f32 size) {
+  return i16(__float_as_uint(copysignf(size, value) + ROUNDER));
+}
 
 struct Trial {
   // In steps, in the order of a file.
@@ -74,7 +88,7 @@ struct Trial {
 #pragma unroll
     for (u32 i = 0; i < 16; i++) {
       values[i] = coefficients[unzigzag(i)] * rules.steps.reciprocals[i > 0];
-      sizes[i] = fabsf(values[i]) + rules.bias + ROUNDER - ROUNDER;
+      sizes[i] = rules.rounded_size(values[i]);
     }
     if (first_position(rules.kind)) sizes[0] = 0;
   }
@@ -101,7 +115,7 @@ struct Trial {
       if (i == 0 && first_position(rules.kind)) continue;
       const Vp8Position& prices = positions[i];
       const f32 size = sizes[i];
-      const u32 next_context = __float_as_uint(fminf(size, 2) + ROUNDER) & 3;
+      const u32 next_context = min(__float_as_uint(size + ROUNDER) - __float_as_uint(ROUNDER), 2u);
       // A float's bits are close to its logarithm.
       const i32 doublings = max(i32(__float_as_uint(size) - __float_as_uint(2.0f)), 0);
       const f32 extra = f32(doublings) * (VP8_DOUBLING_BITS / (1 << 23));
@@ -116,8 +130,7 @@ struct Trial {
   }
 
   DEVICE i32 level(u32 position) const {
-    const f32 size = position < end ? sizes[position] : 0;
-    return i16(__float_as_uint(copysignf(size, values[position]) + ROUNDER));
+    return level_of(values[position], position < end ? sizes[position] : 0);
   }
 
   // Writes the levels in the order of a file. `out` is aligned for words.

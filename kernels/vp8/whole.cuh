@@ -23,16 +23,15 @@ struct Whole {
     const u32 block = is_luma ? lane % VP8_LUMA_BLOCKS : VP8_LUMA_BLOCKS + lane % CHROMA_BLOCKS;
     const u32 mode = is_luma ? number / VP8_LUMA_BLOCKS : lane / CHROMA_BLOCKS;
     const Terms terms = subject.border.terms(block, mode, mean);
-    const f32 scale = subject.residual_scale(block);
     f32 values[16];
 #pragma unroll
-    for (u32 i = 0; i < 16; i++) values[i] = (subject.samples[block][i] - f32(terms.at(i))) * scale;
+    for (u32 i = 0; i < 16; i++) values[i] = subject.samples[block][i] - f32(terms.at(i));
     forward(values, Cosines{});
-    dc_values[number] = values[0];
+    dc_values[number] = subject.is_hidden(block) ? 0 : values[0];
 
     const Rules rules = settings.rules(is_luma ? VP8_LUMA_WITHOUT_DC : VP8_CHROMA);
     Trial trial;
-    trial.quantise(values, rules);
+    trial.quantise(values, rules.hiding(subject.is_hidden(block)));
     // The blocks are priced side by side, so each goes by its neighbours before their ends are cut.
     const u32 with_levels = __ballot_sync(ALL_LANES, trial.has_levels());
     auto mark = [&](u32 other) { return with_levels >> (lane + other - block) & 1; };

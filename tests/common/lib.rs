@@ -10,7 +10,7 @@ pub mod model;
 pub mod seams;
 pub mod tiff;
 pub mod video;
-pub mod webp;
+pub mod vp8;
 
 pub use std::time::Duration;
 

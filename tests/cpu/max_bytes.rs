@@ -57,6 +57,34 @@ fn a_file_fits_and_uses_most_of_its_budget_and_lasts_as_long() {
 }
 
 #[test]
+fn webp_has_no_gap_between_its_best_quality_and_lossless() {
+    let photo = Image::decode(ASTRONAUT).resize(&cpu(), &Composite::new().width(200));
+    let file = photo.encode(Format::Png);
+    let lossy = convert(&file, Encoding::new(Format::WebP).quality(100)).len();
+    let lossless = convert(&file, Format::WebP).len();
+    for most in (lossy..lossless).step_by((lossless - lossy) / 24) {
+        let outcome = within(&file, Format::WebP, most).unwrap();
+        let bytes = outcome.value.len();
+        assert!((most * 85 / 100..=most).contains(&bytes), "{bytes} of {most}");
+        let is_rounded = given_up(&outcome).contains("rounded");
+        assert!(!is_rounded || Image::decode(&outcome.value).distance(&photo) <= 3);
+    }
+}
+
+#[test]
+fn artwork_is_rounded_where_that_is_smaller_than_a_low_quality() {
+    let mut rng = Rng::with_seed(1);
+    let stripes = Image::new(128, 128, |x, y| {
+        let level = [14, 210][((x * x + y) % 3 / 2) as usize] + rng.u8(..2);
+        [level, level, level, 255]
+    });
+    let file = stripes.encode(Format::Png);
+    let most = convert(&file, Format::WebP).len() / 2;
+    assert!(convert(&file, Encoding::new(Format::WebP).quality(50)).len() > most);
+    assert!(Image::decode(&within(&file, Format::WebP, most).unwrap().value).distance(&stripes) <= 3);
+}
+
+#[test]
 fn quality_goes_first_then_colours_then_frames() {
     let pan = pan();
     let full = in_full(&pan, Format::Gif).len();

@@ -1,6 +1,6 @@
 //! Lossy WebP is the same file on both backends.
 
-use common::webp::{animation, lossy, picture};
+use common::vp8::{animation, lossy, picture};
 use common::*;
 
 use crate::{cases, gpu};
@@ -55,7 +55,7 @@ fn the_largest_pictures_are_alike_and_decode() {
     for (width, height) in [(16_383, 17), (9000, 8000), (16_383, 16_383)] {
         let image = Image::new(width, height, |x, y| tile.at(x % tile.width, y % tile.height));
         let file = assert_alike(&engines, &image, lossy(85), &format!("{width}x{height}"));
-        let decoded = ::webp::Decoder::new(&file).decode().unwrap();
+        let decoded = webp::Decoder::new(&file).decode().unwrap();
         let errors = decoded
             .chunks(3)
             .zip(&image.pixels)

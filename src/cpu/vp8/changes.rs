@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use crate::backend::params::{VP8_SQUARE, Vp8Change, Vp8Tolerance};
+use crate::backend::params::{VP8_GROUP_SQUARES, VP8_SQUARE, Vp8Change, Vp8Tolerance};
 use crate::backend::squares_in;
 use crate::cpu::frames::HostFrames;
 use crate::cpu::pixel::{OPAQUE, channel, squared_distance};
@@ -14,6 +14,7 @@ use crate::pixels::{Picture, Rect, Shape};
 use crate::runtime::{Result, Runtime};
 
 const SIDE: usize = VP8_SQUARE as usize;
+const GROUP: usize = SIDE * VP8_GROUP_SQUARES as usize;
 
 pub(crate) struct Squares {
     screen: Picture,
@@ -35,8 +36,7 @@ fn as_seen(pixel: u32) -> u32 {
     if pixel >> 24 == 0 { 0 } else { pixel }
 }
 
-/// How the pixels of a column differ from the screen's, within one row of squares.
-#[derive(Clone, Default)]
+/// How the pixels of each column differ from the screen's, within one row of squares.
 struct Columns {
     /// The greatest difference in a channel. Any difference in alpha counts as 256 or more.
     differences: Vec<u32>,
@@ -59,52 +59,81 @@ simd! {
     }
 }
 
-/// Follows one row of squares through the frames. Gives each frame's change, and its bytes if it has any.
-fn follow(
-    screen: &mut [u32],
+struct Square {
+    rect: Rect,
+    has_changed: bool,
+    /// Whether it changes if another square of its group does.
+    follows: bool,
+    needs_replacing: u32,
+}
+
+/// The rows of the screen that one row of groups has.
+struct Band<'a> {
+    screen: &'a mut [u32],
     rows: Range<usize>,
-    frames: &HostFrames,
+    frames: &'a HostFrames,
     tolerance: Vp8Tolerance,
-    is_fresh: bool,
-) -> Vec<(Vp8Change, Vec<u8>)> {
-    let width = frames.shape.width as usize;
-    let compare_frame = |frame: usize| {
-        let mut change = Vp8Change::zeroed();
-        let repeats = |y: usize| Arc::ptr_eq(frames.shared(frame, y), frames.shared(frame - 1, y));
-        if frame > 0 && rows.clone().all(repeats) {
-            return (change, Vec::new());
-        }
+}
+
+impl Band<'_> {
+    fn screen_row(&mut self, y: usize) -> &mut [u32] {
+        let width = self.frames.shape.width as usize;
+        &mut self.screen[(y - self.rows.start) * width..][..width]
+    }
+
+    /// Compares the row of squares that starts at `top`.
+    fn squares(&mut self, frame: usize, top: usize) -> impl Iterator<Item = Square> + use<> {
+        let Self { frames, tolerance, .. } = *self;
+        let width = frames.shape.width as usize;
+        let rows = top..self.rows.end.min(top + SIDE);
         let zeros = || vec![0; width];
         let mut columns = Columns { differences: zeros(), errors: zeros(), translucent: zeros() };
-        for (y, old) in rows.clone().zip(screen.chunks(width)) {
-            compare(frames.pixels(frame, y), old, &mut columns);
+        for y in rows.clone() {
+            compare(frames.pixels(frame, y), self.screen_row(y), &mut columns);
         }
-        let mut changed = vec![0; width.div_ceil(SIDE)];
-        for (changed, left) in changed.iter_mut().zip((0..).step_by(SIDE)) {
+        (0..width).step_by(SIDE).map(move |left| {
             let span = left..width.min(left + SIDE);
-            let differs =
-                columns.differences[span.clone()].iter().any(|&it| it > tolerance.difference)
-                    || columns.errors[span.clone()].iter().sum::<u32>() > tolerance.error;
-            if !(differs || is_fresh && frame == 0) {
+            let error: u32 = columns.errors[span.clone()].iter().sum();
+            let stands_out = columns.differences[span.clone()].iter().any(|&it| it > tolerance.difference);
+            Square {
+                rect: Rect::at(left as u32, top as u32, span.len() as u32, rows.len() as u32),
+                has_changed: stands_out || error > tolerance.error,
+                follows: error > tolerance.following_error,
+                needs_replacing: columns.translucent[span].iter().fold(0, |any, it| any | it),
+            }
+        })
+    }
+
+    /// Gives a frame's change, and a byte for each square if there is any.
+    fn take(&mut self, frame: usize, is_fresh: bool) -> (Vp8Change, Vec<u8>) {
+        let frames = self.frames;
+        let mut change = Vp8Change::zeroed();
+        let repeats = |y: usize| Arc::ptr_eq(frames.shared(frame, y), frames.shared(frame - 1, y));
+        if frame > 0 && self.rows.clone().all(repeats) {
+            return (change, Vec::new());
+        }
+        let tops = self.rows.clone().step_by(SIDE);
+        let squares: Vec<Square> = tops.flat_map(|top| self.squares(frame, top)).collect();
+        let group_of = |square: &Square| square.rect.left as usize / GROUP;
+        let mut changed_groups = vec![false; (frames.shape.width as usize).div_ceil(GROUP)];
+        squares.iter().for_each(|square| changed_groups[group_of(square)] |= square.has_changed);
+
+        let mut changed = vec![0; squares.len()];
+        for (changed, square) in changed.iter_mut().zip(&squares) {
+            if !(is_fresh || square.has_changed || square.follows && changed_groups[group_of(square)]) {
                 continue;
             }
             *changed = 1;
-            change.include(Rect::at(
-                left as u32,
-                rows.start as u32,
-                span.len() as u32,
-                rows.len() as u32,
-            ));
-            change.needs_replacing |=
-                columns.translucent[span.clone()].iter().fold(0, |a, b| a | b);
-            for (y, old) in rows.clone().zip(screen.chunks_mut(width)) {
-                let pixels = &frames.pixels::<u32>(frame, y)[span.clone()];
-                old[span.clone()].iter_mut().zip(pixels).for_each(|(old, &it)| *old = as_seen(it));
+            change.include(square.rect);
+            change.needs_replacing |= square.needs_replacing;
+            for y in square.rect.rows() {
+                let pixels = &frames.pixels::<u32>(frame, y)[square.rect.columns()];
+                let old = &mut self.screen_row(y)[square.rect.columns()];
+                old.iter_mut().zip(pixels).for_each(|(old, &pixel)| *old = as_seen(pixel));
             }
         }
         (change, changed)
-    };
-    (0..frames.shape.count).map(compare_frame).collect()
+    }
 }
 
 pub(super) fn find(
@@ -117,17 +146,18 @@ pub(super) fn find(
     let width = frames.shape.width as usize;
     let follow_band = |(band, screen): (usize, &mut [u32])| {
         runtime.stop.check()?;
-        let rows = band * SIDE..band * SIDE + screen.len() / width;
-        Ok(follow(screen, rows, frames, tolerance, is_fresh))
+        let rows = band * GROUP..band * GROUP + screen.len() / width;
+        let mut band = Band { screen, rows, frames, tolerance };
+        Ok(Vec::from_iter((0..frames.shape.count).map(|frame| band.take(frame, is_fresh && frame == 0))))
     };
-    let bands = squares.screen.pixels.par_chunks_mut(SIDE * width).enumerate().map(follow_band);
+    let bands = squares.screen.pixels.par_chunks_mut(GROUP * width).enumerate().map(follow_band);
     let bands: Vec<_> = bands.collect::<Result<_>>()?;
 
     let grid = squares_in(frames.shape);
     let gather = |frame: usize| {
         let mut whole = Vp8Change::zeroed();
         let mut changed = vec![0; grid.pixels()];
-        for (band, out) in bands.iter().zip(changed.chunks_mut(grid.width as usize)) {
+        for (band, out) in bands.iter().zip(changed.chunks_mut((VP8_GROUP_SQUARES * grid.width) as usize)) {
             let (change, bytes) = &band[frame];
             if !change.rect().is_empty() {
                 whole.include(change.rect());

@@ -27,8 +27,9 @@ const ROUNDS: [Round; 4] = [
     Round { lossy: 200, quality: 10, colours: 16, thinning: usize::MAX },
     Round { lossy: 255, quality: 1, colours: 4, thinning: usize::MAX },
 ];
-/// At about this notch, a photo's rounded WebP is as small as a lossy one of quality 100.
-const MAX_ROUNDING: u8 = 21;
+/// At this notch a photo's rounded WebP is not much larger than one of quality 100. Any further, and
+/// skies would show bands.
+const MAX_ROUNDING: u8 = 18;
 /// An animation stays one.
 const MIN_FRAMES: usize = 2;
 /// One notch takes away `1 / NOTCH` of the colours or the frames.
@@ -63,7 +64,7 @@ pub(in crate::encode) fn lower_webp_qualities(asked: Encoding) -> Vec<Encoding> 
     if let Some(quality) = asked.quality {
         return qualities_from(asked, quality - 1).collect();
     }
-    // From lossless, even the best quality may halve the file.
+    // Rounding bridges the way from lossless to the best quality, which has a third of the bytes.
     let rounded = (1..=MAX_ROUNDING).map(|rounding| Encoding { rounding, ..asked });
     rounded.chain(qualities_from(asked, 100)).collect()
 }
@@ -126,6 +127,10 @@ impl Ladder {
             }
         }
         rungs
+    }
+
+    pub fn is_rounded(&self, rung: Rung) -> bool {
+        self.qualities[rung[QUALITY]].rounding > 0
     }
 
     /// What a rung has given up, in words.

@@ -22,6 +22,8 @@ use crate::stream::{Boxed, Direction, Header, Output, Temporary, chosen, held, r
 const SPARE: f64 = 0.1;
 /// About how many a search takes.
 const TRIALS: u64 = 10;
+/// Rounding seldom divides a lossless file's size by more, and to try it is slow.
+const MAX_ROUNDING_GAIN: u64 = 4;
 
 pub(super) fn write<B: Backend>(
     output: &mut Output<'_, B>,
@@ -108,7 +110,15 @@ struct Search<'a, B: Backend> {
 impl<B: Backend> Search<'_, B> {
     fn best(&mut self) -> Result<Trial> {
         let rungs = self.ladder.rungs();
-        let Some(mut best) = self.first_that_fits(&rungs)? else {
+        // Artwork may be smaller rounded than lossy, so one bisection cannot cover both.
+        let (rounded, others) = rungs.split_at(rungs.partition_point(|&rung| self.ladder.is_rounded(rung)));
+        if self.smallest / MAX_ROUNDING_GAIN <= self.max
+            && let Some((&coarsest, finer)) = rounded.split_last()
+            && let Some(trial) = self.attempt(coarsest)?
+        {
+            return Ok(self.first_that_fits(finer)?.unwrap_or(trial));
+        }
+        let Some(mut best) = self.first_that_fits(others)? else {
             return Err(cannot_fit(self.smallest, self.max, "a smaller `width`"));
         };
         // One frame fewer, of only a few, can save much more than was needed.

@@ -10,7 +10,7 @@ use crate::backend::params::{
 };
 
 /// Qualities, and the step of an ordinary macroblock that looks as libwebp's of that quality does.
-const STEPS: [(u8, f32); 11] = [
+const STEPS: [(u8, f32); 12] = [
     (1, 160.0),
     (5, 116.0),
     (10, 94.0),
@@ -21,7 +21,8 @@ const STEPS: [(u8, f32); 11] = [
     (85, 20.0),
     (95, 8.8),
     (98, 6.2),
-    (100, 2.5),
+    (99, 4.8),
+    (100, 2.0),
 ];
 
 /// Detail hides errors, so a step grows with this power of a macroblock's variance.
@@ -48,6 +49,8 @@ const FILTER_SHARES: [f32; VP8_FILTER_TRIALS as usize] = [0.0, 0.07, 0.13, 0.2, 
 /// pixel, and as a root mean square.
 const UNSEEN_DIFFERENCE: f32 = 0.25;
 const UNSEEN_DEVIATION: f32 = 0.07;
+/// The same root mean square, beside a square that has changed.
+const FOLLOWING_DEVIATION: f32 = 0.02;
 
 pub(crate) struct Quality {
     step: f32,
@@ -122,10 +125,13 @@ impl Quality {
 
     /// It allows less than coding a square again would get wrong.
     pub fn tolerance(&self) -> Vp8Tolerance {
-        let samples = 3 * VP8_SQUARE.pow(2);
+        let error = |deviation: f32| (3.0 * (VP8_SQUARE as f32 * deviation * self.step).powi(2)) as u32;
         Vp8Tolerance {
-            difference: (UNSEEN_DIFFERENCE * self.step) as u32,
-            error: (samples as f32 * (UNSEEN_DEVIATION * self.step).powi(2)) as u32,
+            difference: (knob("D", UNSEEN_DIFFERENCE) * self.step) as u32,
+            error: error(knob("E", UNSEEN_DEVIATION)),
+            following_error: error(knob("F", FOLLOWING_DEVIATION)),
+            unused: 0,
         }
     }
 }
+fn knob(name: &str, or: f32) -> f32 { std::env::var(name).map_or(or, |it| it.parse().unwrap()) }
