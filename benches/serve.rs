@@ -2,8 +2,8 @@
 //!
 //! `cargo bench --bench serve -- PHOTO GIF... [cpu] [program=PATH]`
 //!
-//! A photo gets a plain thumbnail and a smart one, and a GIF is halved. Each answer is first checked against
-//! the library's file. The clients are threads of this process, on the same cores as the service.
+//! A photo gets a plain thumbnail, one as WebP and a smart one, and a GIF is halved. Each answer is first
+//! checked against the library's file. The clients are threads of this process, on the same cores as the service.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -48,6 +48,13 @@ fn cases(is_gif: bool) -> Vec<Case> {
             query: "width=400&height=400&fit=cover&quality=80",
             operation: Composite::new().width(400).height(400).fit(Fit::Cover).into(),
             encoding: jpeg,
+        },
+        Case {
+            name: "WebP thumbnail",
+            route: "composite",
+            query: "width=400&height=400&fit=cover&quality=80&format=webp",
+            operation: Composite::new().width(400).height(400).fit(Fit::Cover).into(),
+            encoding: Encoding::new(Format::WebP).quality(80),
         },
         Case {
             name: "smart thumbnail",

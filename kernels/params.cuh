@@ -940,7 +940,8 @@ struct Vp8Tolerance {
 };
 
 struct Vp8Change {
-  // Round the squares that changed. The bits of `left` and `top` are inverted, so zero is no change.
+  // Round the squares that changed. The bits of `left` and `top` are inverted, so zero is no
+  // change.
   Rect bounds;
   // Whether a pixel that is not opaque has changed. Blending cannot show that.
   u32 needs_replacing;
@@ -983,6 +984,10 @@ constexpr u32 VP8_WHOLE_MODES = 4;
 // Luma can instead be split into its blocks, each of which has a mode.
 constexpr u32 VP8_SPLIT = 4;
 constexpr u32 VP8_BLOCK_MODES = 10;
+// A bit for each block mode that reads above and to the right of its block. A macroblock's last
+// column does without them, so it need not wait for the macroblock there. That costs 1% of a file's
+// size, and takes 30% off the wavefront's time.
+constexpr u32 VP8_MODES_FROM_RIGHT = 1 << 2 | 1 << 4 | 1 << 7;
 
 constexpr u32 VP8_SEGMENTS = 4;
 // A macroblock's activity is the logarithm of this plus its variance, in quarters of an octave.
@@ -1107,7 +1112,8 @@ struct Vp8Layout {
 // The segment of every macroblock where there is no room for flags.
 constexpr u32 VP8_ONLY_SEGMENT = 1;
 
-// Every bool is coded at a branch, which has a probability. These are the first branch of each tree.
+// Every bool is coded at a branch, which has a probability. These are the first branch of each
+// tree.
 constexpr u32 VP8_TOKEN_BRANCHES = 0;
 constexpr u32 VP8_SEGMENT_BRANCHES = 1056;
 constexpr u32 VP8_SKIP_BRANCH = 1059;

@@ -36,7 +36,8 @@ KERNEL list_bools(const __grid_constant__ Vp8CodeParams p) {
   const Vp8Macroblock& macroblock = p.work.macroblocks[spot.macroblock];
   u64 earlier[2];
   count_earlier(p.work, spot, earlier);
-  if (coding.has_segments) earlier[0] += VP8_SEGMENT_BOOLS * (spot.macroblock - patch.first_macroblock);
+  if (coding.has_segments)
+    earlier[0] += VP8_SEGMENT_BOOLS * (spot.macroblock - patch.first_macroblock);
 
   // `bools` is called twice: to count this lane's, and then to write them.
   auto list = [&](u32 partition, auto bools) {
@@ -75,7 +76,8 @@ extern "C" __global__ void __launch_bounds__(VP8_RANGES)
     try_ranges(const __grid_constant__ Vp8CodeParams p) {
   __shared__ Narrowing narrowings[VP8_RUN_BOOLS];
   const u16* bools = p.bools + u64(blockIdx.x) * VP8_RUN_BOOLS;
-  for (u32 i = threadIdx.x; i < VP8_RUN_BOOLS; i += VP8_RANGES) narrowings[i] = narrowing_of(bools[i]);
+  for (u32 i = threadIdx.x; i < VP8_RUN_BOOLS; i += VP8_RANGES)
+    narrowings[i] = narrowing_of(bools[i]);
   __syncthreads();
 
   u32 range = 128 + threadIdx.x;

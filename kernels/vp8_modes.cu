@@ -1,8 +1,8 @@
-// Chooses each macroblock's modes by their cost in bits and in error, and decodes the result for its
-// neighbours. The twin is src/cpu/vp8/modes.rs.
+// Chooses each macroblock's modes by their cost in bits and in error, and decodes the result for
+// its neighbours. The twin is src/cpu/vp8/modes.rs.
 //
-// A macroblock needs the one to its left and two in the row above, so rows form a wavefront. A block
-// takes a row, and stays two macroblocks behind the row above by waiting for the words of its edges.
+// A macroblock needs those to its left and above it, so rows form a wavefront. A block
+// takes a row, and stays a macroblock behind the row above by waiting for the words of its edges.
 // Rows are taken in order from a counter, so a block waits only for one that is already running.
 //
 // The first warp tries split luma, while the second tries the whole modes. For each macroblock, the
@@ -58,12 +58,11 @@ DEVICE u32 wait_for(Vp8Edge& edge) {
   return word;
 }
 
-// `above` is this lane's word of the next edge above, and `after` its word of the one after that.
-DEVICE void move_border(Border& border, u32 above, u32 after) {
+// `above` is this lane's word of the next edge above.
+DEVICE void move_border(Border& border, u32 above) {
   const u32 lane = lane_id();
   if (lane >= 15 && lane % 8 == 7) border.corners[lane / 8 - 1] = border.above[lane] & 255;
   border.above[lane] = above;
-  if (lane < 4) border.above_right[lane] = after;
 }
 
 // Modes grow dearer as the row's budget for them runs out.
@@ -89,7 +88,8 @@ struct Outcome {
     const u32 lane = lane_id(), side = lane < 16 ? 4 : 2;
     const u32 first = lane < 16 ? 0 : lane / 8 * 4 + 8, along = lane / 4 % side;
     const u32 block = first + (is_row ? side * (side - 1) + along : side * along + side - 1);
-    const u32 sample = of(block).decoded.blocks[16 * block + (is_row ? 12 + lane % 4 : lane % 4 * 4 + 3)];
+    const u32 sample =
+        of(block).decoded.blocks[16 * block + (is_row ? 12 + lane % 4 : lane % 4 * 4 + 3)];
     const u32 dc = is_split ? before & HAS_DC_LEVELS : mark(VP8_DC_BLOCK) % 2 * HAS_DC_LEVELS;
     return IS_WRITTEN | dc | mark(block) << MARK_SHIFT | sample;
   }
@@ -99,13 +99,16 @@ struct Outcome {
 DEVICE void write_modes(Shared& s, const Outcome& outcome, bool has_flags, Vp8Macroblock& out) {
   Border& border = s.subject.border;
   const u32 lane = lane_id(), block = min(lane, VP8_BLOCKS - 1);
-  const Neighbours neighbours = border.neighbours(block, [&](u32 other) { return outcome.mark(other); });
+  const Neighbours neighbours =
+      border.neighbours(block, [&](u32 other) { return outcome.mark(other); });
   const u32 mark = lane < VP8_BLOCKS + !outcome.is_split ? outcome.mark(lane) : 0;
-  if (lane <= VP8_DC_BLOCK) out.contexts[lane] = lane < VP8_BLOCKS ? neighbours.context() : border.dc_context();
+  if (lane <= VP8_DC_BLOCK)
+    out.contexts[lane] = lane < VP8_BLOCKS ? neighbours.context() : border.dc_context();
   if (lane < VP8_LUMA_BLOCKS) {
     out.block_modes[lane] = mark / 2;
     out.mode_contexts[lane] = neighbours.mode_context();
-    s.mode_bits[lane] = s.tables.block_mode_bits[VP8_BLOCK_MODES * neighbours.mode_context() + mark / 2];
+    s.mode_bits[lane] =
+        s.tables.block_mode_bits[VP8_BLOCK_MODES * neighbours.mode_context() + mark / 2];
   }
   const u32 right = outcome.edge_word(false, border.left[lane]);
   const bool has_levels = __any_sync(ALL_LANES, mark % 2);
@@ -115,7 +118,8 @@ DEVICE void write_modes(Shared& s, const Outcome& outcome, bool has_flags, Vp8Ma
   out.luma_mode = outcome.luma_mode();
   out.chroma_mode = s.whole.chroma_mode;
   out.is_skipped = has_flags && !has_levels;
-  f32 bits = s.tables.luma_mode_bits[outcome.luma_mode()] + s.tables.chroma_mode_bits[s.whole.chroma_mode];
+  f32 bits =
+      s.tables.luma_mode_bits[outcome.luma_mode()] + s.tables.chroma_mode_bits[s.whole.chroma_mode];
 #pragma unroll
   for (u32 i = 0; i < VP8_LUMA_BLOCKS; i++) bits += outcome.is_split ? s.mode_bits[i] : 0;
   s.spare_bits -= bits - VP8_MIN_MODE_BITS;
@@ -143,29 +147,22 @@ DEVICE void choose_row(const Vp8Params& p, Vp8Row row, Shared& s) {
   const u32 columns = patch.layout.columns;
   const bool has_flags = patch.layout.has_flags;
   const u32 first = patch.first_macroblock + row.y * columns;
-  auto edge_above = [&](u32 x) { return row.y ? wait_for(work.edges[first - columns + x]) : ABOVE_PICTURE; };
   Border& border = s.subject.border;
 
   Fetched next = fetch(work, first);
-  u32 next_above = 0;
   if (warp_id() == 0) {
     border.left[lane_id()] = LEFT_OF_PICTURE;
     // The first corners come from here.
     border.above[lane_id()] = row.y ? LEFT_OF_PICTURE : ABOVE_PICTURE;
     if (lane_id() == 0) s.spare_bits = patch.layout.spare_bits;
-    next_above = edge_above(0);
   }
   for (u32 x = 0; x < columns; x++) {
     const Fetched fetched = next;
-    const u32 above = next_above;
     if (x + 1 < columns) next = fetch(work, first + x + 1);
-    if (warp_id() == 0) {
-      // Past the last macroblock, the last sample of luma repeats.
-      next_above = x + 1 < columns ? edge_above(x + 1) : __shfl_sync(ALL_LANES, above, 15);
-      move_border(border, above, next_above);
-    } else {
+    if (warp_id() == 0)
+      move_border(border, row.y ? wait_for(work.edges[first - columns + x]) : ABOVE_PICTURE);
+    else
       take_samples(fetched, s.subject);
-    }
     __syncthreads();
 
     Vp8Activity activity = p.quality.activities[fetched.activity];
@@ -179,7 +176,8 @@ DEVICE void choose_row(const Vp8Params& p, Vp8Row row, Shared& s) {
 
     const Outcome outcome{s, s.split.choice.luma_cost < s.whole.choice.luma_cost};
     if (warp_id() == 0) {
-      *static_cast<volatile u32*>(work.edges[first + x].words + lane_id()) = outcome.edge_word(true, above);
+      volatile u32& below = work.edges[first + x].words[lane_id()];
+      below = outcome.edge_word(true, border.above[lane_id()]);
       write_modes(s, outcome, has_flags, work.macroblocks[first + x]);
     } else {
       write_blocks(outcome, work, first + x, fetched.hidden);

@@ -3,11 +3,11 @@
 //
 // A decoder spreads a sample of chroma over 4x4 pixels, which blurs it. So the sample is made from
 // those pixels by a filter that sharpens, and is kept within their range so that edges get no halo.
-// Where some of them are not opaque, it is their mean by alpha instead. A block's transparent samples
-// get its mean, which is cheap to code and gives nothing away of colours that were hidden.
+// Where some of them are not opaque, it is their mean by alpha instead. A block's transparent
+// samples get its mean, which is cheap to code and gives nothing away of colours that were hidden.
 //
-// A warp takes a macroblock. It loads the pixels into its own shared memory, and then gives each half
-// of its lanes one block at a time. Warps do not wait for each other.
+// A warp takes a macroblock. It loads the pixels into its own shared memory, and then gives each
+// half of its lanes one block at a time. Warps do not wait for each other.
 #include "vp8/work.cuh"
 
 // A macroblock's pixels, and one more on each side.
@@ -50,7 +50,8 @@ DEVICE Sample chroma_at(const Window& pixels, bool is_u, u32 x, u32 y) {
 #pragma unroll
   for (u32 i = 0; i < 16; i++) {
     const u32 pixel = pixels[2 * y + i / 4][2 * x + i % 4];
-    const i32 sum = weighted(pixel, is_u ? -9714 : 28784, is_u ? -19070 : -24103, is_u ? 28784 : -4681);
+    const i32 sum =
+        weighted(pixel, is_u ? -9714 : 28784, is_u ? -19070 : -24103, is_u ? 28784 : -4681);
     const i32 fine = (sum + (128 << 16)) >> 10;
     const bool is_inner_row = i / 4 % 3, is_inner_column = i % 4 % 3;
     sharp += (is_inner_row ? 11 : -3) * (is_inner_column ? 11 : -3) * fine;
@@ -100,7 +101,8 @@ struct Variance {
 };
 
 // Says whether any pixel is not opaque.
-DEVICE bool load_window(const Vp8Params& p, const Vp8Patch& patch, const Spot& spot, Window& pixels) {
+DEVICE bool load_window(const Vp8Params& p, const Vp8Patch& patch, const Spot& spot,
+                        Window& pixels) {
   const u32 width = patch.layout.rect.right - patch.layout.rect.left;
   const u32 height = patch.layout.rect.bottom - patch.layout.rect.top;
   bool has_alpha = false;

@@ -7,11 +7,13 @@ use crate::{Bench, Result, median, row};
 
 /// `benches/webp-peers` has the same widths and qualities.
 pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
-    let is_still = bench.oracle.info(file)?.delays.len() == 1;
-    let (widths, quality): (&[u32], u8) =
-        if is_still { (&[400, 800, 1200], 80) } else { (&[320], 75) };
+    let info = bench.oracle.info(file)?;
+    let (mut widths, quality) =
+        if info.delays.len() == 1 { (vec![400, 800, 1200], 80) } else { (vec![320], 75) };
+    widths.iter_mut().for_each(|width| *width = info.width.min(*width));
+    widths.dedup();
     let webp = Encoding::new(Format::WebP).quality(quality);
-    for &width in widths {
+    for width in widths {
         let options = Composite::new().width(width);
         let convert = |engine: &Engine| engine.composite(file, &options).encode(webp);
         let expected = convert(&bench.oracle)?.value;

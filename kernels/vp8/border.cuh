@@ -1,10 +1,11 @@
-// What a macroblock knows of its neighbours, and the predictions that follow from that by section 12
-// of RFC 6386. The twin is src/cpu/vp8/border.rs.
+// What a macroblock knows of its neighbours, and the predictions that follow from that by section
+// 12 of RFC 6386. The twin is src/cpu/vp8/border.rs.
 #pragma once
 #include "decode.cuh"
 
 // An edge is a macroblock's last row or column: a word for each of 16 samples of luma, 8 of U and 8
-// of V. The sample is its low byte. The next is its block's mark: whether that has levels, and its mode.
+// of V. The sample is its low byte. The next is its block's mark: whether that has levels, and its
+// mode.
 constexpr u32 MARK_SHIFT = 8;
 // Of the nearest macroblock on that side that has a block of DC values.
 constexpr u32 HAS_DC_LEVELS = 1 << 16;
@@ -33,8 +34,6 @@ struct Terms {
 struct Border {
   u32 above[32];
   u32 left[32];
-  // The four samples of luma that follow those above.
-  u32 above_right[4];
   // For each plane.
   i32 corners[3];
 
@@ -42,7 +41,9 @@ struct Border {
   template <class Mark>
   DEVICE Neighbours neighbours(u32 block, Mark mark) const {
     const Place p = place_of(block);
-    auto on = [&](const u32* edge, u32 along) { return edge[4 * (p.on_edge + along)] >> MARK_SHIFT & 255; };
+    auto on = [&](const u32* edge, u32 along) {
+      return edge[4 * (p.on_edge + along)] >> MARK_SHIFT & 255;
+    };
     return {p.y ? mark(block - p.side) : on(above, p.x), p.x ? mark(block - 1) : on(left, p.y)};
   }
 
@@ -53,14 +54,16 @@ struct Border {
   // The mean of the border's samples that lie inside the picture, in the plane of this lane's word.
   DEVICE i32 mean(bool has_above, bool has_left) const {
     const u32 lane = lane_id();
-    const u32 eight = sum_of_lanes<8>((above[lane] & 255) * has_above + (left[lane] & 255) * has_left);
+    const u32 eight =
+        sum_of_lanes<8>((above[lane] & 255) * has_above + (left[lane] & 255) * has_left);
     const u32 other_eight = __shfl_xor_sync(ALL_LANES, eight, 8);
     const u32 sum = lane < 16 ? eight + other_eight : eight;
     const u32 shift = (lane < 16 ? 3 : 2) + has_above + has_left;
     return has_above || has_left ? (sum + (1 << shift) / 2) >> shift : 128;
   }
 
-  // A block's part in a prediction of its whole plane. `mean` is from above, and the whole warp calls.
+  // A block's part in a prediction of its whole plane. `mean` is from above, and the whole warp
+  // calls.
   DEVICE Terms terms(u32 block, u32 mode, i32 mean) const {
     const Place p = place_of(block);
     const i32 own_mean = __shfl_sync(ALL_LANES, mean, 4 * p.on_edge);

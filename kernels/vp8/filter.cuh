@@ -1,9 +1,9 @@
-// Measures what the loop filter of RFC 6386, section 15, would do to a macroblock's luma. The twin is
-// src/cpu/vp8/filter.rs.
+// Measures what the loop filter of RFC 6386, section 15, would do to a macroblock's luma. The twin
+// is src/cpu/vp8/filter.rs.
 //
-// No prediction uses filtered samples, so the encoder needs only to rank the levels. It filters each
-// row and each column of the macroblock on its own, a lane to each. A decoder filters the columns
-// after the rows, and each macroblock after its neighbours.
+// No prediction uses filtered samples, so the encoder needs only to rank the levels. It filters
+// each row and each column of the macroblock on its own, a lane to each. A decoder filters the
+// columns after the rows, and each macroblock after its neighbours.
 #pragma once
 #include "work.cuh"
 

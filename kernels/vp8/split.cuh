@@ -1,13 +1,13 @@
 // One warp gives each block of luma its best mode, and decodes it for the blocks that follow.
 //
-// A block needs those to its left, above it, and above and to its right. So two can be done at a time,
-// by half a warp each, and the 16 take ten steps. In a step each lane first makes three predictors,
-// then prices one mode, and then decodes one sample of the winner.
+// A block needs those to its left, above it, and above and to its right. So two can be done at a
+// time, by half a warp each, and the 16 take ten steps. In a step each lane first makes three
+// predictors, then prices one mode, and then decodes one sample of the winner.
 #pragma once
 #include "border.cuh"
 
 constexpr u32 SPLIT_STEPS = 10;
-// Of the canvas: the border's column, the macroblock's 16, and the four to their right.
+// Of the canvas: the border's column, the macroblock's 16, and four that no allowed mode uses.
 constexpr u32 PITCH = 21;
 
 struct Split {
@@ -20,18 +20,15 @@ struct Split {
   f32 costs[VP8_LUMA_BLOCKS];
 
   DEVICE void draw_border(const Border& border) {
-    const u32 i = lane_id() % 16;
-    if (lane_id() < 16) {
-      canvas[1 + i] = border.above[i];
-      canvas[(1 + i) * PITCH] = border.left[i];
-    } else {
-      // Every block on the right has the same samples above and to its right.
-      canvas[i / 4 * 4 * PITCH + 17 + i % 4] = border.above_right[i % 4];
-      if (i == 0) canvas[0] = border.corners[0];
-    }
+    const u32 i = lane_id();
+    if (i == 0) canvas[0] = border.corners[0];
+    if (i >= 16) return;
+    canvas[1 + i] = border.above[i];
+    canvas[(1 + i) * PITCH] = border.left[i];
   }
 
-  // `corner` is the block's, in the canvas. Its border goes up its left side and along 8 samples above.
+  // `corner` is the block's, in the canvas. Its border goes up its left side and along 8 samples
+  // above.
   DEVICE static void predict(const u8* corner, f32* out) {
     const i32 i = lane_id() % 16;
     auto border = [&](i32 at) {
@@ -69,7 +66,8 @@ struct Split {
     const u32 position = 0xfea9db83c7426510 >> 4 * i & 15;
     const f32* sources[16];
 #pragma unroll
-    for (u32 at = 0; at < 16; at++) sources[at] = predictors[half] + tables.predictors[16 * mode + at];
+    for (u32 at = 0; at < 16; at++)
+      sources[at] = predictors[half] + tables.predictors[16 * mode + at];
     draw_border(subject.border);
     __syncwarp();
 
@@ -83,7 +81,8 @@ struct Split {
       predict(corner, predictors[half]);
       const Neighbours neighbours =
           subject.border.neighbours(block, [&](u32 other) { return u32(choice.marks[other]); });
-      const f32 mode_bits = tables.block_mode_bits[VP8_BLOCK_MODES * neighbours.mode_context() + mode];
+      const f32 mode_bits =
+          tables.block_mode_bits[VP8_BLOCK_MODES * neighbours.mode_context() + mode];
       __syncwarp();
 
       f32 values[16];
@@ -95,8 +94,10 @@ struct Split {
       trial.price(neighbours.context(), rules, tables);
       // A cost's lowest bits make way for its mode, so that one comparison finds both.
       u32 best = __float_as_uint(trial.cost + settings.mode_price * mode_bits) & ~15 | mode;
+      if (x == 3 && VP8_MODES_FROM_RIGHT >> mode & 1) best = NONE;
 #pragma unroll
-      for (u32 apart = 1; apart < 16; apart *= 2) best = min(best, __shfl_xor_sync(ALL_LANES, best, apart));
+      for (u32 apart = 1; apart < 16; apart *= 2)
+        best = min(best, __shfl_xor_sync(ALL_LANES, best, apart));
       if (i == best % 16) {
 #pragma unroll
         for (u32 at = 0; at < 16; at++) winners[half][at] = trial.values[at];

@@ -1,5 +1,5 @@
-// One warp tries every mode that predicts a whole plane, and decodes the best for luma and for chroma.
-// A lane prices one block in one mode, so luma takes two rounds and chroma one.
+// One warp tries every mode that predicts a whole plane, and decodes the best for luma and for
+// chroma. A lane prices one block in one mode, so luma takes two rounds and chroma one.
 #pragma once
 #include "border.cuh"
 
@@ -75,14 +75,16 @@ struct Whole {
   }
 
   // A lane takes a block.
-  DEVICE void decode(const Subject& subject, const Settings& settings, Best luma, Best chroma, i32 mean) {
+  DEVICE void decode(const Subject& subject, const Settings& settings, Best luma, Best chroma,
+                     i32 mean) {
     const u32 lane = lane_id(), block = min(lane, VP8_BLOCKS - 1);
     const bool is_luma = block < VP8_LUMA_BLOCKS;
     const Terms terms = subject.border.terms(block, is_luma ? luma.mode : chroma.mode, mean);
     if (lane > VP8_DC_BLOCK) return;
     const u32 dc_trial = FIRST_DC_TRIAL + luma.mode;
-    const u32 own_trial = is_luma ? VP8_LUMA_BLOCKS * luma.mode + block
-                                  : FIRST_CHROMA_TRIAL + CHROMA_BLOCKS * chroma.mode + block % CHROMA_BLOCKS;
+    const u32 own_trial =
+        is_luma ? VP8_LUMA_BLOCKS * luma.mode + block
+                : FIRST_CHROMA_TRIAL + CHROMA_BLOCKS * chroma.mode + block % CHROMA_BLOCKS;
     const i16* own = levels[lane == VP8_DC_BLOCK ? dc_trial : own_trial];
     u32 any = 0;
 #pragma unroll
@@ -107,15 +109,18 @@ struct Whole {
     for (u32 y = 0; y < 4; y++) {
       u32 row = 0;
 #pragma unroll
-      for (u32 x = 0; x < 4; x++) row |= clamp_sample(terms.at(4 * y + x) + values[4 * y + x]) << 8 * x;
+      for (u32 x = 0; x < 4; x++)
+        row |= clamp_sample(terms.at(4 * y + x) + values[4 * y + x]) << 8 * x;
       reinterpret_cast<u32*>(choice.decoded.blocks)[4 * block + y] = row;
     }
   }
 
-  DEVICE void choose(const Subject& subject, const Settings& settings, bool has_above, bool has_left) {
+  DEVICE void choose(const Subject& subject, const Settings& settings, bool has_above,
+                     bool has_left) {
     const i32 mean = subject.border.mean(has_above, has_left);
 #pragma unroll 1
-    for (u32 round = 0; round < FIRST_DC_TRIAL / 32; round++) try_blocks(subject, settings, round, mean);
+    for (u32 round = 0; round < FIRST_DC_TRIAL / 32; round++)
+      try_blocks(subject, settings, round, mean);
     __syncwarp();
     if (lane_id() < VP8_WHOLE_MODES) try_dc_blocks(subject, settings);
     __syncwarp();

@@ -138,8 +138,8 @@ pub(super) fn choose(
     let layouts = || list.iter().map(|patch| patch.layout);
     let most_columns = layouts().map(|layout| layout.columns).max().unwrap_or(0);
     let launch = Launch::of([params.row_count, most_columns.div_ceil(VP8_SPAN), 1]);
-    // A row is two macroblocks behind the one above, so no more than these can be at work.
-    let busy_rows = layouts().map(|layout| layout.rows.min(layout.columns.div_ceil(2))).sum();
+    // A row is a macroblock behind the one above, so no more than these can be at work.
+    let busy_rows = layouts().map(|layout| layout.rows.min(layout.columns)).sum();
     let wavefront = Launch { threads: VP8_MODE_THREADS, ..Launch::of([busy_rows, 1, 1]) };
     // SAFETY: the patches have been checked, and each buffer has room for all of them.
     unsafe {

@@ -73,9 +73,41 @@ pub(crate) enum Delivery {
     Frames,
     /// Something much smaller does, such as palette indices.
     Digest,
-    /// The backend encodes them. These are seconds on one core, and on a GPU.
-    Encoded { cpu_pixel: f64, gpu_pixel: f64, gpu_frame: f64 },
+    /// The backend encodes them.
+    Encoded(EncoderTimes),
 }
+
+/// Seconds on one core, and on a GPU.
+#[derive(Clone, Copy)]
+pub(crate) struct EncoderTimes {
+    pub cpu_pixel: f64,
+    /// The CPU backend gives no thread fewer pixels than this.
+    pub thread_pixels: f64,
+    /// Whether the CPU backend spends next to nothing on pixels that do not change.
+    pub skips_unchanged: bool,
+    pub gpu_pixel: f64,
+    pub gpu_first_frame: f64,
+    pub gpu_later_frame: f64,
+}
+
+const JPEG_TIMES: EncoderTimes = EncoderTimes {
+    cpu_pixel: 15e-9,
+    thread_pixels: 1.0,
+    skips_unchanged: false,
+    gpu_pixel: 0.2e-9,
+    gpu_first_frame: 0.0,
+    gpu_later_frame: 7e-5,
+};
+const VP8_TIMES: EncoderTimes = EncoderTimes {
+    cpu_pixel: 90e-9,
+    thread_pixels: 16_384.0,
+    skips_unchanged: false,
+    gpu_pixel: 1e-9,
+    gpu_first_frame: 2e-4,
+    gpu_later_frame: 5e-4,
+};
+const VP8_ANIMATION_TIMES: EncoderTimes =
+    EncoderTimes { skips_unchanged: true, gpu_pixel: 0.1e-9, gpu_later_frame: 5e-5, ..VP8_TIMES };
 
 /// How one picture becomes a file.
 pub(super) enum Still<B: Backend> {
@@ -190,21 +222,14 @@ impl Format {
                 ..png
             },
             Self::WebP if has_quality => Row {
-                still: Still::OnBackend(
-                    webp::lossy_still,
-                    Delivery::Encoded { cpu_pixel: 45e-9, gpu_pixel: 1.5e-9, gpu_frame: 7e-4 },
-                ),
+                still: Still::OnBackend(webp::lossy_still, Delivery::Encoded(VP8_TIMES)),
                 animation: Some(Animation {
                     write: webp::lossy_animation,
                     need: need::lossy_webp,
-                    delivery: Delivery::Encoded {
-                        cpu_pixel: 45e-9,
-                        gpu_pixel: 0.5e-9,
-                        gpu_frame: 2e-5,
-                    },
+                    delivery: Delivery::Encoded(VP8_ANIMATION_TIMES),
                     takes_stills: false,
                 }),
-                cost: 45e-9,
+                cost: VP8_TIMES.cpu_pixel,
                 ..self.row(false)
             },
             Self::WebP => Row {
@@ -237,14 +262,11 @@ impl Format {
                     settings: &["quality", "subsampling", "background", "keep_metadata"],
                     ..PLAIN
                 },
-                still: Still::OnBackend(
-                    jpeg::file,
-                    Delivery::Encoded { cpu_pixel: 15e-9, gpu_pixel: 0.2e-9, gpu_frame: 7e-5 },
-                ),
+                still: Still::OnBackend(jpeg::file, Delivery::Encoded(JPEG_TIMES)),
                 still_bytes: |_, encoding| [0, if encoding.quality > Some(95) { 6 } else { 3 }],
                 animation: None,
                 smaller: lower_jpeg_qualities,
-                cost: 15e-9,
+                cost: JPEG_TIMES.cpu_pixel,
                 ..png
             },
             Self::Tiff => Row {

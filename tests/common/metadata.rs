@@ -86,8 +86,12 @@ pub fn with_segment(jpeg: &[u8], marker: u8, parts: &[&[u8]]) -> Vec<u8> {
         .concat()
 }
 
-/// Adds EXIF to a WebP that has a `VP8X` chunk.
+/// Adds EXIF to a WebP.
 pub fn with_webp_exif(webp: &[u8], exif: &[u8]) -> Vec<u8> {
+    let (width, height) = Image::decode(webp).size();
+    let sides = [width, height].map(|side| (side - 1).to_le_bytes()[..3].to_vec()).concat();
+    let extended = [&webp[..12], b"VP8X\x0a\0\0\0\0\0\0\0", &sides, &webp[12..]].concat();
+    let webp = if &webp[12..16] == b"VP8X" { webp } else { &extended };
     let mut file = [webp, b"EXIF", &(exif.len() as u32).to_le_bytes(), exif].concat();
     let length = file.len() as u32 - 8;
     file[4..8].copy_from_slice(&length.to_le_bytes());

@@ -59,8 +59,6 @@ impl Place {
 pub(super) struct Border {
     pub above: Edge,
     pub left: Edge,
-    /// The four samples of luma that follow those above.
-    pub above_right: [u8; 4],
     /// For each plane.
     pub corners: [u8; 3],
     pub has_above: bool,
@@ -140,17 +138,18 @@ impl Terms {
 /// Every value that a block mode can give a sample. `border` goes up the block's left side, through
 /// its corner and along eight samples above, with each end twice.
 #[inline(always)]
-pub(super) fn predictors(border: &[i32; 18]) -> [i32; VP8_PREDICTORS as usize] {
-    let mut values = [0; VP8_PREDICTORS as usize];
+pub(super) fn predictors(border: &[i32; 18]) -> [u8; 64] {
+    // With a power of two, an index needs no check.
+    let mut values = [0; VP8_PREDICTORS.next_power_of_two() as usize];
     for at in 0..16 {
         let (before, sample, after) = (border[at], border[at + 1], border[at + 2]);
-        values[VP8_MEANS_OF_THREE as usize + at] = (before + 2 * sample + after + 2) >> 2;
-        values[VP8_MEANS_OF_TWO as usize + at] = (before + sample + 1) >> 1;
+        values[VP8_MEANS_OF_THREE as usize + at] = ((before + 2 * sample + after + 2) >> 2) as u8;
+        values[VP8_MEANS_OF_TWO as usize + at] = ((before + sample + 1) >> 1) as u8;
         values[VP8_GRADIENTS as usize + at] =
-            (border[6 + at % 4] + border[4 - at / 4] - border[5]).clamp(0, 255);
+            (border[6 + at % 4] + border[4 - at / 4] - border[5]).clamp(0, 255) as u8;
     }
     let sides: i32 = border[1..5].iter().chain(&border[6..10]).sum();
-    values[VP8_BORDER_MEAN as usize] = (sides + 4) >> 3;
+    values[VP8_BORDER_MEAN as usize] = ((sides + 4) >> 3) as u8;
     values
 }
 

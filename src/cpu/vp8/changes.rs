@@ -94,7 +94,8 @@ impl Band<'_> {
         (0..width).step_by(SIDE).map(move |left| {
             let span = left..width.min(left + SIDE);
             let error: u32 = columns.errors[span.clone()].iter().sum();
-            let stands_out = columns.differences[span.clone()].iter().any(|&it| it > tolerance.difference);
+            let stands_out =
+                columns.differences[span.clone()].iter().any(|&it| it > tolerance.difference);
             Square {
                 rect: Rect::at(left as u32, top as u32, span.len() as u32, rows.len() as u32),
                 has_changed: stands_out || error > tolerance.error,
@@ -120,7 +121,10 @@ impl Band<'_> {
 
         let mut changed = vec![0; squares.len()];
         for (changed, square) in changed.iter_mut().zip(&squares) {
-            if !(is_fresh || square.has_changed || square.follows && changed_groups[group_of(square)]) {
+            if !(is_fresh
+                || square.has_changed
+                || square.follows && changed_groups[group_of(square)])
+            {
                 continue;
             }
             *changed = 1;
@@ -148,7 +152,9 @@ pub(super) fn find(
         runtime.stop.check()?;
         let rows = band * GROUP..band * GROUP + screen.len() / width;
         let mut band = Band { screen, rows, frames, tolerance };
-        Ok(Vec::from_iter((0..frames.shape.count).map(|frame| band.take(frame, is_fresh && frame == 0))))
+        Ok(Vec::from_iter(
+            (0..frames.shape.count).map(|frame| band.take(frame, is_fresh && frame == 0)),
+        ))
     };
     let bands = squares.screen.pixels.par_chunks_mut(GROUP * width).enumerate().map(follow_band);
     let bands: Vec<_> = bands.collect::<Result<_>>()?;
@@ -157,7 +163,9 @@ pub(super) fn find(
     let gather = |frame: usize| {
         let mut whole = Vp8Change::zeroed();
         let mut changed = vec![0; grid.pixels()];
-        for (band, out) in bands.iter().zip(changed.chunks_mut((VP8_GROUP_SQUARES * grid.width) as usize)) {
+        for (band, out) in
+            bands.iter().zip(changed.chunks_mut((VP8_GROUP_SQUARES * grid.width) as usize))
+        {
             let (change, bytes) = &band[frame];
             if !change.rect().is_empty() {
                 whole.include(change.rect());

@@ -105,7 +105,7 @@ impl Macroblocks {
     }
 }
 
-/// A row's place in the wavefront. It follows the row above by two macroblocks.
+/// A row's place in the wavefront. It follows the row above by one macroblock.
 struct Task<'a> {
     y: u32,
     row: &'a mut CodedRow,
@@ -122,16 +122,13 @@ impl Task<'_> {
         for (x, coded) in (0..).zip(&mut row.macroblocks) {
             row.has_alpha |= samples::convert(source, x, y, coded);
         }
-        let next_above =
-            || from_above.as_ref().map_or(Some(Edge::ABOVE_PICTURE), |it| it.recv().ok());
         let mut chooser = Chooser::new(settings, source.layout, y);
-        let mut above = next_above()?;
-        for (x, coded) in (0..).zip(&mut row.macroblocks) {
-            let above_right = if x + 1 < columns { Some(next_above()?) } else { None };
-            let bottom = modes::choose(&mut chooser, coded, &above, above_right.as_ref());
+        for coded in &mut row.macroblocks {
+            let above =
+                from_above.as_ref().map_or(Some(Edge::ABOVE_PICTURE), |it| it.recv().ok())?;
+            let bottom = modes::choose(&mut chooser, coded, &above);
             // The last row has nobody below.
             to_below.send(bottom).ok();
-            above = above_right.unwrap_or(above);
         }
         Some(())
     }
@@ -153,7 +150,7 @@ fn choose_rows(
     });
     let tasks = tasks.take_while(|_| runtime.stop.check().is_ok());
     // With more threads than this, they would mostly wait for each other.
-    let busy = (layout.columns as usize / 4).min(layout.macroblocks() / TASK_MACROBLOCKS);
+    let busy = (layout.columns as usize / 3).min(layout.macroblocks() / TASK_MACROBLOCKS);
     let helpers = threads.min(busy).saturating_sub(1);
     runtime.workers.share_out(tasks, helpers, |task| _ = task.run(source, settings))?;
     runtime.stop.check().map(|()| rows)

@@ -9,8 +9,8 @@ use super::trial::{Blocks, LANES, Lanes, Rules, Trial, forward_dct, forward_wals
 use super::{Coded, Settings};
 use crate::backend::params::{
     VP8_BLOCK_MODES, VP8_CHROMA, VP8_DC_BLOCK, VP8_LUMA, VP8_LUMA_DC, VP8_LUMA_WITHOUT_DC,
-    VP8_MAX_MODE_BITS, VP8_MAX_MODE_PRICE, VP8_MIN_MODE_BITS, VP8_ONLY_SEGMENT, VP8_SPLIT,
-    VP8_USUAL_MODE_BITS, VP8_WHOLE_MODES, Vp8Layout,
+    VP8_MAX_MODE_BITS, VP8_MAX_MODE_PRICE, VP8_MIN_MODE_BITS, VP8_MODES_FROM_RIGHT,
+    VP8_ONLY_SEGMENT, VP8_SPLIT, VP8_USUAL_MODE_BITS, VP8_WHOLE_MODES, Vp8Layout,
 };
 
 const DC_BLOCK: usize = VP8_DC_BLOCK as usize;
@@ -44,7 +44,6 @@ impl<'a> Chooser<'a> {
         let border = Border {
             above: outside,
             left: Edge::LEFT_OF_PICTURE,
-            above_right: [0; 4],
             corners: [0; 3],
             has_above: y > 0,
             has_left: false,
@@ -62,13 +61,9 @@ impl<'a> Chooser<'a> {
     }
 
     #[inline(always)]
-    fn choose(&mut self, coded: &mut Coded, above: &Edge, above_right: Option<&Edge>) -> Edge {
+    fn choose(&mut self, coded: &mut Coded, above: &Edge) -> Edge {
         self.border.corners = [15, 23, 31].map(|last| self.border.above.samples[last]);
         self.border.above = *above;
-        self.border.above_right = match above_right {
-            Some(edge) => edge.samples.as_chunks().0[0],
-            None => [above.samples[15]; 4],
-        };
         self.set_mode_price();
         let activity = self.settings.quality.activities[usize::from(coded.macroblock.activity)];
         let segment = if self.layout.has_flags != 0 { activity.segment } else { VP8_ONLY_SEGMENT };
@@ -225,15 +220,19 @@ impl<'a> Chooser<'a> {
         for block in 0..16 {
             let predictors = predictors(&canvas.border_of(block));
             let shown = if coded.is_hidden(block) { 0 } else { -1 };
+            let mut predicted = [[0; LANES]; 16];
+            for (mode, picks) in PREDICTORS.iter().enumerate() {
+                for (predicted, &pick) in predicted.iter_mut().zip(picks) {
+                    predicted[mode] = predictors[usize::from(pick) % predictors.len()];
+                }
+            }
+            let samples = coded.block(block).map(|sample| [sample; LANES]);
             let mut residuals: Blocks = [[0.0; LANES]; 16];
-            for (at, &sample) in coded.block(block).iter().enumerate() {
-                let mut predicted = [i32::from(sample); LANES];
-                for (predicted, mode) in predicted.iter_mut().zip(&PREDICTORS) {
-                    *predicted = predictors[usize::from(mode[at])];
-                }
-                for (residual, predicted) in residuals[at].iter_mut().zip(predicted) {
-                    *residual = ((i32::from(sample) - predicted) & shown) as f32;
-                }
+            let pairs = samples.as_flattened().iter().zip(predicted.as_flattened());
+            for (residual, (&sample, &predicted)) in
+                residuals.as_flattened_mut().iter_mut().zip(pairs)
+            {
+                *residual = ((i32::from(sample) - i32::from(predicted)) & shown) as f32;
             }
             self.trial.quantise(&forward_dct(&residuals), rules);
             let context = self.border.context(block, |other| has_levels[other]);
@@ -245,7 +244,9 @@ impl<'a> Chooser<'a> {
             let mut best = u32::MAX;
             for (mode, bits) in bits[usize::from(context)].into_iter().enumerate() {
                 let cost = self.trial.costs[mode] + self.mode_price * bits;
-                best = best.min(cost.to_bits() & !15 | mode as u32);
+                let is_barred = block % 4 == 3 && VP8_MODES_FROM_RIGHT >> mode & 1 == 1;
+                best =
+                    best.min(if is_barred { u32::MAX } else { cost.to_bits() & !15 | mode as u32 });
             }
             cost += f32::from_bits(best & !15);
             if cost >= limit {
@@ -253,7 +254,7 @@ impl<'a> Chooser<'a> {
             }
             let mode = (best & 15) as usize;
             let levels = self.trial.levels(mode);
-            let prediction = PREDICTORS[mode].map(|at| predictors[usize::from(at)] as u8);
+            let prediction = PREDICTORS[mode].map(|at| predictors[usize::from(at)]);
             let samples = add_residual(&prediction, &dequantise(&levels, rules.steps));
             canvas.paint(block, &samples);
             coded.set(block, levels, samples);
@@ -321,17 +322,13 @@ impl<'a> Chooser<'a> {
 
 simd! {
     /// Completes the row's next macroblock, which has its samples. Gives its last row.
-    pub(super) fn choose(
-        chooser: &mut Chooser<'_>,
-        coded: &mut Coded,
-        above: &Edge,
-        above_right: Option<&Edge>,
-    ) -> Edge {
-        chooser.choose(coded, above, above_right)
+    pub(super) fn choose(chooser: &mut Chooser<'_>, coded: &mut Coded, above: &Edge) -> Edge {
+        chooser.choose(coded, above)
     }
 }
 
-/// A macroblock's luma as it is decoded, with its border in the first row and column.
+/// A macroblock's luma as it is decoded, with its border in the first row and column. The last four
+/// columns are read, but no mode that is allowed uses them.
 struct Canvas([[u8; 21]; 17]);
 
 impl Canvas {
@@ -342,10 +339,6 @@ impl Canvas {
         rows[0][1..17].copy_from_slice(&border.above.samples[..16]);
         for (row, &sample) in rows[1..].iter_mut().zip(&border.left.samples) {
             row[0] = sample;
-        }
-        // Every block on the right has the same samples above and to its right.
-        for y in [0, 4, 8, 12] {
-            rows[y][17..].copy_from_slice(&border.above_right);
         }
         Self(rows)
     }

@@ -12,6 +12,9 @@ pub(super) type Blocks = [Lanes; 16];
 /// For each coefficient in the order of a file, its place when they lie row by row.
 pub const ZIGZAG: [usize; 16] = [0, 1, 4, 8, 5, 2, 3, 6, 9, 12, 13, 10, 7, 11, 14, 15];
 
+/// The other way round.
+const POSITIONS: [usize; 16] = [0, 1, 5, 6, 2, 4, 7, 12, 3, 8, 11, 13, 9, 10, 14, 15];
+
 /// To add this and take it away again rounds a float to a whole number.
 const ROUNDER: f32 = 12_582_912.0;
 
@@ -38,7 +41,7 @@ where
     [(a + b) + (c + d), (a + b) - (c + d), (a - b) - (c - d), (a - b) + (c - d)]
 }
 
-/// Along the rows, and then down the columns.
+/// Along the rows, and then down the columns. The result is in the order of a file.
 #[inline(always)]
 fn separable(blocks: &Blocks, transform: impl Fn([f32; 4]) -> [f32; 4]) -> Blocks {
     let mut out = [[0.0; LANES]; 16];
@@ -48,7 +51,7 @@ fn separable(blocks: &Blocks, transform: impl Fn([f32; 4]) -> [f32; 4]) -> Block
         for x in 0..4 {
             let column = transform([rows[0][x], rows[1][x], rows[2][x], rows[3][x]]);
             for y in 0..4 {
-                out[4 * y + x][lane] = column[y];
+                out[POSITIONS[4 * y + x]][lane] = column[y];
             }
         }
     }
@@ -101,18 +104,25 @@ impl Trial {
 
     #[inline(always)]
     pub fn quantise(&mut self, coefficients: &Blocks, rules: Rules<'_>) {
-        let mut ends = [0; LANES];
-        self.sizes[0] = [0.0; LANES];
         self.dc_values = coefficients[0];
-        for position in first_position(rules.kind)..16 {
-            let reciprocal = rules.steps.reciprocals[position.min(1)];
-            let coefficients = &coefficients[ZIGZAG[position]];
-            for lane in 0..LANES {
-                let value = coefficients[lane] * reciprocal;
-                let size = value.abs() + rules.bias + ROUNDER - ROUNDER;
-                self.values[position][lane] = value;
-                self.sizes[position][lane] = size;
-                ends[lane] = if size > 0.0 { position as u32 + 1 } else { ends[lane] };
+        let [dc_reciprocal, reciprocal] = rules.steps.reciprocals;
+        let dc_reciprocal = if first_position(rules.kind) == 0 { dc_reciprocal } else { 0.0 };
+        let mut quantise = |positions: std::ops::Range<usize>, reciprocal: f32| {
+            let values = self.values[positions.clone()].as_flattened_mut().iter_mut();
+            let outputs = values.zip(self.sizes[positions.clone()].as_flattened_mut());
+            for ((value, size), coefficient) in outputs.zip(coefficients[positions].as_flattened())
+            {
+                *value = coefficient * reciprocal;
+                *size = value.abs() + rules.bias + ROUNDER - ROUNDER;
+            }
+        };
+        quantise(0..1, dc_reciprocal);
+        quantise(1..16, reciprocal);
+        let mut ends = [0; LANES];
+        for (position, sizes) in (1..).zip(&self.sizes) {
+            // Unless it is kept from seeing the rows' order, the compiler works across them.
+            for (end, &size) in ends.iter_mut().zip(std::hint::black_box(sizes)) {
+                *end = if size > 0.0 { position } else { *end };
             }
         }
         self.ends = ends;

@@ -50,9 +50,11 @@ pub(super) fn saving(
         Delivery::Frames => copied += output,
         // Mapping to a palette costs the CPU about as much again.
         Delivery::Digest => changing *= 2.0,
-        Delivery::Encoded { cpu_pixel, gpu_pixel, gpu_frame } => {
-            cpu += output * cpu_pixel / threads;
-            gpu += (frames - 1) as f64 * gpu_frame + output * gpu_pixel;
+        Delivery::Encoded(times) => {
+            let coded = if times.skips_unchanged { output * changing / input } else { output };
+            cpu += coded * times.cpu_pixel / (coded / times.thread_pixels).clamp(1.0, threads);
+            gpu += times.gpu_first_frame + (frames - 1) as f64 * times.gpu_later_frame;
+            gpu += output * times.gpu_pixel;
         }
     }
     cpu += changing * 6e-9 / threads;

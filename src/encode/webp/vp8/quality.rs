@@ -48,9 +48,9 @@ const FILTER_SHARES: [f32; VP8_FILTER_TRIALS as usize] = [0.0, 0.07, 0.13, 0.2, 
 /// How far an animation's square may change unseen, as shares of the step: in one channel of one
 /// pixel, and as a root mean square.
 const UNSEEN_DIFFERENCE: f32 = 0.25;
-const UNSEEN_DEVIATION: f32 = 0.07;
+const UNSEEN_DEVIATION: f32 = 0.06;
 /// The same root mean square, beside a square that has changed.
-const FOLLOWING_DEVIATION: f32 = 0.02;
+const FOLLOWING_DEVIATION: f32 = 0.015;
 
 pub(crate) struct Quality {
     step: f32,
@@ -125,13 +125,13 @@ impl Quality {
 
     /// It allows less than coding a square again would get wrong.
     pub fn tolerance(&self) -> Vp8Tolerance {
-        let error = |deviation: f32| (3.0 * (VP8_SQUARE as f32 * deviation * self.step).powi(2)) as u32;
+        let error =
+            |deviation: f32| (3.0 * (VP8_SQUARE as f32 * deviation * self.step).powi(2)) as u32;
         Vp8Tolerance {
-            difference: (knob("D", UNSEEN_DIFFERENCE) * self.step) as u32,
-            error: error(knob("E", UNSEEN_DEVIATION)),
-            following_error: error(knob("F", FOLLOWING_DEVIATION)),
+            difference: (UNSEEN_DIFFERENCE * self.step) as u32,
+            error: error(UNSEEN_DEVIATION),
+            following_error: error(FOLLOWING_DEVIATION),
             unused: 0,
         }
     }
 }
-fn knob(name: &str, or: f32) -> f32 { std::env::var(name).map_or(or, |it| it.parse().unwrap()) }
