@@ -28,7 +28,8 @@ fn main() -> ExitCode {
 fn build() -> Result<()> {
     println!("cargo::rerun-if-changed=kernels");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let header = fs::read_to_string("kernels/params.cuh")?;
+    let header =
+        fs::read_to_string("kernels/params.cuh")? + &fs::read_to_string("kernels/vp8/params.cuh")?;
     fs::write(out.join("params.rs"), params::translate(&header)?)?;
     if env::var_os("CARGO_FEATURE_CUDA").is_some() {
         ptx::supply(Path::new("kernels"), &out)?;

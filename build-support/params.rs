@@ -1,4 +1,4 @@
-//! Translates `kernels/params.cuh` into Rust.
+//! Translates the `params.cuh` files of `kernels/` into Rust.
 
 use std::fmt::Write;
 
@@ -11,7 +11,7 @@ pub fn translate(header: &str) -> Result<String> {
         if line.is_empty() || ["//", "#", "using "].iter().any(|s| line.starts_with(s)) {
             continue;
         }
-        let unknown = || format!("kernels/params.cuh: cannot translate `{line}`");
+        let unknown = || format!("params.cuh: cannot translate `{line}`");
         if let Some(constant) = line.strip_prefix("constexpr ") {
             let (kind, rest) = constant.split_once(' ').ok_or_else(unknown)?;
             let (name, value) = rest.split_once(" = ").ok_or_else(unknown)?;

@@ -8,6 +8,7 @@
 // A group's history depends on no other's. So a thread follows one square through the whole batch,
 // and a warp has two groups side by side. There are no barriers.
 #include "pixel.cuh"
+#include "vp8/params.cuh"
 
 constexpr u32 SQUARE_PIXELS = VP8_SQUARE * VP8_SQUARE;
 

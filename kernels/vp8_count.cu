@@ -1,6 +1,5 @@
 // Gathers what the host needs for each patch's header: how often each branch is taken, and the
-// error at each level of the loop filter. It also counts the bools, so that vp8_code.cu can place
-// them.
+// error at each level of the loop filter. It also counts the bools, which vp8_code.cu must place.
 //
 // A warp takes a macroblock, and a block adds up its span in shared memory. The barriers wait for
 // that to be cleared, and then to be filled.

@@ -1,9 +1,9 @@
 // Chooses each macroblock's modes by their cost in bits and in error, and decodes the result for
 // its neighbours. The twin is src/cpu/vp8/modes.rs.
 //
-// A macroblock needs those to its left and above it, so rows form a wavefront. A block
-// takes a row, and stays a macroblock behind the row above by waiting for the words of its edges.
-// Rows are taken in order from a counter, so a block waits only for one that is already running.
+// A macroblock needs those to its left and above it, so rows form a wavefront. A block takes a
+// row, and stays a macroblock behind the row above by waiting for the words of its edges. Rows are
+// taken in order from a counter, so a block waits only for one that is already running.
 //
 // The first warp tries split luma, while the second tries the whole modes. For each macroblock, the
 // barriers wait for its subject, and then for the choices of both warps.

@@ -129,7 +129,7 @@ KERNEL convert_macroblocks(const __grid_constant__ Vp8Params p) {
   const bool has_alpha = load_window(p, patch, spot, pixels);
 
   u32 hidden = 0;
-  // Makes two blocks, and gives this lane's sample. That has no alpha if its block is hidden.
+  // Makes two blocks, and gives this lane's sample. Its alpha is 1 if its block shows, and else 0.
   auto convert_pair = [&](u32 first) {
     const u32 block = first + lane_id() / 16;
     const Place place = place_of(block);

@@ -4,8 +4,7 @@
 #include "decode.cuh"
 
 // An edge is a macroblock's last row or column: a word for each of 16 samples of luma, 8 of U and 8
-// of V. The sample is its low byte. The next is its block's mark: whether that has levels, and its
-// mode.
+// of V. The sample is its low byte. The next is its block's mark: its mode, and if it has levels.
 constexpr u32 MARK_SHIFT = 8;
 // Of the nearest macroblock on that side that has a block of DC values.
 constexpr u32 HAS_DC_LEVELS = 1 << 16;
@@ -62,8 +61,7 @@ struct Border {
     return has_above || has_left ? (sum + (1 << shift) / 2) >> shift : 128;
   }
 
-  // A block's part in a prediction of its whole plane. `mean` is from above, and the whole warp
-  // calls.
+  // A block's part in a prediction of its whole plane. All lanes call, each with its `mean`.
   DEVICE Terms terms(u32 block, u32 mode, i32 mean) const {
     const Place p = place_of(block);
     const i32 own_mean = __shfl_sync(ALL_LANES, mean, 4 * p.on_edge);

@@ -3,8 +3,6 @@
 #pragma once
 #include "trial.cuh"
 
-DEVICE i32 clamp_sample(i32 value) { return min(max(value, 0), 255); }
-
 DEVICE void dequantise(const i16* levels, const Vp8Steps& steps, i32 (&coefficients)[16]) {
 #pragma unroll
   for (u32 i = 0; i < 16; i++) coefficients[unzigzag(i)] = levels[i] * steps.steps[i > 0];

@@ -23,7 +23,6 @@ DEVICE void load_line(const Vp8Samples& own, const Vp8Samples& before, Line& lin
 }
 
 DEVICE i32 signed_byte(i32 value) { return min(max(value, -128), 127); }
-DEVICE i32 unsigned_byte(i32 value) { return min(max(value, 0), 255); }
 
 // Filters across the edge that lies four samples after `START`.
 template <u32 START>
@@ -40,8 +39,8 @@ DEVICE void filter_edge(Line& line, i32 level) {
   const bool varies = near > (level >= 15) + (level >= 40);
   const i32 force = signed_byte((varies || IS_OUTER ? signed_byte(p1 - q1) : 0) + 3 * (q0 - p0));
   auto pull = [](i32& p, i32& q, i32 up, i32 down) {
-    p = unsigned_byte(p + up);
-    q = unsigned_byte(q - down);
+    p = clamp_sample(p + up);
+    q = clamp_sample(q - down);
   };
   auto share = [&](i32 parts) { return (parts * force + 63) >> 7; };
   if (IS_OUTER && !varies) {

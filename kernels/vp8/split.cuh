@@ -27,8 +27,7 @@ struct Split {
     canvas[(1 + i) * PITCH] = border.left[i];
   }
 
-  // `corner` is the block's, in the canvas. Its border goes up its left side and along 8 samples
-  // above.
+  // `corner` is in the canvas. A block's border goes up its left side, and along 8 samples above.
   DEVICE static void predict(const u8* corner, f32* out) {
     const i32 i = lane_id() % 16;
     auto border = [&](i32 at) {

@@ -1,9 +1,11 @@
-// Finds a warp's macroblock, in a grid with one x for each row and one y for each span of it.
+// Where macroblocks and blocks lie, and small sums that all kernels of VP8 use.
 #pragma once
 #include "../pixel.cuh"
+#include "params.cuh"
 
 static_assert(VP8_SPAN == WARPS);
 
+// A warp's macroblock, in a grid with one x for each row and one y for each span of it.
 struct Spot {
   u32 patch;
   u32 x, y;
@@ -38,6 +40,8 @@ DEVICE Place place_of(u32 block) {
   const u32 plane = block / 4 - 3;
   return {plane, 2, block % 2, block / 2 % 2, 2 + 2 * plane};
 }
+
+DEVICE i32 clamp_sample(i32 value) { return min(max(value, 0), 255); }
 
 // Every lane gets the sum over its group of `LANES`.
 template <u32 LANES = 32, class T>

@@ -1,4 +1,4 @@
-//! The constants and parameter structs of `kernels/params.cuh`, which documents them.
+//! The constants and parameter structs of the `params.cuh` files in `kernels/`, which document them.
 
 // Some are read only by the kernels.
 #![allow(dead_code)]

@@ -99,15 +99,21 @@ const JPEG_TIMES: EncoderTimes = EncoderTimes {
     gpu_later_frame: 7e-5,
 };
 const VP8_TIMES: EncoderTimes = EncoderTimes {
-    cpu_pixel: 90e-9,
+    cpu_pixel: 170e-9,
     thread_pixels: 16_384.0,
     skips_unchanged: false,
     gpu_pixel: 1e-9,
-    gpu_first_frame: 2e-4,
+    gpu_first_frame: 1e-4,
     gpu_later_frame: 5e-4,
 };
-const VP8_ANIMATION_TIMES: EncoderTimes =
-    EncoderTimes { skips_unchanged: true, gpu_pixel: 0.1e-9, gpu_later_frame: 5e-5, ..VP8_TIMES };
+/// A batch's frames are coded side by side, and the host's part of each is the same on both backends.
+const VP8_ANIMATION_TIMES: EncoderTimes = EncoderTimes {
+    skips_unchanged: true,
+    gpu_pixel: 0.05e-9,
+    gpu_first_frame: 3e-4,
+    gpu_later_frame: 0.0,
+    ..VP8_TIMES
+};
 
 /// How one picture becomes a file.
 pub(super) enum Still<B: Backend> {

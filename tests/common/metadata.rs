@@ -86,12 +86,19 @@ pub fn with_segment(jpeg: &[u8], marker: u8, parts: &[&[u8]]) -> Vec<u8> {
         .concat()
 }
 
-/// Adds EXIF to a WebP.
-pub fn with_webp_exif(webp: &[u8], exif: &[u8]) -> Vec<u8> {
+/// A WebP with a `VP8X` chunk, which gives its size again.
+pub fn extended_webp(webp: &[u8]) -> Vec<u8> {
+    if &webp[12..16] == b"VP8X" {
+        return webp.to_vec();
+    }
     let (width, height) = Image::decode(webp).size();
     let sides = [width, height].map(|side| (side - 1).to_le_bytes()[..3].to_vec()).concat();
-    let extended = [&webp[..12], b"VP8X\x0a\0\0\0\0\0\0\0", &sides, &webp[12..]].concat();
-    let webp = if &webp[12..16] == b"VP8X" { webp } else { &extended };
+    let length = (webp.len() as u32 + 10).to_le_bytes();
+    [b"RIFF", &length[..], b"WEBPVP8X\x0a\0\0\0\0\0\0\0", &sides, &webp[12..]].concat()
+}
+
+pub fn with_webp_exif(webp: &[u8], exif: &[u8]) -> Vec<u8> {
+    let webp = &extended_webp(webp)[..];
     let mut file = [webp, b"EXIF", &(exif.len() as u32).to_le_bytes(), exif].concat();
     let length = file.len() as u32 - 8;
     file[4..8].copy_from_slice(&length.to_le_bytes());

@@ -42,10 +42,10 @@ pub fn animation(rng: &mut Rng, longest: u32) -> Image {
     }
 }
 
-/// Y, U and V as libwebp has them before its loop filter. Each is a list of rows.
-pub fn unfiltered_planes(file: &[u8]) -> [Vec<Vec<u8>>; 3] {
+/// Y, U and V as libwebp has them, before or after its loop filter. Each is a list of rows.
+pub fn planes(file: &[u8], is_filtered: bool) -> [Vec<Vec<u8>>; 3] {
     let mut config = WebPDecoderConfig::new().unwrap();
-    config.options.bypass_filtering = 1;
+    config.options.bypass_filtering = (!is_filtered).into();
     config.output.colorspace = WEBP_CSP_MODE::MODE_YUV;
     // SAFETY: libwebp fills the planes that it describes, and they are copied before they are freed.
     unsafe {

@@ -1,7 +1,5 @@
 //! With default settings, a lossy input gives a lossy output.
 
-#![cfg(feature = "libwebp")]
-
 use common::*;
 
 fn is_lossy(file: &[u8]) -> bool {

@@ -1,6 +1,6 @@
 //! Lossy WebP, judged by libwebp's decoder and against its encoder.
 
-use common::vp8::{animation, lossy, picture, psnr, unfiltered_planes};
+use common::vp8::{animation, lossy, picture, planes, psnr};
 use common::*;
 
 fn by_libwebp(file: &[u8]) -> Image {
@@ -18,7 +18,7 @@ fn assert_decodes_as_expected(image: &Image, quality: u8, name: &str) -> Vec<u8>
     let file = image.encode(lossy(quality));
     let buffer = image::RgbaImage::from_raw(image.width, image.height, image.pixels.concat());
     let expected = expected_vp8_planes(&buffer.unwrap(), quality).unwrap();
-    for ((rows, expected), side) in unfiltered_planes(&file).iter().zip(expected).zip([16, 8, 8]) {
+    for ((rows, expected), side) in planes(&file, false).iter().zip(expected).zip([16, 8, 8]) {
         let expected = expected.chunks(image.width.div_ceil(16) as usize * side);
         assert!(rows.iter().zip(expected).all(|(row, wanted)| wanted.starts_with(row)), "{name}");
     }
@@ -34,6 +34,21 @@ fn libwebp_decodes_seeded_pictures_to_the_encoders_own_samples_and_exact_alpha()
         let decoded = by_libwebp(&file);
         assert!(decoded.size() == image.size() && alpha_of(&decoded) == alpha_of(&image), "{name}");
         assert!(Image::decode(&file) == decoded, "{name}");
+    }
+}
+
+#[test]
+fn the_loop_filter_brings_luma_closer_to_the_picture() {
+    let photo = Image::decode(ASTRONAUT);
+    let luma =
+        |quality, is_filtered| planes(&photo.encode(lossy(quality)), is_filtered)[0].concat();
+    let best = luma(100, false);
+    for quality in [5, 40, 80] {
+        let [before, after] = [false, true].map(|is_filtered| {
+            let pairs = luma(quality, is_filtered).into_iter().zip(&best);
+            pairs.map(|(got, &wanted)| u64::from(got.abs_diff(wanted)).pow(2)).sum::<u64>()
+        });
+        assert!(after * 100 < before * 98, "quality {quality}: from {before} to {after}");
     }
 }
 
@@ -67,6 +82,7 @@ fn modes_that_would_overflow_the_first_partition_give_way() {
 
 #[test]
 fn a_quality_is_about_as_true_as_libwebps_and_no_dearer() {
+    let mut product = 1.0;
     for photo in [ROCKET, ASTRONAUT].map(Image::decode) {
         for quality in [5, 30, 50, 75, 85, 95] {
             let encoder =
@@ -74,14 +90,12 @@ fn a_quality_is_about_as_true_as_libwebps_and_no_dearer() {
             let theirs = encoder.encode(quality.into());
             let ours = photo.encode(lossy(quality));
             let gain = psnr(&by_libwebp(&ours), &photo) - psnr(&by_libwebp(&theirs), &photo);
-            let ratio = ours.len() as f64 / theirs.len() as f64;
+            assert!(gain.abs() < 1.5, "quality {quality}: {gain} dB");
             // One dB takes about a seventh more bytes.
-            assert!(
-                gain.abs() < 1.5 && ratio < 1.04 * 1.15_f64.powf(gain),
-                "{quality}: {gain} dB, {ratio}"
-            );
+            product *= ours.len() as f64 / theirs.len() as f64 / 1.15_f64.powf(gain);
         }
     }
+    assert!(product < 1.0, "{product}");
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn a_picture_may_not_be_larger_than_what_holds_it() {
     refuses(&tiff, "BadInput", "28000x28000");
 
     let lossy = Encoding::new(Format::WebP).quality(50);
-    let webp = swollen(&small().encode(lossy));
+    let webp = swollen(&extended_webp(&small().encode(lossy)));
     refuses(&webp, "BadInput", "16000x16000");
     let tiff = Page::new((16, 16), 2, &[8; 3], &webp).tag(259, &[50_001]).file();
     refuses(&tiff, "BadInput", "16000x16000");
