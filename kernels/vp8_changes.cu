@@ -18,6 +18,8 @@ constexpr u32 WARPS_ACROSS = TILE_WIDTH / WARP_COLUMNS;
 // The lanes of a warp's first group. Each byte is a row.
 constexpr u32 FIRST_GROUP = 0x0f0f0f0f;
 
+DEVICE i32 brightness(u32 pixel) { return __dp4a(pixel, 0x010101u, 0u); }
+
 // The whole warp calls.
 DEVICE void report(Vp8Change& change, const Rect& square, bool has_changed, bool needs_replacing) {
   const u32 lanes = __ballot_sync(ALL_LANES, has_changed);
@@ -57,6 +59,7 @@ KERNEL find_changed_squares(const __grid_constant__ Vp8ChangesParams p) {
   for (u32 frame = 0; frame < p.count; frame++) {
     u32 pixels[SQUARE_PIXELS];
     u32 differences = 0, error = 0;
+    i32 shift = 0;
     bool needs_replacing = false;
 #pragma unroll
     for (u32 i = 0; i < SQUARE_PIXELS; i++) {
@@ -65,8 +68,10 @@ KERNEL find_changed_squares(const __grid_constant__ Vp8ChangesParams p) {
       pixels[i] = pixel >> 24 ? pixel : 0;
       differences = __vmaxu4(differences, __vabsdiffu4(pixels[i], screen[i]));
       error += squared_distance(pixels[i], screen[i]);
+      shift += brightness(pixels[i]) - brightness(screen[i]);
       needs_replacing |= pixels[i] != screen[i] && pixel >> 24 != 255;
     }
+    error += u32(shift * shift) / VP8_SHIFT_DIVISOR;
     const u32 difference =
         max(max(channel(differences, 0), channel(differences, 1)), channel(differences, 2));
     const bool differs =

@@ -10,11 +10,16 @@ constexpr u32 VP8_SQUARE = 4;
 // A group has this many squares on a side.
 constexpr u32 VP8_GROUP_SQUARES = 4;
 
+// A square that grows lighter or darker as a whole shows more than noise does. The sum of its
+// differences is squared, divided by this and added to its error, so such a change counts five
+// times.
+constexpr u32 VP8_SHIFT_DIVISOR = 12;
+
 // How far a square may be from what was last coded there, and still count as unchanged.
 struct Vp8Tolerance {
   // In any one channel of any one pixel.
   u32 difference;
-  // The sum of the squared differences.
+  // The sum of the squared differences, and what its shift adds.
   u32 error;
   // The same, where another square of its group has changed.
   u32 following_error;

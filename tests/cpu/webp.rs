@@ -163,6 +163,21 @@ fn a_still_area_between_moving_ones_does_not_flicker() {
 }
 
 #[test]
+fn faint_noise_is_not_coded_again_but_a_shift_of_the_same_size_is() {
+    let photo = jpeg::photo(64, 64);
+    let is_redrawn = |change: fn(u32) -> i8| {
+        let film = Image::film(64, 64, 2, |x, y, frame| {
+            let by = frame as i8 * change(x + y);
+            let [red, green, blue, _] = photo.at(x, y).map(|level| level.saturating_add_signed(by));
+            [red, green, blue, 255]
+        });
+        let frames = Image::decode(&film.encode(lossy(75))).frames();
+        frames[0] != frames[1]
+    };
+    assert!(!is_redrawn(|at| [-2, 2][at as usize % 2]) && is_redrawn(|_| 2));
+}
+
+#[test]
 fn a_slow_fade_does_not_drift_and_a_repeated_frame_costs_little() {
     let film = Image::film(40, 40, 200, |_, _, frame| [frame as u8, frame as u8, frame as u8, 255]);
     let decoded = Image::decode(&film.encode(lossy(75)));

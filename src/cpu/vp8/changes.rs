@@ -6,7 +6,9 @@ use std::sync::Arc;
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use crate::backend::params::{VP8_GROUP_SQUARES, VP8_SQUARE, Vp8Change, Vp8Tolerance};
+use crate::backend::params::{
+    VP8_GROUP_SQUARES, VP8_SHIFT_DIVISOR, VP8_SQUARE, Vp8Change, Vp8Tolerance,
+};
 use crate::backend::squares_in;
 use crate::cpu::frames::HostFrames;
 use crate::cpu::pixel::{OPAQUE, channel, squared_distance};
@@ -36,24 +38,32 @@ fn as_seen(pixel: u32) -> u32 {
     if pixel >> 24 == 0 { 0 } else { pixel }
 }
 
+#[inline(always)]
+fn brightness(pixel: u32) -> i32 {
+    (channel(pixel, 0) + channel(pixel, 1) + channel(pixel, 2)) as i32
+}
+
 /// How the pixels of each column differ from the screen's, within one row of squares.
 struct Columns {
     /// The greatest difference in a channel. Any difference in alpha counts as 256 or more.
     differences: Vec<u32>,
     errors: Vec<u32>,
+    /// The sums of the differences in red, green and blue, with their signs.
+    shifts: Vec<i32>,
     /// Not 0 if a pixel that differs is not opaque.
     translucent: Vec<u32>,
 }
 
 simd! {
     fn compare(row: &[u32], screen: &[u32], columns: &mut Columns) {
-        let Columns { differences, errors, translucent } = columns;
-        let columns = differences.iter_mut().zip(errors).zip(translucent);
-        for ((&pixel, &old), ((difference, error), translucent)) in row.iter().zip(screen).zip(columns) {
+        let Columns { differences, errors, shifts, translucent } = columns;
+        let columns = differences.iter_mut().zip(errors).zip(shifts).zip(translucent);
+        for ((&pixel, &old), (((difference, error), shift), translucent)) in row.iter().zip(screen).zip(columns) {
             let pixel = as_seen(pixel);
             let apart = |c: u32| channel(pixel, c).abs_diff(channel(old, c));
             *difference = (*difference).max(apart(0)).max(apart(1)).max(apart(2)).max(apart(3) << 8);
             *error += squared_distance(pixel, old);
+            *shift += brightness(pixel) - brightness(old);
             *translucent |= u32::from(pixel != old && pixel < OPAQUE);
         }
     }
@@ -87,13 +97,20 @@ impl Band<'_> {
         let width = frames.shape.width as usize;
         let rows = top..self.rows.end.min(top + SIDE);
         let zeros = || vec![0; width];
-        let mut columns = Columns { differences: zeros(), errors: zeros(), translucent: zeros() };
+        let mut columns = Columns {
+            differences: zeros(),
+            errors: zeros(),
+            shifts: vec![0; width],
+            translucent: zeros(),
+        };
         for y in rows.clone() {
             compare(frames.pixels(frame, y), self.screen_row(y), &mut columns);
         }
         (0..width).step_by(SIDE).map(move |left| {
             let span = left..width.min(left + SIDE);
-            let error: u32 = columns.errors[span.clone()].iter().sum();
+            let shift: i32 = columns.shifts[span.clone()].iter().sum();
+            let error = columns.errors[span.clone()].iter().sum::<u32>()
+                + shift.pow(2) as u32 / VP8_SHIFT_DIVISOR;
             let stands_out =
                 columns.differences[span.clone()].iter().any(|&it| it > tolerance.difference);
             Square {

@@ -46,11 +46,11 @@ const FINER: [f32; 5] = [0.1, 0.15, 0.15, 0.35, 0.3];
 const FILTER_SHARES: [f32; VP8_FILTER_TRIALS as usize] = [0.0, 0.07, 0.13, 0.2, 0.3, 0.5];
 
 /// How far an animation's square may change unseen, as shares of the step: in one channel of one
-/// pixel, and as a root mean square.
-const UNSEEN_DIFFERENCE: f32 = 0.25;
-const UNSEEN_DEVIATION: f32 = 0.06;
+/// pixel, and as the root mean square of noise. With more, a moving sky shows its squares.
+const UNSEEN_DIFFERENCE: f32 = 0.3;
+const UNSEEN_DEVIATION: f32 = 0.1;
 /// The same root mean square, beside a square that has changed.
-const FOLLOWING_DEVIATION: f32 = 0.015;
+const FOLLOWING_DEVIATION: f32 = 0.03;
 
 pub(crate) struct Quality {
     step: f32,
