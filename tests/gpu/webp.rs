@@ -16,7 +16,7 @@ fn assert_alike(engines: &[Engine; 2], image: &Image, encoding: Encoding, name: 
 #[ignore = "needs a GPU"]
 fn seeded_stills_are_alike_at_every_quality() {
     let engines = [gpu(), cpu()];
-    for (seed, mut rng) in seeded(cases(600).pow(2) / 120) {
+    for (seed, mut rng) in seeded(cases(3000)) {
         let image = picture(&mut rng, if seed % 32 == 31 { 400 } else { 60 });
         assert_alike(&engines, &image, lossy(1 + (seed * 37 % 100) as u8), &format!("seed {seed}"));
     }
@@ -26,7 +26,7 @@ fn seeded_stills_are_alike_at_every_quality() {
 #[ignore = "needs a GPU"]
 fn seeded_animations_are_alike() {
     let engines = [gpu(), cpu()];
-    for (seed, mut rng) in seeded(cases(200).pow(2) / 50) {
+    for (seed, mut rng) in seeded(cases(800)) {
         let film = animation(&mut rng, if seed % 32 == 31 { 200 } else { 50 });
         assert_alike(&engines, &film, lossy(rng.u8(1..=100)), &format!("seed {seed}"));
     }

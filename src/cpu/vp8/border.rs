@@ -142,7 +142,9 @@ pub(super) fn predictors(border: &[i32; 18]) -> [u8; 64] {
     // With a power of two, an index needs no check.
     let mut values = [0; VP8_PREDICTORS.next_power_of_two() as usize];
     for at in 0..16 {
-        let (before, sample, after) = (border[at], border[at + 1], border[at + 2]);
+        let before = border[at];
+        let sample = border[at + 1];
+        let after = border[at + 2];
         values[VP8_MEANS_OF_THREE as usize + at] = ((before + 2 * sample + after + 2) >> 2) as u8;
         values[VP8_MEANS_OF_TWO as usize + at] = ((before + sample + 1) >> 1) as u8;
         values[VP8_GRADIENTS as usize + at] =

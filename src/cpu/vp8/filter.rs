@@ -41,7 +41,8 @@ fn filter_edge<const IS_OUTER: bool>(lines: &mut [Lines; 8], level: i16, edge_li
         let varies = near > variance_limit;
         let outer = if varies || IS_OUTER { signed(p1 - q1) } else { 0 };
         let force = if applies { signed(outer + 3 * (q0 - p0)) } else { 0 };
-        let (up, down) = (signed(force + 3) >> 3, signed(force + 4) >> 3);
+        let up = signed(force + 3) >> 3;
+        let down = signed(force + 4) >> 3;
         let share = |parts: i16| (parts * force + 63) >> 7;
         let is_wide = IS_OUTER && !varies;
         let second = if IS_OUTER { share(18) } else { (down + 1) >> 1 };

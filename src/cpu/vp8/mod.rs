@@ -315,7 +315,8 @@ impl Vp8Writing for Cpu<'_> {
     ) -> Result<Vec<[Vec<u8>; 2]>> {
         self.run(|runtime| {
             let code = |(patch, Vp8Header { coding, writer }): (usize, Vp8Header)| {
-                let (coding, rows) = (&coding, &macroblocks.rows[patch]);
+                let coding = &coding;
+                let rows = &macroblocks.rows[patch];
                 let has_flags = macroblocks.patches[patch].layout.has_flags != 0;
                 let (tokens, modes) = rayon::join(
                     || code_tokens(Coder { writer: BoolWriter::new(), coding }, rows, runtime),

@@ -346,7 +346,8 @@ impl Canvas {
     /// As [`predictors`] takes it.
     #[inline(always)]
     fn border_of(&self, block: usize) -> [i32; 18] {
-        let (left, top) = (block % 4 * 4, block / 4 * 4);
+        let left = block % 4 * 4;
+        let top = block / 4 * 4;
         let mut border = [0; 18];
         for at in 0..4 {
             border[1 + at] = self.0[top + 4 - at][left].into();
@@ -361,7 +362,8 @@ impl Canvas {
 
     #[inline(always)]
     fn paint(&mut self, block: usize, samples: &[u8; 16]) {
-        let (left, top) = (block % 4 * 4, block / 4 * 4);
+        let left = block % 4 * 4;
+        let top = block / 4 * 4;
         for (y, row) in samples.as_chunks::<4>().0.iter().enumerate() {
             self.0[top + 1 + y][left + 1..left + 5].copy_from_slice(row);
         }

@@ -112,7 +112,8 @@ fn greatest(values: &Window<i32>) -> [[i32; 8]; 8] {
 #[inline(always)]
 fn opaque_chroma(fine: &Window<i32>) -> [[i32; 8]; 8] {
     let mut samples = filtered(fine, SHARP_TAPS);
-    let (least, greatest) = (least(fine), greatest(fine));
+    let least = least(fine);
+    let greatest = greatest(fine);
     for (at, sample) in samples.as_flattened_mut().iter_mut().enumerate() {
         *sample = (*sample >> 8).max(least[at / 8][at % 8]).min(greatest[at / 8][at % 8]);
     }
@@ -123,7 +124,8 @@ fn opaque_chroma(fine: &Window<i32>) -> [[i32; 8]; 8] {
 fn weigh_by_alpha(samples: &mut [[i32; 8]; 8], fine: &Window<i32>, alpha: &Window<i32>) {
     let mut products = *fine;
     products.as_flattened_mut().iter_mut().zip(alpha.as_flattened()).for_each(|(it, a)| *it *= a);
-    let (sums, weights) = (filtered(&products, SOFT_TAPS), filtered(alpha, SOFT_TAPS));
+    let sums = filtered(&products, SOFT_TAPS);
+    let weights = filtered(alpha, SOFT_TAPS);
     for (at, sample) in samples.as_flattened_mut().iter_mut().enumerate() {
         let weight = weights[at / 8][at % 8];
         if weight < 64 * 255 {
@@ -148,9 +150,12 @@ fn smooth_faint(samples: &mut [u8; 16], alpha: [i32; 16]) -> bool {
 /// From the variance of luma in each quarter, where it shows.
 #[inline(always)]
 fn activity(coded: &Coded) -> u8 {
-    let (mut deviation, mut shown) = (0, 0);
+    let mut deviation = 0;
+    let mut shown = 0;
     for first in [0, 2, 8, 10] {
-        let (mut count, mut sum, mut squares) = (0, 0, 0);
+        let mut count = 0;
+        let mut sum = 0;
+        let mut squares = 0;
         for block in [first, first + 1, first + 4, first + 5] {
             if !coded.is_hidden(block) {
                 count += 16;
@@ -209,7 +214,8 @@ simd! {
                 && 16 * y + place.y as u32 * pixels_along < rect.height();
             if let (Some(alpha), Some(chroma_alpha)) = (&alpha, &chroma_alpha) {
                 let alpha = std::array::from_fn(|at| {
-                    let (x, y) = (4 * place.x + at % 4, 4 * place.y + at / 4);
+                    let x = 4 * place.x + at % 4;
+                    let y = 4 * place.y + at / 4;
                     if place.plane == 0 { alpha[1 + y][1 + x] } else { chroma_alpha[y][x] }
                 });
                 shows &= smooth_faint(samples, alpha);

@@ -23,7 +23,8 @@ fn cosines([a, b, c, d]: [f32; 4]) -> [f32; 4] {
     // The square root of 2, times the cosine and the sine of an eighth of pi.
     const COSINE: f32 = 1.306_563;
     const SINE: f32 = 0.541_196_1;
-    let (outer, inner) = (a - d, b - c);
+    let outer = a - d;
+    let inner = b - c;
     [
         (a + d) + (b + c),
         COSINE * outer + SINE * inner,

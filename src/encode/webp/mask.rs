@@ -53,7 +53,8 @@ fn tokens(packed: &[u8], row_bytes: usize) -> Vec<Token> {
             }
             None => 0,
         };
-        let (above, left) = (matching(row_bytes), matching(1));
+        let above = matching(row_bytes);
+        let left = matching(1);
         let length = above.max(left);
         if length < MIN_COPY {
             tokens.push(Token::Byte(packed[at]));

@@ -103,11 +103,13 @@ fn position_prices(kind: u32, position: usize) -> Vp8Position {
 pub(super) static TABLES: LazyLock<Vp8Tables> = LazyLock::new(|| {
     use std::array::from_fn;
     let empty_bits = from_fn(|at| {
-        let (kind, context) = (at as u32 / 3, at as u32 % 3);
+        let kind = at as u32 / 3;
+        let context = at as u32 % 3;
         bits(syntax::token_tree(kind, syntax::first_position(kind), context), false)
     });
     let block_mode_bits = from_fn(|at| {
-        let (context, mode) = (at as u32 / VP8_BLOCK_MODES, at as u32 % VP8_BLOCK_MODES);
+        let context = at as u32 / VP8_BLOCK_MODES;
+        let mode = at as u32 % VP8_BLOCK_MODES;
         bits_of(|out| syntax::block_mode(mode, context, out))
     });
     Vp8Tables {
