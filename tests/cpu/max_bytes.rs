@@ -81,7 +81,9 @@ fn artwork_is_rounded_where_that_is_smaller_than_a_low_quality() {
     let file = stripes.encode(Format::Png);
     let most = convert(&file, Format::WebP).len() / 2;
     assert!(convert(&file, Encoding::new(Format::WebP).quality(50)).len() > most);
-    assert!(Image::decode(&within(&file, Format::WebP, most).unwrap().value).distance(&stripes) <= 3);
+    assert!(
+        Image::decode(&within(&file, Format::WebP, most).unwrap().value).distance(&stripes) <= 3
+    );
 }
 
 #[test]

@@ -111,7 +111,8 @@ impl<B: Backend> Search<'_, B> {
     fn best(&mut self) -> Result<Trial> {
         let rungs = self.ladder.rungs();
         // Artwork may be smaller rounded than lossy, so one bisection cannot cover both.
-        let (rounded, others) = rungs.split_at(rungs.partition_point(|&rung| self.ladder.is_rounded(rung)));
+        let (rounded, others) =
+            rungs.split_at(rungs.partition_point(|&rung| self.ladder.is_rounded(rung)));
         if self.smallest / MAX_ROUNDING_GAIN <= self.max
             && let Some((&coarsest, finer)) = rounded.split_last()
             && let Some(trial) = self.attempt(coarsest)?
