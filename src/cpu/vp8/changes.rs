@@ -10,7 +10,7 @@ use crate::backend::params::{
     VP8_GROUP_SQUARES, VP8_SHIFT_DIVISOR, VP8_SQUARE, Vp8Change, Vp8Tolerance,
 };
 use crate::backend::squares_in;
-use crate::cpu::frames::HostFrames;
+use crate::cpu::frames::{HostFrames, Sequence};
 use crate::cpu::pixel::{OPAQUE, channel, squared_distance};
 use crate::pixels::{Picture, Rect, Shape};
 use crate::runtime::{Result, Runtime};
@@ -81,19 +81,19 @@ struct Square {
 struct Band<'a> {
     screen: &'a mut [u32],
     rows: Range<usize>,
-    frames: &'a HostFrames,
+    input: Sequence<'a>,
     tolerance: Vp8Tolerance,
 }
 
 impl Band<'_> {
     fn screen_row(&mut self, y: usize) -> &mut [u32] {
-        let width = self.frames.shape.width as usize;
+        let width = self.input.frames.shape.width as usize;
         &mut self.screen[(y - self.rows.start) * width..][..width]
     }
 
     /// Compares the row of squares that starts at `top`.
     fn squares(&mut self, frame: usize, top: usize) -> impl Iterator<Item = Square> + use<> {
-        let Self { frames, tolerance, .. } = *self;
+        let Self { input: Sequence { frames, .. }, tolerance, .. } = *self;
         let width = frames.shape.width as usize;
         let rows = top..self.rows.end.min(top + SIDE);
         let zeros = || vec![0; width];
@@ -124,10 +124,9 @@ impl Band<'_> {
 
     /// Gives a frame's change, and a byte for each square if there is any.
     fn take(&mut self, frame: usize, is_fresh: bool) -> (Vp8Change, Vec<u8>) {
-        let frames = self.frames;
+        let frames = self.input.frames;
         let mut change = Vp8Change::zeroed();
-        let repeats = |y: usize| Arc::ptr_eq(frames.shared(frame, y), frames.shared(frame - 1, y));
-        if frame > 0 && self.rows.clone().all(repeats) {
+        if self.rows.clone().all(|y| self.input.repeats(frame, y)) {
             return (change, Vec::new());
         }
         let tops = self.rows.clone().step_by(SIDE);
@@ -168,7 +167,7 @@ pub(super) fn find(
     let follow_band = |(band, screen): (usize, &mut [u32])| {
         runtime.stop.check()?;
         let rows = band * GROUP..band * GROUP + screen.len() / width;
-        let mut band = Band { screen, rows, frames, tolerance };
+        let mut band = Band { screen, rows, input: Sequence::alone(frames, runtime), tolerance };
         Ok(Vec::from_iter(
             (0..frames.shape.count).map(|frame| band.take(frame, is_fresh && frame == 0)),
         ))

@@ -2,6 +2,8 @@
 
 mod border;
 mod changes;
+mod code;
+mod count;
 mod decode;
 mod filter;
 mod modes;
@@ -16,7 +18,6 @@ pub(crate) use border::PREDICTORS;
 use bytemuck::Zeroable;
 use changes::{Changed, Squares};
 use modes::Chooser;
-use parking_lot::Mutex;
 use rayon::prelude::*;
 use samples::Source;
 pub(crate) use trial::ZIGZAG;
@@ -24,10 +25,10 @@ pub(crate) use trial::ZIGZAG;
 use super::Cpu;
 use super::frames::HostFrames;
 use crate::backend::params::{
-    VP8_FILTER_TRIALS, Vp8Change, Vp8Coding, Vp8Levels, Vp8Macroblock, Vp8Quality, Vp8Samples,
-    Vp8Statistics, Vp8Tables, Vp8Tolerance,
+    Vp8Change, Vp8Levels, Vp8Macroblock, Vp8Quality, Vp8Samples, Vp8Statistics, Vp8Tables,
+    Vp8Tolerance,
 };
-use crate::backend::{BoolWriter, Patch, Patches, Vp8Header, Vp8Writing};
+use crate::backend::{Patch, Patches, Vp8Header, Vp8Writing};
 use crate::pixels::Shape;
 use crate::runtime::{Result, Runtime};
 
@@ -156,99 +157,6 @@ fn choose_rows(
     runtime.stop.check().map(|()| rows)
 }
 
-simd! {
-    fn count_bools(row: &[Coded], branches: &mut [u32]) {
-        let count = &mut |branch: u32, value: bool| {
-            if let Some(count) = branches.get_mut(2 * branch as usize + usize::from(value)) {
-                *count += 1;
-            }
-        };
-        for Coded { macroblock, levels, .. } in row {
-            syntax::segment(macroblock, count);
-            syntax::skip_flag(macroblock, count);
-            syntax::tokens(macroblock, levels, count);
-        }
-    }
-}
-
-/// The twin of `kernels/vp8_count.cu`.
-fn statistics(
-    rows: &[CodedRow],
-    quality: &Vp8Quality,
-    runtime: &Runtime<'_>,
-) -> Result<Vp8Statistics> {
-    const TRIALS: usize = VP8_FILTER_TRIALS as usize;
-    let whole = Mutex::new(Vp8Statistics::zeroed());
-    let add_row = |y: usize| {
-        runtime.stop.check()?;
-        let row = &rows[y].macroblocks;
-        let mut part = Vp8Statistics::zeroed();
-        count_bools(row, &mut part.branches);
-        for (x, coded) in row.iter().enumerate() {
-            let left = x.checked_sub(1).map(|x| &row[x]);
-            let above = y.checked_sub(1).map(|y| &rows[y].macroblocks[x]);
-            let segment = usize::from(coded.macroblock.segment);
-            let errors =
-                filter::errors(coded, [left, above], &quality.filter_levels.as_chunks().0[segment]);
-            let sums = &mut part.filter_errors[TRIALS * segment..];
-            sums.iter_mut().zip(errors).for_each(|(sum, error)| *sum += u64::from(error));
-        }
-        let mut whole = whole.lock();
-        whole.branches.iter_mut().zip(&part.branches).for_each(|(sum, part)| *sum += part);
-        whole
-            .filter_errors
-            .iter_mut()
-            .zip(&part.filter_errors)
-            .for_each(|(sum, part)| *sum += part);
-        whole.has_alpha |= u32::from(rows[y].has_alpha);
-        Ok(())
-    };
-    let task_rows = TASK_MACROBLOCKS.div_ceil(rows[0].macroblocks.len());
-    let added: Result<()> =
-        (0..rows.len()).into_par_iter().with_min_len(task_rows).try_for_each(add_row);
-    added.map(|()| whole.into_inner())
-}
-
-/// Codes bools with a picture's probabilities.
-struct Coder<'a> {
-    writer: BoolWriter,
-    coding: &'a Vp8Coding,
-}
-
-impl syntax::Put for Coder<'_> {
-    #[inline(always)]
-    fn put(&mut self, branch: u32, value: bool) {
-        self.writer.put(value, self.coding.probabilities[branch as usize]);
-    }
-}
-
-simd! {
-    fn code_modes(mut coder: Coder<'_>, rows: &[CodedRow], has_flags: bool) -> Vec<u8> {
-        for Coded { macroblock, .. } in rows.iter().flat_map(|row| &row.macroblocks) {
-            if coder.coding.has_segments != 0 {
-                syntax::segment(macroblock, &mut coder);
-            }
-            if has_flags {
-                syntax::skip_flag(macroblock, &mut coder);
-            }
-            syntax::modes(macroblock, &mut coder);
-        }
-        coder.writer.finish()
-    }
-}
-
-simd! {
-    fn code_tokens(mut coder: Coder<'_>, rows: &[CodedRow], runtime: &Runtime<'_>) -> Result<Vec<u8>> {
-        for row in rows {
-            runtime.stop.check()?;
-            for Coded { macroblock, levels, .. } in &row.macroblocks {
-                syntax::tokens(macroblock, levels, &mut coder);
-            }
-        }
-        Ok(coder.writer.finish())
-    }
-}
-
 impl Vp8Writing for Cpu<'_> {
     type Squares = Squares;
     type Changed = Changed;
@@ -285,7 +193,7 @@ impl Vp8Writing for Cpu<'_> {
                 let source = macroblocks.source(patch);
                 let threads = (runtime.workers.count() * source.layout.macroblocks()).div_ceil(all);
                 let rows = choose_rows(&source, Settings { quality, tables }, threads, runtime)?;
-                statistics(&rows, quality, runtime).map(|statistics| (rows, statistics))
+                count::statistics(&rows, quality, runtime).map(|statistics| (rows, statistics))
             };
             (0..patches.list.len()).into_par_iter().map(choose).collect()
         })?;
@@ -314,15 +222,9 @@ impl Vp8Writing for Cpu<'_> {
         headers: Vec<Vp8Header>,
     ) -> Result<Vec<[Vec<u8>; 2]>> {
         self.run(|runtime| {
-            let code = |(patch, Vp8Header { coding, writer }): (usize, Vp8Header)| {
-                let coding = &coding;
-                let rows = &macroblocks.rows[patch];
+            let code = |(patch, header): (usize, Vp8Header)| {
                 let has_flags = macroblocks.patches[patch].layout.has_flags != 0;
-                let (tokens, modes) = rayon::join(
-                    || code_tokens(Coder { writer: BoolWriter::new(), coding }, rows, runtime),
-                    || code_modes(Coder { writer, coding }, rows, has_flags),
-                );
-                Ok([modes, tokens?])
+                code::partitions(header, &macroblocks.rows[patch], has_flags, runtime)
             };
             headers.into_par_iter().enumerate().map(code).collect()
         })
