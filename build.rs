@@ -28,8 +28,10 @@ fn main() -> ExitCode {
 fn build() -> Result<()> {
     println!("cargo::rerun-if-changed=kernels");
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    let header =
-        fs::read_to_string("kernels/params.cuh")? + &fs::read_to_string("kernels/vp8/params.cuh")?;
+    let mut header = String::new();
+    for folder in ["kernels", "kernels/planes", "kernels/vp8"] {
+        header += &fs::read_to_string(Path::new(folder).join("params.cuh"))?;
+    }
     fs::write(out.join("params.rs"), params::translate(&header)?)?;
     if env::var_os("CARGO_FEATURE_CUDA").is_some() {
         ptx::supply(Path::new("kernels"), &out)?;

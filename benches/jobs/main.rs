@@ -2,7 +2,7 @@
 //!
 //! `cargo bench -- [FILE...] [GROUP...] [cpu] [sm=N] [lzw=host|device]`
 //!
-//! With no file, generated ones are used. Groups: `photo`, `webp`, `smart`, `carve`, `variants`, `batch`,
+//! With no file, generated ones are used. Groups: `photo`, `read`, `webp`, `smart`, `carve`, `variants`, `batch`,
 //! `energy`, `cancel`, `decode`, `halve`, `animation`; all by default. `smart` downloads DINOv2. Each
 //! result is checked against the CPU backend's before it is timed.
 
@@ -10,6 +10,7 @@ mod animations;
 mod energy;
 mod inputs;
 mod photos;
+mod reading;
 mod smart;
 mod stills;
 mod webp;
@@ -20,8 +21,9 @@ use frameseam::{Backend, Engine};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const GROUPS: [&str; 11] = [
+const GROUPS: [&str; 12] = [
     "photo",
+    "read",
     "webp",
     "smart",
     "carve",
@@ -107,6 +109,9 @@ fn main() -> Result<()> {
         let info = bench.oracle.info(bytes)?;
         if info.format == "jpeg" && bench.wants("photo") {
             photos::run(&bench, name, bytes)?;
+        }
+        if info.delays.len() == 1 && bench.wants("read") {
+            reading::run(&bench, name, bytes)?;
         }
         if bench.wants("webp") {
             webp::run(&bench, name, bytes)?;

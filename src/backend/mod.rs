@@ -5,35 +5,61 @@
 
 mod bool_writer;
 mod gif;
+pub mod hevc;
 mod jpeg;
+pub mod key_frame;
+mod layers;
 mod lzw_write;
 mod network;
 mod palette;
 pub mod params;
 mod pixels;
+mod planes;
 mod seams;
 mod transfer;
 mod vp8;
+pub mod vp8_tables;
 
 pub(crate) use bool_writer::BoolWriter;
 pub(crate) use gif::{Draw, GifReading, LzwData, expand_palette};
 pub(crate) use jpeg::{Bits, FromJpeg, HuffmanCodes, Jpeg, JpegReading, JpegWriting, ZIGZAG};
+pub(crate) use key_frame::KeyFrame;
+pub(crate) use layers::LayerDrawing;
 pub(crate) use lzw_write::{Cells, Coding, LzwWriting};
 pub(crate) use network::{Factors, Networks, Tensor};
 pub(crate) use palette::{Colours, Drawing, Fitting, GifWriting, Mapping, distinct, mean_colours};
 pub(crate) use pixels::Pixels;
+pub(crate) use planes::{Mosaic, PlaneReading, Planes};
 pub(crate) use seams::{CheckedMap, MapFault, SeamSearch, Seams, Summary, seam_too_costly};
 pub(crate) use transfer::{Frames, Transfer};
 pub(crate) use vp8::{Patch, Patches, Vp8Header, Vp8Writing, squares_in};
 
 /// Everything that a job may need.
 pub(crate) trait Backend:
-    Pixels + Seams + Networks + GifReading + GifWriting + JpegReading + JpegWriting + Vp8Writing
+    Pixels
+    + Seams
+    + Networks
+    + GifReading
+    + GifWriting
+    + JpegReading
+    + JpegWriting
+    + LayerDrawing
+    + PlaneReading
+    + Vp8Writing
 {
 }
 
 impl<
-    B: Pixels + Seams + Networks + GifReading + GifWriting + JpegReading + JpegWriting + Vp8Writing,
+    B: Pixels
+        + Seams
+        + Networks
+        + GifReading
+        + GifWriting
+        + JpegReading
+        + JpegWriting
+        + LayerDrawing
+        + PlaneReading
+        + Vp8Writing,
 > Backend for B
 {
 }

@@ -1,8 +1,10 @@
 //! Operations on whole pixels. Each takes frames of either depth and keeps it, unless it says not.
 
 use super::Transfer;
-use super::params::{Placing, YuvFormat};
-use crate::pixels::{Color, Conversion, Depth, Orientation, Pass, Rect, Resampling, Resize, Shape};
+use super::params::{Placing, PlaneFormat, YuvFormat};
+use crate::pixels::{
+    Color, Conversion, Depth, Orientation, Pass, PixelFormat, Rect, Resampling, Resize, Shape,
+};
 use crate::runtime::Result;
 
 pub(crate) trait Pixels: Transfer {
@@ -31,6 +33,14 @@ pub(crate) trait Pixels: Transfer {
     fn narrow(&self, frames: &Self::Frames) -> Result<Self::Frames>;
     /// Uploads video frames, of `format.bytes()` each, and makes them RGBA of `format.depth()`.
     fn convert_yuv(&self, format: &YuvFormat, frames: &[&[u8]]) -> Result<Self::Frames>;
+    /// A PNG's picture of 8 bits a channel, if the backend undoes its filters more quickly than the host.
+    /// `inflate` fills in its filtered rows, and says whether it could.
+    fn unfilter_png(
+        &self,
+        size: Shape,
+        format: PixelFormat,
+        inflate: &mut dyn FnMut(&mut [u8]) -> Result<bool>,
+    ) -> Result<Option<Self::Frames>>;
 
     fn resize(&self, frames: &Self::Frames, how: &Resize) -> Result<Self::Frames> {
         how.passes.iter().try_fold(frames.clone(), |frames, pass| match pass {
@@ -65,9 +75,20 @@ impl YuvFormat {
         Shape::still(self.width, self.height)
     }
 
+    /// Without its alpha.
+    pub fn planes(&self) -> PlaneFormat {
+        PlaneFormat {
+            width: self.width,
+            height: self.height,
+            bits: self.bits,
+            x: self.x,
+            y: self.y,
+        }
+    }
+
     /// Of the frames that it gives.
     pub fn depth(&self) -> Depth {
-        if self.bits > 8 { Depth::Sixteen } else { Depth::Eight }
+        self.planes().depth()
     }
 
     /// Samples in one plane of chroma.

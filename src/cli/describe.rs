@@ -62,6 +62,11 @@ pub fn devices() -> Result<()> {
                     out,
                     "cuda {number}: {name}, {memory} MiB, {multiprocessors} multiprocessors, compute capability {major}.{minor}{note}"
                 )?;
+                if note.is_empty() {
+                    let lines = crate::engine::describe_decoders(number as u32);
+                    let lines = lines.unwrap_or_else(|why| vec![format!("cannot be used: {why}")]);
+                    lines.iter().try_for_each(|line| writeln!(out, "  {line}"))?;
+                }
             }
         }
         Err(why) => writeln!(out, "cuda: none: {why}")?,

@@ -2,18 +2,24 @@
 
 use super::arrange::transpose;
 use super::frames::{HostFrames, Sequence, new_row};
-use super::libjpeg::{Colours, Decoder};
+use super::libjpeg::{Block, Colours, Component, Decoder};
 use super::pixel::{Pixel, channel};
-use crate::backend::Jpeg;
+use super::progressive::Progressive;
+use crate::backend::{Jpeg, ZIGZAG};
 use crate::pixels::{Depth, Row};
 use crate::runtime::{Result, Runtime};
 
 pub(crate) fn decode(jpeg: &Jpeg<'_>, runtime: &Runtime<'_>) -> Result<HostFrames> {
-    let (mut decoder, earlier_damage) = start(jpeg, runtime)?;
+    let with_coefficients = read_progressive(jpeg, runtime)?;
+    let is_flawless = with_coefficients.is_some();
+    let (mut decoder, earlier_damage) = match with_coefficients {
+        Some(decoder) => (decoder, None),
+        None => start(jpeg, runtime)?,
+    };
     let size = decoder.header().size();
     let next = |_| next_row(&mut decoder, jpeg).map(|row| vec![row]);
     let mut rows: Vec<Vec<Row>> = (0..size.height).map(next).collect::<Result<_>>()?;
-    if let Some(damage) = earlier_damage.or(finish(decoder)?) {
+    if !is_flawless && let Some(damage) = earlier_damage.or(finish(decoder)?) {
         runtime.report.damaged(damage)?;
     }
     if jpeg.orientation.flips_y {
@@ -23,6 +29,51 @@ pub(crate) fn decode(jpeg: &Jpeg<'_>, runtime: &Runtime<'_>) -> Result<HostFrame
     match jpeg.orientation.transposes {
         true => runtime.workers.parallel(|| transpose::<u32>(Sequence::alone(&frames, runtime))),
         false => Ok(frames),
+    }
+}
+
+/// A decoder that is ready to give rows, if the file is progressive and flawless.
+fn read_progressive<'a>(jpeg: &Jpeg<'a>, runtime: &'a Runtime<'_>) -> Result<Option<Decoder<'a>>> {
+    let Some(file) = Progressive::parse(jpeg.file) else { return Ok(None) };
+    let mut decoder = Decoder::reopen(jpeg.file, jpeg.shrink, runtime)?;
+    let Some(coding) = decoder.skip_scans().then(|| decoder.coding()).flatten() else {
+        return Ok(None);
+    };
+    let components = &coding.components[..decoder.header().components()];
+    let mut rows = decoder.block_rows(components)?;
+    let mut bands: Vec<_> = (rows.iter_mut().zip(components))
+        .map(|(rows, component)| rows.chunks_mut(file.band_rows() * component.down as usize))
+        .collect();
+    let places =
+        std::iter::from_fn(|| bands.iter_mut().map(Iterator::next).collect::<Option<Vec<_>>>());
+    let store = |places: Vec<&mut [&mut [Block]]>, blocks: &[Block]| {
+        separate(blocks, file.row_blocks(), components, places);
+    };
+    if !runtime.stage("host scans", || file.read(places, store, runtime))? {
+        return Ok(None);
+    }
+    decoder.start_rows().map(|()| Some(decoder))
+}
+
+/// Gives libjpeg some rows of MCUs: for each component its rows of blocks, with their coefficients row by row.
+fn separate(
+    blocks: &[Block],
+    row_blocks: usize,
+    components: &[Component],
+    places: Vec<&mut [&mut [Block]]>,
+) {
+    let mcu_blocks: u32 = components.iter().map(|it| it.across * it.down).sum();
+    let mut first_slot = 0;
+    for (component, rows) in components.iter().zip(places) {
+        let [across, down] = [component.across, component.down].map(|count| count as usize);
+        for (y, row) in rows.iter_mut().enumerate() {
+            let mcus = blocks[y / down * row_blocks..].chunks(mcu_blocks as usize);
+            let own = mcus.flat_map(|mcu| &mcu[first_slot + y % down * across..][..across]);
+            for (to, from) in row.iter_mut().zip(own) {
+                ZIGZAG.iter().zip(from).for_each(|(&place, &value)| to[usize::from(place)] = value);
+            }
+        }
+        first_slot += across * down;
     }
 }
 

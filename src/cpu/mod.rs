@@ -12,20 +12,26 @@ mod analyse;
 mod arrange;
 mod carve;
 mod changes;
+mod chroma;
 pub mod color;
 mod composite;
 mod frames;
 mod gif_write;
+pub mod hevc;
 pub mod jpeg_read;
 mod jpeg_write;
+mod layer;
 pub mod libjpeg;
+pub mod libwebp;
 pub mod lzw;
 mod lzw_write;
 mod nearest;
 mod network;
 mod overlay;
+mod paint;
 mod palettise;
 pub mod pixel;
+pub mod progressive;
 mod quantise;
 mod resample;
 pub mod tensor;
@@ -42,14 +48,18 @@ pub(crate) use carve::energy_picture;
 use frames::{Before, HostFrames, Sequence};
 use pixel::DeepPixel;
 
-use crate::backend::params::{Cell, JpegWriteFormat, LzwOutcome, Placing, YuvFormat};
+use crate::backend::hevc::CodedPicture;
+use crate::backend::params::{
+    Cell, JpegWriteFormat, Layering, LzwOutcome, Painting, Placing, YuvFormat,
+};
 use crate::backend::{
-    Bits, CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, JpegWriting, LzwData, Pixels,
-    SeamSearch, Seams, Summary, Transfer,
+    Bits, CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, JpegWriting, KeyFrame,
+    LayerDrawing, LzwData, Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary,
+    Transfer,
 };
 use crate::pixels::{
-    Color, Conversion, Depth, Orientation, Picture, Pixmap, Raster, Resampling, Row, Rows, Shape,
-    blank_rows,
+    Color, Conversion, Depth, Orientation, Picture, PixelFormat, Pixmap, Raster, Resampling, Row,
+    Rows, Shape, blank_rows,
 };
 use crate::runtime::{Need, Result, Runtime};
 
@@ -179,6 +189,15 @@ impl Pixels for Cpu<'_> {
     fn convert_yuv(&self, format: &YuvFormat, frames: &[&[u8]]) -> Result<HostFrames> {
         self.run(|runtime| yuv::convert_yuv(format, frames, runtime))
     }
+
+    fn unfilter_png(
+        &self,
+        _: Shape,
+        _: PixelFormat,
+        _: &mut dyn FnMut(&mut [u8]) -> Result<bool>,
+    ) -> Result<Option<HostFrames>> {
+        Ok(None)
+    }
 }
 
 impl Seams for Cpu<'_> {
@@ -253,6 +272,60 @@ impl GifReading for Cpu<'_> {
 impl JpegReading for Cpu<'_> {
     fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<FromJpeg<HostFrames>> {
         jpeg_read::decode(jpeg, &self.runtime).map(FromJpeg::with_unseen_end)
+    }
+}
+
+impl PlaneReading for Cpu<'_> {
+    type Planes = Planes;
+
+    fn upload_planes(&self, planes: Planes) -> Result<Planes> {
+        Ok(planes)
+    }
+
+    fn decode_hevc<'a>(
+        &self,
+        _: &Mosaic,
+        _: &dyn Fn(usize) -> Option<CodedPicture<'a>>,
+    ) -> Result<Option<Planes>> {
+        Ok(None)
+    }
+
+    fn decode_vp8(&self, _: KeyFrame<'_>) -> Result<Option<Planes>> {
+        Ok(None)
+    }
+
+    fn paint(
+        &self,
+        colour: &Planes,
+        alpha: Option<&Planes>,
+        how: &Painting,
+        depth: Depth,
+    ) -> Result<HostFrames> {
+        self.run(|runtime| match depth {
+            Depth::Eight => paint::paint::<u32>(colour, alpha, how, runtime),
+            Depth::Sixteen => paint::paint::<DeepPixel>(colour, alpha, how, runtime),
+        })
+    }
+}
+
+impl LayerDrawing for Cpu<'_> {
+    type Scene = Vec<Row>;
+
+    fn transparent_scene(&self, size: Shape) -> Result<Vec<Row>> {
+        Ok(blank_rows(size))
+    }
+
+    fn draw_layer(
+        &self,
+        scene: Vec<Row>,
+        picture: Option<&HostFrames>,
+        how: Layering,
+    ) -> Result<Vec<Row>> {
+        self.run(|runtime| layer::draw_layer(scene, picture, how, runtime))
+    }
+
+    fn scene_frames(&self, size: Shape, scenes: Vec<Vec<Row>>) -> Result<HostFrames> {
+        self.upload_rows(size, &scenes)
     }
 }
 

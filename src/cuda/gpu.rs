@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::driver::{Context, Resources};
-use super::{network, share, tuning};
+use super::{network, nvdec, share, tuning};
 use crate::runtime::{GpuSettings, Lzw, MemoryStats, Result};
 
 /// A device, shared by all of an engine's jobs.
@@ -51,8 +51,10 @@ impl Gpu {
         self.resources.context.abilities.cooperative_launch
     }
 
-    pub fn load_kernels(&self) -> Result<()> {
-        self.resources.context.load_all()
+    /// Loads the kernels and makes the usual video decoders, so that no job has to.
+    pub fn warm_up(&self) -> Result<()> {
+        self.resources.context.load_all()?;
+        nvdec::warm(&self.resources)
     }
 
     pub fn claim(self: &Arc<Self>) -> Claim {

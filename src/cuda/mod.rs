@@ -19,16 +19,20 @@ mod gif_write;
 mod gpu;
 mod jpeg_read;
 mod jpeg_write;
+mod layer;
 mod lzw;
 mod lzw_write;
 mod network;
+mod nvdec;
 mod overlay;
+mod paint;
 mod palettise;
 mod quantise;
 mod resample;
 mod share;
 mod tensor;
 mod tuning;
+mod unfilter;
 mod vp8_changes;
 mod vp8_code;
 mod vp8_modes;
@@ -47,14 +51,22 @@ pub(crate) use fill::Filler;
 use frames::{Canvas, GpuFrames};
 pub(crate) use gpu::{Claim, Gpu};
 pub(crate) use lzw::Indices;
+#[cfg(feature = "cli")]
+pub(crate) use nvdec::describe::describe_decoders;
+use paint::GpuPlanes;
 
-use crate::backend::params::{Cell, JpegWriteFormat, LzwOutcome, Placing, YuvFormat};
+use crate::backend::hevc::CodedPicture;
+use crate::backend::params::{
+    Cell, JpegWriteFormat, Layering, LzwOutcome, Painting, Placing, YuvFormat,
+};
 use crate::backend::{
-    Bits, CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, JpegWriting, LzwData, Pixels,
-    SeamSearch, Seams, Summary, Transfer,
+    Bits, CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, JpegWriting, KeyFrame,
+    LayerDrawing, LzwData, Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary,
+    Transfer,
 };
 use crate::pixels::{
-    Color, Conversion, Depth, Orientation, Picture, Raster, Resampling, Row, Rows, Shape,
+    Color, Conversion, Depth, Orientation, Picture, PixelFormat, Raster, Resampling, Row, Rows,
+    Shape,
 };
 use crate::runtime::{Error, Need, Result, Runtime};
 
@@ -165,6 +177,11 @@ impl Pixels for Cuda<'_> {
         fn overlay(frames: &GpuFrames, above: &GpuFrames, placing: Placing) -> GpuFrames
             => overlay::overlay;
         fn convert_yuv(format: &YuvFormat, frames: &[&[u8]]) -> GpuFrames => yuv::convert_yuv;
+        fn unfilter_png(
+            size: Shape,
+            format: PixelFormat,
+            inflate: &mut dyn FnMut(&mut [u8]) -> Result<bool>
+        ) -> Option<GpuFrames> => unfilter::unfilter_png;
     }
 }
 
@@ -235,6 +252,39 @@ impl GifReading for Cuda<'_> {
 impl JpegReading for Cuda<'_> {
     fn decode_jpeg(&self, jpeg: &Jpeg<'_>) -> Result<FromJpeg<GpuFrames>> {
         jpeg_read::decode(&self.queue, jpeg)
+    }
+}
+
+impl PlaneReading for Cuda<'_> {
+    type Planes = GpuPlanes;
+
+    fn decode_hevc<'a>(
+        &self,
+        mosaic: &Mosaic,
+        tile: &dyn Fn(usize) -> Option<CodedPicture<'a>>,
+    ) -> Result<Option<GpuPlanes>> {
+        nvdec::decode_hevc(&self.queue, mosaic, tile)
+    }
+
+    on_the_queue! {
+        fn upload_planes(planes: Planes) -> GpuPlanes => GpuPlanes::upload;
+        fn decode_vp8(frame: KeyFrame<'_>) -> Option<GpuPlanes> => nvdec::decode_vp8;
+        fn paint(colour: &GpuPlanes, alpha: Option<&GpuPlanes>, how: &Painting, depth: Depth)
+            -> GpuFrames => paint::paint;
+    }
+}
+
+impl LayerDrawing for Cuda<'_> {
+    type Scene = GpuFrames;
+
+    fn scene_frames(&self, _: Shape, scenes: Vec<GpuFrames>) -> Result<GpuFrames> {
+        self.join(&scenes)
+    }
+
+    on_the_queue! {
+        fn transparent_scene(size: Shape) -> GpuFrames => layer::transparent;
+        fn draw_layer(scene: GpuFrames, picture: Option<&GpuFrames>, how: Layering) -> GpuFrames
+            => layer::draw_layer;
     }
 }
 

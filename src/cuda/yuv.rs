@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::driver::kernels::yuv::{CONVERT_YUV, CONVERT_YUV_16};
-use super::driver::{Launch, Queue};
+use super::driver::{Buffer, Launch, Queue};
 use super::frames::{PIECE_BYTES, TASK_BYTES};
-use super::{GpuFrames, at_depth};
+use super::{GpuFrames, at_depth, ensure};
 use crate::backend::params::{YuvFormat, YuvParams};
 use crate::runtime::Result;
 
@@ -17,7 +17,23 @@ pub(super) fn convert_yuv(
     format: &YuvFormat,
     frames: &[&[u8]],
 ) -> Result<GpuFrames> {
-    let planes = queue.buffer(frames.len() * format.bytes())?;
+    ensure(
+        frames.iter().all(|frame| frame.len() == format.bytes()),
+        "frames have their format's size",
+    )?;
+    let planes = upload_planes(queue, frames)?;
+    let converted = GpuFrames::new(queue, format.size().times(frames.len()), format.depth())?;
+    let params =
+        YuvParams { planes: planes.address(), frames: converted.address(), format: *format };
+    let kernel = at_depth(format.depth(), [&CONVERT_YUV, &CONVERT_YUV_16]);
+    // SAFETY: both buffers were sized from the format, and the kernel clamps to its planes.
+    unsafe { queue.launch(kernel, Launch::tiles(converted.shape), params)? };
+    Ok(converted)
+}
+
+/// Sends the frames' bytes, one after another.
+pub(super) fn upload_planes(queue: &Queue<'_>, frames: &[&[u8]]) -> Result<Buffer<u8>> {
+    let planes = queue.buffer(frames.iter().map(|frame| frame.len()).sum())?;
     let mut pieces = frames.iter().flat_map(|frame| frame.chunks(PIECE_BYTES)).peekable();
     let mut sent = 0;
     while let Some(first) = pieces.next() {
@@ -42,11 +58,5 @@ pub(super) fn convert_yuv(
             sent += piece.len();
         }
     }
-    let converted = GpuFrames::new(queue, format.size().times(frames.len()), format.depth())?;
-    let params =
-        YuvParams { planes: planes.address(), frames: converted.address(), format: *format };
-    let kernel = at_depth(format.depth(), [&CONVERT_YUV, &CONVERT_YUV_16]);
-    // SAFETY: both buffers were sized from the format, and the kernel clamps to its planes.
-    unsafe { queue.launch(kernel, Launch::tiles(converted.shape), params)? };
-    Ok(converted)
+    Ok(planes)
 }

@@ -7,8 +7,8 @@ use image::{DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
 use super::listing::reserve_metadata;
 use super::memory::{pixel_format, sample_bytes, still_listing};
-use super::still::{Codec, Still};
-use super::{Bytes, Listing, jpeg, unsupported, webp};
+use super::still::{Codec, RowCodec, Still};
+use super::{Bytes, Listing, jpeg, unsupported};
 use crate::pixels::{Density, Metadata, Pixmap, Samples, Shape, Space, srgb_from_light};
 use crate::runtime::{Error, ErrorKind, Limits, Need, Result, Runtime};
 
@@ -58,10 +58,6 @@ pub(super) fn open<'a>(file: Bytes<'a>, runtime: &Runtime<'_>) -> Result<(Listin
     let mut listing = still_listing(&format!("{format:?}").to_lowercase(), size, samples);
     runtime.limits.check_input(size)?;
     let (space, metadata) = match format {
-        ImageFormat::WebP => {
-            webp::still::check_inner(bytes, size)?;
-            webp::metadata(bytes, runtime)?
-        }
         ImageFormat::Jpeg => {
             let header = jpeg::metadata::header(bytes);
             (Space::of_profile(jpeg::metadata::profile(header)), jpeg::metadata::metadata(header))
@@ -75,22 +71,27 @@ pub(super) fn open<'a>(file: Bytes<'a>, runtime: &Runtime<'_>) -> Result<(Listin
     };
     listing.set_space(space);
     listing.metadata = metadata;
-    listing.is_lossy = format == ImageFormat::Jpeg || webp::is_lossy(bytes);
+    listing.is_lossy = format == ImageFormat::Jpeg;
     listing.density = match format {
         ImageFormat::Jpeg => jpeg::metadata::density(jpeg::metadata::header(bytes)),
         ImageFormat::Bmp => bmp_density(bytes),
         _ => None,
     };
-    listing.damage = match format {
-        // The JPEG decoder fills in a missing end without a word.
-        ImageFormat::Jpeg => (!has_end_marker(bytes)).then(|| "the file is cut off".into()),
-        ImageFormat::WebP => webp::damage(bytes, 1),
-        _ => None,
-    };
+    // The JPEG decoder fills in a missing end without a word.
+    if format == ImageFormat::Jpeg && !has_end_marker(bytes) {
+        listing.damage = Some("the file is cut off".into());
+    }
     let scratch = scratch(format, bytes, size);
     let orientation = listing.turn_by_exif();
     let pixel_bytes = samples.bytes_per_pixel().into();
-    let still = Still { file, codec: Codec::Common, orientation, inks: None, pixel_bytes, scratch };
+    let still = Still {
+        file,
+        codec: Codec::Rows(RowCodec::Common),
+        orientation,
+        inks: None,
+        pixel_bytes,
+        scratch,
+    };
     Ok((listing, still))
 }
 
@@ -98,7 +99,6 @@ pub(super) fn open<'a>(file: Bytes<'a>, runtime: &Runtime<'_>) -> Result<(Listin
 fn scratch(format: ImageFormat, file: &[u8], size: Shape) -> Need {
     let copy = file.len() as u64;
     match format {
-        ImageFormat::WebP => Need::host(webp::still::scratch(file, size)),
         ImageFormat::Jpeg => {
             Need::host(size.sized(size.width + 32, size.height + 32).at(12) + copy)
         }
@@ -155,7 +155,7 @@ pub(super) fn decode(bytes: &[u8], limits: &Limits) -> Result<Pixmap> {
     Ok(into_pixmap(image))
 }
 
-pub(super) fn into_pixmap(image: DynamicImage) -> Pixmap {
+fn into_pixmap(image: DynamicImage) -> Pixmap {
     let size = Shape::still(image.width(), image.height());
     let format = pixel_format(image.color());
     let samples: Samples = match image {

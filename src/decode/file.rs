@@ -1,6 +1,6 @@
 //! Tells what kind of file some bytes are, and reads its headers.
 
-use super::{Bytes, Content, Listing, common, gif, ico, jpeg, png, webp};
+use super::{Bytes, Content, Listing, common, gif, heif, ico, jpeg, png, webp};
 use crate::runtime::{Error, Result, Runtime};
 
 pub(super) fn open<'a>(file: Bytes<'a>, runtime: &Runtime<'_>) -> Result<(Listing, Content<'a>)> {
@@ -13,8 +13,12 @@ pub(super) fn open<'a>(file: Bytes<'a>, runtime: &Runtime<'_>) -> Result<(Listin
     if let Some((listing, photo)) = jpeg::open(&file, runtime)? {
         return Ok((listing, Content::Jpeg(photo)));
     }
-    if let Some((listing, animation)) = webp::open(&file, runtime)? {
-        return Ok((listing, Content::Layers(animation)));
+    if let Some(opened) = webp::open(&file, runtime)? {
+        return Ok(opened);
+    }
+    if heif::animation::is_animated(&file) {
+        let (listing, sequence) = heif::animation::open(file, runtime)?;
+        return Ok((listing, Content::Sequence(sequence)));
     }
     if file.starts_with(png::SIGNATURE) {
         let (mut listing, still) = png::still::open(file.clone(), runtime)?;

@@ -1,23 +1,16 @@
 //! Plays APNG and WebP animations, whose frames are RGBA layers with partial alpha.
-//!
-//! Frames share the rows that no layer has changed, so a frame costs what it draws.
 
 use std::rc::Rc;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
-use super::Bytes;
+use super::still::on_host;
 use super::transparency::ClearArea;
-use crate::backend::Pixels;
-use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE};
-use crate::cpu::pixel;
-use crate::pixels::{Depth, Orientation, Pixmap, Raster, Rect, Row, Selection, Shape, blank_rows};
-use crate::runtime::{Need, Result, Runtime};
+use super::{Bytes, png, turn, webp};
+use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_RESTORE, Layering};
+use crate::backend::{LayerDrawing, Pixels, PlaneReading};
+use crate::pixels::{Depth, Orientation, Rect, Selection, Shape};
+use crate::runtime::{Error, ErrorKind, Need, Result, Runtime};
 use crate::stream::{Boxed, Header, Picked};
-
-/// Pixels to a rayon task, at least.
-const TASK_PIXELS: usize = 1 << 15;
 
 /// Where and how one frame draws.
 #[derive(Clone, Copy)]
@@ -34,10 +27,15 @@ pub(super) trait Layers: Send + Sync {
     fn layer(&self, frame: usize) -> Layer;
     /// Whether a frame's picture may have transparent pixels.
     fn has_alpha(&self, file: &[u8], frame: usize) -> bool;
-    /// A frame's picture, as a still's file.
-    fn still(&self, file: &[u8], frame: usize) -> Vec<u8>;
-    /// The picture in such a file, which must be of `size`.
-    fn decode(&self, still: &[u8], size: Shape) -> Result<Pixmap>;
+    /// A frame's picture, which has the size of its layer.
+    fn coded<'a>(&self, file: &Bytes<'a>, frame: usize) -> Result<Coded<'a>>;
+}
+
+pub(super) enum Coded<'a> {
+    /// A whole still.
+    Png(Bytes<'a>),
+    /// The chunks of one picture.
+    WebP(Bytes<'a>),
 }
 
 #[derive(Clone)]
@@ -51,10 +49,10 @@ pub(crate) struct Animation<'a> {
 
 impl<'a> Animation<'a> {
     pub(super) fn need(&self, header: &Header) -> Need {
-        // The canvas, and what its last layer's disposal will put back.
-        let stored = self.orientation.upright(header.size).times(header.batch_frames() + 2);
-        let turned = header.frames_in_hand(1) * u64::from(self.orientation.transposes);
-        self.decoding + Need::host(Need::frames(stored, Depth::Eight).on_cpu) + turned
+        // A layer, the canvas, and what its last layer's disposal will put back.
+        let stored = self.orientation.upright(header.size).times(header.batch_frames() + 3);
+        let turns = u64::from(self.orientation.flips()) + u64::from(self.orientation.transposes);
+        self.decoding + Need::frames(stored, Depth::Eight) + header.frames_in_hand(1) * turns
     }
 
     /// By its headers alone. `size` is the upright one.
@@ -72,7 +70,7 @@ impl<'a> Animation<'a> {
         (0..count).map(|frame| self.layers.layer(frame).rect.area() as f64).sum()
     }
 
-    pub(super) fn stream<B: Pixels + 'a>(
+    pub(super) fn stream<B: LayerDrawing + PlaneReading + Pixels + 'a>(
         self,
         backend: Rc<B>,
         header: Header,
@@ -80,118 +78,101 @@ impl<'a> Animation<'a> {
     ) -> Boxed<'a, B> {
         let orientation = self.orientation;
         let size = orientation.upright(header.size);
-        let mut player = Player::new(self, size);
+        let mut player = Player { backend: backend.clone(), animation: self, size, next: None };
         let mut cache = B::RowCache::default();
         Box::new(Picked::new(header, selection, move |wanted: &[usize]| {
-            let runtime = backend.runtime();
-            let rows = runtime.stage("decode", || player.frames(wanted, runtime))?;
-            let frames = backend.stage("upload", || backend.upload_rows(size, &rows))?;
-            backend.with_cache(&mut cache, || super::transpose(&*backend, frames, orientation))
+            let scenes = wanted.iter().map(|&frame| player.scene(frame)).collect::<Result<_>>()?;
+            let frames = backend.scene_frames(size, scenes)?;
+            backend.with_cache(&mut cache, || turn(&*backend, frames, orientation))
         }))
     }
 }
 
-/// The canvas has the animation's flips, but is yet to be transposed.
-struct Player<'a> {
+/// The canvas is as it is stored, and not yet upright.
+struct Player<'a, B: LayerDrawing> {
+    backend: Rc<B>,
     animation: Animation<'a>,
     size: Shape,
-    canvas: Vec<Row>,
-    disposal: Disposal,
-    /// The next frame.
+    /// `None` before the first frame.
+    next: Option<Next<B::Scene>>,
+}
+
+/// A frame, and what it will be drawn on.
+struct Next<S> {
     frame: usize,
+    scene: S,
+    /// This part of the scene is yet to be made transparent.
+    cleared: Rect,
 }
 
-/// What is done once the last frame has been shown.
-enum Disposal {
-    Keep,
-    Clear(Rect),
-    Restore(Vec<Row>),
-}
-
-impl<'a> Player<'a> {
-    fn new(animation: Animation<'a>, size: Shape) -> Self {
-        Self { animation, size, canvas: blank_rows(size), disposal: Disposal::Keep, frame: 0 }
-    }
-
-    /// `wanted` is in order. If it begins with a frame that has been passed, play starts again.
-    fn frames(&mut self, wanted: &[usize], runtime: &Runtime<'_>) -> Result<Vec<Vec<Row>>> {
-        if wanted[0] < self.frame {
-            *self = Self::new(self.animation.clone(), self.size);
-        }
-        let rows = |&frame: &usize| {
-            while self.frame <= frame {
-                self.advance(runtime)?;
-            }
-            Ok(self.canvas.clone())
+impl<B: LayerDrawing + PlaneReading + Pixels> Player<'_, B> {
+    /// If that frame has been passed, play starts again.
+    fn scene(&mut self, frame: usize) -> Result<B::Scene> {
+        let mut next = match self.next.take().filter(|next| next.frame <= frame) {
+            Some(next) => next,
+            None => Next {
+                frame: 0,
+                scene: self.backend.transparent_scene(self.size)?,
+                cleared: Rect::EMPTY,
+            },
         };
-        wanted.iter().map(rows).collect()
+        while next.frame < frame {
+            (_, next) = self.draw(next)?;
+        }
+        let (shown, next) = self.draw(next)?;
+        self.next = Some(next);
+        Ok(shown)
     }
 
-    /// Draws the next frame. One that cannot be decoded leaves the canvas as it is.
-    fn advance(&mut self, runtime: &Runtime<'_>) -> Result<()> {
-        runtime.stop.check()?;
-        match std::mem::replace(&mut self.disposal, Disposal::Keep) {
-            Disposal::Keep => {}
-            Disposal::Clear(rect) => self.change(rect, runtime, |_, _, new| new.fill(0))?,
-            Disposal::Restore(rows) => self.canvas = rows,
-        }
-        let frame = self.frame;
-        self.frame += 1;
-        let layer = self.animation.layers.layer(frame);
+    /// Gives what a frame shows. One that cannot be decoded leaves the canvas as it is.
+    fn draw(
+        &self,
+        Next { frame, scene, cleared }: Next<B::Scene>,
+    ) -> Result<(B::Scene, Next<B::Scene>)> {
+        let Layer { rect, blend, disposal } = self.animation.layers.layer(frame);
+        let picture = self.picture(frame, rect)?;
+        let drawn = if picture.is_some() { rect } else { Rect::EMPTY };
+        let restored = (disposal == DISPOSE_RESTORE).then(|| scene.clone());
+        let how = Layering { cleared, drawn, blends: blend.into() };
+        let shown = self
+            .backend
+            .stage("composite", || self.backend.draw_layer(scene, picture.as_ref(), how))?;
+        let (scene, cleared) = match restored {
+            Some(before) => (before, cleared),
+            None => (shown.clone(), if disposal == DISPOSE_CLEAR { drawn } else { Rect::EMPTY }),
+        };
+        Ok((shown, Next { frame: frame + 1, scene, cleared }))
+    }
+
+    /// `None` if it is damaged.
+    fn picture(&self, frame: usize, rect: Rect) -> Result<Option<B::Frames>> {
+        let report = &self.backend.runtime().report;
         let whole = self.size.rect();
-        if layer.rect.is_empty() || whole.union(layer.rect) != whole {
-            return runtime.report.damaged(format!("frame {frame} lies outside the canvas"));
+        if rect.is_empty() || whole.union(rect) != whole {
+            return report.damaged(format!("frame {frame} lies outside the canvas")).map(|()| None);
         }
-        match self.decode(frame, layer.rect, runtime)? {
-            Ok(pixmap) => self.draw(layer, pixmap.raster(), runtime),
+        match self.decode(frame, rect) {
+            Err(cause) if cause.kind() != ErrorKind::BadInput => Err(cause),
             Err(cause) if frame == 0 => Err(cause.about("cannot decode the first frame")),
-            Err(cause) => runtime.report.damaged(format!("frame {frame}: {cause}")),
+            Err(cause) => report.damaged(format!("frame {frame}: {cause}")).map(|()| None),
+            Ok(picture) => Ok(Some(picture)),
         }
     }
 
-    /// The outer error is the job's, and the inner one the frame's.
-    fn decode(&self, frame: usize, rect: Rect, runtime: &Runtime<'_>) -> Result<Result<Pixmap>> {
-        let layers = self.animation.layers.clone();
-        let still = layers.still(&self.animation.file, frame);
-        let size = Shape::still(rect.width(), rect.height());
-        let work = rect.area().max(still.len());
-        runtime.workers.abandonable(work, move || Ok(layers.decode(&still, size)))
-    }
-
-    fn draw(&mut self, layer: Layer, picture: Raster<'_>, runtime: &Runtime<'_>) -> Result<()> {
-        let orientation = self.animation.orientation;
-        let rect = orientation.flip(layer.rect, self.size);
-        let picture = picture.flipped(orientation);
-        self.disposal = match layer.disposal {
-            DISPOSE_CLEAR => Disposal::Clear(rect),
-            DISPOSE_RESTORE => Disposal::Restore(self.canvas.clone()),
-            _ => Disposal::Keep,
-        };
-        self.change(rect, runtime, |y, old, new| {
-            picture.read_row(y, new);
-            for (above, &below) in new.iter_mut().zip(old) {
-                *above = pixel::over(*above, if layer.blend { below } else { 0 });
+    fn decode(&self, frame: usize, rect: Rect) -> Result<B::Frames> {
+        let backend = &*self.backend;
+        match self.animation.layers.coded(&self.animation.file, frame)? {
+            Coded::Png(file) => {
+                let decode = |file: &[u8], _: &Runtime<'_>| png::animation::decode_frame(file);
+                let pixmap = on_host(&file, rect.area(), backend.runtime(), decode)?;
+                backend.stage("upload", || backend.upload_pixmap(pixmap))
             }
-        })
-    }
-
-    /// `paint` gets the number of a row of `rect` and its pixels, and fills in their new values.
-    fn change(
-        &mut self,
-        rect: Rect,
-        runtime: &Runtime<'_>,
-        paint: impl Fn(usize, &[u32], &mut [u32]) + Sync,
-    ) -> Result<()> {
-        let change_row = |new: &mut Vec<u32>, (y, row): (usize, &mut Row)| {
-            paint(y, &row[rect.columns()], new);
-            if row[rect.columns()] != new[..] {
-                Arc::make_mut(row)[rect.columns()].copy_from_slice(new);
+            Coded::WebP(chunks) => {
+                match webp::picture::load(backend, &chunks, Orientation::default())? {
+                    (_, Some(damage)) => Err(Error::input(damage)),
+                    (picture, None) => Ok(picture),
+                }
             }
-            runtime.stop.check()
-        };
-        let width = rect.width() as usize;
-        let rows = self.canvas[rect.rows()].par_iter_mut().enumerate();
-        let rows = rows.with_min_len(TASK_PIXELS.div_ceil(width));
-        runtime.workers.parallel(|| rows.try_for_each_init(|| vec![0; width], change_row))
+        }
     }
 }

@@ -23,7 +23,7 @@ mod reader;
 mod seam_map;
 mod spool;
 mod square;
-mod still;
+pub mod still;
 mod tiff;
 pub mod track;
 mod transparency;
@@ -67,6 +67,7 @@ pub(crate) enum Content<'a> {
     Gif(gif::Gif<'a>),
     Jpeg(jpeg::Photo<'a>),
     Layers(layers::Animation<'a>),
+    Sequence(heif::animation::Sequence<'a>),
     Still(still::Still<'a>),
     /// With what the most costly one takes to load.
     Pages(Arc<Vec<pages::Page<'a>>>, Need),
@@ -83,6 +84,7 @@ impl Content<'_> {
             Self::Gif(gif) => gif.need(header),
             Self::Jpeg(photo) => photo.need(shrink),
             Self::Layers(animation) => animation.need(header),
+            Self::Sequence(sequence) => sequence.need(header),
             Self::Still(still) => still.need(header),
             Self::Pages(_, loading) => *loading + header.frames_in_hand(0),
             Self::Joined(joined) => joined.need(header),
@@ -264,8 +266,9 @@ impl<'a> Selected<'a> {
     pub fn decoding_time(&self, assumed_frames: usize) -> f64 {
         let for_a_pixel = match self.photo() {
             Some(_) => 3e-9,
-            // HEIC, AVIF and lossy WebP.
-            None if self.header.is_lossy => 100e-9,
+            None if matches!(self.still_codec(), Some(still::Codec::Heif { is_av1: true, .. })) => {
+                50e-9
+            }
             None => 20e-9,
         };
         // An animation's frames build on those before, whether or not those are kept.
@@ -299,6 +302,13 @@ impl<'a> Selected<'a> {
         match &self.frames {
             Kept::Listed(content, _) => content.may_show_transparency(self.stored, color, runtime),
             Kept::Video(..) => Ok(!color.no_alpha),
+        }
+    }
+
+    pub fn still_codec(&self) -> Option<still::Codec> {
+        match &self.frames {
+            Kept::Listed(Content::Still(still), _) => Some(still.codec),
+            _ => None,
         }
     }
 
@@ -354,6 +364,7 @@ impl<'a> Kept<'a> {
             }
             Content::Jpeg(photo) => Box::new(jpeg::Reader::new(backend, photo, header)),
             Content::Layers(animation) => animation.stream(backend, header, selection),
+            Content::Sequence(sequence) => sequence.stream(backend, header, selection),
             Content::Still(still) => {
                 Box::new(Picked::new(header.clone(), selection, move |_: &[usize]| {
                     still.load(&*backend, &header)
@@ -384,6 +395,12 @@ impl<'a> Kept<'a> {
 
 fn upload<B: Pixels>(backend: &B, rasters: &[Raster<'_>]) -> Result<B::Frames> {
     backend.stage("upload", || backend.upload(rasters))
+}
+
+/// Brings frames upright.
+fn turn<B: Pixels>(backend: &B, frames: B::Frames, orientation: Orientation) -> Result<B::Frames> {
+    let frames = if orientation.flips() { backend.flip(&frames, orientation)? } else { frames };
+    transpose(backend, frames, orientation)
 }
 
 /// Brings frames upright, once they have had their flips.

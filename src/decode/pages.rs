@@ -93,7 +93,7 @@ fn list<'a>(
     if let Some(tagged) = Tagged::open(&file) {
         return tiff::pages(tagged, |offset| add(Page::Tiff(file.clone(), offset)));
     }
-    if heif::is_heif(&file) {
+    if heif::is_heif(&file) && !heif::animation::is_animated(&file) {
         let items = runtime.memory.scoped(|| heif::pages(&file, runtime))?;
         items.into_iter().try_for_each(|item| add(Page::Heif(file.clone(), item)))?;
     } else {

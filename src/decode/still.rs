@@ -1,9 +1,9 @@
-//! A still that the host decodes, and its way to the backend.
+//! A still that is no GIF or JPEG, and its way to the backend.
 
 use std::sync::Arc;
 
-use super::{Bytes, common, heif, png, tiff};
-use crate::backend::Pixels;
+use super::{Bytes, common, heif, png, tiff, webp};
+use crate::backend::{Pixels, PlaneReading};
 use crate::pixels::{Conversion, Depth, Orientation, Pixmap, Space};
 use crate::runtime::{Error, MIB, Need, Result, Runtime};
 use crate::stream::Header;
@@ -13,7 +13,7 @@ const BAND_BYTES: u64 = 8 * MIB;
 
 #[derive(Clone)]
 pub(crate) struct Still<'a> {
-    pub file: Bytes<'a>,
+    pub(super) file: Bytes<'a>,
     pub codec: Codec,
     pub orientation: Orientation,
     /// The profile of a CMYK picture.
@@ -25,12 +25,25 @@ pub(crate) struct Still<'a> {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Codec {
+    Rows(RowCodec),
+    Heif {
+        item: u32,
+        is_av1: bool,
+    },
+    /// The still's `file` is only its chunks. Its headers may have shown its damage already.
+    WebP {
+        is_lossy: bool,
+        is_damage_known: bool,
+    },
+}
+
+/// One that gives rows of pixels, on the host.
+#[derive(Clone, Copy)]
+pub(crate) enum RowCodec {
     Common,
     Png,
     /// With the offset of its page.
     Tiff(u64),
-    /// With the number of its item.
-    Heif(u32),
 }
 
 /// A picture as it is stored.
@@ -46,7 +59,7 @@ impl Still<'_> {
         if self.inks.is_some() {
             return false;
         }
-        if matches!(self.codec, Codec::Tiff(_)) {
+        if matches!(self.codec, Codec::Rows(RowCodec::Tiff(_))) {
             self.pixel_bytes /= 2;
         }
         true
@@ -59,24 +72,50 @@ impl Still<'_> {
         let rows = Need::frames(stored, header.depth);
         let copies = u64::from(self.orientation.transposes || self.inks.is_some());
         let upright = rows + Need::frames(header.size, header.depth) * copies;
-        decoding.max(upright) + Need::backend(BAND_BYTES.min(rows.on_cpu))
+        match self.codec {
+            Codec::Rows(_) => decoding.max(upright) + Need::backend(BAND_BYTES.min(rows.on_cpu)),
+            // Planes are held until the frame has been painted.
+            Codec::Heif { .. } | Codec::WebP { .. } => decoding + upright,
+        }
     }
 
     /// Its one frame, upright and at the header's depth.
-    pub(super) fn load<B: Pixels>(&self, backend: &B, header: &Header) -> Result<B::Frames> {
+    pub(super) fn load<B: Pixels + PlaneReading>(
+        &self,
+        backend: &B,
+        header: &Header,
+    ) -> Result<B::Frames> {
+        match self.codec {
+            Codec::Rows(codec) => self.load_rows(codec, backend, header),
+            Codec::Heif { item, .. } => heif::load(backend, &self.file, item, header.depth),
+            Codec::WebP { is_damage_known, .. } => {
+                let (frame, damage) = webp::picture::load(backend, &self.file, self.orientation)?;
+                if let Some(damage) = damage.filter(|_| !is_damage_known) {
+                    backend.runtime().report.damaged(damage.into())?;
+                }
+                Ok(frame)
+            }
+        }
+    }
+
+    fn load_rows<B: Pixels>(
+        &self,
+        codec: RowCodec,
+        backend: &B,
+        header: &Header,
+    ) -> Result<B::Frames> {
+        if matches!(codec, RowCodec::Png)
+            && let Some(frame) = png::inflate::by_backend(backend, &self.file)?
+        {
+            return super::turn(backend, frame, self.orientation);
+        }
         let runtime = backend.runtime();
         let depth = header.depth;
         let inks = self.inks.as_ref().and_then(|inks| Conversion::or_warn(inks, depth, runtime));
-        let work = header.size.pixels().max(self.file.len());
-        let codec = self.codec;
-        let detached = runtime.detached();
-        let (Decoded { pixmap, damage }, inks) = runtime.stage("decode", || {
-            if !runtime.workers.may_abandon(work) {
-                return codec.decode(&self.file, depth, inks, &detached);
-            }
-            let file = self.file.to_static();
-            runtime.workers.abandonable(work, move || codec.decode(&file, depth, inks, &detached))
-        })?;
+        let decode =
+            move |file: &[u8], detached: &Runtime<'_>| codec.decode(file, depth, inks, detached);
+        let (Decoded { pixmap, damage }, inks) =
+            on_host(&self.file, header.size.pixels(), runtime, decode)?;
         if pixmap.size != self.orientation.upright(header.size) {
             return Err(Error::input("the picture is not of the size that its header gives"));
         }
@@ -88,7 +127,25 @@ impl Still<'_> {
     }
 }
 
-impl Codec {
+/// Has the host decode a picture of so many pixels, in such a way that its job can stop meanwhile.
+pub(super) fn on_host<T: Send + 'static>(
+    file: &Bytes<'_>,
+    pixels: usize,
+    runtime: &Runtime<'_>,
+    decode: impl FnOnce(&[u8], &Runtime<'_>) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let work = pixels.max(file.len());
+    let detached = runtime.detached();
+    runtime.stage("host decode", || {
+        if !runtime.workers.may_abandon(work) {
+            return decode(file, &detached);
+        }
+        let file = file.to_static();
+        runtime.workers.abandonable(work, move || decode(&file, &detached))
+    })
+}
+
+impl RowCodec {
     /// The picture need have no more bits than `depth`. Gives `inks` back if it is still to be
     /// converted by them.
     fn decode(
@@ -103,7 +160,6 @@ impl Codec {
             Self::Common => sound(common::decode(file, &detached.limits)?),
             Self::Png => sound(png::still::decode(file)?),
             Self::Tiff(page) => tiff::decode(file, page, depth, &mut inks, detached)?,
-            Self::Heif(item) => sound(heif::decode(file, item, detached)?),
         };
         Ok((decoded, inks))
     }

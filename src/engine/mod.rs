@@ -211,8 +211,8 @@ impl Engine {
         self.job(input).info()
     }
 
-    /// Starts the GPUs and loads every kernel, so that no job has to wait for either. The first time
-    /// on a machine, the driver takes some seconds to compile them.
+    /// Starts the GPUs, loads every kernel and makes the video decoders for HEIC and WebP, so that no job
+    /// has to wait for those. The first time on a machine, the driver takes some seconds to compile the kernels.
     ///
     /// A GPU that fails is passed over, and [`Self::gpus`] says why.
     ///
@@ -263,4 +263,10 @@ impl Engine {
 /// `NoDevice` if there is none. The message says why, and what to do.
 pub fn devices() -> Result<Vec<Device>> {
     gpu::devices()
+}
+
+/// Sentences that say which pictures a GPU's video decoders take, or why it has none.
+#[cfg(feature = "cli")]
+pub(crate) fn describe_decoders(device: u32) -> Result<Vec<String>> {
+    gpu::describe_decoders(device)
 }

@@ -44,6 +44,11 @@ impl Choice {
     pub fn trim(&self) {}
 }
 
+#[cfg(feature = "cli")]
+pub(super) fn describe_decoders(_: u32) -> Result<Vec<String>> {
+    devices().map(|_| Vec::new())
+}
+
 pub(super) fn devices() -> Result<Vec<Device>> {
     Err(Error::new(
         ErrorKind::NoDevice,

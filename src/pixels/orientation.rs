@@ -1,6 +1,6 @@
 //! Which way up a picture is stored.
 
-use crate::pixels::{Rect, Shape};
+use crate::pixels::Shape;
 
 /// What brings a stored picture upright: flips, and then a transposition.
 #[derive(Clone, Copy, Default)]
@@ -31,13 +31,6 @@ impl Orientation {
             flips_y: self.flips_y != flips_y,
             transposes: self.transposes != next.transposes,
         }
-    }
-
-    /// Where a part of a `stored` picture lies after the flips.
-    pub fn flip(self, part: Rect, stored: Shape) -> Rect {
-        let left = if self.flips_x { stored.width - part.right } else { part.left };
-        let top = if self.flips_y { stored.height - part.bottom } else { part.top };
-        Rect::at(left, top, part.width(), part.height())
     }
 
     pub fn flips(self) -> bool {

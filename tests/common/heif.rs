@@ -14,6 +14,39 @@ pub const SAMPLES: [(&[u8], &str, u8); 4] = [
     (include_bytes!("../data/quarters-10.avif"), "avif", 10),
 ];
 
+/// Each is 200x150, which a video decoder takes: as phones code it, with several slices and rarer
+/// tools, with 10 bits, and in 4:4:4.
+pub const PHOTOS: [&[u8]; 4] = [
+    include_bytes!("../data/photo.heic"),
+    include_bytes!("../data/photo-slices.heic"),
+    include_bytes!("../data/photo-10.heic"),
+    include_bytes!("../data/photo-444.heic"),
+];
+/// The same size, and all magenta.
+pub const TELLTALE: &[u8] = include_bytes!("../data/magenta.heic");
+
+/// Animated AVIFs of 64x48 and five frames: plain, with alpha, and with 10 bits.
+pub const MOVIES: [&[u8]; 3] = [
+    include_bytes!("../data/movie.avif"),
+    include_bytes!("../data/movie-alpha.avif"),
+    include_bytes!("../data/movie-10.avif"),
+];
+
+/// Valid HEVC whose every syntax element was drawn at random, for the tools that x265 does not use:
+/// tiles, dependent slices, PCM, explicit scaling lists and the range extensions. Each comes with the
+/// CRC-32 of its planes, on which at least two other decoders agree. A video decoder takes the first three.
+pub const RANDOM_SYNTAX: [(&[u8], u32); 9] = [
+    (include_bytes!("../data/random-0.heic"), 0x8bfb21d5),
+    (include_bytes!("../data/random-1.heic"), 0x7d9c5f33),
+    (include_bytes!("../data/random-2.heic"), 0x734046ed),
+    (include_bytes!("../data/random-3.heic"), 0xf919aeee),
+    (include_bytes!("../data/random-4.heic"), 0xe72b5e19),
+    (include_bytes!("../data/random-5.heic"), 0x0c91ee6d),
+    (include_bytes!("../data/random-6.heic"), 0x4eed6aff),
+    (include_bytes!("../data/random-7.heic"), 0x1eba704d),
+    (include_bytes!("../data/random-8.heic"), 0xfd0f626f),
+];
+
 fn boxed(name: &[u8; 4], parts: &[&[u8]]) -> Vec<u8> {
     let data = parts.concat();
     [&(data.len() as u32 + 8).to_be_bytes()[..], name, &data].concat()
@@ -43,6 +76,10 @@ impl Item {
 
     /// A sample's coded picture, said to be of that size. Only the codec tells of its colours.
     pub fn of(sample: &[u8], side: usize) -> Self {
+        Self::of_size(sample, side, side)
+    }
+
+    pub fn of_size(sample: &[u8], width: usize, height: usize) -> Self {
         let meta = heic_rs::meta::parse(sample).unwrap();
         let settings =
             [b"hvcC", b"av1C"].iter().find_map(|name| meta.props.find(meta.primary, name)).unwrap();
@@ -50,13 +87,19 @@ impl Item {
             &meta.primary_item().unwrap().item_type,
             &meta.item_data(sample, meta.primary).unwrap(),
         );
-        item.with(&settings.boxtype, settings.payload).sized(side, side)
+        item.with(&settings.boxtype, settings.payload).sized(width, height)
     }
 
     /// Of the next four items.
     pub fn grid(width: usize, height: usize) -> Self {
-        let grid = Self::new(b"grid", &[[0, 0], [1, 1], short(width), short(height)].concat());
-        grid.sized(width, height).link(b"dimg", &[2, 3, 4, 5])
+        Self::grid_of(2, 2, [width, height])
+    }
+
+    /// Of the items after it.
+    pub fn grid_of(columns: usize, rows: usize, [width, height]: [usize; 2]) -> Self {
+        let counts = [rows as u8 - 1, columns as u8 - 1];
+        let grid = Self::new(b"grid", &[[0, 0], counts, short(width), short(height)].concat());
+        grid.sized(width, height).link(b"dimg", &Vec::from_iter(2..columns * rows + 2))
     }
 
     fn sized(self, width: usize, height: usize) -> Self {

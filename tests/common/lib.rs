@@ -11,6 +11,7 @@ pub mod seams;
 pub mod tiff;
 pub mod video;
 pub mod vp8;
+pub mod webp;
 
 pub use std::time::Duration;
 
@@ -285,6 +286,22 @@ pub fn mutate(rng: &mut Rng, file: &[u8]) -> Vec<u8> {
         }
     }
     file
+}
+
+/// Damages a codec's data as storage and transfers do: a wrong bit, a missing end, or an end that is
+/// all one byte. Headers and last bytes get more than their share.
+pub fn damage_data(rng: &mut Rng, data: &mut Vec<u8>) {
+    let length = data.len();
+    let near = rng.usize(..length.min(40));
+    let anywhere = rng.usize(..length);
+    let at = rng.choice([near, length - 1 - near, anywhere, anywhere]).unwrap();
+    match rng.u8(..10) {
+        0 => data.truncate(at),
+        1 => data[at..].fill(rng.choice([0, 0x55, 0xff]).unwrap()),
+        2 => data.insert(at, rng.u8(..)),
+        3 => data.extend((0..=near).map(|_| rng.u8(..))),
+        _ => data[at] ^= 1 << rng.u8(..8),
+    }
 }
 
 /// Limits that keep a mutated header from making a test slow.

@@ -2,7 +2,7 @@
 
 use common::*;
 
-use common::heif::{Item, QUARTERS, SAMPLES, file};
+use common::heif::{Item, PHOTOS, QUARTERS, SAMPLES, file};
 
 fn picture(sample: &[u8]) -> Item {
     Item::of(sample, 64)
@@ -110,12 +110,54 @@ fn what_is_not_read_is_refused_by_name() {
         (Item::new(b"jpeg", &[0]), "\"jpeg\""),
         (picture(av1).coded_as(1, 13, 14), "matrix coefficients 14"),
         (Item::of(hevc, 65), "not of the size"),
-        (cut(picture(hevc)), "HEVC data is damaged"),
         (cut(picture(av1)), "AV1 data is damaged"),
     ];
     for (item, cause) in cases {
         let error = cpu().job(&file(&[item])).frames().unwrap_err();
         assert_error(&error, ErrorKind::BadInput, cause);
+    }
+}
+
+#[test]
+fn each_way_of_coding_a_photo_shows_it() {
+    let source = Image::decode(ASTRONAUT)
+        .resize(&cpu(), &Composite::new().width(200).height(150).fit(Fit::Fill));
+    for (number, photo) in PHOTOS.into_iter().enumerate() {
+        let psnr = vp8::psnr(&Image::decode(photo), &source);
+        assert!(psnr > 28.0, "photo {number}: {psnr} dB");
+    }
+}
+
+#[test]
+fn damage_costs_only_the_rest_of_its_tile() {
+    const GREY: Pixel = [128, 128, 128, 255];
+    let mut items =
+        [vec![Item::grid_of(2, 1, [400, 150])], vec![Item::of_size(PHOTOS[0], 200, 150); 2]]
+            .concat();
+    let whole = Image::decode(&file(&items));
+    let length = items[2].data.len();
+    items[2].data.truncate(length * 2 / 3);
+    let saved = salvage(&file(&items), "tile 1: its HEVC data is damaged: it is cut off");
+    assert!((0..400).all(|x| saved.at(x, 30) == whole.at(x, 30)));
+    assert_eq!([saved.at(100, 149), saved.at(399, 149)], [whole.at(100, 149), GREY]);
+
+    items[2].data.truncate(2);
+    assert_eq!(salvage(&file(&items), "tile 1").at(300, 30), GREY);
+    let cut_off = salvage(&PHOTOS[0][..PHOTOS[0].len() - length / 3], "cut off");
+    assert_eq!([cut_off.at(50, 30), cut_off.at(199, 149)], [whole.at(50, 30), GREY]);
+}
+
+#[test]
+fn mutated_hevc_gives_a_picture_or_an_honest_error() {
+    let engine = limited(|limits| *limits = tight_limits());
+    for (seed, mut rng) in seeded(2000) {
+        let mut file = rng.choice(common::heif::RANDOM_SYNTAX).unwrap().0.to_vec();
+        // Its headers come first.
+        let at = rng.usize(find(&file, b"hvcC").unwrap()..file.len().min(700));
+        file[at] ^= 1 << rng.u8(..8);
+        if let Err(error) = engine.job(&file).frames() {
+            assert_blames_the_input(&error, seed);
+        }
     }
 }
 

@@ -211,6 +211,46 @@ fn a_progressive_file_that_is_cut_anywhere_past_its_header_gives_a_picture() {
 }
 
 #[test]
+fn progressive_scans_are_read_as_libjpeg_reads_them_sound_or_not() {
+    let engine = limited(|limits| limits.frame_pixels = 400_000);
+    let read = |file: &[u8], percent| {
+        let outcome = engine
+            .composite(file, &Composite::new().width(Length::Percent(percent)))
+            .timed(true)
+            .frames();
+        outcome
+            .map(|it| (Image::of(&it.value), it.warnings, it.timings))
+            .map_err(|error| error.to_string())
+    };
+    for (seed, mut rng) in seeded(900) {
+        let image = common::jpeg::picture(&mut rng, if seed % 30 < 2 { 600 } else { 70 });
+        let mut file =
+            Recipe { scans: Scans::Progressive, ..Recipe::random(&mut rng) }.write(&image);
+        let end_marker = file.split_off(file.len() - 2);
+        let is_sound = seed % 2 == 0;
+        if !is_sound {
+            let at = rng.usize(find(&file, b"\xff\xda").unwrap()..file.len());
+            file[at] ^= 1 << rng.u8(..8);
+        }
+        let percent = rng.choice([100.0, 24.0, 6.0]).unwrap();
+        let ours = read(&[&file[..], &end_marker].concat(), percent);
+        // A marker after the last scan leaves the file to libjpeg, which passes over it.
+        let theirs = read(&[&file[..], b"\xff\xe9\0\x02", &end_marker].concat(), percent);
+        let Ok((image, warnings, timings)) = ours else {
+            assert!(theirs.is_err() && !is_sound, "seed {seed}");
+            continue;
+        };
+        let (expected, expected_warnings, _) = theirs.unwrap();
+        assert!(warnings.is_empty() == expected_warnings.is_empty(), "seed {seed}");
+        assert!(image == expected || !warnings.is_empty(), "seed {seed}");
+        assert!(
+            !is_sound || timings.iter().any(|(stage, _)| *stage == "host scans"),
+            "seed {seed}"
+        );
+    }
+}
+
+#[test]
 fn what_costs_no_pixel_is_not_damage() {
     let file = Recipe::USUAL.write(&photo(40, 30));
     let (header, rest) = file.split_at(20);

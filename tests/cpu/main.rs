@@ -1,5 +1,7 @@
 //! The library on the CPU backend. `tests/gpu` holds the CUDA backend to the same results.
 
+#[cfg(feature = "avif")]
+mod animated_avif;
 mod animation;
 mod budget;
 mod callers;
@@ -43,4 +45,5 @@ mod tiff;
 mod timing;
 mod uv;
 mod webp;
+mod webp_reading;
 mod y4m;

@@ -28,10 +28,8 @@ fn other_decoders_read_our_apng_and_webp() {
     let frames = PngDecoder::new(Cursor::new(apng)).unwrap().apng().unwrap().into_frames();
     let pixels = frames.flat_map(|frame| frame.unwrap().into_buffer().into_raw());
     assert!(pixels.eq(expected.pixels.concat()));
-    let webp =
-        webp::AnimDecoder::new(&whole(ORBIT).encode(Format::WebP).unwrap().value).decode().unwrap();
-    let pixels = (&webp).into_iter().flat_map(|frame| frame.get_image().to_vec());
-    assert!(pixels.eq(expected.pixels.concat()));
+    let webp = common::webp::shown(&whole(ORBIT).encode(Format::WebP).unwrap().value).unwrap();
+    assert!(webp.pixels == expected.pixels);
 }
 
 #[test]

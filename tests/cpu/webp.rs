@@ -4,10 +4,7 @@ use common::vp8::{animation, lossy, picture, planes, psnr};
 use common::*;
 
 fn by_libwebp(file: &[u8]) -> Image {
-    let decoded = webp::Decoder::new(file).decode().unwrap();
-    let pixels = decoded.chunks(if decoded.is_alpha() { 4 } else { 3 });
-    let pixels = pixels.map(|it| [it[0], it[1], it[2], it.get(3).copied().unwrap_or(255)]);
-    Image { width: decoded.width(), height: decoded.height(), pixels: pixels.collect() }
+    common::webp::shown(file).unwrap()
 }
 
 fn alpha_of(image: &Image) -> Vec<u8> {
@@ -85,9 +82,7 @@ fn a_quality_is_about_as_true_as_libwebps_and_no_dearer() {
     let mut product = 1.0;
     for photo in [ROCKET, ASTRONAUT].map(Image::decode) {
         for quality in [5, 30, 50, 75, 85, 95] {
-            let encoder =
-                webp::Encoder::from_rgba(photo.pixels.as_flattened(), photo.width, photo.height);
-            let theirs = encoder.encode(quality.into());
+            let theirs = common::webp::written(&photo, |config| config.quality = quality.into());
             let ours = photo.encode(lossy(quality));
             let gain = psnr(&by_libwebp(&ours), &photo) - psnr(&by_libwebp(&theirs), &photo);
             assert!(gain.abs() < 1.5, "quality {quality}: {gain} dB");
@@ -139,11 +134,7 @@ fn seeded_animations_keep_their_frames_and_their_alpha() {
         let file = film.encode(lossy(rng.u8(1..=100)));
         let decoded = Image::decode(&file);
         assert!(alpha_of(&decoded) == alpha_of(&film), "seed {seed}");
-        let by_libwebp = webp::AnimDecoder::new(&file).decode().unwrap();
-        let alpha = by_libwebp.into_iter().flat_map(|frame| {
-            frame.get_image().iter().skip(3).step_by(4).copied().collect::<Vec<_>>()
-        });
-        assert!(alpha.eq(alpha_of(&film)), "seed {seed}");
+        assert!(alpha_of(&by_libwebp(&file)) == alpha_of(&film), "seed {seed}");
     }
 }
 

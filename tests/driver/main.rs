@@ -10,6 +10,7 @@ mod faults;
 mod link;
 mod several;
 mod stand_in;
+mod video;
 
 use common::*;
 

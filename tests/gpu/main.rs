@@ -9,6 +9,7 @@ mod interop;
 mod jpeg;
 mod parity;
 mod pipeline;
+mod reading;
 mod serving;
 mod tensors;
 mod waiting;

@@ -53,7 +53,7 @@ impl Case {
     }
 }
 
-fn resident_megabytes() -> u64 {
+pub fn resident_megabytes() -> u64 {
     let status = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
     status.split(' ').nth(1).map_or(0, |pages| pages.parse::<u64>().unwrap() / 256)
 }

@@ -55,9 +55,9 @@ fn the_largest_pictures_are_alike_and_decode() {
     for (width, height) in [(16_383, 17), (9000, 8000), (16_383, 16_383)] {
         let image = Image::new(width, height, |x, y| tile.at(x % tile.width, y % tile.height));
         let file = assert_alike(&engines, &image, lossy(85), &format!("{width}x{height}"));
-        let decoded = webp::Decoder::new(&file).decode().unwrap();
+        let decoded = common::webp::shown(&file).unwrap().pixels;
         let errors = decoded
-            .chunks(3)
+            .iter()
             .zip(&image.pixels)
             .map(|(got, wanted)| u64::from(got[1].abs_diff(wanted[1])));
         assert!(errors.sum::<u64>() < 3 * image.pixels.len() as u64);

@@ -31,6 +31,9 @@ Code count_call(const std::string& name) {
   return Code(rule.code);
 }
 
+// For the stand-in of the video decoders, whose calls count and fail as the driver's do.
+API stand_in_count(const char* name) { return count_call(name); }
+
 // Replaces the rule, and starts the counts again.
 API stand_in_fail(const char* text) {
   std::lock_guard guard(lock);

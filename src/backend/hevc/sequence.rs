@@ -190,7 +190,8 @@ impl Sequence {
 
     fn read_tools(&mut self, bits: &mut Bits<'_>) -> Parsed<()> {
         if bits.flag()? {
-            let lists = if bits.flag()? { ScalingLists::parse(bits)? } else { ScalingLists::DEFAULT };
+            let lists =
+                if bits.flag()? { ScalingLists::parse(bits)? } else { ScalingLists::DEFAULT };
             self.scaling_lists = Some(lists);
         }
         let _has_asymmetric_partitions = bits.flag()?;

@@ -17,7 +17,11 @@ impl Deblocking {
         if bits.flag()? {
             return Ok(Self { is_off: true, ..Self::default() });
         }
-        Ok(Self { is_off: false, beta_offset: bits.signed(-6..=6)?, tc_offset: bits.signed(-6..=6)? })
+        Ok(Self {
+            is_off: false,
+            beta_offset: bits.signed(-6..=6)?,
+            tc_offset: bits.signed(-6..=6)?,
+        })
     }
 }
 

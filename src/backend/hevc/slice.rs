@@ -127,7 +127,8 @@ impl<'a> Slice<'a> {
             chroma_qp_offsets,
             uses_chroma_offset_list,
             deblocking,
-            filters_across_slices: settings.filters_across_slices && (!has_filters || bits.flag()?),
+            filters_across_slices: settings.filters_across_slices
+                && (!has_filters || bits.flag()?),
         })
     }
 }

@@ -26,7 +26,13 @@ type ChromaCoded = [[bool; 2]; 2];
 impl Reader<'_> {
     pub fn read_transforms(&mut self, whole: &CodingBlock) {
         let has_chroma = self.sequence.chroma != ChromaFormat::Grey;
-        self.read_transform_tree(whole, whole.x, whole.y, whole.log2_side, [[has_chroma, false]; 2]);
+        self.read_transform_tree(
+            whole,
+            whole.x,
+            whole.y,
+            whole.log2_side,
+            [[has_chroma, false]; 2],
+        );
     }
 
     fn read_transform_tree(
@@ -71,7 +77,12 @@ impl Reader<'_> {
         if has_own_chroma {
             self.read_chroma(whole, luma, is_luma_coded, coded);
         } else if x & y & 4 != 0 {
-            self.read_chroma(whole, Block { x: x - 4, y: y - 4, log2_side: 3, ..luma }, false, coded);
+            self.read_chroma(
+                whole,
+                Block { x: x - 4, y: y - 4, log2_side: 3, ..luma },
+                false,
+                coded,
+            );
         }
     }
 

@@ -86,7 +86,9 @@ impl Reader<'_> {
             self.scale(block, skips_transform);
         }
         match skips_transform {
-            true => Route::Skipped { rotates: tools.rotates_skipped_blocks && log2_side == 2, adds_up },
+            true => {
+                Route::Skipped { rotates: tools.rotates_skipped_blocks && log2_side == 2, adds_up }
+            }
             false => Route::Transformed,
         }
     }
@@ -104,7 +106,8 @@ impl Reader<'_> {
         };
         for Coefficient { x, y, value } in &mut self.carried.residuals.coefficients {
             let weight = weights[(usize::from(*y) << log2_side) + usize::from(*x)];
-            let scaled = (i64::from(*value) * i64::from(weight) * step + (1 << (shift - 1))) >> shift;
+            let scaled =
+                (i64::from(*value) * i64::from(weight) * step + (1 << (shift - 1))) >> shift;
             *value = scaled.clamp(i16::MIN.into(), i16::MAX.into()) as i16;
         }
     }

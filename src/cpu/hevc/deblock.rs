@@ -11,8 +11,8 @@ use crate::backend::hevc::{CodedPicture, Deblocking};
 
 /// Table 8-12, from a quantisation parameter of 18 on. It is 0 before that.
 const TC_FROM_18: [i32; 36] = [
-    1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6, 6, 7, 8, 9, 10, 11, 13, 14,
-    16, 18, 20, 22, 24,
+    1, 1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 3, 3, 3, 3, 4, 4, 4, 5, 5, 6, 6, 7, 8, 9, 10, 11, 13,
+    14, 16, 18, 20, 22, 24,
 ];
 
 /// A sample from each of eight lines.
@@ -199,10 +199,13 @@ impl Choice {
         let is_smooth = from_fn(|i| {
             let slopes = (p[3][i] - p[0][i]).abs() + (q[3][i] - q[0][i]).abs();
             let step = (p[0][i] - q[0][i]).abs();
-            mask(2 * bend[i] < beta >> 2) & mask(slopes < beta >> 3) & mask(step < (5 * tc + 1) >> 1)
+            mask(2 * bend[i] < beta >> 2)
+                & mask(slopes < beta >> 3)
+                & mask(step < (5 * tc + 1) >> 1)
         });
         let is_smooth = of_four(is_smooth, |first, last| first & last);
-        let delta: Lanes = from_fn(|i| (9 * (q[0][i] - p[0][i]) - 3 * (q[1][i] - p[1][i]) + 8) >> 4);
+        let delta: Lanes =
+            from_fn(|i| (9 * (q[0][i] - p[0][i]) - 3 * (q[1][i] - p[1][i]) + 8) >> 4);
         let is_flat = |first: i32, last: i32| mask(first + last < (beta + (beta >> 1)) >> 3);
         Some(Self {
             is_strong: from_fn(|i| is_filtered[i] & is_smooth[i]),
@@ -222,11 +225,14 @@ impl Choice {
         for i in 0..8 {
             let [first, second, third, fourth] = [own[0][i], own[1][i], own[2][i], own[3][i]];
             let middle = second + first + other[0][i];
-            let strong = |mean: i32, level: i32| within(mean - level, 2 * self.tc) & self.is_strong[i];
+            let strong =
+                |mean: i32, level: i32| within(mean - level, 2 * self.tc) & self.is_strong[i];
             let delta = if side == 0 { self.delta[i] } else { -self.delta[i] };
-            let second_delta = within((((third + first + 1) >> 1) - second + delta) >> 1, self.tc >> 1);
+            let second_delta =
+                within((((third + first + 1) >> 1) - second + delta) >> 1, self.tc >> 1);
             let changes = [
-                strong((third + 2 * middle + other[1][i] + 4) >> 3, first) | delta & self.is_weak[i],
+                strong((third + 2 * middle + other[1][i] + 4) >> 3, first)
+                    | delta & self.is_weak[i],
                 strong((third + middle + 2) >> 2, second)
                     | second_delta & self.is_weak[i] & self.is_flat[side][i],
                 strong((2 * fourth + 3 * third + middle + 4) >> 3, third),

@@ -79,7 +79,11 @@ fn predict_square<const N: usize>(plane: &mut Plane, block: Block, how: &Predict
 /// The left one and the top one. Going up the left and then along the top, a sample that is missing
 /// repeats the one before it.
 #[inline(always)]
-fn edges<const N: usize>(plane: &Plane, Block { x, y, .. }: Block, how: &Prediction) -> (Edge, Edge) {
+fn edges<const N: usize>(
+    plane: &Plane,
+    Block { x, y, .. }: Block,
+    how: &Prediction,
+) -> (Edge, Edge) {
     let [has_lower_left, has_left, has_corner, has_top, has_upper_right] = how.available;
     let at = |x: usize, y: usize| plane.samples[y * plane.width + x];
     let mut left: Edge = [0; _];

@@ -108,7 +108,8 @@ impl Reader<'_> {
     ) -> Parsed<()> {
         for ctb in order {
             let tile = self.settings.tile_of(ctb);
-            let [column, row] = [0, 1].map(|axis| ctb[axis] - self.settings.tile_edges[axis][tile[axis]]);
+            let [column, row] =
+                [0, 1].map(|axis| ctb[axis] - self.settings.tile_edges[axis][tile[axis]]);
             let [x, y] = ctb.map(|place| (place << self.sequence.log2_ctb) as usize);
             self.enter(x, y, tile);
             let is_first = ctb == self.slice.start;

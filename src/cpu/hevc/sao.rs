@@ -136,12 +136,18 @@ fn usable_neighbours(
     };
     let own = canvas.ctbs.at(x, y);
     places(y, sequence.height).map(|y| {
-        places(x, sequence.width)
-            .map(|x| x.zip(y).is_some_and(|(x, y)| filters_across(picture, own, canvas.ctbs.at(x, y))))
+        places(x, sequence.width).map(|x| {
+            x.zip(y).is_some_and(|(x, y)| filters_across(picture, own, canvas.ctbs.at(x, y)))
+        })
     })
 }
 
-fn restore_exact_cells(source: &Plane, [across, down]: [u32; 2], canvas: &mut Canvas, plane: usize) {
+fn restore_exact_cells(
+    source: &Plane,
+    [across, down]: [u32; 2],
+    canvas: &mut Canvas,
+    plane: usize,
+) {
     let rows = canvas.planes[plane].samples.chunks_mut(source.width);
     for (y, (row, before)) in rows.zip(source.samples.chunks(source.width)).enumerate() {
         let parts = row.chunks_mut(8 >> across).zip(before.chunks(8 >> across));

@@ -21,7 +21,10 @@ pub struct Coefficient {
 pub enum Route {
     Transformed,
     /// The coefficients are the residual, or with `adds_up` its differences along the prediction.
-    Skipped { rotates: bool, adds_up: bool },
+    Skipped {
+        rotates: bool,
+        adds_up: bool,
+    },
 }
 
 /// Room that every block uses in turn.
@@ -93,6 +96,13 @@ fn square<const N: usize>(room: &mut [i32]) -> &mut [[i32; N]] {
     &mut room.as_chunks_mut().0[..N]
 }
 
+#[inline(always)]
+fn add_wave<const N: usize>(sums: &mut [i32; N], wave: &[i32; N], value: i32) {
+    for (sum, sample) in sums.iter_mut().zip(wave) {
+        *sum += sample * value;
+    }
+}
+
 impl Step {
     #[inline(always)]
     fn run<const N: usize>(&self, room: &mut Residuals, waves: &[[i32; N]; N], plane: &mut Plane) {
@@ -100,7 +110,9 @@ impl Step {
         let (own, other) = if self.block.plane == 0 { (luma, chroma) } else { (chroma, luma) };
         let residual = square::<N>(own);
         match self.route {
-            Some(Route::Transformed) => self.transform(coefficients, waves, square(columns), residual),
+            Some(Route::Transformed) => {
+                self.transform(coefficients, waves, square(columns), residual)
+            }
             Some(Route::Skipped { rotates, adds_up }) => {
                 self.place(coefficients, rotates, residual);
                 if adds_up {
@@ -118,10 +130,9 @@ impl Step {
         let corner = self.block.y * plane.width + self.block.x;
         for (y, residual) in residual.iter().enumerate() {
             let row = &mut plane.samples[corner + y * plane.width..][..N];
-            let sums: [u16; N] = std::array::from_fn(|x| {
-                residual[x].wrapping_add(row[x].into()).max(0).min(highest) as u16
-            });
-            row.copy_from_slice(&sums);
+            for (sample, residual) in row.iter_mut().zip(residual) {
+                *sample = residual.wrapping_add((*sample).into()).max(0).min(highest) as u16;
+            }
         }
     }
 
@@ -144,9 +155,7 @@ impl Step {
         let columns = &mut columns[..count];
         columns.fill([64; N]);
         for &Coefficient { x, y, value } in coefficients {
-            let column = &mut columns[usize::from(x)];
-            let wave = &waves[usize::from(y) % N];
-            *column = std::array::from_fn(|y| column[y] + wave[y] * i32::from(value));
+            add_wave(&mut columns[usize::from(x)], &waves[usize::from(y) % N], value.into());
         }
         for sum in columns.as_flattened_mut() {
             *sum = (*sum >> 7).clamp(i16::MIN.into(), i16::MAX.into());
@@ -155,10 +164,11 @@ impl Step {
             let mut sums = [0; N];
             for (column, wave) in columns.iter().zip(waves) {
                 // Unless it is hidden, the compiler vectorises over the columns, with gathers.
-                let value = std::hint::black_box(column)[y];
-                sums = std::array::from_fn(|x| sums[x] + wave[x] * value);
+                add_wave(&mut sums, wave, std::hint::black_box(column)[y]);
             }
-            *row = sums.map(|sum| self.rounded(sum));
+            for (sample, sum) in row.iter_mut().zip(sums) {
+                *sample = self.rounded(sum);
+            }
         }
     }
 

@@ -11,8 +11,8 @@ use crate::backend::hevc::{CUT_OFF, ChromaFormat, Pcm, Slice};
 
 /// Table 8-3: a direction, once it has been squeezed to half the width.
 const MODES_IN_422: [u8; 35] = [
-    0, 1, 2, 2, 2, 2, 3, 5, 7, 8, 10, 12, 13, 15, 17, 18, 19, 20, 21, 22, 23, 23, 24, 24, 25, 25, 26,
-    27, 27, 28, 28, 29, 29, 30, 31,
+    0, 1, 2, 2, 2, 2, 3, 5, 7, 8, 10, 12, 13, 15, 17, 18, 19, 20, 21, 22, 23, 23, 24, 24, 25, 25,
+    26, 27, 27, 28, 28, 29, 29, 30, 31,
 ];
 
 #[derive(Default)]
@@ -160,7 +160,8 @@ impl Reader<'_> {
 
     fn read_luma_modes(&mut self, x: usize, y: usize, log2_side: u32, is_split: bool) -> [u8; 4] {
         let (count, side) = if is_split { (4, 1 << (log2_side - 1)) } else { (1, 1 << log2_side) };
-        let are_likely: [bool; 4] = std::array::from_fn(|part| part < count && self.bin(LIKELY_MODE));
+        let are_likely: [bool; 4] =
+            std::array::from_fn(|part| part < count && self.bin(LIKELY_MODE));
         let mut modes = [0; 4];
         for (part, (x, y)) in quarters(x, y, log2_side).into_iter().enumerate().take(count) {
             let mut likely = self.likely_modes(x, y);

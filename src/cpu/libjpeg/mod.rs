@@ -81,6 +81,11 @@ impl Header {
         !self.has_several_scans && !self.is_arithmetic
     }
 
+    /// For a picture that is not CMYK.
+    pub fn components(&self) -> usize {
+        if self.colours == Colours::Grey { 1 } else { 3 }
+    }
+
     /// Of the picture as it is stored, once it is shrunk.
     pub fn size(&self) -> Shape {
         Shape::still(self.width, self.height)
@@ -135,11 +140,13 @@ unsafe extern "C" {
     fn frameseam_jpeg_read_row(decoder: NonNull<c_void>, row: *mut u32) -> bool;
     fn frameseam_jpeg_finish(decoder: NonNull<c_void>) -> bool;
     fn frameseam_jpeg_read_coefficients(decoder: NonNull<c_void>) -> bool;
+    fn frameseam_jpeg_skip_scans(decoder: NonNull<c_void>) -> bool;
+    fn frameseam_jpeg_start_rows(decoder: NonNull<c_void>) -> bool;
     fn frameseam_jpeg_block_row(
         decoder: NonNull<c_void>,
         component: u32,
         y: u32,
-        blocks: &mut *const Block,
+        blocks: &mut *mut Block,
         count: &mut usize,
     ) -> bool;
     fn frameseam_jpeg_coding(decoder: NonNull<c_void>, out: &mut Coding) -> bool;
@@ -221,20 +228,40 @@ impl<'a> Decoder<'a> {
         self.outcome(unsafe { frameseam_jpeg_read_coefficients(self.raw) })
     }
 
-    /// One row of a component's blocks, without those that only fill its last MCU.
-    pub fn block_row(&mut self, component: usize, y: u32) -> Result<&[Block]> {
-        let mut blocks = std::ptr::null();
-        let mut count = 0;
-        // SAFETY: see the type. The shim checks the component, and libjpeg the row.
-        self.outcome(unsafe {
-            frameseam_jpeg_block_row(self.raw, component as u32, y, &mut blocks, &mut count)
-        })?;
-        // SAFETY: libjpeg keeps the row until its next call, which the borrow rules out.
-        Ok(unsafe { std::slice::from_raw_parts(blocks, count) })
+    /// In place of [`Self::start`], for a progressive file whose scans the caller reads. Says whether
+    /// libjpeg is content with its header.
+    pub fn skip_scans(&mut self) -> bool {
+        // SAFETY: see the type.
+        unsafe { frameseam_jpeg_skip_scans(self.raw) }
     }
 
-    /// After [`Self::start`] on a file with one scan, or after [`Self::read_coefficients`]. `None`
-    /// if libjpeg would do more than these say.
+    /// After [`Self::skip_scans`], once the caller has filled in the blocks.
+    pub fn start_rows(&mut self) -> Result<()> {
+        // SAFETY: see the type.
+        self.outcome(unsafe { frameseam_jpeg_start_rows(self.raw) })
+    }
+
+    /// The rows of each component's blocks, without those that only fill its last MCUs.
+    pub fn block_rows(&mut self, components: &[Component]) -> Result<Vec<Vec<&mut [Block]>>> {
+        let row = |component: u32, y: u32| {
+            let mut blocks = std::ptr::null_mut();
+            let mut count = 0;
+            // SAFETY: see the type. The shim checks the component, and libjpeg the row.
+            self.outcome(unsafe {
+                frameseam_jpeg_block_row(self.raw, component, y, &mut blocks, &mut count)
+            })?;
+            // SAFETY: libjpeg has no backing store, so each row has memory of its own until the drop.
+            // Each is taken once, and the borrow rules out any other call meanwhile.
+            Ok(unsafe { std::slice::from_raw_parts_mut(blocks, count) })
+        };
+        let rows = |(number, component): (u32, &Component)| {
+            (0..component.height.div_ceil(component.side)).map(|y| row(number, y)).collect()
+        };
+        (0..).zip(components).map(rows).collect()
+    }
+
+    /// After [`Self::start`] on a file with one scan, or after [`Self::read_coefficients`] or
+    /// [`Self::skip_scans`]. `None` if libjpeg would do more than these say.
     pub fn coding(&self) -> Option<Coding> {
         let mut coding = Coding::zeroed();
         // SAFETY: see the type. Until reading starts no component has quantisers, and the shim

@@ -194,11 +194,36 @@ bool frameseam_jpeg_read_coefficients(Decoder* d) {
   return true;
 }
 
-bool frameseam_jpeg_block_row(Decoder* d, uint32_t component, uint32_t y, const JBLOCK** blocks,
+bool frameseam_jpeg_skip_scans(Decoder* d) {
+  GUARD(d);
+  j_decompress_ptr jpeg = &d->jpeg;
+  if (!jpeg->progressive_mode) return false;
+  // In this mode libjpeg makes room for the coefficients, but reads none until it is asked.
+  jpeg->buffered_image = TRUE;
+  jpeg_start_decompress(jpeg);
+  d->coefficients = jpeg_read_coefficients(jpeg);
+  // The rest is as it would be once every scan had been read.
+  for (int i = 0; i < jpeg->num_components; i++) {
+    jpeg_component_info* component = &jpeg->comp_info[i];
+    if (component->quant_tbl_no >= NUM_QUANT_TBLS) return false;
+    component->quant_table = jpeg->quant_tbl_ptrs[component->quant_tbl_no];
+    if (!component->quant_table) return false;
+    memset(jpeg->coef_bits[i], 0, sizeof jpeg->coef_bits[i]);
+  }
+  jpeg->input_scan_number = 2;
+  return true;
+}
+
+bool frameseam_jpeg_start_rows(Decoder* d) {
+  GUARD(d);
+  return jpeg_start_output(&d->jpeg, 1);
+}
+
+bool frameseam_jpeg_block_row(Decoder* d, uint32_t component, uint32_t y, JBLOCK** blocks,
                               size_t* count) {
   GUARD(d);
   if (!d->coefficients || component >= (uint32_t)d->jpeg.num_components) return false;
-  *blocks = *d->jpeg.mem->access_virt_barray((j_common_ptr)d, d->coefficients[component], y, 1, 0);
+  *blocks = *d->jpeg.mem->access_virt_barray((j_common_ptr)d, d->coefficients[component], y, 1, 1);
   *count = d->jpeg.comp_info[component].width_in_blocks;
   return true;
 }

@@ -1,4 +1,4 @@
-//! The only FFI: owning types over the CUDA driver. Every result is checked, and the context is
+//! Owning types over the CUDA driver and its video decoders. Every result is checked, and the context is
 //! current only during a driver call.
 
 #![allow(unsafe_code)]
@@ -18,6 +18,7 @@ mod resources;
 mod status;
 mod symbols;
 mod texture;
+pub mod video;
 
 pub(crate) use context::Context;
 pub(crate) use copy::{Inbox, PendingCopy, Rows2d};

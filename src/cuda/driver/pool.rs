@@ -12,6 +12,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use super::context::Context;
 use super::event::Event;
 use super::status::report;
+use super::video::{self, Pooled};
 use crate::runtime::{Error, ErrorKind, POLL, PoolStats, Result, Runtime};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +26,14 @@ pub(super) enum Kind {
 pub(super) struct Block {
     pub address: u64,
     pub bytes: u64,
+    /// If so, the memory is a video decoder's own, and has no address.
+    decoder: Option<Box<Pooled>>,
+}
+
+impl From<Box<Pooled>> for Block {
+    fn from(pooled: Box<Pooled>) -> Self {
+        Self { address: 0, bytes: pooled.decoder.kind.device_bytes(), decoder: Some(pooled) }
+    }
 }
 
 #[derive(Default)]
@@ -99,7 +108,9 @@ impl Pool {
             if !state.has_room(bytes) {
                 return Ok(None);
             }
-            if let Some(at) = state.idle.iter().rposition(|block| block.bytes == bytes) {
+            if let Some(at) =
+                state.idle.iter().rposition(|block| block.bytes == bytes && block.decoder.is_none())
+            {
                 state.count_in_use(bytes);
                 return Ok(Some(state.take_idle(at)));
             }
@@ -112,6 +123,54 @@ impl Pool {
         state.stats.allocations += 1;
         drop(state);
         self.allocate_or_make_room(bytes, runtime).map(Some).inspect_err(|_| self.count_gone(bytes))
+    }
+
+    pub fn jobs(&self) -> usize {
+        self.state.lock().jobs
+    }
+
+    /// Counts `bytes` as in use, for something that `make` has the driver allocate. `None` if that
+    /// would leave under half of the cap for the jobs' own buffers.
+    pub fn with_room<T>(
+        self: &Arc<Self>,
+        bytes: u64,
+        runtime: &Runtime<'_>,
+        make: impl FnOnce() -> Result<T>,
+    ) -> Result<Option<T>> {
+        let mut state = self.state.lock();
+        loop {
+            if !state.has_room(bytes + state.stats.cap / 2) {
+                return Ok(None);
+            }
+            if state.has_room(bytes + state.stats.idle) {
+                break;
+            }
+            MutexGuard::unlocked(&mut state, || self.free_oldest_for(runtime))?;
+        }
+        state.count_in_use(bytes);
+        state.stats.allocations += 1;
+        drop(state);
+        make().map(Some).inspect_err(|_| self.count_gone(bytes))
+    }
+
+    /// It is given back as a [`Block`].
+    pub fn take_idle_decoder(&self, kind: video::Kind) -> Option<Box<Pooled>> {
+        let is_wanted =
+            |block: &Block| block.decoder.as_ref().is_some_and(|it| it.decoder.kind == kind);
+        let mut state = self.state.lock();
+        let at = state.idle.iter().rposition(is_wanted)?;
+        let block = state.take_idle(at);
+        state.count_in_use(block.bytes);
+        block.decoder
+    }
+
+    /// Says whether one was idle.
+    pub fn free_oldest_decoder(&self) -> bool {
+        let mut state = self.state.lock();
+        let oldest = state.idle.iter().position(|block| block.decoder.is_some());
+        let oldest = oldest.map(|at| state.take_idle(at));
+        drop(state);
+        oldest.map(|block| self.free(block)).is_some()
     }
 
     /// Waits for room, unless every other job is waiting too and none can come.
@@ -241,10 +300,13 @@ impl Pool {
                 }
             }
         })?;
-        Ok(Block { address: address | host as u64, bytes })
+        Ok(Block { address: address | host as u64, bytes, decoder: None })
     }
 
     fn free(&self, block: Block) {
+        if block.decoder.is_some() {
+            return drop(block);
+        }
         // SAFETY: the block came from `allocate`, and its owner has given it up.
         self.context.release("free memory", || unsafe {
             match self.kind {

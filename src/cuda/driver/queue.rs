@@ -30,7 +30,7 @@ const NAP: Duration = Duration::from_micros(50);
 const RETIRED_BYTES: [u64; 2] = [256 << 20, 64 << 20];
 
 pub(crate) struct Queue<'a> {
-    resources: Arc<Resources>,
+    pub(super) resources: Arc<Resources>,
     pub runtime: Arc<Runtime<'a>>,
     /// How long to wait at a pool's cap.
     patience: Duration,

@@ -1,4 +1,4 @@
-//! What a device's jobs share: its context, and pools of memory and streams.
+//! What a device's jobs share: its context, and pools of memory, streams and video decoders.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -8,6 +8,8 @@ use parking_lot::Mutex;
 
 use super::context::Context;
 use super::pool::{Kind, Pool};
+use super::video::{Codec, Decoders};
+use crate::pixels::Shape;
 use crate::runtime::{MemoryStats, Result};
 
 /// The two streams that a job borrows.
@@ -35,6 +37,7 @@ pub(crate) struct Resources {
     pub context: Arc<Context>,
     /// By [`Kind`].
     pub(super) pools: [Arc<Pool>; 2],
+    pub(super) decoders: Decoders,
     idle_streams: Mutex<Vec<Streams>>,
 }
 
@@ -43,7 +46,8 @@ impl Resources {
         let context = Arc::new(context);
         let pool = |kind: Kind, cap: u64| Arc::new(Pool::new(context.clone(), kind, cap, pooling));
         let pools = [pool(Kind::Device, device_cap), pool(Kind::Pinned, pinned_cap)];
-        Self { context, pools, idle_streams: Mutex::default() }
+        let decoders = Decoders::new(pools[Kind::Device as usize].clone());
+        Self { context, pools, decoders, idle_streams: Mutex::default() }
     }
 
     pub(super) fn take_streams(&self) -> Result<Streams> {
@@ -56,6 +60,10 @@ impl Resources {
     /// The streams must have drained.
     pub(super) fn give_streams(&self, streams: Streams) {
         self.idle_streams.lock().push(streams);
+    }
+
+    pub fn warm_decoders(&self, codec: Codec, size: Shape) -> Result<()> {
+        self.decoders.warm(codec, size)
     }
 
     pub fn stats(&self) -> MemoryStats {

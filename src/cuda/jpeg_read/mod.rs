@@ -3,16 +3,17 @@
 //! The kernels take only what is flawless and ordinary. Any other file goes to the CPU backend's
 //! decoder, so its pixels and its warning are the same on both backends.
 
+mod host;
 mod huffman;
 mod pixels;
 mod scan;
 mod unstuff;
 
 use super::GpuFrames;
-use super::driver::{Buffer, Inbox, Queue};
-use super::frames::PIECE_BYTES;
+use super::driver::{Inbox, Queue};
 use crate::backend::{FromJpeg, Jpeg};
-use crate::cpu::libjpeg::{Block, Colours, Component, Decoder, Header};
+use crate::cpu::libjpeg::{Colours, Component, Decoder, Header};
+use crate::cpu::progressive::Progressive;
 use crate::pixels::Rows;
 use crate::runtime::{ErrorKind, Result};
 
@@ -37,29 +38,34 @@ fn by_kernels(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<Option<FromJpeg<GpuF
     if header.colours == Colours::Cmyk {
         return Ok(None);
     }
-    let host_reads_scans = !header.is_baseline();
-    match host_reads_scans {
-        true => queue.runtime.stage("host scans", || decoder.read_coefficients())?,
-        false => decoder.start()?,
+    let progressive = Progressive::parse(jpeg.file);
+    match (&progressive, header.is_baseline()) {
+        (Some(_), _) if decoder.skip_scans() => {}
+        (Some(_), _) => return Ok(None),
+        (None, true) => decoder.start()?,
+        (None, false) => queue.runtime.stage("host scans", || decoder.read_coefficients())?,
     }
     let Some(coding) = decoder.coding().filter(|_| decoder.damage().is_none()) else {
         return Ok(None);
     };
-    let count = if header.colours == Colours::Grey { 1 } else { 3 };
-    let Some(grid) = Grid::new(header, &coding.components[..count]) else { return Ok(None) };
+    let Some(grid) = Grid::new(header, &coding.components[..header.components()]) else {
+        return Ok(None);
+    };
 
     let mut refused = queue.pinned(1)?;
     refused[0] = 0;
     let refused = Inbox::from(refused);
-    let coefficients = match host_reads_scans {
-        true => Some(FromJpeg::with_unseen_end(upload_coefficients(queue, &grid, &mut decoder)?)),
-        false => {
+    let coefficients = match (&progressive, header.is_baseline()) {
+        (Some(file), _) => host::read_progressive(queue, &grid, file)?,
+        (None, true) => {
             let data = &jpeg.file[header.bytes..];
             scan::decode(queue, &grid, coding.restart_interval, data, &refused)?
         }
+        (None, false) => Some(FromJpeg::with_unseen_end(host::upload(queue, &grid, &mut decoder)?)),
     };
     let Some(FromJpeg { value: coefficients, fills_file }) = coefficients else { return Ok(None) };
-    let frame = pixels::make(queue, &grid, &coefficients, jpeg, &refused)?;
+    let is_zigzag = progressive.is_some() || header.is_baseline();
+    let frame = pixels::make(queue, &grid, &coefficients, is_zigzag, jpeg, &refused)?;
     Ok((queue.collect(refused)?[0] == 0).then_some(FromJpeg { value: frame, fills_file }))
 }
 
@@ -111,46 +117,4 @@ impl<'a> Grid<'a> {
     fn first_slot(&self, component: usize) -> usize {
         self.slots.partition_point(|&earlier| (earlier as usize) < component)
     }
-}
-
-/// Sends libjpeg's coefficients, with their blocks in the order of an interleaved scan.
-fn upload_coefficients(
-    queue: &Queue<'_>,
-    grid: &Grid<'_>,
-    decoder: &mut Decoder<'_>,
-) -> Result<Buffer<Block>> {
-    let coefficients = queue.buffer(grid.blocks())?;
-    let row_blocks = grid.mcus_across as usize * grid.slots.len();
-    let rows_at_once = (PIECE_BYTES / size_of::<Block>()).div_ceil(row_blocks);
-    for top in (0..grid.mcus_down).step_by(rows_at_once) {
-        queue.runtime.stop.check()?;
-        let mut host =
-            queue.pinned(rows_at_once.min((grid.mcus_down - top) as usize) * row_blocks)?;
-        for (mcu_row, blocks) in (top..).zip(host.chunks_mut(row_blocks)) {
-            interleave(grid, decoder, mcu_row, blocks)?;
-        }
-        queue.send(host, &coefficients, top as usize * row_blocks)?;
-    }
-    Ok(coefficients)
-}
-
-/// Fills in one row of MCUs, but for the blocks that lie outside the picture.
-fn interleave(
-    grid: &Grid<'_>,
-    decoder: &mut Decoder<'_>,
-    mcu_row: u32,
-    blocks: &mut [Block],
-) -> Result<()> {
-    for (number, component) in grid.components.iter().enumerate() {
-        let across = component.across as usize;
-        let rows = mcu_row * component.down..component.height.div_ceil(component.side);
-        let slots = (grid.first_slot(number)..).step_by(across).take(component.down as usize);
-        for (y, slot) in rows.zip(slots) {
-            let mcus = blocks.chunks_mut(grid.slots.len());
-            for (mcu, part) in mcus.zip(decoder.block_row(number, y)?.chunks(across)) {
-                mcu[slot..][..part.len()].copy_from_slice(part);
-            }
-        }
-    }
-    Ok(())
 }

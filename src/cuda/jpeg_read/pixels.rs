@@ -17,6 +17,7 @@ pub(super) fn make(
     queue: &Queue<'_>,
     grid: &Grid<'_>,
     coefficients: &Buffer<Block>,
+    is_zigzag: bool,
     jpeg: &Jpeg<'_>,
     refused: &Inbox<u32>,
 ) -> Result<GpuFrames> {
@@ -48,7 +49,7 @@ pub(super) fn make(
         components: grid.components.len() as u32,
         mcus_across: grid.mcus_across,
         mcu_blocks: grid.slots.len() as u32,
-        is_zigzag: grid.header.is_baseline().into(),
+        is_zigzag: is_zigzag.into(),
         is_rgb: (grid.header.colours == Colours::Rgb).into(),
         width: size.width,
         height: size.height,

@@ -5,29 +5,31 @@
 use std::mem::MaybeUninit;
 use std::ptr::NonNull;
 
-use heic_rs::ChromaFormat;
-use heic_rs::hevc::Frame;
-use re_rav1d::include::dav1d::headers::{DAV1D_PIXEL_LAYOUT_I400, Dav1dSequenceHeader};
+use re_rav1d::include::dav1d::headers::Dav1dSequenceHeader;
 use re_rav1d::src::lib::dav1d_parse_sequence_header;
-use re_rav1d::{Decoder, Picture, PixelLayout, PlanarImageComponent, Settings};
+use re_rav1d::{PixelLayout, PlanarImageComponent, Settings};
 
 use super::item::{Coded, Coding, signal};
-use crate::pixels::{Depth, Shape};
+use crate::backend::Planes;
+use crate::backend::hevc::ChromaFormat;
+use crate::backend::params::PlaneFormat;
+use crate::pixels::{Rect, Shape};
 use crate::runtime::{Error, Result};
 
 /// In an `av1C` box, any headers come after this many bytes.
 const SETTINGS_BYTES: usize = 4;
 /// A still may be coded in layers, of which AVIF allows this many.
-const MAX_FRAMES: usize = 4;
+const MAX_LAYERS: usize = 4;
+/// A frame of an animation may bring hidden ones to refer to. Encoders write up to seven.
+const MAX_FRAMES: usize = 16;
 
 fn damaged() -> Error {
-    Error::input("cannot decode the picture: its AV1 data is damaged, or larger than its boxes say")
+    Error::input("its AV1 data is damaged, or larger than its boxes say")
 }
 
-/// The headers may be in the settings, the data, or both.
-fn stream(coded: &Coded<'_>) -> Result<Vec<u8>> {
-    let headers = coded.settings.payload.get(SETTINGS_BYTES..).unwrap_or_default();
-    if coded.data.is_empty() { Err(damaged()) } else { Ok([headers, &coded.data].concat()) }
+/// The data must repeat any that the settings have, but some files leave them out.
+fn headers(settings: &[u8]) -> &[u8] {
+    settings.get(SETTINGS_BYTES..).unwrap_or_default()
 }
 
 /// The safe interface gives these only with a decoded picture.
@@ -62,21 +64,30 @@ fn unit_types(mut rest: &[u8]) -> impl Iterator<Item = u8> {
     })
 }
 
-pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
+/// The decoder keeps every frame that is not shown, and takes the time for each.
+fn count_frames(stream: &[u8], max: usize) -> Result<usize> {
     const FRAME_HEADER: u8 = 3;
     const FRAME: u8 = 6;
-    let stream = stream(coded)?;
-    let header = sequence_header(&stream)?;
-    // The decoder would keep every frame that is not shown, and take the time for each.
-    let frames = unit_types(&stream).filter(|&kind| kind == FRAME_HEADER || kind == FRAME).count();
-    if frames > MAX_FRAMES {
-        return Err(super::unsupported(format!("{frames} frames in one picture")));
+    match unit_types(stream).filter(|&kind| kind == FRAME_HEADER || kind == FRAME).count() {
+        frames if frames > max => {
+            Err(super::unsupported(format!("{frames} frames in one picture")))
+        }
+        frames => Ok(frames),
     }
+}
+
+pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
+    use ChromaFormat::*;
+    if coded.data.is_empty() {
+        return Err(damaged());
+    }
+    let stream = [headers(coded.settings.payload), &coded.data].concat();
+    let header = sequence_header(&stream)?;
     Ok(Coding {
         size: Shape::still(header.max_width as u32, header.max_height as u32),
-        pictures: frames.max(1) as u64,
-        depth: if header.hbd == 0 { Depth::Eight } else { Depth::Sixteen },
-        is_grey: header.layout == DAV1D_PIXEL_LAYOUT_I400,
+        pictures: count_frames(&stream, MAX_LAYERS)?.max(1) as u64,
+        chroma: [Grey, Yuv420, Yuv422, Yuv444][header.layout as usize],
+        bits: 8 + 2 * u32::from(header.hbd),
         signal: signal(
             [header.pri, header.trc, header.mtrx].map(|code| code as u16),
             header.color_range != 0,
@@ -84,61 +95,70 @@ pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
     })
 }
 
-pub(super) fn decode(coded: &Coded<'_>, max: Shape) -> Result<Frame> {
-    let mut settings = Settings::new();
-    // With more it would start threads of its own, outside the engine's pool.
-    settings.set_n_threads(1);
-    settings.set_max_frame_delay(1);
-    settings.set_all_layers(false);
-    settings.set_frame_size_limit(max.pixels().clamp(1, u32::MAX as usize) as u32);
-    let mut decoder = Decoder::with_settings(&settings).map_err(Error::internal)?;
-    match decoder.send_data(stream(coded)?, None, None, None) {
-        Ok(()) | Err(re_rav1d::Error::Again) => {}
-        Err(_) => return Err(damaged()),
-    }
-    decoder.get_picture().map(|picture| planes(&picture)).map_err(|_| damaged())
+pub(super) struct Decoder {
+    raw: re_rav1d::Decoder,
+    /// From the settings. They go before the first picture's data.
+    headers: Vec<u8>,
 }
 
-fn planes(picture: &Picture) -> Frame {
-    let chroma = match picture.pixel_layout() {
-        PixelLayout::I400 => ChromaFormat::Monochrome,
-        PixelLayout::I420 => ChromaFormat::Yuv420,
-        PixelLayout::I422 => ChromaFormat::Yuv422,
-        PixelLayout::I444 => ChromaFormat::Yuv444,
-    };
-    let bit_depth = picture.bit_depth() as u8;
-    let plane = |component: PlanarImageComponent, (width, height): (u32, u32)| {
-        let mut levels: Vec<u16> = Vec::with_capacity(width as usize * height as usize);
-        if width == 0 {
-            return levels;
+impl Decoder {
+    /// `settings` is the contents of an `av1C` box. No picture may have more pixels than `max`.
+    pub fn new(settings: &[u8], max: Shape) -> Result<Self> {
+        let mut options = Settings::new();
+        // With more it would start threads of its own, outside the engine's pool.
+        options.set_n_threads(1);
+        options.set_max_frame_delay(1);
+        options.set_all_layers(false);
+        options.set_frame_size_limit(max.pixels().clamp(1, u32::MAX as usize) as u32);
+        let raw = re_rav1d::Decoder::with_settings(&options).map_err(Error::internal)?;
+        Ok(Self { raw, headers: headers(settings).into() })
+    }
+
+    /// The first picture that a still's or a frame's data shows.
+    pub fn decode(&mut self, data: &[u8]) -> Result<Picture> {
+        let stream = [&std::mem::take(&mut self.headers), data].concat();
+        if count_frames(&stream, MAX_FRAMES)? == 0 {
+            return Err(damaged());
         }
-        for row in picture
-            .plane(component)
-            .chunks(picture.stride(component) as usize)
-            .take(height as usize)
+        let sent = self.raw.send_data(stream, None, None, None);
+        let first = self.raw.get_picture();
+        // Whatever else the data holds must be out of the decoder before the next.
+        let is_done = |_: &usize| matches!(self.raw.get_picture(), Err(re_rav1d::Error::Again));
+        let is_drained = (0..=MAX_FRAMES).find(is_done).is_some();
+        if !is_drained {
+            self.raw.flush();
+        }
+        sent.and(first).map(Picture).map_err(|_| damaged())
+    }
+}
+
+pub(super) struct Picture(re_rav1d::Picture);
+
+impl Picture {
+    pub fn format(&self) -> PlaneFormat {
+        let chroma = match self.0.pixel_layout() {
+            PixelLayout::I400 => ChromaFormat::Grey,
+            PixelLayout::I420 => ChromaFormat::Yuv420,
+            PixelLayout::I422 => ChromaFormat::Yuv422,
+            PixelLayout::I444 => ChromaFormat::Yuv444,
+        };
+        PlaneFormat::new(
+            Shape::still(self.0.width(), self.0.height()),
+            chroma,
+            self.0.bit_depth() as u32,
+        )
+    }
+
+    pub fn paste(&self, planes: &mut Planes, place: Rect) {
+        use PlanarImageComponent::{U, V, Y};
+        for (number, component) in
+            [Y, U, V].into_iter().enumerate().take(self.format().chroma().planes())
         {
-            match bit_depth {
-                8 => levels.extend(row[..width as usize].iter().map(|&level| u16::from(level))),
-                _ => levels.extend(
-                    row.as_chunks().0[..width as usize]
-                        .iter()
-                        .map(|&level| u16::from_ne_bytes(level)),
-                ),
+            let samples = self.0.plane(component);
+            let rows = samples.chunks(self.0.stride(component) as usize);
+            for (to, from) in planes.rows_in(number, place).zip(rows) {
+                to.copy_from_slice(&from[..to.len()]);
             }
         }
-        levels
-    };
-    let size = (picture.width(), picture.height());
-    let chroma_size = chroma.chroma_size(size.0, size.1);
-    Frame {
-        width: size.0,
-        height: size.1,
-        bit_depth,
-        chroma,
-        y: plane(PlanarImageComponent::Y, size),
-        cb: plane(PlanarImageComponent::U, chroma_size),
-        cr: plane(PlanarImageComponent::V, chroma_size),
-        y_stride: size.0,
-        c_stride: chroma_size.0,
     }
 }

@@ -1,89 +1,78 @@
-//! HEVC pictures, by `oxideav-h265`.
-//!
-//! The decoder in `heic-rs` is not used: it fails on 4:2:2, which cameras write, and on 4:4:4.
-
-use heic_rs::ChromaFormat;
-use heic_rs::hevc::Frame;
-use oxideav_h265::hvcc::{parse_hvcc, split_length_prefixed};
-use oxideav_h265::sps::SeqParameterSet;
-use oxideav_h265::{NalUnit, Plane, SequenceDecoder};
+//! HEVC pictures, as HEIF holds them.
 
 use super::item::{Coded, Coding, signal};
-use crate::pixels::{Depth, Shape};
-use crate::runtime::{Error, Result};
+use super::unsupported;
+use crate::backend::Planes;
+use crate::backend::hevc::{CodedPicture, Fault};
+use crate::backend::params::PlaneFormat;
+use crate::cpu::hevc::{self, Plane};
+use crate::pixels::{Rect, Shape};
+use crate::runtime::{Error, Result, Stop};
 
-fn damaged(cause: impl std::fmt::Display) -> Error {
-    Error::input(format!("cannot decode the picture: its HEVC data is damaged: {cause}"))
+fn error(fault: Fault) -> Error {
+    match fault {
+        Fault::Damaged(cause) => Error::input(format!("its HEVC data is damaged: {cause}")),
+        Fault::Unsupported(tool) => unsupported(tool),
+    }
 }
 
-/// The units of the first picture's base layer, with the parameter sets before them.
-fn units(coded: &Coded<'_>) -> Result<Vec<NalUnit>> {
-    let settings = parse_hvcc(coded.settings.payload).map_err(damaged)?;
-    let own = split_length_prefixed(&coded.data, settings.length_size).map_err(damaged)?;
-    let mut pictures = 0;
-    let is_of_first = |unit: &NalUnit| {
-        let begins_picture =
-            unit.header.is_vcl() && unit.rbsp.first().is_some_and(|&byte| byte >= 0x80);
-        pictures += usize::from(begins_picture);
-        pictures < 2
-    };
-    let base =
-        settings.nal_units.into_iter().chain(own).filter(|unit| unit.header.nuh_layer_id == 0);
-    Ok(base.take_while(is_of_first).collect())
-}
-
-fn sequences(units: &[NalUnit]) -> impl Iterator<Item = Result<SeqParameterSet>> {
-    const SEQUENCE_TYPE: u8 = 33;
-    let units = units.iter().filter(|unit| unit.header.nal_unit_type == SEQUENCE_TYPE);
-    units.map(|unit| SeqParameterSet::parse(&unit.rbsp).map_err(damaged))
+fn parse<'a>(coded: &'a Coded<'_>) -> Result<CodedPicture<'a>> {
+    // Without the feature nothing below is reached, so none of it is in the program.
+    if !cfg!(feature = "heic") {
+        return Err(Error::input("HEIC pictures need a build with the `heic` feature"));
+    }
+    CodedPicture::parse(coded.settings.payload, &coded.data).map_err(error)
 }
 
 pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
-    const UNSPECIFIED: [u8; 3] = [2; 3];
-    let units = units(coded)?;
-    let sequence = sequences(&units).next().ok_or_else(|| damaged("it has no header"))??;
-    // The picture may go by any of them.
-    let size = sequences(&units).try_fold(Shape::still(0, 0), |max, sequence| {
-        let sequence = sequence?;
-        let width = max.width.max(sequence.pic_width_in_luma_samples);
-        Ok::<_, Error>(Shape::still(width, max.height.max(sequence.pic_height_in_luma_samples)))
-    })?;
-    let bits = sequence.bit_depth_luma();
-    let is_grey = sequence.chroma_format_idc == 0;
-    if !is_grey && sequence.bit_depth_chroma() != bits {
-        return Err(super::unsupported("luma and chroma of different depths"));
-    }
-    let said = sequence.vui_parameters.and_then(|vui| vui.video_signal_type);
-    let codes = said
-        .as_ref()
-        .and_then(|said| said.colour_description.as_ref())
-        .map_or(UNSPECIFIED, |codes| {
-            [codes.colour_primaries, codes.transfer_characteristics, codes.matrix_coeffs]
-        });
+    let sequence = parse(coded)?.sequence;
     Ok(Coding {
-        size,
+        size: Shape::still(sequence.width, sequence.height),
         pictures: 1,
-        depth: if bits > 8 { Depth::Sixteen } else { Depth::Eight },
-        is_grey,
-        signal: signal(codes.map(u16::from), said.is_some_and(|said| said.video_full_range_flag)),
+        chroma: sequence.chroma,
+        bits: sequence.bits,
+        signal: signal(sequence.colour_codes, sequence.is_full_range),
     })
 }
 
-pub(super) fn decode(coded: &Coded<'_>) -> Result<Frame> {
-    let units = units(coded)?;
-    let mut decoder = SequenceDecoder::new();
-    // With more it would start threads of its own, outside the engine's pool.
-    decoder.set_threads(1);
-    units.into_iter().try_for_each(|unit| decoder.push_nal_unit(unit)).map_err(damaged)?;
-    let decoded =
-        decoder.finish().map_err(damaged)?.pop().ok_or_else(|| damaged("it has no picture"))?;
-    let picture = decoded.output_picture();
-    drop(decoded);
+pub(super) struct Picture {
+    /// Once it is cropped.
+    pub format: PlaneFormat,
+    /// The corner of what is left then.
+    corner: Rect,
+    planes: Vec<Plane>,
+    /// What was wrong with it. It is grey from there on.
+    pub damage: Option<Error>,
+}
 
-    let [width, height] = [picture.width_luma(), picture.height_luma()].map(|side| side as u32);
-    let bit_depth = picture.bit_depth_luma();
-    let chroma = ChromaFormat::from_idc(picture.chroma_array_type()).unwrap_or_default();
-    let c_stride = picture.plane_dims(Plane::Cb).0 as u32;
-    let (y, cb, cr) = picture.into_planes();
-    Ok(Frame { width, height, bit_depth, chroma, y, cb, cr, y_stride: width, c_stride })
+pub(super) fn decode(coded: &Coded<'_>, stop: &Stop) -> Result<Picture> {
+    let picture = parse(coded)?;
+    let decoded = hevc::decode(&picture, &|| stop.check().is_err());
+    stop.check()?;
+    let [left, _, top, _] = picture.sequence.crop;
+    Ok(Picture {
+        format: picture.format(),
+        corner: Rect::at(left, top, 0, 0),
+        planes: decoded.planes,
+        damage: decoded.fault.map(error),
+    })
+}
+
+impl Picture {
+    pub fn paste(&self, planes: &mut Planes, place: Rect) {
+        for (number, plane) in self.planes.iter().enumerate() {
+            let Rect { left, top, .. } = self.format.part_of(number, self.corner);
+            let rows = plane.samples.chunks(plane.width).skip(top as usize);
+            for (to, from) in planes.rows_in(number, place).zip(rows) {
+                let from = &from[left as usize..];
+                match self.format.bits {
+                    8 => to.iter_mut().zip(from).for_each(|(to, &level)| *to = level as u8),
+                    _ => {
+                        let samples = to.as_chunks_mut().0.iter_mut().zip(from);
+                        samples.for_each(|(to, level)| *to = level.to_le_bytes());
+                    }
+                }
+            }
+        }
+    }
 }

@@ -4,23 +4,26 @@ use std::borrow::Cow;
 
 use heic_rs::boxes::BoxHeader;
 use heic_rs::context::Context;
-use heic_rs::hevc::Frame;
+use heic_rs::meta::iloc::Construction;
 use heic_rs::meta::iref::RefKind;
 use heic_rs::props::ItemProps;
-use heic_rs::{Grid, MatrixCoefficients, Mirror, Nclx, Range, Rotation, Transform};
-use rayon::prelude::*;
+use heic_rs::{Grid, MatrixCoefficients, Nclx, Range};
 
+use super::painting::{Alpha, painting};
+use super::placement::Placement;
 use super::{av1, broken, hevc, unsupported};
-use crate::pixels::{Depth, Orientation, Rect, Shape};
+use crate::backend::Mosaic;
+use crate::backend::hevc::ChromaFormat;
+use crate::backend::params::{Painting, PlaneFormat};
+use crate::pixels::Shape;
 use crate::runtime::{Error, Need, Result, Runtime};
 
 /// Tiles and coded blocks overhang a picture, but by no more than its size and this again.
 const OVERHANG_PIXELS: usize = 4 << 20;
 /// A codec's pictures are whole blocks, of up to this side.
 const BLOCK_SIDE: u32 = 128;
-/// What a codec holds, to each pixel of a tile and to each byte of its data.
+/// What a codec holds, to each pixel of a tile.
 const CODEC_PIXEL_BYTES: u64 = 14;
-const CODEC_DATA_BYTES: u64 = 24;
 
 /// What a codec is given.
 pub(super) struct Coded<'a> {
@@ -34,9 +37,19 @@ pub(super) struct Coding {
     pub size: Shape,
     /// How many pictures of that size the codec may hold.
     pub pictures: u64,
-    pub depth: Depth,
-    pub is_grey: bool,
+    pub chroma: ChromaFormat,
+    pub bits: u32,
     pub signal: Nclx,
+}
+
+impl Coding {
+    /// What a codec holds, to each byte of its data.
+    pub const DATA_BYTES: u64 = 24;
+
+    /// The most that a codec makes room for.
+    pub fn padded(&self) -> Shape {
+        Shape::still(self.size.width + BLOCK_SIDE, self.size.height + BLOCK_SIDE)
+    }
 }
 
 /// Code points of ITU-T H.273.
@@ -44,12 +57,6 @@ pub(super) fn signal([primaries, transfer, matrix_code]: [u16; 3], is_full_range
     let range = if is_full_range { Range::Full } else { Range::Limited };
     let matrix = MatrixCoefficients::from_code(matrix_code);
     Nclx { primaries, transfer, matrix, matrix_code, range }
-}
-
-/// What the boxes do to the stored picture: a crop, and then a turn.
-pub(super) struct Placement {
-    pub kept: Rect,
-    pub orientation: Orientation,
 }
 
 pub(super) struct Item<'a> {
@@ -63,7 +70,7 @@ pub(super) struct Item<'a> {
     grid: Option<Grid>,
     /// If it is no grid, only itself.
     tiles: Vec<u32>,
-    is_av1: bool,
+    pub is_av1: bool,
 }
 
 impl<'a> Item<'a> {
@@ -118,7 +125,7 @@ impl<'a> Item<'a> {
         Ok(Some(Self { size: self.size, grid: self.grid, tiles, ..first }))
     }
 
-    pub fn is_premultiplied(&self) -> bool {
+    fn is_premultiplied(&self) -> bool {
         let is_own = |id: u32| id == self.id || id == self.tiles[0];
         let mut links = self.context.meta.refs.iter();
         links.any(|link| is_own(link.from) && link.kind == RefKind::Other(*b"prem"))
@@ -128,103 +135,97 @@ impl<'a> Item<'a> {
         self.context.meta.props.find(tile, if self.is_av1 { b"av1C" } else { b"hvcC" })
     }
 
-    fn coding_of(&self, coded: &Coded<'_>) -> Result<Coding> {
+    pub fn coding_of(&self, coded: &Coded<'_>) -> Result<Coding> {
         if self.is_av1 { av1::coding(coded) } else { hevc::coding(coded) }
     }
 
-    fn coded(&self, tile: u32) -> Result<Coded<'a>> {
+    /// By the tile's number in the picture.
+    pub fn coded(&self, tile: usize) -> Result<Coded<'a>> {
+        let tile = self.tiles[tile];
         let settings = self.settings(tile);
         let settings =
             settings.ok_or_else(|| broken(heic_rs::Error::MissingBox("av1C or hvcC")))?;
-        Ok(Coded { settings, data: self.context.item_data(tile).map_err(broken)? })
+        let data = self.context.item_data(tile).or_else(|cause| {
+            match data_to_the_end(self.context, tile) {
+                Some([]) => Err(Error::input("the file is cut off")),
+                Some(rest) => Ok(rest.into()),
+                None => Err(broken(cause)),
+            }
+        })?;
+        Ok(Coded { settings, data })
     }
 
     /// What the boxes say of colour prevails over what the codec's headers do.
     pub fn coding(&self) -> Result<Coding> {
-        let coding = self.coding_of(&self.coded(self.tiles[0])?)?;
+        let coding = self.coding_of(&self.coded(0)?)?;
         let signal = self.properties.nclx.or(self.tile_properties.nclx).unwrap_or(coding.signal);
         Ok(Coding { signal, ..coding })
     }
 
     pub fn placement(&self) -> Result<Placement> {
-        let mut placement =
-            Placement { kept: self.size.rect(), orientation: Orientation::default() };
-        for transform in &self.properties.transforms {
-            let as_in_exif = match *transform {
-                Transform::Crop(aperture) => {
-                    placement.crop(aperture)?;
-                    1
-                }
-                Transform::Rotate(Rotation::None) => 1,
-                Transform::Rotate(Rotation::Ccw90) => 8,
-                Transform::Rotate(Rotation::Ccw180) => 3,
-                Transform::Rotate(Rotation::Ccw270) => 6,
-                // The crate's names follow the standard's first edition. It has since been
-                // corrected, and libheif and libavif mirror the other way.
-                Transform::Mirror(Mirror::LeftRight) => 4,
-                Transform::Mirror(Mirror::TopBottom) => 2,
-            };
-            placement.orientation = placement.orientation.then(Orientation::numbered(as_in_exif));
-        }
-        Ok(placement)
+        Placement::new(self.size, &self.properties.transforms)
+    }
+
+    pub fn painting(&self, alpha: Option<&Self>) -> Result<Painting> {
+        let describe = |alpha: &Self| {
+            let Coding { bits, signal, .. } = alpha.coding()?;
+            // Early AVIFs have alpha in video's range. libheif never respects that of a HEIC.
+            let range = if alpha.is_av1 { signal.range } else { Range::Full };
+            Ok::<_, Error>(Alpha { bits, range, is_premultiplied: self.is_premultiplied() })
+        };
+        painting(&self.coding()?, alpha.map(describe).transpose()?, self.placement()?)
+    }
+
+    /// How its tiles make its planes.
+    pub fn mosaic(&self) -> Result<Mosaic> {
+        let Coding { size, chroma, bits, .. } = self.coding()?;
+        let format = PlaneFormat::new(self.size, chroma, bits);
+        let Some(Grid { columns, rows, .. }) = self.grid else { return Ok(Mosaic::of_one(format)) };
+        let tile = self.tile_properties.ispe.map_or(size, |it| Shape::still(it.width, it.height));
+        let mosaic = Mosaic { format, tile, columns, rows };
+        let last = mosaic.place(mosaic.tiles() - 1);
+        if (last.right, last.bottom) == self.size.size() { Ok(mosaic) } else { Err(wrong_size()) }
     }
 
     /// Holds what is coded inside it to the limits, and gives what its planes take to decode.
     pub fn check(&self, runtime: &Runtime<'_>) -> Result<Need> {
         let data =
             self.tiles.iter().map(|&tile| data_bytes(self.context, tile)).fold(0, usize::max);
-        let data = CODEC_DATA_BYTES * (data + self.settings_bytes()) as u64;
-        let Coding { size, pictures, is_grey, .. } =
+        let data = Coding::DATA_BYTES * (data + self.settings_bytes()) as u64;
+        let coding =
             runtime.memory.scoped(|| runtime.memory.reserve(data).and_then(|()| self.coding()))?;
-        let tiles = size.times(self.tiles.len());
-        if tiles.at(1) > (2 * self.size.pixels() + OVERHANG_PIXELS) as u64 {
-            return Err(wrong_size());
-        }
-        // Padding to whole blocks does not count.
-        let unpadded = |side: u32| side.saturating_sub(BLOCK_SIDE).max(1);
-        let tile = Shape::still(unpadded(size.width), unpadded(size.height));
-        let checked = runtime.limits.check_input(tile);
-        checked.map_err(|error| error.about("what is coded inside the boxes"))?;
-
-        let padded = size.sized(size.width + BLOCK_SIDE, size.height + BLOCK_SIDE);
-        let codec = Need::host(padded.at(CODEC_PIXEL_BYTES) * pictures + data);
-        let plane_bytes = if is_grey { 2 } else { 6 };
-        let joined = if self.grid.is_some() { self.size.at(plane_bytes) } else { 0 };
+        check_coded_size(coding.size.times(self.tiles.len()), self.size, runtime)?;
+        let codec = Need::host(coding.padded().at(CODEC_PIXEL_BYTES) * coding.pictures + data);
         let at_once = runtime.workers.count().min(self.tiles.len());
-        Ok(codec * at_once as u64 + Need::host(tiles.at(plane_bytes) + joined))
+        let planes = PlaneFormat::new(self.size, coding.chroma, coding.bits).bytes();
+        Ok(codec * at_once as u64 + Need::host(planes as u64))
     }
 
     fn settings_bytes(&self) -> usize {
         let settings = self.tiles.iter().filter_map(|&tile| self.settings(tile));
         settings.map(|settings| settings.payload.len()).fold(0, usize::max)
     }
+}
 
-    /// Decodes its tiles side by side. None may take more than the first, which has been checked.
-    pub fn planes(&self, detached: &Runtime<'_>) -> Result<Frame> {
-        let first = self.coding()?;
-        let decode = |&tile: &u32| {
-            detached.stop.check()?;
-            let coded = self.coded(tile)?;
-            let own = self.coding_of(&coded)?;
-            let is_larger =
-                own.size.width > first.size.width || own.size.height > first.size.height;
-            if is_larger || own.pictures > first.pictures || first.is_grey && !own.is_grey {
-                return Err(wrong_size());
-            }
-            if self.is_av1 { av1::decode(&coded, own.size) } else { hevc::decode(&coded) }
-        };
-        let mut tiles: Vec<Frame> = self.tiles.par_iter().map(decode).collect::<Result<_>>()?;
-        let frame = match &self.grid {
-            Some(grid) => heic_rs::grid::compose(grid, &tiles, u64::MAX).map_err(broken)?,
-            None => tiles.remove(0),
-        };
-        let Shape { width, height, .. } = self.size;
-        if frame.width < width || frame.height < height {
-            return Err(wrong_size());
-        }
-        let frame = Frame { width, height, ..frame };
-        frame.validate().map(|()| frame).map_err(broken)
+/// Holds the pictures inside a codec's data to the limits, and to the `size` that the boxes give.
+pub(super) fn check_coded_size(coded: Shape, size: Shape, runtime: &Runtime<'_>) -> Result<()> {
+    if coded.at(1) > (2 * size.pixels() + OVERHANG_PIXELS) as u64 {
+        return Err(wrong_size());
     }
+    // Padding to whole blocks does not count.
+    let unpadded = |side: u32| side.saturating_sub(BLOCK_SIDE).max(1);
+    let checked =
+        runtime.limits.check_input(Shape::still(unpadded(coded.width), unpadded(coded.height)));
+    checked.map_err(|error| error.about("what is coded inside the boxes"))
+}
+
+/// As much of an item's data as a file that is cut off still has.
+fn data_to_the_end<'a>(context: &Context<'a>, item: u32) -> Option<&'a [u8]> {
+    let place = context.meta.location(item).filter(|it| it.construction == Construction::File)?;
+    let [extent] = place.extents[..] else { return None };
+    let rest =
+        context.file.get(usize::try_from(place.base_offset.checked_add(extent.offset)?).ok()?..);
+    Some(rest.unwrap_or_default())
 }
 
 /// The most that an item's data can be.
@@ -233,22 +234,6 @@ pub(super) fn data_bytes(context: &Context<'_>, item: u32) -> usize {
     (length.unwrap_or(u64::MAX) as usize).min(context.file.len())
 }
 
-fn wrong_size() -> Error {
+pub(super) fn wrong_size() -> Error {
     Error::input("the coded picture is not of the size that its boxes give")
-}
-
-impl Placement {
-    /// The aperture is of the picture as it has been turned so far.
-    fn crop(&mut self, aperture: heic_rs::props::simple::Clap) -> Result<()> {
-        let Self { kept, orientation } = *self;
-        let turned = orientation.upright(Shape::still(kept.width(), kept.height()));
-        let (x, y, width, height) =
-            heic_rs::transform::crop_rect(turned.width, turned.height, aperture).map_err(broken)?;
-        let [x, y, width, height] =
-            if orientation.transposes { [y, x, height, width] } else { [x, y, width, height] };
-        let left = if orientation.flips_x { kept.right - x - width } else { kept.left + x };
-        let top = if orientation.flips_y { kept.bottom - y - height } else { kept.top + y };
-        self.kept = Rect::at(left, top, width, height);
-        Ok(())
-    }
 }

@@ -1,13 +1,15 @@
-//! HEIC and AVIF stills. `heic-rs` reads the boxes of both, and joins grids.
+//! HEIC and AVIF. `heic-rs` reads the boxes that describe their stills.
 
+pub mod animation;
 #[cfg_attr(feature = "avif", path = "av1.rs")]
 #[cfg_attr(not(feature = "avif"), path = "no_av1.rs")]
 mod av1;
-#[cfg_attr(feature = "heic", path = "hevc.rs")]
-#[cfg_attr(not(feature = "heic"), path = "no_hevc.rs")]
 mod hevc;
 mod item;
-mod pixels;
+mod painting;
+mod placement;
+mod tiles;
+mod track;
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -18,13 +20,16 @@ use heic_rs::ftyp::FileType;
 use heic_rs::meta::iloc::Construction;
 use heic_rs::meta::iref::RefKind;
 use heic_rs::{Brand, Nclx};
-use item::{Item, Placement};
+use item::{Coding, Item};
+use placement::Placement;
+pub(super) use tiles::load;
 
 use super::listing::reserve_metadata;
 use super::metadata::exif;
 use super::still::{Codec, Still};
 use super::{Bytes, Listing};
-use crate::pixels::{Cicp, ColorInfo, Metadata, Pixmap, Shape, Space, Timeline};
+use crate::backend::hevc::ChromaFormat;
+use crate::pixels::{Cicp, ColorInfo, Depth, Metadata, Space, Timeline};
 use crate::runtime::{Error, ErrorKind, Need, Result, Runtime};
 
 /// Items are looked up one by one. A photo of 200 megapixels has 800.
@@ -122,30 +127,41 @@ pub(super) fn open<'a>(
         runtime.limits.check_input(item.size)?;
         scratch += item.check(runtime)?;
     }
-    let others = [context.exif_item(id), context.xmp_item(id)].into_iter().flatten();
-    let others = others.map(|other| item::data_bytes(&context, other)).sum();
-    reserve_metadata(item.profile().map_or(0, <[u8]>::len), others, runtime)?;
-    let coding = item.coding()?;
+    reserve_metadata(item.profile().map_or(0, <[u8]>::len), 0, runtime)?;
     // EXIF may give an orientation too, but only the boxes count.
-    let Placement { kept, orientation } = item.placement()?;
-    let size = orientation.upright(Shape::still(kept.width(), kept.height()));
+    let placement = item.placement()?;
     let mut listing = Listing {
-        depth: coding.depth,
-        color: ColorInfo { grey: coding.is_grey, no_alpha: alpha.is_none(), ..Default::default() },
-        metadata: metadata(&context, id),
-        // A lossless picture keeps red, green and blue, for which the matrix is 0.
-        is_lossy: coding.signal.matrix_code != 0,
-        ..Listing::new(item.format(), size, Timeline::still())
+        metadata: metadata(&context, id, runtime)?,
+        ..describe(item.format(), &item.coding()?, placement, item.profile(), alpha.is_some())
     };
-    listing.set_space(space(item.profile(), coding.signal));
     if has_box(&file, b"moov") {
         listing
             .ignored
             .push("only the still is read, and not the sequence that comes with it".into());
     }
-    let pixel_bytes = 4 * coding.depth.words() as u64;
-    let codec = Codec::Heif(id);
-    Ok((listing, Still { file, codec, orientation, inks: None, pixel_bytes, scratch }))
+    let orientation = placement.orientation;
+    let codec = Codec::Heif { item: id, is_av1: item.is_av1 };
+    Ok((listing, Still { file, codec, orientation, inks: None, pixel_bytes: 0, scratch }))
+}
+
+/// As a still with no metadata.
+fn describe(
+    format: &str,
+    coding: &Coding,
+    placement: Placement,
+    profile: Option<&[u8]>,
+    has_alpha: bool,
+) -> Listing {
+    let grey = coding.chroma == ChromaFormat::Grey;
+    let mut listing = Listing {
+        depth: if coding.bits > 8 { Depth::Sixteen } else { Depth::Eight },
+        color: ColorInfo { grey, no_alpha: !has_alpha, ..Default::default() },
+        // A lossless picture keeps red, green and blue, for which the matrix is 0.
+        is_lossy: coding.signal.matrix_code != 0,
+        ..Listing::new(format, placement.size(), Timeline::still())
+    };
+    listing.set_space(space(profile, coding.signal));
+    listing
 }
 
 /// A profile prevails over the code points.
@@ -157,17 +173,18 @@ fn space(profile: Option<&[u8]>, signal: Nclx) -> Space {
     Space { cicp, ..Space::of_profile(profile.map(Vec::from)) }
 }
 
-fn metadata(context: &Context<'_>, id: u32) -> Metadata {
-    let data =
-        |item: Option<u32>| item.and_then(|item| context.item_data(item).ok()).unwrap_or_default();
-    let exif = data(context.exif_item(id));
+fn metadata(context: &Context<'_>, id: u32, runtime: &Runtime<'_>) -> Result<Metadata> {
+    let items = [context.exif_item(id), context.xmp_item(id)];
+    let bytes = items.into_iter().flatten().map(|item| item::data_bytes(context, item)).sum();
+    reserve_metadata(0, bytes, runtime)?;
+    let [exif, xmp] =
+        items.map(|item| item.and_then(|item| context.item_data(item).ok()).unwrap_or_default());
     let exif = exif::without_prefix(heic_rs::metadata::exif_tiff(&exif).unwrap_or(&exif)).into();
-    Metadata { exif, xmp: data(context.xmp_item(id)).into(), ..Metadata::default() }
+    Ok(Metadata { exif, xmp: xmp.into(), ..Metadata::default() })
 }
 
-/// The picture, cropped but not yet upright.
-pub(super) fn decode(file: &[u8], id: u32, detached: &Runtime<'_>) -> Result<Pixmap> {
-    let context = context(file)?;
-    let item = Item::open(&context, id)?;
-    detached.workers.parallel(|| pixels::picture(&item, detached))
+/// An animation shares that of the still which comes with it, if one does.
+fn primary_metadata(file: &[u8], runtime: &Runtime<'_>) -> Result<Metadata> {
+    runtime.memory.reserve(context_bytes(file))?;
+    context(file).map_or(Ok(Metadata::default()), |it| metadata(&it, it.meta.primary, runtime))
 }

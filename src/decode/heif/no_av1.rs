@@ -1,9 +1,9 @@
 //! Stands in for `av1.rs` in a build without it.
 
-use heic_rs::hevc::Frame;
-
 use super::item::{Coded, Coding};
-use crate::pixels::Shape;
+use crate::backend::Planes;
+use crate::backend::params::PlaneFormat;
+use crate::pixels::{Rect, Shape};
 use crate::runtime::{Error, Result};
 
 fn missing() -> Error {
@@ -14,6 +14,26 @@ pub(super) fn coding(_: &Coded<'_>) -> Result<Coding> {
     Err(missing())
 }
 
-pub(super) fn decode(_: &Coded<'_>, _: Shape) -> Result<Frame> {
-    Err(missing())
+pub(super) enum Decoder {}
+
+impl Decoder {
+    pub fn new(_: &[u8], _: Shape) -> Result<Self> {
+        Err(missing())
+    }
+
+    pub fn decode(&mut self, _: &[u8]) -> Result<Picture> {
+        match *self {}
+    }
+}
+
+pub(super) enum Picture {}
+
+impl Picture {
+    pub fn format(&self) -> PlaneFormat {
+        match *self {}
+    }
+
+    pub fn paste(&self, _: &mut Planes, _: Rect) {
+        match *self {}
+    }
 }

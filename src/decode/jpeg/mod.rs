@@ -11,6 +11,7 @@ use super::metadata::exif;
 use super::{Bytes, Listing, concatenated, pages};
 use crate::backend::{FromJpeg, Jpeg, JpegReading, Pixels};
 use crate::cpu::libjpeg::{Colours, Decoder};
+use crate::cpu::progressive::Progressive;
 use crate::pixels::{Conversion, Depth, Orientation, Shape, Shrink, Space};
 use crate::runtime::{Error, Need, Result, Runtime};
 use crate::stream::{Batch, Header, Stream};
@@ -84,7 +85,8 @@ impl Photo<'_> {
         let is_copied = self.orientation.transposes || self.inks.is_some();
         let copy = Need::frames(self.orientation.upright(size), Depth::Eight).on_cpu;
         // A GPU leaves a damaged file to the host.
-        Need::host(rows + coefficients.max(if is_copied { copy } else { 0 }))
+        let scans = if self.is_baseline { 0 } else { Progressive::bytes(self.file.len(), width) };
+        Need::host(rows + scans + coefficients.max(if is_copied { copy } else { 0 }))
     }
 
     /// How the upright picture lies on its pixels, once it is `factor` times smaller.

@@ -9,10 +9,10 @@ use png::{DecodeOptions, Transformations};
 
 use super::{Chunk, SIGNATURE, chunks, in_header, still, words};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP, DISPOSE_RESTORE};
-use crate::decode::Listing;
-use crate::decode::layers::{Animation, Layer, Layers};
+use crate::decode::layers::{Animation, Coded, Layer, Layers};
 use crate::decode::still::Still;
-use crate::pixels::{Delay, Depth, Pixmap, Rect, Shape, Timeline};
+use crate::decode::{Bytes, Listing};
+use crate::pixels::{Delay, Depth, Pixmap, Rect, Timeline};
 use crate::runtime::{Error, ErrorKind, Need, Result, Runtime};
 
 const PALETTE_BYTES: usize = 3 * 256;
@@ -162,7 +162,7 @@ impl Layers for Apng {
         self.has_alpha
     }
 
-    fn still(&self, file: &[u8], frame: usize) -> Vec<u8> {
+    fn coded<'a>(&self, file: &Bytes<'a>, frame: usize) -> Result<Coded<'a>> {
         let frame = &self.frames[frame];
         let rect = frame.layer.rect;
         let size = [rect.width(), rect.height()].map(u32::to_be_bytes).concat();
@@ -174,13 +174,14 @@ impl Layers for Apng {
             put_chunk(&mut still, b"IDAT", &file[piece.clone()]);
         }
         put_chunk(&mut still, b"IEND", &[]);
-        still
+        Ok(Coded::Png(Bytes::owned(still)))
     }
+}
 
-    fn decode(&self, still: &[u8], _: Shape) -> Result<Pixmap> {
-        let mut options = DecodeOptions::default();
-        options.set_ignore_crc(true);
-        let reader = still::reader(still, options, Transformations::normalize_to_color8());
-        reader.and_then(still::read).map_err(|error| Error::caused(ErrorKind::BadInput, error))
-    }
+/// The picture in a still that stands for a frame.
+pub(in crate::decode) fn decode_frame(file: &[u8]) -> Result<Pixmap> {
+    let mut options = DecodeOptions::default();
+    options.set_ignore_crc(true);
+    let reader = still::reader(file, options, Transformations::normalize_to_color8());
+    reader.and_then(still::read).map_err(|error| Error::caused(ErrorKind::BadInput, error))
 }

@@ -8,7 +8,7 @@ use png::{BitDepth, ColorType, DecodeOptions, Transformations};
 
 use super::metadata;
 use crate::decode::common::codec_error;
-use crate::decode::still::{Codec, Still};
+use crate::decode::still::{Codec, RowCodec, Still};
 use crate::decode::{Bytes, Listing};
 use crate::pixels::{ColorInfo, Depth, PixelFormat, Pixmap, Shape, Timeline};
 use crate::runtime::{Error, MIB, Need, Result, Runtime};
@@ -70,7 +70,17 @@ pub(in crate::decode) fn open<'a>(
     let orientation = listing.turn_by_exif();
     let pixel_bytes = (format.bytes() * depth.words()) as u64;
     let scratch = scratch(size);
-    Ok((listing, Still { file, codec: Codec::Png, orientation, inks: None, pixel_bytes, scratch }))
+    Ok((
+        listing,
+        Still {
+            file,
+            codec: Codec::Rows(RowCodec::Png),
+            orientation,
+            inks: None,
+            pixel_bytes,
+            scratch,
+        },
+    ))
 }
 
 /// A few rows, and deflate's window.

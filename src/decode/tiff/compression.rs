@@ -98,8 +98,8 @@ pub(super) fn scratch(layout: &Layout<'_>) -> Need {
             Need::host(inner.at(8) + stored + header.len() as u64)
         }
         Compression::WebP => {
-            let tables = webp::still::SET_BYTES * u64::from(max_code_sets(layout.piece));
-            Need::host(inner.at(4) + webp::still::plane_bytes(inner, true) + stored + tables)
+            let tables = webp::picture::SET_BYTES * u64::from(max_code_sets(layout.piece));
+            Need::host(inner.at(2) + webp::picture::lossless_bytes(inner) + 2 * stored + tables)
         }
         _ => Need::default(),
     };
@@ -268,17 +268,17 @@ fn webp(file: &[u8], layout: &Layout<'_>, out: &mut Out<'_>) -> Outcome {
         4 => PixelFormat::Rgba,
         _ => return Err("WebP holds only RGB and RGBA".into()),
     };
-    let pixmap = webp::still::decode(file, |size| {
-        check_inner(size, layout)?;
-        let sets = webp::still::code_sets(file, size).into();
-        Limit::new(max_code_sets(layout.piece).into(), "sets of codes").check(sets, "its WebP has")
-    })?;
-    let raster = pixmap.raster();
-    let mut pixels = vec![0; raster.row_words()];
+    let picture = webp::still_picture(file)?;
+    let size = picture.size;
+    check_inner(size, layout)?;
+    let limit = Limit::new(max_code_sets(layout.piece).into(), "sets of codes");
+    limit.check(picture.code_sets().into(), "its WebP has")?;
+    let mut samples = vec![0; size.pixels() * format.bytes()];
+    picture.decode_pixels(&mut samples)?.map_or(Ok(()), Err)?;
     let mut row = vec![0; layout.row_bytes()];
-    for y in 0..raster.size.height as usize {
-        raster.read_row(y, &mut pixels);
-        format.write_row(bytemuck::cast_slice(&pixels), &mut row);
+    for pixels in samples.chunks(size.width as usize * format.bytes()) {
+        let shared = pixels.len().min(row.len());
+        row[..shared].copy_from_slice(&pixels[..shared]);
         copy(&row[..], out)?;
     }
     Ok(())

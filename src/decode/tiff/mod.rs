@@ -19,7 +19,7 @@ use super::listing::reserve_metadata;
 use super::metadata::directory::{Directory, Tagged};
 use super::metadata::exif::{self, Tags};
 use super::metadata::{iptc, tag};
-use super::still::{Codec, Decoded, Still};
+use super::still::{Codec, Decoded, RowCodec, Still};
 use super::{Bytes, Listing};
 use crate::pixels::{ColorInfo, Conversion, Depth, Metadata, Orientation, Space, Timeline};
 use crate::runtime::{Error, Result, Runtime};
@@ -121,7 +121,14 @@ pub(super) fn open<'a>(
     let scratch = assemble::scratch(&layout, runtime.workers.count());
     Ok((
         listing,
-        Still { file, codec: Codec::Tiff(offset), orientation, inks, pixel_bytes, scratch },
+        Still {
+            file,
+            codec: Codec::Rows(RowCodec::Tiff(offset)),
+            orientation,
+            inks,
+            pixel_bytes,
+            scratch,
+        },
     ))
 }
 

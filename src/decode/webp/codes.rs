@@ -1,12 +1,13 @@
 //! Counts the sets of Huffman codes in lossless WebP data.
 //!
-//! The codec builds tables for every set, which may take 500 times the set's bytes, and a picture of
-//! any size may have 65,536. Their number follows the transforms, so those are read and passed over.
-//! Where the codec would fail, this gives `None`.
+//! libwebp builds tables for every set, which may take 2,000 times the set's bytes, and a picture may
+//! have 65,536. It has no limit on memory, and does not say how many there are. Their number follows
+//! the transforms, so those are read and passed over. Where libwebp would fail, this gives `None`.
 
 use crate::pixels::Shape;
 
 const SIGNATURE: u32 = 0x2f;
+const HEADER_BYTES: usize = 5;
 /// Green's symbols are levels, then lengths of copies, and then places in a cache.
 const LEVELS: u32 = 256;
 const LENGTHS: u32 = 24;
@@ -16,13 +17,20 @@ const LONGEST_CODE: usize = 15;
 const LENGTH_ORDER: [usize; 19] =
     [17, 18, 0, 1, 2, 3, 4, 5, 16, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
 
-/// In a `VP8L` chunk's data.
-pub(super) fn sets_in_picture(data: &[u8]) -> Option<u32> {
+/// The size that a `VP8L` chunk's data begins with, and whether the picture uses alpha.
+pub(super) fn header(data: &[u8]) -> Option<(Shape, bool)> {
     let mut bits = Bits { data, at: 0 };
     bits.take(8).filter(|&signature| signature == SIGNATURE)?;
     let size = Shape::still(bits.take(14)? + 1, bits.take(14)? + 1);
-    let _alpha_and_version = bits.take(4)?;
-    bits.sets(size)
+    let uses_alpha = bits.take(1)? == 1;
+    let _version = bits.take(3).filter(|&version| version == 0)?;
+    Some((size, uses_alpha))
+}
+
+/// In a `VP8L` chunk's data.
+pub(super) fn sets_in_picture(data: &[u8]) -> Option<u32> {
+    let (size, _) = header(data)?;
+    Bits { data: &data[HEADER_BYTES..], at: 0 }.sets(size)
 }
 
 /// In an `ALPH` chunk's data, for a picture of `size`.
@@ -212,17 +220,17 @@ impl Bits<'_> {
     }
 }
 
-#[cfg(all(test, feature = "libwebp"))]
+#[cfg(test)]
 mod tests {
     use super::sets_in_picture;
 
     #[test]
     fn what_libwebp_writes_is_read_to_its_count() {
-        let photo = image::load_from_memory(include_bytes!("../../../samples/coffee.jpg")).unwrap();
+        let photo = common::Image::decode(include_bytes!("../../../samples/coffee.jpg"));
         let sets = |mask: u8| {
-            let pixels: Vec<u8> = photo.to_rgb8().iter().map(|level| level & mask).collect();
-            let file =
-                webp::Encoder::from_rgb(&pixels, photo.width(), photo.height()).encode_lossless();
+            let mut image = photo.clone();
+            image.pixels.iter_mut().for_each(|pixel| (0..3).for_each(|c| pixel[c] &= mask));
+            let file = common::webp::written(&image, |config| config.lossless = 1);
             sets_in_picture(&file[20..]).unwrap()
         };
         // With a predictor, with a palette, and with several indices to a pixel.

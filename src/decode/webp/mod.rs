@@ -1,19 +1,22 @@
-//! WebP's container. Each frame of an animation is decoded as a still, in safe Rust.
+//! WebP's container. A still has one picture, and an animation one for each frame.
 
 mod codes;
-pub mod still;
+pub mod picture;
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::layers::{Animation, Layer, Layers};
+use picture::Picture;
+
+use super::layers::{Animation, Coded, Layer, Layers};
 use super::listing::reserve_metadata;
 use super::metadata::exif;
-use super::{Bytes, Listing};
+use super::still::{Codec, Still};
+use super::{Bytes, Content, Listing};
 use crate::backend::params::{DISPOSE_CLEAR, DISPOSE_KEEP};
 use crate::cpu::pixel::triples;
-use crate::pixels::{Delay, Metadata, Pixmap, Rect, Shape, Space, Timeline};
+use crate::pixels::{Delay, Metadata, Rect, Shape, Space, Timeline};
 use crate::runtime::{Error, Need, Result, Runtime};
 
 /// Flags of the `VP8X` chunk.
@@ -32,15 +35,20 @@ struct Frame {
     chunks: Range<usize>,
 }
 
-/// Each whole RIFF chunk, as its name and data.
-pub(crate) fn chunks(mut rest: &[u8]) -> impl Iterator<Item = ([u8; 4], &[u8])> {
+/// Each RIFF chunk, as its name, its data, and whether that is all there.
+fn chunks_to_the_end(mut rest: &[u8]) -> impl Iterator<Item = ([u8; 4], &[u8], bool)> {
     std::iter::from_fn(move || {
         let (name, tail) = rest.split_first_chunk()?;
         let (length, tail) = tail.split_first_chunk()?;
         let length = u32::from_le_bytes(*length) as usize;
         rest = tail.get(length + length % 2..).unwrap_or_default();
-        Some((*name, tail.get(..length)?))
+        Some((*name, &tail[..length.min(tail.len())], length <= tail.len()))
     })
+}
+
+/// Each whole RIFF chunk, as its name and data.
+pub(crate) fn chunks(body: &[u8]) -> impl Iterator<Item = ([u8; 4], &[u8])> {
+    chunks_to_the_end(body).filter_map(|(name, data, is_whole)| is_whole.then_some((name, data)))
 }
 
 pub(crate) fn chunk(name: &[u8; 4], data: &[u8]) -> Vec<u8> {
@@ -76,7 +84,7 @@ fn body(file: &[u8]) -> &[u8] {
     claimed_body(file).or_else(|| length(file).map(|_| &file[12..])).unwrap_or_default()
 }
 
-pub(super) fn metadata(file: &[u8], runtime: &Runtime<'_>) -> Result<(Space, Metadata)> {
+fn metadata(file: &[u8], runtime: &Runtime<'_>) -> Result<(Space, Metadata)> {
     let body = body(file);
     let data = |name: &[u8; 4]| chunks(body).find(|chunk| &chunk.0 == name).map(|chunk| chunk.1);
     let length = |name: &[u8; 4]| data(name).map_or(0, <[u8]>::len);
@@ -89,13 +97,6 @@ pub(super) fn metadata(file: &[u8], runtime: &Runtime<'_>) -> Result<(Space, Met
     Ok((Space::of_profile(data(b"ICCP").map(Vec::from)), metadata))
 }
 
-/// Whether it is a WebP with a lossy picture or frame.
-pub(super) fn is_lossy(file: &[u8]) -> bool {
-    let has_lossy = |body: &[u8]| chunks(body).any(|(name, _)| &name == b"VP8 ");
-    let mut frames = chunks(body(file)).filter(|(name, _)| name == b"ANMF");
-    has_lossy(body(file)) || frames.any(|(_, data)| has_lossy(data.get(16..).unwrap_or_default()))
-}
-
 /// Whether `body` is whole chunks and nothing else. The last may lack its padding.
 fn is_all_chunks(body: &[u8]) -> bool {
     let named =
@@ -104,7 +105,7 @@ fn is_all_chunks(body: &[u8]) -> bool {
 }
 
 /// What is wrong with the lengths in a WebP. `frames` is the number that were found in it.
-pub(super) fn damage(file: &[u8], frames: usize) -> Option<String> {
+fn damage(file: &[u8], frames: usize) -> Option<String> {
     let length = length(file)?;
     if file.len() < length {
         return Some(format!("the file is cut off before frame {frames}"));
@@ -125,18 +126,69 @@ pub(super) fn damage(file: &[u8], frames: usize) -> Option<String> {
     (!is_sound).then(|| format!("a length in the file is wrong; {frames} frames were found"))
 }
 
-/// `None` for anything but an animated WebP.
+/// The canvas that a WebP's extended header gives, and whether it is that of an animation.
+fn canvas(file: &[u8]) -> Option<(Shape, bool)> {
+    let (_, data) =
+        chunks(body(file)).next().filter(|(name, data)| name == b"VP8X" && data.len() >= 10)?;
+    Some((Shape::still(triple(data, 4) + 1, triple(data, 7) + 1), data[0] & ANIMATED != 0))
+}
+
+/// The picture of a whole file that is not animated.
+pub(super) fn still_picture(file: &[u8]) -> Result<Picture<'_>> {
+    match (canvas(file), Picture::find(body(file))) {
+        (Some((_, true)), _) => Err(Error::input("an animated WebP stands where a still should")),
+        (Some((size, _)), Ok(picture)) if size != picture.size => Err(Error::input(format!(
+            "the WebP claims {size}, but holds a picture of {}",
+            picture.size
+        ))),
+        (_, picture) => picture.map_err(|cause| cause.about("cannot decode the picture")),
+    }
+}
+
+/// `None` for other kinds of file.
 pub(super) fn open<'a>(
     file: &Bytes<'a>,
     runtime: &Runtime<'_>,
-) -> Result<Option<(Listing, Animation<'a>)>> {
-    let body = body(file);
-    let shape = match chunks(body).next() {
-        Some((name, data)) if &name == b"VP8X" && data.len() >= 10 && data[0] & ANIMATED != 0 => {
-            Shape::still(triple(data, 4) + 1, triple(data, 7) + 1)
-        }
-        _ => return Ok(None),
+) -> Result<Option<(Listing, Content<'a>)>> {
+    if length(file).is_none() {
+        return Ok(None);
+    }
+    if let Some((size, true)) = canvas(file) {
+        return open_animation(file, size, runtime)
+            .map(|(listing, it)| Some((listing, Content::Layers(it))));
+    }
+    let picture = still_picture(file)?;
+    runtime.limits.check_input(picture.size)?;
+    let (space, metadata) = metadata(file, runtime)?;
+    let is_cut_off = length(file) > Some(file.len());
+    let mut listing = Listing {
+        is_lossy: picture.is_lossy(),
+        metadata,
+        damage: if is_cut_off { Some("the file is cut off".into()) } else { damage(file, 1) },
+        ..Listing::new("webp", picture.size, Timeline::still())
     };
+    listing.color.no_alpha = !picture.has_alpha;
+    listing.set_space(space);
+    let still = Still {
+        file: file.part(12..12 + body(file).len()),
+        codec: Codec::WebP {
+            is_lossy: listing.is_lossy,
+            is_damage_known: listing.damage.is_some(),
+        },
+        orientation: listing.turn_by_exif(),
+        inks: None,
+        pixel_bytes: 0,
+        scratch: picture.scratch(),
+    };
+    Ok(Some((listing, Content::Still(still))))
+}
+
+fn open_animation<'a>(
+    file: &Bytes<'a>,
+    shape: Shape,
+    runtime: &Runtime<'_>,
+) -> Result<(Listing, Animation<'a>)> {
+    let body = body(file);
     let mut frames = Vec::new();
     let mut timeline = Timeline { delays: Vec::new(), plays: 1 };
     for (name, data) in chunks(body) {
@@ -162,22 +214,30 @@ pub(super) fn open<'a>(
     let (space, metadata) = metadata(file, runtime)?;
     let damage = damage(file, frames.len());
     let mut listing = Listing { damage, metadata, ..Listing::new("webp", shape, timeline) };
-    listing.is_lossy = is_lossy(file);
     listing.set_space(space);
     let orientation = listing.turn_by_exif();
-    let mut decoding = 0;
-    for Frame { layer: Layer { rect, .. }, chunks } in &frames {
+    let mut decoding = Need::default();
+    for frame in &frames {
         runtime.stop.check()?;
+        let Ok(picture) = frame.picture(file) else { continue };
+        listing.is_lossy |= picture.is_lossy();
         // One that lies outside the canvas is never decoded.
-        if shape.rect().union(*rect) == shape.rect() {
-            let size = Shape::still(rect.width(), rect.height());
-            let scratch = still::scratch(&file[chunks.clone()], size);
-            decoding = decoding.max(size.at(4) + 2 * chunks.len() as u64 + scratch);
+        if shape.rect().union(frame.layer.rect) == shape.rect() {
+            decoding = decoding.max(picture.scratch() + Need::host(frame.chunks.len() as u64));
         }
     }
-    let decoding = Need::host(decoding);
     let layers = Arc::new(frames);
-    Ok(Some((listing, Animation { file: file.clone(), layers, orientation, decoding })))
+    Ok((listing, Animation { file: file.clone(), layers, orientation, decoding }))
+}
+
+impl Frame {
+    fn picture<'a>(&self, file: &'a [u8]) -> Result<Picture<'a>> {
+        let picture = Picture::find(&file[self.chunks.clone()])?;
+        match picture.size.size() == (self.layer.rect.width(), self.layer.rect.height()) {
+            true => Ok(picture),
+            false => Err(Error::input(format!("its picture is of {}, and not of the size that it claims", picture.size))),
+        }
+    }
 }
 
 impl Layers for Vec<Frame> {
@@ -190,29 +250,10 @@ impl Layers for Vec<Frame> {
     }
 
     fn has_alpha(&self, file: &[u8], frame: usize) -> bool {
-        /// In the fifth byte of a lossless picture.
-        const USES_ALPHA: u8 = 0x10;
-        match chunks(&file[self[frame].chunks.clone()]).next() {
-            Some((name, _)) if &name == b"VP8 " => false,
-            Some((name, [_, _, _, _, flags, ..])) if &name == b"VP8L" => flags & USES_ALPHA != 0,
-            _ => true,
-        }
+        self[frame].picture(file).map_or(true, |picture| picture.has_alpha)
     }
 
-    fn still(&self, file: &[u8], frame: usize) -> Vec<u8> {
-        let rect = self[frame].layer.rect;
-        let chunks = &file[self[frame].chunks.clone()];
-        let header = match chunks.starts_with(b"ALPH") {
-            true => header(HAS_ALPHA, rect.width(), rect.height()),
-            false => Vec::new(),
-        };
-        chunk(b"RIFF", &[b"WEBP", &header[..], chunks].concat())
-    }
-
-    fn decode(&self, still: &[u8], size: Shape) -> Result<Pixmap> {
-        still::decode(still, |found| match found == size {
-            true => Ok(()),
-            false => Err(Error::input("its picture is not of the size that it claims")),
-        })
+    fn coded<'a>(&self, file: &Bytes<'a>, frame: usize) -> Result<Coded<'a>> {
+        self[frame].picture(file).map(|_| Coded::WebP(file.part(self[frame].chunks.clone())))
     }
 }

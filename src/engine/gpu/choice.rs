@@ -167,10 +167,10 @@ impl Choice {
     pub fn warm_up(&self) -> Result<()> {
         match self.backend {
             Backend::Cpu => Ok(()),
-            Backend::Cuda => self.cards.start_all(Gpu::load_kernels),
+            Backend::Cuda => self.cards.start_all(Gpu::warm_up),
             Backend::Auto => {
                 // Its jobs can do without, and `states` has the reason.
-                _ = self.cards.start_all(Gpu::load_kernels);
+                _ = self.cards.start_all(Gpu::warm_up);
                 Ok(())
             }
         }

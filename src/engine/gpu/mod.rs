@@ -19,6 +19,8 @@ use super::destination::Destination;
 use super::fallback::Retry;
 use super::input::{Data, Input};
 use super::run::{Feed, Opened};
+#[cfg(feature = "cli")]
+pub(super) use crate::cuda::describe_decoders;
 use crate::cuda::{Cuda, GpuPolicy};
 pub(super) use crate::cuda::{DeviceFrames, list as devices};
 use crate::decode::Listing;

@@ -2,9 +2,11 @@
 
 use crate::decode::Selected;
 use crate::decode::jpeg::Photo;
+use crate::decode::still::{Codec, RowCodec};
 use crate::encode::Delivery;
 use crate::engine::run::{Feed, LIKELY_FRAMES, Opened};
 use crate::ops::{Plan, Stage};
+use crate::pixels::Depth;
 use crate::stream::Header;
 
 /// Seconds that a warm GPU saves a program by taking a job, if `together` jobs run at once. The rates
@@ -36,6 +38,11 @@ pub(super) fn saving(
         copied = 0.0;
     } else if let Some(drawn) = selected.and_then(Selected::layer_pixels) {
         changing = drawn.min(input);
+        copied = drawn;
+    } else if let Some(codec) = selected.and_then(Selected::still_codec) {
+        let (spared, sent) = still_saving(codec, job.input().depth, threads / together as f64);
+        cpu += input * spared / together as f64;
+        copied = input * sent;
     } else if let Some(photo) = selected.and_then(Selected::photo) {
         changing = input / f64::from(plan.shrink_factor().pow(2));
         // The host decodes CMYK in either case.
@@ -67,7 +74,20 @@ pub(super) fn saving(
     cpu - gpu
 }
 
-/// The same for a JPEG that has `pixels` and is decoded to `made` pixels. The host decodes one file on
+/// For each pixel of a still: the seconds that a job is spared in decoding if it has `threads` to
+/// itself, and the share of the pixel's four bytes that crosses the bus.
+fn still_saving(codec: Codec, depth: Depth, threads: f64) -> (f64, f64) {
+    match codec {
+        // A phone's tiles are decoded side by side.
+        Codec::Heif { is_av1: false, .. } => (22e-9 / threads.max(1.0) - 0.5e-9, 0.0),
+        Codec::Heif { is_av1: true, .. } => (2e-9 / threads.max(1.0), 0.4),
+        Codec::WebP { is_lossy: true, .. } => (8e-9, 0.0),
+        Codec::Rows(RowCodec::Png) if depth == Depth::Eight => (4e-9, 0.0),
+        Codec::Rows(_) | Codec::WebP { .. } => (0.0, 1.0),
+    }
+}
+
+/// The seconds that it is spared for a JPEG that has `pixels` and is decoded to `made` pixels. The host decodes one file on
 /// one thread, and must read the scans of any but a baseline file in either case.
 fn decoding_saving(photo: &Photo<'_>, pixels: f64, made: f64) -> f64 {
     let scans = match photo.is_baseline {

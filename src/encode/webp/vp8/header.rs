@@ -3,10 +3,10 @@
 
 use super::prices::{BOOL_BITS, DEFAULT_PROBABILITIES};
 use super::quality::Quality;
-use super::tables::KEEP_PROBABILITIES;
 use crate::backend::params::{
     VP8_FILTER_TRIALS, VP8_SEGMENT_BRANCHES, VP8_SKIP_BRANCH, Vp8Coding, Vp8Layout, Vp8Statistics,
 };
+use crate::backend::vp8_tables::KEEP_PROBABILITIES;
 use crate::backend::{BoolWriter, Vp8Header};
 
 /// The probability that codes these zeros and ones in the fewest bits.

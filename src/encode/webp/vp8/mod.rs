@@ -4,7 +4,6 @@
 mod header;
 mod prices;
 mod quality;
-mod tables;
 
 use std::sync::Arc;
 

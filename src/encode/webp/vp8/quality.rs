@@ -3,11 +3,11 @@
 //! The constants were fitted on photos and artwork, for small files at equal SSIMULACRA2 and at equal
 //! PSNR together. By SSIMULACRA2 alone files would be a tenth smaller, but they look blocky.
 
-use super::tables::{AC_STEPS, DC_STEPS};
 use crate::backend::params::{
     VP8_CHROMA, VP8_FILTER_TRIALS, VP8_FLAT_VARIANCE, VP8_LUMA_DC, VP8_SQUARE, Vp8Activity,
     Vp8Quality, Vp8Quantiser, Vp8Steps, Vp8Tolerance,
 };
+use crate::backend::vp8_tables::{AC_STEPS, DC_STEPS};
 
 /// Qualities, and the step of an ordinary macroblock that looks as libwebp's of that quality does.
 const STEPS: [(u8, f32); 12] = [

@@ -1,8 +1,8 @@
-//! The tables of RFC 6386. A probability is the chance in 256 that a bool is 0.
+//! The tables of VP8, from RFC 6386. A probability is the chance in 256 that a bool is 0.
 
 /// The step of a DC value for each index (section 14.1).
 #[rustfmt::skip]
-pub(super) const DC_STEPS: [u16; 128] = [
+pub(crate) const DC_STEPS: [u16; 128] = [
     4, 5, 6, 7, 8, 9, 10, 10, 11, 12, 13, 14, 15, 16, 17, 17,
     18, 19, 20, 20, 21, 21, 22, 22, 23, 23, 24, 25, 25, 26, 27, 28,
     29, 30, 31, 32, 33, 34, 35, 36, 37, 37, 38, 39, 40, 41, 42, 43,
@@ -15,7 +15,7 @@ pub(super) const DC_STEPS: [u16; 128] = [
 
 /// The same for the other coefficients.
 #[rustfmt::skip]
-pub(super) const AC_STEPS: [u16; 128] = [
+pub(crate) const AC_STEPS: [u16; 128] = [
     4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19,
     20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30, 31, 32, 33, 34, 35,
     36, 37, 38, 39, 40, 41, 42, 43, 44, 45, 46, 47, 48, 49, 50, 51,
@@ -28,20 +28,20 @@ pub(super) const AC_STEPS: [u16; 128] = [
 
 /// Of the extra bits of large levels, for one category after another (section 13.2).
 #[rustfmt::skip]
-pub(super) const EXTRA_PROBABILITIES: [u8; 26] = [
+pub(crate) const EXTRA_PROBABILITIES: [u8; 26] = [
     159, 165, 145, 173, 148, 140, 176, 155, 140, 135, 180, 157, 141,
     134, 130, 254, 254, 243, 230, 196, 177, 153, 140, 133, 130, 129,
 ];
 
 /// Of the modes of luma (section 11.2).
-pub(super) const LUMA_PROBABILITIES: [u8; 4] = [145, 156, 163, 128];
+pub(crate) const LUMA_PROBABILITIES: [u8; 4] = [145, 156, 163, 128];
 
 /// Of the modes of chroma (section 11.4).
-pub(super) const CHROMA_PROBABILITIES: [u8; 3] = [142, 114, 183];
+pub(crate) const CHROMA_PROBABILITIES: [u8; 3] = [142, 114, 183];
 
 /// Of a block's mode: nine for each mode above it and each to its left (section 11.5).
 #[rustfmt::skip]
-pub(super) const BLOCK_MODE_PROBABILITIES: [u8; 900] = [
+pub(crate) const BLOCK_MODE_PROBABILITIES: [u8; 900] = [
     231, 120, 48, 89, 115, 113, 120, 152, 112, 152, 179, 64, 126, 170, 118, 46, 70, 95,
     175, 69, 143, 80, 85, 82, 72, 155, 103, 56, 58, 10, 171, 218, 189, 17, 13, 152,
     144, 71, 10, 38, 171, 213, 144, 34, 26, 114, 26, 17, 163, 44, 195, 21, 10, 173,
@@ -96,7 +96,7 @@ pub(super) const BLOCK_MODE_PROBABILITIES: [u8; 900] = [
 
 /// Of tokens by default: eleven for each kind of block, band and context (section 13.5).
 #[rustfmt::skip]
-pub(super) const TOKEN_PROBABILITIES: [u8; 1056] = [
+pub(crate) const TOKEN_PROBABILITIES: [u8; 1056] = [
     128, 128, 128, 128, 128, 128, 128, 128, 128, 128, 128,
     128, 128, 128, 128, 128, 128, 128, 128, 128, 128, 128,
     128, 128, 128, 128, 128, 128, 128, 128, 128, 128, 128,
@@ -197,7 +197,7 @@ pub(super) const TOKEN_PROBABILITIES: [u8; 1056] = [
 
 /// That each of those keeps its default (section 13.4).
 #[rustfmt::skip]
-pub(super) const KEEP_PROBABILITIES: [u8; 1056] = [
+pub(crate) const KEEP_PROBABILITIES: [u8; 1056] = [
     255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
     255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
     255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255,
