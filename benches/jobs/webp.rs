@@ -5,7 +5,7 @@ use frameseam::{Composite, Encoding, Engine, Format};
 use crate::photos::{CALLERS, check, from_many_threads, rate, stages};
 use crate::{Bench, Result, median, row};
 
-/// `benches/webp-peers` has the same widths and qualities.
+/// `benches/vips-peers` has the same widths and qualities.
 pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
     let info = bench.oracle.info(file)?;
     let (mut widths, quality) =

@@ -174,7 +174,10 @@ impl PlainBits<'_> {
         for number in &mut numbers {
             if self.flag()? {
                 *number = self.number(bits)?;
-                *number *= if is_signed && self.flag()? { -1 } else { 1 };
+                if is_signed && self.flag()? {
+                    // No encoder writes minus zero, which the hardware takes for the lowest number.
+                    *number = Some(-*number).filter(|&negative| negative != 0)?;
+                }
             }
         }
         Some(numbers)
@@ -182,7 +185,7 @@ impl PlainBits<'_> {
 }
 
 impl Header {
-    /// `None` if it leans on an earlier frame, or has values that each decoder clamps in its own way.
+    /// `None` if it leans on an earlier frame, or has values that each decoder takes in its own way.
     fn read(modes: &[u8]) -> Option<Self> {
         let bits = &mut PlainBits { bytes: modes, at: 0 };
         let has_other_colours = bits.flag()?;
@@ -203,6 +206,7 @@ impl Header {
         }
         let partitions = 1 << bits.number(2)?;
         let index = bits.number(7)?;
+        let _index_offsets: [i32; 5] = bits.optional(4, true)?;
         let are_within = |values: [i32; 4], base: i32, end: i32| {
             values
                 .iter()

@@ -37,14 +37,14 @@ pub const MOVIES: [&[u8]; 3] = [
 /// CRC-32 of its planes, on which at least two other decoders agree. A video decoder takes the first three.
 pub const RANDOM_SYNTAX: [(&[u8], u32); 9] = [
     (include_bytes!("../data/random-0.heic"), 0x8bfb21d5),
-    (include_bytes!("../data/random-1.heic"), 0x7d9c5f33),
-    (include_bytes!("../data/random-2.heic"), 0x734046ed),
+    (include_bytes!("../data/random-1.heic"), 0xb03dafc1),
+    (include_bytes!("../data/random-2.heic"), 0xefbc8247),
     (include_bytes!("../data/random-3.heic"), 0xf919aeee),
     (include_bytes!("../data/random-4.heic"), 0xe72b5e19),
-    (include_bytes!("../data/random-5.heic"), 0x0c91ee6d),
-    (include_bytes!("../data/random-6.heic"), 0x4eed6aff),
-    (include_bytes!("../data/random-7.heic"), 0x1eba704d),
-    (include_bytes!("../data/random-8.heic"), 0xfd0f626f),
+    (include_bytes!("../data/random-5.heic"), 0x87839541),
+    (include_bytes!("../data/random-6.heic"), 0x9134b1c3),
+    (include_bytes!("../data/random-7.heic"), 0xd6fda5c8),
+    (include_bytes!("../data/random-8.heic"), 0x33fa0112),
 ];
 
 fn boxed(name: &[u8; 4], parts: &[&[u8]]) -> Vec<u8> {

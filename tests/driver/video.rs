@@ -73,7 +73,7 @@ fn a_picture_that_the_hardware_gives_up_on_does_not_show_the_one_before() {
         // A WebP is its decoder's second picture, after the black one.
         for (before, file, skip) in [(TELLTALE, PHOTOS[0], 0), (&magenta[..], &webp()[..], 1)] {
             assert!(!is_by_host(&engine, before));
-            fail_once("video engine", UNKNOWN, skip);
+            fail_once("video_engine", UNKNOWN, skip);
             assert!(is_by_host(&engine, file));
             assert!(!is_by_host(&engine, file));
         }
@@ -125,7 +125,7 @@ fn decoders_count_against_device_memory_and_give_way_to_buffers() {
         let device = engine.gpus()[0].memory.device;
         assert!(device.in_use == 0 && device.idle > 20 << 20, "{device:?}");
         let large = Image::new(3500, 3500, |_, _| RED);
-        engine.job(large.input()).device_frames().unwrap();
+        engine.job(large.input()).frames().unwrap();
         assert_eq!(count("cuvidDestroyDecoder"), 1);
         assert!(!is_by_host(&engine, &webp()));
         engine.trim();

@@ -34,7 +34,7 @@ fn uses_the_host(engine: &Engine, file: &[u8]) -> bool {
 /// Large enough for a video decoder. Its levels are those of a photo.
 fn photo(rng: &mut Rng) -> Image {
     let whole = Image::decode([ROCKET, ASTRONAUT][rng.usize(..2)]);
-    let (width, height) = (rng.u32(182..400), rng.u32(182..260));
+    let (width, height) = (rng.u32(182..380), rng.u32(182..260));
     let (left, top) = (rng.u32(..whole.width - width), rng.u32(..whole.height - height));
     Image::new(width, height, |x, y| whole.at(left + x, top + y))
 }
@@ -116,8 +116,11 @@ fn ordinary_files_need_nothing_of_the_host() {
     let engine = gpu();
     let rng = &mut Rng::with_seed(1);
     let still = photo(rng);
-    let moved = |x, y, frame| still.at((x + 9 * frame) % still.width, y);
-    let film = Image::film(still.width, still.height, 3, moved);
+    // Every pixel changes, so no frame has holes, whose alpha the host would decode.
+    let film = Image::film(still.width, still.height, 3, |x, y, frame| {
+        let [red, green, blue, _] = still.at(x, y).map(|level| level / 4 + 80 * frame as u8);
+        [red, green, blue, 255]
+    });
     let mut files =
         vec![film.encode(vp8::lossy(75)), still.encode(vp8::lossy(75)), still.encode(Format::Png)];
     files.extend((0..8).map(|_| webp::written_anyhow(rng, &still)));
@@ -192,6 +195,27 @@ fn damaged_webps_are_alike_and_show_nothing_of_other_jobs() {
             }),
         }
     });
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn minus_zero_in_a_webps_header_is_zero() {
+    /// The bits before the quantiser's offsets, where there are no segments.
+    const OFFSETS_AT: usize = 2 + 1 + 11 + 2 + 7;
+    let image = photo(&mut Rng::with_seed(3));
+    let file = webp::written(&image, |config| {
+        config.segments = 1;
+        config.sns_strength = 100;
+    });
+    let changed = webp::with_frame(&file, |frame| {
+        // Luma has no offsets. Chroma's DC has a negative one, whose size follows its flag.
+        let bits = u64::from_be_bytes(*frame[10..].first_chunk().unwrap());
+        assert_eq!(bits << OFFSETS_AT >> 55 & 0b1_1110_0001, 0b0_0010_0001);
+        let bits = bits & !(0b1111 << (64 - OFFSETS_AT - 8));
+        frame[10..18].copy_from_slice(&bits.to_be_bytes());
+    });
+    assert_alike(&[gpu(), cpu()], &changed, "minus zero").unwrap();
+    assert!(uses_the_host(&gpu(), &changed) && !uses_the_host(&gpu(), &file));
 }
 
 #[test]

@@ -61,7 +61,11 @@ fn a_header_that_claims_nearly_too_much_or_too_much_is_refused_at_once() {
         for (width, height, error) in claims {
             let file = kind.claim(&file, width as u32, height as u32);
             // A still WebP gives its size twice, and only the first can be this large.
-            let error = if matches!(kind, inputs::Kind::WebP | inputs::Kind::LossyWebP) { "BadInput" } else { error };
+            let error = if matches!(kind, inputs::Kind::WebP | inputs::Kind::LossyWebP) {
+                "BadInput"
+            } else {
+                error
+            };
             Task::new(&file)
                 .budget(32 * MIB)
                 .is_refused(error, &format!("{kind:?} {width}x{height}"));

@@ -11,9 +11,8 @@ use crate::cuda::paint::GpuPlanes;
 use crate::pixels::Shape;
 use crate::runtime::Result;
 
-/// The standard's highest level allows 600, and 20 columns of tiles.
+/// What the standard's highest level allows.
 const MAX_SLICES: usize = 600;
-const MAX_TILES_A_SIDE: usize = 20;
 /// The driver keeps pinned memory for the largest picture that a decoder has had.
 const MAX_BYTES: usize = 16 << 20;
 
@@ -75,7 +74,8 @@ fn is_ordinary(CodedPicture { sequence, settings, slices }: &CodedPicture<'_>) -
     };
     sequence.tools == RangeTools::default()
         && !settings.has_range_extension
-        && settings.tile_edges.iter().all(|edges| edges.len() <= MAX_TILES_A_SIDE + 1)
+        // HEVC has tiles of its own, inside a picture. The hardware gets small ones wrong, and says nothing.
+        && !settings.has_tiles
         && slices.len() <= MAX_SLICES
         && slices.iter().map(|slice| slice.unit.0.len()).sum::<usize>() <= MAX_BYTES
         && slices.iter().all(|slice| slice.unit.is_idr() && !has_start_code(slice.unit.0))
@@ -143,14 +143,7 @@ fn put_settings(from: &Settings, to: &mut abi::Hevc) {
     to.deblocking_filter_disabled = from.deblocking.is_off.into();
     to.beta_offset_div2 = from.deblocking.beta_offset as i8;
     to.tc_offset_div2 = from.deblocking.tc_offset as i8;
-    to.tiles_enabled = from.has_tiles.into();
-    to.uniform_spacing = (!from.has_tiles).into();
-    for (axis, edges) in from.tile_edges.iter().enumerate().filter(|_| from.has_tiles) {
-        to.tile_counts_minus1[axis] = edges.len() as u8 - 2;
-        for (size, pair) in to.tile_sizes_minus1[axis].iter_mut().zip(edges.windows(2)) {
-            *size = (pair[1] - pair[0] - 1) as u16;
-        }
-    }
+    to.uniform_spacing = 1;
 }
 
 fn put_scaling_lists(from: Option<&ScalingLists>, to: &mut abi::Hevc) {

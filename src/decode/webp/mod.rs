@@ -235,7 +235,10 @@ impl Frame {
         let picture = Picture::find(&file[self.chunks.clone()])?;
         match picture.size.size() == (self.layer.rect.width(), self.layer.rect.height()) {
             true => Ok(picture),
-            false => Err(Error::input(format!("its picture is of {}, and not of the size that it claims", picture.size))),
+            false => Err(Error::input(format!(
+                "its picture is of {}, and not of the size that it claims",
+                picture.size
+            ))),
         }
     }
 }

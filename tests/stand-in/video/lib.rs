@@ -164,7 +164,7 @@ unsafe extern "C" fn cuvidDecodePicture(decoder: &mut Decoder, picture: &Picture
             std::slice::from_raw_parts(picture.slice_starts, picture.slices as usize + 1)
         };
         // A test may have the hardware give up on a picture, and say nothing.
-        let gives_up = driver!(stand_in_count(c"video engine".as_ptr() => *const c_char)).is_err();
+        let gives_up = driver!(stand_in_count(c"video_engine".as_ptr() => *const c_char)).is_err();
         let is_sound = match decoder.codec {
             _ if gives_up => false,
             abi::VP8 => pictures::vp8(decoder, picture, data)?,

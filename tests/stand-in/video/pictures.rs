@@ -119,14 +119,6 @@ fn sequence(from: &Hevc, is_halved: bool) -> Sequence {
 }
 
 fn settings(from: &Hevc, sequence: &Sequence) -> Settings {
-    let edges = |axis: usize| {
-        let sizes = &from.tile_sizes_minus1[axis][..from.tile_counts_minus1[axis].into()];
-        let inner = sizes.iter().scan(0, |edge, &size| {
-            *edge += u32::from(size) + 1;
-            Some(*edge)
-        });
-        [0].into_iter().chain(inner).chain([sequence.ctbs()[axis]]).collect()
-    };
     Settings {
         has_dependent_slices: from.dependent_slice_segments_enabled != 0,
         has_output_flag: from.output_flag_present != 0,
@@ -141,9 +133,8 @@ fn settings(from: &Hevc, sequence: &Sequence) -> Settings {
             .then_some(from.diff_cu_qp_delta_depth.into()),
         chroma_qp_offsets: from.chroma_qp_offsets.map(i32::from),
         has_lossless_blocks: from.transquant_bypass_enabled != 0,
-        has_tiles: from.tiles_enabled != 0,
         has_wavefronts: from.entropy_coding_sync_enabled != 0,
-        tile_edges: [0, 1].map(edges),
+        tile_edges: sequence.ctbs().map(|ctbs| vec![0, ctbs]),
         filters_across_tiles: from.loop_filter_across_tiles_enabled != 0,
         filters_across_slices: from.loop_filter_across_slices_enabled != 0,
         deblocking: Deblocking {

@@ -161,9 +161,7 @@ pub struct Hevc {
     pub tc_offset_div2: i8,
     pub tiles_enabled: u8,
     pub uniform_spacing: u8,
-    /// Columns, and then rows.
-    pub tile_counts_minus1: [u8; 2],
-    pub tile_sizes_minus1: [[u16; 21]; 2],
+    pub for_tiles: [u8; 86],
     pub for_range_extensions: [u8; 60],
 
     pub reference_counts: [i32; 7],
