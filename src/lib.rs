@@ -26,12 +26,13 @@
 //! # Features
 //!
 //! - `avif` and `heic` (default): the decoders of those formats. Without one, its files are refused.
+//! - `avif-asm`: the AV1 decoder's assembly, which is several times as fast. It needs `nasm` to build.
 //! - `cuda` (default): the GPU backend, and `DeviceFrames`. It needs no toolkit to build and no driver to start.
 //! - `dinov2` (default): [`Subjects::Dinov2`], and the HTTPS client of [`download_dinov2`]. Without
 //!   it, both fail.
 //! - `faces` (default): the face detector. Without it, a job that looks for subjects warns.
-//! - `libwebp` (default): lossless WebP, and the alpha of a lossy one, by libwebp, which is C.
-//!   Without it they are written in Rust, and are larger.
+//! - `libwebp` (default): libwebp writes lossless WebP, and the alpha of a lossy one. Without it
+//!   they are written in Rust, and are larger. Every build reads WebP by libwebp.
 //! - `serve` (default): the module `serve`, with axum and tokio.
 //! - `video` (default): MP4, MOV and WebM in the program, which starts `ffmpeg` for them.
 //! - `cli` (default): the command-line program and its dependencies, with `faces`, `libwebp`, `serve`
