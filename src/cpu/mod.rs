@@ -3,7 +3,10 @@
 /// Compiles a function once for each instruction set, and picks one when it is first called.
 macro_rules! simd {
     ($function:item) => {
-        #[multiversion::multiversion(targets("x86_64+avx2+bmi1+bmi2", "x86_64+sse4.2"))]
+        #[multiversion::multiversion(targets(
+            "x86_64+avx2+bmi1+bmi2+lzcnt+movbe+popcnt",
+            "x86_64+sse4.2+popcnt"
+        ))]
         $function
     };
 }

@@ -81,6 +81,22 @@ fn span(first: u32, last: u32) -> u64 {
     u64::MAX << first & u64::MAX >> (63 - last)
 }
 
+/// Clears the lowest `count` of the bits that are set. The usual counts need no branch.
+#[inline(always)]
+fn without_lowest(mut bits: u64, mut count: u32) -> u64 {
+    loop {
+        let steps: [u64; 8] = std::array::from_fn(|_| {
+            let before = bits;
+            bits &= bits.wrapping_sub(1);
+            before
+        });
+        match steps.get(count as usize) {
+            Some(&left) => return left,
+            None => count -= 8,
+        }
+    }
+}
+
 impl Reader<'_> {
     #[inline(always)]
     fn begin_mcu(&mut self) -> Option<()> {
@@ -215,7 +231,7 @@ impl Reader<'_> {
                 self.begin_empty_run(run);
                 break;
             }
-            (0..run).for_each(|_| zeros &= zeros.wrapping_sub(1));
+            zeros = without_lowest(zeros, run);
             if zeros == 0 || size > 1 {
                 return None;
             }
@@ -237,7 +253,7 @@ impl Reader<'_> {
         while left != 0 {
             let coefficient = &mut block[left.trailing_zeros() as usize];
             let step = ((corrections >> 63) as i16) << shift;
-            *coefficient += std::hint::select_unpredictable(*coefficient < 0, -step, step);
+            *coefficient += step * (*coefficient >> 15 | 1);
             corrections <<= 1;
             left &= left - 1;
         }
