@@ -34,12 +34,12 @@ pub(crate) trait Pixels: Transfer {
     /// Uploads video frames, of `format.bytes()` each, and makes them RGBA of `format.depth()`.
     fn convert_yuv(&self, format: &YuvFormat, frames: &[&[u8]]) -> Result<Self::Frames>;
     /// A PNG's picture of 8 bits a channel, if the backend undoes its filters more quickly than the host.
-    /// `inflate` fills in its filtered rows, and says whether it could.
+    /// `stream` gives its compressed rows, if their chunks are sound and hold at most so many bytes.
     fn unfilter_png(
         &self,
         size: Shape,
         format: PixelFormat,
-        inflate: &mut dyn FnMut(&mut [u8]) -> Result<bool>,
+        stream: &dyn Fn(usize) -> Option<Vec<u8>>,
     ) -> Result<Option<Self::Frames>>;
 
     fn resize(&self, frames: &Self::Frames, how: &Resize) -> Result<Self::Frames> {

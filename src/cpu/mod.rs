@@ -197,7 +197,7 @@ impl Pixels for Cpu<'_> {
         &self,
         _: Shape,
         _: PixelFormat,
-        _: &mut dyn FnMut(&mut [u8]) -> Result<bool>,
+        _: &dyn Fn(usize) -> Option<Vec<u8>>,
     ) -> Result<Option<HostFrames>> {
         Ok(None)
     }

@@ -180,7 +180,7 @@ impl Pixels for Cuda<'_> {
         fn unfilter_png(
             size: Shape,
             format: PixelFormat,
-            inflate: &mut dyn FnMut(&mut [u8]) -> Result<bool>
+            stream: &dyn Fn(usize) -> Option<Vec<u8>>
         ) -> Option<GpuFrames> => unfilter::unfilter_png;
     }
 }

@@ -1,4 +1,4 @@
-//! Launches `kernels/unfilter.cu`.
+//! Inflates a PNG's rows into pinned memory, and launches `kernels/unfilter.cu`.
 
 use super::GpuFrames;
 use super::driver::kernels::unfilter::UNFILTER;
@@ -16,17 +16,24 @@ pub(super) fn unfilter_png(
     queue: &Queue<'_>,
     size: Shape,
     format: PixelFormat,
-    inflate: &mut dyn FnMut(&mut [u8]) -> Result<bool>,
+    stream: &dyn Fn(usize) -> Option<Vec<u8>>,
 ) -> Result<Option<GpuFrames>> {
     let row_bytes = 1 + size.width as usize * format.bytes();
     let bytes = row_bytes * size.height as usize;
     if !BYTES.contains(&bytes) || size.width.max(size.height) > MAX_SIDE {
         return Ok(None);
     }
+    // The job has reserved room for the pixels. Rows that do not compress take a little more.
+    let Some(stream) = stream(bytes + bytes / 64) else { return Ok(None) };
     let Some(mut host) = queue.spare_pinned(bytes)? else { return Ok(None) };
-    if !inflate(&mut host)? || host.iter().step_by(row_bytes).any(|&filter| filter > 4) {
-        return Ok(None);
-    }
+    let inflate = move || {
+        let filled = libdeflater::Decompressor::new().zlib_decompress(&stream, &mut host);
+        let has_known_filters = || host.iter().step_by(row_bytes).all(|&filter| filter <= 4);
+        Ok((filled == Ok(bytes) && has_known_filters()).then_some(host))
+    };
+    let runtime = &*queue.runtime;
+    let inflated = runtime.stage("inflate", || runtime.workers.abandonable(size.pixels(), inflate));
+    let Some(host) = inflated? else { return Ok(None) };
     let rows = queue.buffer(bytes)?;
     queue.send(host, &rows, 0)?;
     let blocks = size.height.div_ceil(UNFILTERED_ROWS);

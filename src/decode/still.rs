@@ -105,7 +105,7 @@ impl Still<'_> {
         header: &Header,
     ) -> Result<B::Frames> {
         if matches!(codec, RowCodec::Png)
-            && let Some(frame) = png::inflate::by_backend(backend, &self.file)?
+            && let Some(frame) = png::plain::by_backend(backend, &self.file)?
         {
             return super::turn(backend, frame, self.orientation);
         }

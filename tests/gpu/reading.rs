@@ -244,6 +244,10 @@ fn seeded_pngs_are_alike_with_every_filter() {
         };
         assert_alike(&engines, &with(&pieces), &format!("seed {seed}")).unwrap();
         assert!(!uses_the_host(&engines[0], &with(&pieces)), "seed {seed}");
+        for surplus in [vec![0; 3], deflate(b"more")] {
+            let longer = with(&[&pieces[..], &[surplus]].concat());
+            _ = assert_alike(&engines, &longer, &format!("seed {seed}, with surplus data"));
+        }
         let at = rng.usize(..pieces.len());
         damage_data(&mut rng, &mut pieces[at]);
         _ = assert_alike(&engines, &with(&pieces), &format!("seed {seed}, damaged"));

@@ -1,7 +1,7 @@
 //! PNG's chunks. The `png` crate decodes the pictures in them.
 
 pub mod animation;
-pub mod inflate;
+pub mod plain;
 pub mod metadata;
 pub mod still;
 
