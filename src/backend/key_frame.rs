@@ -96,9 +96,8 @@ impl<'a> KeyFrame<'a> {
             tokens.push(rest.split_off(..u32::from_le_bytes([low, middle, high, 0]) as usize)?);
         }
         tokens.push(rest);
-        // No encoder writes such bytes, but erased flash memory holds them. They stall the hardware.
-        let is_erased = memchr::memmem::find(self.data, &[0xff; 16]).is_some();
-        if is_erased || tokens.iter().any(|data| matches!(data, [] | [0xff, ..])) {
+        let is_erased = memchr::memmem::find(modes, &[0xff; 16]).is_some();
+        if is_erased || tokens.iter().any(|data| looks_wiped(data, size)) {
             return None;
         }
 
@@ -133,6 +132,16 @@ impl<'a> KeyFrame<'a> {
 
 fn macroblocks(size: Shape) -> usize {
     size.width.div_ceil(MACROBLOCK_SIDE) as usize * size.height.div_ceil(MACROBLOCK_SIDE) as usize
+}
+
+/// Whether a partition of tokens has what erased flash memory or an unfinished download leaves. No
+/// encoder writes such tokens, and the hardware takes them in its own way.
+fn looks_wiped(tokens: &[u8], size: Shape) -> bool {
+    // A run of ones is a coefficient so large that it overflows there, or stalls it.
+    let has_ones = memchr::memmem::find(tokens, &[0xff; 4]).is_some();
+    // Flat macroblocks at the end of a picture are zeros too, but take less than a bit each.
+    let last_zeros = tokens.iter().rev().take_while(|&&byte| byte == 0).count();
+    has_ones || last_zeros > macroblocks(size) / 8 || matches!(tokens, [] | [0xff, ..])
 }
 
 /// Its version is the one that goes with its filter.

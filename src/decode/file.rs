@@ -18,7 +18,7 @@ pub(super) fn open<'a>(file: Bytes<'a>, runtime: &Runtime<'_>) -> Result<(Listin
     }
     if heif::animation::is_animated(&file) {
         let (listing, sequence) = heif::animation::open(file, runtime)?;
-        return Ok((listing, Content::Sequence(sequence)));
+        return Ok((listing, Content::Sequence(sequence.into())));
     }
     if file.starts_with(png::SIGNATURE) {
         let (mut listing, still) = png::still::open(file.clone(), runtime)?;

@@ -67,7 +67,7 @@ pub(crate) enum Content<'a> {
     Gif(gif::Gif<'a>),
     Jpeg(jpeg::Photo<'a>),
     Layers(layers::Animation<'a>),
-    Sequence(heif::animation::Sequence<'a>),
+    Sequence(Box<heif::animation::Sequence<'a>>),
     Still(still::Still<'a>),
     /// With what the most costly one takes to load.
     Pages(Arc<Vec<pages::Page<'a>>>, Need),

@@ -199,6 +199,24 @@ fn damaged_webps_are_alike_and_show_nothing_of_other_jobs() {
 
 #[test]
 #[ignore = "needs a GPU"]
+fn a_wiped_end_goes_to_the_host_and_a_blank_margin_does_not() {
+    let engine = gpu();
+    let image = photo(&mut Rng::with_seed(4));
+    for (byte, count) in [(0xff, 7), (0, 300)] {
+        let wiped = webp::with_frame(&webp::written(&image, |_| {}), |frame| {
+            frame.iter_mut().rev().take(count).for_each(|old| *old = byte);
+        });
+        assert!(uses_the_host(&engine, &wiped), "{count} of {byte}");
+    }
+    let on_grey = |x, y| if y < image.height { image.at(x, y) } else { [200, 200, 200, 255] };
+    let product = Image::new(image.width, 2000, on_grey);
+    for file in [webp::written(&product, |_| {}), product.encode(vp8::lossy(80))] {
+        assert!(!uses_the_host(&engine, &file));
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
 fn minus_zero_in_a_webps_header_is_zero() {
     /// The bits before the quantiser's offsets, where there are no segments.
     const OFFSETS_AT: usize = 2 + 1 + 11 + 2 + 7;

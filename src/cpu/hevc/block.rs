@@ -111,11 +111,13 @@ impl Reader<'_> {
         let log2_side = luma.log2_side - across;
         for plane in 1..format.planes() {
             let luma_share = if follows_residual { self.read_luma_share(plane - 1) } else { 0 };
-            for half in 0..=(across - down) as usize {
+            for (half, &is_coded) in
+                coded[plane - 1][..=(across - down) as usize].iter().enumerate()
+            {
                 let x = luma.x >> across;
                 let y = (luma.y >> down) + (half << log2_side);
                 let block = Block { plane, x, y, log2_side, mode: mode.direction, ..luma };
-                self.reconstruct(block, coded[plane - 1][half], luma_share);
+                self.reconstruct(block, is_coded, luma_share);
             }
         }
     }

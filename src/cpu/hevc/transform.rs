@@ -191,12 +191,9 @@ impl Step {
 }
 
 fn add_up<const N: usize>(residual: &mut [[i32; N]], is_across: bool) {
-    for line in 0..N {
-        for at in 1..N {
-            match is_across {
-                true => residual[line][at] += residual[line][at - 1],
-                false => residual[at][line] += residual[at - 1][line],
-            }
+    for y in usize::from(!is_across)..N {
+        for x in usize::from(is_across)..N {
+            residual[y][x] += if is_across { residual[y][x - 1] } else { residual[y - 1][x] };
         }
     }
 }

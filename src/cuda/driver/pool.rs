@@ -30,9 +30,9 @@ pub(super) struct Block {
     decoder: Option<Box<Pooled>>,
 }
 
-impl From<Box<Pooled>> for Block {
-    fn from(pooled: Box<Pooled>) -> Self {
-        Self { address: 0, bytes: pooled.decoder.kind.device_bytes(), decoder: Some(pooled) }
+impl From<Pooled> for Block {
+    fn from(pooled: Pooled) -> Self {
+        Self { address: 0, bytes: pooled.decoder.kind.device_bytes(), decoder: Some(pooled.into()) }
     }
 }
 
@@ -154,14 +154,14 @@ impl Pool {
     }
 
     /// It is given back as a [`Block`].
-    pub fn take_idle_decoder(&self, kind: video::Kind) -> Option<Box<Pooled>> {
+    pub fn take_idle_decoder(&self, kind: video::Kind) -> Option<Pooled> {
         let is_wanted =
             |block: &Block| block.decoder.as_ref().is_some_and(|it| it.decoder.kind == kind);
         let mut state = self.state.lock();
         let at = state.idle.iter().rposition(is_wanted)?;
         let block = state.take_idle(at);
         state.count_in_use(block.bytes);
-        block.decoder
+        block.decoder.map(|pooled| *pooled)
     }
 
     /// Says whether one was idle.

@@ -67,7 +67,8 @@ fn gather(
     }
     let format = planes.format;
     let is_inside = left + place.width() <= surface.width && top + place.height() <= surface.height;
-    let is_even = (surface.width | surface.height | place.left | place.top | left | top) % 2 == 0;
+    let is_even =
+        (surface.width | surface.height | place.left | place.top | left | top).is_multiple_of(2);
     let is_sound = is_inside && (is_even || format.chroma() == ChromaFormat::Yuv444);
     ensure(is_sound, "a tile lies in its surface, and begins at a sample of chroma")?;
     let params = SurfaceParams {

@@ -1,8 +1,8 @@
 //! PNG's chunks. The `png` crate decodes the pictures in them.
 
 pub mod animation;
-pub mod plain;
 pub mod metadata;
+pub mod plain;
 pub mod still;
 
 use crate::pixels::Shape;

@@ -80,12 +80,7 @@ impl Decoders {
     }
 
     /// Waits if there are as many as there may be. `None` if the cap leaves no room for one.
-    fn take(
-        &self,
-        kind: Kind,
-        engines: usize,
-        runtime: &Runtime<'_>,
-    ) -> Result<Option<Box<Pooled>>> {
+    fn take(&self, kind: Kind, engines: usize, runtime: &Runtime<'_>) -> Result<Option<Pooled>> {
         let mut kinds = self.census.kinds.lock();
         loop {
             if let Some(idle) = self.pool.take_idle_decoder(kind) {
@@ -106,11 +101,11 @@ impl Decoders {
         let entry = Entry(self.census.clone(), kind);
         self.pool.with_room(kind.device_bytes(), runtime, || {
             let decoder = Decoder::new(self.pool.context.clone(), kind)?;
-            Ok(Box::new(Pooled { decoder, _entry: entry }))
+            Ok(Pooled { decoder, _entry: entry })
         })
     }
 
-    fn give(&self, pooled: Box<Pooled>) {
+    fn give(&self, pooled: Pooled) {
         let has_failed = pooled.decoder.has_failed;
         let block = pooled.into();
         if has_failed {
@@ -150,7 +145,7 @@ impl Decoders {
 pub(crate) struct Borrowed<'q, 'a> {
     queue: &'q Queue<'a>,
     pub kind: Kind,
-    pooled: Vec<Box<Pooled>>,
+    pooled: Vec<Pooled>,
 }
 
 impl<'a> Queue<'a> {
