@@ -10,17 +10,24 @@ pub fn run(bench: &Bench, name: &str, file: &[u8]) -> Result<()> {
     let width = if bench.oracle.info(file)?.width > 3000 { 400 } else { 800 };
     let options = Composite::new().width(width);
     let jpeg = Encoding::new(Format::Jpeg).quality(80);
-    let convert = |engine: &Engine| engine.composite(file, &options).encode(jpeg);
-    let expected = convert(&bench.oracle)?.value;
-    let job = format!("to JPEG of width {width}");
     bench.engine.warm_up()?;
+    conversion(bench, name, &format!("to JPEG of width {width}"), file, &options, jpeg)
+}
+
+/// Times one job alone, from many threads, and on the backend that `auto` takes.
+pub fn conversion(
+    bench: &Bench,
+    name: &str,
+    job: &str,
+    file: &[u8],
+    options: &Composite,
+    encoding: Encoding,
+) -> Result<()> {
+    let convert = |engine: &Engine| engine.composite(file, options).encode(encoding);
+    let expected = convert(&bench.oracle)?.value;
     let time = bench.verified(|engine| Ok(convert(engine)?.value))?;
-    row(
-        name,
-        &job,
-        time,
-        &stages(bench.engine.composite(file, &options).timed(true).encode(jpeg)?),
-    );
+    let timed = stages(bench.engine.composite(file, options).timed(true).encode(encoding)?);
+    row(name, job, time, &format!("{} bytes; {timed}", expected.len()));
     let each = from_many_threads(|| check(convert(&bench.engine), &expected))?;
     row(name, &format!("{job}, from {CALLERS} threads"), each, &rate(each));
     if bench.on_gpu {
