@@ -81,7 +81,7 @@ class Writing(InFolder):
 class Budgets(InFolder):
     def setUp(self):
         super().setUp()
-        self.ffmpeg("-f lavfi -i testsrc2=160x90:25:2,noise=alls=20:allf=t -f lavfi -i anoisesrc=d=2 -ac 2 -b:a 192k -crf 14 in.mp4")
+        self.ffmpeg("-f lavfi -i testsrc2=160x90:25:2,noise=alls=20:allf=t -f lavfi -i anoisesrc=d=2:seed=1 -ac 2 -b:a 192k -crf 14 in.mp4")
 
     def size(self, name):
         return (self.folder / name).stat().st_size
@@ -107,6 +107,6 @@ class Budgets(InFolder):
 
     def test_a_budget_that_cannot_be_met_gives_the_smallest_size(self):
         said = self.fails("composite in.mp4 -o o.mp4 --max-bytes 2000", "cannot be made to fit in 2000 bytes")
-        smallest = re.search(r"reached is ([\d.]+) kB", said)[1]
-        self.frameseam(f"composite in.mp4 -o o.mp4 --max-bytes {smallest}kB")
-        self.assertLessEqual(self.size("o.mp4"), float(smallest) * 1000)
+        smallest, unit = re.search(r"reached is ([\d.]+) (\w+)", said).groups()
+        self.frameseam(f"composite in.mp4 -o o.mp4 --max-bytes {smallest}{unit}")
+        self.assertLessEqual(self.size("o.mp4"), float(smallest) * {"bytes": 1, "kB": 1000, "KiB": 1024}[unit])
