@@ -107,6 +107,7 @@ class Budgets(InFolder):
 
     def test_a_budget_that_cannot_be_met_gives_the_smallest_size(self):
         said = self.fails("composite in.mp4 -o o.mp4 --max-bytes 2000", "cannot be made to fit in 2000 bytes")
-        smallest, unit = re.search(r"reached is ([\d.]+) (\w+)", said).groups()
-        self.frameseam(f"composite in.mp4 -o o.mp4 --max-bytes {smallest}{unit}")
-        self.assertLessEqual(self.size("o.mp4"), float(smallest) * {"bytes": 1, "kB": 1000, "KiB": 1024}[unit])
+        number, unit = re.search(r"reached is ([\d.]+) (bytes|kB)", said).groups()
+        smallest = round(float(number) * (1000 if unit == "kB" else 1))
+        self.frameseam(f"composite in.mp4 -o o.mp4 --max-bytes {smallest}")
+        self.assertLessEqual(self.size("o.mp4"), smallest)
