@@ -100,17 +100,11 @@ fn other_pictures_are_pages_but_thumbnails_are_not() {
 #[test]
 fn what_is_not_read_is_refused_by_name() {
     let [hevc, av1] = [0, 2].map(|at| SAMPLES[at].0);
-    let cut = |item: Item| {
-        let mut cut = item.clone();
-        cut.data.truncate(item.data.len() / 3);
-        cut
-    };
     let cases = [
         (Item::new(b"iovl", &[0; 14]), "overlays"),
         (Item::new(b"jpeg", &[0]), "\"jpeg\""),
         (picture(av1).coded_as(1, 13, 14), "matrix coefficients 14"),
         (Item::of(hevc, 65), "not of the size"),
-        (cut(picture(av1)), "AV1 data is damaged"),
     ];
     for (item, cause) in cases {
         let error = cpu().job(&file(&[item])).frames().unwrap_err();
@@ -158,6 +152,15 @@ fn mutated_hevc_gives_a_picture_or_an_honest_error() {
         if let Err(error) = engine.job(&file).frames() {
             assert_blames_the_input(&error, seed);
         }
+    }
+}
+
+#[test]
+fn av1_data_that_is_cut_off_anywhere_is_refused() {
+    let mut item = picture(SAMPLES[2].0);
+    while item.data.pop().is_some() && !item.data.is_empty() {
+        let error = cpu().job(&file(std::slice::from_ref(&item))).frames().unwrap_err();
+        assert_error(&error, ErrorKind::BadInput, "AV1 data is damaged");
     }
 }
 
