@@ -1,7 +1,6 @@
 //! HEIC and AVIF. `heic-rs` reads the boxes that describe their stills.
 
 pub mod animation;
-#[cfg_attr(feature = "avif", path = "av1.rs")]
 #[cfg_attr(not(feature = "avif"), path = "no_av1.rs")]
 mod av1;
 mod hevc;

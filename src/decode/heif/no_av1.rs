@@ -1,4 +1,4 @@
-//! Stands in for `av1.rs` in a build without it.
+//! Stands in for `av1/` in a build without it.
 
 use super::item::{Coded, Coding};
 use crate::backend::Planes;
