@@ -23,6 +23,9 @@ pub(crate) enum ChromaFormat {
 }
 
 impl ChromaFormat {
+    /// HEVC and the AV1 decoder number them alike.
+    pub const BY_NUMBER: [Self; 4] = [Self::Grey, Self::Yuv420, Self::Yuv422, Self::Yuv444];
+
     /// By how many bits a chroma plane's width and height are smaller.
     pub fn shifts(self) -> [u32; 2] {
         match self {
@@ -154,7 +157,7 @@ impl Sequence {
 
     fn read_format(&mut self, bits: &mut Bits<'_>) -> Parsed<()> {
         use ChromaFormat::*;
-        self.chroma = [Grey, Yuv420, Yuv422, Yuv444][bits.unsigned(3)? as usize];
+        self.chroma = ChromaFormat::BY_NUMBER[bits.unsigned(3)? as usize];
         if self.chroma == Yuv444 && bits.flag()? {
             return Err(Fault::Unsupported("separately coded colour planes"));
         }

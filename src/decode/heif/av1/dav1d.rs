@@ -22,10 +22,6 @@ use crate::backend::hevc::ChromaFormat;
 use crate::backend::params::PlaneFormat;
 use crate::pixels::{Rect, Shape};
 
-/// By the decoder's number for each.
-pub(super) const LAYOUTS: [ChromaFormat; 4] =
-    [ChromaFormat::Grey, ChromaFormat::Yuv420, ChromaFormat::Yuv422, ChromaFormat::Yuv444];
-
 fn pointer<T>(value: &mut T) -> Option<NonNull<T>> {
     Some(value.into())
 }
@@ -149,7 +145,7 @@ impl Picture {
     pub fn format(&self) -> PlaneFormat {
         let given = &self.0.p;
         let size = Shape::still(given.w as u32, given.h as u32);
-        PlaneFormat::new(size, LAYOUTS[given.layout as usize], given.bpc as u32)
+        PlaneFormat::new(size, ChromaFormat::BY_NUMBER[given.layout as usize], given.bpc as u32)
     }
 
     pub fn paste(&self, planes: &mut Planes, place: Rect) {

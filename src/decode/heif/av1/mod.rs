@@ -3,9 +3,10 @@
 mod dav1d;
 
 pub(super) use dav1d::Picture;
-use dav1d::{Context, Data, LAYOUTS, Output};
+use dav1d::{Context, Data, Output};
 
 use super::item::{Coded, Coding, signal};
+use crate::backend::hevc::ChromaFormat;
 use crate::pixels::Shape;
 use crate::runtime::{Error, Result};
 
@@ -65,7 +66,7 @@ pub(super) fn coding(coded: &Coded<'_>) -> Result<Coding> {
     Ok(Coding {
         size: Shape::still(header.max_width as u32, header.max_height as u32),
         pictures: count_frames(&stream, MAX_LAYERS)?.max(1) as u64,
-        chroma: LAYOUTS[header.layout as usize],
+        chroma: ChromaFormat::BY_NUMBER[header.layout as usize],
         bits: 8 + 2 * u32::from(header.hbd),
         signal: signal(
             [header.pri, header.trc, header.mtrx].map(|code| code as u16),
