@@ -202,18 +202,25 @@ fn large_uploads_take_turns_and_leave_room_for_jobs() {
 }
 
 #[test]
-fn stalled_uploads_keep_no_other_from_its_memory() {
+fn stalled_uploads_have_no_memory_for_what_they_only_claim() {
+    const SENT: usize = 70_000;
     let server = Program::start("--max-memory 256M --timeout 600");
-    let _claiming: Vec<_> =
-        (0..30).map(|_| server.begin("POST /composite", 30 << 20, &[0; 70_000])).collect();
+    let _stalled = [(); 30].map(|()| server.begin("POST /composite", 30 << 20, &[0; SENT]));
+    wait_until("their memory", || server.memory() >= 30 * SENT as u64);
+    assert!(server.memory() < 4 * MIB);
     assert_eq!(server.ask("POST /composite?width=9", ROCKET).image().width, 9);
+}
 
-    // These have really sent more than the inputs' part of the budget.
-    // Each is counted before the next begins, or an earlier one could overdraw and block the last.
-    let _sent = [(); 3].map(|()| {
+#[test]
+fn stalled_uploads_that_fill_the_inputs_part_leave_room_for_a_small_one() {
+    // Two of these fit in the inputs' 64 MiB, and the third overdraws.
+    const SENT: u64 = 22 * MIB;
+    let server = Program::start("--max-memory 256M --timeout 600");
+    let _stalled = [(); 3].map(|()| {
         let before = server.memory();
-        let upload = server.begin("POST /composite", 30 << 20, &vec![0; 22 << 20]);
-        wait_until("its memory", || server.memory() >= before + 21 * MIB + MIB / 2);
+        let upload = server.begin("POST /composite", 30 << 20, &vec![0; SENT as usize]);
+        // Until its last byte is counted it may grow again, overdraw, and make the next one wait.
+        wait_until("its memory", || server.memory() >= before + SENT);
         upload
     });
     assert_eq!(server.ask("POST /composite?width=9", ROCKET).image().width, 9);
