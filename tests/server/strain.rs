@@ -123,7 +123,8 @@ fn an_answer_that_is_read_too_slowly_or_never_is_dropped() {
         server.assert_healthy();
     }
     server.await_log("did not read it in time");
-    assert_eq!(server.answers(200), 2);
+    // The other job may still be running.
+    wait_until("both answers", || server.answers(200) == 2);
     wait_until("no memory", || server.memory() == 0);
     assert!(read < LARGE_BYTES && (rest_of(never).len() as u64) < LARGE_BYTES);
 }
