@@ -2,7 +2,7 @@
 //!
 //! `cargo bench --bench serve -- PHOTO GIF... [cpu] [program=PATH]`
 //!
-//! A photo gets a plain thumbnail, one as WebP and a smart one, and a GIF is halved. Each answer is first
+//! A photo gets a plain thumbnail, one as WebP, one as AVIF and a smart one, and a GIF is halved. Each answer is first
 //! checked against the library's file. The clients are threads of this process, on the same cores as the service.
 
 use std::io::{BufRead, BufReader, Read, Write};
@@ -21,6 +21,8 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>
 const WORKERS: usize = 16;
 /// With twice as many clients, a worker need not wait for an upload.
 const CLIENTS: [usize; 3] = [1, WORKERS, 2 * WORKERS];
+/// Chrome's, for a picture.
+const ACCEPT: &str = "Accept: image/avif,image/webp,image/apng,image/svg+xml,image/*,*/*;q=0.8";
 const ROUNDS: usize = 3;
 const ROUND: Duration = Duration::from_secs(1);
 
@@ -57,6 +59,13 @@ fn cases(is_gif: bool) -> Vec<Case> {
             encoding: Encoding::new(Format::WebP).quality(80),
         },
         Case {
+            name: "AVIF thumbnail for a browser",
+            route: "composite",
+            query: "width=400&height=400&fit=cover&format=auto",
+            operation: Composite::new().width(400).height(400).fit(Fit::Cover).into(),
+            encoding: Format::Avif.into(),
+        },
+        Case {
             name: "smart thumbnail",
             route: "seamcarve",
             query: "width=400&height=400&method=smart&quality=80",
@@ -72,7 +81,8 @@ impl Service {
     fn start(program: &str, backend: Backend, root: &Path) -> Result<Self> {
         let mut command = Command::new(program);
         command.args(["serve", "--bind=127.0.0.1:0", &format!("--backend={backend}"), "--root"]);
-        let mut child = command.arg(root).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
+        command.arg(root).arg("--auto-formats=avif,webp,jpeg,png,gif");
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let mut line = String::new();
         BufReader::new(child.stdout.take().ok_or("no output")?).read_line(&mut line)?;
         let address = line.trim().rsplit("//").next().unwrap_or_default().to_owned();
@@ -143,9 +153,9 @@ fn compare(engine: &Engine, service: &Service, name: &str, file: &[u8], case: &C
     let Case { route, query, .. } = case;
     let job = || Ok(engine.job(file).then(case.operation.clone()).encode(case.encoding)?.value);
     let length = file.len();
-    let head = format!("POST /{route}?{query} HTTP/1.1\r\nContent-Length: {length}\r\n\r\n");
+    let head = format!("POST /{route}?{query} HTTP/1.1\r\n{ACCEPT}\r\nContent-Length: {length}\r\n\r\n");
     let post = [head.as_bytes(), file].concat();
-    let get = format!("GET /{route}/{name}?{query} HTTP/1.1\r\n\r\n").into_bytes();
+    let get = format!("GET /{route}/{name}?{query} HTTP/1.1\r\n{ACCEPT}\r\n\r\n").into_bytes();
     if service.client(&post)?()? != job()? || service.client(&get)?()? != job()? {
         return Err("an answer differs from the library's file".into());
     }

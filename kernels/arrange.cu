@@ -93,7 +93,7 @@ DEVICE u32 nth_remaining(const u32* words, u32 span, u32 n) {
 // Turns the columns at which seams were cut into a map of the original picture, which starts
 // zeroed. A warp takes a row, and keeps a bit for each pixel that remains. It takes 32 seams at a
 // time: each lane puts back those before its own, and then counts along the bits.
-extern "C" __global__ void __launch_bounds__(32) number_seams(NumberSeamsParams p) {
+KERNEL_OF(32) number_seams(NumberSeamsParams p) {
   __shared__ u32 remaining[(LONGEST_CARVED_SIDE + 1023) / 1024 * 32];
   const u32 span = (p.width + 1023) / 1024;
   const u16* columns = p.columns + u64(blockIdx.x) * p.seams;

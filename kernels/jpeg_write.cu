@@ -167,7 +167,7 @@ struct BitWriter {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(RUN_THREADS)
+KERNEL_OF(RUN_THREADS)
     code_runs(const __grid_constant__ JpegWriteParams p) {
   __shared__ Shared s;
   for (u32 i = threadIdx.x; i < sizeof s.tables / 4; i += RUN_THREADS)

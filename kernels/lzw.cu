@@ -143,7 +143,7 @@ DEVICE void write_strings(const LzwStream& s, u64 stack, u32 begin, u32 end, con
   }
 }
 
-extern "C" __global__ void __launch_bounds__(LZW_THREADS) lzw_decode(LzwParams p) {
+KERNEL_OF(LZW_THREADS) lzw_decode(LzwParams p) {
   __shared__ Table t;
   const LzwStream s = p.streams[blockIdx.x];
   const Codes codes{s.data, u64(s.bytes) * 8, s.min_code_size};

@@ -303,7 +303,7 @@ struct Coder {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(32) code_lzw_runs(CodeRunsParams p) {
+KERNEL_OF(32) code_lzw_runs(CodeRunsParams p) {
   __shared__ Table table;
   __shared__ Staged staged[2];
   const LzwRun run = p.runs[blockIdx.x];

@@ -3,7 +3,8 @@
 #include "params.cuh"
 
 #define DEVICE __device__ __forceinline__
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
+#define KERNEL_OF(threads) extern "C" __global__ void __launch_bounds__(threads)
+#define KERNEL KERNEL_OF(THREADS)
 
 constexpr u32 ALL_LANES = 0xffffffff;
 constexpr u32 WARPS = THREADS / 32;

@@ -1,6 +1,14 @@
-// Prefix sums over a warp and over a block.
+// Sums and prefix sums over a warp and over a block.
 #pragma once
 #include "pixel.cuh"
+
+// Every lane gets the sum over its group of `LANES`.
+template <u32 LANES = 32, class T>
+DEVICE T sum_of_lanes(T value) {
+#pragma unroll
+  for (u32 step = 1; step < LANES; step *= 2) value += __shfl_xor_sync(ALL_LANES, value, step);
+  return value;
+}
 
 // The sum of `value` over this and all earlier lanes.
 template <class T>

@@ -123,7 +123,7 @@ DEVICE u32 choose_cuts(Splitting& s, const Pricing& pricing, u32 samples, u32 co
   return prefix_sum(u32(splits), s.sums).total;
 }
 
-extern "C" __global__ void __launch_bounds__(SPLIT_THREADS) split_clusters(SplitParams p) {
+KERNEL_OF(SPLIT_THREADS) split_clusters(SplitParams p) {
   __shared__ Splitting s;
   // Each has its cluster in place of its alpha. `strays` has a bit for those that take part.
   u32 held[HELD], strays = 0, own_samples = 0;

@@ -36,7 +36,7 @@ DEVICE u32 unfiltered(u32 filter, u32 differences, u32 left, u32 above, u32 corn
   return pixel;
 }
 
-extern "C" __global__ void __launch_bounds__(UNFILTERED_ROWS) unfilter(UnfilterParams p) {
+KERNEL_OF(UNFILTERED_ROWS) unfilter(UnfilterParams p) {
   const u32 lane = lane_id();
   const u32 warp = __shfl_sync(ALL_LANES, lane == 0 ? atomicAdd(p.tickets, 1) : 0, 0);
   const u32 y = UNFILTERED_ROWS * warp + lane;

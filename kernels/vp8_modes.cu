@@ -186,7 +186,7 @@ DEVICE void choose_row(const Vp8Params& p, Vp8Row row, Shared& s) {
   }
 }
 
-extern "C" __global__ void __launch_bounds__(VP8_MODE_THREADS)
+KERNEL_OF(VP8_MODE_THREADS)
     choose_modes(const __grid_constant__ Vp8Params p) {
   __shared__ Shared s;
   for (u32 i = threadIdx.x; i < sizeof s.tables / 4; i += VP8_MODE_THREADS)

@@ -1,13 +1,9 @@
 // Turns patches into macroblocks of YUV, and measures each one's activity. The twin is
 // src/cpu/vp8/samples.rs.
 //
-// A decoder spreads a sample of chroma over 4x4 pixels, which blurs it. So the sample is made from
-// those pixels by a filter that sharpens, and is kept within their range so that edges get no halo.
-// Where some of them are not opaque, it is their mean by alpha instead. A block's transparent
-// samples get its mean, which is cheap to code and gives nothing away of colours that were hidden.
-//
 // A warp takes a macroblock. It loads the pixels into its own shared memory, and then gives each
 // half of its lanes one block at a time. Warps do not wait for each other.
+#include "intra/samples.cuh"
 #include "vp8/work.cuh"
 
 // A macroblock's pixels, and one more on each side.
@@ -32,49 +28,25 @@ DEVICE i32 weighted(u32 pixel, i32 red, i32 green, i32 blue) {
          blue * i32(channel(pixel, 2));
 }
 
-struct Sample {
-  i32 value;
-  // The most alpha of any pixel that shows it.
-  i32 alpha;
-};
-
 DEVICE Sample luma_at(const Window& pixels, u32 x, u32 y) {
   const u32 pixel = pixels[1 + y][1 + x];
   return {(weighted(pixel, 16829, 33039, 6416) + (33 << 15)) >> 16, i32(pixel >> 24)};
 }
 
 DEVICE Sample chroma_at(const Window& pixels, bool is_u, u32 x, u32 y) {
-  // All in 64ths of a level.
-  i32 sharp = 0, least = 1 << 14, greatest = 0;
-  i32 soft = 0, weight = 0, most_alpha = 0;
-#pragma unroll
-  for (u32 i = 0; i < 16; i++) {
-    const u32 pixel = pixels[2 * y + i / 4][2 * x + i % 4];
+  return halved_chroma([&](u32 across, u32 down) {
+    const u32 pixel = pixels[2 * y + down][2 * x + across];
     const i32 sum =
         weighted(pixel, is_u ? -9714 : 28784, is_u ? -19070 : -24103, is_u ? 28784 : -4681);
-    const i32 fine = (sum + (128 << 16)) >> 10;
-    const bool is_inner_row = i / 4 % 3, is_inner_column = i % 4 % 3;
-    sharp += (is_inner_row ? 11 : -3) * (is_inner_column ? 11 : -3) * fine;
-    least = min(least, fine);
-    greatest = max(greatest, fine);
-    const i32 alpha = pixel >> 24;
-    const i32 share = (is_inner_row ? 3 : 1) * (is_inner_column ? 3 : 1) * alpha;
-    soft += share * fine;
-    weight += share;
-    most_alpha = max(most_alpha, alpha);
-  }
-  i32 fine = min(max(sharp >> 8, least), greatest);
-  if (weight < 64 * 255) fine = soft / max(weight, 1);
-  return {(fine + 32) >> 6, most_alpha};
+    return Sample{(sum + (128 << 16)) >> 10, i32(pixel >> 24)};
+  });
 }
 
 // Moves faint samples towards the mean of their block. Says whether any of it shows.
 DEVICE bool smooth_faint(Sample& sample) {
-  constexpr i32 FULL = VP8_FAINT_ALPHA;
-  const i32 weight = min(sample.alpha, FULL);
-  const i32 total = sum_of_lanes<16>(weight);
-  const i32 mean = (sum_of_lanes<16>(sample.value * weight) + total / 2) / max(total, 1);
-  sample.value = (sample.value * weight + mean * (FULL - weight) + FULL / 2) / FULL;
+  const i32 total = sum_of_lanes<16>(weight_of(sample));
+  const i32 sum = sum_of_lanes<16>(sample.value * weight_of(sample));
+  sample.value = faded(sample, weighted_mean(sum, total));
   return total > 0;
 }
 
@@ -91,13 +63,7 @@ struct Variance {
     shown += count;
   }
 
-  DEVICE u32 activity() const {
-    const f32 variance = f32(deviation / max(shown, 1u)) + VP8_FLAT_VARIANCE;
-    // A float's bits are close to its logarithm.
-    const u32 quarter_octaves =
-        (__float_as_uint(variance) >> 21) - (__float_as_uint(VP8_FLAT_VARIANCE) >> 21);
-    return min(quarter_octaves, VP8_ACTIVITIES - 1);
-  }
+  DEVICE u32 activity() const { return activity_of(deviation / max(shown, 1u)); }
 };
 
 // Says whether any pixel is not opaque.

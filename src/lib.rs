@@ -72,7 +72,7 @@ mod video;
 pub use cuda::{DeviceClips, DeviceFrames, DeviceTexture, TextureOptions};
 pub use decode::Spool;
 #[doc(hidden)]
-pub use encode::expected_vp8_planes;
+pub use encode::{expected_av1_planes, expected_vp8_planes};
 pub use encode::{Atlas, Encoding, Format};
 pub use engine::{
     Backend, Engine, EngineBuilder, Frames, Input, Job, Outcome, Reservation, Widths, devices,

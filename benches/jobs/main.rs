@@ -13,18 +13,19 @@ mod photos;
 mod reading;
 mod smart;
 mod stills;
-mod webp;
+mod writing;
 
 use std::time::{Duration, Instant};
 
-use frameseam::{Backend, Engine};
+use frameseam::{Backend, Engine, Format};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const GROUPS: [&str; 12] = [
+const GROUPS: [&str; 13] = [
     "photo",
     "read",
     "webp",
+    "avif",
     "smart",
     "carve",
     "variants",
@@ -113,8 +114,10 @@ fn main() -> Result<()> {
         if info.delays.len() == 1 && bench.wants("read") {
             reading::run(&bench, name, bytes)?;
         }
-        if bench.wants("webp") {
-            webp::run(&bench, name, bytes)?;
+        for format in [Format::WebP, Format::Avif] {
+            if bench.wants(&format.to_string()) {
+                writing::run(&bench, name, bytes, format)?;
+            }
         }
         if info.format == "jpeg" && bench.wants("smart") {
             smart::run(&bench, name, bytes)?;

@@ -1,7 +1,7 @@
 // What the host and the kernels of VP8 (RFC 6386) must agree on. build.rs turns it into Rust, as it
 // does ../params.cuh.
 #pragma once
-#include "../params.cuh"
+#include "../intra/params.cuh"
 
 // ---- Changes
 
@@ -78,11 +78,6 @@ constexpr u32 VP8_BLOCK_MODES = 10;
 constexpr u32 VP8_MODES_FROM_RIGHT = 1 << 2 | 1 << 4 | 1 << 7;
 
 constexpr u32 VP8_SEGMENTS = 4;
-// A macroblock's activity is the logarithm of this plus its variance, in quarters of an octave.
-constexpr f32 VP8_FLAT_VARIANCE = 16.0;
-constexpr u32 VP8_ACTIVITIES = 40;
-// A pixel with less alpha shows so little that its colour may move towards its block's mean.
-constexpr u32 VP8_FAINT_ALPHA = 16;
 
 // Block after block, and row by row in each.
 struct Vp8Samples {
@@ -135,7 +130,7 @@ struct Vp8Activity {
 // What a quality comes to.
 struct Vp8Quality {
   Vp8Quantiser quantisers[VP8_SEGMENTS];
-  Vp8Activity activities[VP8_ACTIVITIES];
+  Vp8Activity activities[ACTIVITIES];
   // The levels of the loop filter that are tried, for one segment after another.
   u8 filter_levels[24];
   // Added to a coefficient, in steps, before it is rounded to the nearest level.
@@ -294,50 +289,17 @@ struct Vp8Params {
   u32 row_count;
 };
 
-// A partition's bools are coded in runs of this many, side by side.
-constexpr u32 VP8_RUN_BOOLS = 1024;
-// The arithmetic coder's range is from 128 to 255 between bools.
-constexpr u32 VP8_RANGES = 128;
-// Each codes a run. Small blocks spread the few that a picture has over the GPU.
-constexpr u32 VP8_CODE_THREADS = 64;
-
-struct Vp8Partition {
-  u32 first_run;
-  u32 runs;
-  // The coder's state before the first bool.
-  u32 range;
-  u32 bits;
-};
-
 struct Vp8Coding {
   u8 probabilities[VP8_BRANCHES];
   u16 has_segments;
 };
 
-// The coder's state before a run.
-struct Vp8Start {
-  u64 bits;
-  u32 range;
-  u32 partition;
-};
-
-struct Vp8CodeParams {
+struct Vp8ListParams {
   Vp8Work work;
   // One for each patch.
   const Vp8Coding* codings;
   // Two for each patch.
-  const Vp8Partition* partitions;
-  // Zeroed. Each is its value, plus twice the chance in 256 that it is 1. So zero codes nothing.
+  const Message* partitions;
+  // As `RunParams::symbols`.
   u16* bools;
-  // For each run and each range before it: the range after it, plus 256 times its bits.
-  u32* outcomes;
-  Vp8Start* starts;
-  // Of each partition, in bits.
-  u64* lengths;
-  // Zeroed, and summed as `BoolWriter` sums its own.
-  u64* digits;
-  // Where those of each partition begin.
-  const u64* first_digits;
-  u32 runs;
-  u32 unused;
 };

@@ -1,6 +1,6 @@
-// Where macroblocks and blocks lie, and small sums that all kernels of VP8 use.
+// Where macroblocks and blocks lie.
 #pragma once
-#include "../pixel.cuh"
+#include "../prefix.cuh"
 #include "params.cuh"
 
 static_assert(VP8_SPAN == WARPS);
@@ -42,11 +42,3 @@ DEVICE Place place_of(u32 block) {
 }
 
 DEVICE i32 clamp_sample(i32 value) { return min(max(value, 0), 255); }
-
-// Every lane gets the sum over its group of `LANES`.
-template <u32 LANES = 32, class T>
-DEVICE T sum_of_lanes(T value) {
-#pragma unroll
-  for (u32 step = 1; step < LANES; step *= 2) value += __shfl_xor_sync(ALL_LANES, value, step);
-  return value;
-}

@@ -3,7 +3,9 @@
 //! A value of a backend is one job's use of it. Calls may return before their work is done; those
 //! that give the host a result wait for it.
 
+mod av1;
 mod bool_writer;
+mod digits;
 mod gif;
 pub mod hevc;
 mod jpeg;
@@ -20,7 +22,9 @@ mod transfer;
 mod vp8;
 pub mod vp8_tables;
 
-pub(crate) use bool_writer::BoolWriter;
+pub(crate) use av1::{AV1_FIRST_RANGE, Av1Settings, Av1Writing, av1_positions, av1_sides};
+pub(crate) use bool_writer::{BoolWriter, partition_bytes};
+pub(crate) use digits::Digits;
 pub(crate) use gif::{Draw, GifReading, LzwData, expand_palette};
 pub(crate) use jpeg::{Bits, FromJpeg, HuffmanCodes, Jpeg, JpegReading, JpegWriting, ZIGZAG};
 pub(crate) use key_frame::KeyFrame;
@@ -46,6 +50,7 @@ pub(crate) trait Backend:
     + LayerDrawing
     + PlaneReading
     + Vp8Writing
+    + Av1Writing
 {
 }
 
@@ -59,7 +64,8 @@ impl<
         + JpegWriting
         + LayerDrawing
         + PlaneReading
-        + Vp8Writing,
+        + Vp8Writing
+        + Av1Writing,
 > Backend for B
 {
 }

@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::pixels::{Picture, Pixmap, Raster, Row, Rows, Shape};
+use crate::pixels::{Depth, Picture, Pixmap, Raster, Row, Rows, Shape};
 use crate::runtime::{Need, Result, Runtime};
 
 /// Frames of one size in a backend's memory. They never change, and clones share them.
 pub(crate) trait Frames: Clone {
     fn shape(&self) -> Shape;
+    fn depth(&self) -> Depth;
     fn slice(&self, frames: Range<usize>) -> Self;
 }
 

@@ -14,7 +14,8 @@ use super::message::Usage;
 use super::pattern::Pattern;
 use super::place::{is_standard, label};
 
-/// The extensions of files that are read but not written.
+/// The extensions of files that change their format in a folder. AVIF is among them since it may be
+/// an animation, which is not written. The others are not written at all.
 const OTHER_PHOTOS: [&str; 4] = ["heic", "heif", "hif", "avif"];
 const OTHER_VIDEOS: [&str; 5] = ["mkv", "3gp", "3g2", "f4v", "qt"];
 
@@ -145,7 +146,11 @@ pub struct Folder<'a> {
 impl Folder<'_> {
     /// The file whose name follows the pattern `name`. Unless a format is named, it has the input's.
     pub fn file(&self, input: &Path, name: &str) -> Target {
-        let own = format_of(input).filter(|&kind| !(self.is_lossless && kind == Kind::JPEG));
+        let is_kept = |&kind: &Kind| match kind {
+            Kind::JPEG => !self.is_lossless,
+            _ => !has_extension(input, &OTHER_PHOTOS),
+        };
+        let own = format_of(input).filter(is_kept);
         match input.extension() {
             Some(extension) if self.format.is_none() && own.is_some() => {
                 self.target(input, name, &extension.to_string_lossy())

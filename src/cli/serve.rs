@@ -16,6 +16,7 @@ use super::engine::{self, DeviceArgs};
 use super::log::Log;
 use super::message::Usage;
 use super::{files, flags, process, signals};
+use crate::Format;
 use crate::runtime::ByteSize;
 use crate::serve::{STOP_DELAY, Service, Settings, termination_with_delay};
 
@@ -44,6 +45,9 @@ pub struct ServeArgs {
     /// The Cache-Control header for files under the root [default: max-age=3600, and public if there is no token]
     #[arg(long, value_name = "TEXT")]
     cache_control: Option<String>,
+    /// The formats that format=auto may answer with, the preferred ones first [default: avif if there is a GPU, then webp,jpeg,png,gif]
+    #[arg(long, value_name = "FORMATS", value_delimiter = ',')]
+    auto_formats: Option<Vec<Format>>,
     /// How much to log. With info there is a line for each request
     #[arg(long, value_name = "LEVEL", default_value = "info", ignore_case = true, value_parser = level())]
     log: LevelFilter,
@@ -144,6 +148,7 @@ impl ServeArgs {
             token,
             allowed_hosts: self.allow_host.clone(),
             allow_metadata: self.allow_metadata,
+            auto_formats: self.auto_formats.clone(),
             root: self.root.clone(),
             cache_control: self.cache_control.clone(),
             workers: self.workers,

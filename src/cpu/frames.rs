@@ -181,6 +181,10 @@ impl Frames for HostFrames {
         self.shape
     }
 
+    fn depth(&self) -> Depth {
+        self.depth
+    }
+
     fn slice(&self, frames: Range<usize>) -> Self {
         let shape = self.shape.times(frames.len());
         Self { shape, depth: self.depth, rows: self.rows.clone(), first: self.first + frames.start }

@@ -13,6 +13,7 @@ macro_rules! simd {
 
 mod analyse;
 mod arrange;
+mod av1;
 mod carve;
 mod changes;
 mod chroma;
@@ -21,6 +22,7 @@ mod composite;
 mod frames;
 mod gif_write;
 pub mod hevc;
+mod intra;
 pub mod jpeg_read;
 mod jpeg_write;
 mod layer;

@@ -123,6 +123,10 @@ impl Frames for GpuFrames {
         self.shape
     }
 
+    fn depth(&self) -> Depth {
+        self.depth
+    }
+
     fn slice(&self, frames: Range<usize>) -> Self {
         assert!(frames.end <= self.shape.count, "a slice reaches past its frames");
         let offset = self.offset + frames.start * self.frame_words();

@@ -5,6 +5,9 @@
 
 mod analyse;
 mod arrange;
+mod av1_code;
+mod av1_modes;
+mod av1_write;
 mod carve;
 mod changes;
 mod color;
@@ -28,6 +31,7 @@ mod overlay;
 mod paint;
 mod palettise;
 mod quantise;
+mod range_coder;
 mod resample;
 mod share;
 mod tensor;

@@ -5,7 +5,7 @@ use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::Format;
+use super::{Format, avif};
 use super::format::Timing;
 use crate::options::{ColorMatrix, FrameRate, Subsampling};
 use crate::pixels::{Color, Rate};
@@ -22,13 +22,13 @@ use crate::stream::{Capacity, Header};
 pub struct Encoding {
     /// The output's format
     pub(crate) format: Format,
-    /// The quality of a JPEG, a WebP or a video file. By default it is 85, or 80 for video, but a WebP of a lossless input is lossless
+    /// The quality of a JPEG, a WebP, an AVIF or a video file. By default it is 85, or 70 for AVIF and 80 for video, but a WebP of a lossless input is lossless
     #[schemars(range(min = 1, max = 100), extend("x-form" = "1..100"))]
     pub(crate) quality: Option<u8>,
     /// Write without loss, even from a lossy input. A WebP is then lossless, and a photo becomes a PNG if no format is named
     #[serde(default)]
     pub(crate) lossless: bool,
-    /// JPEG and Y4M: the chroma subsampling. By default it is 444, or 420 for a JPEG below quality 90
+    /// JPEG, AVIF and Y4M: the chroma subsampling. By default it is 444, or 420 for a JPEG or an AVIF below quality 90
     pub(crate) subsampling: Option<Subsampling>,
     /// GIF: allow errors in colour, for a smaller file. 30 is slight and 200 is coarse
     #[serde(default)]
@@ -83,9 +83,6 @@ impl From<Format> for Encoding {
 }
 
 impl Encoding {
-    /// The quality of a JPEG, or of a lossy WebP, if none is set.
-    pub(crate) const DEFAULT_QUALITY: u8 = 85;
-
     /// The format with its default settings.
     pub fn new(format: Format) -> Self {
         Self {
@@ -133,13 +130,22 @@ impl Encoding {
         (self.any_row().defaults)(self, frames)
     }
 
-    /// Of a JPEG or a lossy WebP.
+    /// Of a JPEG, an AVIF or a lossy WebP.
     pub(crate) fn lossy_quality(&self) -> u8 {
-        self.quality.unwrap_or(Self::DEFAULT_QUALITY)
+        self.quality.unwrap_or(self.format.facts().default_quality)
     }
 
-    /// JPEG's quality and subsampling.
-    pub(crate) fn for_jpeg(&self) -> (u8, Subsampling) {
+    /// For a photo whose format was not known when its quality was given. That is on the scale of JPEG
+    /// and WebP, and an AVIF gets the number that looks the same.
+    pub(crate) fn with_quality_of_any_format(self) -> Self {
+        match self.quality {
+            Some(given) if self.format == Format::Avif => self.quality(avif::quality_like_webp(given)),
+            _ => self.quality(self.lossy_quality()),
+        }
+    }
+
+    /// Of a JPEG or an AVIF.
+    pub(crate) fn quality_and_subsampling(&self) -> (u8, Subsampling) {
         /// From this quality on, halving the colour would lose more than quantising does.
         const FULL_COLOUR_QUALITY: u8 = 90;
         let quality = self.lossy_quality();
@@ -182,6 +188,9 @@ impl Encoding {
                 "a lossless WebP has no quality, so give `lossless` or `quality`, not both",
             ));
         }
+        if self.format == Format::Avif && self.lossless {
+            return Err(Error::options("an AVIF is always lossy; for `lossless`, use png or webp"));
+        }
         if let Some(colors @ (0 | 1 | 257..)) = self.colors {
             return Err(Error::options(format!("`colors` is {colors}, but must be from 2 to 256")));
         }
@@ -191,9 +200,14 @@ impl Encoding {
         if frames != Some(1) && self.format.facts().timing == Timing::Still {
             let format = self.format;
             let frames = frames.map_or("several".into(), |count| count.to_string());
-            return Err(Error::options(format!(
-                "{format} holds one picture, but there are {frames} frames; choose one with `frame`, or use a format for animations"
-            )));
+            return Err(Error::options(match format {
+                Format::Avif => format!(
+                    "avif is written only as a still, but there are {frames} frames; choose one with `frame`, or use webp or mp4"
+                ),
+                _ => format!(
+                    "{format} holds one picture, but there are {frames} frames; choose one with `frame`, or use a format for animations"
+                ),
+            }));
         }
         Ok(())
     }

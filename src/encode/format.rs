@@ -3,15 +3,15 @@
 use std::io::Write;
 use std::time::Duration;
 
-use super::budget::{lossier_gifs, lower_jpeg_qualities, lower_webp_qualities};
+use super::budget::{lossier_gifs, lower_qualities_and_chroma, lower_webp_qualities};
 use super::metadata::OutputMetadata;
 use super::still::{self, HostEncoder};
-use super::{Encoding, apng, gif, jpeg, need, png, tiff, webp, write_rgba, y4m};
+use super::{Encoding, apng, avif, gif, jpeg, need, png, tiff, webp, write_rgba, y4m};
 use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::pixels::{Depth, Pace, Rows, Shape};
 use crate::runtime::{Error, Need, Result, choices};
-use crate::stream::{Header, Output, Spaces};
+use crate::stream::{Extras, Header, Output, Spaces};
 
 choices! {
     /// A kind of output. It parses from its usual file extensions.
@@ -24,6 +24,8 @@ choices! {
         Apng = "apng",
         /// WebP, still or animated. By default it is lossy if the input is, and otherwise lossless.
         WebP = "webp",
+        /// AVIF, with one picture. It is always lossy.
+        Avif = "avif",
         /// JPEG.
         Jpeg = "jpeg" | "jpg" | "jpe" | "jfif",
         /// TIFF.
@@ -48,6 +50,8 @@ pub(crate) struct Facts {
     pub timing: Timing,
     /// The options of [`Encoding`] that it uses. Every format also takes `max_bytes`.
     settings: &'static [&'static str],
+    /// Of a lossy file.
+    pub default_quality: u8,
     /// Whether kept metadata can include IPTC.
     pub has_iptc: bool,
     /// Whether EXIF is its only place for the DPI.
@@ -115,6 +119,9 @@ const VP8_ANIMATION_TIMES: EncoderTimes = EncoderTimes {
     ..VP8_TIMES
 };
 
+const AV1_TIMES: EncoderTimes =
+    EncoderTimes { cpu_pixel: 200e-9, gpu_pixel: 1e-9, gpu_later_frame: 2e-3, ..VP8_TIMES };
+
 /// How one picture becomes a file.
 pub(super) enum Still<B: Backend> {
     /// From a frame that has been downloaded. Several are encoded side by side.
@@ -158,6 +165,7 @@ const PLAIN: Facts = Facts {
     spaces: Spaces::Srgb,
     timing: Timing::Still,
     settings: &[],
+    default_quality: 85,
     has_iptc: true,
     has_dpi_in_exif: false,
 };
@@ -176,7 +184,7 @@ impl Format {
                 extension: "png",
                 media_type: "image/png",
                 depth: Depth::Sixteen,
-                spaces: Spaces::Named { has_chunks: true, has_grey_stills: true },
+                spaces: Spaces::Named { extras: Extras::Chunks, has_grey_stills: true },
                 // A longer delay is written in coarser units, up to seconds.
                 timing: delays(1, 0xffff * 1000),
                 settings: &["lossless", "fps", "keep_metadata"],
@@ -199,7 +207,7 @@ impl Format {
                     extension: "apng",
                     media_type: "image/apng",
                     depth: Depth::Eight,
-                    spaces: Spaces::Named { has_chunks: true, has_grey_stills: false },
+                    spaces: Spaces::Named { extras: Extras::Chunks, has_grey_stills: false },
                     ..png.facts
                 },
                 animation: frames(apng::write, need::apng, true),
@@ -243,7 +251,7 @@ impl Format {
                     extension: "webp",
                     media_type: "image/webp",
                     max_side: 16_383,
-                    spaces: Spaces::Named { has_chunks: false, has_grey_stills: false },
+                    spaces: Spaces::Named { extras: Extras::None, has_grey_stills: false },
                     timing: delays(1, 0xff_ffff),
                     settings: &["quality", "lossless", "fps", "keep_metadata"],
                     has_iptc: false,
@@ -258,20 +266,41 @@ impl Format {
                 may_drop_frames: true,
                 cost: 150e-9,
             },
+            Self::Avif => Row {
+                facts: Facts {
+                    extension: "avif",
+                    media_type: "image/avif",
+                    // The format has room for 65,536, but libavif and browsers read no more than this.
+                    max_side: 32_768,
+                    depth: Depth::Sixteen,
+                    spaces: Spaces::Named { extras: Extras::CodePoints, has_grey_stills: false },
+                    settings: &["quality", "subsampling", "keep_metadata"],
+                    default_quality: 70,
+                    has_iptc: false,
+                    has_dpi_in_exif: true,
+                    ..PLAIN
+                },
+                still: Still::OnBackend(avif::still, Delivery::Encoded(AV1_TIMES)),
+                still_bytes: |_, _| [16, 6],
+                animation: None,
+                smaller: lower_qualities_and_chroma,
+                cost: AV1_TIMES.cpu_pixel,
+                ..png
+            },
             Self::Jpeg => Row {
                 facts: Facts {
                     extension: "jpg",
                     media_type: "image/jpeg",
                     // The format has room for 65,535, but libjpeg reads no more than this.
                     max_side: 65_500,
-                    spaces: Spaces::Named { has_chunks: false, has_grey_stills: true },
+                    spaces: Spaces::Named { extras: Extras::None, has_grey_stills: true },
                     settings: &["quality", "subsampling", "background", "keep_metadata"],
                     ..PLAIN
                 },
                 still: Still::OnBackend(jpeg::file, Delivery::Encoded(JPEG_TIMES)),
                 still_bytes: |_, encoding| [0, if encoding.quality > Some(95) { 6 } else { 3 }],
                 animation: None,
-                smaller: lower_jpeg_qualities,
+                smaller: lower_qualities_and_chroma,
                 cost: JPEG_TIMES.cpu_pixel,
                 ..png
             },
@@ -280,7 +309,7 @@ impl Format {
                     extension: "tiff",
                     media_type: "image/tiff",
                     depth: Depth::Sixteen,
-                    spaces: Spaces::Named { has_chunks: false, has_grey_stills: true },
+                    spaces: Spaces::Named { extras: Extras::None, has_grey_stills: true },
                     settings: &["lossless", "keep_metadata"],
                     has_dpi_in_exif: true,
                     ..PLAIN

@@ -2,6 +2,7 @@
 
 mod apng;
 mod atlas;
+mod avif;
 mod budget;
 mod channels;
 mod delta;
@@ -14,6 +15,7 @@ pub mod need;
 mod png;
 mod seam_map;
 pub mod sheet;
+mod steps;
 mod still;
 mod tiff;
 mod webp;
@@ -24,6 +26,7 @@ use std::io::{BufWriter, Write};
 use std::sync::Arc;
 
 pub use atlas::Atlas;
+pub use avif::expected_av1_planes;
 pub(crate) use budget::{cannot_fit, warn_of_reduction};
 pub(crate) use channels::to_image;
 pub use encoding::Encoding;

@@ -4,7 +4,7 @@ use crate::pixels::Shape;
 use crate::runtime::choices;
 
 choices! {
-    /// How much of a picture's colour a JPEG or a Y4M keeps. Its brightness is always kept in full.
+    /// How much of a picture's colour a JPEG, an AVIF or a Y4M keeps. Its brightness is always kept in full.
     Subsampling {
         /// 4:2:0, one colour for each 2x2 pixels. That suits photos, and makes smaller files.
         Quarter = "420" | "4:2:0",

@@ -48,7 +48,7 @@ pub use signals::{termination, termination_with_delay};
 use tokio::net::TcpListener;
 use upload::Uploads;
 
-use crate::Engine;
+use crate::{Engine, Format};
 use crate::request::Command;
 
 /// The routes, with their queue and their metrics. Clones share those.
@@ -58,6 +58,7 @@ pub struct Service(Arc<Shared>);
 struct Shared {
     engine: Engine,
     settings: Settings,
+    auto_formats: Vec<Format>,
     queue: Queue,
     uploads: Uploads,
     metrics: Metrics,
@@ -76,6 +77,7 @@ impl Service {
             queue: Queue::new(&settings, &engine),
             uploads: Uploads::new(&settings, &engine),
             metrics: Metrics::new(),
+            auto_formats: settings.auto_formats(&engine),
             engine,
             settings,
         })))

@@ -36,7 +36,7 @@ pub(super) async fn of_upload(
 ) -> Result<Response> {
     let (head, body) = request.into_parts();
     let mut parameters = Parameters::of_query(head.uri.query())?;
-    let accept = Accept::new(list(&head.headers, ACCEPT));
+    let accept = Accept::new(list(&head.headers, ACCEPT), &shared.auto_formats);
     let boundary = boundary(&head.headers)?;
     // Parts are copied out of their body.
     let copies = if boundary.is_some() { 2 } else { 1 };
@@ -59,7 +59,7 @@ pub(super) async fn of_file(
 ) -> Result<Response> {
     let Path(File { path }) = path.map_err(|error| Kind::NOT_FOUND.because(error.body_text()))?;
     let mut parameters = Parameters::of_query(head.uri.query())?;
-    let accept = Accept::new(list(&head.headers, ACCEPT));
+    let accept = Accept::new(list(&head.headers, ACCEPT), &shared.auto_formats);
     let root = shared.settings.root.clone().unwrap_or_default();
     let original = tokio::task::spawn_blocking(move || Original::open(&root, &path)).await;
     let original = original.map_err(|error| Kind::INTERNAL.because(error))??;

@@ -6,6 +6,10 @@ use std::time::Duration;
 
 use axum::http::HeaderValue;
 
+use crate::{Engine, Format};
+
+/// What browsers show, from the smallest files up.
+const AUTO_FORMATS: [Format; 5] = [Format::Avif, Format::WebP, Format::Jpeg, Format::Png, Format::Gif];
 /// A longer time is as good as none, and could overflow a clock.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -51,6 +55,9 @@ pub struct Settings {
     pub allowed_hosts: Vec<String>,
     /// Whether a request may have the metadata of a file under `root`, location included. Default: no.
     pub allow_metadata: bool,
+    /// The formats that `format=auto` may answer with. Where several suit a picture and a client alike,
+    /// the first is taken. Default: AVIF if the engine has a GPU, and then WebP, JPEG, PNG and GIF.
+    pub auto_formats: Option<Vec<Format>>,
 }
 
 impl Default for Settings {
@@ -71,6 +78,7 @@ impl Default for Settings {
             token: None,
             allowed_hosts: Vec::new(),
             allow_metadata: false,
+            auto_formats: None,
         }
     }
 }
@@ -91,6 +99,13 @@ impl Settings {
         self.cache_control.as_deref().unwrap_or(usual)
     }
 
+    pub(super) fn auto_formats(&self, engine: &Engine) -> Vec<Format> {
+        let has_gpu = engine.gpus().iter().any(|gpu| gpu.failure.is_none());
+        // The CPU takes longer over an AVIF than over a WebP.
+        let usual = AUTO_FORMATS.into_iter().filter(|&format| has_gpu || format != Format::Avif);
+        self.auto_formats.clone().unwrap_or_else(|| usual.collect())
+    }
+
     pub(super) fn checked(self) -> io::Result<Self> {
         let refuse = |why: &str| Err(io::Error::new(io::ErrorKind::InvalidInput, why));
         if self.workers == Some(0) || self.max_connections == 0 {
@@ -104,6 +119,10 @@ impl Settings {
             return refuse(&format!(
                 "an allowed host is a name, with no scheme or port, not `{name}`"
             ));
+        }
+        let is_shown = |formats: &Vec<Format>| formats.iter().all(|it| AUTO_FORMATS.contains(it));
+        if self.auto_formats.as_ref().is_some_and(|it| it.is_empty() || !is_shown(it)) {
+            return refuse("the formats for `auto` must be one or more of avif, webp, jpeg, png and gif");
         }
         if HeaderValue::from_str(self.caching()).is_err() {
             return refuse("the cache control is not fit for a header");

@@ -22,11 +22,21 @@ pub(crate) enum Spaces {
     /// Any: it takes bare samples.
     Any,
     Srgb,
-    /// Those that it can name. It has room for a profile, and perhaps for PNG's colour chunks.
+    /// Those that it can name. It has room for a profile, and perhaps for more.
     Named {
-        has_chunks: bool,
+        extras: Extras,
         has_grey_stills: bool,
     },
+}
+
+/// How a format can name a colour space, besides by a profile.
+#[derive(Clone, Copy)]
+pub(crate) enum Extras {
+    None,
+    /// Those of ITU-T H.273, for samples of the full range.
+    CodePoints,
+    /// PNG's, which can say all that any input does.
+    Chunks,
 }
 
 impl Capacity {
@@ -41,10 +51,15 @@ impl Capacity {
             _ if space.is_untagged() => true,
             Spaces::Any => true,
             Spaces::Srgb => false,
-            Spaces::Named { has_chunks, has_grey_stills } => {
+            Spaces::Named { extras, has_grey_stills } => {
                 let is_grey = color.grey && has_grey_stills && is_still;
                 let written = if is_grey { Channels::Grey } else { Channels::Rgb };
-                (has_chunks || space.is_told_by_profile())
+                let is_told_by_extras = match extras {
+                    Extras::None => false,
+                    Extras::CodePoints => space.cicp.is_some_and(|cicp| cicp.is_full_range),
+                    Extras::Chunks => true,
+                };
+                (is_told_by_extras || space.is_told_by_profile())
                     && space.channels().is_none_or(|described| described == written)
                     && self.background.is_none_or(|color| space.adopt(color).is_some())
             }

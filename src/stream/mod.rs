@@ -11,7 +11,7 @@ mod player;
 mod recording;
 mod temporary;
 
-pub(crate) use capacity::{Capacity, Spaces};
+pub(crate) use capacity::{Capacity, Extras, Spaces};
 pub(crate) use header::{Header, MAX_BATCH_FRAMES, Timing, USUAL_BATCH_BYTES};
 pub(crate) use mapped::{map_batches, map_frames};
 pub(crate) use output::{HostBatch, Output};

@@ -1,6 +1,7 @@
 //! Inputs made from a seed, and helpers that every test file shares. `use common::*` brings those, and
 //! the library's own names.
 
+pub mod av1;
 pub mod clip;
 pub mod gif;
 pub mod heif;

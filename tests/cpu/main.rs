@@ -3,6 +3,7 @@
 #[cfg(feature = "avif")]
 mod animated_avif;
 mod animation;
+mod avif;
 mod budget;
 mod callers;
 mod carve;

@@ -2,7 +2,7 @@
 
 use common::*;
 
-const CARRIERS: [Format; 5] = [Format::Jpeg, Format::Png, Format::Apng, Format::WebP, Format::Tiff];
+const CARRIERS: [Format; 6] = [Format::Jpeg, Format::Png, Format::Apng, Format::WebP, Format::Avif, Format::Tiff];
 const XMP: &[u8] =
     br#"<x:xmpmeta><rdf:Description tiff:Orientation="6" dc:title="Dawn"/></x:xmpmeta>"#;
 const IPTC: &[u8] = b"\x1c\x02\x78\0\x08Caption!";
@@ -100,7 +100,7 @@ fn kept_metadata_passes_through_every_format_and_says_upright() {
         let outcome =
             cpu().composite(&camera, &Composite::new().width(16)).encode(keeping(format)).unwrap();
         assert_eq!(Image::decode(&outcome.value).size(), (16, 24), "{format}");
-        let holds_iptc = format != Format::WebP;
+        let holds_iptc = !matches!(format, Format::WebP | Format::Avif);
         assert!(if holds_iptc {
             outcome.warnings.is_empty()
         } else {

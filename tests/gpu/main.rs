@@ -2,6 +2,7 @@
 
 #![cfg(feature = "cuda")]
 
+mod avif;
 mod color;
 mod effects;
 mod importance;

@@ -103,8 +103,11 @@ __forceinline__ bool __any_sync(u32 lanes, bool vote) { return device::ballot(la
 
 template <class T>
 __forceinline__ T __shfl_sync(u32 lanes, T value, u32 from) {
-  static_assert(std::is_integral_v<T>);
-  return device::shuffle(lanes, value, from % 32);
+  static_assert(std::is_integral_v<T> || std::is_same_v<T, f32>);
+  if constexpr (std::is_integral_v<T>)
+    return device::shuffle(lanes, value, from % 32);
+  else
+    return __uint_as_float(device::shuffle(lanes, __float_as_uint(value), from % 32));
 }
 template <class T>
 __forceinline__ T __shfl_up_sync(u32 lanes, T value, u32 by) {

@@ -11,8 +11,6 @@ mod samples;
 pub mod syntax;
 mod trial;
 
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-
 use border::Edge;
 pub(crate) use border::PREDICTORS;
 use bytemuck::Zeroable;
@@ -24,6 +22,7 @@ pub(crate) use trial::ZIGZAG;
 
 use super::Cpu;
 use super::frames::HostFrames;
+use super::intra::wavefront::{self, Neighbours};
 use crate::backend::params::{
     Vp8Change, Vp8Levels, Vp8Macroblock, Vp8Quality, Vp8Samples, Vp8Statistics, Vp8Tables,
     Vp8Tolerance,
@@ -106,35 +105,7 @@ impl Macroblocks {
     }
 }
 
-/// A row's place in the wavefront. It follows the row above by one macroblock.
-struct Task<'a> {
-    y: u32,
-    row: &'a mut CodedRow,
-    from_above: Option<Receiver<Edge>>,
-    to_below: SyncSender<Edge>,
-}
-
-impl Task<'_> {
-    /// It stops early only if the row above did, and the row below then stops too.
-    fn run(self, source: &Source<'_>, settings: Settings<'_>) -> Option<()> {
-        let Self { y, row, from_above, to_below } = self;
-        let columns = source.layout.columns;
-        row.macroblocks = vec![Coded::zeroed(); columns as usize];
-        for (x, coded) in (0..).zip(&mut row.macroblocks) {
-            row.has_alpha |= samples::convert(source, x, y, coded);
-        }
-        let mut chooser = Chooser::new(settings, source.layout, y);
-        for coded in &mut row.macroblocks {
-            let above =
-                from_above.as_ref().map_or(Some(Edge::ABOVE_PICTURE), |it| it.recv().ok())?;
-            let bottom = modes::choose(&mut chooser, coded, &above);
-            // The last row has nobody below.
-            to_below.send(bottom).ok();
-        }
-        Some(())
-    }
-}
-
+/// A row follows the one above by one macroblock.
 fn choose_rows(
     source: &Source<'_>,
     settings: Settings<'_>,
@@ -142,19 +113,22 @@ fn choose_rows(
     runtime: &Runtime<'_>,
 ) -> Result<Vec<CodedRow>> {
     let layout = source.layout;
+    let columns = layout.columns as usize;
+    let choose_row = |(y, row): (u32, &mut CodedRow), neighbours: &Neighbours<Edge>| {
+        row.macroblocks = vec![Coded::zeroed(); columns];
+        for (x, coded) in (0..).zip(&mut row.macroblocks) {
+            row.has_alpha |= samples::convert(source, x, y, coded);
+        }
+        let mut chooser = Chooser::new(settings, layout, y);
+        for coded in &mut row.macroblocks {
+            let above = neighbours.next_above(Edge::ABOVE_PICTURE)?;
+            neighbours.hand_down(modes::choose(&mut chooser, coded, &above));
+        }
+        Some(())
+    };
     let mut rows = vec![CodedRow::default(); layout.rows as usize];
-    let mut last_receiver = None;
-    // Rows are taken in order, so a thread waits only for one that is at work.
-    let tasks = (0..).zip(&mut rows).map(|(y, row)| {
-        let (to_below, receiver) = sync_channel(layout.columns as usize);
-        Task { y, row, from_above: last_receiver.replace(receiver), to_below }
-    });
-    let tasks = tasks.take_while(|_| runtime.stop.check().is_ok());
-    // With more threads than this, they would mostly wait for each other.
-    let busy = (layout.columns as usize / 3).min(layout.macroblocks() / TASK_MACROBLOCKS);
-    let helpers = threads.min(busy).saturating_sub(1);
-    runtime.workers.share_out(tasks, helpers, |task| _ = task.run(source, settings))?;
-    runtime.stop.check().map(|()| rows)
+    let threads = threads.min(layout.macroblocks() / TASK_MACROBLOCKS);
+    wavefront::run((0..).zip(&mut rows), columns, threads, runtime, choose_row).map(|()| rows)
 }
 
 impl Vp8Writing for Cpu<'_> {

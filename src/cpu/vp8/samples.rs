@@ -3,18 +3,14 @@
 
 use super::Coded;
 use super::border::Place;
-use crate::backend::params::{
-    VP8_ACTIVITIES, VP8_FAINT_ALPHA, VP8_FLAT_VARIANCE, VP8_SQUARE, Vp8Layout,
-};
+use crate::backend::params::{VP8_SQUARE, Vp8Layout};
 use crate::backend::squares_in;
 use crate::cpu::frames::HostFrames;
+use crate::cpu::intra::samples::{Square, activity_of, faded, greatest, halved_chroma, weight_of, weighted_mean};
 use crate::cpu::pixel::{OPAQUE, are_opaque, channel};
 
 /// A macroblock's pixels, and one more on each side.
-type Window<T> = [[T; 18]; 18];
-
-const SHARP_TAPS: [i32; 4] = [-3, 11, 11, -3];
-const SOFT_TAPS: [i32; 4] = [1, 3, 3, 1];
+type Window<T> = Square<T, 18>;
 
 /// The pixels of one patch.
 #[derive(Clone, Copy)]
@@ -75,74 +71,14 @@ fn fine_chroma(pixels: &Window<u32>, plane: usize) -> Window<i32> {
     fine
 }
 
-/// Joins the 4x4 values round each sample of chroma.
-#[inline(always)]
-fn halve(values: &Window<i32>, join: impl Fn([i32; 4]) -> i32) -> [[i32; 8]; 8] {
-    let mut halved = [[0; 8]; 8];
-    for (y, out) in halved.iter_mut().enumerate() {
-        let [a, b, c, d] = &values[2 * y..].as_chunks().0[0];
-        let mut columns = [0; 18];
-        for (x, column) in columns.iter_mut().enumerate() {
-            *column = join([a[x], b[x], c[x], d[x]]);
-        }
-        for (x, out) in out.iter_mut().enumerate() {
-            *out =
-                join([columns[2 * x], columns[2 * x + 1], columns[2 * x + 2], columns[2 * x + 3]]);
-        }
-    }
-    halved
-}
-
-#[inline(always)]
-fn filtered(values: &Window<i32>, taps: [i32; 4]) -> [[i32; 8]; 8] {
-    halve(values, |[a, b, c, d]| taps[0] * a + taps[1] * b + taps[2] * c + taps[3] * d)
-}
-
-#[inline(always)]
-fn least(values: &Window<i32>) -> [[i32; 8]; 8] {
-    halve(values, |[a, b, c, d]| a.min(b).min(c.min(d)))
-}
-
-#[inline(always)]
-fn greatest(values: &Window<i32>) -> [[i32; 8]; 8] {
-    halve(values, |[a, b, c, d]| a.max(b).max(c.max(d)))
-}
-
-/// In 64ths of a level.
-#[inline(always)]
-fn opaque_chroma(fine: &Window<i32>) -> [[i32; 8]; 8] {
-    let mut samples = filtered(fine, SHARP_TAPS);
-    let least = least(fine);
-    let greatest = greatest(fine);
-    for (at, sample) in samples.as_flattened_mut().iter_mut().enumerate() {
-        *sample = (*sample >> 8).max(least[at / 8][at % 8]).min(greatest[at / 8][at % 8]);
-    }
-    samples
-}
-
-/// Replaces each sample that covers a pixel that is not opaque.
-fn weigh_by_alpha(samples: &mut [[i32; 8]; 8], fine: &Window<i32>, alpha: &Window<i32>) {
-    let mut products = *fine;
-    products.as_flattened_mut().iter_mut().zip(alpha.as_flattened()).for_each(|(it, a)| *it *= a);
-    let sums = filtered(&products, SOFT_TAPS);
-    let weights = filtered(alpha, SOFT_TAPS);
-    for (at, sample) in samples.as_flattened_mut().iter_mut().enumerate() {
-        let weight = weights[at / 8][at % 8];
-        if weight < 64 * 255 {
-            *sample = sums[at / 8][at % 8] / weight.max(1);
-        }
-    }
-}
-
 /// Moves faint samples towards the mean of their block. Says whether any of it shows.
 fn smooth_faint(samples: &mut [u8; 16], alpha: [i32; 16]) -> bool {
-    const FULL: i32 = VP8_FAINT_ALPHA as i32;
-    let weights = alpha.map(|alpha| alpha.min(FULL));
+    let weights = alpha.map(weight_of);
     let total: i32 = weights.iter().sum();
     let sum: i32 = samples.iter().zip(weights).map(|(&it, weight)| i32::from(it) * weight).sum();
-    let mean = (sum + total / 2) / total.max(1);
-    for (sample, weight) in samples.iter_mut().zip(weights) {
-        *sample = ((i32::from(*sample) * weight + mean * (FULL - weight) + FULL / 2) / FULL) as u8;
+    let mean = weighted_mean(sum, total);
+    for (sample, alpha) in samples.iter_mut().zip(alpha) {
+        *sample = faded((*sample).into(), alpha, mean) as u8;
     }
     total > 0
 }
@@ -166,9 +102,7 @@ fn activity(coded: &Coded) -> u8 {
         deviation += squares - sum * sum / count.max(1);
         shown += count;
     }
-    let variance = (deviation / shown.max(1)) as f32 + VP8_FLAT_VARIANCE;
-    let quarter_octaves = (variance.to_bits() >> 21) - (VP8_FLAT_VARIANCE.to_bits() >> 21);
-    quarter_octaves.min(VP8_ACTIVITIES - 1) as u8
+    activity_of(deviation / shown.max(1))
 }
 
 simd! {
@@ -192,20 +126,16 @@ simd! {
             }
         }
         for plane in [1, 2] {
-            let fine = fine_chroma(&pixels, plane);
-            let mut samples = opaque_chroma(&fine);
-            if let Some(alpha) = &alpha {
-                weigh_by_alpha(&mut samples, &fine, alpha);
-            }
+            let samples: Square<i32, 8> = halved_chroma(&fine_chroma(&pixels, plane), alpha.as_ref());
             for (y, row) in samples.iter().enumerate() {
                 for (x, quad) in row.as_chunks::<4>().0.iter().enumerate() {
                     let at = 48 + 16 * plane + y / 4 * 8 + 4 * x + y % 4;
-                    quads[at] = quad.map(|sample| ((sample + 32) >> 6) as u8);
+                    quads[at] = quad.map(|sample| sample as u8);
                 }
             }
         }
 
-        let chroma_alpha = alpha.as_ref().map(greatest);
+        let chroma_alpha: Option<Square<i32, 8>> = alpha.as_ref().map(greatest);
         let rect = source.layout.rect;
         for (block, samples) in coded.samples.blocks.as_chunks_mut().0.iter_mut().enumerate() {
             let place = Place::of(block);

@@ -69,14 +69,14 @@ pub(in crate::encode) fn lower_webp_qualities(asked: Encoding) -> Vec<Encoding> 
     rounded.chain(qualities_from(asked, 100)).collect()
 }
 
-pub(in crate::encode) fn lower_jpeg_qualities(asked: Encoding) -> Vec<Encoding> {
-    let (quality, subsampling) = asked.for_jpeg();
+pub(in crate::encode) fn lower_qualities_and_chroma(asked: Encoding) -> Vec<Encoding> {
+    let (quality, subsampling) = asked.quality_and_subsampling();
     let lower = qualities_from(asked, quality - 1);
     if subsampling == Subsampling::Quarter || asked.subsampling.is_some() {
         return lower.collect();
     }
     // Halving the colour is a notch of its own, or one would take a quarter off the file.
-    let full = lower.take_while(|lower| lower.for_jpeg().1 == Subsampling::Full);
+    let full = lower.take_while(|lower| lower.quality_and_subsampling().1 == Subsampling::Full);
     full.chain(qualities_from(asked.subsampling(Subsampling::Quarter), quality.min(93))).collect()
 }
 
@@ -141,7 +141,7 @@ impl Ladder {
             _ if facts.has_setting("lossy") => format!("lossy {}", encoding.lossy),
             None => format!("levels rounded by up to {}", rounding_error(encoding.rounding)),
             Some(quality) if facts.has_setting("subsampling") => {
-                format!("quality {quality}, subsampling {}", encoding.for_jpeg().1)
+                format!("quality {quality}, subsampling {}", encoding.quality_and_subsampling().1)
             }
             Some(quality) => format!("quality {quality}"),
         };

@@ -8,7 +8,7 @@ use std::io::{self, Seek, Write};
 use std::rc::Rc;
 
 use ladder::{COLOURS, Ladder, QUALITY, Rung};
-pub(super) use ladder::{lossier_gifs, lower_jpeg_qualities, lower_webp_qualities};
+pub(super) use ladder::{lossier_gifs, lower_qualities_and_chroma, lower_webp_qualities};
 
 use super::{gif, spool, write_once};
 use crate::backend::{Backend, Frames};

@@ -18,7 +18,7 @@ pub(super) fn file<B: Backend>(
     encoding: &Encoding,
     metadata: &OutputMetadata,
 ) -> Result<Vec<u8>> {
-    let (quality, subsampling) = encoding.for_jpeg();
+    let (quality, subsampling) = encoding.quality_and_subsampling();
     let tables = Tables::both(quality);
     let background = background(encoding, &metadata.color);
     let write = |samples: Samples| {

@@ -29,7 +29,7 @@ use crate::stream::{Batch, Header, Output};
 /// as that input, and would only keep the first codec's flaws.
 pub(super) fn with_default_quality(encoding: &Encoding, input: &Header) -> Encoding {
     let is_open = encoding.quality.is_none() && !encoding.lossless;
-    if is_open && input.is_lossy { encoding.quality(Encoding::DEFAULT_QUALITY) } else { *encoding }
+    if is_open && input.is_lossy { encoding.quality(encoding.lossy_quality()) } else { *encoding }
 }
 
 pub(super) fn lossless_still(

@@ -5,26 +5,62 @@ use mime::Mime;
 use crate::encode::{Format, Timing};
 use crate::serve::refusal::{Kind, Result};
 
-/// What browsers show.
-const FORMATS: [Format; 4] = [Format::WebP, Format::Jpeg, Format::Png, Format::Gif];
-
-/// How much a client wants each of `FORMATS`, in thousandths.
+/// The formats that the service offers, in its own order, each with how much a client wants it in
+/// thousandths.
 #[derive(Hash)]
-pub(in crate::serve) struct Accept([u16; 4]);
+pub(in crate::serve) struct Accept(Vec<(Format, u16)>);
 
 /// What decides the formats that can hold a result, and those that suit it.
 #[derive(Clone, Copy)]
 pub(super) struct Needs {
     pub longest_side: u32,
     pub is_animation: bool,
-    pub is_opaque_photo: bool,
+    pub is_photo: bool,
+    pub is_opaque: bool,
+    pub is_lossless: bool,
     /// It may then have soft edges, which a GIF would spoil.
     pub is_apng: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Fitness {
+    Good,
+    /// The file is larger than it need be.
+    Large,
+    /// It loses colours, transparency or clean edges.
+    Poor,
+}
+
+impl Needs {
+    fn are_met_by(self, format: Format) -> bool {
+        let facts = format.facts();
+        self.longest_side <= facts.max_side
+            && !(self.is_animation && facts.timing == Timing::Still)
+            && !(self.is_lossless && format == Format::Avif)
+    }
+
+    fn fitness(self, format: Format) -> Fitness {
+        match format {
+            Format::WebP => Fitness::Good,
+            Format::Avif if self.is_photo => Fitness::Good,
+            Format::Jpeg if self.is_photo && self.is_opaque => Fitness::Good,
+            Format::Gif if self.is_animation && !self.is_apng => Fitness::Good,
+            Format::Png if !self.is_photo && (self.is_apng || !self.is_animation) => Fitness::Good,
+            Format::Png => Fitness::Large,
+            _ => Fitness::Poor,
+        }
+    }
+
+    /// Whether it is sent only if nothing else is taken.
+    fn is_last_resort(self, format: Format) -> bool {
+        let is_opaque_photo = self.is_photo && self.is_opaque;
+        self.fitness(format) != Fitness::Good && (is_opaque_photo || format == Format::Avif)
+    }
+}
+
 impl Accept {
     /// From the items of an `Accept` header. With none, anything will do.
-    pub fn new<'h>(items: impl Iterator<Item = &'h str>) -> Self {
+    pub fn new<'h>(items: impl Iterator<Item = &'h str>, offered: &[Format]) -> Self {
         // HTTP allows spaces round a semicolon, and the `mime` crate does not.
         let range = |item: &str| item.split_whitespace().collect::<String>().parse().ok();
         let mut ranges: Vec<Mime> = items.filter_map(range).collect();
@@ -36,43 +72,33 @@ impl Accept {
             let weight = range.get_param("q").and_then(|q| q.as_str().parse::<f32>().ok());
             Some((weight.unwrap_or(1.0) * 1000.0) as u16)
         };
-        Self(FORMATS.map(|format| {
-            let named = weight_of(format.mime_type());
-            // Clients that cannot read WebP say `*/*` too.
+        let weigh = |&format: &Format| {
+            // Clients that cannot read these say `*/*` too.
+            let must_be_named = matches!(format, Format::WebP | Format::Avif);
             let by_wildcard = || weight_of("image/*").or_else(|| weight_of("*/*"));
-            named.or_else(|| by_wildcard().filter(|_| format != Format::WebP)).unwrap_or(0)
-        }))
+            let named = weight_of(format.mime_type());
+            (format, named.or_else(|| by_wildcard().filter(|_| !must_be_named)).unwrap_or(0))
+        };
+        Self(offered.iter().map(weigh).collect())
     }
 
     pub(super) fn takes(&self, format: Format) -> bool {
-        FORMATS.into_iter().zip(self.0).any(|(known, weight)| known == format && weight > 0)
+        self.0.iter().any(|&(offered, weight)| offered == format && weight > 0)
     }
 
-    /// Of those that can hold the result, the one that is wanted most. Of equals, the most fitting.
-    /// A photo is not made a PNG or a GIF if a lossy format is taken at all.
+    /// Of those that can hold the result, the one that is wanted most. Of equals, the most fitting, and
+    /// then the first that is offered.
     pub(super) fn choose(&self, needs: Needs) -> Result<Format> {
-        let holds = |format: Format| {
-            let facts = format.facts();
-            needs.longest_side <= facts.max_side
-                && !(needs.is_animation && facts.timing == Timing::Still)
-        };
-        let unfitness = |format: Format| match format {
-            Format::WebP => 0,
-            Format::Jpeg if needs.is_opaque_photo => 1,
-            Format::Gif if needs.is_animation && !needs.is_apng => 1,
-            Format::Png => 2,
-            _ => 3,
-        };
-        let is_wasteful = |format: Format| needs.is_opaque_photo && unfitness(format) > 1;
-        let wanted =
-            FORMATS.into_iter().zip(self.0).filter(|&(it, weight)| weight > 0 && holds(it));
-        let best = wanted.min_by_key(|&(format, weight)| {
-            (is_wasteful(format), u16::MAX - weight, unfitness(format))
+        let possible = || self.0.iter().filter(|&&(format, _)| needs.are_met_by(format));
+        let best = possible().filter(|&&(_, weight)| weight > 0).min_by_key(|&&(format, weight)| {
+            (needs.is_last_resort(format), u16::MAX - weight, needs.fitness(format))
         });
-        best.map(|(format, _)| format).ok_or_else(|| {
-            let fit = FORMATS.into_iter().filter(|&format| holds(format)).map(Format::mime_type);
-            let fit = fit.collect::<Vec<_>>().join(", ");
-            Kind::NOT_ACCEPTABLE.because(format_args!("the header Accept takes none of {fit}"))
+        best.map(|&(format, _)| format).ok_or_else(|| {
+            let fit = Vec::from_iter(possible().map(|(format, _)| format.mime_type())).join(", ");
+            Kind::NOT_ACCEPTABLE.because(match &*fit {
+                "" => "none of this service's formats for `auto` can hold the result; name a format".into(),
+                _ => format!("the header Accept takes none of {fit}"),
+            })
         })
     }
 }

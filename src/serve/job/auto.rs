@@ -38,19 +38,24 @@ pub(super) fn reply<'a, R>(
         && (recipe.request.changes("quality")
             || input.is_lossy
             || looks_like_a_photo(&input, recipe, worker, &start)?);
-    // Many a PNG has an alpha channel and makes no use of it. That matters only to a client without WebP.
-    let may_be_jpeg = is_photo && !is_animation && !accept.takes(Format::WebP);
-    let is_opaque =
-        !input.has_alpha || may_be_jpeg && has_only_opaque_pixels(recipe, worker, &start)?;
-    let format = accept.choose(Needs {
+    let needs = Needs {
         longest_side: result.width.max(result.height),
         is_animation,
-        is_opaque_photo: is_photo && is_opaque,
+        is_photo,
+        is_opaque: !input.has_alpha,
+        is_lossless,
         is_apng: input.format == "apng",
-    })?;
+    };
+    // Many a PNG has an alpha channel and makes no use of it. That matters only where a JPEG would be sent.
+    let if_opaque = accept.choose(Needs { is_opaque: true, ..needs })?;
+    let format = match accept.choose(needs)? {
+        usual if usual == if_opaque || if_opaque != Format::Jpeg => usual,
+        _ if has_only_opaque_pixels(recipe, worker, &start)? => if_opaque,
+        usual => usual,
+    };
     let mut settings = recipe.request.encoding(format);
-    if is_photo && !recipe.request.changes("quality") {
-        settings = settings.quality(Encoding::DEFAULT_QUALITY);
+    if is_photo {
+        settings = settings.with_quality_of_any_format();
     }
     let direct = |worker: &mut Worker| picture::reply(recipe, worker, job, settings);
 

@@ -43,7 +43,7 @@ pub(super) fn file<'a, R>(
     Ok(Picture { reply: Reply::new(file, format.mime_type(), &outcome, share), format })
 }
 
-/// The input's own, if that can be written.
+/// The input's own, if every file of that format can be written. An animated AVIF cannot.
 pub(super) fn default_format<'a, R>(
     recipe: &Recipe,
     worker: &Worker,
@@ -62,8 +62,8 @@ pub(super) fn default_format<'a, R>(
     }
     let input = worker.with_deadline(worker.engine.job(&recipe.files[0])).info()?;
     Ok(match input.format.parse() {
-        Ok(own) => own,
-        Err(_) if is_lossless => Format::Png,
-        Err(_) => request::default_format(&input, worker.with_deadline(make()).dry_run()?.frames),
+        Ok(own) if own != Format::Avif => own,
+        _ if is_lossless => Format::Png,
+        _ => request::default_format(&input, worker.with_deadline(make()).dry_run()?.frames),
     })
 }

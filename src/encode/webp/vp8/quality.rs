@@ -4,10 +4,11 @@
 //! PSNR together. By SSIMULACRA2 alone files would be a tenth smaller, but they look blocky.
 
 use crate::backend::params::{
-    VP8_CHROMA, VP8_FILTER_TRIALS, VP8_FLAT_VARIANCE, VP8_LUMA_DC, VP8_SQUARE, Vp8Activity,
+    VP8_CHROMA, VP8_FILTER_TRIALS, VP8_LUMA_DC, VP8_SQUARE, Vp8Activity,
     Vp8Quality, Vp8Quantiser, Vp8Steps, Vp8Tolerance,
 };
 use crate::backend::vp8_tables::{AC_STEPS, DC_STEPS};
+use crate::encode::steps::{LUMA_MASKING, masking, nearest, at_quality};
 
 /// Qualities, and the step of an ordinary macroblock that looks as libwebp's of that quality does.
 const STEPS: [(u8, f32); 12] = [
@@ -25,11 +26,8 @@ const STEPS: [(u8, f32); 12] = [
     (100, 2.0),
 ];
 
-/// Detail hides errors, so a step grows with this power of a macroblock's variance.
-const LUMA_MASKING: f32 = 0.14;
+/// As `LUMA_MASKING`.
 const CHROMA_MASKING: f32 = 0.085;
-/// Of an ordinary macroblock.
-const USUAL_VARIANCE: f32 = 180.0;
 /// Each segment's step, over that of an ordinary macroblock.
 const SEGMENT_SCALES: [f32; 4] = [0.78, 0.95, 1.14, 1.38];
 
@@ -61,18 +59,6 @@ pub(crate) struct Quality {
     pub(super) for_backend: Vp8Quality,
 }
 
-fn step_of(quality: u8) -> f32 {
-    let after = STEPS.partition_point(|&(knot, _)| knot < quality).clamp(1, STEPS.len() - 1);
-    let [(low, coarse), (high, fine)] = [STEPS[after - 1], STEPS[after]];
-    coarse + (fine - coarse) * f32::from(quality - low) / f32::from(high - low)
-}
-
-/// The position of the nearest, by ratio.
-fn nearest(wanted: f32, values: impl Iterator<Item = f32>) -> usize {
-    let ratios = values.map(|value| (value / wanted).max(wanted / value)).enumerate();
-    ratios.min_by(|a, b| a.1.total_cmp(&b.1)).map_or(0, |(at, _)| at)
-}
-
 /// By section 14.1 of RFC 6386.
 fn quantiser(index: i32, offsets: [i32; 5]) -> Vp8Quantiser {
     let step =
@@ -93,9 +79,7 @@ fn quantiser(index: i32, offsets: [i32; 5]) -> Vp8Quantiser {
 }
 
 fn activity(quarter_octaves: usize, step: f32) -> Vp8Activity {
-    let variance = VP8_FLAT_VARIANCE * ((quarter_octaves as f32 + 0.5) / 4.0).exp2();
-    let [luma, chroma] =
-        [LUMA_MASKING, CHROMA_MASKING].map(|power| (variance / USUAL_VARIANCE).powf(power));
+    let [luma, chroma] = [LUMA_MASKING, CHROMA_MASKING].map(|power| masking(quarter_octaves, power));
     Vp8Activity {
         segment: nearest(luma, SEGMENT_SCALES.into_iter()) as u32,
         luma_weight: LUMA_ERROR_BITS / (luma * step).powi(2),
@@ -106,7 +90,7 @@ fn activity(quarter_octaves: usize, step: f32) -> Vp8Activity {
 impl Quality {
     /// From 1 to 100.
     pub fn new(quality: u8) -> Self {
-        let step = step_of(quality);
+        let step = at_quality(&STEPS, quality);
         let index_for = |scale: f32| nearest(scale * step, AC_STEPS.into_iter().map(f32::from));
         let indices = SEGMENT_SCALES.map(|scale| index_for(scale) as i32);
         let offsets = FINER.map(|share| -((share * step).round() as i32).min(15));
