@@ -153,7 +153,8 @@ fn compare(engine: &Engine, service: &Service, name: &str, file: &[u8], case: &C
     let Case { route, query, .. } = case;
     let job = || Ok(engine.job(file).then(case.operation.clone()).encode(case.encoding)?.value);
     let length = file.len();
-    let head = format!("POST /{route}?{query} HTTP/1.1\r\n{ACCEPT}\r\nContent-Length: {length}\r\n\r\n");
+    let head =
+        format!("POST /{route}?{query} HTTP/1.1\r\n{ACCEPT}\r\nContent-Length: {length}\r\n\r\n");
     let post = [head.as_bytes(), file].concat();
     let get = format!("GET /{route}/{name}?{query} HTTP/1.1\r\n{ACCEPT}\r\n\r\n").into_bytes();
     if service.client(&post)?()? != job()? || service.client(&get)?()? != job()? {

@@ -47,7 +47,8 @@ KERNEL sort_symbols(const __grid_constant__ Av1AdaptParams p) {
   const u32 run = blockIdx.x * WARPS + warp_id();
   if (run >= p.runs) return;
   u32* places = all_places[warp_id()];
-  for (u32 i = lane_id(); i < AV1_CONTEXTS; i += 32) places[i] = __ldg(p.places + run * AV1_CONTEXTS + i);
+  for (u32 i = lane_id(); i < AV1_CONTEXTS; i += 32)
+    places[i] = __ldg(p.places + run * AV1_CONTEXTS + i);
 #pragma unroll 4
   for (u32 i = lane_id(); i < RUN_SYMBOLS; i += 32) {
     const u32 number = run * RUN_SYMBOLS + i, symbol = __ldg(p.symbols + number);
@@ -77,21 +78,58 @@ DEVICE u32 ready_symbol(u32 value, const Chances& later, u32 values) {
   return value ? between(bound_of(later[value - 1], values - value), lower) : first_value(lower);
 }
 
-// The warp takes 32 symbols at a time. It notes the chances before each, and each lane then readies one.
-KERNEL adapt_contexts(const __grid_constant__ Av1AdaptParams p) {
-  __shared__ Chances all_notes[WARPS][32];
-  const u32 context = blockIdx.x * WARPS + warp_id();
-  if (context >= AV1_CONTEXTS) return;
-  Chances* notes = all_notes[warp_id()];
-  const Av1Span span = p.spans[blockIdx.y * AV1_CONTEXTS + context];
-  const u32 own_value = lane_id() % 16, values = p.distributions[context].values;
-  u32 later = p.distributions[context].later[own_value];
+// One value of a context, as a lane has it.
+struct Context {
+  u32 values;
+  i32 later;
   u32 uses = 0;
 
-  // Numbers are fetched two rounds ahead, and their symbols one. Past the end is a value that is not
-  // learnt from.
-  auto number_at = [&](u32 first) { return first + lane_id() < span.end ? __ldg(p.sorted + first + lane_id()) : NONE; };
-  auto value_at = [&](u32 number) { return number == NONE ? AV1_SPLIT_AT_BOTTOM : p.symbols[number]; };
+  // Takes each lane's value in turn, and notes the chances before each.
+  DEVICE void learn(u32 value, Chances* notes) {
+    const u32 lessons = __ballot_sync(ALL_LANES, value < AV1_SPLIT_AT_BOTTOM);
+    u32 rises = 0;
+    for (u32 other = 0; other + 1 < values; other++) {
+      const u32 lanes = __ballot_sync(ALL_LANES, value > other);
+      rises = other == lane_id() ? lanes : rises;
+    }
+    // A chance moves towards certainty or towards 0, and the move is rounded down.
+    auto take = [&](u32 i, u32 rate, bool is_lesson) {
+      if (lane_id() < 16) notes[i][lane_id()] = later;
+      const i32 target = rises >> i & 1 ? CERTAIN : (1 << rate) - 1;
+      if (is_lesson) later += (target - later) >> rate;
+    };
+    const u32 first_rate = 4 + (values > 3);
+    if (uses >= 32 && lessons == ALL_LANES) {
+#pragma unroll
+      for (u32 i = 0; i < 32; i++) take(i, first_rate + 2, true);
+      return;
+    }
+#pragma unroll 4
+    for (u32 i = 0; i < 32; i++) {
+      take(i, first_rate + min(uses / 16, 2u), lessons >> i & 1);
+      uses += lessons >> i & 1;
+    }
+  }
+};
+
+// The warp takes 32 symbols at a time. It notes the chances before each, and each lane then readies
+// one.
+KERNEL adapt_contexts(const __grid_constant__ Av1AdaptParams p) {
+  __shared__ Chances all_notes[WARPS][32];
+  const u32 own = blockIdx.x * WARPS + warp_id();
+  if (own >= AV1_CONTEXTS) return;
+  Chances* notes = all_notes[warp_id()];
+  const Av1Span span = p.spans[blockIdx.y * AV1_CONTEXTS + own];
+  Context context{p.distributions[own].values, p.distributions[own].later[lane_id() % 16]};
+
+  // Numbers are fetched two rounds ahead, and their symbols one. Past the end is a value that is
+  // not learnt from.
+  auto number_at = [&](u32 first) {
+    return first + lane_id() < span.end ? __ldg(p.sorted + first + lane_id()) : NONE;
+  };
+  auto value_at = [&](u32 number) {
+    return number == NONE ? AV1_SPLIT_AT_BOTTOM : p.symbols[number];
+  };
   u32 next_number = number_at(span.first), later_number = number_at(span.first + 32);
   u32 next_symbol = value_at(next_number);
   for (u32 first = span.first; first < span.end; first += 32) {
@@ -99,17 +137,9 @@ KERNEL adapt_contexts(const __grid_constant__ Av1AdaptParams p) {
     next_number = later_number;
     next_symbol = value_at(next_number);
     later_number = number_at(first + 64);
-#pragma unroll
-    for (u32 i = 0; i < 32; i++) {
-      if (lane_id() < 16) notes[i][own_value] = later;
-      const u32 seen = __shfl_sync(ALL_LANES, value, i);
-      const u32 rate = 4 + (values > 3) + min(uses / 16, 2u);
-      const u32 learnt = own_value < seen ? later + (CERTAIN - later >> rate) : later - (later >> rate);
-      later = seen < AV1_SPLIT_AT_BOTTOM ? learnt : later;
-      uses += seen < AV1_SPLIT_AT_BOTTOM;
-    }
+    context.learn(value, notes);
     __syncwarp();
-    if (number != NONE) p.symbols[number] = ready_symbol(value, notes[lane_id()], values);
+    if (number != NONE) p.symbols[number] = ready_symbol(value, notes[lane_id()], context.values);
     __syncwarp();
   }
 }

@@ -8,6 +8,7 @@ struct Av1 {
   using Symbol = u32;
   static constexpr u32 RANGE_BITS = 16;
   static constexpr u32 PRECISION = 15;
+  static constexpr Symbol NOTHING = AV1_NO_BOUND << 16;
 
   struct alignas(16) Narrowing {
     // All ones where the upper bound is the range itself.
@@ -18,22 +19,21 @@ struct Av1 {
   };
 
   static DEVICE u32 share(u32 bound) { return bound % (1 << AV1_SHARE_BITS); }
-  static DEVICE u32 margin(u32 bound) { return 4 * (bound % AV1_NO_BOUND >> AV1_SHARE_BITS); }
+  static DEVICE u32 margin(u32 bound) { return 4 * (bound >> AV1_SHARE_BITS & 15); }
   static DEVICE u32 part(u32 range, u32 share) { return (range >> 8) * share >> 1; }
 
   static DEVICE Narrowing narrowing_of(u32 symbol) {
     const u32 upper = symbol >> 16, lower = symbol & 0xffff;
-    if (upper == AV1_NO_BOUND) return {~0u, 0, share(lower), 0 - margin(lower)};
-    return {0, share(upper) ^ AV1_WHOLE_SHARE, share(lower), margin(upper) - margin(lower)};
+    return {upper == AV1_NO_BOUND ? ~0u : 0, share(upper) ^ AV1_WHOLE_SHARE, share(lower),
+            margin(upper) - margin(lower)};
   }
   static DEVICE u32 narrowed(u32 range, Narrowing by) {
     return (range & by.range_mask) + by.margin + part(range, by.upper_share) -
            part(range, by.lower_share);
   }
   static DEVICE u32 skipped(u32 range, u32 symbol) {
-    const u32 upper = symbol >> 16;
-    if (upper == AV1_NO_BOUND) return 0;
-    return range - part(range, share(upper) ^ AV1_WHOLE_SHARE) - margin(upper);
+    const Narrowing by = narrowing_of(symbol);
+    return (range & ~by.range_mask) - part(range, by.upper_share) - margin(symbol >> 16);
   }
   static DEVICE bool may_start_run(u32 symbol) { return symbol >> 16 != AV1_NO_BOUND; }
 };

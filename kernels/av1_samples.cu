@@ -41,7 +41,8 @@ struct Converter {
 
   DEVICE Sample sample(u32 x, u32 y) const {
     if (shift_of(p.work.layout, plane))
-      return halved_chroma([&](u32 across, u32 down) { return fine(2 * x + across, 2 * y + down); });
+      return halved_chroma(
+          [&](u32 across, u32 down) { return fine(2 * x + across, 2 * y + down); });
     const Sample own = fine(1 + x, 1 + y);
     return {(own.value + 32) >> 6, own.alpha};
   }

@@ -167,8 +167,7 @@ struct BitWriter {
   }
 };
 
-KERNEL_OF(RUN_THREADS)
-    code_runs(const __grid_constant__ JpegWriteParams p) {
+KERNEL_OF(RUN_THREADS) code_runs(const __grid_constant__ JpegWriteParams p) {
   __shared__ Shared s;
   for (u32 i = threadIdx.x; i < sizeof s.tables / 4; i += RUN_THREADS)
     reinterpret_cast<u32*>(s.tables)[i] = reinterpret_cast<const u32*>(p.format.tables)[i];

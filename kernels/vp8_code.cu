@@ -51,6 +51,7 @@ struct Vp8 {
   using Symbol = u16;
   static constexpr u32 RANGE_BITS = 8;
   static constexpr u32 PRECISION = 8;
+  static constexpr Symbol NOTHING = 0;
 
   // A bool leaves (range * factor + offset) / 256 of the range, whichever its value.
   struct alignas(8) Narrowing {

@@ -186,8 +186,7 @@ DEVICE void choose_row(const Vp8Params& p, Vp8Row row, Shared& s) {
   }
 }
 
-KERNEL_OF(VP8_MODE_THREADS)
-    choose_modes(const __grid_constant__ Vp8Params p) {
+KERNEL_OF(VP8_MODE_THREADS) choose_modes(const __grid_constant__ Vp8Params p) {
   __shared__ Shared s;
   for (u32 i = threadIdx.x; i < sizeof s.tables / 4; i += VP8_MODE_THREADS)
     reinterpret_cast<u32*>(&s.tables)[i] = __ldg(reinterpret_cast<const u32*>(p.tables) + i);

@@ -71,9 +71,9 @@ mod video;
 #[cfg(feature = "cuda")]
 pub use cuda::{DeviceClips, DeviceFrames, DeviceTexture, TextureOptions};
 pub use decode::Spool;
+pub use encode::{Atlas, Encoding, Format};
 #[doc(hidden)]
 pub use encode::{expected_av1_planes, expected_vp8_planes};
-pub use encode::{Atlas, Encoding, Format};
 pub use engine::{
     Backend, Engine, EngineBuilder, Frames, Input, Job, Outcome, Reservation, Widths, devices,
     download_dinov2,

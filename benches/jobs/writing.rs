@@ -19,7 +19,14 @@ pub fn run(bench: &Bench, name: &str, file: &[u8], format: Format) -> Result<()>
     let encoding = Encoding::new(format).quality(quality);
     for width in widths {
         let options = Composite::new().width(width);
-        conversion(bench, name, &format!("to {format} of width {width}"), file, &options, encoding)?;
+        conversion(
+            bench,
+            name,
+            &format!("to {format} of width {width}"),
+            file,
+            &options,
+            encoding,
+        )?;
     }
     Ok(())
 }

@@ -1,31 +1,34 @@
-// What is done with a block, whether of luma or of chroma: to load it, to price a prediction of it, and
-// to code it. The twin is src/cpu/av1/modes.rs.
+// What is done with a block, whether of luma or of chroma: to load it, to price a prediction of it,
+// and to code it. The twin is src/cpu/av1/modes.rs.
 //
-// Only what needs a line in registers is a template on the side, so that the code stays in the cache.
+// A trial has a team of its own, with a grid and a prediction that last until the winner is known.
 #pragma once
 #include "border.cuh"
 #include "inverse.cuh"
 #include "predict.cuh"
 
-// What a thread block holds. For chroma, arrays of two have U and V. Luma needs only the first,
-// except that its second scales are those of the identity.
+// What a thread block holds. For chroma, its borders and its samples are those of U and then of V.
 struct Shared {
-  WarpGrids grids[AV1_MODE_THREADS / 32];
-  f32 scales[2][UNIT_AREA];
+  // For each trial.
+  Grids<AV1_MODE_THREADS> grids;
+  i16 predictions[AV1_MODE_THREADS * AV1_UNIT];
+  i32 costs[AV1_TRIALS];
   // The unit's, as `Av1Work::values` had them.
   alignas(16) i16 samples[2 * UNIT_AREA];
+  Av1Cell cells[AV1_UNIT_CELLS];
   // For chroma: the block's decoded luma, in eighths of a level.
   i16 luma[UNIT_AREA];
-  Av1Cell cells[AV1_UNIT_CELLS];
   Border borders[2];
-  // Of each round of trials.
-  f32 costs[2][AV1_TRIALS];
   u32 task;
 };
 
+template <u32 N>
+using TrialTeam = Team < N,
+      N<16 ? 16 : 32>;
+
 // One way to code one plane.
 struct Trial {
-  u32 plane, mode, transform;
+  u32 number, plane, mode, transform;
   // For AV1_FROM_LUMA: the mean of `Shared::luma`, and the share of the rest.
   i32 luma_mean, luma_share;
 };
@@ -47,66 +50,70 @@ struct Block {
   DEVICE u32 side_bits() const { return size + 2; }
   DEVICE u32 side() const { return AV1_CELL << size; }
   DEVICE u32 area() const { return side() << side_bits(); }
+  // As `TrialTeam`.
+  DEVICE u32 team_bits() const { return side() < 16 ? 4 : 5; }
+  DEVICE u32 team() const { return 1 << team_bits(); }
   DEVICE u32 pitch() const { return AV1_UNIT >> shift; }
   DEVICE i32 highest() const { return (1 << p.work.layout.bits) - 1; }
 
-  DEVICE bool is_possible(u32 mode) const {
-    return !(reach.is_left_cut && mode > AV1_HORIZONTAL && mode < AV1_ANGLES);
+  DEVICE const Av1Steps& steps(const Trial& trial) const {
+    return steps_of(*p.work.quality, segment, trial.plane, trial.transform);
   }
 
   // The first of a plane. Its rows are `pitch()` apart.
-  DEVICE i16* samples(u32 plane) const {
+  DEVICE const i16* samples(u32 plane) const {
     const u32 x = position.x & pitch() - 1, y = position.y & pitch() - 1;
     return s.samples + ((plane == 2) * pitch() + y) * pitch() + x;
   }
 
-  // All threads fill in its scales and its borders, once those are decoded.
-  DEVICE void load() const {
-    const u32 tables = is_chroma || size < LARGEST_SIZE ? 2 : 1;
-#pragma unroll 2
-    for (u32 i = threadIdx.x; i < tables * area(); i += AV1_MODE_THREADS) {
-      const u32 is_second = i >= area(), at = i & area() - 1;
-      const u32 plane = is_chroma ? 1 + is_second : 0;
-      const i32 step = step_at(*p.work.quality, segment, plane, side(), at, is_chroma || !is_second);
-      s.scales[is_second][at] = scale_of(step);
-    }
+  // All threads fill in its borders, once those are decoded.
+  DEVICE void load_borders() const {
     const u32 length = 2 * side() + 2;
 #pragma unroll 1
     for (u32 i = threadIdx.x; i < 2 * planes() * length; i += AV1_MODE_THREADS) {
       const u32 is_left = i % 2, is_v = i / 2 & is_chroma, at = i / 2 >> is_chroma;
       Border& border = s.borders[is_v];
-      border.sides[is_left][at] = border_sample(p, is_chroma + is_v, position, reach, is_left, at - 1);
+      border.sides[is_left][at] =
+          border_sample(p, is_chroma + is_v, position, reach, is_left, at - 1);
       if (at == 0) border.has_side[is_left] = is_left ? reach.down : reach.across;
     }
   }
 
-  // Leaves its levels in the grid, and gives their cost in bits, errors included. If the trial
-  // `is_chosen`, its prediction takes the place of the samples, and no other lanes may read those.
+  // Leaves its levels in its grid, and gives their cost.
   template <u32 N>
-  DEVICE f32 quantise(const Trial& trial, bool has_samples, bool is_chosen) const {
-    Grid<N>& grid = own_grid<N>(s.grids);
-    const u32 own = threadIdx.x % N;
+  DEVICE i32 make(const Trial& trial) const {
+    using Lanes = TrialTeam<N>;
+    Grid<N>& grid = s.grids.at<N>(trial.number);
+    const u32 own = Lanes::line();
     const Border& border = s.borders[trial.plane == 2];
-    i16* column = samples(trial.plane) + own;
+    const i16* column = samples(trial.plane) + own;
+    i16* prediction = s.predictions + trial.number * N * N + own;
     const i32 mean = border_mean<N>(border);
     auto subtract = [&](u32 y, i32 predicted) {
-      grid[y][own] = has_samples ? column[y * pitch()] - predicted : 0;
-      if (is_chosen) column[y * pitch()] = predicted;
+      grid[y][own] = column[y * pitch()] - predicted;
+      prediction[y * N] = predicted;
     };
     if (trial.mode == AV1_FROM_LUMA) {
 #pragma unroll 2
-      for (u32 y = 0; y < N; y++)
-        subtract(y, add_luma(mean, s.luma[y * N + own] - trial.luma_mean, trial.luma_share, highest()));
+      for (u32 i = 0; i < Lanes::PIECE; i++) {
+        const u32 y = Lanes::first() + i;
+        subtract(
+            y, add_luma(mean, s.luma[y * N + own] - trial.luma_mean, trial.luma_share, highest()));
+      }
     } else {
-      predict<N>(border, trial.mode, mean, tables(), subtract);
+      predict<Lanes>(border, trial.mode, mean, tables(), subtract);
     }
-    const f32* scales = s.scales[trial.plane == 2 || trial.transform == AV1_IDENTITY];
-    RowQuantiser<N> quantiser{tables(), scales, weight};
-    transform<N>(grid, trial.transform, tables(), [&](u32 x, f32 coefficient) {
-      quantiser.take(x, coefficient);
-      grid[own][x] = copysignf(quantiser.level, coefficient);
+
+    const f32* scales = steps(trial).scales + first_position(N) + own;
+    const f32* level_bits = tables().level_bits + first_position(N) + own;
+    i32 cost = 0;
+    transform<Lanes>(grid, trial.transform, tables(), [&](u32 x, f32 coefficient) {
+      const Quantised it =
+          quantise(coefficient * __ldg(scales + x * N), weight, __ldg(level_bits + x * N));
+      grid[own][x] = it.level;
+      cost += it.cost;
     });
-    return sum_of_lanes<N>(quantiser.cost);
+    return sum_of_lanes<Lanes::COUNT>(cost);
   }
 
   // What a plane's levels come to, for the contexts of later blocks.
@@ -115,34 +122,41 @@ struct Block {
     i32 first_level;
   };
 
-  // After `quantise`: writes the levels, and what a decoder makes of them.
+  // Writes a trial's levels, and what a decoder makes of them. A team that only shares its warp
+  // with the winner goes along, and writes nothing.
   template <u32 N>
-  DEVICE Summary decode(const Trial& trial, bool is_chosen) const {
-    Grid<N>& grid = own_grid<N>(s.grids);
-    const u32 own = threadIdx.x % N;
+  DEVICE Summary decode(const Trial& trial, bool is_winner) const {
+    using Lanes = TrialTeam<N>;
+    Grid<N>& grid = s.grids.at<N>(trial.number);
+    const u32 own = Lanes::line();
     const u64 first = value_index(p.work.layout, trial.plane, position.x, position.y) + own;
-    const bool has_matrix = trial.transform != AV1_IDENTITY;
-    const i32 first_level = __shfl_sync(ALL_LANES, i32(grid[own][0]), lane_id() - own);
+    const i32 first_level =
+        __shfl_sync(ALL_LANES, i32(grid[own][Lanes::first()]), lane_id() & -Lanes::COUNT);
     u32 end = 0;
 #pragma unroll 4
-    for (u32 x = 0; x < N; x++) {
+    for (u32 i = 0; i < Lanes::PIECE; i++) {
+      const u32 x = Lanes::first() + i, at = first_position(N) + x * N + own;
       const i32 level = grid[own][x];
-      const i32 step = step_at(*p.work.quality, segment, trial.plane, N, x * N + own, has_matrix);
-      const u32 rank = __ldg(tables().ranks + first_position(N) + x * N + own);
-      grid[own][x] = dequantised<N>(level, step, p.work.layout.bits);
+      const u32 rank = __ldg(tables().ranks + at);
+      grid[own][x] = __uint_as_float(
+          dequantised<N>(level, __ldg(steps(trial).steps + at), p.work.layout.bits));
       end = max(end, level ? rank + 1 : 0);
-      if (is_chosen) p.work.values[first + x * pitch()] = level;
+      if (is_winner) p.work.values[first + x * pitch()] = level;
+    }
+    if (__any_sync(ALL_LANES, end && is_winner))
+      invert<Lanes>(grid, trial.transform, p.work.layout.bits);
+    __syncwarp();
+    const i16* prediction = s.predictions + trial.number * N * N + own;
+#pragma unroll 4
+    for (u32 i = 0; i < Lanes::PIECE; i++) {
+      const u32 y = Lanes::first() + i;
+      const i32 sample = prediction[y * N] + i32(__float_as_uint(grid[y][own]));
+      volatile u16& word = p.decoded[first + y * pitch()];
+      if (is_winner) word = IS_DECODED | min(max(sample, 0), highest());
     }
 #pragma unroll
-    for (u32 step = 1; step < N; step *= 2) end = max(end, __shfl_xor_sync(ALL_LANES, end, step));
-    __syncwarp();
-    if (__any_sync(ALL_LANES, end)) invert<N>(grid, trial.transform);
-    const i16* predicted = samples(trial.plane) + own;
-#pragma unroll 4
-    for (u32 y = 0; y < N && is_chosen; y++) {
-      volatile u16& word = p.decoded[first + y * pitch()];
-      word = IS_DECODED | min(max(predicted[y * pitch()] + i32(grid[y][own]), 0), highest());
-    }
+    for (u32 step = 1; step < Lanes::COUNT; step *= 2)
+      end = max(end, __shfl_xor_sync(ALL_LANES, end, step));
     return {end, first_level};
   }
 
@@ -150,7 +164,7 @@ struct Block {
   DEVICE void describe(const Trial& trial, const Summary& summary) const {
     const u32 bits = size + shift;
 #pragma unroll 1
-    for (u32 i = threadIdx.x & side() - 1; i < cells_in(bits); i += side()) {
+    for (u32 i = threadIdx.x & team() - 1; i < cells_in(bits); i += team()) {
       const u32 x = AV1_CELL * (i & (1 << bits) - 1), y = AV1_CELL * (i >> bits);
       Av1Cell& cell = cell_at(p.work, (position.x << shift) + x, (position.y << shift) + y);
       cell.ends[trial.plane] = summary.end;

@@ -1,5 +1,5 @@
-// The inverse transforms of section 7.13, which a decoder's result depends on to the bit. The twin is
-// src/cpu/av1/inverse.rs. A lane has a whole line in its registers, so every loop is unrolled.
+// The inverse transforms of section 7.13, which a decoder's result depends on to the bit. The twin
+// is src/cpu/av1/inverse.rs. A lane has a whole line in its registers, so every loop is unrolled.
 #pragma once
 #include "trial.cuh"
 
@@ -27,7 +27,11 @@ DEVICE void repeat(Step step) {
 template <u32 N>
 struct Line {
   static constexpr u32 BITS = SIZE<N> + 2;
+  // A sum is kept below this, and from minus this up.
+  i32 limit;
   i32 t[N];
+
+  DEVICE i32 clamped(i32 value) const { return min(max(value, -limit), limit - 1); }
 
   // The specification's B.
   DEVICE void rotate(u32 a, u32 b, u32 angle, bool is_swapped) {
@@ -41,8 +45,8 @@ struct Line {
   DEVICE void add(u32 first, u32 second, u32 swaps) {
     const u32 a = swaps % 2 ? second : first, b = swaps % 2 ? first : second;
     const i32 p = t[a], q = t[b];
-    t[a] = p + q;
-    t[b] = p - q;
+    t[a] = clamped(p + q);
+    t[b] = clamped(p - q);
   }
 
   template <u32 LENGTH>
@@ -136,22 +140,24 @@ DEVICE i32 dequantised(i32 level, i32 step, u32 bits) {
   return min(max(level * step / (N == AV1_UNIT ? 2 : 1), -limit), limit - 1);
 }
 
-// Each lane has put its row of coefficients in the grid, and finds its column of the residual there.
-// All of them are whole numbers that a float holds exactly.
-template <u32 N>
-DEVICE void invert(Grid<N>& grid, u32 kind) {
-  const u32 own = threadIdx.x % N;
+// Turns a grid of coefficients into the residual. Both are integers, whose bits its floats carry.
+// Only a team's first lanes have a line, but all lanes of the warp must call it.
+template <class Team>
+DEVICE void invert(Grid<Team::SIDE>& grid, u32 kind, u32 bits) {
+  constexpr u32 N = Team::SIDE;
 #pragma unroll 1
   for (u32 is_down = 0; is_down < 2; is_down++) {
-    f32* values = is_down ? &grid[0][own] : grid[own];
+    __syncwarp();
+    if (Team::first() > 0) continue;
+    f32* values = is_down ? &grid[0][Team::line()] : grid[Team::line()];
     const u32 stride = is_down ? N + 1 : 1, shift = is_down ? 4 : min(SIZE<N>, 2u);
-    Line<N> line;
-    repeat<N>([&](u32 i) { line.t[i] = values[i * stride]; });
+    Line<N> line{1 << (is_down ? 15 : bits + 7)};
+    repeat<N>([&](u32 i) { line.t[i] = __float_as_uint(values[i * stride]); });
     line.invert(is_down && kind != AV1_IDENTITY ? kind % 2 : kind / 2);
     repeat<N>([&](u32 i) {
       const i32 rounded = (line.t[i] + (1 << shift >> 1)) >> shift;
-      values[i * stride] = min(max(rounded, -0x8000), 0x7fff);
+      values[i * stride] = __uint_as_float(min(max(rounded, -0x8000), 0x7fff));
     });
-    __syncwarp();
   }
+  __syncwarp();
 }

@@ -7,7 +7,8 @@
 
 // A picture is worked on in square units of this side. Four make one of the format's superblocks.
 constexpr u32 AV1_UNIT = 32;
-// A unit is cut into square blocks. One of size 0 is a cell, and each further size doubles the side.
+// A unit is cut into square blocks. One of size 0 is a cell, and each further size doubles the
+// side.
 constexpr u32 AV1_CELL = 4;
 constexpr u32 AV1_SIZES = 4;
 constexpr u32 AV1_UNIT_CELLS = 64;
@@ -34,21 +35,28 @@ struct Av1Layout {
   u32 has_segments;
 };
 
-// What is known of the block that covers a cell. In 4:2:0, four blocks of size 0 share their chroma.
+// The most predictions of a block that are priced side by side.
+constexpr u32 AV1_TRIALS = 8;
+
+// What is known of the block that covers a cell. In 4:2:0, four blocks of size 0 share their
+// chroma.
 struct Av1Cell {
   u8 size;
   u8 segment;
   u8 activity;
   // The angle along which its luma changes least.
   u8 angle;
+  // The plan's trials of luma that are worth making again, from the best down. Each is the number
+  // of a mode in the plan's list, plus AV1_TRIALS times a transform.
+  u8 shortlist[AV1_TRIALS];
   // Of luma and of chroma.
   u8 modes[2];
   // Of luma. That of chroma follows from its mode.
   u8 transform;
   // For U and V: how many eighths of luma's detail they take in the mode AV1_FROM_LUMA.
   i8 luma_shares[2];
-  // For each plane: the sign of the first level, and how many levels there are up to the last that is
-  // not 0.
+  // For each plane: the sign of the first level, and how many levels there are up to the last that
+  // is not 0.
   i8 signs[3];
   u16 ends[3];
 };
@@ -59,8 +67,9 @@ struct Av1Cell {
 constexpr u32 AV1_ANGLES = 56;
 // They come in groups of this many. A block of size 0 has only the middle one of each.
 constexpr u32 AV1_ANGLE_GROUP = 7;
+// The angles before the first of these read to the right of their block, and those after the second
+// read below it.
 constexpr u32 AV1_VERTICAL = 17;
-// The angles after this one read below their block.
 constexpr u32 AV1_HORIZONTAL = 45;
 constexpr u32 AV1_MEAN = 56;
 constexpr u32 AV1_SMOOTH = 57;
@@ -69,13 +78,10 @@ constexpr u32 AV1_MODES = 59;
 // In a cell whose mode is not chosen yet.
 constexpr u32 AV1_NO_MODE = 255;
 
-// A transform is the DCT, but for a bit that gives its columns the ADST, and one that gives its rows
-// the ADST. The largest size has only the DCT.
+// A transform is the DCT, but for a bit that gives its columns the ADST, and one that gives its
+// rows the ADST. The largest size has only the DCT.
 constexpr u32 AV1_DCT = 0;
 constexpr u32 AV1_IDENTITY = 4;
-
-// The predictions that are priced side by side.
-constexpr u32 AV1_TRIALS = 8;
 
 struct Av1Mode {
   // An angle's sample lies this far along the row above for each row down, in 64ths. Where that is
@@ -90,7 +96,7 @@ struct Av1Mode {
   // The cosine and the sine of twice an angle.
   f32 direction[2];
   // What it costs for luma, in a block of size 0 and in a larger one.
-  f32 bits[2];
+  i32 costs[2];
 };
 
 // What is the same for every picture.
@@ -100,8 +106,8 @@ struct Av1Tables {
   f32 bases[1520];
   // The same with rows and columns exchanged, for the CPU. The largest has even coefficients first.
   f32 transposed_bases[1520];
-  // What a level of 1 costs, for each size and each sum of its row and its column.
-  f32 level_bits[256];
+  // What a level of 1 costs, at each position.
+  f32 level_bits[AV1_POSITIONS];
   Av1Mode modes[AV1_MODES];
   // The position of each level in the order of a file, and the inverse of that.
   u16 scans[AV1_POSITIONS];
@@ -111,52 +117,51 @@ struct Av1Tables {
   u32 unused[2];
 };
 
-// ---- Prices, in bits. They were fitted together with `level_bits` and the modes' own.
+// ---- Prices. They were fitted together with `level_bits` and the modes' own.
+
+// A cost is in whole parts of a bit, this many to each, so that the order of a sum does not matter.
+constexpr i32 AV1_BIT = 256;
+constexpr i32 AV1_IMPOSSIBLE = 0x7ffffff;
 
 // A coefficient goes up to the next level from this share of the way there.
 constexpr f32 AV1_ROUNDING_POINT = 0.52;
 // For each doubling of a level.
 constexpr f32 AV1_DOUBLING_BITS = 1.5;
-// Beside a level that is not 0, anything costs more, but another such level less than it would alone.
-constexpr f32 AV1_BESIDE_LEVEL_BITS = 1.0;
-constexpr f32 AV1_CLUSTER_SAVING = 2.0;
 
-constexpr f32 AV1_CHROMA_MEAN_BITS = 1.5;
-constexpr f32 AV1_CHROMA_SMOOTH_BITS = 3.0;
-constexpr f32 AV1_CHROMA_OTHER_BITS = 2.0;
+constexpr i32 AV1_CHROMA_MEAN_COST = 3 * AV1_BIT / 2;
+constexpr i32 AV1_CHROMA_SMOOTH_COST = 3 * AV1_BIT;
+constexpr i32 AV1_CHROMA_OTHER_COST = 2 * AV1_BIT;
 // For a share of luma that is not 0, and for each eighth of it.
-constexpr f32 AV1_SHARE_BASE_BITS = 1.0;
-constexpr f32 AV1_SHARE_EIGHTH_BITS = 0.5;
+constexpr i32 AV1_SHARE_COST = AV1_BIT;
+constexpr i32 AV1_EIGHTH_COST = AV1_BIT / 2;
 
-// Sizes are planned in whole parts of a bit, this many to each.
-constexpr i32 AV1_PLAN_BIT = 256;
-// For a block with the mode AV1_MEAN, and with AV1_SMOOTH.
-constexpr i32 AV1_PLAN_MEAN_BITS = 4;
-constexpr i32 AV1_PLAN_SMOOTH_BITS = 5;
-// With an angle, in a block of size 0 and in a larger one.
-constexpr i32 AV1_PLAN_CELL_ANGLE_BITS = 6;
-constexpr i32 AV1_PLAN_ANGLE_BITS = 8;
 // For splitting a block into cells, and for splitting a larger one.
-constexpr i32 AV1_PLAN_CELL_SPLIT_BITS = 2;
-constexpr i32 AV1_PLAN_SPLIT_BITS = -2;
+constexpr i32 AV1_CELL_SPLIT_COST = 11 * AV1_BIT;
+constexpr i32 AV1_SPLIT_COST = 7 * AV1_BIT;
+
+// Those of one plane of one segment (section 7.12.3).
+struct Av1Steps {
+  // What turns a coefficient into steps.
+  f32 scales[AV1_POSITIONS];
+  u16 steps[AV1_POSITIONS];
+};
+// A segment has them for Y, U and V, and then for luma with the identity, which has no matrix.
+constexpr u32 AV1_IDENTITY_STEPS = 3;
 
 // What a quality comes to.
 struct Av1Quality {
-  // For each segment and plane: the step of the first coefficient, and that of the others.
-  i32 steps[24];
+  Av1Steps steps[16];
   // A choice costs its bits, plus its squared errors in steps times a weight. There is one for each
   // segment and activity.
   f32 weights[160];
   // For each activity.
   u8 segments[ACTIVITIES];
-  // For luma and for chroma: what each position's step is multiplied by, in 32nds.
-  u8 matrices[2720];
 };
 
 // ---- Symbols
 
-// Every symbol but a plain bit is coded in a context, whose probabilities adapt. Each kind of symbol
-// has those from one of these on.
+// Every symbol but a plain bit is coded in a context, whose probabilities adapt. Each kind of
+// symbol has those from one of these on.
 constexpr u32 AV1_PARTITION_CONTEXTS = 0;
 constexpr u32 AV1_SKIP_CONTEXT = 16;
 constexpr u32 AV1_SEGMENT_CONTEXTS = 17;
@@ -187,12 +192,13 @@ constexpr u32 AV1_SPLIT_AT_RIGHT = 17;
 constexpr u32 AV1_BOTTOM_VALUES = 0x2dc;
 constexpr u32 AV1_RIGHT_VALUES = 0x17a;
 
-// A symbol that is ready for the coder is two bounds, the upper one in the high half. A bound is a share of the range in
-// 512ths, and above that the number of values that come later. The upper share is stored XOR 512.
+// A symbol that is ready for the coder is two bounds, the upper one in the high half. A bound is a
+// share of the range in 512ths, and above that the number of values that come later. The upper
+// share is stored XOR 512.
 constexpr u32 AV1_SHARE_BITS = 10;
 constexpr u32 AV1_WHOLE_SHARE = 512;
 // The upper bound of a first value, which is the range itself.
-constexpr u32 AV1_NO_BOUND = 0x4000;
+constexpr u32 AV1_NO_BOUND = 0x4000 | AV1_WHOLE_SHARE;
 
 // A context's probabilities.
 struct Av1Distribution {
@@ -231,8 +237,7 @@ struct Av1SamplesParams {
   u32 frame_height;
 };
 
-// A warp for each mode that it tries.
-constexpr u32 AV1_PLAN_THREADS = 96;
+constexpr u32 AV1_PLAN_THREADS = 128;
 
 struct Av1PlanParams {
   Av1Work work;
@@ -250,6 +255,9 @@ struct Av1ModesParams {
   // Zeroed.
   u32* tasks_taken;
 };
+
+// Seven for each cell of a unit.
+constexpr u32 AV1_SYMBOL_THREADS = 448;
 
 struct Av1CountParams {
   Av1Work work;

@@ -8,7 +8,9 @@ constexpr u32 HAS_CONTEXT = 1u << 31;
 constexpr u32 VALUE_BITS = 8;
 constexpr u32 CERTAIN = 1 << 15;
 
-DEVICE u32 in_context(u32 context, u32 value) { return HAS_CONTEXT | context << VALUE_BITS | value; }
+DEVICE u32 in_context(u32 context, u32 value) {
+  return HAS_CONTEXT | context << VALUE_BITS | value;
+}
 DEVICE u32 context_of(u32 symbol) { return symbol % HAS_CONTEXT >> VALUE_BITS; }
 DEVICE u32 value_of(u32 symbol) { return symbol % (1 << VALUE_BITS); }
 

@@ -20,6 +20,16 @@ struct Side {
   static constexpr u32 VALUE = N;
 };
 
+// The `LANES` that share a block of side N. They go across it, and each has a piece of its line.
+template <u32 N, u32 LANES>
+struct Team {
+  static constexpr u32 SIDE = N, COUNT = LANES;
+  // The values in each piece.
+  static constexpr u32 PIECE = N * N / LANES;
+  static DEVICE u32 line() { return threadIdx.x % N; }
+  static DEVICE u32 first() { return threadIdx.x % LANES / N * PIECE; }
+};
+
 // Calls work(Side<N>) for the side of a block of that size.
 template <class Work>
 DEVICE void with_side(u32 size, Work work) {

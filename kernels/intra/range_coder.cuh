@@ -1,5 +1,6 @@
 // The arithmetic coders of VP8 and AV1, run on all parts of a message at once. They give the same
-// numbers as src/backend/bool_writer.rs and src/cpu/av1/code.rs, which take one symbol after another.
+// numbers as src/backend/bool_writer.rs and src/cpu/av1/code.rs, which take one symbol after
+// another.
 //
 // All that a run of symbols inherits from those before it is the coder's range and a count of bits.
 // A guess at the range would not correct itself soon, but only 128 ranges differ in effect. So:
@@ -12,6 +13,7 @@
 //
 // - RANGE_BITS is a range's length, and PRECISION how far its last bit is into the open part of the
 //   number.
+// - NOTHING is a symbol that leaves it as it is.
 // - `narrowed` is what is left of it, from the symbol's `narrowing_of`.
 // - `skipped` is what comes before that, and is added to the number.
 // - `may_start_run` says that what is left depends only on the range's first 8 bits.
@@ -105,7 +107,8 @@ struct RunWriter {
 
   DEVICE void put(u32 symbol) {
     const u32 left = Codec::narrowed(range, Codec::narrowing_of(symbol));
-    window += u64(Codec::skipped(range, symbol)) << (FRACTION_BITS + 32 - Codec::PRECISION - offset);
+    window += u64(Codec::skipped(range, symbol))
+              << (FRACTION_BITS + 32 - Codec::PRECISION - offset);
     const u32 shift = shortfall<Codec>(left);
     range = left << shift;
     offset += shift;
@@ -145,7 +148,7 @@ DEVICE void code_run(const RunParams& p) {
 #pragma unroll
     for (u32 i = 0; i < QUAD_SYMBOLS; i++) {
       const typename Codec::Symbol symbol = words[i * SYMBOL_BITS / 32] >> i * SYMBOL_BITS % 32;
-      if (quad * QUAD_SYMBOLS + i >= first) writer.put(symbol);
+      writer.put(quad * QUAD_SYMBOLS + i >= first ? symbol : Codec::NOTHING);
     }
   }
   const u32 later = handed_back<Codec>(p, run + 1);

@@ -7,8 +7,8 @@ use super::driver::{Buffer, Launch, Queue};
 use super::ensure;
 use super::range_coder::{Messages, Start};
 use crate::backend::params::{
-    AV1_CONTEXT_THREADS, AV1_CONTEXTS, Av1AdaptParams, Av1Distribution, Av1Listing,
-    Av1SymbolsParams, Av1Tables, RUN_SYMBOLS, THREADS,
+    AV1_CONTEXT_THREADS, AV1_CONTEXTS, AV1_SYMBOL_THREADS, Av1AdaptParams, Av1Distribution,
+    Av1Listing, Av1SymbolsParams, Av1Tables, RUN_SYMBOLS, THREADS,
 };
 use crate::backend::{AV1_FIRST_RANGE, Digits};
 use crate::pixels::Rect;
@@ -31,7 +31,11 @@ fn code_together(
     tiles: &[Tile],
     distributions: &Buffer<Av1Distribution>,
 ) -> Result<Vec<Digits>> {
-    let start = |tile: &Tile| Start { digits: Digits::default(), range: AV1_FIRST_RANGE, symbols: tile.symbols };
+    let start = |tile: &Tile| Start {
+        digits: Digits::default(),
+        range: AV1_FIRST_RANGE,
+        symbols: tile.symbols,
+    };
     let messages = Messages::<u32>::new(queue, tiles.iter().map(start))?;
     ensure(messages.symbols.length() < u32::MAX as usize, "a symbol's number has 32 bits")?;
     let mut listings = Vec::new();
@@ -66,12 +70,17 @@ fn code_together(
         unused: 0,
     };
     let warps = THREADS / 32;
+    let each_unit = Launch::of([listings.length() as u32, 1, 1]);
     let each_tile = Launch::of([tiles.len() as u32, 1, 1]);
     let each_context = Launch::of([AV1_CONTEXTS.div_ceil(warps), tiles.len() as u32, 1]);
     // SAFETY: there is room for the symbols that were counted, and the kernels ready them all.
     unsafe {
-        queue.launch(&LIST_SYMBOLS, Launch::of([listings.length() as u32, 1, 1]), list)?;
-        queue.launch(&PLACE_CONTEXTS, Launch { threads: AV1_CONTEXT_THREADS, ..each_tile }, adapt)?;
+        queue.launch(&LIST_SYMBOLS, Launch { threads: AV1_SYMBOL_THREADS, ..each_unit }, list)?;
+        queue.launch(
+            &PLACE_CONTEXTS,
+            Launch { threads: AV1_CONTEXT_THREADS, ..each_tile },
+            adapt,
+        )?;
         queue.launch(&SORT_SYMBOLS, Launch::of([runs.div_ceil(warps), 1, 1]), adapt)?;
         queue.launch(&ADAPT_CONTEXTS, each_context, adapt)?;
         messages.code(queue)
@@ -79,7 +88,12 @@ fn code_together(
 }
 
 /// The tables are on the device already.
-pub(super) fn code(queue: &Queue<'_>, blocks: &Blocks, distributions: &[Av1Distribution], _: &Av1Tables) -> Result<Vec<Digits>> {
+pub(super) fn code(
+    queue: &Queue<'_>,
+    blocks: &Blocks,
+    distributions: &[Av1Distribution],
+    _: &Av1Tables,
+) -> Result<Vec<Digits>> {
     ensure(distributions.len() == AV1_CONTEXTS as usize, "each context has its probabilities")?;
     let distributions = queue.upload(distributions)?;
     let layout = &blocks.work.layout;

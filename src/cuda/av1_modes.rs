@@ -9,8 +9,9 @@ use super::driver::{Buffer, Launch, Queue};
 use super::{GpuFrames, ensure};
 use crate::backend::Av1Settings;
 use crate::backend::params::{
-    AV1_MODE_THREADS, AV1_PLAN_THREADS, AV1_UNIT, AV1_UNIT_CELLS, Av1Cell, Av1CountParams,
-    Av1Layout, Av1ModesParams, Av1PlanParams, Av1Quality, Av1SamplesParams, Av1Tables, Av1Work,
+    AV1_MODE_THREADS, AV1_PLAN_THREADS, AV1_SYMBOL_THREADS, AV1_UNIT, AV1_UNIT_CELLS, Av1Cell,
+    Av1CountParams, Av1Layout, Av1ModesParams, Av1PlanParams, Av1Quality, Av1SamplesParams,
+    Av1Tables, Av1Work,
 };
 use crate::pixels::{Depth, Shape};
 use crate::runtime::Result;
@@ -43,16 +44,17 @@ fn check(layout: &Av1Layout, frame: Shape) -> Result<()> {
     ensure(is_sound && frame.count > 0, "an AV1 picture is laid out for its frame")
 }
 
-/// For `Av1ModesParams::order`. A row is two units behind the one above, and all tiles start at once.
+/// For `Av1ModesParams::order`. A row is a unit behind the one above, and all tiles start at once.
 fn wavefront(layout: &Av1Layout) -> Vec<u32> {
     let mut order = Vec::with_capacity(layout.units());
     let tiles = layout.tiles();
     let columns = layout.tile_columns.min(layout.columns);
-    for step in 0..columns + 2 * layout.tile_rows.min(layout.rows) {
+    for step in 0..columns + layout.tile_rows.min(layout.rows) {
         for tile in &tiles {
-            let rows = step.saturating_sub(columns) / 2..=step / 2;
-            let units = rows.map(|y| (tile.left / AV1_UNIT + step - 2 * y, tile.top / AV1_UNIT + y));
-            let inside = units.filter(|(x, y)| AV1_UNIT * x < tile.right && AV1_UNIT * y < tile.bottom);
+            let rows = step.saturating_sub(columns)..=step;
+            let units = rows.map(|y| (tile.left / AV1_UNIT + step - y, tile.top / AV1_UNIT + y));
+            let inside =
+                units.filter(|(x, y)| AV1_UNIT * x < tile.right && AV1_UNIT * y < tile.bottom);
             order.extend(inside.map(|(x, y)| y * layout.columns + x));
         }
     }
@@ -61,11 +63,15 @@ fn wavefront(layout: &Av1Layout) -> Vec<u32> {
 
 /// About the most units that can be at work. One often starts before the one to its left has ended.
 fn busy_units(layout: &Av1Layout) -> u32 {
-    let in_tile = layout.tile_columns.min(2 * layout.tile_rows);
+    let in_tile = 3 * layout.tile_columns.min(layout.tile_rows) / 2;
     (in_tile * layout.tiles().len() as u32).min(layout.units() as u32)
 }
 
-pub(super) fn choose(queue: &Queue<'_>, frames: &GpuFrames, settings: Av1Settings<'_>) -> Result<(Blocks, bool)> {
+pub(super) fn choose(
+    queue: &Queue<'_>,
+    frames: &GpuFrames,
+    settings: Av1Settings<'_>,
+) -> Result<(Blocks, bool)> {
     let layout = settings.layout;
     check(&layout, frames.shape)?;
     let units = layout.units();
@@ -110,9 +116,17 @@ pub(super) fn choose(queue: &Queue<'_>, frames: &GpuFrames, settings: Av1Setting
     // SAFETY: the layout has been checked, and each buffer has room for all of its units.
     unsafe {
         queue.launch(convert, each_unit, samples)?;
-        queue.launch(&PLAN_UNITS, Launch { threads: AV1_PLAN_THREADS, ..each_unit }, Av1PlanParams { work })?;
+        queue.launch(
+            &PLAN_UNITS,
+            Launch { threads: AV1_PLAN_THREADS, ..each_unit },
+            Av1PlanParams { work },
+        )?;
         queue.launch(&CHOOSE_UNITS, Launch { threads: AV1_MODE_THREADS, ..busy_tasks }, modes)?;
-        queue.launch(&COUNT_SYMBOLS, each_unit, Av1CountParams { work, counts: counts.address() })?;
+        queue.launch(
+            &COUNT_SYMBOLS,
+            Launch { threads: AV1_SYMBOL_THREADS, ..each_unit },
+            Av1CountParams { work, counts: counts.address() },
+        )?;
     }
     let counts = queue.download(&counts)?;
     Ok((Blocks { work, symbols: counts[..units].to_vec(), _kept: kept }, counts[units] != 0))

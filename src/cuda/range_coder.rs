@@ -6,7 +6,9 @@ use super::driver::kernels::{av1_code, vp8_code};
 use super::driver::{Buffer, Inbox, Kernel, Launch, Queue};
 use super::ensure;
 use crate::backend::Digits;
-use crate::backend::params::{Address, Message, CODER_RANGES, RUN_SYMBOLS, CODER_THREADS, RunParams};
+use crate::backend::params::{
+    Address, CODER_RANGES, CODER_THREADS, Message, RUN_SYMBOLS, RunParams,
+};
 use crate::runtime::Result;
 
 /// A symbol of VP8 or of AV1.

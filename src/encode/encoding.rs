@@ -5,8 +5,8 @@ use schemars::{JsonSchema, Schema};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use super::{Format, avif};
 use super::format::Timing;
+use super::{Format, avif};
 use crate::options::{ColorMatrix, FrameRate, Subsampling};
 use crate::pixels::{Color, Rate};
 use crate::runtime::{ByteSize, Error, Result};
@@ -139,7 +139,9 @@ impl Encoding {
     /// and WebP, and an AVIF gets the number that looks the same.
     pub(crate) fn with_quality_of_any_format(self) -> Self {
         match self.quality {
-            Some(given) if self.format == Format::Avif => self.quality(avif::quality_like_webp(given)),
+            Some(given) if self.format == Format::Avif => {
+                self.quality(avif::quality_like_webp(given))
+            }
             _ => self.quality(self.lossy_quality()),
         }
     }

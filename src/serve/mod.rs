@@ -48,8 +48,8 @@ pub use signals::{termination, termination_with_delay};
 use tokio::net::TcpListener;
 use upload::Uploads;
 
-use crate::{Engine, Format};
 use crate::request::Command;
+use crate::{Engine, Format};
 
 /// The routes, with their queue and their metrics. Clones share those.
 #[derive(Clone)]

@@ -9,7 +9,8 @@ use axum::http::HeaderValue;
 use crate::{Engine, Format};
 
 /// What browsers show, from the smallest files up.
-const AUTO_FORMATS: [Format; 5] = [Format::Avif, Format::WebP, Format::Jpeg, Format::Png, Format::Gif];
+const AUTO_FORMATS: [Format; 5] =
+    [Format::Avif, Format::WebP, Format::Jpeg, Format::Png, Format::Gif];
 /// A longer time is as good as none, and could overflow a clock.
 const LONGEST: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -122,7 +123,9 @@ impl Settings {
         }
         let is_shown = |formats: &Vec<Format>| formats.iter().all(|it| AUTO_FORMATS.contains(it));
         if self.auto_formats.as_ref().is_some_and(|it| it.is_empty() || !is_shown(it)) {
-            return refuse("the formats for `auto` must be one or more of avif, webp, jpeg, png and gif");
+            return refuse(
+                "the formats for `auto` must be one or more of avif, webp, jpeg, png and gif",
+            );
         }
         if HeaderValue::from_str(self.caching()).is_err() {
             return refuse("the cache control is not fit for a header");

@@ -71,7 +71,8 @@ pub fn planes(stream: &[u8], is_filtered: bool) -> Vec<Vec<Vec<u16>>> {
     let count = if picture.pixel_layout() == PixelLayout::I400 { 1 } else { 3 };
     let plane = |number: usize| {
         let halved = 1 + u32::from(number > 0 && picture.pixel_layout() == PixelLayout::I420);
-        let [width, height] = [picture.width(), picture.height()].map(|it| it.div_ceil(halved) as usize);
+        let [width, height] =
+            [picture.width(), picture.height()].map(|it| it.div_ceil(halved) as usize);
         let component = PlanarImageComponent::from(number);
         let row = |bytes: &[u8]| match picture.bit_depth() {
             8 => bytes[..width].iter().map(|&sample| sample.into()).collect(),

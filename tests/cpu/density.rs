@@ -84,7 +84,9 @@ fn dpi_is_kept_with_the_metadata_and_only_then() {
         bmp([11_811; 2]),
     ];
     for (number, source) in sources.iter().enumerate() {
-        for format in [Format::Jpeg, Format::Png, Format::Apng, Format::WebP, Format::Avif, Format::Tiff] {
+        for format in
+            [Format::Jpeg, Format::Png, Format::Apng, Format::WebP, Format::Avif, Format::Tiff]
+        {
             let kept = convert(source, Encoding::new(format).keep_metadata(true));
             assert_eq!(dpi_in_jpeg(&kept), (1, [300; 2]), "{number} {format}");
             assert_eq!(Image::decode(&kept).size(), Image::decode(source).size());

@@ -58,7 +58,8 @@ fn mutated_files_give_a_result_or_a_clear_error() {
     );
     let animated = [Format::Gif, Format::Apng, Format::WebP];
     let mut files: Vec<_> = animated.map(|format| film.encode(format)).into();
-    let formats = [Format::Png, Format::Jpeg, Format::WebP, Format::Avif, Format::Tiff, Format::Bmp];
+    let formats =
+        [Format::Png, Format::Jpeg, Format::WebP, Format::Avif, Format::Tiff, Format::Bmp];
     files.extend(formats.map(|format| still.encode(format)));
     let mut results = 0;
     for (seed, mut rng) in seeded(6000) {

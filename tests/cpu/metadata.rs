@@ -2,7 +2,8 @@
 
 use common::*;
 
-const CARRIERS: [Format; 6] = [Format::Jpeg, Format::Png, Format::Apng, Format::WebP, Format::Avif, Format::Tiff];
+const CARRIERS: [Format; 6] =
+    [Format::Jpeg, Format::Png, Format::Apng, Format::WebP, Format::Avif, Format::Tiff];
 const XMP: &[u8] =
     br#"<x:xmpmeta><rdf:Description tiff:Orientation="6" dc:title="Dawn"/></x:xmpmeta>"#;
 const IPTC: &[u8] = b"\x1c\x02\x78\0\x08Caption!";

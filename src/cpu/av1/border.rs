@@ -1,6 +1,8 @@
-//! The samples round a block that it is predicted from. The twin of `kernels/av1/border.cuh`.
+//! The samples round a block that it is predicted from. The twin of `kernels/av1/border.cuh` and
+//! `kernels/av1/reach.cuh`.
 
 use super::UNIT;
+use crate::backend::params::{AV1_ANGLES, AV1_HORIZONTAL, AV1_VERTICAL};
 use crate::pixels::Rect;
 
 /// Where a side has its first sample. The corner comes before it. A row of a prediction is made in one
@@ -20,9 +22,15 @@ pub(super) struct Border {
 impl Border {
     pub const BLANK: Self = Self { sides: [[0; LENGTH]; 2], is_real: [true; 2] };
 
-    /// Each of `sides` has the corner, and then as many samples as there are. The last repeats.
+    /// Gives a side its corner and `count` samples. The last repeats.
     #[inline(always)]
-    pub fn fill<const N: usize>(&mut self, side: usize, corner: i16, count: usize, at: impl Fn(usize) -> i16) {
+    pub fn fill<const N: usize>(
+        &mut self,
+        side: usize,
+        corner: i16,
+        count: usize,
+        at: impl Fn(usize) -> i16,
+    ) {
         let out = &mut self.sides[side];
         out[FIRST - 1] = corner;
         out[FIRST..][..3 * N].fill(at(count - 1));
@@ -34,8 +42,8 @@ impl Border {
 pub(super) struct Reach {
     /// The samples of the row above and of the left column. It is 0 at the edge of a tile.
     pub counts: [usize; 2],
-    /// A decoder has more of the left column, but from the row of units below, which is not waited for.
-    pub is_left_cut: bool,
+    /// Whether a decoder has more, from a unit that is not waited for.
+    are_cut: [bool; 2],
 }
 
 impl Reach {
@@ -49,15 +57,33 @@ impl Reach {
         let rank = |edge: usize| (edge | (2 * unit)).trailing_zeros();
         let has_right = rank(y) >= rank(x + side);
         let has_below = rank(x) > rank(y + side);
-        let is_left_cut = has_below && (y + side).is_multiple_of(unit);
-        let across = (side << usize::from(has_right)).min(right - x);
-        let down = (side << usize::from(has_below && !is_left_cut)).min(bottom - y);
-        Self { counts: [if y > top { across } else { 0 }, if x > left { down } else { 0 }], is_left_cut }
+        let are_cut =
+            [has_right && rank(x + side) >= rank(unit), has_below && rank(y + side) >= rank(unit)];
+        let across = (side << usize::from(has_right && !are_cut[0])).min(right - x);
+        let down = (side << usize::from(has_below && !are_cut[1])).min(bottom - y);
+        Self {
+            counts: [if y > top { across } else { 0 }, if x > left { down } else { 0 }],
+            are_cut,
+        }
+    }
+
+    #[inline(always)]
+    pub fn allows(&self, mode: u32) -> bool {
+        match mode {
+            ..AV1_VERTICAL => !self.are_cut[0],
+            AV1_VERTICAL..=AV1_HORIZONTAL | AV1_ANGLES.. => true,
+            _ => !self.are_cut[1],
+        }
     }
 
     /// By section 7.11.2. `decoded` counts columns and rows from the corner.
     #[inline(always)]
-    pub fn load<const N: usize>(&self, border: &mut Border, grey: i16, decoded: impl Fn(usize, usize) -> i16) {
+    pub fn load<const N: usize>(
+        &self,
+        border: &mut Border,
+        grey: i16,
+        decoded: impl Fn(usize, usize) -> i16,
+    ) {
         let [across, down] = self.counts;
         border.is_real = [across > 0, down > 0];
         let (corner, spread) = match border.is_real {

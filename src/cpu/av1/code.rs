@@ -36,7 +36,8 @@ impl Coder {
     #[inline(always)]
     fn bit(&mut self, value: bool, chance: u16) {
         let bound = self.bound(chance, 1);
-        let [upper, lower] = std::hint::select_unpredictable(value, [bound, 0], [self.range, bound]);
+        let [upper, lower] =
+            std::hint::select_unpredictable(value, [bound, 0], [self.range, bound]);
         self.narrow(upper, lower);
     }
 
@@ -67,9 +68,11 @@ impl syntax::Put for Coder {
         if value < AV1_SPLIT_AT_BOTTOM {
             return self.adaptive::<16>(context, value);
         }
-        let counted = if value == AV1_SPLIT_AT_BOTTOM { AV1_BOTTOM_VALUES } else { AV1_RIGHT_VALUES };
+        let counted =
+            if value == AV1_SPLIT_AT_BOTTOM { AV1_BOTTOM_VALUES } else { AV1_RIGHT_VALUES };
         let later = &self.distributions[context as usize].later;
-        let chances = (1..16).filter(|at| counted >> at & 1 == 1).map(|at| later[at - 1] - later[at]);
+        let chances =
+            (1..16).filter(|at| counted >> at & 1 == 1).map(|at| later[at - 1] - later[at]);
         self.bit(true, chances.sum());
     }
 

@@ -28,7 +28,11 @@ fn reversed(number: usize, bits: u32) -> usize {
     number.reverse_bits() >> (usize::BITS - bits)
 }
 
-struct Rows<const N: usize>(Square<i32, N>);
+struct Rows<const N: usize> {
+    values: Square<i32, N>,
+    /// A sum is kept below this, and from minus this up.
+    limit: i32,
+}
 
 impl<const N: usize> Rows<N> {
     /// The specification's B.
@@ -36,11 +40,13 @@ impl<const N: usize> Rows<N> {
     fn rotate(&mut self, a: usize, b: usize, angle: usize, is_swapped: bool) {
         let (cos, sin) = (cosine(angle), cosine(angle.abs_diff(64)));
         let [to_a, to_b] = if is_swapped { [b, a] } else { [a, b] };
-        let [p, q] = [self.0[a], self.0[b]];
+        let [p, q] = [self.values[a], self.values[b]];
         for at in 0..N {
             let [p, q] = [p[at], q[at]];
-            self.0[to_a][at] = (p.wrapping_mul(cos).wrapping_sub(q.wrapping_mul(sin)).wrapping_add(2048)) >> 12;
-            self.0[to_b][at] = (p.wrapping_mul(sin).wrapping_add(q.wrapping_mul(cos)).wrapping_add(2048)) >> 12;
+            self.values[to_a][at] =
+                (p.wrapping_mul(cos).wrapping_sub(q.wrapping_mul(sin)).wrapping_add(2048)) >> 12;
+            self.values[to_b][at] =
+                (p.wrapping_mul(sin).wrapping_add(q.wrapping_mul(cos)).wrapping_add(2048)) >> 12;
         }
     }
 
@@ -48,17 +54,17 @@ impl<const N: usize> Rows<N> {
     #[inline(always)]
     fn add(&mut self, a: usize, b: usize, swaps: usize) {
         let [a, b] = if swaps % 2 == 1 { [b, a] } else { [a, b] };
-        let [p, q] = [self.0[a], self.0[b]];
+        let [p, q] = [self.values[a], self.values[b]];
         for at in 0..N {
-            self.0[a][at] = p[at].wrapping_add(q[at]);
-            self.0[b][at] = p[at].wrapping_sub(q[at]);
+            self.values[a][at] = p[at].wrapping_add(q[at]).max(-self.limit).min(self.limit - 1);
+            self.values[b][at] = p[at].wrapping_sub(q[at]).max(-self.limit).min(self.limit - 1);
         }
     }
 
     /// The odd coefficients of each length go their own way, and are then added to the shorter ones.
     #[inline(always)]
     fn dct(&mut self) {
-        self.0 = std::array::from_fn(|i| self.0[reversed(i, N.ilog2())]);
+        self.values = std::array::from_fn(|i| self.values[reversed(i, N.ilog2())]);
         if N >= 32 {
             (0..8).for_each(|i| self.rotate(16 + i, 31 - i, 6 + 8 * reversed(7 - i, 3), false));
             (0..8).for_each(|i| self.add(16 + 2 * i, 17 + 2 * i, i));
@@ -91,15 +97,15 @@ impl<const N: usize> Rows<N> {
 
     #[inline(always)]
     fn adst(&mut self) {
-        let given = self.0;
+        let given = self.values;
         if N == 4 {
-            for (row, factors) in self.0.iter_mut().zip(SMALLEST_ADST) {
+            for (row, factors) in self.values.iter_mut().zip(SMALLEST_ADST) {
                 let sum = |at: usize| (0..4).map(|k| factors[k] * given[k][at]).sum::<i32>();
                 *row = std::array::from_fn(|at| (sum(at) + 2048) >> 12);
             }
             return;
         }
-        self.0 = std::array::from_fn(|i| given[if i % 2 == 1 { i - 1 } else { N - 1 - i }]);
+        self.values = std::array::from_fn(|i| given[if i % 2 == 1 { i - 1 } else { N - 1 - i }]);
         (0..N / 2).for_each(|i| self.rotate(2 * i, 2 * i + 1, 64 - (32 + 128 * i) / N, true));
         (0..N / 2).for_each(|i| self.add(i, N / 2 + i, 0));
         if N == 16 {
@@ -113,8 +119,8 @@ impl<const N: usize> Rows<N> {
         }
         (0..N / 2).for_each(|i| self.add(i / 2 * 4 + i % 2, i / 2 * 4 + i % 2 + 2, 0));
         (0..N / 4).for_each(|i| self.rotate(4 * i + 2, 4 * i + 3, 32, true));
-        self.0 = std::array::from_fn(|i| {
-            let row = self.0[reversed(i ^ (i >> 1), N.ilog2())];
+        self.values = std::array::from_fn(|i| {
+            let row = self.values[reversed(i ^ (i >> 1), N.ilog2())];
             if i % 2 == 1 { row.map(i32::wrapping_neg) } else { row }
         });
     }
@@ -122,17 +128,22 @@ impl<const N: usize> Rows<N> {
     #[inline(always)]
     fn identity(&mut self) {
         let factor = [5793, 8192, 11_586][size_of_side(N)];
-        self.0.as_flattened_mut().iter_mut().for_each(|it| *it = (*it * factor + 2048) >> 12);
+        self.values.as_flattened_mut().iter_mut().for_each(|it| *it = (*it * factor + 2048) >> 12);
     }
 }
 
 /// What `levels` add to a prediction. They and their `steps` lie column by column.
 #[inline(always)]
-pub(super) fn residual<const N: usize>(levels: &Square<i16, N>, steps: &[i32], kind: u32, bits: u32) -> Square<i32, N> {
+pub(super) fn residual<const N: usize>(
+    levels: &Square<i16, N>,
+    steps: &[u16],
+    kind: u32,
+    bits: u32,
+) -> Square<i32, N> {
     let limit = 1 << (bits + 7);
-    let mut rows = Rows([[0; N]; N]);
-    for (at, out) in rows.0.as_flattened_mut().iter_mut().enumerate() {
-        let value = i32::from(levels.as_flattened()[at]) * steps[at];
+    let mut rows = Rows { values: [[0; N]; N], limit };
+    for (at, out) in rows.values.as_flattened_mut().iter_mut().enumerate() {
+        let value = i32::from(levels.as_flattened()[at]) * i32::from(steps[at]);
         *out = (if N == UNIT { value / 2 } else { value }).max(-limit).min(limit - 1);
     }
     for is_across in [true, false] {
@@ -143,12 +154,13 @@ pub(super) fn residual<const N: usize>(levels: &Square<i16, N>, steps: &[i32], k
             _ => rows.dct(),
         }
         let shift = if is_across { size_of_side(N).min(2) } else { 4 };
-        for value in rows.0.as_flattened_mut() {
-            *value = ((*value + (1 << shift >> 1)) >> shift).clamp(i16::MIN.into(), i16::MAX.into());
+        for value in rows.values.as_flattened_mut() {
+            *value =
+                ((*value + (1 << shift >> 1)) >> shift).clamp(i16::MIN.into(), i16::MAX.into());
         }
         if is_across {
-            rows.0 = transposed(&rows.0);
+            rows = Rows { values: transposed(&rows.values), limit: 1 << 15 };
         }
     }
-    rows.0
+    rows.values
 }

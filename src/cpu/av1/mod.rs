@@ -1,6 +1,8 @@
 //! The CPU's side of the AV1 writer. Rows of units are worked on side by side, and then tiles.
 
+mod block;
 mod border;
+mod chroma;
 mod code;
 mod inverse;
 mod modes;
@@ -21,7 +23,7 @@ use super::pixel::DeepPixel;
 use crate::backend::params::{
     AV1_CELL, AV1_UNIT, AV1_UNIT_CELLS, Av1Cell, Av1Distribution, Av1Layout, Av1Tables,
 };
-use crate::backend::{Av1Settings, Av1Writing, Digits, Frames};
+use crate::backend::{Av1Settings, Av1Writing, Digits};
 use crate::pixels::Depth;
 use crate::runtime::{Result, Runtime};
 
@@ -64,13 +66,15 @@ impl Blocks {
     ) -> Result<(Self, bool)> {
         let layout = settings.layout;
         let columns = layout.columns as usize;
-        let convert = match frames.depth() {
+        let convert = match frames.depth {
             Depth::Eight => samples::convert_row::<u32>,
             Depth::Sixteen => samples::convert_row::<DeepPixel>,
         };
         let mut values = vec![0; layout.units() * layout.unit_values()];
         let has_alpha = (values.par_chunks_mut(columns * layout.unit_values()).enumerate())
-            .map(|(row, values)| runtime.stop.check().map(|()| convert(frames, settings, row, values)))
+            .map(|(row, values)| {
+                runtime.stop.check().map(|()| convert(frames, settings, row, values))
+            })
             .try_reduce(|| false, |one, other| Ok(one || other))?;
 
         let mut cells = vec![Av1Cell::zeroed(); layout.units() * UNIT_CELLS];
@@ -94,13 +98,9 @@ impl Blocks {
         let choose_row = |(row, (cells, values)): (usize, (&mut [Av1Cell], &mut [i16])),
                           neighbours: &Neighbours<Edge>| {
             let mut chooser = modes::Chooser::new(settings, row, cells);
-            let mut next = neighbours.next_above(modes::NO_EDGE)?;
             for (column, values) in values.chunks_mut(unit_values).enumerate() {
-                let above = next;
-                if column + 1 < columns {
-                    next = neighbours.next_above(modes::NO_EDGE)?;
-                }
-                neighbours.hand_down(chooser.choose_unit(column, values, [&above, &next]));
+                let above = neighbours.next_above(modes::NO_EDGE)?;
+                neighbours.hand_down(chooser.choose_unit(column, values, &above));
                 watch(column, row, &chooser.canvases);
             }
             Some(())
@@ -118,7 +118,8 @@ impl Cpu<'_> {
     ) -> Result<Vec<Vec<u16>>> {
         let layout = settings.layout;
         let blank = |plane| vec![0; layout.units() * layout.side(plane).pow(2)];
-        let planes = parking_lot::Mutex::new(Vec::from_iter((0..layout.planes as usize).map(blank)));
+        let planes =
+            parking_lot::Mutex::new(Vec::from_iter((0..layout.planes as usize).map(blank)));
         let watch = |column: usize, row: usize, canvases: &[Canvas; 3]| {
             for (plane, samples) in planes.lock().iter_mut().enumerate() {
                 let side = layout.side(plane);

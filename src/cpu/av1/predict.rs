@@ -1,8 +1,26 @@
 //! Predicts a block from its border, by section 7.11.2. The twin of `kernels/av1/predict.cuh`.
 
 use super::border::{Border, FIRST};
-use crate::backend::params::{AV1_ANGLES, AV1_SMOOTH, Av1Tables};
+use crate::backend::params::{
+    AV1_ANGLE_GROUP, AV1_ANGLES, AV1_HORIZONTAL, AV1_MEAN, AV1_SMOOTH, AV1_VERTICAL, Av1Cell,
+    Av1Tables,
+};
 use crate::cpu::intra::samples::Square;
+
+/// The plan's list of modes for a block. Sizes are planned with the first three.
+#[inline(always)]
+pub(super) fn listed_mode(number: u32, cell: &Av1Cell) -> u32 {
+    let stride = if cell.size == 0 { AV1_ANGLE_GROUP } else { 1 };
+    let turned = |turn: u32| (u32::from(cell.angle) + turn * stride) % AV1_ANGLES;
+    match number {
+        0 => AV1_MEAN,
+        1 => AV1_SMOOTH,
+        2..=4 => turned(number - 2),
+        5 => turned(AV1_ANGLES - 1),
+        6 => AV1_VERTICAL,
+        _ => AV1_HORIZONTAL,
+    }
+}
 
 #[inline(always)]
 pub(super) fn transposed<T: Copy, const N: usize>(square: &Square<T, N>) -> Square<T, N> {
@@ -62,7 +80,11 @@ fn smooth<const N: usize>(above: &[i16], left: &[i16], weights: &[u8]) -> Square
 
 /// For `AV1_FROM_LUMA`, it is the mean that luma's detail is added to.
 #[inline(always)]
-pub(super) fn predict<const N: usize>(border: &Border, mode: u32, tables: &Av1Tables) -> Square<i16, N> {
+pub(super) fn predict<const N: usize>(
+    border: &Border,
+    mode: u32,
+    tables: &Av1Tables,
+) -> Square<i16, N> {
     let above = &border.sides[0][FIRST..][..N];
     let left = &border.sides[1][FIRST..][..N];
     if mode < AV1_ANGLES {
@@ -83,7 +105,12 @@ pub(super) fn predict<const N: usize>(border: &Border, mode: u32, tables: &Av1Ta
 
 /// By section 7.11.5. `detail` is luma less its mean, in eighths of a level.
 #[inline(always)]
-pub(super) fn add_luma<const N: usize>(prediction: &mut Square<i16, N>, detail: &Square<i16, N>, share: i8, highest: i16) {
+pub(super) fn add_luma<const N: usize>(
+    prediction: &mut Square<i16, N>,
+    detail: &Square<i16, N>,
+    share: i8,
+    highest: i16,
+) {
     for (sample, &detail) in prediction.as_flattened_mut().iter_mut().zip(detail.as_flattened()) {
         let product = i32::from(share) * i32::from(detail);
         let rounded = (product + 32 - i32::from(product < 0)) >> 6;

@@ -61,7 +61,8 @@ fn fade<const SIDE: usize>(samples: &mut Square<i32, SIDE>, alpha: &Square<i32, 
         let mean_in = |span: usize| {
             let rows = cells[down / span * span..][..span].iter();
             let block = rows.flat_map(|row| &row[across / span * span..][..span]);
-            let [sum, weight] = block.fold([0, 0], |all, cell| [all[0] + cell[0], all[1] + cell[1]]);
+            let [sum, weight] =
+                block.fold([0, 0], |all, cell| [all[0] + cell[0], all[1] + cell[1]]);
             (weight > 0).then(|| weighted_mean(sum, weight))
         };
         let mean = [1, 2, 4, 8].into_iter().find_map(mean_in).unwrap_or(grey);

@@ -228,7 +228,9 @@ impl Levels<'_> {
             let level = u32::from(level.unsigned_abs()).min(MAX_TOLD_LEVEL);
             let near = &mut told[column * PITCH + row..][..=2 * PITCH];
             near[0] = level as u8;
-            let sum = |places: &[usize], most: u8| places.iter().map(|&at| u32::from(near[at].min(most))).sum::<u32>();
+            let sum = |places: &[usize], most: u8| {
+                places.iter().map(|&at| u32::from(near[at].min(most))).sum::<u32>()
+            };
             if rank + 1 == self.scan.len() {
                 let limits = [0, side * side / 8, side * side / 4];
                 let context = limits.iter().filter(|&&limit| rank > limit).count() as u32;
@@ -271,7 +273,13 @@ impl Levels<'_> {
 }
 
 #[inline(always)]
-pub(super) fn unit(blocks: &Blocks, tables: &Av1Tables, tile: Rect, unit: usize, out: &mut impl Put) {
+pub(super) fn unit(
+    blocks: &Blocks,
+    tables: &Av1Tables,
+    tile: Rect,
+    unit: usize,
+    out: &mut impl Put,
+) {
     let layout = &blocks.layout;
     let values = &blocks.values[unit * layout.unit_values()..];
     let columns = layout.columns as usize;

@@ -6,7 +6,9 @@ use super::border::Place;
 use crate::backend::params::{VP8_SQUARE, Vp8Layout};
 use crate::backend::squares_in;
 use crate::cpu::frames::HostFrames;
-use crate::cpu::intra::samples::{Square, activity_of, faded, greatest, halved_chroma, weight_of, weighted_mean};
+use crate::cpu::intra::samples::{
+    Square, activity_of, faded, greatest, halved_chroma, weight_of, weighted_mean,
+};
 use crate::cpu::pixel::{OPAQUE, are_opaque, channel};
 
 /// A macroblock's pixels, and one more on each side.

@@ -33,7 +33,12 @@ impl<'a> Item<'a> {
             boxed(b"pixi", &[PLAIN, &[picture.planes], &depths]),
             boxed(b"av1C", &[&picture.configuration]),
         ];
-        Self { kind: b"av01\0", reference: None, properties: [usual, others].concat(), data: &picture.stream }
+        Self {
+            kind: b"av01\0",
+            reference: None,
+            properties: [usual, others].concat(),
+            data: &picture.stream,
+        }
     }
 
     fn metadata(kind: &'static [u8], data: &'a [u8]) -> Self {
@@ -91,9 +96,11 @@ fn head(items: &[Item<'_>], first: usize) -> Vec<u8> {
     let mut references = Vec::new();
     for (number, item) in numbered(items) {
         entries.extend(boxed(b"infe", &[VERSION_2, &number, UNPROTECTED, item.kind]));
-        references.extend(item.reference.iter().flat_map(|name| boxed(name, &[&number, &ONE, &PRIMARY])));
+        references
+            .extend(item.reference.iter().flat_map(|name| boxed(name, &[&number, &ONE, &PRIMARY])));
     }
-    let references = if items.len() > 1 { boxed(b"iref", &[PLAIN, &references]) } else { Vec::new() };
+    let references =
+        if items.len() > 1 { boxed(b"iref", &[PLAIN, &references]) } else { Vec::new() };
     let contents: [&[u8]; 7] = [
         PLAIN,
         &boxed(b"hdlr", &[PLAIN, &[0; 4], b"pict", &[0; 13]]),

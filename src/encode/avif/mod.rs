@@ -14,7 +14,8 @@ use crate::backend::{Backend, Frames};
 use crate::runtime::Result;
 
 /// WebP's qualities, and those of AVIF that look the same.
-const LIKE_WEBP: [(u8, f32); 2] = [(1, 1.0), (100, 100.0)];
+const LIKE_WEBP: [(u8, f32); 8] =
+    [(1, 13.0), (5, 22.0), (20, 36.0), (75, 57.0), (85, 70.0), (90, 78.0), (95, 89.0), (100, 96.0)];
 
 pub(super) fn quality_like_webp(quality: u8) -> u8 {
     at_quality(&LIKE_WEBP, quality).round() as u8
@@ -23,7 +24,10 @@ pub(super) fn quality_like_webp(quality: u8) -> u8 {
 /// Code points prevail in our frames, but a profile does in a file. So a file gets only one of them.
 fn space(metadata: &OutputMetadata) -> Space<'_> {
     match (metadata.color.space.cicp, metadata.profile()) {
-        (Some(cicp), _) => Space { colour: Colour { primaries: cicp.primaries, transfer: cicp.transfer }, profile: &[] },
+        (Some(cicp), _) => Space {
+            colour: Colour { primaries: cicp.primaries, transfer: cicp.transfer },
+            profile: &[],
+        },
         (None, []) => Space { colour: Colour::SRGB, profile: &[] },
         (None, profile) => Space { colour: Colour::UNSPECIFIED, profile },
     }
@@ -37,7 +41,8 @@ pub(super) fn still<B: Backend>(
 ) -> Result<Vec<u8>> {
     let (quality, subsampling) = encoding.quality_and_subsampling();
     let space = space(metadata);
-    let picture = av1::compress(backend, frame, Content::Colour(space.colour, subsampling), quality)?;
+    let picture =
+        av1::compress(backend, frame, Content::Colour(space.colour, subsampling), quality)?;
     let alpha = picture.has_alpha.then(|| av1::compress(backend, frame, Content::Alpha, quality));
     container::still(frame.shape(), &picture, alpha.transpose()?.as_ref(), &space, metadata)
 }

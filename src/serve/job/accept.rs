@@ -90,13 +90,17 @@ impl Accept {
     /// then the first that is offered.
     pub(super) fn choose(&self, needs: Needs) -> Result<Format> {
         let possible = || self.0.iter().filter(|&&(format, _)| needs.are_met_by(format));
-        let best = possible().filter(|&&(_, weight)| weight > 0).min_by_key(|&&(format, weight)| {
-            (needs.is_last_resort(format), u16::MAX - weight, needs.fitness(format))
-        });
+        let best =
+            possible().filter(|&&(_, weight)| weight > 0).min_by_key(|&&(format, weight)| {
+                (needs.is_last_resort(format), u16::MAX - weight, needs.fitness(format))
+            });
         best.map(|&(format, _)| format).ok_or_else(|| {
             let fit = Vec::from_iter(possible().map(|(format, _)| format.mime_type())).join(", ");
             Kind::NOT_ACCEPTABLE.because(match &*fit {
-                "" => "none of this service's formats for `auto` can hold the result; name a format".into(),
+                "" => {
+                    "none of this service's formats for `auto` can hold the result; name a format"
+                        .into()
+                }
                 _ => format!("the header Accept takes none of {fit}"),
             })
         })

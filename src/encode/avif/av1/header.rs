@@ -22,7 +22,14 @@ struct Level {
 const LEVELS: [Level; 3] = [
     Level { number: 8, pixels: 2_359_296, width: 6144, height: 3456, tiles: 32, tile_columns: 8 },
     Level { number: 13, pixels: 8_912_896, width: 8192, height: 4352, tiles: 64, tile_columns: 8 },
-    Level { number: 16, pixels: 35_651_584, width: 16_384, height: 8704, tiles: 128, tile_columns: 16 },
+    Level {
+        number: 16,
+        pixels: 35_651_584,
+        width: 16_384,
+        height: 8704,
+        tiles: 128,
+        tile_columns: 16,
+    },
 ];
 const UNLIMITED_LEVEL: u32 = 31;
 
@@ -154,7 +161,8 @@ impl Headers<'_> {
         const MAX_SIDE_BITS: u32 = 6;
         const MAX_AREA: u32 = 2304;
         let bits_for = |count: u32| count.next_power_of_two().ilog2();
-        let [across, down] = [self.size.width, self.size.height].map(|side| side.div_ceil(SUPERBLOCK));
+        let [across, down] =
+            [self.size.width, self.size.height].map(|side| side.div_ceil(SUPERBLOCK));
         let mut splits = |least: u32, superblocks: u32| {
             let wanted = tile_splits(superblocks);
             (least..wanted).for_each(|_| out.flag(true));

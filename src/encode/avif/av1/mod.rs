@@ -21,7 +21,9 @@ use crate::pixels::{Depth, PixelFormat, Raster, Shape};
 use crate::runtime::Result;
 
 const SUPERBLOCK: u32 = 2 * AV1_UNIT;
-/// Tiles are coded side by side, but each has to learn its probabilities again.
+/// Tiles are coded side by side, but each has to learn its probabilities again. So a side is halved
+/// once if it is longer than the first of these, and further until a tile is no longer than the second.
+const MAX_WHOLE_SIDE: u32 = 640;
 const MAX_TILE_SIDE: u32 = 1280;
 
 /// What samples mean, in the code points of ITU-T H.273. They have the full range.
@@ -62,7 +64,8 @@ pub(super) struct Compressed {
 
 /// How often a side of so many superblocks is halved, to give tiles.
 fn tile_splits(superblocks: u32) -> u32 {
-    superblocks.div_ceil(MAX_TILE_SIDE / SUPERBLOCK).next_power_of_two().ilog2()
+    let needed = superblocks.div_ceil(MAX_TILE_SIDE / SUPERBLOCK).next_power_of_two().ilog2();
+    needed.max(u32::from(superblocks > MAX_WHOLE_SIDE / SUPERBLOCK))
 }
 
 /// All that is settled before a picture's pixels are seen.
@@ -81,11 +84,17 @@ impl Setup {
         let [red, blue] = Colour::MATRIX.0.shares();
         let green = 1.0 - red - blue;
         let (shares, subsampling, quality) = match content {
-            Content::Alpha => (vec![[0.0, 0.0, 0.0, 1.0]], Subsampling::Quarter, Quality::of_alpha(quality, bits)),
+            Content::Alpha => {
+                (vec![[0.0, 0.0, 0.0, 1.0]], Subsampling::Quarter, Quality::of_alpha(quality, bits))
+            }
             Content::Colour(_, subsampling) => {
                 let u = [-red, -green, 1.0 - blue, 0.0].map(|share| share / (2.0 - 2.0 * blue));
                 let v = [1.0 - red, -green, -blue, 0.0].map(|share| share / (2.0 - 2.0 * red));
-                (vec![[red, green, blue, 0.0], u, v], subsampling, Quality::of_colour(quality, bits))
+                (
+                    vec![[red, green, blue, 0.0], u, v],
+                    subsampling,
+                    Quality::of_colour(quality, bits),
+                )
             }
         };
         let gain = 64.0 * f64::from((1 << bits) - 1) / f64::from(highest_level);
@@ -128,11 +137,17 @@ fn tile_bytes(mut digits: Digits) -> Vec<u8> {
 }
 
 /// The first of `frames`.
-pub(super) fn compress<B: Backend>(backend: &B, frames: &B::Frames, content: Content, quality: u8) -> Result<Compressed> {
+pub(super) fn compress<B: Backend>(
+    backend: &B,
+    frames: &B::Frames,
+    content: Content,
+    quality: u8,
+) -> Result<Compressed> {
     let size = frames.shape();
     let setup = Setup::new(size, frames.depth(), content, quality);
     let Setup { layout, quality, .. } = &setup;
-    let (blocks, has_alpha) = backend.stage("modes", || backend.choose_blocks(frames, setup.for_backend()))?;
+    let (blocks, has_alpha) =
+        backend.stage("modes", || backend.choose_blocks(frames, setup.for_backend()))?;
     let tiles = backend.stage("encode", || {
         let distributions = distributions::distributions(quality.index);
         backend.code_tiles(&blocks, &distributions, &tables::TABLES)
@@ -157,7 +172,11 @@ pub(super) fn compress<B: Backend>(backend: &B, frames: &B::Frames, content: Con
 ///
 /// # Errors
 /// If no thread can be started.
-pub fn expected_av1_planes(picture: &DynamicImage, quality: u8, subsampling: Option<Subsampling>) -> Result<Vec<Vec<u16>>> {
+pub fn expected_av1_planes(
+    picture: &DynamicImage,
+    quality: u8,
+    subsampling: Option<Subsampling>,
+) -> Result<Vec<Vec<u16>>> {
     let size = Shape::still(picture.width(), picture.height());
     let raster = match picture.as_rgba16() {
         Some(deep) => Raster::deep(size, PixelFormat::Rgba, deep),

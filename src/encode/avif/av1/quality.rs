@@ -4,21 +4,29 @@
 //! PSNR together. Steps here are those of 8 bits, in eighths of a level.
 
 use super::normative::steps::{FIRST_STEPS, MATRICES_7, MATRICES_10, OTHER_STEPS};
-use crate::backend::av1_sides;
-use crate::backend::params::{ACTIVITIES, AV1_POSITIONS, AV1_SEGMENTS, Av1Quality};
-use crate::encode::steps::{LUMA_MASKING, masking, nearest, at_quality};
+use crate::backend::params::{
+    ACTIVITIES, AV1_IDENTITY_STEPS, AV1_POSITIONS, AV1_SEGMENTS, Av1Quality, Av1Steps,
+};
+use crate::backend::{av1_positions, av1_sides};
+use crate::encode::steps::{LUMA_MASKING, at_quality, masking, nearest};
 
 /// Qualities, and the step of an ordinary block that looks as libavif's of that quality does.
-const STEPS: [(u8, f32); 10] = [
-    (1, 1100.0),
-    (10, 800.0),
-    (20, 550.0),
-    (35, 300.0),
-    (50, 180.0),
+/// It rises once, where the matrix changes.
+const STEPS: [(u8, f32); 15] = [
+    (1, 1230.0),
+    (10, 860.0),
+    (20, 588.0),
+    (30, 410.0),
+    (40, 272.0),
+    (50, 171.0),
+    (60, 114.0),
+    (64, 99.0),
     (65, 110.0),
-    (80, 70.0),
-    (90, 45.0),
-    (97, 20.0),
+    (70, 90.0),
+    (80, 64.0),
+    (90, 44.0),
+    (95, 32.0),
+    (98, 18.0),
     (100, 8.0),
 ];
 /// Errors in alpha show as halos and as holes. So its step is this share of colour's, and no more
@@ -33,9 +41,9 @@ const PLANE_SCALES: [f32; 6] = [0.9, 1.0, 0.5, 0.7, 0.75, 0.8];
 /// What an error of one step costs.
 const ERROR_BITS: f32 = 12.0;
 
-/// From these steps up, fine detail has coarser steps: by a gentle matrix, and by a steep one.
-const GENTLE_MATRIX_STEP: f32 = 20.0;
-const STEEP_MATRIX_STEP: f32 = 110.0;
+/// Below these qualities, fine detail has coarser steps: by a steep matrix, and then by a gentle one.
+const GENTLE_MATRIX_QUALITY: u8 = 65;
+const NO_MATRIX_QUALITY: u8 = 99;
 
 /// The decoder's filters grow with the step, by these shares of it. They only show a finished picture,
 /// so the encoder need not run them. Deblocking is for luma and for chroma, and starts a little late.
@@ -57,23 +65,35 @@ pub(super) struct Quality {
     pub deblocking: [u32; 2],
     pub ringing: [u32; 4],
     pub damping: u32,
-    pub for_backend: Av1Quality,
+    pub for_backend: Box<Av1Quality>,
 }
 
-/// The matrices of all sizes, from their halves.
-fn unfolded(halves: &[[u8; 710]; 2]) -> [u8; 2 * AV1_POSITIONS as usize] {
-    let mut matrices = [0; 2 * AV1_POSITIONS as usize];
-    let mut out = matrices.iter_mut();
-    for mut rest in halves.iter().map(|half| &half[..]) {
-        for side in av1_sides() {
-            for (at, out) in (0..side * side).zip(&mut out) {
-                let (row, column) = ((at / side).max(at % side), (at / side).min(at % side));
-                *out = rest[row * (row + 1) / 2 + column];
-            }
-            rest = &rest[side * (side + 1) / 2..];
+/// What each position's step is multiplied by, in 32nds.
+type Matrix = [u8; AV1_POSITIONS as usize];
+const FLAT: Matrix = [32; AV1_POSITIONS as usize];
+
+/// From the half that is stored.
+fn unfolded(half: &[u8; 710]) -> Matrix {
+    let mut matrix = FLAT;
+    let mut stored = half.iter();
+    for side in av1_sides() {
+        let square = &mut matrix[av1_positions(side)];
+        let places = (0..side).flat_map(|row| (0..=row).map(move |column| (row, column)));
+        for ((row, column), &value) in places.zip(&mut stored) {
+            square[row * side + column] = value;
+            square[column * side + row] = value;
         }
     }
-    matrices
+    matrix
+}
+
+fn fill_steps(out: &mut Av1Steps, [first, other]: [u32; 2], matrix: &Matrix) {
+    let weighted = |step: u32, weight: u8| ((step * u32::from(weight) + 16) >> 5) as u16;
+    out.steps.iter_mut().zip(matrix).for_each(|(out, &weight)| *out = weighted(other, weight));
+    for at in av1_sides().map(|side| av1_positions(side).start) {
+        out.steps[at] = weighted(first, matrix[at]);
+    }
+    out.scales.iter_mut().zip(out.steps).for_each(|(out, step)| *out = 8.0 / f32::from(step));
 }
 
 /// The tables of steps for one depth.
@@ -91,16 +111,32 @@ impl Steps {
 
     /// It is never 0, which would be the format's lossless mode.
     fn index(&self, step: f32, table: usize) -> i32 {
-        1 + nearest(step * self.gain, self.tables[table][1..].iter().map(|&it| f32::from(it))) as i32
+        1 + nearest(step * self.gain, self.tables[table][1..].iter().map(|&it| f32::from(it)))
+            as i32
     }
 
-    fn at(&self, index: i32, table: usize) -> i32 {
+    fn at(&self, index: i32, table: usize) -> u32 {
         self.tables[table][index.min(255) as usize].into()
     }
 
-    /// For `Av1Quality::steps`.
-    fn of_segments(&self, indices: [i32; AV1_SEGMENTS as usize], offsets: [i32; 6]) -> [i32; 24] {
-        std::array::from_fn(|at| self.at(indices[at / 6] + offsets[at % 6], at % 2))
+    /// With the steps of the segments that have these indices, and nothing else.
+    fn for_backend(
+        &self,
+        indices: &[i32],
+        offsets: [i32; 6],
+        matrices: &[Matrix; 2],
+    ) -> Box<Av1Quality> {
+        let mut quality: Box<Av1Quality> = bytemuck::zeroed_box();
+        for (segment, index) in quality.steps.chunks_mut(4).zip(indices) {
+            let steps = |plane: usize| {
+                [0, 1].map(|table| self.at(index + offsets[2 * plane + table], table))
+            };
+            for plane in 0..3 {
+                fill_steps(&mut segment[plane], steps(plane), &matrices[plane.min(1)]);
+            }
+            fill_steps(&mut segment[AV1_IDENTITY_STEPS as usize], steps(0), &FLAT);
+        }
+        quality
     }
 }
 
@@ -116,28 +152,33 @@ impl Quality {
         let offsets = std::array::from_fn(|at| {
             (steps.index(PLANE_SCALES[at] * step, at % 2) - index).clamp(least_offset, 63)
         });
-        let (matrix_level, matrices) = match step {
-            STEEP_MATRIX_STEP.. => (Some(7), unfolded(&MATRICES_7)),
-            GENTLE_MATRIX_STEP.. => (Some(10), unfolded(&MATRICES_10)),
-            _ => (None, [32; 2 * AV1_POSITIONS as usize]),
+        let (matrix_level, matrices) = match quality {
+            ..GENTLE_MATRIX_QUALITY => (Some(7), MATRICES_7.each_ref().map(unfolded)),
+            GENTLE_MATRIX_QUALITY..NO_MATRIX_QUALITY => {
+                (Some(10), MATRICES_10.each_ref().map(unfolded))
+            }
+            _ => (None, [FLAT; 2]),
         };
         let maskings: [f32; ACTIVITIES as usize] =
             std::array::from_fn(|activity| masking(activity, LUMA_MASKING));
-        let weights = std::array::from_fn(|at| {
+        let mut for_backend = steps.for_backend(&indices, offsets, &matrices);
+        for_backend.weights = std::array::from_fn(|at| {
             let real = steps.at(indices[at / maskings.len()], 1) as f32 / steps.gain;
             ERROR_BITS * (real / (step * maskings[at % maskings.len()])).powi(2)
         });
-        let segments = maskings.map(|masking| nearest(masking, SEGMENT_SCALES.into_iter()) as u8);
+        for_backend.segments =
+            maskings.map(|masking| nearest(masking, SEGMENT_SCALES.into_iter()) as u8);
         let strength = |share: f32, max: u32| ((share * step).round() as u32).min(max);
         Self {
             index,
             segment_indices: Some(indices),
             offsets,
             matrix_level,
-            deblocking: DEBLOCKING_SHARES.map(|share| (share * step - DEBLOCKING_DELAY).min(63.0) as u32),
+            deblocking: DEBLOCKING_SHARES
+                .map(|share| (share * step - DEBLOCKING_DELAY).min(63.0) as u32),
             ringing: std::array::from_fn(|at| strength(RINGING_SHARES[at], [15, 3][at % 2])),
             damping: strength(DAMPING_SHARE, 3),
-            for_backend: Av1Quality { steps: steps.of_segments(indices, offsets), weights, segments, matrices },
+            for_backend,
         }
     }
 
@@ -145,6 +186,8 @@ impl Quality {
     pub fn of_alpha(quality: u8, bits: u32) -> Self {
         let steps = Steps::new(bits);
         let index = steps.index((ALPHA_SHARE * at_quality(&STEPS, quality)).min(MAX_ALPHA_STEP), 1);
+        let mut for_backend = steps.for_backend(&[index], [0; 6], &[FLAT; 2]);
+        for_backend.weights.fill(ERROR_BITS);
         Self {
             index,
             segment_indices: None,
@@ -153,12 +196,7 @@ impl Quality {
             deblocking: [0; 2],
             ringing: [0; 4],
             damping: 0,
-            for_backend: Av1Quality {
-                steps: steps.of_segments([index; AV1_SEGMENTS as usize], [0; 6]),
-                weights: [ERROR_BITS; (AV1_SEGMENTS * ACTIVITIES) as usize],
-                segments: [0; ACTIVITIES as usize],
-                matrices: [32; 2 * AV1_POSITIONS as usize],
-            },
+            for_backend,
         }
     }
 }

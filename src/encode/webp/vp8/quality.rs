@@ -4,11 +4,11 @@
 //! PSNR together. By SSIMULACRA2 alone files would be a tenth smaller, but they look blocky.
 
 use crate::backend::params::{
-    VP8_CHROMA, VP8_FILTER_TRIALS, VP8_LUMA_DC, VP8_SQUARE, Vp8Activity,
-    Vp8Quality, Vp8Quantiser, Vp8Steps, Vp8Tolerance,
+    VP8_CHROMA, VP8_FILTER_TRIALS, VP8_LUMA_DC, VP8_SQUARE, Vp8Activity, Vp8Quality, Vp8Quantiser,
+    Vp8Steps, Vp8Tolerance,
 };
 use crate::backend::vp8_tables::{AC_STEPS, DC_STEPS};
-use crate::encode::steps::{LUMA_MASKING, masking, nearest, at_quality};
+use crate::encode::steps::{LUMA_MASKING, at_quality, masking, nearest};
 
 /// Qualities, and the step of an ordinary macroblock that looks as libwebp's of that quality does.
 const STEPS: [(u8, f32); 12] = [
@@ -79,7 +79,8 @@ fn quantiser(index: i32, offsets: [i32; 5]) -> Vp8Quantiser {
 }
 
 fn activity(quarter_octaves: usize, step: f32) -> Vp8Activity {
-    let [luma, chroma] = [LUMA_MASKING, CHROMA_MASKING].map(|power| masking(quarter_octaves, power));
+    let [luma, chroma] =
+        [LUMA_MASKING, CHROMA_MASKING].map(|power| masking(quarter_octaves, power));
     Vp8Activity {
         segment: nearest(luma, SEGMENT_SCALES.into_iter()) as u32,
         luma_weight: LUMA_ERROR_BITS / (luma * step).powi(2),
