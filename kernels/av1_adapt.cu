@@ -75,7 +75,8 @@ DEVICE u32 ready_symbol(u32 value, const Chances& later, u32 values) {
     return bit_symbol(true, chance);
   }
   const u32 lower = bound_of(later[value], values - value - 1);
-  return value ? between(bound_of(later[value - 1], values - value), lower) : first_value(lower);
+  const u32 upper = bound_of(later[max(value, 1u) - 1], values - value);
+  return value ? between(upper, lower) : first_value(lower);
 }
 
 // One value of a context, as a lane has it.
@@ -88,10 +89,15 @@ struct Context {
   DEVICE void learn(u32 value, Chances* notes) {
     const u32 lessons = __ballot_sync(ALL_LANES, value < AV1_SPLIT_AT_BOTTOM);
     u32 rises = 0;
-    for (u32 other = 0; other + 1 < values; other++) {
+    auto ask = [&](u32 other) {
       const u32 lanes = __ballot_sync(ALL_LANES, value > other);
       rises = other == lane_id() ? lanes : rises;
-    }
+    };
+    // The busiest contexts have four values.
+#pragma unroll
+    for (u32 other = 0; other < 3; other++) ask(other);
+#pragma unroll 1
+    for (u32 other = 3; other + 1 < values; other++) ask(other);
     // A chance moves towards certainty or towards 0, and the move is rounded down.
     auto take = [&](u32 i, u32 rate, bool is_lesson) {
       if (lane_id() < 16) notes[i][lane_id()] = later;
@@ -122,24 +128,22 @@ KERNEL adapt_contexts(const __grid_constant__ Av1AdaptParams p) {
   const Av1Span span = p.spans[blockIdx.y * AV1_CONTEXTS + own];
   Context context{p.distributions[own].values, p.distributions[own].later[lane_id() % 16]};
 
-  // Numbers are fetched two rounds ahead, and their symbols one. Past the end is a value that is
-  // not learnt from.
+  // Numbers are fetched two rounds ahead, and their symbols one. Past the end, the last repeats.
+  if (span.first == span.end) return;
   auto number_at = [&](u32 first) {
-    return first + lane_id() < span.end ? __ldg(p.sorted + first + lane_id()) : NONE;
-  };
-  auto value_at = [&](u32 number) {
-    return number == NONE ? AV1_SPLIT_AT_BOTTOM : p.symbols[number];
+    return __ldg(p.sorted + min(first + lane_id(), span.end - 1));
   };
   u32 next_number = number_at(span.first), later_number = number_at(span.first + 32);
-  u32 next_symbol = value_at(next_number);
+  u32 next_symbol = p.symbols[next_number];
   for (u32 first = span.first; first < span.end; first += 32) {
     const u32 number = next_number, value = value_of(next_symbol);
     next_number = later_number;
-    next_symbol = value_at(next_number);
+    next_symbol = p.symbols[next_number];
     later_number = number_at(first + 64);
     context.learn(value, notes);
     __syncwarp();
-    if (number != NONE) p.symbols[number] = ready_symbol(value, notes[lane_id()], context.values);
+    const u32 symbol = ready_symbol(value, notes[lane_id()], context.values);
+    if (first + lane_id() < span.end) p.symbols[number] = symbol;
     __syncwarp();
   }
 }

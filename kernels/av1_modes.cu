@@ -119,16 +119,14 @@ extern "C" __global__ void __launch_bounds__(AV1_MODE_THREADS, 640 / AV1_MODE_TH
     choose_units(const __grid_constant__ Av1ModesParams p) {
   __shared__ Shared s;
   const Av1Layout& layout = p.work.layout;
-  // A unit's chroma is the task after its luma.
-  const u32 has_chroma = layout.planes > 1;
+  const u32 count = layout.columns * layout.rows * min(layout.planes, 2u);
   while (true) {
-    if (threadIdx.x == 0) s.task = atomicAdd(p.tasks_taken, 1);
+    if (threadIdx.x == 0) s.taken = atomicAdd(p.tasks_taken, 1);
     __syncthreads();
-    const u32 task = s.task;
-    if (task >> has_chroma >= layout.columns * layout.rows) return;
-    const u32 unit = __ldg(p.order + (task >> has_chroma));
-    load_unit(p.work, unit, task & has_chroma, s);
+    if (s.taken >= count) return;
+    const u32 task = __ldg(p.tasks + s.taken);
+    load_unit(p.work, task / 2, task % 2, s);
     __syncthreads();
-    choose_unit(p, unit, task & has_chroma, s);
+    choose_unit(p, task / 2, task % 2, s);
   }
 }

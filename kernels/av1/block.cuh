@@ -19,7 +19,7 @@ struct Shared {
   // For chroma: the block's decoded luma, in eighths of a level.
   i16 luma[UNIT_AREA];
   Border borders[2];
-  u32 task;
+  u32 taken;
 };
 
 template <u32 N>

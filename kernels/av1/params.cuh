@@ -250,8 +250,8 @@ struct Av1ModesParams {
   Av1Work work;
   // Zeroed, and laid out as `values`. These are the samples that a decoder has before its filters.
   u16* decoded;
-  // Units, each after all that it is predicted from.
-  const u32* order;
+  // Each is twice a unit, plus 1 for its chroma. It comes after all that it is predicted from.
+  const u32* tasks;
   // Zeroed.
   u32* tasks_taken;
 };

@@ -14,7 +14,7 @@ constexpr u32 FAINT_ALPHA = 16;
 // ---- range_coder.cuh
 
 // Symbols are coded in runs of about this many, side by side.
-constexpr u32 RUN_SYMBOLS = 1024;
+constexpr u32 RUN_SYMBOLS = 512;
 // The states that a run can start from.
 constexpr u32 CODER_RANGES = 128;
 // Each codes a run. Small blocks spread the few that a picture has over the GPU.

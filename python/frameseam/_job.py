@@ -78,7 +78,7 @@ class Job:
         return Job(self._source, self._request.then("seamcarve", options))
 
     def encode(self, format: str, **options: Unpack[EncodingOptions]) -> bytes:
-        """The bytes of a file: gif, png, apng, webp, jpeg, tiff, bmp, y4m or rgba."""
+        """The bytes of a file: gif, png, apng, webp, avif, jpeg, tiff, bmp, y4m or rgba."""
         return self._file(format, options).wait()
 
     async def encode_async(self, format: str, **options: Unpack[EncodingOptions]) -> bytes:

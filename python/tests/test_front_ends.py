@@ -30,7 +30,7 @@ VALUES = {
     "remove": ["2x9+5+5", "3x3+20+9", "auto"], "use_map": [Path("map.png"), Path("mask.png")],
     "subjects": ["builtin", "magic"],
 }  # fmt: skip
-FORMATS = ["gif", "png", "apng", "webp", "jpeg", "tiff", "bmp", "y4m", "rgba"]
+FORMATS = ["gif", "png", "apng", "webp", "avif", "jpeg", "tiff", "bmp", "y4m", "rgba"]
 
 
 def random_options(rng, command):

@@ -14,8 +14,8 @@ use crate::backend::{AV1_FIRST_RANGE, Digits};
 use crate::pixels::Rect;
 use crate::runtime::Result;
 
-/// Tiles are coded together until they have this many. Each takes 13 bytes of device memory.
-const MAX_SYMBOLS: u64 = 16 << 20;
+/// Tiles are coded together until they have this many. Each takes 18 bytes of device memory.
+const MAX_SYMBOLS: u64 = 8 << 20;
 /// A tile's symbols come between two zeros, as `kernels/av1_code.cu` asks.
 const ZEROS: u64 = 2;
 

@@ -13,7 +13,7 @@ use crate::backend::params::{
     Av1CountParams, Av1Layout, Av1ModesParams, Av1PlanParams, Av1Quality, Av1SamplesParams,
     Av1Tables, Av1Work,
 };
-use crate::pixels::{Depth, Shape};
+use crate::pixels::{Depth, Rect, Shape};
 use crate::runtime::Result;
 
 /// What is left on the device once the modes are chosen.
@@ -44,27 +44,38 @@ fn check(layout: &Av1Layout, frame: Shape) -> Result<()> {
     ensure(is_sound && frame.count > 0, "an AV1 picture is laid out for its frame")
 }
 
-/// For `Av1ModesParams::order`. A row is a unit behind the one above, and all tiles start at once.
-fn wavefront(layout: &Av1Layout) -> Vec<u32> {
-    let mut order = Vec::with_capacity(layout.units());
-    let tiles = layout.tiles();
-    let columns = layout.tile_columns.min(layout.columns);
-    for step in 0..columns + layout.tile_rows.min(layout.rows) {
-        for tile in &tiles {
-            let rows = step.saturating_sub(columns)..=step;
-            let units = rows.map(|y| (tile.left / AV1_UNIT + step - y, tile.top / AV1_UNIT + y));
-            let inside =
-                units.filter(|(x, y)| AV1_UNIT * x < tile.right && AV1_UNIT * y < tile.bottom);
-            order.extend(inside.map(|(x, y)| y * layout.columns + x));
-        }
-    }
-    order
+/// The units of a tile whose column and row in it add up to `diagonal`.
+fn units_on(layout: &Av1Layout, tile: Rect, diagonal: u32) -> impl Iterator<Item = u32> {
+    let [columns, rows] = [tile.width(), tile.height()].map(|side| side.div_ceil(AV1_UNIT));
+    let first = tile.top / AV1_UNIT * layout.columns + tile.left / AV1_UNIT;
+    let crossed = (diagonal + 1).saturating_sub(columns)..rows.min(diagonal + 1);
+    crossed.map(move |y| first + y * layout.columns + diagonal - y)
 }
 
-/// About the most units that can be at work. One often starts before the one to its left has ended.
-fn busy_units(layout: &Av1Layout) -> u32 {
-    let in_tile = 3 * layout.tile_columns.min(layout.tile_rows) / 2;
-    (in_tile * layout.tiles().len() as u32).min(layout.units() as u32)
+/// For `Av1ModesParams::tasks`. All tiles start at once.
+fn wavefront(layout: &Av1Layout) -> Vec<u32> {
+    /// Chroma comes this many diagonals after its luma, so that it seldom has to wait.
+    const CHROMA_LAG: u32 = 2;
+    let mut tasks = Vec::with_capacity(2 * layout.units());
+    let tiles = layout.tiles();
+    for diagonal in 0..layout.tile_columns + layout.tile_rows + CHROMA_LAG {
+        for &tile in &tiles {
+            tasks.extend(units_on(layout, tile, diagonal).map(|unit| 2 * unit));
+            if layout.planes > 1 && diagonal >= CHROMA_LAG {
+                tasks
+                    .extend(units_on(layout, tile, diagonal - CHROMA_LAG).map(|unit| 2 * unit + 1));
+            }
+        }
+    }
+    tasks
+}
+
+/// With more thread blocks a picture would be done a little sooner, but they would mostly wait, and
+/// take room from other jobs.
+fn busy_tasks(layout: &Av1Layout) -> u32 {
+    let longest_diagonal = layout.tile_columns.min(layout.tile_rows);
+    let in_tile = if layout.planes > 1 { 3 * longest_diagonal / 2 } else { longest_diagonal };
+    in_tile * layout.tiles().len() as u32
 }
 
 pub(super) fn choose(
@@ -89,7 +100,7 @@ pub(super) fn choose(
         values: kept.values.address(),
     };
     let decoded = queue.zeroed(kept.values.length())?;
-    let order = queue.upload(&wavefront(&layout))?;
+    let tasks = queue.upload(&wavefront(&layout))?;
     // Each unit's symbols, then whether there is alpha, and then the tasks that are taken.
     let counts = queue.zeroed(units + 2)?;
 
@@ -108,11 +119,11 @@ pub(super) fn choose(
     let modes = Av1ModesParams {
         work,
         decoded: decoded.address(),
-        order: order.address(),
+        tasks: tasks.address(),
         tasks_taken: counts.address().add(units + 1),
     };
     let each_unit = Launch::of([units as u32, 1, 1]);
-    let busy_tasks = Launch::of([busy_units(&layout) * layout.planes.min(2), 1, 1]);
+    let each_task = Launch::of([busy_tasks(&layout), 1, 1]);
     // SAFETY: the layout has been checked, and each buffer has room for all of its units.
     unsafe {
         queue.launch(convert, each_unit, samples)?;
@@ -121,7 +132,7 @@ pub(super) fn choose(
             Launch { threads: AV1_PLAN_THREADS, ..each_unit },
             Av1PlanParams { work },
         )?;
-        queue.launch(&CHOOSE_UNITS, Launch { threads: AV1_MODE_THREADS, ..busy_tasks }, modes)?;
+        queue.launch(&CHOOSE_UNITS, Launch { threads: AV1_MODE_THREADS, ..each_task }, modes)?;
         queue.launch(
             &COUNT_SYMBOLS,
             Launch { threads: AV1_SYMBOL_THREADS, ..each_unit },

@@ -120,7 +120,7 @@ const VP8_ANIMATION_TIMES: EncoderTimes = EncoderTimes {
 };
 
 const AV1_TIMES: EncoderTimes =
-    EncoderTimes { cpu_pixel: 200e-9, gpu_pixel: 1e-9, gpu_later_frame: 2e-3, ..VP8_TIMES };
+    EncoderTimes { cpu_pixel: 230e-9, gpu_pixel: 1e-9, gpu_later_frame: 2e-3, ..VP8_TIMES };
 
 /// How one picture becomes a file.
 pub(super) enum Still<B: Backend> {
@@ -281,7 +281,7 @@ impl Format {
                     ..PLAIN
                 },
                 still: Still::OnBackend(avif::still, Delivery::Encoded(AV1_TIMES)),
-                still_bytes: |_, _| [16, 6],
+                still_bytes: need::avif_bytes,
                 animation: None,
                 smaller: lower_qualities_and_chroma,
                 cost: AV1_TIMES.cpu_pixel,

@@ -1,6 +1,7 @@
 //! What the encoders hold in host memory. The figures are for noise, which costs the most.
 
 use super::{gif, round, spooled_bytes, still};
+use crate::backend::params::AV1_UNIT;
 use crate::encode::Encoding;
 use crate::runtime::{KIB, MIB, Need};
 use crate::stream::{Header, recording_need};
@@ -56,6 +57,16 @@ pub(super) fn lossy_webp(header: &Header, encoding: &Encoding, threads: usize) -
     // A frame's statistics and header, its plane of alpha, and its partitions as digits and as bytes.
     let coded = Need::host((24 * KIB + header.size.at(2) + 2 * file) * count);
     Need::frames(header.size, header.depth) + macroblocks.max(alpha) + coded
+}
+
+/// For a row's `still_bytes`. A picture's levels and cells are held in whole units. Its tiles are then
+/// digits, which take twice their bytes in vectors that double. The colour's are held while alpha is coded.
+pub(super) fn avif_bytes(header: &Header, encoding: &Encoding) -> [u64; 2] {
+    let size = header.size;
+    let padded =
+        size.sized(size.width.next_multiple_of(AV1_UNIT), size.height.next_multiple_of(AV1_UNIT));
+    let file = if encoding.quality_and_subsampling().0 < 90 { 4 } else { 7 };
+    [padded.at(8).div_ceil(size.at(1)) + 3 * file, file]
 }
 
 pub(super) fn one_still(header: &Header, encoding: &Encoding) -> Need {

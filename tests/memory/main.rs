@@ -123,6 +123,14 @@ fn every_operation_and_ending_stays_within_what_it_reserves() {
         for format in ["gif", "apng", "webp", "y4m"] {
             Task::new(file).ending("encode").format(format).succeeds(&format!("{name}: {format}"));
         }
+        let best = json!({"format": "avif", "quality": 100});
+        Task::new(file)
+            .ending("stills")
+            .encoding(best)
+            .succeeds(&format!("{name}: the best AVIFs"));
+        let thin = json!([{"composite": {"width": 1, "height": 32_768, "fit": "fill"}}]);
+        let task = Task::new(file).operations(thin).ending("stills").format("avif");
+        task.succeeds(&format!("{name}: thin AVIFs"));
         for (format, most) in [("gif", 650_000), ("webp", 4_000_000)] {
             let task = Task::new(file).encoding(json!({"format": format, "max_bytes": most}));
             task.succeeds(&format!("{name}: {format} in a budget"));

@@ -19,6 +19,7 @@ fn a_photo_with_no_format_named_becomes_a_jpeg_unless_it_has_alpha() {
         (&cutout, "", "png"),
         (ROCKET, "lossless", "png"),
         (&convert(ROCKET, Format::WebP), "", "webp"),
+        (&convert(ROCKET, Format::Avif), "", "jpeg"),
     ] {
         let answer = server.ask(&format!("POST /composite?{query}"), file);
         assert_eq!(answer.header("content-type"), format!("image/{want}"), "{query}");
@@ -56,6 +57,62 @@ fn auto_follows_accept_and_the_picture() {
     assert!(webp.len() < ROCKET.len());
     let refused = server.ask("POST /composite?format=auto\nAccept: image/jpeg", ORBIT);
     refused.assert_refused(406, "none of image/webp, image/png, image/gif");
+}
+
+#[test]
+fn auto_takes_avif_for_still_photos_and_keeps_to_the_operators_formats() {
+    const FIREFOX: &str = "image/avif,image/webp,image/png,image/*;q=0.8,*/*;q=0.5";
+    let chart = Image::new(60, 40, |x, y| if y > x { BLACK } else { WHITE }).encode(Format::Png);
+    let photo = jpeg::photo(60, 40);
+    let cutout = Image::new(60, 40, |x, y| if x < 9 { CLEAR } else { photo.at(x, y) });
+    let [photo, cutout] = [photo, cutout].map(|image| image.encode(Format::Png));
+    let all = "avif,webp,jpeg,png,gif";
+    for (formats, file, query, accept, want) in [
+        (all, ROCKET, "", CHROME, "avif"),
+        (all, &cutout, "", FIREFOX, "avif"),
+        (all, ROCKET, "", "image/webp,*/*", "webp"),
+        (all, ROCKET, "", "image/*", "jpeg"),
+        (all, ROCKET, "&lossless", CHROME, "webp"),
+        (all, ROCKET, "&width=33000&height=2&fit=fill", CHROME, "jpeg"),
+        (all, &chart, "", CHROME, "webp"),
+        (all, &chart, "", "image/avif,image/png;q=0.5", "png"),
+        (all, ORBIT, "", "image/avif,image/gif", "gif"),
+        ("webp,avif", ROCKET, "", CHROME, "webp"),
+        ("jpeg,avif,png", &photo, "", CHROME, "jpeg"),
+        ("jpeg,avif,png", &cutout, "", CHROME, "avif"),
+        ("jpeg,avif,png", &chart, "", CHROME, "png"),
+    ] {
+        let server = Program::start(&format!("--auto-formats {formats}"));
+        let answer =
+            server.ask(&format!("POST /composite?format=auto{query}\nAccept: {accept}"), file);
+        assert_eq!(answer.header("content-type"), format!("image/{want}"), "{formats} {accept}");
+    }
+    let stills_only = Program::start("--auto-formats avif,jpeg");
+    stills_only.ask("POST /composite?format=auto", ORBIT).assert_refused(406, "name a format");
+    let mut settings = serve::Settings::default();
+    settings.auto_formats = Some(vec![Format::Tiff]);
+    assert!(
+        serve::Service::new(cpu(), settings).is_err_and(|it| it.to_string().contains("avif, webp"))
+    );
+}
+
+#[test]
+fn under_auto_a_quality_looks_the_same_as_avif_and_takes_fewer_bytes() {
+    let server = Program::start("--auto-formats avif,webp");
+    let photo = Image::decode(ASTRONAUT);
+    for query in ["", "&quality=30", "&quality=80", "&quality=92"] {
+        let [avif, webp] = ["avif", "webp"].map(|format| {
+            server
+                .ask(
+                    &format!("POST /composite?format=auto{query}\nAccept: image/{format}"),
+                    ASTRONAUT,
+                )
+                .file()
+        });
+        let gain =
+            vp8::psnr(&Image::decode(&avif), &photo) - vp8::psnr(&Image::decode(&webp), &photo);
+        assert!(avif.len() < webp.len() && gain.abs() < 1.5, "{query}: {gain} dB");
+    }
 }
 
 #[test]

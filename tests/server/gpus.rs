@@ -37,6 +37,13 @@ fn no_request_is_lost_when_one_of_two_cards_is() {
 
 #[test]
 #[ignore = "needs the stand-in driver"]
+fn with_a_gpu_auto_prefers_avif() {
+    let request = "POST /composite?width=40&format=auto\nAccept: image/webp,image/avif";
+    assert_eq!(start("").ask(request, ROCKET).header("content-type"), "image/avif");
+}
+
+#[test]
+#[ignore = "needs the stand-in driver"]
 fn health_fails_once_both_are_lost() {
     let server = start("cuLaunchKernel 700");
     server.ask(HALVE, ORBIT).assert_refused(503, "must be restarted");
