@@ -14,7 +14,8 @@
 
 // Large blocks have fewer: there is no room for more, or they would take luma twice as long.
 DEVICE u32 trial_count(const Block& block) {
-  return block.size < LARGEST_SIZE - !block.is_chroma ? AV1_TRIALS : AV1_TRIALS / 2;
+  const bool has_all = block.side() < (block.is_chroma ? AV1_UNIT : AV1_UNIT / 2);
+  return has_all ? AV1_TRIALS : AV1_TRIALS / 2;
 }
 
 // The first of the least. For chroma it is that for U.
@@ -48,14 +49,15 @@ DEVICE void choose_block(const Block& block, const Av1Cell& planned) {
 #pragma unroll 1
   for (u32 number = own; number < trial_count(block); number += teams) {
     const Trial trial = trial_of(number);
-    i32 cost = !block.is_chroma   ? __ldg(block.tables().modes[trial.mode].costs + (block.size > 0))
-               : trial.plane == 1 ? chroma.mode_cost(trial.mode)
-                                  : 0;
+    i32 cost = 0;
+    if (trial.plane == 0) cost = __ldg(block.tables().modes[trial.mode].costs + (block.size > 0));
+    if (trial.plane == 1) cost = chroma.mode_cost(trial.mode);
     with_side(block.size, [&](auto side) { cost += block.make<decltype(side)::VALUE>(trial); });
     if ((threadIdx.x & block.team() - 1) == 0) block.s.costs[number] = cost;
   }
   __syncthreads();
 
+  // Each team takes its trial from the pass that made the best.
   const u32 best = cheapest(block), number = (best & -teams) + own;
   const bool is_winner = number - best < block.planes();
   if (!__any_sync(ALL_LANES, is_winner)) return;

@@ -37,7 +37,8 @@ struct Sums {
 using Window = i16[AV1_UNIT + 1][AV1_UNIT + 1];
 
 struct Shared {
-  Grids<AV1_PLAN_THREADS> grids;
+  // Each warp has its own, since they may be at different sizes.
+  Grids<32> grids[AV1_PLAN_THREADS / 32];
   Sums sums[AV1_UNIT_CELLS];
   // Those with the DCT, and then the others. Each is its cost times 16 plus its number, so none are
   // equal.
@@ -141,8 +142,7 @@ DEVICE u32 trial_name(const Shared& s, u32 block, u32 trial) {
 template <u32 N>
 DEVICE void price(const Av1Work& work, Point origin, u32 segment, u32 first, u32 count, Shared& s) {
   using Columns = Team<N, N>;
-  // A warp's grids stay in its own part, since other warps may be at another size.
-  Grid<N>& grid = reinterpret_cast<Grids<32>*>(&s.grids)[warp_id()].at<N>(lane_id() / N);
+  Grid<N>& grid = s.grids[warp_id()].at<N>(lane_id() / N);
   const u32 own = Columns::line(), blocks = s.counts[SIZE<N>];
 #pragma unroll 1
   for (u32 lane = threadIdx.x; lane - lane_id() < N * blocks * count; lane += AV1_PLAN_THREADS) {
@@ -167,6 +167,7 @@ DEVICE void price(const Av1Work& work, Point origin, u32 segment, u32 first, u32
     });
     cost = sum_of_lanes<N>(cost) + __ldg(work.tables->modes[mode].costs + (N > AV1_CELL));
     bool is_wanted = reach.allows(mode);
+    // The last two modes may be among the four angles.
     if (trial >= 6 && trial < AV1_TRIALS)
       for (u32 other = 2; other < 6; other++)
         is_wanted &= listed_mode(other, SIZE<N>, s.angles[block]) != mode;
@@ -267,14 +268,12 @@ KERNEL_OF(AV1_PLAN_THREADS) plan_units(const __grid_constant__ Av1PlanParams p) 
     first = end;
     __syncthreads();
     if (round == 0) settle_sizes({work.layout.width - origin.x, work.layout.height - origin.y}, s);
-    for (u32 size = 0; size < AV1_SIZES && round > 0; size++) {
-      rank_trials(s, size, size < LARGEST_SIZE ? end : AV1_TRIALS,
-                  [&](u32 block, u32 trial, u32 rank) {
-                    if (round == 1 && rank < 2) s.best_modes[block][rank] = trial;
-                    if (round == 2 && rank < AV1_TRIALS)
-                      s.shortlists[block][rank] = trial_name(s, block, trial);
-                  });
-    }
+    auto keep = [&](u32 block, u32 trial, u32 rank) {
+      if (round == 1 && rank < 2) s.best_modes[block][rank] = trial;
+      if (round == 2 && rank < AV1_TRIALS) s.shortlists[block][rank] = trial_name(s, block, trial);
+    };
+    for (u32 size = 0; size < AV1_SIZES && round > 0; size++)
+      rank_trials(s, size, size < LARGEST_SIZE ? end : AV1_TRIALS, keep);
     __syncthreads();
   }
   if (threadIdx.x < AV1_UNIT_CELLS) write_cell(work, origin, segment, s);

@@ -23,8 +23,7 @@ struct Shared {
 };
 
 template <u32 N>
-using TrialTeam = Team < N,
-      N<16 ? 16 : 32>;
+using TrialTeam = Team<N, (N >= 16 ? 32 : 16)>;
 
 // One way to code one plane.
 struct Trial {
@@ -51,7 +50,7 @@ struct Block {
   DEVICE u32 side() const { return AV1_CELL << size; }
   DEVICE u32 area() const { return side() << side_bits(); }
   // As `TrialTeam`.
-  DEVICE u32 team_bits() const { return side() < 16 ? 4 : 5; }
+  DEVICE u32 team_bits() const { return side() >= 16 ? 5 : 4; }
   DEVICE u32 team() const { return 1 << team_bits(); }
   DEVICE u32 pitch() const { return AV1_UNIT >> shift; }
   DEVICE i32 highest() const { return (1 << p.work.layout.bits) - 1; }
@@ -97,8 +96,8 @@ struct Block {
 #pragma unroll 2
       for (u32 i = 0; i < Lanes::PIECE; i++) {
         const u32 y = Lanes::first() + i;
-        subtract(
-            y, add_luma(mean, s.luma[y * N + own] - trial.luma_mean, trial.luma_share, highest()));
+        const i32 detail = s.luma[y * N + own] - trial.luma_mean;
+        subtract(y, add_luma(mean, detail, trial.luma_share, highest()));
       }
     } else {
       predict<Lanes>(border, trial.mode, mean, tables(), subtract);
@@ -108,8 +107,8 @@ struct Block {
     const f32* level_bits = tables().level_bits + first_position(N) + own;
     i32 cost = 0;
     transform<Lanes>(grid, trial.transform, tables(), [&](u32 x, f32 coefficient) {
-      const Quantised it =
-          quantise(coefficient * __ldg(scales + x * N), weight, __ldg(level_bits + x * N));
+      const f32 in_steps = coefficient * __ldg(scales + x * N);
+      const Quantised it = quantise(in_steps, weight, __ldg(level_bits + x * N));
       grid[own][x] = it.level;
       cost += it.cost;
     });
@@ -138,8 +137,8 @@ struct Block {
       const u32 x = Lanes::first() + i, at = first_position(N) + x * N + own;
       const i32 level = grid[own][x];
       const u32 rank = __ldg(tables().ranks + at);
-      grid[own][x] = __uint_as_float(
-          dequantised<N>(level, __ldg(steps(trial).steps + at), p.work.layout.bits));
+      const i32 step = __ldg(steps(trial).steps + at);
+      grid[own][x] = __uint_as_float(dequantised<N>(level, step, p.work.layout.bits));
       end = max(end, level ? rank + 1 : 0);
       if (is_winner) p.work.values[first + x * pitch()] = level;
     }

@@ -45,11 +45,11 @@ class EncodingOptions(TypedDict, total=False):
     """How a file is written."""
 
     quality: int | None
-    """The quality of a JPEG, a WebP or a video file. By default it is 85, or 80 for video, but a WebP of a lossless input is lossless."""
+    """The quality of a JPEG, a WebP, an AVIF or a video file. By default it is 85, or 70 for AVIF and 80 for video, but a WebP of a lossless input is lossless."""
     lossless: bool | None
     """Write without loss, even from a lossy input. A WebP is then lossless, and a photo becomes a PNG if no format is named."""
     subsampling: Literal["420", "444", 420, 444] | None
-    """JPEG and Y4M: the chroma subsampling. By default it is 444, or 420 for a JPEG below quality 90."""
+    """JPEG, AVIF and Y4M: the chroma subsampling. By default it is 444, or 420 for a JPEG or an AVIF below quality 90."""
     lossy: int | None
     """GIF: allow errors in colour, for a smaller file. 30 is slight and 200 is coarse."""
     colors: int | None

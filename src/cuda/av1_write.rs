@@ -10,7 +10,8 @@ impl Av1Writing for Cuda<'_> {
     type Blocks = Blocks;
 
     on_the_queue! {
-        fn choose_blocks(frames: &GpuFrames, settings: Av1Settings<'_>) -> (Blocks, bool) => av1_modes::choose;
+        fn choose_blocks(frames: &GpuFrames, settings: Av1Settings<'_>) -> (Blocks, bool)
+            => av1_modes::choose;
         fn code_tiles(blocks: &Blocks, distributions: &[Av1Distribution], tables: &Av1Tables) -> Vec<Digits>
             => av1_code::code;
     }

@@ -62,6 +62,13 @@ impl Request {
                 options.retain(|&option| option != "background");
             }
         }
+        // An AVIF refuses it.
+        if outputs
+            .iter()
+            .any(|it| matches!(it, Output::File(Format::Avif) | Output::Stills(Format::Avif)))
+        {
+            options.retain(|&option| option != "lossless");
+        }
         let sets_plays =
             |it: &Operation| matches!(it, Operation::Retime(retime) if retime.plays.is_some());
         options.extend(self.operations.iter().any(sets_plays).then_some("plays"));

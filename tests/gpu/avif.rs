@@ -31,6 +31,19 @@ fn tiles_are_alike() {
     }
 }
 
+/// Each block has only its last coefficient, so whole runs of symbols are zeros.
+#[test]
+#[ignore = "needs a GPU"]
+fn runs_with_no_symbol_to_start_from_are_alike() {
+    let wave = |at: u32| (std::f64::consts::PI * (f64::from(at % 32) + 0.5) * 31.0 / 32.0).cos();
+    let image = Image::new(128, 64, |x, y| {
+        let grey = (128.5 + 40.0 * wave(x) * wave(y)) as u8;
+        [grey, grey, grey, 255]
+    });
+    let file = assert_alike(&[gpu(), cpu()], &Case::of(&image, 70, Subsampling::Quarter), "waves");
+    assert!(file.len() < 500 && Image::decode(&file).distance(&image) < 8);
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn a_budget_is_searched_with_no_download() {

@@ -69,7 +69,12 @@ simd! {
         let tables = subject.settings.tables;
         let prediction = subject.predict(trial.mode);
         let coefficients = trial::transform(subject.samples, &prediction, trial.transform, tables);
-        let (levels, cost) = trial::quantise(&coefficients, subject.steps(trial.transform), subject.weight(), tables);
+        let (levels, cost) = trial::quantise(
+            &coefficients,
+            subject.steps(trial.transform),
+            subject.weight(),
+            tables,
+        );
         Made { trial, prediction, levels, cost }
     }
 }
@@ -93,7 +98,9 @@ simd! {
             let steps = &subject.steps(transform).steps[av1_positions(N)];
             let residual = inverse::residual(&made.levels, steps, transform, layout.bits);
             let highest = (1 << layout.bits) - 1;
-            for (sample, added) in samples.as_flattened_mut().iter_mut().zip(residual.as_flattened()) {
+            for (sample, added) in
+                samples.as_flattened_mut().iter_mut().zip(residual.as_flattened())
+            {
                 *sample = (i32::from(*sample) + added).max(0).min(highest) as i16;
             }
         }

@@ -11,26 +11,39 @@ use crate::cpu::intra::samples::Square;
 simd! {
     /// Luma less its mean, in eighths of a level, for a block of chroma at `x` and `y` of its unit. It
     /// also gives the share of that which fits each of `chroma` best.
-    pub(super) fn fit_luma<const N: usize>(luma: &Canvas, x: usize, y: usize, shift: usize, chroma: [&Square<i16, N>; 2]) -> (Square<i16, N>, [i8; 2]) {
+    pub(super) fn fit_luma<const N: usize>(
+        luma: &Canvas,
+        x: usize,
+        y: usize,
+        shift: usize,
+        chroma: [&Square<i16, N>; 2],
+    ) -> (Square<i16, N>, [i8; 2]) {
         let mut detail = [[0; N]; N];
         for (row, y) in detail.iter_mut().zip(y..) {
-            let [upper, lower] = [0, shift].map(|down| &luma[1 + (y << shift) + down][1 + (x << shift)..]);
+            let [upper, lower] =
+                [0, shift].map(|down| &luma[1 + (y << shift) + down][1 + (x << shift)..]);
             if shift == 0 {
                 row.iter_mut().zip(upper).for_each(|(out, sample)| *out = 8 * sample);
             } else {
                 let pairs = upper.as_chunks::<2>().0.iter().zip(lower.as_chunks::<2>().0);
-                row.iter_mut().zip(pairs).for_each(|(out, ([a, b], [c, d]))| *out = 2 * (a + b + c + d));
+                row.iter_mut()
+                    .zip(pairs)
+                    .for_each(|(out, ([a, b], [c, d]))| *out = 2 * (a + b + c + d));
             }
         }
         let count = (N * N) as i64;
-        let sum = |values: &Square<i16, N>| i64::from(values.as_flattened().iter().map(|&it| i32::from(it)).sum::<i32>());
+        let sum = |values: &Square<i16, N>| {
+            i64::from(values.as_flattened().iter().map(|&it| i32::from(it)).sum::<i32>())
+        };
         let covariance = |values: &Square<i16, N>| {
             let pairs = detail.as_flattened().iter().zip(values.as_flattened());
             let products: i64 = pairs.map(|(&a, &b)| i64::from(i32::from(a) * i32::from(b))).sum();
             (count * products - sum(&detail) * sum(values)) as f32
         };
         let variance = covariance(&detail) + 1.0;
-        let shares = chroma.map(|plane| (64.0 * covariance(plane) / variance + 0.5).floor().clamp(-16.0, 16.0) as i8);
+        let shares = chroma.map(|plane| {
+            (64.0 * covariance(plane) / variance + 0.5).floor().clamp(-16.0, 16.0) as i8
+        });
         let mean = ((sum(&detail) + count / 2) / count) as i16;
         detail.as_flattened_mut().iter_mut().for_each(|it| *it -= mean);
         (detail, shares)

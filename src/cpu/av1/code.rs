@@ -88,8 +88,18 @@ impl syntax::Put for Coder {
 }
 
 simd! {
-    pub(super) fn tile(blocks: &Blocks, tile: Rect, distributions: &[Av1Distribution], tables: &Av1Tables, runtime: &Runtime<'_>) -> Result<Digits> {
-        let mut coder = Coder { digits: Digits::default(), range: AV1_FIRST_RANGE, distributions: distributions.into() };
+    pub(super) fn tile(
+        blocks: &Blocks,
+        tile: Rect,
+        distributions: &[Av1Distribution],
+        tables: &Av1Tables,
+        runtime: &Runtime<'_>,
+    ) -> Result<Digits> {
+        let mut coder = Coder {
+            digits: Digits::default(),
+            range: AV1_FIRST_RANGE,
+            distributions: distributions.into(),
+        };
         for unit in blocks.layout.units_in(tile) {
             runtime.stop.check()?;
             syntax::unit(blocks, tables, tile, unit as usize, &mut coder);

@@ -92,11 +92,20 @@ struct Planner<'a> {
 
 simd! {
     /// Gives `each` the cost of a mode with each of `transforms`.
-    fn price<const N: usize>(subject: &Subject<'_, N>, mode: u32, transforms: RangeInclusive<u32>, each: &mut dyn FnMut(i32)) {
+    fn price<const N: usize>(
+        subject: &Subject<'_, N>,
+        mode: u32,
+        transforms: RangeInclusive<u32>,
+        each: &mut dyn FnMut(i32),
+    ) {
         let prediction = subject.predict(mode);
         for kind in transforms {
-            let coefficients = transform(subject.samples, &prediction, kind, subject.settings.tables);
-            each(subject.mode_cost(mode) + rough_cost(&coefficients, subject.steps(kind), subject.weight()));
+            let coefficients =
+                transform(subject.samples, &prediction, kind, subject.settings.tables);
+            each(
+                subject.mode_cost(mode)
+                    + rough_cost(&coefficients, subject.steps(kind), subject.weight()),
+            );
         }
     }
 }
@@ -270,7 +279,12 @@ impl Planner<'_> {
 
 simd! {
     /// `values` has the samples of the whole picture, and `cells` those of this row of units.
-    pub(super) fn plan_row(settings: &Av1Settings<'_>, values: &[i16], row: usize, cells: &mut [Av1Cell]) {
+    pub(super) fn plan_row(
+        settings: &Av1Settings<'_>,
+        values: &[i16],
+        row: usize,
+        cells: &mut [Av1Cell],
+    ) {
         let layout = &settings.layout;
         for column in 0..layout.columns as usize {
             let window = load_window(layout, values, column, row);

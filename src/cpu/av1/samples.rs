@@ -90,7 +90,12 @@ fn store<const SIDE: usize>(
 
 simd! {
     /// Fills in the `values` of a row of units. Says whether any of their pixels is not opaque.
-    pub(super) fn convert_row<P: Pixel>(frames: &HostFrames, settings: &Av1Settings<'_>, row: usize, values: &mut [i16]) -> bool {
+    pub(super) fn convert_row<P: Pixel>(
+        frames: &HostFrames,
+        settings: &Av1Settings<'_>,
+        row: usize,
+        values: &mut [i16],
+    ) -> bool {
         let layout = &settings.layout;
         let grey = 1 << (layout.bits - 1);
         let mut any_has_alpha = false;
@@ -106,7 +111,13 @@ simd! {
                 let offset = if plane == 0 { 0.0 } else { (64 * grey) as f32 };
                 let fine = map(&pixels, |pixel| {
                     let level = |c: u32| pixel.level(c) as i32 as f32;
-                    truncated(offset + red * level(0) + green * level(1) + blue * level(2) + opacity * level(3))
+                    truncated(
+                        offset
+                            + red * level(0)
+                            + green * level(1)
+                            + blue * level(2)
+                            + opacity * level(3),
+                    )
                 });
                 let out = &mut values[layout.plane_values(plane)];
                 if layout.shift(plane) == 0 {

@@ -186,7 +186,7 @@ impl Block<'_> {
         }
 
         let pitch = layout.side(plane);
-        let first = (y % UNIT >> shift) * pitch + (x % UNIT >> shift);
+        let first = ((y % UNIT) >> shift) * pitch + ((x % UNIT) >> shift);
         let levels = Levels {
             values: &self.values[layout.plane_values(plane)][first..],
             pitch,
