@@ -19,6 +19,10 @@ pub fn supply(kernels: &Path, out: &Path) -> Result<()> {
     let current = fs::read_to_string(shipped.join("DIGEST")).is_ok_and(|d| d.trim() == digest);
     let nvcc = env::var_os("NVCC").map(PathBuf::from);
     let out = out.join("ptx");
+    // It may still hold the PTX of a file that is gone.
+    if out.exists() {
+        fs::remove_dir_all(&out)?;
+    }
     fs::create_dir_all(&out)?;
     for source in sources.iter().filter(|s| has_extension(s, "cu")) {
         let name = source.strip_prefix(kernels)?.with_extension("ptx");
