@@ -31,7 +31,7 @@ fn in_full(file: &[u8], format: Format) -> Vec<u8> {
 #[test]
 fn what_fits_gives_up_nothing() {
     for format in Format::NAMES.iter().map(|name| name.parse().unwrap()) {
-        let is_still = matches!(format, Format::Jpeg | Format::Tiff | Format::Bmp);
+        let is_still = matches!(format, Format::Jpeg | Format::Avif | Format::Tiff | Format::Bmp);
         let file = if is_still { ROCKET } else { ORBIT };
         let full = in_full(file, format);
         let outcome = within(file, format, full.len()).unwrap();
