@@ -151,7 +151,7 @@ fn an_error_is_json_that_names_its_cause() {
         ("POST /composite?width=wide", 400, "`width`: "),
         ("POST /composite?quality=101", 400, "`quality`: expected a whole number from 1 to 100"),
         ("POST /composite?strict=maybe", 400, "`strict`: expected true or false"),
-        ("POST /composite?format=avif", 400, "rgba, auto"),
+        ("POST /composite?format=heic", 400, "rgba, auto"),
         ("POST /composite?columns=3", 400, "`columns` needs `sheet`"),
         ("POST /composite?delay=3", 400, "`delay` needs `join`"),
         ("POST /composite?overlay_width=3", 400, "`overlay_width` needs `overlay`"),
@@ -188,7 +188,7 @@ fn warnings_come_in_a_header() {
     assert_eq!(server.ask("POST /composite?lossy=0", ROCKET).header("frameseam-warnings"), "");
     let answer = server.ask("POST /composite?quality=50", &ORBIT[..ORBIT.len() / 2]);
     let warnings: Vec<Value> = serde_json::from_str(answer.header("frameseam-warnings")).unwrap();
-    let idle = "`quality` has no effect on gif; it is for webp, jpeg";
+    let idle = "`quality` has no effect on gif; it is for webp, avif, jpeg";
     assert_eq!(warnings[0]["kind"], "damaged");
     assert_eq!(warnings.last(), Some(&json!({ "kind": "ignored", "message": idle })));
     assert_eq!((answer.status, answer.header("frameseam-device")), (200, "cpu"));
