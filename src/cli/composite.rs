@@ -11,6 +11,7 @@ use super::item::Item;
 use super::message::Usage;
 use super::names::{Destination, Kind, Target, is_folder};
 use super::session::Session;
+use crate::encode::Timing;
 use crate::request::Command;
 use crate::{Format, Operation, Sheet};
 
@@ -35,10 +36,10 @@ struct Files {
 fn name_files(args: &CompositeArgs, options: &Options<'_>, input: &Path) -> Result<Files, Usage> {
     let out = &args.common.output;
     let format = args.common.format;
-    let is_still = matches!(
-        format,
-        None | Some(Kind::Own(Format::Png | Format::Jpeg | Format::Tiff | Format::Bmp))
-    );
+    let is_still = match format.unwrap_or(Kind::PNG) {
+        Kind::Own(format) => format == Format::Png || format.facts().timing == Timing::Still,
+        Kind::Video(_) => false,
+    };
     let given = Target::new(out, input);
     let has_folder_alone = options.items().len() == 1 || given.has_fields();
     let folder = options.folder(format.or(args.sheet.then_some(Kind::PNG)));

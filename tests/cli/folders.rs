@@ -100,3 +100,17 @@ fn a_numbered_output_spares_the_inputs_among_many_similar_names() {
     folder.fails(&format!("{line} %d_{{name}}.png"), 2, "the input 7_b.png");
     folder.ok(&format!("{line} out/{{name}}_%d.png"));
 }
+
+#[test]
+fn an_animation_goes_to_a_folder_frame_by_frame_in_every_still_format() {
+    let folder = Folder::new();
+    for extension in ["png", "jpg", "tiff", "bmp", "avif"] {
+        folder.ok(&format!("composite a.gif --format {extension} -o {extension}/"));
+        let names: Vec<_> = (0..24).map(|frame| format!("{frame:04}.{extension}")).collect();
+        assert_eq!(folder.list(extension), names);
+    }
+    for extension in ["gif", "webp"] {
+        folder.ok(&format!("composite a.gif --format {extension} -o {extension}/"));
+        assert_eq!(folder.list(extension), [format!("a.{extension}")]);
+    }
+}
