@@ -29,8 +29,8 @@ fn build() -> Result<()> {
     println!("cargo::rerun-if-changed=kernels");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut header = String::new();
-    for folder in ["kernels", "kernels/av1", "kernels/intra", "kernels/planes", "kernels/vp8"] {
-        header += &fs::read_to_string(Path::new(folder).join("params.cuh"))?;
+    for folder in ["", "av1", "intra", "planes", "png", "vp8"] {
+        header += &fs::read_to_string(Path::new("kernels").join(folder).join("params.cuh"))?;
     }
     fs::write(out.join("params.rs"), params::translate(&header)?)?;
     if env::var_os("CARGO_FEATURE_CUDA").is_some() {

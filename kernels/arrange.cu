@@ -25,6 +25,14 @@ DEVICE void invert_pixels(const InvertParams& p) {
 KERNEL invert(InvertParams p) { invert_pixels<u32>(p); }
 KERNEL invert_16(InvertParams p) { invert_pixels<u64>(p); }
 
+// Gives sharp pixels the alpha of soft ones: a thread to a pixel.
+KERNEL with_outline(OutlineParams p) {
+  u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;
+  if (at >= p.pixels) return;
+  const u32 sharp = p.sharp[at], soft = p.soft[at];
+  p.frames[at] = sharp >> 31 ? sharp & 0xffffff | soft & 0xff000000 : soft;
+}
+
 // Rounds 16 bits a channel to 8: a thread to a pixel.
 KERNEL narrow(NarrowParams p) {
   u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;

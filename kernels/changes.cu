@@ -1,9 +1,9 @@
-// What the GIF writer's frames change, and with which colours. A layer of the grid takes a region,
+// What an animation's frames change, and with which colours. A layer of the grid takes a region,
 // and its blocks start at that region's corner.
 //
 // Totals are gathered by atomics whose results do not depend on their order: first in shared
 // memory, between two barriers, and then once for the block in global memory.
-#include "instructions.cuh"
+#include "colour_set.cuh"
 #include "region.cuh"
 
 // The columns of one row in which something holds, found 32 at a time.
@@ -35,8 +35,8 @@ DEVICE void compare_row(const Region& region, u32 width, u32 y, Changes& changes
     for (u32 j = 0; j < COMPARED_CHUNKS; j++) {
       const u32 x = left + 32 * j + lane_id();
       if (x >= region.rect.right) continue;
-      now[j] = pixel_in(region.frame, width, x, y);
-      before[j] = pixel_in(region.before, width, x, y);
+      now[j] = pixel_in(region.frame, width, x, y, region.alpha);
+      before[j] = pixel_in(region.before, width, x, y, region.alpha);
       differs |= now[j] != before[j];
     }
 #pragma unroll
@@ -45,7 +45,7 @@ DEVICE void compare_row(const Region& region, u32 width, u32 y, Changes& changes
 #pragma unroll
     for (u32 j = 0; j < COMPARED_CHUNKS; j++) {
       pixels += __popc(changed.add(left + 32 * j, now[j] != before[j]));
-      vanished.add(left + 32 * j, before[j] && !now[j]);
+      vanished.add(left + 32 * j, now[j] != before[j] && now[j] >> 24 != 255);
     }
   }
   changed.report(changes.changed, y);
@@ -71,12 +71,6 @@ KERNEL find_changes(ChangesParams p) {
     atomicMax(reinterpret_cast<u32*>(&all) + threadIdx.x, bound);
 }
 
-DEVICE u32 scramble(u32 v) {
-  v = (v ^ v >> 16) * 0x7feb352d;
-  v = (v ^ v >> 15) * 0x846ca68b;
-  return v ^ v >> 16;
-}
-
 // A thread's column of its block's tile: the colour of each pixel that is drawn, or 0.
 struct Drawn {
   u32 x, top, colours[SURVEY_ROWS] = {};
@@ -88,8 +82,8 @@ struct Drawn {
     for (u32 i = 0; i < SURVEY_ROWS; i++) {
       const u32 y = top + i;
       if (!contains(region.rect, x, y)) continue;
-      const u32 now = pixel_in(region.frame, width, x, y);
-      const bool stays = now == pixel_in(region.before, width, x, y);
+      const u32 now = pixel_in(region.frame, width, x, y, region.alpha);
+      const bool stays = now == pixel_in(region.before, width, x, y, region.alpha);
       colours[i] = whole ? max(now, 1u) : stays && !contains(region.cleared, x, y) ? 0 : now;
     }
   }
@@ -100,25 +94,12 @@ DEVICE bool misses_the_block(const Region& region) {
                    region.rect.top + blockIdx.y * SURVEY_ROWS);
 }
 
-// It gives up at 257 colours.
-DEVICE void insert(ColourSet& set, u32 colour) {
-  u32 slot = scramble(colour);
-  for (u32 tries = 0; tries < COLOUR_SLOTS; tries++, slot++) {
-    if (load_racing(&set.colours) > 256) return;
-    u32 held = load_racing(&set.slots[slot % COLOUR_SLOTS]);
-    if (!held) held = atomicCAS(&set.slots[slot % COLOUR_SLOTS], 0u, colour);
-    if (!held) atomicAdd(&set.colours, 1u);
-    if (!held || held == colour) return;
-  }
-}
-
 KERNEL find_colours(ColoursParams p) {
   __shared__ ColourSet own;
   const Region region = p.regions[blockIdx.z];
   if (misses_the_block(region)) return;
   const Drawn drawn(region, p.width, p.whole);
-  for (u32 i = threadIdx.x; i < COLOUR_SLOTS; i += THREADS) own.slots[i] = 0;
-  if (threadIdx.x == 0) own.colours = own.pixels = 0;
+  clear(own);
   __syncthreads();
   u32 pixels = 0;
 #pragma unroll
@@ -132,12 +113,7 @@ KERNEL find_colours(ColoursParams p) {
 
   ColourSet& all = p.sets[blockIdx.z];
   if (threadIdx.x == 0) atomicAdd(&all.pixels, own.pixels);
-  if (own.colours > 256) {
-    if (threadIdx.x == 0) atomicMax(&all.colours, 257u);
-    return;
-  }
-  for (u32 i = threadIdx.x; i < COLOUR_SLOTS; i += THREADS)
-    if (own.slots[i]) insert(all, own.slots[i]);
+  merge(all, own);
 }
 
 KERNEL sample_colours(SampleParams p) {

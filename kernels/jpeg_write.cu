@@ -1,151 +1,100 @@
-// Codes a frame as the scan of a baseline JPEG, with libjpeg's arithmetic and so with its bits.
+// Codes quantised blocks as a scan of a JPEG. One kernel counts the scan's symbols, so that the
+// host can fit Huffman codes to them, and the other writes those codes.
 //
-// A block of threads takes a run of the scan, and a thread one 8x8 block of samples. Each thread
-// transforms its block and counts its bits, a prefix sum places them, and the threads write them
-// into shared memory. The finished run goes straight to the host, which joins the runs.
-//
-// The barriers wait, in turn, for the tables; the DC values; the cleared words; the written words.
-#include "jpeg/dct.cuh"
+// A block of threads takes a run of the scan, and a thread one block of values. Each thread counts
+// its bits, a prefix sum places them, and the threads write them into shared memory. The finished
+// run goes straight to the host, which joins the runs.
 #include "prefix.cuh"
 
-constexpr u32 LEAD_THREADS = RUN_THREADS - RUN_BLOCKS;
-static_assert(LEAD_THREADS >= 6 && RUN_BLOCKS % 6 == 0, "an MCU has up to 6 blocks");
+static_assert(END_GROUP == 32, "a warp finds the blocks that end together");
 
-// An odd number of words, so that threads reach different banks.
-using Coefficients = i16[66];
-
-struct Shared {
-  JpegWriteTables tables[2];
-  Coefficients blocks[RUN_THREADS];
-  u32 words[RUN_WORDS];
-  u32 sums[RUN_THREADS / 32];
-};
-
-struct Place {
-  u32 component;
-  // Among that component's samples.
-  u32 left, top;
-  // Each sample is the mean of 2x2 pixels.
-  bool is_halved;
-  // It lies outside the frame and only fills its MCU. It then has the place of the last block
-  // inside, whose DC value it repeats.
-  bool is_filler;
-  // How many blocks back the last one of its component is.
-  u32 back;
-};
-
-DEVICE Place locate(const JpegWriteParams& p, u32 block) {
-  u32 count = p.format.mcu_blocks, mcu = block / count, slot = block % count;
-  u32 left = mcu % p.mcus_across * 8, top = mcu / p.mcus_across * 8;
-  if (count < 6) return {slot, left, top, false, false, count};
-  if (slot >= 4) return {slot - 3, left, top, true, false, count};
-  u32 x = 2 * left + slot % 2 * 8, y = 2 * top + slot / 2 * 8;
-  bool is_filler = x >= p.width || y >= p.height;
-  if (y >= p.height) x = 2 * left + 8, y -= 8;
-  if (x >= p.width) x -= 8;
-  return {0, x, y, false, is_filler, slot == 0 ? 3u : 1u};
-}
-
-// Reads one component of a frame, centred on zero. Past the edges it repeats the last pixel.
-struct Sampler {
-  const JpegWriteParams& p;
-  // In 2^16ths. The offset centres and rounds.
-  i32 red, green, blue, offset;
-  // Its low 16 bits are zero while every pixel has been grey.
-  u32 colour;
-
-  DEVICE i32 at(u32 x, u32 y) {
-    u32 pixel = __ldg(p.frame + u64(min(y, p.height - 1)) * p.width + min(x, p.width - 1));
-    if (pixel >> 24 != 255) pixel = flatten(pixel);
-    colour |= pixel ^ pixel >> 8;
-    auto level = [&](u32 c) { return i32(channel(pixel, c)); };
-    return (red * level(0) + green * level(1) + blue * level(2) + offset) >> 16;
-  }
-
-  DEVICE i32 halved_at(u32 x, u32 y) {
-    u32 top = 2 * min(y, (p.height - 1) / 2);
-    i32 sum = at(2 * x, top) + at(2 * x + 1, top) + at(2 * x, top + 1) + at(2 * x + 1, top + 1);
-    // Halves round down and up by turns.
-    return (sum + 1 + i32(x % 2)) >> 2;
-  }
-
-  // What `over` comes to on an opaque colour.
-  DEVICE u32 flatten(u32 pixel) const {
-    u32 alpha = pixel >> 24, out = 0;
-    for (u32 c = 0; c < 3; c++) {
-      u32 sum = channel(pixel, c) * alpha + channel(p.format.background, c) * (255 - alpha);
-      out |= (sum + 127) / 255 << 8 * c;
-    }
-    return out;
-  }
-};
-
-DEVICE Sampler sampler_of(const JpegWriteParams& p, u32 component) {
-  if (component == 0) return {p, 19595, 38470, 7471, 32768 - (128 << 16), 0};
-  if (component == 1) return {p, -11059, -21709, 32768, 32767, 0};
-  return {p, 32768, -27439, -5329, 32767, 0};
-}
-
-DEVICE void transform_rows(Sampler& sampler, const Place& place, Coefficients& block) {
-#pragma unroll 1
-  for (u32 y = 0; y < 8; y++) {
-    i32 row[8];
-    if (place.is_halved) {
-#pragma unroll
-      for (u32 x = 0; x < 8; x++) row[x] = sampler.halved_at(place.left + x, place.top + y);
-    } else {
-#pragma unroll
-      for (u32 x = 0; x < 8; x++) row[x] = sampler.at(place.left + x, place.top + y);
-    }
-    forward_dct(row, FIRST_PASS_BITS);
-    for (u32 x = 0; x < 8; x++) block[8 * y + x] = row[x];
-  }
-}
-
-// The frequency is 8 times too large. Halves round away from zero.
-DEVICE i32 quantise(i32 frequency, u32 divisor) {
-  i32 steps = (abs(frequency) + 4 * (divisor & 255)) / 8 * (divisor >> 8) >> 20;
-  return frequency < 0 ? -steps : steps;
-}
-
-// Leaves the block quantised and in the order of a file. Gives a bit for each value that is not 0.
-DEVICE u64 transform_columns(const JpegWriteTables& tables, Coefficients& block) {
-  i32 columns[8][8];
-#pragma unroll
-  for (u32 i = 0; i < 64; i++) columns[i % 8][i / 8] = block[i];
+// What one block puts into a scan.
+struct Entry {
+  const i16* values = nullptr;
+  // The first of its component's symbols.
+  u32 symbols = 0;
+  i32 dc_difference = 0;
+  // A bit for each of the scan's AC values that is not 0.
   u64 set = 0;
-#pragma unroll
-  for (u32 x = 0; x < 8; x++) {
-    forward_dct(columns[x], SECOND_PASS_BITS);
-#pragma unroll
-    for (u32 y = 0; y < 8; y++) {
-      i32 value = quantise(columns[x][y], tables.divisors[8 * y + x]);
-      block[zigzag(x, y)] = value;
-      set |= u64(value != 0) << zigzag(x, y);
-    }
-  }
-  return set;
+  // How many blocks, from this one on, its last symbol ends. 0 if it has no such symbol.
+  u32 ends = 0;
+};
+
+DEVICE Entry entry_in_mcu(const JpegBlocks& from, u32 number) {
+  const u32 slot = number % from.mcu_blocks;
+  const bool is_one_of_four = from.mcu_blocks == 6 && slot < 4;
+  // How many blocks back the last one of its component is.
+  const u32 back = !is_one_of_four ? from.mcu_blocks : slot == 0 ? 3 : 1;
+  const i16* values = from.blocks[number].values;
+  const i32 last_dc = number >= back ? from.blocks[number - back].values[0] : 0;
+  const u32 symbols = is_one_of_four || slot == 0 ? 0 : COMPONENT_SYMBOLS;
+  return {values, symbols, values[0] - last_dc, from.sets[number]};
 }
 
-// Calls put(bits, length) for each of a block's codes. `set` is from `transform_columns`.
-template <class Put>
-DEVICE void code_block(const JpegWriteTables& tables, const Coefficients& block, i32 dc_difference,
-                       u64 set, Put put) {
-  // The code for the number of bits in the value, and then those bits.
-  auto code_value = [&](const u32* codes, i32 value) {
-    u32 size = 32 - __clz(abs(value)), code = codes[size];
-    put(code >> 8 << size | (value - (value < 0)) & (1 << size) - 1, (code & 255) + size);
-  };
-  code_value(tables.dc, dc_difference);
-  u32 at = 0;
-  for (u64 others = set >> 1; others;) {
-    u32 zeros = __ffsll(others) - 1;
-    others >>= zeros + 1;
-    at += zeros + 1;
-    for (; zeros >= 16; zeros -= 16) code_value(tables.ac + SIXTEEN_ZEROS, 0);
-    code_value(tables.ac + 16 * zeros, block[at]);
+DEVICE Entry entry_in_component(const JpegBlocks& from, const JpegWriteScan& scan, u32 number) {
+  u32 index = number * from.mcu_blocks + scan.component;
+  if (from.mcu_blocks == 6) {
+    const u32 x = number % scan.blocks_across, y = number / scan.blocks_across;
+    const u32 luma = (y / 2 * from.mcus_across + x / 2) * 6 + y % 2 * 2 + x % 2;
+    index = scan.component ? index + 3 : luma;
   }
-  if (at < 63) code_value(tables.ac + END_OF_BLOCK, 0);
+  return {from.blocks[index].values, scan.component ? COMPONENT_SYMBOLS : 0, 0, from.sets[index]};
+}
+
+// A whole warp calls this. Past the scan's end, an entry has no values.
+DEVICE Entry entry_of(const JpegBlocks& from, const JpegWriteScan& scan, u32 number) {
+  Entry entry;
+  if (number < scan.blocks)
+    entry = scan.first ? entry_in_component(from, scan, number) : entry_in_mcu(from, number);
+  entry.set &= ~u64(0) << scan.first & ~u64(0) >> 63 - scan.last;
+  const bool ends_early = entry.values && scan.last && !(entry.set >> scan.last);
+  entry.ends = ends_early;
+  if (!scan.first) return entry;
+
+  const u32 early = __ballot_sync(ALL_LANES, ends_early);
+  // The empty blocks that the symbol of an earlier one ends.
+  const u32 covered = __ballot_sync(ALL_LANES, entry.values && !entry.set) & early << 1;
+  if (covered >> lane_id() & 1) entry.ends = 0;
+  if (entry.ends) entry.ends = __ffs(~(covered >> lane_id() >> 1));
+  return entry;
+}
+
+// Calls put(symbol, extra bits, their number) for each of an entry's symbols.
+template <class Put>
+DEVICE void for_each_symbol(const Entry& entry, const JpegWriteScan& scan, Put put) {
+  // The symbol says how many bits the value has, and those bits follow.
+  auto put_value = [&](u32 symbols, i32 value) {
+    const u32 size = 32 - __clz(abs(value));
+    put(symbols + size, (value - (value < 0)) & (1 << size) - 1, size);
+  };
+  if (entry.values && !scan.first) put_value(entry.symbols, entry.dc_difference);
+  const u32 ac = entry.symbols + DC_SYMBOLS;
+  u32 next = max(scan.first, 1u);
+  for (u64 others = entry.set; others; others &= others - 1) {
+    const u32 at = __ffsll(others) - 1;
+    u32 zeros = at - next;
+    for (; zeros >= 16; zeros -= 16) put(ac + SIXTEEN_ZEROS, 0, 0);
+    put_value(ac + 16 * zeros, __ldg(entry.values + at));
+    next = at + 1;
+  }
+  if (!entry.ends) return;
+  const u32 size = 31 - __clz(entry.ends);
+  put(ac + 16 * size, entry.ends - (1 << size), size);
+}
+
+// The blocks of the grid take the runs in turn. The barriers wait for the cleared counts, and for
+// the finished ones.
+KERNEL_OF(RUN_BLOCKS) count_scan(const __grid_constant__ JpegCountParams p) {
+  __shared__ u32 counts[JPEG_SYMBOLS];
+  for (u32 i = threadIdx.x; i < JPEG_SYMBOLS; i += RUN_BLOCKS) counts[i] = 0;
+  __syncthreads();
+  for (u32 first = blockIdx.x * RUN_BLOCKS; first < p.scan.blocks; first += COUNTERS * RUN_BLOCKS) {
+    const Entry entry = entry_of(p.from, p.scan, first + threadIdx.x);
+    for_each_symbol(entry, p.scan, [&](u32 symbol, u32, u32) { atomicAdd(&counts[symbol], 1); });
+  }
+  __syncthreads();
+  for (u32 i = threadIdx.x; i < JPEG_SYMBOLS; i += RUN_BLOCKS)
+    p.counts[blockIdx.x * JPEG_SYMBOLS + i] = counts[i];
 }
 
 // Adds bits to cleared words, whose first and last it may share with other threads.
@@ -167,45 +116,30 @@ struct BitWriter {
   }
 };
 
-KERNEL_OF(RUN_THREADS) code_runs(const __grid_constant__ JpegWriteParams p) {
-  __shared__ Shared s;
-  for (u32 i = threadIdx.x; i < sizeof s.tables / 4; i += RUN_THREADS)
-    reinterpret_cast<u32*>(s.tables)[i] = reinterpret_cast<const u32*>(p.format.tables)[i];
+// The barriers wait, in turn, for the codes; the cleared words; the written words.
+KERNEL_OF(RUN_BLOCKS) code_runs(const __grid_constant__ JpegWriteParams p) {
+  __shared__ u32 codes[JPEG_SYMBOLS], words[RUN_WORDS], sums[RUN_BLOCKS / 32];
+  for (u32 i = threadIdx.x; i < JPEG_SYMBOLS; i += RUN_BLOCKS) codes[i] = p.codes[i];
   __syncthreads();
 
-  // Before the first block of all, this wraps round.
-  u32 number = p.first_block + blockIdx.x * RUN_BLOCKS + threadIdx.x - LEAD_THREADS;
-  Place place = locate(p, number);
-  const JpegWriteTables& tables = s.tables[place.component > 0];
-  Coefficients& block = s.blocks[threadIdx.x];
-  Sampler sampler = sampler_of(p, place.component);
-  u64 set = 0;
-  block[0] = 0;
-  if (number < p.blocks) {
-    transform_rows(sampler, place, block);
-    set = transform_columns(tables, block);
-    if (place.is_filler) set = 0;
-  }
-  bool has_colour = __syncthreads_or(sampler.colour & 0xffff);
-
-  bool codes = number < p.blocks && threadIdx.x >= LEAD_THREADS;
-  i32 difference = codes ? block[0] - s.blocks[threadIdx.x - place.back][0] : 0;
+  const u32 number = p.first_block + blockIdx.x * RUN_BLOCKS + threadIdx.x;
+  const Entry entry = entry_of(p.from, p.scan, number);
   u32 bits = 0;
-  if (codes) code_block(tables, block, difference, set, [&](u32, u32 length) { bits += length; });
-  auto [start, total] = prefix_sum(bits, s.sums);
-  u32 words = (total + 31) / 32;
-  for (u32 i = threadIdx.x; i < words; i += RUN_THREADS) s.words[i] = 0;
+  for_each_symbol(entry, p.scan,
+                  [&](u32 symbol, u32, u32 size) { bits += (codes[symbol] & 255) + size; });
+  const auto [start, total] = prefix_sum(bits, sums);
+  const u32 used = (total + 31) / 32;
+  for (u32 i = threadIdx.x; i < used; i += RUN_BLOCKS) words[i] = 0;
   __syncthreads();
 
-  if (codes) {
-    BitWriter writer{s.words + start / 32, start % 32, 0};
-    auto put = [&](u32 code, u32 length) { writer.put(code, length); };
-    code_block(tables, block, difference, set, put);
-    writer.finish();
-  }
+  BitWriter writer{words + start / 32, start % 32, 0};
+  for_each_symbol(entry, p.scan, [&](u32 symbol, u32 extra, u32 size) {
+    writer.put(codes[symbol] >> 8 << size | extra, (codes[symbol] & 255) + size);
+  });
+  writer.finish();
   __syncthreads();
 
   JpegRun& run = p.runs[blockIdx.x];
-  for (u32 i = threadIdx.x; i < words; i += RUN_THREADS) run.words[i] = s.words[i];
-  if (threadIdx.x == 0) run.bits = total, run.has_colour = has_colour;
+  for (u32 i = threadIdx.x; i < used; i += RUN_BLOCKS) run.words[i] = words[i];
+  if (threadIdx.x == 0) run.bits = total;
 }

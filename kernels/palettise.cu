@@ -1,5 +1,5 @@
 // Maps the GIF writer's frames to their palettes. A thread owns a pixel through all of them.
-#include "region.cuh"
+#include "dither.cuh"
 
 // The squared distance to the nearest colour << 8 | its index. Ties go to the lowest index.
 DEVICE u32 nearest(const MapFrame& plan, u32 pixel) {
@@ -26,28 +26,6 @@ struct Finder {
     return best;
   }
 };
-
-DEVICE bool is_smooth(const MapParams& p, const u32* frame, u32 x, u32 y, u32 pixel) {
-  auto close = [&](u32 u, u32 v) {
-    return difference(pixel, pixel_in(frame, p.width, u, v)) <= DITHER_SMOOTH;
-  };
-  return close(max(x, 1u) - 1, y) && close(min(x + 1, p.width - 1), y) &&
-         close(x, max(y, 1u) - 1) && close(x, min(y + 1, p.height - 1));
-}
-
-// Ordered dithering between the nearest colour and the one that lies beyond the pixel from it.
-DEVICE u32 dither(const MapFrame& plan, u32 pixel, u32 index, u32 x, u32 y) {
-  u32 near = plan.palette[index], beyond = 0xff000000, threshold = 0;
-  auto from_near = [&](u32 colour, u32 c) { return i32(channel(colour, c) - channel(near, c)); };
-  for (u32 c = 0; c < 3; c++)
-    beyond |= min(max(i32(channel(near, c)) + 3 * from_near(pixel, c), 0), 255) << 8 * c;
-  u32 other = nearest(plan, beyond) & 255, far = plan.palette[other];
-  i32 along = 0;
-  for (u32 c = 0; c < 3; c++) along += from_near(pixel, c) * from_near(far, c);
-  for (u32 bit = 0; bit < 2; bit++)
-    threshold = threshold << 2 | ((x ^ y) >> bit & 1) << 1 | y >> bit & 1;
-  return along * 32 > i32(squared_distance(near, far) * (2 * threshold + 1)) ? other : index;
-}
 
 // The leeway that is left to a cell whose colour is already `error` from a pixel that it stands
 // for.
@@ -91,9 +69,14 @@ KERNEL map_to_palette(MapParams p) {
     const bool can_keep = shown.colour && plan.can_keep;
     const bool still = can_keep && pixel == pixel_in(plan.region.before, p.width, x, y);
     u32 best = finder.find(plan, still ? shown.colour : pixel), index = best & 255;
-    if (!still && plan.dither && best >> 8 > DITHER_ERROR &&
-        is_smooth(p, plan.region.frame, x, y, pixel))
-      index = dither(plan, pixel, index, x, y);
+    const bool may_dither = plan.dither && best >> 8 > DITHER_ERROR;
+    if (!still && (may_dither || plan.stand_ins)) {
+      const u32 contrast =
+          contrast_at(plan.region.frame, p.width, p.height, x, y, pixel, ALPHA_BINARY);
+      if (may_dither && contrast <= DITHER_SMOOTH)
+        index = dither(plan.palette, pixel, index, x, y, [&](u32 of) { return nearest(plan, of); });
+      if (plan.stand_ins && contrast >= HARD_EDGE) index = __ldg(plan.stand_ins + index);
+    }
     const u32 colour = plan.palette[index], error = squared_distance(pixel, shown.colour);
     const u32 leeway = leeway_after(error, tolerated);
     const bool good_enough =

@@ -201,6 +201,13 @@ struct InvertParams {
   u64 pixels;
 };
 
+struct OutlineParams {
+  const u32* sharp;
+  const u32* soft;
+  u32* frames;
+  u64 pixels;
+};
+
 struct NarrowParams {
   const u64* source;
   u32* frames;
@@ -382,23 +389,35 @@ constexpr u32 LASTING_LEEWAY = 16;
 // neighbours, whose nearest colour is over DITHER_ERROR (squared) away.
 constexpr u32 DITHER_SMOOTH = 6;
 constexpr u32 DITHER_ERROR = 27;
+// A pixel this far (summed over channels) from one of its four neighbours lies on a hard edge,
+// where the eye does not notice its exact shade.
+constexpr u32 HARD_EDGE = 128;
 
 // A block of `find_colours` or `sample_colours` takes THREADS columns of this many rows, and one of
 // `find_changes` all of their columns.
 constexpr u32 SURVEY_ROWS = 16;
 
-// What one GIF frame draws: the part `rect` of a frame.
+// How a writer sees alpha: as all or nothing, which GIF needs; as it is; or multiplied into the
+// colour, so that distances are those that show.
+constexpr u32 ALPHA_BINARY = 0;
+constexpr u32 ALPHA_STRAIGHT = 1;
+constexpr u32 ALPHA_PREMULTIPLIED = 2;
+
+// What one frame of an animation draws: the part `rect` of a frame.
 struct Region {
   const u32* frame;
   // What it is drawn on: an earlier frame or null, less what that frame's disposal wiped.
   const u32* before;
   Rect rect;
   Rect cleared;
+  u32 alpha;
+  u32 unused;
 };
 
 // Left and top are stored inverted, so that zero means empty and every update is a maximum.
 struct Changes {
   Rect changed;
+  // The pixels that have changed and are not opaque.
   Rect vanished;
   // Good only if something vanished.
   Rect opaque;
@@ -441,6 +460,8 @@ struct SampleParams {
 struct MapFrame {
   // 16-byte aligned, and padded to a multiple of four with the first colour.
   const u32* palette;
+  // May be null. For each index, the one that stands in for it on a hard edge.
+  const u32* stand_ins;
   u16* cells;
   Region region;
   u32 colours;
@@ -471,6 +492,29 @@ struct MapParams {
   Tolerance tolerance;
 };
 
+// ---- survey.cu
+
+// What some pixel is: not grey; not opaque; opaque; wholly transparent; 0 in every channel.
+constexpr u32 SEEN_COLOUR = 1;
+constexpr u32 SEEN_ALPHA = 2;
+constexpr u32 SEEN_OPAQUE = 4;
+constexpr u32 SEEN_CLEAR = 8;
+constexpr u32 SEEN_ZERO = 16;
+// Pixels to a thread.
+constexpr u32 SURVEY_PIXELS = 16;
+
+struct PixelSurvey {
+  // All but 0. It stays empty for 16 bits a channel.
+  ColourSet set;
+  u32 seen;
+};
+
+struct PixelSurveyParams {
+  const u32* frames;
+  PixelSurvey* survey;
+  u64 pixels;
+};
+
 // ---- quantise.cu
 
 constexpr u32 PALETTE_COLOURS = 256;
@@ -478,17 +522,12 @@ constexpr u32 PALETTE_COLOURS = 256;
 constexpr u32 SPLIT_THREADS = 1024;
 // Rounds of k-means that follow.
 constexpr u32 REFINING_ROUNDS = 4;
-// The squared error that one bit for each pixel is worth, before LZW.
-constexpr u32 PIXEL_PRICE = 4;
 
-// Colours this close, squared, are twins. A split makes them when it cuts through a flat area for
-// the sake of a few pixels elsewhere, and they would turn that area's faint noise into bytes.
-constexpr u32 TWIN_DISTANCE = 6;
-
-// The samples that one colour stands for: how many, and the sum of each channel.
+// The samples that one colour stands for: how many, and the sum of each channel. The last channel
+// is 255 less alpha, so that an opaque sample adds nothing to it.
 struct Cluster {
   u32 count;
-  u32 sums[3];
+  u32 sums[4];
 };
 
 // How far some samples lie from a palette, squared.
@@ -517,6 +556,11 @@ struct Pricing {
   u32 max_colours;
   // The colours that those pixels have besides.
   u32 others;
+  // The squared error that one bit for each pixel is worth, before compression.
+  u32 pixel_price;
+  // Colours this close, squared, are twins. A split makes them when it cuts through a flat area for
+  // the sake of a few pixels elsewhere, and they would turn that area's faint noise into bytes.
+  u32 twin_distance;
 };
 
 struct SplitParams {
@@ -531,6 +575,8 @@ struct RefineParams {
   const u32* strays;
   // It reads one row, and adds to the next.
   Cluster* clusters;
+  u32 twin_distance;
+  u32 unused;
 };
 
 // ---- lzw_write.cu
@@ -872,51 +918,115 @@ struct JpegPixelsParams {
   u32 transposes;
 };
 
-// ---- jpeg_write.cu
+// ---- jpeg_quantise.cu
 
-// Each thread takes a block. The first few only find the DC values that the rest are coded against.
-constexpr u32 RUN_THREADS = 128;
-// Whole MCUs, whether one has 1, 3 or 6 blocks.
-constexpr u32 RUN_BLOCKS = 120;
-// A block has at most 22 bits for its DC value and 26 for each other, which makes 52 words.
-constexpr u32 RUN_WORDS = 52 * RUN_BLOCKS;
+// A value is measured in these parts of its quantiser's step before it is rounded.
+constexpr u32 STEP_PARTS = 256;
+// An AC value has at most 10 bits.
+constexpr u32 MAX_AC_VALUE = 1023;
 
-// The coded blocks of a stretch of the scan. Only the words that hold some bits are written.
-struct JpegRun {
-  u32 bits;
-  // Whether any of its pixels is not grey.
-  u32 has_colour;
-  // The first bit is the highest.
-  u32 words[RUN_WORDS];
-};
-
-struct JpegWriteTables {
-  // Row by row: 2^20 over the quantiser, rounded up, and below that the quantiser, in a byte.
-  u32 divisors[64];
-  // By symbol: the code, and below that its length, in a byte.
-  u32 dc[16];
-  u32 ac[256];
+// How luma or chroma is quantised. Values inside a dead zone around 0 become 0. Zones and rounding
+// are in STEP_PARTS, and lists are in the order of a file.
+struct JpegQuantiser {
+  // A frequency times this, over 2^11, is its value in STEP_PARTS.
+  u32 scales[64];
+  // The dead zone in a block whose activity is 0.
+  i16 zones[64];
+  // What it gains for each 64 of activity, which is from -64 in a flat block to about 96.
+  i16 slopes[64];
+  // What it gains for each bit in the number of zeros before the value.
+  u32 zone_after_zeros;
+  // Added to an AC value outside the dead zone, which is then rounded down.
+  u32 rounding;
 };
 
 struct JpegWriteFormat {
   // For luma, and for chroma.
-  JpegWriteTables tables[2];
+  JpegQuantiser quantisers[2];
   // 1 for grey, 3 for 4:4:4, and 6 for 4:2:0.
   u32 mcu_blocks;
   // The colour that shows through transparent pixels.
   u32 background;
 };
 
-struct JpegWriteParams {
+// The quantised values of 8x8 samples, in the order of a file.
+struct JpegBlock {
+  i16 values[64];
+};
+
+// A picture's blocks, in the order of its MCUs.
+struct JpegBlocks {
+  JpegBlock* blocks;
+  // For each block, a bit for each AC value that is not 0.
+  u64* sets;
+  u32 mcu_blocks;
+  u32 mcus_across;
+};
+
+struct JpegQuantiseParams {
   const u32* frame;
-  // In pinned host memory, one for each block of the grid.
-  JpegRun* runs;
+  // May be null. It is set to 1 if a pixel is not grey.
+  u32* has_colour;
+  JpegBlocks out;
   JpegWriteFormat format;
   u32 width;
   u32 height;
-  u32 mcus_across;
-  // The blocks of the whole scan, and the first that this launch takes.
+  u32 count;
+  u32 unused;
+};
+
+// ---- jpeg_write.cu
+
+// A block of threads takes this many blocks of a scan, and a thread one of them.
+constexpr u32 RUN_BLOCKS = 128;
+// A block has at most 27 bits for its DC value and 26 for each other, which makes 53 words.
+constexpr u32 RUN_WORDS = 53 * RUN_BLOCKS;
+// In a progressive scan, one symbol can end several blocks within a group of this many.
+constexpr u32 END_GROUP = 32;
+
+// Luma's symbols are numbered first, and then chroma's. Each has those for DC, and then those for
+// AC.
+constexpr u32 DC_SYMBOLS = 16;
+constexpr u32 COMPONENT_SYMBOLS = DC_SYMBOLS + 256;
+constexpr u32 JPEG_SYMBOLS = 2 * COMPONENT_SYMBOLS;
+
+// The values from `first` to `last` of some blocks. A scan with DC values has every block of every
+// MCU. Any other has one component's blocks, row by row.
+struct JpegWriteScan {
+  u32 first;
+  u32 last;
   u32 blocks;
+  // Of a scan without DC values.
+  u32 component;
+  u32 blocks_across;
+  u32 unused;
+};
+
+// The most blocks in a grid that counts symbols. The host adds up what each has counted.
+constexpr u32 COUNTERS = 256;
+
+struct JpegCountParams {
+  JpegBlocks from;
+  JpegWriteScan scan;
+  // In pinned host memory: JPEG_SYMBOLS for each block of the grid.
+  u32* counts;
+};
+
+// The coded blocks of a stretch of a scan. Only the words that hold some bits are written.
+struct JpegRun {
+  u32 bits;
+  // The first bit is the highest.
+  u32 words[RUN_WORDS];
+};
+
+struct JpegWriteParams {
+  JpegBlocks from;
+  JpegWriteScan scan;
+  // In pinned host memory, one for each block of the grid.
+  JpegRun* runs;
+  // By symbol: the code, and below that its length, in a byte.
+  u32 codes[JPEG_SYMBOLS];
+  // The first of the scan's blocks that this launch takes.
   u32 first_block;
   u32 unused;
 };

@@ -3,7 +3,7 @@
 #include "prefix.cuh"
 
 static_assert(THREADS == PALETTE_COLOURS, "a thread stages each colour");
-static_assert(u64(SAMPLE_SLOTS) * 3 * 255 * 255 <= NONE, "sums of squares must fit");
+static_assert(u64(SAMPLE_SLOTS) * 4 * 255 * 255 <= NONE, "sums of squares must fit");
 
 // The squared distance to the nearest of `count` colours << 8 | its index. Ties go to the lowest.
 // Colours that are 0 are none.
@@ -30,12 +30,15 @@ KERNEL measure_misfit(const __grid_constant__ MisfitParams p) {
 }
 
 // A cluster's count, the sum of each channel, and that of its squares.
-constexpr u32 MOMENTS = 7;
+constexpr u32 MOMENTS = 9;
 // A round's new clusters are summed in as many copies as fit in this many slots, which keeps the
 // lanes' atomics apart.
 constexpr u32 PARTIAL_SLOTS = 512;
 constexpr u32 HELD = SAMPLE_SLOTS / SPLIT_THREADS;
-static_assert(PALETTE_COLOURS / 2 * MOMENTS <= SPLIT_THREADS && HELD <= 32);
+static_assert(HELD <= 32 && HELD % 4 == 0);
+
+// A colour to its channels as a `Cluster` has them, and back.
+DEVICE u32 invert_alpha(u32 colour) { return colour ^ 0xff000000; }
 
 // Samples whose `channel` is over `level` go to the round's new cluster `target`.
 struct alignas(4) Cut {
@@ -55,12 +58,13 @@ struct Splitting {
 
 DEVICE u32 copies_for(u32 made) { return min(PARTIAL_SLOTS >> 32 - __clz(made - 1), 32u); }
 
-DEVICE void add_sample(Splitting& s, u32 target, u32 copies, u32 colour) {
+DEVICE void add_sample(Splitting& s, u32 target, u32 copies, u32 levels) {
   const u32 slot = target * copies + (lane_id() & copies - 1);
   atomicAdd(&s.partials[0][slot], 1);
-  for (u32 c = 0; c < 3; c++) {
-    atomicAdd(&s.partials[1 + c][slot], channel(colour, c));
-    atomicAdd(&s.partials[4 + c][slot], channel(colour, c) * channel(colour, c));
+  for (u32 c = 0; c < 4; c++) {
+    if (c == 3 && !channel(levels, c)) break;
+    atomicAdd(&s.partials[1 + c][slot], channel(levels, c));
+    atomicAdd(&s.partials[5 + c][slot], channel(levels, c) * channel(levels, c));
   }
 }
 
@@ -68,8 +72,8 @@ DEVICE void add_sample(Splitting& s, u32 target, u32 copies, u32 colour) {
 // moment. The barriers part that from the adding, and from the next use of the moments.
 DEVICE void settle_clusters(Splitting& s, u32 count, u32 made) {
   __syncthreads();
-  const u32 target = threadIdx.x / MOMENTS, m = threadIdx.x % MOMENTS, copies = copies_for(made);
-  if (target < made) {
+  for (u32 task = threadIdx.x; task < made * MOMENTS; task += SPLIT_THREADS) {
+    const u32 target = task / MOMENTS, m = task % MOMENTS, copies = copies_for(made);
     u32 sum = 0;
     for (u32 i = target * copies; i < (target + 1) * copies; i++)
       sum += s.partials[m][i], s.partials[m][i] = 0;
@@ -82,8 +86,8 @@ DEVICE void settle_clusters(Splitting& s, u32 count, u32 made) {
 // A cut through the mean of the channel that spreads most. Also gives the cluster's squared error.
 DEVICE Cut widest_cut(const u32 (&moments)[MOMENTS], u32& error) {
   u32 widest = 0, most = 0;
-  for (u32 c = 0; c < 3; c++) {
-    const u32 spread = moments[4 + c] - u64(moments[1 + c]) * moments[1 + c] / moments[0];
+  for (u32 c = 0; c < 4; c++) {
+    const u32 spread = moments[5 + c] - u64(moments[1 + c]) * moments[1 + c] / moments[0];
     error += spread;
     if (spread > most) widest = c, most = spread;
   }
@@ -94,7 +98,7 @@ DEVICE Cut widest_cut(const u32 (&moments)[MOMENTS], u32& error) {
 // pixel. So this much error is not worth one.
 DEVICE u64 bearable_error(const Pricing& pricing, u32 samples, u32 count) {
   const u64 of_colour = pricing.colour_price * samples / pricing.pixels;
-  return 2 * (of_colour + PIXEL_PRICE * samples / (pricing.others + count));
+  return 2 * (of_colour + pricing.pixel_price * samples / (pricing.others + count));
 }
 
 // Cuts each cluster that has over half of the worst one's error, from the worst down while there is
@@ -125,14 +129,14 @@ DEVICE u32 choose_cuts(Splitting& s, const Pricing& pricing, u32 samples, u32 co
 
 KERNEL_OF(SPLIT_THREADS) split_clusters(SplitParams p) {
   __shared__ Splitting s;
-  // Each has its cluster in place of its alpha. `strays` has a bit for those that take part.
-  u32 held[HELD], strays = 0, own_samples = 0;
+  // For each, `owners` has its cluster in a byte, and `strays` a bit that says if it takes part.
+  u32 held[HELD], owners[HELD / 4] = {}, strays = 0, own_samples = 0;
 #pragma unroll
   for (u32 i = 0; i < HELD; i++) {
     const u32 slot = i * SPLIT_THREADS + threadIdx.x;
     own_samples += p.slots[slot] != 0;
     strays |= (p.strays[slot] != 0) << i;
-    held[i] = p.strays[slot] & 0xffffff;
+    held[i] = invert_alpha(p.strays[slot]);
   }
   for (u32 i = threadIdx.x; i < MOMENTS * PARTIAL_SLOTS; i += SPLIT_THREADS)
     s.partials[i / PARTIAL_SLOTS][i % PARTIAL_SLOTS] = 0;
@@ -146,9 +150,9 @@ KERNEL_OF(SPLIT_THREADS) split_clusters(SplitParams p) {
   while (const u32 made = count ? choose_cuts(s, p.pricing, samples, count) : 0) {
 #pragma unroll
     for (u32 i = 0; i < HELD; i++) {
-      const Cut cut = s.cuts[held[i] >> 24];
+      const Cut cut = s.cuts[channel(owners[i / 4], i % 4)];
       if (!(strays >> i & 1) || channel(held[i], cut.channel) <= cut.level) continue;
-      held[i] = held[i] & 0xffffff | count + cut.target << 24;
+      owners[i / 4] = owners[i / 4] & ~(255u << i % 4 * 8) | count + cut.target << i % 4 * 8;
       add_sample(s, cut.target, copies_for(made), held[i]);
     }
     settle_clusters(s, count, made);
@@ -157,25 +161,25 @@ KERNEL_OF(SPLIT_THREADS) split_clusters(SplitParams p) {
 
   for (u32 i = threadIdx.x; i < (1 + REFINING_ROUNDS) * PALETTE_COLOURS; i += SPLIT_THREADS) {
     const u32* m = s.moments[i % PALETTE_COLOURS];
-    p.clusters[i] = i < count ? Cluster{m[0], {m[1], m[2], m[3]}} : Cluster{};
+    p.clusters[i] = i < count ? Cluster{m[0], {m[1], m[2], m[3], m[4]}} : Cluster{};
   }
 }
 
 DEVICE u32 mean_colour(const Cluster& cluster) {
   if (!cluster.count) return 0;
-  u32 colour = 0xff000000;
-  for (u32 c = 0; c < 3; c++)
-    colour |= (cluster.sums[c] + cluster.count / 2) / cluster.count << 8 * c;
-  return colour;
+  u32 levels = 0;
+  for (u32 c = 0; c < 4; c++)
+    levels |= (cluster.sums[c] + cluster.count / 2) / cluster.count << 8 * c;
+  return invert_alpha(levels);
 }
 
 // Whether a colour is a twin of a more common one, among `rivals`: colours with their counts.
-DEVICE bool yields(uint2 own, const uint2* rivals) {
+DEVICE bool yields(uint2 own, const uint2* rivals, u32 twin_distance) {
   bool any = false;
 #pragma unroll 8
   for (u32 other = 0; other < PALETTE_COLOURS; other++) {
     const uint2 rival = rivals[other];
-    any |= squared_distance(own.x, rival.x) <= TWIN_DISTANCE &&
+    any |= squared_distance(own.x, rival.x) <= twin_distance &&
            rival.y + (other < threadIdx.x) > own.y;
   }
   return any;
@@ -183,13 +187,14 @@ DEVICE bool yields(uint2 own, const uint2* rivals) {
 
 // A thread's colour, or 0 if it is a twin of a more common one which is no twin itself. The
 // barriers publish all colours, and then those that lead.
-DEVICE u32 without_twins(const Cluster& cluster, uint2 (&rivals)[2][PALETTE_COLOURS]) {
+DEVICE u32 without_twins(const Cluster& cluster, uint2 (&rivals)[2][PALETTE_COLOURS],
+                         u32 distance) {
   const uint2 own = rivals[0][threadIdx.x] = {mean_colour(cluster), cluster.count};
   __syncthreads();
-  const bool leads = !own.x || !yields(own, rivals[0]);
+  const bool leads = !own.x || !yields(own, rivals[0], distance);
   rivals[1][threadIdx.x] = leads ? own : uint2{};
   __syncthreads();
-  return leads || !yields(own, rivals[1]) ? own.x : 0;
+  return leads || !yields(own, rivals[1], distance) ? own.x : 0;
 }
 
 // One round of k-means. The barriers publish the palette, and then the block's sums.
@@ -197,18 +202,18 @@ KERNEL refine_clusters(RefineParams p) {
   __shared__ u32 palette[PALETTE_COLOURS];
   __shared__ Cluster own[PALETTE_COLOURS];
   __shared__ uint2 rivals[2][PALETTE_COLOURS];
-  palette[threadIdx.x] = without_twins(p.clusters[threadIdx.x], rivals);
+  palette[threadIdx.x] = without_twins(p.clusters[threadIdx.x], rivals, p.twin_distance);
   own[threadIdx.x] = {};
   __syncthreads();
   if (const u32 colour = p.strays[blockIdx.x * THREADS + threadIdx.x]) {
     Cluster& cluster = own[nearest(palette, PALETTE_COLOURS, colour) & 255];
     atomicAdd(&cluster.count, 1);
-    for (u32 c = 0; c < 3; c++) atomicAdd(&cluster.sums[c], channel(colour, c));
+    for (u32 c = 0; c < 4; c++) atomicAdd(&cluster.sums[c], channel(invert_alpha(colour), c));
   }
   __syncthreads();
   const Cluster sum = own[threadIdx.x];
   if (!sum.count) return;
   Cluster& all = p.clusters[PALETTE_COLOURS + threadIdx.x];
   atomicAdd(&all.count, sum.count);
-  for (u32 c = 0; c < 3; c++) atomicAdd(&all.sums[c], sum.sums[c]);
+  for (u32 c = 0; c < 4; c++) atomicAdd(&all.sums[c], sum.sums[c]);
 }

@@ -20,6 +20,7 @@ from ._sources import Source
 from .errors import (
     BadInputError,
     BadOptionsError,
+    CannotFitError,
     ColorsReducedWarning,
     DamagedWarning,
     DeviceError,
@@ -48,6 +49,7 @@ __version__: str = _native.VERSION
 __all__ = [
     "BadInputError",
     "BadOptionsError",
+    "CannotFitError",
     "Chain",
     "Clips",
     "ColorsReducedWarning",

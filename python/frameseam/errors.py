@@ -13,6 +13,10 @@ class BadOptionsError(FrameseamError, ValueError):
     """The options are wrong in themselves, or for this source or format."""
 
 
+class CannotFitError(BadOptionsError):
+    """The output cannot be made as small as `max_bytes`."""
+
+
 class LimitError(FrameseamError):
     """The job exceeds a limit, such as `max_frame_pixels`."""
 

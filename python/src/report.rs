@@ -38,6 +38,7 @@ impl Failure {
         match self.kind {
             ErrorKind::BadInput => "BadInputError",
             ErrorKind::BadOptions => "BadOptionsError",
+            ErrorKind::CannotFit => "CannotFitError",
             ErrorKind::Limit => "LimitError",
             ErrorKind::TimedOut => "TimedOutError",
             ErrorKind::OutOfMemory => "OutOfMemoryError",

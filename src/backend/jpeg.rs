@@ -1,9 +1,11 @@
 //! JPEG files to frames, and frames to JPEG scans.
 
+use std::ops::RangeInclusive;
+
 use bytemuck::Zeroable;
 
 use super::Transfer;
-use super::params::JpegWriteFormat;
+use super::params::{JPEG_SYMBOLS, JpegWriteFormat, JpegWriteScan};
 use crate::pixels::{Orientation, Shape};
 use crate::runtime::Result;
 
@@ -41,15 +43,32 @@ pub(crate) struct Bits<'a> {
     pub count: usize,
 }
 
+/// A number for each symbol of a scan. See `JPEG_SYMBOLS` for their order.
+pub(crate) type BySymbol<T> = [T; JPEG_SYMBOLS as usize];
+
 pub(crate) trait JpegWriting: Transfer {
-    /// Codes one frame of 8 bits a channel as libjpeg would, and hands the bits to `take` in order.
-    /// If the format is grey, says whether any pixel was not.
-    fn encode_jpeg(
+    /// The quantised blocks of a picture.
+    type Quantised;
+
+    /// Takes one frame of 8 bits a channel. `None` if the format is grey, and some pixel is not.
+    fn quantise_jpeg(
         &self,
         frame: &Self::Frames,
         format: &JpegWriteFormat,
+    ) -> Result<Option<Self::Quantised>>;
+    fn count_jpeg_symbols(
+        &self,
+        blocks: &Self::Quantised,
+        scan: &JpegWriteScan,
+    ) -> Result<BySymbol<u64>>;
+    /// Hands the scan's bits to `take` in order. See `JpegWriteParams` for `codes`.
+    fn code_jpeg_scan(
+        &self,
+        blocks: &Self::Quantised,
+        scan: &JpegWriteScan,
+        codes: &BySymbol<u32>,
         take: &mut dyn FnMut(Bits<'_>),
-    ) -> Result<bool>;
+    ) -> Result<()>;
 }
 
 impl JpegWriteFormat {
@@ -57,6 +76,23 @@ impl JpegWriteFormat {
     pub fn mcus(&self, size: Shape) -> (u32, u32) {
         let side = if self.mcu_blocks == 6 { 16 } else { 8 };
         (size.width.div_ceil(side), size.height.div_ceil(side))
+    }
+
+    /// In all of a picture's MCUs.
+    pub fn blocks(&self, size: Shape) -> u32 {
+        let (across, down) = self.mcus(size);
+        across * down * self.mcu_blocks
+    }
+
+    /// The scan of some values of a component. If they start with DC, it has every component.
+    pub fn scan(&self, size: Shape, component: u32, values: RangeInclusive<u32>) -> JpegWriteScan {
+        let (first, last) = values.into_inner();
+        let (across, down) = match component {
+            0 => (size.width.div_ceil(8), size.height.div_ceil(8)),
+            _ => self.mcus(size),
+        };
+        let blocks = if first == 0 { self.blocks(size) } else { across * down };
+        JpegWriteScan { first, last, blocks, component, blocks_across: across, unused: 0 }
     }
 }
 

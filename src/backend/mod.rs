@@ -17,6 +17,7 @@ mod palette;
 pub mod params;
 mod pixels;
 mod planes;
+mod png;
 mod seams;
 mod transfer;
 mod vp8;
@@ -26,14 +27,19 @@ pub(crate) use av1::{AV1_FIRST_RANGE, Av1Settings, Av1Writing, av1_positions, av
 pub(crate) use bool_writer::{BoolWriter, partition_bytes};
 pub(crate) use digits::Digits;
 pub(crate) use gif::{Draw, GifReading, LzwData, expand_palette};
-pub(crate) use jpeg::{Bits, FromJpeg, HuffmanCodes, Jpeg, JpegReading, JpegWriting, ZIGZAG};
+pub(crate) use jpeg::{
+    Bits, BySymbol, FromJpeg, HuffmanCodes, Jpeg, JpegReading, JpegWriting, ZIGZAG,
+};
 pub(crate) use key_frame::KeyFrame;
 pub(crate) use layers::LayerDrawing;
 pub(crate) use lzw_write::{Cells, Coding, LzwWriting};
 pub(crate) use network::{Factors, Networks, Tensor};
-pub(crate) use palette::{Colours, Drawing, Fitting, GifWriting, Mapping, distinct, mean_colours};
-pub(crate) use pixels::Pixels;
+pub(crate) use palette::{
+    Alpha, Colours, Drawing, Fitting, GifWriting, Mapping, by_popularity, distinct, mean_colours,
+};
+pub(crate) use pixels::{Pixels, Survey};
 pub(crate) use planes::{Mosaic, PlaneReading, Planes};
+pub(crate) use png::{Bands, PngWriting, SampleLayout, Scanlines};
 pub(crate) use seams::{CheckedMap, MapFault, SeamSearch, Seams, Summary, seam_too_costly};
 pub(crate) use transfer::{Frames, Transfer};
 pub(crate) use vp8::{Patch, Patches, Vp8Header, Vp8Writing, squares_in};
@@ -49,6 +55,7 @@ pub(crate) trait Backend:
     + JpegWriting
     + LayerDrawing
     + PlaneReading
+    + PngWriting
     + Vp8Writing
     + Av1Writing
 {
@@ -64,6 +71,7 @@ impl<
         + JpegWriting
         + LayerDrawing
         + PlaneReading
+        + PngWriting
         + Vp8Writing
         + Av1Writing,
 > Backend for B

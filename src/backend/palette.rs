@@ -1,20 +1,33 @@
-//! Whole frames to the palette indices of a GIF.
+//! Whole frames to the palette indices of a GIF. The PNG writer shares its changes and its palettes.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::params::{Changes, Cluster, Misfit, Pricing, Tolerance};
-use super::{Cells, LzwWriting};
+use super::params::{
+    ALPHA_BINARY, ALPHA_PREMULTIPLIED, ALPHA_STRAIGHT, Changes, Cluster, Misfit, Pricing, Tolerance,
+};
+use super::{Cells, Frames, LzwWriting};
 use crate::pixels::{Rect, Shape};
 use crate::runtime::Result;
 
-/// What one GIF frame draws: see `Region`. Both frames are single ones of the same size.
+/// How a writer sees alpha: see `ALPHA_BINARY`.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u32)]
+pub(crate) enum Alpha {
+    Binary = ALPHA_BINARY,
+    Straight = ALPHA_STRAIGHT,
+    Premultiplied = ALPHA_PREMULTIPLIED,
+}
+
+/// What one frame of an animation draws: see `Region`. Both frames are single ones of the same size.
 #[derive(Clone)]
 pub(crate) struct Drawing<F> {
     pub frame: F,
     pub before: Option<F>,
     pub rect: Rect,
     pub cleared: Rect,
+    pub alpha: Alpha,
 }
 
 /// The colours that one GIF frame draws.
@@ -36,6 +49,7 @@ pub(crate) struct Fitting<'a> {
 pub(crate) struct Mapping<F> {
     pub drawing: Drawing<F>,
     pub palette: Arc<[u32]>,
+    pub stand_ins: Option<Arc<[u32]>>,
     pub can_keep: bool,
     pub dither: bool,
     pub slack: u32,
@@ -63,7 +77,7 @@ pub(crate) trait GifWriting: LzwWriting {
     ) -> Result<()>;
     /// `palette` holds 1 to 256 colours.
     fn measure_misfit(&self, sample: &Self::Sample, palette: &[u32]) -> Result<Misfit>;
-    /// The colours that are worth their price, which may be none.
+    /// The colours that are worth their price, which may be none. The most common come first.
     fn fit_palette(&self, sample: &Self::Sample, fitting: &Fitting<'_>) -> Result<Vec<u32>>;
 
     /// A transparent screen.
@@ -78,9 +92,22 @@ pub(crate) trait GifWriting: LzwWriting {
 }
 
 impl<F> Drawing<F> {
-    /// With nothing cleared.
+    /// For a GIF, with nothing cleared.
     pub fn over(frame: F, before: Option<F>, rect: Rect) -> Self {
-        Self { frame, before, rect, cleared: Rect::EMPTY }
+        Self { frame, before, rect, cleared: Rect::EMPTY, alpha: Alpha::Binary }
+    }
+}
+
+impl<F: Frames> Drawing<F> {
+    /// Each of some frames, whole, over the frame before. `last` is the one before the first, and
+    /// becomes their last.
+    pub fn in_turn(frames: &F, last: &mut Option<F>, alpha: Alpha) -> Vec<Self> {
+        let over_last = |number: usize| {
+            let frame = frames.slice(number..number + 1);
+            let before = last.replace(frame.clone());
+            Self { alpha, ..Self::over(frame, before, frames.shape().rect()) }
+        };
+        (0..frames.shape().count).map(over_last).collect()
     }
 }
 
@@ -100,10 +127,17 @@ impl Colours {
 /// The mean colour of each cluster that has any samples.
 pub(crate) fn mean_colours(clusters: &[Cluster]) -> Vec<u32> {
     let mean = |&Cluster { count, sums }: &Cluster| {
-        let [red, green, blue] = sums.map(|sum| ((sum + count / 2) / count) as u8);
-        u32::from_le_bytes([red, green, blue, 255])
+        let [red, green, blue, transparency] = sums.map(|sum| ((sum + count / 2) / count) as u8);
+        u32::from_le_bytes([red, green, blue, 255 - transparency])
     };
     clusters.iter().filter(|cluster| cluster.count > 0).map(mean).collect()
+}
+
+/// The same, from the most common to the rarest.
+pub(crate) fn by_popularity(clusters: &[Cluster]) -> Vec<u32> {
+    let mut clusters = clusters.to_vec();
+    clusters.sort_by_key(|cluster| Reverse(cluster.count));
+    mean_colours(&clusters)
 }
 
 /// Each slice once, by address, and which of them each item was.

@@ -1,7 +1,7 @@
 //! Operations on whole pixels. Each takes frames of either depth and keeps it, unless it says not.
 
-use super::Transfer;
-use super::params::{Placing, PlaneFormat, YuvFormat};
+use super::params::{Placing, PlaneFormat, SEEN_ALPHA, SEEN_ZERO, YuvFormat};
+use super::{Frames, Transfer};
 use crate::pixels::{
     Color, Conversion, Depth, Orientation, Pass, PixelFormat, Rect, Resampling, Resize, Shape,
 };
@@ -42,11 +42,49 @@ pub(crate) trait Pixels: Transfer {
         stream: &dyn Fn(usize) -> Option<Vec<u8>>,
     ) -> Result<Option<Self::Frames>>;
 
+    /// The pixels of `sharp` with the alpha of `soft`, or those of `soft` where `sharp` is mostly
+    /// transparent and so has no sure colour. Both have one shape, and 8 bits a channel.
+    fn with_outline(&self, sharp: &Self::Frames, soft: &Self::Frames) -> Result<Self::Frames>;
+    fn survey_pixels(&self, frames: &Self::Frames) -> Result<Survey>;
+
     fn resize(&self, frames: &Self::Frames, how: &Resize) -> Result<Self::Frames> {
-        how.passes.iter().try_fold(frames.clone(), |frames, pass| match pass {
-            Pass::Resample(how) => self.resample(&frames, how),
-            Pass::Transpose => self.transpose(&frames),
-        })
+        let through = |passes: &[Pass]| {
+            passes.iter().try_fold(frames.clone(), |frames, pass| match pass {
+                Pass::Resample(how) => self.resample(&frames, how),
+                Pass::Transpose => self.transpose(&frames),
+            })
+        };
+        let sharp = through(&how.passes)?;
+        let Some(outline) = &how.outline else { return Ok(sharp) };
+        let is_needed = match outline.is_needed.get() {
+            Some(&known) => known,
+            None => self.survey_pixels(&frames.slice(0..1))?.has(SEEN_ALPHA),
+        };
+        match outline.is_needed.get_or_init(|| is_needed) {
+            true => self.with_outline(&sharp, &through(&outline.passes)?),
+            false => Ok(sharp),
+        }
+    }
+}
+
+/// What there is among the pixels of some frames.
+pub(crate) struct Survey {
+    /// The `SEEN_` flags.
+    pub seen: u32,
+    /// Sorted. `None` if there are over 256, or the frames have 16 bits a channel.
+    pub colours: Option<Vec<u32>>,
+}
+
+impl Survey {
+    /// `others` are the colours but 0, if they are known.
+    pub fn new(seen: u32, others: Option<Vec<u32>>) -> Self {
+        let zero = (seen & SEEN_ZERO != 0).then_some(0);
+        let colours = others.map(|others| Vec::from_iter(zero.into_iter().chain(others)));
+        Self { seen, colours: colours.filter(|colours| colours.len() <= 256) }
+    }
+
+    pub fn has(&self, flag: u32) -> bool {
+        self.seen & flag != 0
     }
 }
 

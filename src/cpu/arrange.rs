@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::frames::{HostFrames, Sequence, new_row};
-use super::pixel::{self, Pixel};
+use super::pixel::{self, OPAQUE, Pixel};
 use crate::pixels::{Color, Depth, Orientation, Picture, Row};
 use crate::runtime::{Result, Runtime};
 
@@ -17,6 +17,26 @@ pub(super) fn invert<P: Pixel>(input: Sequence<'_>) -> Result<HostFrames> {
     input.map_pixels(|pixel: P| match pixel.level(3) {
         0 => pixel,
         alpha => P::of(|c| P::HIGHEST - pixel.level(c), alpha),
+    })
+}
+
+pub(super) fn with_outline(
+    sharp: &HostFrames,
+    soft: &HostFrames,
+    runtime: &Runtime<'_>,
+) -> Result<HostFrames> {
+    let repeats = |frames: &HostFrames, frame: usize, y: usize| {
+        Sequence::alone(frames, runtime).repeats(frame, y)
+    };
+    HostFrames::build(sharp.shape, Depth::Eight, runtime, |frame, y, before| match before {
+        Some(row) if repeats(sharp, frame, y) && repeats(soft, frame, y) => row.clone(),
+        _ => {
+            let pairs = sharp.shared(frame, y).iter().zip(soft.shared(frame, y).iter());
+            let merged = |(&sharp, &soft): (&u32, &u32)| {
+                if sharp >> 31 == 1 { sharp & !OPAQUE | soft & OPAQUE } else { soft }
+            };
+            pairs.map(merged).collect()
+        }
     })
 }
 

@@ -7,10 +7,10 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::frames::{HostFrames, TASK_ROWS};
-use super::pixel::OPAQUE;
+use super::pixel::{OPAQUE, premultiply};
 use super::quantise::Point;
 use crate::backend::params::{COLOUR_SLOTS, Changes, SAMPLE_SLOTS};
-use crate::backend::{Colours, Drawing};
+use crate::backend::{Alpha, Colours, Drawing};
 use crate::pixels::{Rect, Rows};
 use crate::runtime::{Result, Runtime};
 
@@ -22,12 +22,25 @@ pub(super) fn binary_alpha(pixel: u32) -> u32 {
     if pixel >> 31 == 1 { pixel | OPAQUE } else { 0 }
 }
 
+impl Alpha {
+    /// The twin of `pixel_in`.
+    #[inline(always)]
+    pub(super) fn apply(self, pixel: u32) -> u32 {
+        match self {
+            Self::Binary => binary_alpha(pixel),
+            Self::Premultiplied if pixel < OPAQUE => premultiply(pixel),
+            Self::Straight | Self::Premultiplied => pixel,
+        }
+    }
+}
+
 impl Drawing<HostFrames> {
-    /// A row, and the same row of what it is drawn on.
+    /// A row, and the same row of what it is drawn on. If that is nothing, a GIF's is all there.
     #[inline]
     pub(super) fn rows(&self, y: usize) -> (&[u32], &[u32]) {
         let now = self.frame.row(0, y);
-        (now, self.before.as_ref().map_or(&TRANSPARENT[..now.len()], |before| before.row(0, y)))
+        let nothing = &TRANSPARENT[..now.len().min(TRANSPARENT.len())];
+        (now, self.before.as_ref().map_or(nothing, |before| before.row(0, y)))
     }
 
     /// Calls `each` with the column and the colour of every pixel that it draws in row `y`.
@@ -39,8 +52,9 @@ impl Drawing<HostFrames> {
             return;
         }
         for x in self.rect.columns() {
-            let colour = binary_alpha(now[x]);
-            if colour != 0 && (colour != binary_alpha(before[x]) || cleared.contains(&x)) {
+            let colour = self.alpha.apply(now[x]);
+            let was = before.get(x).map_or(0, |&pixel| self.alpha.apply(pixel));
+            if colour != 0 && (colour != was || cleared.contains(&x)) {
                 each(x, colour);
             }
         }
@@ -62,18 +76,35 @@ fn include(
 }
 
 simd! {
-    fn compare_row(now: &[u32], before: &[u32], columns: &Range<usize>, y: usize, changes: &mut Changes) {
-        let both = now[columns.clone()].iter().zip(&before[columns.clone()]);
-        let differ = both.clone().map(|(&a, &b)| binary_alpha(a) != binary_alpha(b));
-        let pixels: u32 = differ.clone().map(u32::from).sum();
-        if pixels == 0 {
-            return;
+    fn compare_row(drawing: &Drawing<HostFrames>, y: usize, changes: &mut Changes) {
+        match drawing.alpha {
+            Alpha::Binary => compare_as(binary_alpha, drawing, y, changes),
+            Alpha::Straight => compare_as(|pixel| pixel, drawing, y, changes),
+            Alpha::Premultiplied => compare_as(premultiply, drawing, y, changes),
         }
-        changes.pixels += pixels;
-        include(&mut changes.changed, columns, y, differ);
-        if both.clone().fold(0, |any, (a, b)| any | b & !a) >> 31 == 1 {
-            include(&mut changes.vanished, columns, y, both.map(|(a, b)| (b & !a) >> 31 == 1));
-        }
+    }
+}
+
+#[inline(always)]
+fn compare_as(
+    seen: impl Fn(u32) -> u32 + Copy,
+    drawing: &Drawing<HostFrames>,
+    y: usize,
+    changes: &mut Changes,
+) {
+    let (now, before) = drawing.rows(y);
+    let columns = &drawing.rect.columns();
+    let both = now[columns.clone()].iter().zip(&before[columns.clone()]);
+    let differ = both.clone().map(|(&now, &before)| seen(now) != seen(before));
+    let pixels: u32 = differ.clone().map(u32::from).sum();
+    if pixels == 0 {
+        return;
+    }
+    changes.pixels += pixels;
+    include(&mut changes.changed, columns, y, differ);
+    let vanish = both.map(|(&now, &before)| (seen(now) != seen(before)) & (seen(now) < OPAQUE));
+    if vanish.clone().map(u32::from).sum::<u32>() > 0 {
+        include(&mut changes.vanished, columns, y, vanish);
     }
 }
 
@@ -89,7 +120,7 @@ fn opaque_part(drawing: &Drawing<HostFrames>) -> Rect {
                 &mut part,
                 &columns,
                 y,
-                row[columns.clone()].iter().map(|pixel| pixel >> 31 == 1),
+                row[columns.clone()].iter().map(|&pixel| drawing.alpha.apply(pixel) != 0),
             );
             blank = if part.rows().contains(&y) { blank } else { row };
         }
@@ -108,7 +139,7 @@ pub(super) fn find_changes(
             let (now, before) = drawing.rows(y);
             if !std::ptr::eq(now, before) {
                 runtime.stop.check()?;
-                compare_row(now, before, &drawing.rect.columns(), y, &mut changes);
+                compare_row(drawing, y, &mut changes);
             }
         }
         if !changes.vanished.is_empty() {
@@ -119,15 +150,19 @@ pub(super) fn find_changes(
     drawings.par_iter().map(of_frame).collect()
 }
 
-/// A set that gives up at 257 colours.
-struct ColourSet {
+/// A set that gives up at 257 colours. It takes no notice of 0.
+pub(super) struct ColourSet {
     slots: [u32; COLOUR_SLOTS as usize],
-    colours: Vec<u32>,
+    pub colours: Vec<u32>,
 }
 
 impl ColourSet {
+    pub fn new() -> Self {
+        Self { slots: [0; _], colours: Vec::new() }
+    }
+
     #[inline]
-    fn insert(&mut self, colour: u32) {
+    pub fn insert(&mut self, colour: u32) {
         let mut slot = (colour.wrapping_mul(0x9e37_79b9) >> 23) as usize;
         while self.colours.len() <= 256 && self.slots[slot] != colour {
             if self.slots[slot] == 0 {
@@ -145,7 +180,7 @@ pub(super) fn find_colours(
     runtime: &Runtime<'_>,
 ) -> Result<Vec<Colours>> {
     let of_frame = |drawing: &Drawing<HostFrames>| {
-        let mut set = ColourSet { slots: [0; _], colours: Vec::new() };
+        let mut set = ColourSet::new();
         let mut pixels = 0;
         let mut take = |colour: u32| {
             pixels += 1;
@@ -155,7 +190,7 @@ pub(super) fn find_colours(
             runtime.stop.check()?;
             if whole {
                 let row = &drawing.frame.row(0, y)[drawing.rect.columns()];
-                row.iter().for_each(|&pixel| take(binary_alpha(pixel).max(1)));
+                row.iter().for_each(|&pixel| take(drawing.alpha.apply(pixel).max(1)));
             } else {
                 drawing.for_drawn(y, |_, colour| take(colour));
             }

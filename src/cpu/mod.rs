@@ -19,10 +19,13 @@ mod changes;
 mod chroma;
 pub mod color;
 mod composite;
+mod deflate;
+mod dither;
 mod frames;
 mod gif_write;
 pub mod hevc;
 mod intra;
+mod jpeg_quantise;
 pub mod jpeg_read;
 mod jpeg_write;
 mod layer;
@@ -36,9 +39,13 @@ mod overlay;
 mod paint;
 mod palettise;
 pub mod pixel;
+mod png_filter;
+mod png_reduce;
+mod png_write;
 pub mod progressive;
 mod quantise;
 mod resample;
+mod survey;
 pub mod tensor;
 pub mod vp8;
 mod yuv;
@@ -54,13 +61,10 @@ use frames::{Before, HostFrames, Sequence};
 use pixel::DeepPixel;
 
 use crate::backend::hevc::CodedPicture;
-use crate::backend::params::{
-    Cell, JpegWriteFormat, Layering, LzwOutcome, Painting, Placing, YuvFormat,
-};
+use crate::backend::params::{Cell, Layering, LzwOutcome, Painting, Placing, YuvFormat};
 use crate::backend::{
-    Bits, CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, JpegWriting, KeyFrame,
-    LayerDrawing, LzwData, Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary,
-    Transfer,
+    CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, KeyFrame, LayerDrawing, LzwData,
+    Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary, Survey, Transfer,
 };
 use crate::pixels::{
     Color, Conversion, Depth, Orientation, Picture, PixelFormat, Pixmap, Raster, Resampling, Row,
@@ -182,6 +186,14 @@ impl Pixels for Cpu<'_> {
         fn transpose() => arrange::transpose;
         fn flip(how: Orientation) => arrange::flip;
         fn overlay(above: &HostFrames, placing: Placing) => overlay::overlay;
+    }
+
+    fn with_outline(&self, sharp: &HostFrames, soft: &HostFrames) -> Result<HostFrames> {
+        self.run(|runtime| arrange::with_outline(sharp, soft, runtime))
+    }
+
+    fn survey_pixels(&self, frames: &HostFrames) -> Result<Survey> {
+        self.run(|runtime| survey::survey_pixels(frames, runtime))
     }
 
     fn narrow(&self, frames: &HostFrames) -> Result<HostFrames> {
@@ -331,17 +343,6 @@ impl LayerDrawing for Cpu<'_> {
 
     fn scene_frames(&self, size: Shape, scenes: Vec<Vec<Row>>) -> Result<HostFrames> {
         self.upload_rows(size, &scenes)
-    }
-}
-
-impl JpegWriting for Cpu<'_> {
-    fn encode_jpeg(
-        &self,
-        frame: &HostFrames,
-        format: &JpegWriteFormat,
-        take: &mut dyn FnMut(Bits<'_>),
-    ) -> Result<bool> {
-        jpeg_write::encode(frame, format, take, &self.runtime)
     }
 }
 

@@ -5,14 +5,16 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::changes::binary_alpha;
+use super::dither::{contrast_at, dither};
 use super::frames::{HostFrames, TASK_ROWS};
 use super::nearest::Nearest;
-use super::pixel::{OPAQUE, channel, compose, difference, squared_distance};
+use super::pixel::{OPAQUE, squared_distance};
 use crate::backend::params::{
-    CELL_DRAW, CELL_KEEP, DITHER_ERROR, DITHER_SMOOTH, FULL_LEEWAY, LEEWAY_SHIFT, Tolerance,
+    CELL_DRAW, CELL_KEEP, DITHER_ERROR, DITHER_SMOOTH, FULL_LEEWAY, HARD_EDGE, LEEWAY_SHIFT,
+    Tolerance,
 };
-use crate::backend::{Cells, Mapping, distinct};
-use crate::pixels::{Rect, Row, Rows};
+use crate::backend::{Alpha, Cells, Mapping, distinct};
+use crate::pixels::{Rect, Row};
 use crate::runtime::{Result, Runtime};
 
 /// Remembers recent answers, since pictures repeat their colours.
@@ -34,38 +36,6 @@ impl Finder<'_> {
             *slot = (key, self.palettes[palette].find(pixel));
         }
         slot.1
-    }
-}
-
-fn is_smooth(frame: &HostFrames, x: usize, y: usize, pixel: u32) -> bool {
-    let close =
-        |u: usize, v: usize| difference(pixel, binary_alpha(frame.row(0, v)[u])) <= DITHER_SMOOTH;
-    close(x.saturating_sub(1), y)
-        && close((x + 1).min(frame.shape.width as usize - 1), y)
-        && close(x, y.saturating_sub(1))
-        && close(x, (y + 1).min(frame.shape.height as usize - 1))
-}
-
-fn dither(
-    palette: &[u32],
-    pixel: u32,
-    index: u32,
-    (x, y): (usize, usize),
-    mut nearest: impl FnMut(u32) -> u32,
-) -> u32 {
-    let near = palette[index as usize];
-    let from_near = |colour: u32, c: u32| channel(colour, c) as i32 - channel(near, c) as i32;
-    let beyond =
-        compose(|c| (channel(near, c) as i32 + 3 * from_near(pixel, c)).clamp(0, 255) as u32, 255);
-    let other = nearest(beyond) & 255;
-    let far = palette[other as usize];
-    let along: i32 = (0..3).map(|c| from_near(pixel, c) * from_near(far, c)).sum();
-    let threshold =
-        (0..2).fold(0, |t, bit| t << 2 | ((x ^ y) >> bit & 1) << 1 | y >> bit & 1) as u32;
-    if along * 32 > (squared_distance(near, far) * (2 * threshold + 1)) as i32 {
-        other
-    } else {
-        index
     }
 }
 
@@ -156,14 +126,19 @@ pub(super) fn map_to_palette(
                 let can_keep = shown.colour != 0 && plan.can_keep;
                 let still = can_keep && pixel == binary_alpha(before[x]);
                 let best = finder.nearest(palette, if still { shown.colour } else { pixel });
+                let contrast = || contrast_at(&plan.drawing.frame, x, y, pixel, Alpha::Binary);
                 let mut index = best & 255;
-                if !still
-                    && plan.dither
-                    && best >> 8 > DITHER_ERROR
-                    && is_smooth(&plan.drawing.frame, x, y, pixel)
+                if !still && plan.dither && best >> 8 > DITHER_ERROR && contrast() <= DITHER_SMOOTH
                 {
                     index =
                         dither(&plan.palette, pixel, index, (x, y), |p| finder.nearest(palette, p));
+                }
+                if let Some(stand_ins) = &plan.stand_ins
+                    && !still
+                    && stand_ins[index as usize] != index
+                    && contrast() >= HARD_EDGE
+                {
+                    index = stand_ins[index as usize];
                 }
                 let colour = plan.palette[index as usize];
                 let mut stays = || {

@@ -8,12 +8,10 @@ use std::cmp::Reverse;
 use bytemuck::Zeroable;
 use rayon::prelude::*;
 
-use super::nearest::Nearest;
-use super::pixel::{channel, squared_distance};
-use crate::backend::params::{
-    Cluster, Misfit, PIXEL_PRICE, Pricing, REFINING_ROUNDS, TWIN_DISTANCE,
-};
-use crate::backend::{Fitting, mean_colours};
+use super::nearest::{Nearest, levels};
+use super::pixel::squared_distance;
+use crate::backend::params::{Cluster, Misfit, Pricing, REFINING_ROUNDS};
+use crate::backend::{Fitting, by_popularity, mean_colours};
 
 /// A colour, and how many samples have it.
 #[derive(Clone, Copy)]
@@ -36,8 +34,8 @@ pub(super) fn measure_misfit(points: &[Point], palette: &[u32]) -> Misfit {
 
 fn add(cluster: &mut Cluster, point: Point) {
     cluster.count += point.count;
-    for (sum, c) in cluster.sums.iter_mut().zip(0..) {
-        *sum += point.count * channel(point.colour, c);
+    for (sum, level) in cluster.sums.iter_mut().zip(levels(point.colour)) {
+        *sum += point.count * level;
     }
 }
 
@@ -46,21 +44,21 @@ struct Group<'a> {
     points: &'a mut [Point],
     cluster: Cluster,
     /// Its squared error in each channel.
-    spreads: [u32; 3],
+    spreads: [u32; 4],
 }
 
 impl<'a> Group<'a> {
     fn of(points: &'a mut [Point]) -> Self {
         let mut cluster = Cluster::zeroed();
-        let mut squares = [0; 3];
+        let mut squares = [0; 4];
         for &point in points.iter() {
             add(&mut cluster, point);
-            for (sum, c) in squares.iter_mut().zip(0..) {
-                *sum += point.count * channel(point.colour, c).pow(2);
+            for (sum, level) in squares.iter_mut().zip(levels(point.colour)) {
+                *sum += point.count * level.pow(2);
             }
         }
         let of_mean = |c: usize| u64::from(cluster.sums[c]).pow(2) / u64::from(cluster.count);
-        Self { points, cluster, spreads: [0, 1, 2].map(|c| squares[c] - of_mean(c) as u32) }
+        Self { points, cluster, spreads: [0, 1, 2, 3].map(|c| squares[c] - of_mean(c) as u32) }
     }
 
     fn error(&self) -> u32 {
@@ -69,12 +67,12 @@ impl<'a> Group<'a> {
 
     /// Cuts through the mean of the channel that spreads most, and gives what lies above.
     fn split(&mut self) -> Self {
-        let widest = (0..3).min_by_key(|&c| Reverse(self.spreads[c])).unwrap_or(0);
+        let widest = (0..4).min_by_key(|&c| Reverse(self.spreads[c])).unwrap_or(0);
         let level = self.cluster.sums[widest] / self.cluster.count;
         let points = std::mem::take(&mut self.points);
         let mut low = 0;
         for i in 0..points.len() {
-            let stays = channel(points[i].colour, widest as u32) <= level;
+            let stays = levels(points[i].colour)[widest] <= level;
             points.swap(i, low);
             low += usize::from(stays);
         }
@@ -86,7 +84,7 @@ impl<'a> Group<'a> {
 
 fn bearable_error(pricing: &Pricing, samples: u32, count: usize) -> u64 {
     let of_colour = pricing.colour_price * u64::from(samples) / pricing.pixels;
-    2 * (of_colour + u64::from(PIXEL_PRICE * samples / (pricing.others + count as u32)))
+    2 * (of_colour + u64::from(pricing.pixel_price * samples / (pricing.others + count as u32)))
 }
 
 /// Each round cuts the clusters that have over half of the worst one's error.
@@ -110,12 +108,12 @@ fn split_clusters(points: &mut [Point], samples: u32, pricing: &Pricing) -> Vec<
 }
 
 /// The clusters' colours, less each that is a twin of a more common one which is no twin itself.
-fn without_twins(clusters: &[Cluster]) -> Vec<u32> {
+fn without_twins(clusters: &[Cluster], twin_distance: u32) -> Vec<u32> {
     let colours = mean_colours(clusters);
     let counts: Vec<u32> =
         clusters.iter().map(|cluster| cluster.count).filter(|&n| n > 0).collect();
     let yields_to = |own: usize, other: usize| {
-        squared_distance(colours[own], colours[other]) <= TWIN_DISTANCE
+        squared_distance(colours[own], colours[other]) <= twin_distance
             && (counts[other], own) > (counts[own], other)
     };
     let all = || 0..colours.len();
@@ -137,11 +135,11 @@ pub(super) fn fit_palette(points: &[Point], fitting: &Fitting<'_>) -> Vec<u32> {
     }
     let mut clusters = split_clusters(&mut strays, samples, &fitting.pricing);
     for _ in 0..REFINING_ROUNDS {
-        let palette = without_twins(&clusters);
+        let palette = without_twins(&clusters, fitting.pricing.twin_distance);
         clusters = vec![Cluster::zeroed(); palette.len()];
         for (&point, best) in strays.iter().zip(assign(&strays, &palette)) {
             add(&mut clusters[(best & 255) as usize], point);
         }
     }
-    mean_colours(&clusters)
+    by_popularity(&clusters)
 }

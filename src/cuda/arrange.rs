@@ -3,12 +3,13 @@
 use super::carve::Map;
 use super::driver::kernels::arrange::{
     APPLY_SEAMS, APPLY_SEAMS_16, FLATTEN, FLATTEN_16, FLIP, FLIP_16, INVERT, INVERT_16, NARROW,
-    TRANSPOSE, TRANSPOSE_16,
+    TRANSPOSE, TRANSPOSE_16, WITH_OUTLINE,
 };
 use super::driver::{Launch, Queue};
 use super::{GpuFrames, at_depth, ensure};
 use crate::backend::params::{
-    ApplySeamsParams, FlattenParams, FlipParams, InvertParams, NarrowParams, TransposeParams,
+    ApplySeamsParams, FlattenParams, FlipParams, InvertParams, NarrowParams, OutlineParams,
+    TransposeParams,
 };
 use crate::pixels::{Color, Depth, Orientation, Shape};
 use crate::runtime::Result;
@@ -40,6 +41,26 @@ pub(super) fn invert(queue: &Queue<'_>, source: &GpuFrames) -> Result<GpuFrames>
     let kernel = at_depth(source.depth, [&INVERT, &INVERT_16]);
     // SAFETY: both sides have that many pixels.
     unsafe { queue.launch(kernel, Launch::flat(pixels), params)? };
+    Ok(frames)
+}
+
+pub(super) fn with_outline(
+    queue: &Queue<'_>,
+    sharp: &GpuFrames,
+    soft: &GpuFrames,
+) -> Result<GpuFrames> {
+    let is_sound = sharp.shape == soft.shape && [sharp.depth, soft.depth] == [Depth::Eight; 2];
+    ensure(is_sound, "an outline has its frames' shape, and 8 bits a channel")?;
+    let frames = GpuFrames::new(queue, sharp.shape, Depth::Eight)?;
+    let pixels = sharp.shape.pixels() * sharp.shape.count;
+    let params = OutlineParams {
+        sharp: sharp.address(),
+        soft: soft.address(),
+        frames: frames.address(),
+        pixels: pixels as u64,
+    };
+    // SAFETY: all three have that many pixels.
+    unsafe { queue.launch(&WITH_OUTLINE, Launch::flat(pixels), params)? };
     Ok(frames)
 }
 

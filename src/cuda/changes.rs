@@ -25,6 +25,8 @@ impl Drawing<GpuFrames> {
             before: self.before.as_ref().map_or(Address::NULL, GpuFrames::address),
             rect: self.rect,
             cleared: self.cleared,
+            alpha: self.alpha as u32,
+            unused: 0,
         })
     }
 }

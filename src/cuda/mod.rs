@@ -30,10 +30,13 @@ mod nvdec;
 mod overlay;
 mod paint;
 mod palettise;
+mod png_reduce;
+mod png_write;
 mod quantise;
 mod range_coder;
 mod resample;
 mod share;
+mod survey;
 mod tensor;
 mod tuning;
 mod unfilter;
@@ -60,13 +63,10 @@ pub(crate) use nvdec::describe::describe_decoders;
 use paint::GpuPlanes;
 
 use crate::backend::hevc::CodedPicture;
-use crate::backend::params::{
-    Cell, JpegWriteFormat, Layering, LzwOutcome, Painting, Placing, YuvFormat,
-};
+use crate::backend::params::{Cell, Layering, LzwOutcome, Painting, Placing, YuvFormat};
 use crate::backend::{
-    Bits, CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, JpegWriting, KeyFrame,
-    LayerDrawing, LzwData, Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary,
-    Transfer,
+    CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, KeyFrame, LayerDrawing, LzwData,
+    Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary, Survey, Transfer,
 };
 use crate::pixels::{
     Color, Conversion, Depth, Orientation, Picture, PixelFormat, Raster, Resampling, Row, Rows,
@@ -174,6 +174,8 @@ impl Pixels for Cuda<'_> {
 
     on_the_queue! {
         fn flatten(frames: &GpuFrames, background: Color) -> GpuFrames => arrange::flatten;
+        fn with_outline(sharp: &GpuFrames, soft: &GpuFrames) -> GpuFrames => arrange::with_outline;
+        fn survey_pixels(frames: &GpuFrames) -> Survey => survey::survey_pixels;
         fn invert(frames: &GpuFrames) -> GpuFrames => arrange::invert;
         fn convert_color(frames: &GpuFrames, how: &Conversion) -> GpuFrames => color::convert_color;
         fn transpose(frames: &GpuFrames) -> GpuFrames => arrange::transpose;
@@ -289,17 +291,6 @@ impl LayerDrawing for Cuda<'_> {
         fn transparent_scene(size: Shape) -> GpuFrames => layer::transparent;
         fn draw_layer(scene: GpuFrames, picture: Option<&GpuFrames>, how: Layering) -> GpuFrames
             => layer::draw_layer;
-    }
-}
-
-impl JpegWriting for Cuda<'_> {
-    fn encode_jpeg(
-        &self,
-        frame: &GpuFrames,
-        format: &JpegWriteFormat,
-        take: &mut dyn FnMut(Bits<'_>),
-    ) -> Result<bool> {
-        jpeg_write::encode(&self.queue, frame, format, take)
     }
 }
 

@@ -42,12 +42,18 @@ pub(super) fn map_to_palette(
     tolerance: Tolerance,
 ) -> Result<Vec<Cells<Buffer<u16>>>> {
     let size = mappings[0].drawing.frame.shape.times(1);
-    let palettes = Palettes::upload(queue, mappings.iter().map(|mapping| &mapping.palette[..]))?;
+    let colours = mappings.iter().map(|mapping| &mapping.palette[..]);
+    let stand_ins = mappings.iter().map(|it| &it.stand_ins.as_ref().unwrap_or(&it.palette)[..]);
+    let palettes = Palettes::upload(queue, colours.chain(stand_ins))?;
     let rects = || mappings.iter().map(|mapping| mapping.drawing.rect);
     let cells = Cells::of_each(queue.buffer(rects().map(|rect| rect.area()).sum())?, rects());
     let describe = |(frame, mapping): (usize, &Mapping<GpuFrames>)| {
         Ok(MapFrame {
             palette: palettes.of_frame(frame),
+            stand_ins: match mapping.stand_ins {
+                Some(_) => palettes.of_frame(mappings.len() + frame),
+                None => Address::NULL,
+            },
             cells: cells[frame].area().cells,
             region: mapping.drawing.region(size)?,
             colours: mapping.palette.len() as u32,

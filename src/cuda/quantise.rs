@@ -9,7 +9,7 @@ use crate::backend::params::{
     Address, Misfit, MisfitParams, PALETTE_COLOURS, REFINING_ROUNDS, RefineParams, SAMPLE_SLOTS,
     SPLIT_THREADS, SplitParams, THREADS,
 };
-use crate::backend::{Fitting, mean_colours};
+use crate::backend::{Fitting, by_popularity};
 use crate::runtime::Result;
 
 const SLOTS: usize = SAMPLE_SLOTS as usize;
@@ -69,9 +69,14 @@ pub(super) fn fit_palette(
         queue.launch(&SPLIT_CLUSTERS, one_block, splitting)?;
         for round in 0..rounds {
             let clusters = clusters.address().add(round * COLOURS);
-            let params = RefineParams { strays: strays.address(), clusters };
+            let params = RefineParams {
+                strays: strays.address(),
+                clusters,
+                twin_distance: pricing.twin_distance,
+                unused: 0,
+            };
             queue.launch(&REFINE_CLUSTERS, Launch::flat(SLOTS), params)?;
         }
     }
-    Ok(mean_colours(&queue.download(&clusters)?[rounds * COLOURS..]))
+    Ok(by_popularity(&queue.download(&clusters)?[rounds * COLOURS..]))
 }

@@ -366,9 +366,17 @@ impl<'a> Kept<'a> {
             Content::Layers(animation) => animation.stream(backend, header, selection),
             Content::Sequence(sequence) => sequence.stream(backend, header, selection),
             Content::Still(still) => {
-                Box::new(Picked::new(header.clone(), selection, move |_: &[usize]| {
-                    still.load(&*backend, &header)
-                }))
+                let is_as_stored =
+                    header.color.indexed && still.orientation == Orientation::default();
+                let file = is_as_stored.then(|| still.file.clone());
+                let frames =
+                    Box::new(Picked::new(header.clone(), selection, move |_: &[usize]| {
+                        still.load(&*backend, &header)
+                    }));
+                match file {
+                    Some(file) => Box::new(png::original::WithFile { frames, file }),
+                    None => frames,
+                }
             }
             Content::Pages(pages, _) => {
                 Box::new(Picked::new(header.clone(), selection, move |wanted: &[usize]| {

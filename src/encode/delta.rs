@@ -1,4 +1,4 @@
-//! The part of each frame that APNG and lossless WebP have to store.
+//! The part of each frame that a lossless WebP has to store.
 
 use std::sync::Arc;
 
@@ -9,11 +9,12 @@ use crate::pixels::{Clock, Picture, Rect, Rows, Shape};
 use crate::runtime::Result;
 use crate::stream::{HostBatch, Output};
 
-/// Below this share of unchanged pixels, scattering holes through a frame makes it larger.
-const HOLES_SHARE: usize = 2;
+/// Unless most pixels are unchanged, scattering holes through a frame makes it larger.
+pub(super) fn are_holes_worth_it(unchanged: usize, rect: Rect) -> bool {
+    2 * unchanged > rect.area()
+}
 
 pub(super) struct Placement {
-    pub frame: usize,
     pub milliseconds: u64,
     pub rect: Rect,
     /// The picture has holes, so it is laid over the last frame and not put in its place.
@@ -47,7 +48,7 @@ fn delta(
     };
     // Players round differently when they blend, so holes go only among opaque changes.
     let blend = pairs().all(|(now, before)| *now >= OPAQUE || now == before)
-        && pairs().filter(|(now, before)| now == before).count() * HOLES_SHARE > rect.area();
+        && are_holes_worth_it(pairs().filter(|(now, before)| now == before).count(), rect);
     let pixels =
         pairs().map(|(&now, &before)| if blend && now == before { 0 } else { now }).collect();
     (rect, blend, Picture::new(Shape::still(rect.width(), rect.height()), pixels))
@@ -64,7 +65,7 @@ pub(super) fn for_each<B: Backend>(
     let backend = output.backend.clone();
     let mut clock = Clock::new(1000.0);
     let mut last: Option<Arc<dyn Rows>> = None;
-    output.download(|HostBatch { rows, delays, first }| {
+    output.download(|HostBatch { rows, delays, .. }| {
         let earlier = last.replace(rows.clone());
         let encode = move |rows: &dyn Rows, frame: usize| {
             let before = match frame {
@@ -76,7 +77,7 @@ pub(super) fn for_each<B: Backend>(
         };
         in_parallel(backend.runtime(), &rows, encode, |frame, (rect, blend, data)| {
             let milliseconds = clock.ticks(delays[frame]);
-            write(Placement { frame: first + frame, milliseconds, rect, blend }, data)
+            write(Placement { milliseconds, rect, blend }, data)
         })
     })
 }

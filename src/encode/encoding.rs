@@ -25,22 +25,28 @@ pub struct Encoding {
     /// The quality of a JPEG, a WebP, an AVIF or a video file. By default it is 85, or 70 for AVIF and 80 for video, but a WebP of a lossless input is lossless
     #[schemars(range(min = 1, max = 100), extend("x-form" = "1..100"))]
     pub(crate) quality: Option<u8>,
-    /// Write without loss, even from a lossy input. A WebP is then lossless, and a photo becomes a PNG if no format is named
+    /// Write without loss, even from a lossy input. A WebP is then lossless, a PNG keeps every colour, and a photo becomes a PNG if no format is named
     #[serde(default)]
     pub(crate) lossless: bool,
     /// JPEG, AVIF and Y4M: the chroma subsampling. By default it is 444, or 420 for a JPEG or an AVIF below quality 90
     pub(crate) subsampling: Option<Subsampling>,
+    /// JPEG: write a progressive file, which a browser shows coarsely before all of it has arrived
+    #[serde(default)]
+    pub(crate) progressive: bool,
     /// GIF: allow errors in colour, for a smaller file. 30 is slight and 200 is coarse
     #[serde(default)]
     pub(crate) lossy: u8,
-    /// GIF: use at most N colours, in one palette for all frames
+    /// GIF, PNG and APNG: use at most N colours, in one palette for all frames
     #[schemars(range(min = 2, max = 256), extend("x-form" = "2..256"))]
     pub(crate) colors: Option<u16>,
-    /// Lower the quality until the file fits this size, such as 256K or 10MB. An animation may also lose colours and frames
+    /// Lower the quality until the file fits this size, such as 256K or 10MB. A PNG or an animation may lose colours, and an animation frames
     #[serde(default, deserialize_with = "byte_budget")]
     #[schemars(with = "Option<ByteSize>", range(min = 1))]
     pub(crate) max_bytes: Option<u64>,
-    /// GIF: do not dither gradients
+    /// If nothing else makes the file fit `max_bytes`, make the picture smaller
+    #[serde(default)]
+    pub(crate) shrink_to_fit: bool,
+    /// GIF, PNG and APNG: do not dither gradients
     #[serde(default)]
     #[setters(skip)]
     pub(crate) no_dither: bool,
@@ -90,9 +96,11 @@ impl Encoding {
             quality: None,
             lossless: false,
             subsampling: None,
+            progressive: false,
             lossy: 0,
             colors: None,
             max_bytes: None,
+            shrink_to_fit: false,
             no_dither: false,
             background: None,
             color_matrix: None,
@@ -102,7 +110,7 @@ impl Encoding {
         }
     }
 
-    /// GIF: whether to dither gradients that the palette would break into bands. Default: yes.
+    /// GIF, PNG and APNG: whether to dither gradients that the palette would break into bands. Default: yes.
     pub fn dither(self, dither: bool) -> Self {
         Self { no_dither: !dither, ..self }
     }
@@ -116,13 +124,26 @@ impl Encoding {
 
     /// The size of the one palette that all frames are to share, if they are.
     pub(crate) fn palette_size(&self) -> Option<usize> {
-        let has_palette = self.format.facts().has_setting("colors");
-        self.colors.filter(|&colors| has_palette && colors < 256).map(usize::from)
+        // A GIF has no more than 256 colours in any case, and does best with several palettes.
+        let limits = |&colors: &u16| match self.format {
+            Format::Gif => colors < 256,
+            other => other.facts().has_setting("colors"),
+        };
+        self.colors.filter(limits).map(usize::from)
     }
 
-    /// Whether the encoder goes through its frames more than once.
+    /// Whether the encoder goes through an animation's frames more than once.
     pub(crate) fn takes_passes(&self) -> bool {
         self.max_bytes.is_some() || self.palette_size().is_some()
+    }
+
+    /// The same for one picture, whose palette a PNG fits as it goes.
+    pub(crate) fn still_takes_passes(&self) -> bool {
+        if self.format == Format::Png { self.max_bytes.is_some() } else { self.takes_passes() }
+    }
+
+    pub(crate) fn takes_passes_over(&self, frames: &Header) -> bool {
+        if frames.is_still() { self.still_takes_passes() } else { self.takes_passes() }
     }
 
     /// With the defaults that depend on the frames.
@@ -195,6 +216,17 @@ impl Encoding {
         }
         if let Some(colors @ (0 | 1 | 257..)) = self.colors {
             return Err(Error::options(format!("`colors` is {colors}, but must be from 2 to 256")));
+        }
+        if self.lossless
+            && self.colors.is_some()
+            && matches!(self.format, Format::Png | Format::Apng)
+        {
+            return Err(Error::options(
+                "a lossless PNG keeps every colour, so give `lossless` or `colors`, not both",
+            ));
+        }
+        if self.shrink_to_fit && self.max_bytes.is_none() {
+            return Err(Error::options("`shrink_to_fit` needs `max_bytes`, the size to fit"));
         }
         if let Some(FrameRate(rate)) = self.fps.filter(|rate| !(0.001..=1000.0).contains(&rate.0)) {
             return Err(Error::options(format!("`fps` is {rate}, but must be from 0.001 to 1000")));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::budget::{lossier_gifs, lower_qualities_and_chroma, lower_webp_qualities};
 use super::metadata::OutputMetadata;
 use super::still::{self, HostEncoder};
-use super::{Encoding, apng, avif, gif, jpeg, need, png, tiff, webp, write_rgba, y4m};
+use super::{Encoding, avif, gif, jpeg, need, png, tiff, webp, write_rgba, y4m};
 use crate::backend::Backend;
 use crate::cpu::Cpu;
 use crate::pixels::{Depth, Pace, Rows, Shape};
@@ -56,6 +56,8 @@ pub(crate) struct Facts {
     pub has_iptc: bool,
     /// Whether EXIF is its only place for the DPI.
     pub has_dpi_in_exif: bool,
+    /// Whether it takes `shrink_to_fit`.
+    can_shrink: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -101,6 +103,14 @@ const JPEG_TIMES: EncoderTimes = EncoderTimes {
     gpu_pixel: 0.2e-9,
     gpu_first_frame: 0.0,
     gpu_later_frame: 7e-5,
+};
+const PNG_TIMES: EncoderTimes = EncoderTimes {
+    cpu_pixel: 60e-9,
+    thread_pixels: 80_000.0,
+    skips_unchanged: true,
+    gpu_pixel: 1e-9,
+    gpu_first_frame: 3e-4,
+    gpu_later_frame: 2e-5,
 };
 const VP8_TIMES: EncoderTimes = EncoderTimes {
     cpu_pixel: 170e-9,
@@ -168,6 +178,7 @@ const PLAIN: Facts = Facts {
     default_quality: 85,
     has_iptc: true,
     has_dpi_in_exif: false,
+    can_shrink: true,
 };
 
 impl Format {
@@ -179,6 +190,10 @@ impl Format {
         let frames = |write, need, takes_stills| {
             Some(Animation { write, need, delivery: Delivery::Frames, takes_stills })
         };
+        let any_png = |write| {
+            let delivery = Delivery::Encoded(PNG_TIMES);
+            Some(Animation { write, need: need::png, delivery, takes_stills: true })
+        };
         let png = Row {
             facts: Facts {
                 extension: "png",
@@ -187,18 +202,26 @@ impl Format {
                 spaces: Spaces::Named { extras: Extras::Chunks, has_grey_stills: true },
                 // A longer delay is written in coarser units, up to seconds.
                 timing: delays(1, 0xffff * 1000),
-                settings: &["lossless", "fps", "keep_metadata"],
+                settings: &["lossless", "colors", "no_dither", "fps", "keep_metadata"],
                 ..PLAIN
             },
-            still: Still::OnHost(|it, rows, frame| {
-                png::still(&it.image(rows, frame), &it.metadata)
-            }),
+            still: Still::OnBackend(png::still, Delivery::Encoded(PNG_TIMES)),
+            still_bytes: need::png_bytes,
+            animation: any_png(png::write),
+            defaults: png::with_default_colours,
+            smaller: |_| Vec::new(),
+            may_drop_frames: true,
+            cost: PNG_TIMES.cpu_pixel,
+        };
+        let plain = || Row {
+            facts: PLAIN,
+            still: Still::OnHost(|_, rows, frame| Ok(rows.samples(frame))),
             still_bytes: |header, _| [0, 4 * header.depth.words() as u64],
-            animation: frames(apng::write, need::apng, false),
+            animation: None,
             defaults: |encoding, _| *encoding,
             smaller: |_| Vec::new(),
             may_drop_frames: false,
-            cost: 40e-9,
+            cost: 5e-9,
         };
         match self {
             Self::Png => png,
@@ -210,7 +233,7 @@ impl Format {
                     spaces: Spaces::Named { extras: Extras::Chunks, has_grey_stills: false },
                     ..png.facts
                 },
-                animation: frames(apng::write, need::apng, true),
+                animation: any_png(png::animation),
                 ..png
             },
             Self::Gif => Row {
@@ -233,7 +256,7 @@ impl Format {
                 smaller: lossier_gifs,
                 may_drop_frames: true,
                 cost: 40e-9,
-                ..png
+                ..plain()
             },
             Self::WebP if has_quality => Row {
                 still: Still::OnBackend(webp::lossy_still, Delivery::Encoded(VP8_TIMES)),
@@ -282,10 +305,9 @@ impl Format {
                 },
                 still: Still::OnBackend(avif::still, Delivery::Encoded(AV1_TIMES)),
                 still_bytes: need::avif_bytes,
-                animation: None,
                 smaller: lower_qualities_and_chroma,
                 cost: AV1_TIMES.cpu_pixel,
-                ..png
+                ..plain()
             },
             Self::Jpeg => Row {
                 facts: Facts {
@@ -294,15 +316,20 @@ impl Format {
                     // The format has room for 65,535, but libjpeg reads no more than this.
                     max_side: 65_500,
                     spaces: Spaces::Named { extras: Extras::None, has_grey_stills: true },
-                    settings: &["quality", "subsampling", "background", "keep_metadata"],
+                    settings: &[
+                        "quality",
+                        "subsampling",
+                        "progressive",
+                        "background",
+                        "keep_metadata",
+                    ],
                     ..PLAIN
                 },
                 still: Still::OnBackend(jpeg::file, Delivery::Encoded(JPEG_TIMES)),
-                still_bytes: |_, encoding| [0, if encoding.quality > Some(95) { 6 } else { 3 }],
-                animation: None,
+                still_bytes: need::jpeg_bytes,
                 smaller: lower_qualities_and_chroma,
                 cost: JPEG_TIMES.cpu_pixel,
-                ..png
+                ..plain()
             },
             Self::Tiff => Row {
                 facts: Facts {
@@ -317,9 +344,7 @@ impl Format {
                 still: Still::OnHost(|it, rows, frame| {
                     tiff::still(&it.image(rows, frame), &it.metadata)
                 }),
-                animation: None,
-                cost: 5e-9,
-                ..png
+                ..plain()
             },
             Self::Bmp => Row {
                 facts: Facts {
@@ -330,9 +355,7 @@ impl Format {
                 },
                 still: Still::OnHost(|it, rows, frame| still::bmp(it.image(rows, frame))),
                 still_bytes: |_, _| [4, 4],
-                animation: None,
-                cost: 5e-9,
-                ..png
+                ..plain()
             },
             Self::Y4m => Row {
                 facts: Facts {
@@ -345,8 +368,7 @@ impl Format {
                 still: Still::OnHost(y4m::still),
                 still_bytes: |_, _| [3, 3],
                 animation: frames(y4m::write, need::as_stills, true),
-                cost: 5e-9,
-                ..png
+                ..plain()
             },
             Self::Rgba => Row {
                 facts: Facts {
@@ -356,11 +378,8 @@ impl Format {
                     settings: &["lossless", "fps"],
                     ..PLAIN
                 },
-                still: Still::OnHost(|_, rows, frame| Ok(rows.samples(frame))),
-                still_bytes: |_, _| [0, 4],
                 animation: frames(write_rgba, |header, _, _| need::downloads(header), true),
-                cost: 5e-9,
-                ..png
+                ..plain()
             },
         }
     }
@@ -426,7 +445,9 @@ impl<B: Backend> Row<B> {
 
 impl Facts {
     pub fn has_setting(&self, name: &str) -> bool {
-        name == "max_bytes" || self.settings.contains(&name)
+        name == "max_bytes"
+            || name == "shrink_to_fit" && self.can_shrink
+            || self.settings.contains(&name)
     }
 }
 
@@ -450,6 +471,13 @@ impl Container {
             Self::WebM => ("webm", "video/webm"),
         };
         let settings = &["quality", "background", "fps", "keep_metadata"];
-        Facts { extension, media_type, timing: Timing::AnyDelays, settings, ..PLAIN }
+        Facts {
+            extension,
+            media_type,
+            timing: Timing::AnyDelays,
+            settings,
+            can_shrink: false,
+            ..PLAIN
+        }
     }
 }

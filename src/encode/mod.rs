@@ -1,6 +1,5 @@
 //! A stream to the bytes of files.
 
-mod apng;
 mod atlas;
 mod avif;
 mod budget;
@@ -9,10 +8,12 @@ mod delta;
 mod encoding;
 mod format;
 mod gif;
+mod huffman;
 mod jpeg;
 mod metadata;
 pub mod need;
 mod png;
+mod prefix;
 mod seam_map;
 pub mod sheet;
 mod steps;
@@ -53,7 +54,7 @@ pub(crate) fn write<B: Backend>(
     let header = output.header();
     encoding.check(header.count())?;
     let encoding = &for_frames(encoding, header)?;
-    if encoding.takes_passes() {
+    if encoding.takes_passes_over(output.header()) {
         budget::write(output, encoding, out)?;
         return Ok(out.flush()?);
     }
@@ -164,7 +165,7 @@ fn file_on_backend<B: Backend>(
     metadata: &OutputMetadata,
 ) -> Result<Vec<u8>> {
     match encoding.row::<B>().still {
-        Still::OnBackend(encode, _) if !encoding.takes_passes() => {
+        Still::OnBackend(encode, _) if encoding.max_bytes.is_none() => {
             encode(&output.backend, &picture, encoding, metadata)
         }
         Still::OnBackend(..) | Still::OnHost(_) => budget::still(output, picture, encoding),

@@ -1,8 +1,9 @@
 //! What the encoders hold in host memory. The figures are for noise, which costs the most.
 
-use super::{gif, round, spooled_bytes, still};
+use super::{gif, png, round, spooled_bytes, still};
 use crate::backend::params::AV1_UNIT;
 use crate::encode::Encoding;
+use crate::options::Subsampling;
 use crate::runtime::{KIB, MIB, Need};
 use crate::stream::{Header, recording_need};
 
@@ -24,7 +25,10 @@ pub(crate) fn file(header: &Header, encoding: &Encoding, threads: usize) -> Need
     };
     // A spool grows by doubling. A search has two more, for its best file and its latest.
     let search = recording_need(header) + Need::host(4 * spooled);
-    frames + Need::host(2 * spooled) + search * u64::from(encoding.takes_passes())
+    frames
+        + Need::host(2 * spooled)
+        + search * u64::from(encoding.takes_passes_over(header))
+        + shrinking(header, encoding)
 }
 
 /// For a file of each frame.
@@ -41,9 +45,32 @@ pub(super) fn as_stills(header: &Header, encoding: &Encoding, threads: usize) ->
     stills(header, &Encoding { max_bytes: None, ..*encoding }, threads)
 }
 
-/// Only a frame's changes are compressed, by way of a PNG of their own.
-pub(super) fn apng(header: &Header, _: &Encoding, threads: usize) -> Need {
-    in_rounds(header, threads, FrameBytes::of_pixels(header, 16, 4))
+/// A round of rows is held as bytes, links and tokens, and then as tokens and twice as codes.
+fn png_round(header: &Header, frames: usize) -> Need {
+    let row = 4 * header.depth.words() as u64 * u64::from(header.size.width) + 1;
+    let all = (row * u64::from(header.size.height) + KIB) * frames as u64;
+    let round = all.min(row.max(png::ROUND_BYTES as u64));
+    Need::backend(3 * round + 8 * row) + Need::host(3 * round + MIB)
+}
+
+/// A batch is compared with the last, and may have been reduced to a palette.
+pub(super) fn png(header: &Header, encoding: &Encoding, _: usize) -> Need {
+    if header.is_still() {
+        return one_still(header, &Encoding { max_bytes: None, ..*encoding });
+    }
+    let may_reduce = encoding.takes_passes();
+    let copies = header.batches(2) - 1 + u64::from(may_reduce) * header.batches(2);
+    let metadata = Need::host(4 * header.metadata_bytes(encoding.keep_metadata));
+    header.frames_in_hand(0) * copies + png_round(header, header.batch_frames()) + metadata
+}
+
+/// For a row's `still_bytes`. Besides a round, there is the picture in a palette's colours, or the
+/// smallest file so far.
+pub(super) fn png_bytes(header: &Header, encoding: &Encoding) -> [u64; 2] {
+    let round = png_round(header, 1).on_cpu.div_ceil(header.size.at(1));
+    let may_reduce = encoding.takes_passes();
+    let file = 4 * header.depth.words() as u64;
+    [round + if may_reduce { file } else { 1 }, file]
 }
 
 /// A batch is coded at once. The alpha of as many frames as there are threads is then compressed on
@@ -69,11 +96,27 @@ pub(super) fn avif_bytes(header: &Header, encoding: &Encoding) -> [u64; 2] {
     [padded.at(8).div_ceil(size.at(1)) + 3 * file, file]
 }
 
+/// For a row's `still_bytes`. A picture's quantised blocks are held while its scans are coded.
+pub(super) fn jpeg_bytes(header: &Header, encoding: &Encoding) -> [u64; 2] {
+    let size = header.size;
+    let padded = size.sized(size.width.next_multiple_of(16), size.height.next_multiple_of(16));
+    let (quality, subsampling) = encoding.quality_and_subsampling();
+    let blocks = padded.at(if subsampling == Subsampling::Full { 7 } else { 4 });
+    [blocks.div_ceil(size.at(1)), if quality > 95 { 6 } else { 3 }]
+}
+
 pub(super) fn one_still(header: &Header, encoding: &Encoding) -> Need {
     let FrameBytes { working, file } = FrameBytes::of_still(header, encoding);
     // A search keeps its best file and its latest, and the picture may have to be downloaded.
     let search = Need::host(3 * file) + Need::beside_gpu(header.size.at(8));
-    Need::host(working + file) + search * u64::from(encoding.takes_passes())
+    Need::host(working + file)
+        + search * u64::from(encoding.still_takes_passes())
+        + shrinking(header, encoding)
+}
+
+/// For a batch that is made smaller, one side after the other.
+fn shrinking(header: &Header, encoding: &Encoding) -> Need {
+    header.frames_in_hand(0) * if encoding.shrink_to_fit { 3 } else { 0 }
 }
 
 /// In bytes, for one frame.

@@ -1,6 +1,6 @@
 //! What becomes of a job's frames, and what follows from that for its plan.
 
-use crate::encode::{self, Delivery, Encoding};
+use crate::encode::{self, Delivery, Encoding, Format};
 use crate::ops::{self, Plan};
 use crate::options::Sheet;
 use crate::pixels::Depth;
@@ -40,6 +40,9 @@ impl Ending {
     pub fn check(self, frames: Option<usize>) -> Result<()> {
         match self {
             Self::File(it) | Self::Bytes(it) | Self::Video(it, _) => it.check(frames),
+            Self::Sheet(_, it) if it.shrink_to_fit => Err(Error::options(
+                "`shrink_to_fit` would move a sheet's cells; give its frames a smaller `width`",
+            )),
             Self::Stills(it) | Self::Sheet(_, it) => it.check(Some(1)),
             Self::Image if frames != Some(1) => Err(Error::options(
                 "an image holds one picture, but there are several frames; choose one with `frame`",
@@ -57,6 +60,11 @@ impl Ending {
             Self::Sheet(..) | Self::Video(..) | Self::Image => Delivery::Frames,
             Self::Frames | Self::Pulled | Self::Clip => Delivery::Frames,
         }
+    }
+
+    /// Whether all frames go into one GIF.
+    pub fn is_gif(self) -> bool {
+        matches!(self, Self::File(it) | Self::Bytes(it) if it.format == Format::Gif)
     }
 
     /// Whether part of the result leaves before the job is over, so that a second try must match it.

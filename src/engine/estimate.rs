@@ -55,6 +55,6 @@ fn ending_time(plan: &Plan, encoding: &Encoding) -> f64 {
         (None, _) => 0.0,
     };
     let pixels = plan.end.pixels().max(repeated * output.size.pixels() as f64);
-    let passes = if encoding.takes_passes() { BUDGET_TRIALS } else { 1.0 };
+    let passes = if encoding.takes_passes_over(output) { BUDGET_TRIALS } else { 1.0 };
     encoding.cost(output) * pixels * passes
 }

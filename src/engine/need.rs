@@ -14,6 +14,7 @@ impl Opened<'_> {
     /// depend on them.
     pub fn plan_within_budget(&mut self, ending: Ending) -> Result<Plan> {
         self.ending = ending;
+        self.input_mut().is_for_gif = ending.is_gif();
         let capacity = self.conditions().capacity;
         if let Feed::Host(selected) = &mut self.feed
             && ops::narrows_early(&selected.header, capacity)

@@ -27,6 +27,7 @@ use operator::{Operator, Prepare, operations};
 pub(crate) use pace::keep_pace;
 pub(crate) use plan::{Plan, check_as_frames_arrive};
 pub(crate) use stage::{Conditions, Stage};
+pub(crate) use step::scaled;
 pub(crate) use widths::{furthest, share_one_search};
 
 use crate::backend::Backend;

@@ -126,6 +126,10 @@ impl Stage {
         self.header = input.resized(layout.output(input.size), true);
         self.add_taps(input.size, self.header.size);
         self.add_pass();
+        if self.header.needs_steady_outline() {
+            self.add_pass();
+            self.add_pass();
+        }
         if layout.is_mostly_padding() {
             self.add_pass();
         }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::backend::Backend;
-use crate::pixels::{Color, Conversion, Depth, Orientation, Resize, Shape};
+use crate::pixels::{Color, Conversion, Depth, Filter, Orientation, Resize, Shape};
 use crate::runtime::Result;
 use crate::stream::{Boxed, Header, map_frames};
 
@@ -93,17 +93,33 @@ pub(super) fn header_after<B: Backend>(input: &Header, steps: &[Step<B>]) -> Hea
     header
 }
 
+/// The frames of `input`, stretched to `size`.
+pub(crate) fn scaled<'a, B: Backend + 'a>(
+    backend: &Rc<B>,
+    input: Boxed<'a, B>,
+    size: Shape,
+) -> Boxed<'a, B> {
+    let resize = Resize::stretch(input.header().size, size, Filter::Auto);
+    attach(backend, input, resize.map(Step::Resize).into_iter().collect())
+}
+
 /// The stage that takes every frame of `input` through `steps`.
 pub(super) fn attach<'a, B: Backend + 'a>(
     backend: &Rc<B>,
     input: Boxed<'a, B>,
-    steps: Vec<Step<B>>,
+    mut steps: Vec<Step<B>>,
 ) -> Boxed<'a, B> {
     // With no stage between, a decoder can make its frames right where they are wanted.
     if steps.is_empty() {
         return input;
     }
     let header = header_after(input.header(), &steps);
+    let flattens = steps.iter().any(|step| matches!(step, Step::Flatten(_)));
+    for step in steps.iter_mut().filter(|_| input.header().needs_steady_outline() && !flattens) {
+        if let Step::Resize(how) = step {
+            how.steady_outline();
+        }
+    }
     let backend = backend.clone();
     // A still has no next frame, and should not be held for one.
     let mut cache = (!header.is_still()).then(B::RowCache::default);

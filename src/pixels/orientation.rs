@@ -3,7 +3,7 @@
 use crate::pixels::Shape;
 
 /// What brings a stored picture upright: flips, and then a transposition.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Orientation {
     pub flips_x: bool,
     pub flips_y: bool,

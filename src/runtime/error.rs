@@ -46,6 +46,8 @@ pub enum ErrorKind {
     BadInput,
     /// The options are wrong in themselves, or for this input or format.
     BadOptions,
+    /// The output cannot be made as small as its [`max_bytes`](crate::Encoding::max_bytes).
+    CannotFit,
     /// The job exceeds one of the engine's [`Limits`](crate::Limits).
     Limit,
     /// The job's [`Cancel`](crate::Cancel) was triggered.

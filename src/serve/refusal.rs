@@ -33,6 +33,7 @@ macro_rules! kinds {
 impl Kind {
     kinds! {
         BAD_OPTIONS = "bad_options", BAD_REQUEST;
+        CANNOT_FIT = "cannot_fit", BAD_REQUEST;
         BAD_REQUEST = "bad_request", BAD_REQUEST;
         UNAUTHORIZED = "unauthorized", UNAUTHORIZED;
         FORBIDDEN = "forbidden", FORBIDDEN;
@@ -92,6 +93,7 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let kind = match error.kind() {
             ErrorKind::BadOptions => Kind::BAD_OPTIONS,
+            ErrorKind::CannotFit => Kind::CANNOT_FIT,
             ErrorKind::BadInput => Kind::BAD_INPUT,
             ErrorKind::Limit => Kind::LIMIT,
             ErrorKind::TimedOut => Kind::TIMED_OUT,

@@ -56,6 +56,8 @@ pub(crate) struct Header {
     pub is_lossy: bool,
     /// Whether the frames have colours that the input lacks.
     pub blended: bool,
+    /// Whether the frames are on their way into one GIF.
+    pub is_for_gif: bool,
     /// The most pixels that a frame has had at any stage so far.
     largest: usize,
     batch_size: BatchSize,
@@ -82,6 +84,7 @@ impl Header {
             is_timed: false,
             is_lossy: false,
             blended: false,
+            is_for_gif: false,
             largest: size.pixels(),
             batch_size: USUAL,
             halvings: 0,
@@ -178,6 +181,12 @@ impl Header {
 
     pub fn is_still(&self) -> bool {
         self.count() == Some(1)
+    }
+
+    /// Whether a resize must keep alpha from ringing. Ringing can make a pixel transparent when its
+    /// neighbours turn opaque, and a GIF can show that only by wiping and redrawing all around it.
+    pub fn needs_steady_outline(&self) -> bool {
+        self.is_for_gif && !self.is_still() && !self.color.no_alpha
     }
 
     /// Whether it is a still that has no length of its own to keep.

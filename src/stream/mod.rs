@@ -53,6 +53,11 @@ pub(crate) trait Stream<B: Transfer> {
         None
     }
 
+    /// The palette PNG file whose picture this is, if nothing has been done to it.
+    fn original_png(&self) -> Option<&[u8]> {
+        None
+    }
+
     /// Up to `max` more frames, or `None` at the end.
     fn next(&mut self, max: usize) -> Result<Option<Batch<B::Frames>>>;
 

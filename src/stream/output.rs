@@ -46,12 +46,13 @@ pub(crate) struct Output<'a, B: Transfer> {
     stream: Boxed<'a, B>,
     pub backend: Rc<B>,
     pub limits: Limits,
-    made: usize,
+    made: Shape,
 }
 
 impl<'a, B: Transfer> Output<'a, B> {
     pub fn new(stream: Boxed<'a, B>, backend: Rc<B>) -> Self {
-        Self { stream, limits: backend.runtime().limits, backend, made: 0 }
+        let made = stream.header().size.times(0);
+        Self { stream, limits: backend.runtime().limits, backend, made }
     }
 
     pub fn header(&self) -> &Header {
@@ -62,19 +63,28 @@ impl<'a, B: Transfer> Output<'a, B> {
         self.stream.original_gif()
     }
 
+    pub fn original_png(&self) -> Option<&[u8]> {
+        self.stream.original_png()
+    }
+
     pub fn rewind(&mut self) -> Result<()> {
-        self.made = 0;
+        self.made.count = 0;
         self.stream.rewind()
     }
 
     /// For an encoder that has written another number of frames than it was given.
     pub fn count_as(&mut self, frames: usize) {
+        self.made.count = frames;
+    }
+
+    /// For an encoder that has written frames of another size, too.
+    pub fn report_as(&mut self, frames: Shape) {
         self.made = frames;
     }
 
     /// The size and number of the frames given so far.
     pub fn made(&self) -> Shape {
-        self.header().size.times(self.made)
+        self.made
     }
 
     /// The next batch. See [`Stream::next_into`](super::Stream::next_into) for `room`.
@@ -85,7 +95,7 @@ impl<'a, B: Transfer> Output<'a, B> {
             None => self.stream.next(max)?,
         };
         if let Some(batch) = &batch {
-            self.made += batch.delays.len();
+            self.made.count += batch.delays.len();
             self.backend.runtime().report.advance(batch.delays.len() as u64);
         }
         Ok(batch)
@@ -115,7 +125,7 @@ impl<'a, B: Transfer> Output<'a, B> {
     }
 
     fn start_download(&mut self) -> Result<Option<Download<B>>> {
-        let first = self.made;
+        let first = self.made.count;
         let Some(Batch { frames, delays }) = self.next(None)? else { return Ok(None) };
         Ok(Some(Download { copy: self.backend.start_download(&frames)?, delays, first }))
     }

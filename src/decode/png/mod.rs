@@ -2,12 +2,13 @@
 
 pub mod animation;
 pub mod metadata;
+pub mod original;
 pub mod plain;
 pub mod still;
 
 use crate::pixels::Shape;
 
-pub(super) const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
+pub(crate) const SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
 
 #[derive(Clone, Copy)]
 pub(crate) struct Chunk<'a> {

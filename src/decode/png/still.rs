@@ -57,8 +57,10 @@ pub(in crate::decode) fn open<'a>(
     let reader = plain_reader(&file)?;
     let size = Shape::still(reader.info().width, reader.info().height);
     let (format, depth) = samples_of(&reader);
+    let indexed = reader.info().color_type == ColorType::Indexed;
     drop(reader);
     let color = ColorInfo {
+        indexed,
         grey: matches!(format, PixelFormat::Gray | PixelFormat::GrayAlpha),
         no_alpha: matches!(format, PixelFormat::Gray | PixelFormat::Rgb),
         ..ColorInfo::default()

@@ -1,4 +1,4 @@
-//! Files that take several passes: those that must fit a byte budget, and GIFs with one palette.
+//! Files that take several passes: those that must fit a byte budget, and animations with one palette.
 //!
 //! The frames are made once and recorded. Each trial then encodes the recording.
 
@@ -10,12 +10,14 @@ use std::rc::Rc;
 use ladder::{COLOURS, Ladder, QUALITY, Rung};
 pub(super) use ladder::{lossier_gifs, lower_qualities_and_chroma, lower_webp_qualities};
 
-use super::{gif, spool, write_once};
+use super::{gif, png, spool, write_once};
 use crate::backend::{Backend, Frames};
 use crate::encode::Encoding;
-use crate::ops::keep_pace;
-use crate::pixels::{Delay, Timeline};
-use crate::runtime::{ByteSize, Error, Result, Runtime, Warning, WarningKind, told_apart};
+use crate::ops::{keep_pace, scaled};
+use crate::pixels::{Delay, Shape, Timeline};
+use crate::runtime::{
+    ByteSize, Error, ErrorKind, Result, Runtime, Warning, WarningKind, told_apart,
+};
 use crate::stream::{Boxed, Direction, Header, Output, Temporary, chosen, held, record};
 
 /// A file that leaves more than this share of its budget gets back some of what it gave up.
@@ -41,10 +43,13 @@ pub(super) fn write<B: Backend>(
         output.count_as(recorded.made().count);
         return Ok(());
     };
-    let ladder = Ladder::new(*encoding, frames.header().shape().count);
+    let ladder = Ladder::new(*encoding, frames.header().shape());
     let mut search = Search { backend: backend.clone(), frames, ladder, max, smallest: u64::MAX };
     let as_asked = search.attempt(Rung::default())?;
-    if gif::write_original(output, encoding, search.smallest.min(max), out)? {
+    let to_beat = search.smallest.min(max);
+    if gif::write_original(output, encoding, to_beat, out)?
+        || png::write_original(output, encoding, to_beat, out)?
+    {
         return Ok(());
     }
     let Trial { rung, mut file, bytes, frames, warnings } =
@@ -53,7 +58,7 @@ pub(super) fn write<B: Backend>(
     if rung != Rung::default() {
         warn_of_reduction(&search.ladder.describe(rung), bytes, max, runtime);
     }
-    output.count_as(frames);
+    output.report_as(frames);
     file.rewind()?;
     io::copy(&mut file, out)?;
     Ok(())
@@ -71,9 +76,12 @@ pub(crate) fn warn_of_reduction(given_up: &str, bytes: u64, max_bytes: u64, runt
 /// The size that it names would do as a budget.
 pub(crate) fn cannot_fit(smallest: u64, max_bytes: u64, advice: &str) -> Error {
     let [smallest, max_bytes] = told_apart(ByteSize(smallest).rounded_up(), ByteSize(max_bytes));
-    Error::options(format!(
-        "the output cannot be made to fit in {max_bytes} (`max_bytes`): the smallest that was reached is {smallest}; try {advice}"
-    ))
+    Error::new(
+        ErrorKind::CannotFit,
+        format!(
+            "the output cannot be made to fit in {max_bytes} (`max_bytes`): the smallest that was reached is {smallest}; try {advice}"
+        ),
+    )
 }
 
 /// The file of one picture that has been made of the frames of `output`.
@@ -94,7 +102,7 @@ struct Trial {
     rung: Rung,
     file: Temporary,
     bytes: u64,
-    frames: usize,
+    frames: Shape,
     warnings: Vec<Warning>,
 }
 
@@ -119,9 +127,7 @@ impl<B: Backend> Search<'_, B> {
         {
             return Ok(self.first_that_fits(finer)?.unwrap_or(trial));
         }
-        let Some(mut best) = self.first_that_fits(others)? else {
-            return Err(cannot_fit(self.smallest, self.max, "a smaller `width`"));
-        };
+        let Some(mut best) = self.first_that_fits(others)? else { return self.shrunk() };
         // One frame fewer, of only a few, can save much more than was needed.
         for dial in [COLOURS, QUALITY] {
             if (best.bytes as f64) < (1.0 - SPARE) * self.max as f64 {
@@ -135,6 +141,21 @@ impl<B: Backend> Search<'_, B> {
             }
         }
         Ok(best)
+    }
+
+    /// For when nothing fits at the full size.
+    fn shrunk(&mut self) -> Result<Trial> {
+        for rungs in self.ladder.shrunk_rungs() {
+            if let Some(trial) = self.first_that_fits(&rungs)? {
+                return Ok(trial);
+            }
+        }
+        let (asked, _) = self.ladder.at(Rung::default());
+        let advice = match asked.shrink_to_fit {
+            true => "a larger budget",
+            false => "a smaller `width`, or `shrink_to_fit`",
+        };
+        Err(cannot_fit(self.smallest, self.max, advice))
     }
 
     /// By bisection, since files mostly shrink from one rung to the next.
@@ -155,19 +176,20 @@ impl<B: Backend> Search<'_, B> {
 
     /// `None` if the file is too large.
     fn attempt(&mut self, rung: Rung) -> Result<Option<Trial>> {
-        let (encoding, count) = self.ladder.at(rung);
+        let (encoding, shape) = self.ladder.at(rung);
         let runtime = self.backend.runtime();
         self.frames.rewind()?;
         let header = self.frames.header().clone();
         let mut frames: Boxed<'_, B> = Box::new(&mut *self.frames);
-        if count < header.shape().count {
-            let (numbers, thinner) = thinned(&header, count);
+        if shape.count < header.shape().count {
+            let (numbers, thinner) = thinned(&header, shape.count);
             frames = chosen(&self.backend, frames, numbers, thinner);
             if let Some(pace) = encoding.capacity().pace {
                 frames = keep_pace(&self.backend, frames, pace)?;
             }
         }
-        let mut output = Output::new(frames, self.backend.clone());
+        let mut output =
+            Output::new(scaled(&self.backend, frames, shape.times(1)), self.backend.clone());
         let mut file = Counted { file: spool(&header, runtime), bytes: 0, max: self.max };
         // A trial may not be used, so it keeps no memory and its warnings are set aside.
         let write = || runtime.memory.scoped(|| write_once(&mut output, &encoding, &mut file));
@@ -175,7 +197,7 @@ impl<B: Backend> Search<'_, B> {
         written?;
         let Counted { file, bytes, .. } = file;
         self.smallest = self.smallest.min(bytes);
-        let frames = output.made().count;
+        let frames = output.made();
         Ok((bytes <= self.max).then_some(Trial { rung, file, bytes, frames, warnings }))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use gif::DisposalMethod;
 
 use crate::backend::params::Changes;
-use crate::backend::{Drawing, Frames, GifWriting};
+use crate::backend::{Alpha, Drawing, Frames, GifWriting};
 use crate::pixels::{Delay, Rect};
 use crate::runtime::Result;
 use crate::stream::Batch;
@@ -48,19 +48,6 @@ pub(super) struct Disposals<F> {
     cleared: Rect,
 }
 
-/// Each frame of some batches, whole, over the frame before. `last` is the one before the first,
-/// and becomes their last.
-pub(super) fn in_turn<F: Frames>(batches: &[Batch<F>], last: &mut Option<F>) -> Vec<Drawing<F>> {
-    let mut drawings = Vec::new();
-    for Batch { frames, .. } in batches {
-        for frame in (0..frames.shape().count).map(|frame| frames.slice(frame..frame + 1)) {
-            let before = last.replace(frame.clone());
-            drawings.push(Drawing::over(frame, before, frames.shape().rect()));
-        }
-    }
-    drawings
-}
-
 pub(super) fn compare<B: GifWriting>(
     backend: &B,
     drawings: &[Drawing<B::Frames>],
@@ -93,7 +80,9 @@ impl<F: Frames> Disposals<F> {
         backend: &B,
         batches: &[Batch<F>],
     ) -> Result<usize> {
-        let drawings = in_turn(batches, &mut self.waiting.last().map(|last| last.frame.clone()));
+        let mut last = self.waiting.last().map(|last| last.frame.clone());
+        let in_turn = |batch: &Batch<F>| Drawing::in_turn(&batch.frames, &mut last, Alpha::Binary);
+        let drawings: Vec<_> = batches.iter().flat_map(in_turn).collect();
         let changes = compare(backend, &drawings)?;
         let area = changes.iter().map(|changes| changes.changed.area()).sum();
         let delays = batches.iter().flat_map(|batch| &batch.delays);
@@ -178,7 +167,7 @@ impl<F: Frames> Disposals<F> {
             (false, false) => (DisposalMethod::Background, rect),
         };
         let cleared = std::mem::replace(&mut self.cleared, wiped);
-        let drawing = Drawing { frame: frame.clone(), before: before.clone(), rect, cleared };
+        let drawing = Drawing { cleared, ..Drawing::over(frame.clone(), before.clone(), rect) };
         Placed { drawing, delay: *delay, disposal }
     }
 

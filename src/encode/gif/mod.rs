@@ -7,11 +7,13 @@ mod file;
 mod one_palette;
 mod palettes;
 mod runs;
+mod stand_ins;
 mod writer;
 
 use std::io::{self, Seek, Write};
 use std::sync::Arc;
 
+pub(super) use palettes::union;
 pub(super) use writer::{MAX_WAITING_FRAMES, gathered, max_waiting_cells};
 use writer::{Writer, Written};
 

@@ -1,8 +1,7 @@
 //! One small palette for a whole animation. It takes a pass over all frames.
 
-use super::disposal::in_turn;
 use super::palettes::{Palettes, Sampled, union};
-use crate::backend::Backend;
+use crate::backend::{Alpha, Backend, Drawing};
 use crate::runtime::Result;
 use crate::stream::Output;
 
@@ -14,7 +13,7 @@ pub(super) fn fit<B: Backend>(output: &mut Output<'_, B>, size: usize) -> Result
     let mut exact = Some(Vec::new());
     let mut last = None;
     while let Some(batch) = output.next(None)? {
-        let drawings = in_turn(&[batch], &mut last);
+        let drawings = Drawing::in_turn(&batch.frames, &mut last, Alpha::Binary);
         let colours = backend.stage("find colours", || backend.find_colours(&drawings, false))?;
         for own in &colours {
             exact = exact.zip(own.exact.as_deref()).and_then(|(all, own)| union(all, own, size));

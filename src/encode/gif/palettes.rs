@@ -25,9 +25,18 @@ const NEW_COLOUR_ERROR: u32 = 48;
 /// A resize makes many close shades. While more frames are to come, they are taken exactly only
 /// up to this many, lest they fill the global palette before it is known whether all will fit.
 const FEW: usize = 32;
+/// Text and drawings have up to about this many shades after a resize. If a whole animation has no
+/// more, they are taken exactly. More would widen every code by a bit.
+const SEVERAL: usize = 127;
+/// A palette that is fitted to a resize's colours has at most this many. In film the last few would
+/// mostly follow its grain: they add 3% in bytes, for a third of a decibel.
+const MOST_BLENDED: usize = 232;
 
 /// The squared error that a colour must save to earn its 24 bits in one palette.
 const COLOUR_PRICE: u64 = 24 * 40;
+/// See `Pricing`.
+const PIXEL_PRICE: u32 = 4;
+const TWIN_DISTANCE: u32 = 6;
 
 /// Where a batch's colours come from.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,6 +69,11 @@ impl Choice {
 
     fn exact(colours: &[u32], global: bool) -> Self {
         Self { colours: colours.into(), global, exact: true, error: 0.0 }
+    }
+
+    /// Whether it was fitted to something that needs few colours, as text and drawings do.
+    pub fn is_for_graphics(&self) -> bool {
+        !self.exact && self.colours.len() <= SEVERAL && self.error <= 2.0 * GOOD_ERROR
     }
 
     /// How much more error a pixel may have for being left as it is.
@@ -104,6 +118,8 @@ impl<'a, B: GifWriting> Sampled<'a, B> {
             colour_price: COLOUR_PRICE * copies as u64,
             max_colours: max as u32,
             others: known.len() as u32,
+            pixel_price: PIXEL_PRICE,
+            twin_distance: TWIN_DISTANCE,
         };
         let fitting = Fitting { known, tolerated: NEW_COLOUR_ERROR, pricing };
         self.backend.fit_palette(&self.sample, &fitting)
@@ -172,13 +188,19 @@ impl Palettes {
     }
 
     /// One palette for `frames` frames whose colours do not all fit.
-    fn fit<B: GifWriting>(&mut self, sampled: &Sampled<'_, B>, frames: usize) -> Result<Choice> {
+    fn fit<B: GifWriting>(
+        &mut self,
+        sampled: &Sampled<'_, B>,
+        frames: usize,
+        origin: Origin,
+    ) -> Result<Choice> {
         if let Some(fitted) = &self.fitted
             && sampled.error(&fitted.colours)? <= (fitted.error * DRIFT).max(GOOD_ERROR)
         {
             return Ok(fitted.clone());
         }
-        let room = if self.fixed { 0 } else { MOST - self.global.len() };
+        let max = if origin == Origin::Source { MOST } else { MOST_BLENDED };
+        let room = if self.fixed { 0 } else { max.saturating_sub(self.global.len()) };
         if room > 0 {
             let extra = sampled.fit(&self.global, room, 1)?;
             if extra.len() < room || self.global.is_empty() {
@@ -187,7 +209,7 @@ impl Palettes {
             }
         }
         let global = sampled.choice(self.global_colours(), true)?;
-        let local = sampled.choice(&sampled.fit(&[], MOST, frames)?, false)?;
+        let local = sampled.choice(&sampled.fit(&[], max, frames)?, false)?;
         let price = COLOUR_PRICE * (frames * local.colours.len()) as u64;
         let saved = f64::from(global.error - local.error) * sampled.pixels as f64;
         Ok(if saved > price as f64 { local } else { global })
@@ -201,6 +223,7 @@ impl Palettes {
         colours: &[Colours],
         mut open: &[usize],
         choices: &mut [Option<Choice>],
+        origin: Origin,
     ) -> Result<()> {
         while !open.is_empty() {
             backend.runtime().stop.check()?;
@@ -214,7 +237,7 @@ impl Palettes {
             let mut sampled = Sampled::new(backend)?;
             sampled
                 .add(&Vec::from_iter(group.iter().map(|&frame| drawings[frame].clone())), pixels)?;
-            self.fitted = Some(self.fit(&sampled, group.len())?);
+            self.fitted = Some(self.fit(&sampled, group.len(), origin)?);
             group.iter().for_each(|&frame| choices[frame] = self.fitted.clone());
         }
         Ok(())
@@ -239,7 +262,7 @@ impl Palettes {
 
         backend.runtime().stage("palettes", || {
             if let Origin::Blended { whole } = origin {
-                self.admit_all(&colours, if whole { MOST } else { FEW });
+                self.admit_all(&colours, if whole { SEVERAL } else { FEW });
             }
             let max = if origin == Origin::Source { MOST } else { 0 };
             let mut choices = vec![None; colours.len()];
@@ -255,7 +278,7 @@ impl Palettes {
                     _ => open.push(frame),
                 }
             }
-            self.fit_groups(backend, drawings, &colours, &open, &mut choices)?;
+            self.fit_groups(backend, drawings, &colours, &open, &mut choices, origin)?;
             let global = Choice::exact(self.global_colours(), true);
             Ok(choices.into_iter().map(|choice| choice.unwrap_or_else(|| global.clone())).collect())
         })
@@ -263,7 +286,7 @@ impl Palettes {
 }
 
 /// Of two sorted sets; `None` if there are more than `max`.
-pub(super) fn union(mut all: Vec<u32>, more: &[u32], max: usize) -> Option<Vec<u32>> {
+pub(in crate::encode) fn union(mut all: Vec<u32>, more: &[u32], max: usize) -> Option<Vec<u32>> {
     all.extend(more);
     all.sort();
     all.dedup();

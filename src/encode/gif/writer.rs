@@ -8,6 +8,7 @@ use super::disposal::{Disposals, Placed};
 use super::file::{Described, File};
 use super::palettes::{Origin, Palettes};
 use super::runs::{MappedFrame, run_edges};
+use super::stand_ins::StandIns;
 use crate::backend::params::{FULL_LEEWAY, LASTING_LEEWAY, Tolerance};
 use crate::backend::{Cells, GifWriting, Mapping};
 use crate::encode::Encoding;
@@ -73,6 +74,7 @@ pub(super) struct Writer<'a, B: GifWriting> {
     encoding: &'a Encoding,
     header: &'a Header,
     palettes: Palettes,
+    stand_ins: StandIns,
     screen: B::Screen,
     /// The number of frames that have been mapped, and those that wait to be compressed.
     mapped: usize,
@@ -96,6 +98,7 @@ impl<'a, B: GifWriting> Writer<'a, B> {
             encoding,
             header,
             palettes: palettes.unwrap_or_default(),
+            stand_ins: StandIns::default(),
             screen: backend.new_screen(header.size)?,
             mapped: 0,
             mapped_frames: Vec::new(),
@@ -173,6 +176,8 @@ impl<'a, B: GifWriting> Writer<'a, B> {
             mappings.push(Mapping {
                 drawing,
                 palette: choice.colours.clone(),
+                stand_ins: (blended && choice.is_for_graphics())
+                    .then(|| self.stand_ins.of(&choice.colours)),
                 can_keep: choice.has_transparent(),
                 dither: !self.encoding.no_dither && !choice.exact,
                 slack: choice.slack(),

@@ -1,7 +1,11 @@
-//! The bytes of a JPEG file: its segments, and its scan's bits with their stuffing.
+//! The bytes of a JPEG file: its segments, and its scans' bits with their stuffing.
 
-use super::tables::Tables;
-use crate::backend::{Bits, HuffmanCodes, ZIGZAG};
+use std::iter::once;
+
+use super::codes::ScanCodes;
+use super::quality::Quantiser;
+use crate::backend::Bits;
+use crate::backend::params::JpegWriteScan;
 use crate::decode::jpeg::metadata::{
     APP0, APP1, APP2, APP13, JFIF_PREFIX, PROFILE_PREFIX, START_OF_SCAN, XMP_PREFIX,
 };
@@ -11,8 +15,9 @@ use crate::options::Subsampling;
 use crate::pixels::Shape;
 use crate::runtime::Runtime;
 
-const START_OF_FRAME: u8 = 0xc0;
-const HUFFMAN_TABLE: u8 = 0xc4;
+const BASELINE_FRAME: u8 = 0xc0;
+const PROGRESSIVE_FRAME: u8 = 0xc2;
+const HUFFMAN_TABLES: u8 = 0xc4;
 const QUANTISERS: u8 = 0xdb;
 
 /// The most that a segment holds.
@@ -33,6 +38,10 @@ impl Samples {
         }
     }
 
+    pub fn has(self, component: u32) -> bool {
+        (component as usize) < self.components().len()
+    }
+
     /// For each component: its number, its blocks across and down an MCU, and its tables.
     fn components(self) -> &'static [[u8; 3]] {
         match self {
@@ -51,36 +60,53 @@ pub(super) struct File {
 }
 
 impl File {
-    /// Everything that comes before the scan's bits. Both sides fit in 16 bits.
-    pub fn start(
-        size: Shape,
-        samples: Samples,
-        tables: &[Tables; 2],
-        metadata: &OutputMetadata,
-        runtime: &Runtime<'_>,
-    ) -> Self {
-        let components = samples.components();
-        let count = [components.len() as u8];
-        let tables = &tables[..components.len().min(2)];
+    /// With all that describes the picture but is no part of it.
+    pub fn start(metadata: &OutputMetadata, runtime: &Runtime<'_>) -> Self {
         let mut file = Self { bytes: vec![0xff, 0xd8], pending: 0, pending_count: 0 };
         file.jfif(metadata.dpi);
         file.metadata(metadata, runtime);
         file.profile(metadata.profile(), runtime);
-        for (number, tables) in (0..).zip(tables) {
-            let steps = ZIGZAG.map(|place| tables.quantisers[usize::from(place)]);
-            file.segment(QUANTISERS, &[&[number], &steps]);
-        }
-        let sides = [size.height, size.width].map(|side| (side as u16).to_be_bytes());
-        let depth = [8];
-        file.segment(START_OF_FRAME, &[&depth, &sides.concat(), &count, &components.concat()]);
-        for (number, tables) in (0..).zip(tables) {
-            file.huffman_table(number, tables.dc);
-            file.huffman_table(0x10 | number, tables.ac);
-        }
-        let in_scan = components.iter().flat_map(|&[number, _, tables]| [number, 0x11 * tables]);
-        let every_coefficient = [0, 63, 0];
-        file.segment(START_OF_SCAN, &[&count, &in_scan.collect::<Vec<_>>(), &every_coefficient]);
         file
+    }
+
+    /// Both sides fit in 16 bits.
+    pub fn frame_header(
+        &mut self,
+        size: Shape,
+        samples: Samples,
+        quantisers: &[Quantiser; 2],
+        is_progressive: bool,
+    ) {
+        let components = samples.components();
+        let tables = (0..).zip(quantisers).take(components.len());
+        let tables = tables.flat_map(|(number, quantiser)| once(number).chain(quantiser.steps));
+        self.segment(QUANTISERS, &[&tables.collect::<Vec<_>>()]);
+        let marker = if is_progressive { PROGRESSIVE_FRAME } else { BASELINE_FRAME };
+        let depth = [8];
+        let sides = [size.height, size.width].map(|side| (side as u16).to_be_bytes());
+        let count = [components.len() as u8];
+        self.segment(marker, &[&depth, &sides.concat(), &count, &components.concat()]);
+    }
+
+    pub fn start_scan(&mut self, samples: Samples, scan: &JpegWriteScan, codes: &ScanCodes) {
+        let mut tables = Vec::new();
+        for (number, table) in &codes.tables {
+            tables.push(*number);
+            tables.extend(table.counts);
+            tables.extend(table.iter().map(|code| code.symbol));
+        }
+        self.segment(HUFFMAN_TABLES, &[&tables]);
+
+        let components = match scan.first {
+            0 => samples.components(),
+            _ => &samples.components()[scan.component as usize..][..1],
+        };
+        // A component names its DC table and its AC table, or 0 for a kind that the scan lacks.
+        let kinds = 0x10 * u8::from(scan.first == 0) + u8::from(scan.last > 0);
+        let in_scan = components.iter().flat_map(|&[number, _, tables]| [number, kinds * tables]);
+        let count = [components.len() as u8];
+        let with_all_bits = [scan.first as u8, scan.last as u8, 0];
+        self.segment(START_OF_SCAN, &[&count, &in_scan.collect::<Vec<_>>(), &with_all_bits]);
     }
 
     fn segment(&mut self, marker: u8, parts: &[&[u8]]) {
@@ -130,11 +156,6 @@ impl File {
         }
     }
 
-    fn huffman_table(&mut self, number: u8, codes: &HuffmanCodes) {
-        let symbols = &codes.symbols[..codes.iter().count()];
-        self.segment(HUFFMAN_TABLE, &[&[number], &codes.counts, symbols]);
-    }
-
     /// Continues the scan.
     pub fn add(&mut self, Bits { words, count }: Bits<'_>) {
         self.bytes.reserve(count / 8);
@@ -166,9 +187,13 @@ impl File {
         }
     }
 
+    pub fn end_scan(&mut self) {
+        let count = std::mem::take(&mut self.pending_count);
+        let padded_with_ones = !(!self.pending << (32 - count)) as u32;
+        self.stuff(&padded_with_ones.to_be_bytes()[..count.div_ceil(8)]);
+    }
+
     pub fn finish(mut self) -> Vec<u8> {
-        let padded_with_ones = !(!self.pending << (32 - self.pending_count)) as u32;
-        self.stuff(&padded_with_ones.to_be_bytes()[..self.pending_count.div_ceil(8)]);
         self.bytes.extend([0xff, 0xd9]);
         self.bytes
     }

@@ -4,7 +4,7 @@
 //! a GPU takes over all the rest. Here it is a palette of two colours, so eight pixels share a byte, and
 //! each byte is stored, copied from the row above, or repeated.
 
-use super::prefix::{BitWriter, PrefixCode};
+use crate::encode::prefix::{BitWriter, CodedLengths, LengthOrder, PrefixCode};
 
 /// The symbols of green: a byte, or the top bits of a copy's length.
 const BYTES: usize = 256;
@@ -67,6 +67,29 @@ fn tokens(packed: &[u8], row_bytes: usize) -> Vec<Token> {
     tokens
 }
 
+/// Describes a code whose only symbol is 0, which then takes no bits.
+fn put_code_of_zero(out: &mut BitWriter) {
+    out.put(0b0001, 4);
+}
+
+/// Describes a code in which a bit chooses between 0 and `other`.
+fn put_code_of_zero_and(out: &mut BitWriter, other: u8) {
+    out.put(0b0011, 4);
+    out.put(other.into(), 8);
+}
+
+/// Describes any code (RFC 9649, section 3.7.2).
+fn put_code(out: &mut BitWriter, code: &PrefixCode) {
+    const ORDER: LengthOrder = [17, 18, 0, 1, 2, 3, 4, 5, 16, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
+    let lengths = CodedLengths::new(&code.lengths, &ORDER);
+    // It is not one of the simple codes above.
+    out.put(0, 1);
+    lengths.put_code(out);
+    // Every symbol's length follows.
+    out.put(0, 1);
+    lengths.put_lengths(out);
+}
+
 /// The two colours, as a picture of its own. Only their green counts.
 fn put_palette(out: &mut BitWriter) {
     out.put(1, 1);
@@ -74,8 +97,8 @@ fn put_palette(out: &mut BitWriter) {
     out.put(2 - 1, 8);
     // No colour cache.
     out.put(0, 1);
-    out.put_code_of_zero_and(255);
-    (0..4).for_each(|_| out.put_code_of_zero());
+    put_code_of_zero_and(out, 255);
+    (0..4).for_each(|_| put_code_of_zero(out));
     out.put(0b10, 2);
 }
 
@@ -98,10 +121,10 @@ pub(super) fn bitstream(plane: &[u8], width: usize) -> Option<Vec<u8>> {
     put_palette(&mut out);
     // No more transforms, no colour cache, and one set of codes.
     out.put(0, 3);
-    out.put_code(&green);
+    put_code(&mut out, &green);
     // Red, blue and alpha. The first two distances are the pixel above and the one to the left.
-    (0..3).for_each(|_| out.put_code_of_zero());
-    out.put_code_of_zero_and(1);
+    (0..3).for_each(|_| put_code_of_zero(&mut out));
+    put_code_of_zero_and(&mut out, 1);
     for token in &tokens {
         out.put_symbol(&green, symbol(token));
         if let Token::Copy { length, is_from_left } = *token {

@@ -4,7 +4,6 @@ mod alpha;
 mod container;
 mod lossless;
 mod mask;
-mod prefix;
 mod vp8;
 
 use std::io::Write;
@@ -104,7 +103,7 @@ pub(super) fn lossy_animation<B: Backend>(
                 None => (Rect::at(0, 0, 1, 1), true, &transparent_pixel),
             };
             let milliseconds = clock.ticks(delay);
-            file.add(&Placement { frame: first + at, milliseconds, rect, blend }, chunks)?;
+            file.add(&Placement { milliseconds, rect, blend }, chunks)?;
         }
         first += delays.len();
     }

@@ -66,15 +66,19 @@ pub(super) fn open<'a, B: Backend + 'a>(
     context.refuse_to_trace()?;
     let backend = context.backend.clone();
     let size = input.header().size;
-    let Some(resize) = layout.resize(size, filter, edge) else { return Ok(input) };
+    let Some(mut resize) = layout.resize(size, filter, edge) else { return Ok(input) };
     if !layout.crops() {
         return Ok(step::attach(&backend, input, vec![Step::Resize(resize)]));
+    }
+    let has_steady_outline = input.header().needs_steady_outline();
+    if has_steady_outline {
+        resize.steady_outline();
     }
     let (max_waiting, foresight) = waiting_room(input.header());
     Ok(Box::new(Following {
         header: input.header().resized(layout.output(size), resize.blends),
         surveyor: Surveyor::new(context, subjects, None),
-        crop: Crop { layout, filter, edge, place: 0.5, resize },
+        crop: Crop { layout, filter, edge, has_steady_outline, place: 0.5, resize },
         progress: Progress::default(),
         max_waiting,
         foresight,
@@ -88,6 +92,7 @@ struct Crop {
     layout: Layout,
     filter: Filter,
     edge: Edge,
+    has_steady_outline: bool,
     /// From 0 to 1, along the axis that is cropped.
     place: f64,
     resize: Resize,
@@ -115,6 +120,9 @@ impl Crop {
         {
             self.place = place;
             self.resize = resize;
+            if self.has_steady_outline {
+                self.resize.steady_outline();
+            }
         }
         backend.stage("resize", || backend.resize(frame, &self.resize))
     }

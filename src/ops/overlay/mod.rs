@@ -3,6 +3,7 @@
 mod timeline;
 
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use timeline::{Track, merge};
@@ -123,9 +124,11 @@ impl Operator for OpenOverlay {
             let header = input.header().clone().retimed(merged.timeline);
             input = chosen(backend, input, merged.below, header);
         }
+        let mut header = input.header().resized(size, true);
+        Arc::make_mut(&mut header.color).indexed = false;
         Ok(Box::new(Overlaid {
             backend: backend.clone(),
-            header: input.header().resized(size, true),
+            header,
             input,
             above,
             track: Track::of(own),

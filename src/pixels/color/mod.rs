@@ -55,6 +55,8 @@ pub(crate) struct ColorInfo {
     pub space: Space,
     pub grey: bool,
     pub no_alpha: bool,
+    /// Whether it is a PNG with a palette, and no other picture has been added to it.
+    pub indexed: bool,
 }
 
 impl ColorInfo {
@@ -67,6 +69,8 @@ impl ColorInfo {
     pub fn admit(&mut self, other: &Self) {
         self.grey &= other.grey;
         self.no_alpha &= other.no_alpha;
+        // Two palettes may not fit in one.
+        self.indexed = false;
         if other.space != self.space {
             self.space = Space::default();
         }

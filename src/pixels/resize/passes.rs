@@ -3,6 +3,8 @@
 //! Backends filter down the columns first, with as many taps for every output pixel. That suits
 //! ordinary shapes. Other passes keep the rest from taking time or memory that is quadratic.
 
+use std::cell::OnceCell;
+
 use super::{Axis, Layout, Shrink, Warp};
 use crate::pixels::{Edge, Filter, Shape};
 
@@ -49,8 +51,16 @@ pub(crate) enum Pass {
     Transpose,
 }
 
+/// The passes that give a resize its alpha, if its input turns out to have transparency.
+pub(crate) struct Outline {
+    pub passes: Vec<Pass>,
+    /// The first frame settles it. If that is opaque, whatever vanishes later does so in the input.
+    pub is_needed: OnceCell<bool>,
+}
+
 pub(crate) struct Resize {
     pub passes: Vec<Pass>,
+    pub outline: Option<Outline>,
     /// Whether it makes new colours.
     pub blends: bool,
     size: Shape,
@@ -74,7 +84,12 @@ impl Resize {
             }
             None => passes(layout, input, filters),
         };
-        Self { passes, blends: filters != [Filter::Nearest; 2], size: layout.output(input) }
+        Self {
+            passes,
+            outline: None,
+            blends: filters != [Filter::Nearest; 2],
+            size: layout.output(input),
+        }
     }
 
     /// A plain stretch to another size.
@@ -87,7 +102,29 @@ impl Resize {
         let x = across.taps(input.width, output.width, shrink.factor, shrink.left);
         let y = down.taps(input.height, output.height, shrink.factor, shrink.top);
         let blends = x.taps > 1 || y.taps > 1;
-        Self { passes: Resampling { x, y, linear: None }.passes(input), blends, size: output }
+        Self {
+            passes: Resampling { x, y, linear: None }.passes(input),
+            outline: None,
+            blends,
+            size: output,
+        }
+    }
+
+    /// Makes sure that no pixel loses alpha when a pixel of the input gains some.
+    pub fn steady_outline(&mut self) {
+        let rings =
+            |pass: &Pass| matches!(pass, Pass::Resample(it) if it.x.rings() || it.y.rings());
+        let without_ringing = |pass: &Pass| match pass {
+            Pass::Transpose => Pass::Transpose,
+            Pass::Resample(it) => {
+                let [x, y] = [&it.x, &it.y].map(Axis::without_ringing);
+                Pass::Resample(Box::new(Resampling { x, y, linear: None }))
+            }
+        };
+        self.outline = self.passes.iter().any(rings).then(|| Outline {
+            passes: self.passes.iter().map(without_ringing).collect(),
+            is_needed: OnceCell::new(),
+        });
     }
 
     pub fn output(&self, input: Shape) -> Shape {

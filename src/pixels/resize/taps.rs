@@ -240,6 +240,35 @@ impl Axis {
         axis
     }
 
+    /// Whether some weight is below 0.
+    pub(super) fn rings(&self) -> bool {
+        self.weights.iter().any(|&weight| weight < 0.0)
+    }
+
+    /// With only the positive weights around each output pixel's greatest, at the same sum.
+    pub(super) fn without_ringing(&self) -> Self {
+        let lobe = |weights: &[f32]| {
+            let peak =
+                (0..self.taps).max_by(|&a, &b| weights[a].total_cmp(&weights[b])).unwrap_or(0);
+            let is_in = |&&weight: &&f32| weight > 0.0;
+            let before = weights[..peak].iter().rev().take_while(is_in).count();
+            peak - before..peak + weights[peak..].iter().take_while(is_in).count()
+        };
+        let lobes: Vec<Range<usize>> = self.weights.chunks(self.taps).map(lobe).collect();
+        let taps = lobes.iter().map(Range::len).fold(1, usize::max);
+        let mut axis = Self { first: Vec::new(), weights: vec![0.0; taps * lobes.len()], taps };
+        for ((i, lobe), out) in lobes.into_iter().enumerate().zip(axis.weights.chunks_mut(taps)) {
+            let (first, weights) = self.at(i);
+            let kept = &weights[lobe.clone()];
+            let scale = weights.iter().sum::<f32>().max(0.0) / kept.iter().sum::<f32>();
+            let skipped = lobe.start.min(self.taps - taps);
+            let out = &mut out[lobe.start - skipped..];
+            out.iter_mut().zip(kept).for_each(|(out, weight)| *out = weight * scale);
+            axis.first.push((first + skipped) as u32);
+        }
+        axis
+    }
+
     /// How many source pixels lie from the first that is read to the last.
     pub(super) fn span(&self) -> usize {
         let firsts = || self.first.iter().map(|&first| first as usize);
