@@ -397,11 +397,14 @@ constexpr u32 HARD_EDGE = 128;
 // `find_changes` all of their columns.
 constexpr u32 SURVEY_ROWS = 16;
 
-// How a writer sees alpha: as all or nothing, which GIF needs; as it is; or multiplied into the
-// colour, so that distances are those that show.
+// How a writer sees a pixel: with alpha as all or nothing, which GIF needs; as it is; or so that
+// distances follow what the eye sees. For that it is laid on mid grey, and its channels are scaled.
 constexpr u32 ALPHA_BINARY = 0;
 constexpr u32 ALPHA_STRAIGHT = 1;
-constexpr u32 ALPHA_PREMULTIPLIED = 2;
+constexpr u32 ALPHA_PERCEIVED = 2;
+// In 16ths. The eye is keenest for green.
+constexpr u32 RED_SCALE = 14;
+constexpr u32 BLUE_SCALE = 11;
 
 // What one frame of an animation draws: the part `rect` of a frame.
 struct Region {

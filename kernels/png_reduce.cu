@@ -1,4 +1,4 @@
-// Gives frames only the colours of a palette. Distances are between premultiplied colours.
+// Gives frames only the colours of a palette. Distances are between perceived colours.
 //
 // A still is dithered by diffusing errors, which looks best. An animation is dithered in a fixed
 // pattern, and keeps what it showed where that is good enough, so that less of it changes.
@@ -8,12 +8,12 @@
 #include "png/params.cuh"
 
 struct Palette {
-  u32 straight[PALETTE_COLOURS], premultiplied[PALETTE_COLOURS];
+  u32 straight[PALETTE_COLOURS], as_perceived[PALETTE_COLOURS];
 
   DEVICE void stage(const Reduction& reduction, u32 threads) {
     for (u32 i = threadIdx.x; i < PALETTE_COLOURS; i += threads) {
       straight[i] = reduction.colours[i];
-      premultiplied[i] = premultiply(reduction.colours[i]);
+      as_perceived[i] = perceived(reduction.colours[i]);
     }
     __syncthreads();
   }
@@ -23,13 +23,13 @@ struct Palette {
     u32 best = NONE;
 #pragma unroll 8
     for (u32 i = is_opaque ? reduction.first_opaque : 0; i < reduction.count; i++)
-      best = min(best, squared_distance(wanted, premultiplied[i]) * 256 + i);
+      best = min(best, squared_distance(wanted, as_perceived[i]) * 256 + i);
     return best;
   }
 };
 
 DEVICE u32 read(const ReduceParams& p, const u32* frame, u32 x, u32 y) {
-  return pixel_in(frame, p.width, min(x, p.width - 1), min(y, p.height - 1), ALPHA_PREMULTIPLIED);
+  return pixel_in(frame, p.width, min(x, p.width - 1), min(y, p.height - 1), ALPHA_PERCEIVED);
 }
 
 // A thread owns a pixel through all frames.
@@ -43,17 +43,22 @@ KERNEL reduce_frames(const __grid_constant__ ReduceParams p) {
     const u32* frame = p.frames + offset_of(number, 0, 0, p.width, p.height);
     const u32 pixel = read(p, frame, x, y), alpha = pixel >> 24;
     auto nearest = [&](u32 wanted) { return palette.nearest(p.reduction, wanted, alpha == 255); };
-    if (number == 0 || pixel != last_pixel) best = nearest(pixel);
+    if (pixel && pixel != last_pixel) best = nearest(pixel);
     last_pixel = pixel;
+    u32& out = p.out[offset_of(number, x, y, p.width, p.height)];
+    if (!pixel) {
+      out = shown = 0;
+      continue;
+    }
     u32 index = best & 255;
     if (p.reduction.dither && best >> 8 > DITHER_ERROR &&
-        contrast_at(frame, p.width, p.height, x, y, pixel, ALPHA_PREMULTIPLIED) <= DITHER_SMOOTH)
-      index = dither(palette.premultiplied, pixel, index, x, y, nearest);
-    // What is opaque or wholly transparent must show as that.
-    const bool may_keep = (number || p.last) && (alpha % 255 || alpha == shown >> 24);
-    if (!may_keep || squared_distance(pixel, premultiply(shown)) > (best >> 8) + p.reduction.slack)
+        contrast_at(frame, p.width, p.height, x, y, pixel, ALPHA_PERCEIVED) <= DITHER_SMOOTH)
+      index = dither(palette.as_perceived, pixel, index, x, y, nearest);
+    // What is opaque must show as that.
+    const bool may_keep = (number || p.last) && (alpha < 255 || shown >> 24 == 255);
+    if (!may_keep || squared_distance(pixel, perceived(shown)) > (best >> 8) + p.reduction.slack)
       shown = palette.straight[index];
-    p.out[offset_of(number, x, y, p.width, p.height)] = shown;
+    out = shown;
   }
 }
 
@@ -86,7 +91,7 @@ DEVICE uint2 diffuse(const ReduceParams& p, const Palette& palette, const Neighb
               << 8 * c;
   const u32 index = palette.nearest(p.reduction, wanted, is_opaque) & 255;
   for (u32 c = 0; c < 4; c++) {
-    const i32 error = channel(wanted, c) - channel(palette.premultiplied[index], c);
+    const i32 error = channel(wanted, c) - channel(palette.as_perceived[index], c);
     errors |= u32(u8(min(max(error, -MAX_DIFFUSED), MAX_DIFFUSED))) << 8 * c;
   }
   return {palette.straight[index], errors};

@@ -9,7 +9,7 @@
 constexpr u32 LEAD_ROWS = 8;
 constexpr u32 STRIP_ROWS = 32 - LEAD_ROWS;
 // The most error in a channel that a pixel passes on.
-constexpr i32 MAX_DIFFUSED = 24;
+constexpr i32 MAX_DIFFUSED = 64;
 // A pixel takes on this many 16ths of its neighbours' errors where the picture is smooth. That
 // falls by one for each CONTRAST_STEP of difference from its neighbours, since detail hides bands.
 constexpr u32 SMOOTH_SHARE = 14;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::params::{
-    ALPHA_BINARY, ALPHA_PREMULTIPLIED, ALPHA_STRAIGHT, Changes, Cluster, Misfit, Pricing, Tolerance,
+    ALPHA_BINARY, ALPHA_PERCEIVED, ALPHA_STRAIGHT, Changes, Cluster, Misfit, Pricing, Tolerance,
 };
 use super::{Cells, Frames, LzwWriting};
 use crate::pixels::{Rect, Shape};
@@ -17,7 +17,7 @@ use crate::runtime::Result;
 pub(crate) enum Alpha {
     Binary = ALPHA_BINARY,
     Straight = ALPHA_STRAIGHT,
-    Premultiplied = ALPHA_PREMULTIPLIED,
+    Perceived = ALPHA_PERCEIVED,
 }
 
 /// What one frame of an animation draws: see `Region`. Both frames are single ones of the same size.

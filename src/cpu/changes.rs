@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use rayon::prelude::*;
 
 use super::frames::{HostFrames, TASK_ROWS};
-use super::pixel::{OPAQUE, premultiply};
+use super::pixel::{OPAQUE, perceived};
 use super::quantise::Point;
 use crate::backend::params::{COLOUR_SLOTS, Changes, SAMPLE_SLOTS};
 use crate::backend::{Alpha, Colours, Drawing};
@@ -28,8 +28,9 @@ impl Alpha {
     pub(super) fn apply(self, pixel: u32) -> u32 {
         match self {
             Self::Binary => binary_alpha(pixel),
-            Self::Premultiplied if pixel < OPAQUE => premultiply(pixel),
-            Self::Straight | Self::Premultiplied => pixel,
+            Self::Straight => pixel,
+            Self::Perceived if pixel >> 24 == 0 => 0,
+            Self::Perceived => perceived(pixel),
         }
     }
 }
@@ -80,7 +81,7 @@ simd! {
         match drawing.alpha {
             Alpha::Binary => compare_as(binary_alpha, drawing, y, changes),
             Alpha::Straight => compare_as(|pixel| pixel, drawing, y, changes),
-            Alpha::Premultiplied => compare_as(premultiply, drawing, y, changes),
+            Alpha::Perceived => compare_as(|pixel| Alpha::Perceived.apply(pixel), drawing, y, changes),
         }
     }
 }

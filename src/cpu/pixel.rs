@@ -1,7 +1,9 @@
 //! Pixel arithmetic. The twin of `kernels/pixel.cuh`.
 
+use crate::backend::params::{BLUE_SCALE, RED_SCALE};
 use crate::pixels::Depth;
 
+pub const PERCEIVED_SCALES: [u32; 3] = [RED_SCALE, 16, BLUE_SCALE];
 pub const OPAQUE: u32 = 0xff00_0000;
 
 #[inline(always)]
@@ -18,6 +20,14 @@ pub fn triples(words: &[u32]) -> Vec<u8> {
 #[inline(always)]
 pub fn compose(colour: impl Fn(u32) -> u32, alpha: u32) -> u32 {
     colour(0) | colour(1) << 8 | colour(2) << 16 | alpha << 24
+}
+
+/// See `ALPHA_PERCEIVED`.
+#[inline(always)]
+pub fn perceived(pixel: u32) -> u32 {
+    let alpha = pixel >> 24;
+    let on_grey = |c: u32| channel(pixel, c) * alpha + 128 * (255 - alpha);
+    compose(|c| (on_grey(c) * PERCEIVED_SCALES[c as usize] + 8 * 255) / (16 * 255), alpha)
 }
 
 #[inline(always)]

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::dither::{contrast_at, dither};
 use super::frames::{HostFrames, new_row};
 use super::nearest::Nearest;
-use super::pixel::{OPAQUE, channel, difference, premultiply, squared_distance};
+use super::pixel::{OPAQUE, channel, difference, perceived, squared_distance};
 use crate::backend::params::{
     BUSY_SHARE, CONTRAST_STEP, DITHER_ERROR, DITHER_SMOOTH, LEAD_ROWS, MAX_DIFFUSED, Reduction,
     SMOOTH_SHARE, STRIP_ROWS,
@@ -18,7 +18,7 @@ use crate::runtime::{Result, Runtime};
 
 struct Palette<'a> {
     reduction: &'a Reduction,
-    premultiplied: Vec<u32>,
+    as_perceived: Vec<u32>,
     all: Nearest,
     opaque: Nearest,
 }
@@ -26,9 +26,9 @@ struct Palette<'a> {
 impl<'a> Palette<'a> {
     fn new(reduction: &'a Reduction) -> Self {
         let colours = &reduction.colours[..reduction.count as usize];
-        let premultiplied: Vec<u32> = colours.iter().copied().map(premultiply).collect();
-        let opaque = Nearest::new(&premultiplied[reduction.first_opaque as usize..]);
-        Self { reduction, all: Nearest::new(&premultiplied), opaque, premultiplied }
+        let as_perceived: Vec<u32> = colours.iter().copied().map(perceived).collect();
+        let opaque = Nearest::new(&as_perceived[reduction.first_opaque as usize..]);
+        Self { reduction, all: Nearest::new(&as_perceived), opaque, as_perceived }
     }
 
     fn nearest(&self, wanted: u32, is_opaque: bool) -> u32 {
@@ -41,21 +41,23 @@ impl<'a> Palette<'a> {
     /// The colour for a pixel of an animation. `shown` is what it had in the frame before.
     fn reduce(&self, frame: &HostFrames, x: usize, y: usize, best: u32, shown: Option<u32>) -> u32 {
         let pixel = read(frame.row(0, y), x);
-        let alpha = pixel >> 24;
-        let may_keep = |shown: &u32| !matches!(alpha, 0 | 255) || alpha == shown >> 24;
+        if pixel == 0 {
+            return 0;
+        }
+        let is_opaque = pixel >= OPAQUE;
+        let may_keep = |&shown: &u32| !is_opaque || shown >= OPAQUE;
         if let Some(shown) = shown.filter(may_keep)
-            && squared_distance(pixel, Alpha::Premultiplied.apply(shown))
-                <= (best >> 8) + self.reduction.slack
+            && squared_distance(pixel, perceived(shown)) <= (best >> 8) + self.reduction.slack
         {
             return shown;
         }
         let mut index = best & 255;
         if self.reduction.dither != 0
             && best >> 8 > DITHER_ERROR
-            && contrast_at(frame, x, y, pixel, Alpha::Premultiplied) <= DITHER_SMOOTH
+            && contrast_at(frame, x, y, pixel, Alpha::Perceived) <= DITHER_SMOOTH
         {
-            let nearest = |wanted: u32| self.nearest(wanted, alpha == 255);
-            index = dither(&self.premultiplied, pixel, index, (x, y), nearest);
+            let nearest = |wanted: u32| self.nearest(wanted, is_opaque);
+            index = dither(&self.as_perceived, pixel, index, (x, y), nearest);
         }
         self.reduction.colours[index as usize]
     }
@@ -63,7 +65,7 @@ impl<'a> Palette<'a> {
 
 #[inline(always)]
 fn read(row: &[u32], x: usize) -> u32 {
-    Alpha::Premultiplied.apply(row[x.min(row.len() - 1)])
+    Alpha::Perceived.apply(row[x.min(row.len() - 1)])
 }
 
 pub(super) fn reduce_frames(
@@ -126,25 +128,17 @@ fn diffuse(
         return (0, [0; 4]);
     }
     let contrast = difference(pixel, read(row, x + 1)) + difference(pixel, read(below, x));
-    let share = (*K0 - (contrast / *K2).min(*K0 - *K1)) as i32;
+    let share = (SMOOTH_SHARE - (contrast / CONTRAST_STEP).min(SMOOTH_SHARE - BUSY_SHARE)) as i32;
     let is_opaque = pixel >= OPAQUE;
     let level =
         |c: u32| (channel(pixel, c) as i32 + ((sums[c as usize] * share + 128) >> 8)).clamp(0, 255);
     let wanted = u32::from_le_bytes([0, 1, 2, 3].map(|c| level(c) as u8))
         | if is_opaque { OPAQUE } else { 0 };
     let index = (palette.nearest(wanted, is_opaque) & 255) as usize;
-    let error =
-        |c: u32| channel(wanted, c) as i32 - channel(palette.premultiplied[index], c) as i32;
-    let errors = [0, 1, 2, 3].map(|c| error(c).clamp(-(*K3 as i32), *K3 as i32));
+    let error = |c: u32| channel(wanted, c) as i32 - channel(palette.as_perceived[index], c) as i32;
+    let errors = [0, 1, 2, 3].map(|c| error(c).clamp(-MAX_DIFFUSED, MAX_DIFFUSED));
     (palette.reduction.colours[index], errors)
 }
-fn knob(n: &str, d: u32) -> u32 {
-    std::env::var(n).map_or(d, |v| v.parse().unwrap())
-}
-static K0: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| knob("K0", SMOOTH_SHARE));
-static K1: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| knob("K1", BUSY_SHARE));
-static K2: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| knob("K2", CONTRAST_STEP));
-static K3: std::sync::LazyLock<u32> = std::sync::LazyLock::new(|| knob("K3", MAX_DIFFUSED as u32));
 
 pub(super) fn diffuse_errors(
     frame: &HostFrames,

@@ -78,7 +78,7 @@ impl<'o, 'a, B: Backend> PalettedFrames<'o, 'a, B> {
         let mut last = None;
         while let Some(Batch { frames, .. }) = self.output.next(None)? {
             self.add_to(&mut all, &frames, max.into())?;
-            let drawings = Drawing::in_turn(&frames, &mut last, Alpha::Premultiplied);
+            let drawings = Drawing::in_turn(&frames, &mut last, Alpha::Perceived);
             backend.stage("palettes", || backend.add_to_sample(&mut sample, &drawings))?;
         }
         if all.colours.is_none() {

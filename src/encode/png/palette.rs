@@ -1,8 +1,8 @@
 //! Fits a palette, with alpha, to pictures that have too many colours.
 
-use crate::backend::params::{Pricing, Reduction, SEEN_CLEAR, SEEN_OPAQUE};
+use crate::backend::params::{Pricing, Reduction, SEEN_CLEAR, SEEN_COLOUR, SEEN_OPAQUE};
 use crate::backend::{Fitting, GifWriting, Survey};
-use crate::cpu::pixel::{OPAQUE, channel, compose, premultiply};
+use crate::cpu::pixel::{OPAQUE, PERCEIVED_SCALES, channel, compose, perceived};
 use crate::encode::Encoding;
 use crate::runtime::Result;
 
@@ -16,7 +16,7 @@ const SLACK: u32 = 6;
 /// What is known of the pictures that a palette is for.
 pub(super) struct Subject<'a, B: GifWriting> {
     pub survey: &'a Survey,
-    /// Of their premultiplied pixels.
+    /// Of their perceived pixels.
     pub sample: &'a B::Sample,
     pub is_animation: bool,
 }
@@ -40,6 +40,11 @@ pub(super) fn fit<B: GifWriting>(
     };
     let fitted = backend.fit_palette(sample, &Fitting { known: &[], tolerated: 0, pricing })?;
     let mut colours: Vec<u32> = fitted.into_iter().map(straight).collect();
+    if !survey.has(SEEN_COLOUR) {
+        colours
+            .iter_mut()
+            .for_each(|colour| *colour = compose(|_| channel(*colour, 1), *colour >> 24));
+    }
     if survey.has(SEEN_OPAQUE) {
         let most_opaque = colours.iter().copied().max().unwrap_or(0);
         let nearly = colours.iter_mut().filter(|colour| **colour >= most_opaque.min(NEARLY_OPAQUE));
@@ -58,16 +63,28 @@ pub(super) fn fit<B: GifWriting>(
     };
     reduction.colours[..colours.len()].copy_from_slice(&colours);
     if is_animation && colours != [0] {
-        let shown =
-            colours.iter().filter(|&&colour| colour != 0).map(|&colour| premultiply(colour));
+        let shown = colours.iter().filter(|&&colour| colour != 0).map(|&colour| perceived(colour));
         let misfit = backend.measure_misfit(sample, &shown.collect::<Vec<_>>())?;
         reduction.slack = SLACK + misfit.error / misfit.samples.max(1) / 2;
     }
     Ok(reduction)
 }
 
-/// Undoes `premultiply`.
+/// Undoes `perceived`. That gives some pairs of levels the same value. Of those, it takes one that is
+/// at an end of the range, or else the one that is closer to grey.
 fn straight(colour: u32) -> u32 {
     let alpha = (colour >> 24).max(1);
-    compose(|c| ((channel(colour, c) * 255 + alpha / 2) / alpha).min(255), alpha)
+    let estimate = |c: u32| {
+        let on_grey = channel(colour, c) * 16 * 255 / PERCEIVED_SCALES[c as usize];
+        ((on_grey.saturating_sub(128 * (255 - alpha)) + alpha / 2) / alpha).min(255)
+    };
+    let best = |c: u32| {
+        let near = estimate(c).saturating_sub(1)..=(estimate(c) + 1).min(255);
+        near.min_by_key(|&level| {
+            let error =
+                channel(perceived(compose(|_| level, alpha)), c).abs_diff(channel(colour, c));
+            (error, level % 255 != 0, level.abs_diff(estimate(1)))
+        })
+    };
+    compose(|c| best(c).unwrap_or(0), alpha)
 }

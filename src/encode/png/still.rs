@@ -63,7 +63,7 @@ fn reduced<B: Backend>(
 ) -> Result<B::Frames> {
     let reduction = backend.stage("palettes", || {
         let mut sample = backend.new_sample()?;
-        let whole = Drawing::in_turn(frame, &mut None, Alpha::Premultiplied);
+        let whole = Drawing::in_turn(frame, &mut None, Alpha::Perceived);
         backend.add_to_sample(&mut sample, &whole)?;
         palette::fit(
             backend,
