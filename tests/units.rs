@@ -6,6 +6,8 @@
 mod codes;
 #[path = "../src/cpu/network/functions.rs"]
 mod functions;
+#[path = "../src/encode/huffman.rs"]
+mod huffman;
 #[path = "../src/engine/machine.rs"]
 mod machine;
 #[path = "../src/pixels/geometry.rs"]

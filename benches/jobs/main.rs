@@ -2,9 +2,9 @@
 //!
 //! `cargo bench -- [FILE...] [GROUP...] [cpu] [sm=N] [lzw=host|device]`
 //!
-//! With no file, generated ones are used. Groups: `photo`, `read`, `webp`, `smart`, `carve`, `variants`, `batch`,
-//! `energy`, `cancel`, `decode`, `halve`, `animation`; all by default. `smart` downloads DINOv2. Each
-//! result is checked against the CPU backend's before it is timed.
+//! With no file, generated ones are used. Groups: `photo`, `read`, `jpeg`, `png`, `webp`, `avif`, `smart`,
+//! `carve`, `variants`, `batch`, `energy`, `cancel`, `decode`, `halve`, `animation`; all by default.
+//! `smart` downloads DINOv2. Each result is checked against the CPU backend's before it is timed.
 
 mod animations;
 mod energy;
@@ -21,9 +21,11 @@ use frameseam::{Backend, Engine, Format};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const GROUPS: [&str; 13] = [
+const GROUPS: [&str; 15] = [
     "photo",
     "read",
+    "jpeg",
+    "png",
     "webp",
     "avif",
     "smart",
@@ -114,7 +116,7 @@ fn main() -> Result<()> {
         if info.delays.len() == 1 && bench.wants("read") {
             reading::run(&bench, name, bytes)?;
         }
-        for format in [Format::WebP, Format::Avif] {
+        for format in [Format::Jpeg, Format::Png, Format::WebP, Format::Avif] {
             if bench.wants(&format.to_string()) {
                 writing::run(&bench, name, bytes, format)?;
             }

@@ -1,4 +1,4 @@
-//! Photos and animations to lossy WebP, and photos to AVIF, from bytes to bytes.
+//! Photos to JPEG, PNG, lossy WebP and AVIF, and animations to APNG and lossy WebP, from bytes to bytes.
 
 use frameseam::{Composite, Encoding, Format};
 
@@ -10,7 +10,7 @@ pub fn run(bench: &Bench, name: &str, file: &[u8], format: Format) -> Result<()>
     let info = bench.oracle.info(file)?;
     let (mut widths, quality) = match (format, info.delays.len()) {
         (Format::Avif, 1) => (vec![400, 800, 1200], 55),
-        (Format::Avif, _) => return Ok(()),
+        (Format::Avif | Format::Jpeg, 2..) => return Ok(()),
         (_, 1) => (vec![400, 800, 1200], 80),
         _ => (vec![320], 75),
     };

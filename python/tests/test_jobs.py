@@ -138,6 +138,7 @@ def test_a_bad_option_is_named(options, message):
         (lambda: slow_job(timeout=0.05, backend="cpu"), (frameseam.TimedOutError, TimeoutError), "deadline"),
         (lambda: frameseam.composite(ORBIT, device=99), (frameseam.NoDeviceError,), "driver|device"),
         (lambda: frameseam.seamcarve(ORBIT, remove=b"text"), (frameseam.BadInputError,), "^`remove`: not a picture"),
+        (lambda: frameseam.composite(ORBIT).encode("gif", max_bytes=9), (frameseam.CannotFitError, ValueError), "fit"),
         (lambda: frameseam.seamcarve(ORBIT, remove="auto"), (frameseam.BadOptionsError,), "^`remove`: "),
     ],
 )

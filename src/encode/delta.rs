@@ -9,6 +9,9 @@ use crate::pixels::{Clock, Picture, Rect, Rows, Shape};
 use crate::runtime::Result;
 use crate::stream::{HostBatch, Output};
 
+/// A WebP gives a frame's corner in multiples of this.
+const GRID: u32 = 2;
+
 /// Unless most pixels are unchanged, scattering holes through a frame makes it larger.
 pub(super) fn are_holes_worth_it(unchanged: usize, rect: Rect) -> bool {
     2 * unchanged > rect.area()
@@ -26,7 +29,6 @@ fn delta(
     rows: &dyn Rows,
     frame: usize,
     before: Option<(&dyn Rows, usize)>,
-    grid: u32,
 ) -> (Rect, bool, Picture) {
     let Some((earlier, at)) = before else {
         return (rows.shape().rect(), false, rows.picture(frame));
@@ -40,7 +42,7 @@ fn delta(
         }
     }
     let rect = rect.or_one_pixel();
-    let rect = Rect { left: rect.left / grid * grid, top: rect.top / grid * grid, ..rect };
+    let rect = Rect { left: rect.left / GRID * GRID, top: rect.top / GRID * GRID, ..rect };
     let pairs = || {
         rect.rows().flat_map(|y| {
             rows.row(frame, y)[rect.columns()].iter().zip(&earlier.row(at, y)[rect.columns()])
@@ -55,10 +57,8 @@ fn delta(
 }
 
 /// Compresses what changes in each frame, in parallel, and hands the results to `write` in order.
-/// Corners lie on multiples of `grid`.
 pub(super) fn for_each<B: Backend>(
     output: &mut Output<'_, B>,
-    grid: u32,
     compress: impl Fn(&Picture) -> Result<Vec<u8>> + Copy + Send + Sync + 'static,
     mut write: impl FnMut(Placement, Vec<u8>) -> Result<()>,
 ) -> Result<()> {
@@ -72,7 +72,7 @@ pub(super) fn for_each<B: Backend>(
                 0 => earlier.as_deref().map(|earlier| (earlier, earlier.shape().count - 1)),
                 _ => Some((rows, frame - 1)),
             };
-            let (rect, blend, picture) = delta(rows, frame, before, grid);
+            let (rect, blend, picture) = delta(rows, frame, before);
             Ok((rect, blend, compress(&picture)?))
         };
         in_parallel(backend.runtime(), &rows, encode, |frame, (rect, blend, data)| {

@@ -220,3 +220,12 @@ impl Gif {
         Image { width: width.into(), height: height.into(), pixels }
     }
 }
+
+/// A square animation that starts almost transparent, and gains a few opaque pixels in each frame.
+pub fn filling_in(rng: &mut Rng, side: u32, frames: u32) -> Image {
+    let arrivals = Vec::from_iter((0..side * side).map(|_| rng.u32(..frames)));
+    Image::film(side, side, frames, |x, y, frame| {
+        let has_arrived = arrivals[(y * side + x) as usize] <= frame;
+        if has_arrived { [(4 * x) as u8 & 0xe0, 90, 0, 255] } else { CLEAR }
+    })
+}

@@ -181,3 +181,11 @@ pub fn damaged(file: &[u8], at: usize) -> [(&'static str, Vec<u8>); 6] {
         ("stray restart", [head, b"\xff\xd3", after(2)].concat()),
     ]
 }
+
+/// Of two opaque pictures, in dB.
+pub fn psnr(a: &Image, b: &Image) -> f64 {
+    assert_eq!(a.size(), b.size());
+    let pairs = a.pixels.as_flattened().iter().zip(b.pixels.as_flattened());
+    let error: f64 = pairs.map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2)).sum();
+    10.0 * (255.0 * 255.0 * 3.0 * a.pixels.len() as f64 / error).log10()
+}

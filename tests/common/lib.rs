@@ -8,6 +8,7 @@ pub mod heif;
 pub mod jpeg;
 pub mod metadata;
 pub mod model;
+pub mod pngs;
 pub mod seams;
 pub mod tiff;
 pub mod video;

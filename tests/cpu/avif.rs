@@ -163,7 +163,7 @@ fn a_budget_lowers_the_quality_until_the_file_fits() {
         assert!(warning(&outcome).contains("quality"));
     }
     let error = cpu().job(photo.input()).encode(avif(95).max_bytes(200)).unwrap_err();
-    assert_eq!(error.kind(), ErrorKind::BadOptions);
+    assert_eq!(error.kind(), ErrorKind::CannotFit);
 }
 
 #[test]

@@ -68,7 +68,7 @@ fn a_stalled_input_does_not_fail_a_job_that_fits() {
 #[test]
 fn of_two_jobs_that_wait_for_each_other_one_goes_on() {
     // The file is small beside its job, so that both are let in.
-    let file = Image::new(2000, 2000, |_, _| RED).encode(Format::Png);
+    let file = png_of(&image::RgbaImage::from_pixel(2000, 2000, RED.into()).into());
     let roomy = with_budget(u64::MAX);
     roomy.read(&file[..]).write(Format::Rgba, std::io::sink()).unwrap();
     let engine = with_budget(roomy.host_memory().peak + 1000);

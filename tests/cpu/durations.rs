@@ -82,7 +82,7 @@ fn check(rng: &mut Rng, flags: u32, budget: Budget, format: Format) -> bool {
         Budget::Colors => encoding.colors(16),
     });
     let outcome = match outcome {
-        Err(error) if budget == Budget::Tight && error.kind() == ErrorKind::BadOptions => {
+        Err(error) if budget == Budget::Tight && error.kind() == ErrorKind::CannotFit => {
             return false;
         }
         outcome => outcome.unwrap(),

@@ -208,3 +208,45 @@ fn a_gif_that_is_saved_again_never_grows_and_loses_its_comments() {
         assert!(is_exact || !saved.warnings.is_empty(), "seed {seed}");
     }
 }
+
+#[test]
+fn a_transparent_picture_that_fills_in_is_never_wiped_by_a_resize() {
+    let film = common::gif::filling_in(&mut Rng::with_seed(1), 60, 40);
+    let resized = |filter: Filter, percent: f64| -> Operation {
+        Composite::new().width(Length::Percent(percent)).filter(filter).into()
+    };
+    let mut operations = Vec::new();
+    for filter in Filter::NAMES.iter().map(|name| name.parse().unwrap()) {
+        operations.extend([20.0, 60.0, 130.0].map(|percent| resized(filter, percent)));
+    }
+    operations.push(Seamcarve::new().width(Length::Percent(60.0)).method(Method::Smart).into());
+    for operation in operations {
+        let job = cpu().job(film.input()).then(operation.clone());
+        let (_, frames) = play(&job.encode(Format::Gif).unwrap().value);
+        let is_wiped =
+            |frame: &::gif::Frame<'_>| frame.dispose == ::gif::DisposalMethod::Background;
+        assert!(!frames[..frames.len() - 1].iter().any(is_wiped), "{operation:?}");
+    }
+}
+
+#[test]
+fn resized_lettering_has_few_shades_and_all_are_close() {
+    let mut rng = Rng::with_seed(1);
+    let page =
+        Image::new(300, 200, |_, y| if y % 12 < 8 && rng.u8(..3) == 0 { BLACK } else { WHITE });
+    let typing = Image::film(
+        300,
+        200,
+        8,
+        |x, y, frame| {
+            if y < 25 * (frame + 1) { page.at(x, y) } else { WHITE }
+        },
+    );
+    let options = Composite::new().width(190).filter(Filter::Lanczos);
+    let exact = typing.resize(&cpu(), &options);
+    let (made, _) =
+        play(&cpu().composite(typing.input(), &options).encode(Format::Gif).unwrap().value);
+    let common = |pixel: &&Pixel| made.count(**pixel) > made.pixels.len() / 200;
+    let shades = std::collections::HashSet::<&Pixel>::from_iter(&made.pixels);
+    assert!(shades.into_iter().filter(common).count() <= 20 && made.distance(&exact) <= 20);
+}

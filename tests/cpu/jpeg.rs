@@ -1,25 +1,12 @@
-//! Reading and writing JPEGs.
+//! Reading JPEGs.
 
 use common::*;
 use image::metadata::Orientation;
 
-use common::jpeg::{
-    Colours, FULL, QUARTER, Recipe, SAMPLINGS, Scans, damaged, oriented, photo, picture,
-};
-
-fn psnr(a: &Image, b: &Image) -> f64 {
-    assert_eq!(a.size(), b.size());
-    let pairs = a.pixels.as_flattened().iter().zip(b.pixels.as_flattened());
-    let error: f64 = pairs.map(|(&a, &b)| f64::from(a.abs_diff(b)).powi(2)).sum();
-    10.0 * (255.0 * 255.0 * 3.0 * a.pixels.len() as f64 / error).log10()
-}
+use common::jpeg::{Recipe, SAMPLINGS, Scans, damaged, oriented, photo, picture, psnr};
 
 fn resized(file: &[u8], options: &Composite) -> Image {
     Image::of(&cpu().composite(file, options).frames().unwrap().value)
-}
-
-fn jpeg(quality: u8) -> Encoding {
-    Encoding::new(Format::Jpeg).quality(quality)
 }
 
 #[test]
@@ -38,53 +25,7 @@ fn every_kind_of_scan_gives_the_same_picture() {
 }
 
 #[test]
-fn files_are_libjpegs_byte_for_byte() {
-    for (seed, mut rng) in seeded(300) {
-        let mut image = picture(&mut rng, 400);
-        image.pixels.iter_mut().for_each(|pixel| pixel[3] = 255);
-        let quality = rng.u8(1..=100);
-        for (subsampling, sampling) in [(Subsampling::Full, FULL), (Subsampling::Quarter, QUARTER)]
-        {
-            let theirs = Recipe { quality, sampling, ..Recipe::USUAL }.write(&image);
-            assert!(image.encode(jpeg(quality).subsampling(subsampling)) == theirs, "seed {seed}");
-        }
-    }
-}
-
-#[test]
-fn colour_is_halved_below_quality_90_unless_that_is_chosen() {
-    let image = photo(40, 30);
-    for (quality, usual) in [(89, Subsampling::Quarter), (90, Subsampling::Full)] {
-        assert_eq!(image.encode(jpeg(quality)), image.encode(jpeg(quality).subsampling(usual)));
-    }
-}
-
-#[test]
-fn a_grey_picture_stays_grey_unless_the_job_colours_it() {
-    let grey = Recipe { colours: Colours::Grey, sampling: FULL, ..Recipe::USUAL };
-    let file = grey.write(&photo(50, 30));
-    let again = cpu().job(&file).encode(jpeg(90)).unwrap().value;
-    assert_eq!(again, grey.write(&Image::decode(&file)));
-
-    let padded = Composite::new().width(50).height(80).fit(Fit::Contain);
-    let on_red = jpeg(90).background(Color::rgba(255, 0, 0, 255));
-    let again = Image::decode(&cpu().composite(&file, &padded).encode(on_red).unwrap().value);
-    assert!(matches!(again.at(25, 3), [250..=255, 0..5, 0..5, 255]));
-}
-
-#[test]
-fn a_side_that_libjpeg_could_not_read_back_is_refused() {
-    let line = vec![200; 4 * 65_501];
-    let write = |width: u32| {
-        cpu().job(Input::rgba(width, 1, &line[..4 * width as usize])).encode(Format::Jpeg)
-    };
-    assert_eq!(Image::decode(&write(65_500).unwrap().value).width, 65_500);
-    let refusal = write(65_501).unwrap_err();
-    assert_error(&refusal, ErrorKind::BadOptions, "65500");
-}
-
-#[test]
-fn a_file_with_such_a_side_is_still_read() {
+fn a_side_too_long_for_libjpeg_is_still_read() {
     let mut file = Vec::new();
     let line = image::RgbImage::from_pixel(65_535, 1, [90; 3].into());
     image::codecs::jpeg::JpegEncoder::new(&mut file).encode_image(&line).unwrap();
@@ -275,7 +216,8 @@ fn mutated_files_give_a_picture_or_an_honest_error() {
     for (seed, mut rng) in seeded(1500) {
         let sound = Recipe::random(&mut rng).write(&picture(&mut rng, 60));
         let file = mutate(&mut rng, &sound);
-        match engine.composite(&file, &Composite::new().width(rng.u32(1..20))).encode(jpeg(70)) {
+        match engine.composite(&file, &Composite::new().width(rng.u32(1..20))).encode(Format::Jpeg)
+        {
             Ok(outcome) => assert_eq!(Image::decode(&outcome.value).width, outcome.width),
             Err(error) => assert_blames_the_input(&error, seed),
         }

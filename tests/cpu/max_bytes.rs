@@ -100,16 +100,69 @@ fn quality_goes_first_then_colours_then_frames() {
 }
 
 #[test]
+fn a_png_gives_up_colours_and_then_frames() {
+    let pan = pan();
+    let full_palette = convert(&pan, Encoding::new(Format::Png).colors(256)).len();
+    let stage = |percent: usize| {
+        let max = full_palette * percent / 100;
+        let outcome = within(&pan, Format::Png, max).unwrap();
+        assert!((max * 8 / 10..=max).contains(&outcome.value.len()), "{percent}%");
+        assert_eq!(delays_of(&outcome.value).iter().sum::<u64>(), 800);
+        ["colours", "of 20 frames"].map(|word| given_up(&outcome).contains(word))
+    };
+    assert_eq!([100, 85, 40, 15].map(stage), [[true, false], [true, false], [true; 2], [true; 2]]);
+
+    let still = within(ROCKET, Format::Png, 60_000).unwrap();
+    assert!((48_000..=60_000).contains(&still.value.len()) && given_up(&still).contains("colours"));
+}
+
+#[test]
+fn a_lossless_png_gives_up_nothing() {
+    let lossless = Encoding::new(Format::Png).lossless(true).max_bytes(60_000);
+    let error = cpu().job(ROCKET).encode(lossless).unwrap_err();
+    assert_error(&error, ErrorKind::CannotFit, "shrink_to_fit");
+}
+
+#[test]
+fn the_picture_shrinks_only_if_that_is_allowed_and_nothing_else_is_left() {
+    let pan = pan();
+    let jobs = [
+        (&pan[..], Format::Gif, 500),
+        (&pan, Format::Png, 900),
+        (ROCKET, Format::Png, 3000),
+        (ROCKET, Format::Jpeg, 1200),
+        (ROCKET, Format::Bmp, 9000),
+    ];
+    for (file, format, max) in jobs {
+        assert_eq!(within(file, format, max).unwrap_err().kind(), ErrorKind::CannotFit, "{format}");
+        let shrinking = Encoding::new(format).shrink_to_fit(true);
+        let outcome = cpu().job(file).encode(shrinking.max_bytes(max as u64)).unwrap();
+        let [before, after] = [file, &outcome.value].map(|file| cpu().info(file).unwrap());
+        assert!(outcome.value.len() <= max && given_up(&outcome).contains("a size of"), "{format}");
+        assert_eq!((outcome.width, outcome.height), (after.width, after.height));
+        assert!(after.width < before.width);
+        assert!(after.height.abs_diff(after.width * before.height / before.width) <= 1);
+    }
+    let roomy = Encoding::new(Format::Jpeg).max_bytes(9000);
+    let [plain, allowed] =
+        [false, true].map(|it| cpu().job(ROCKET).encode(roomy.shrink_to_fit(it)).unwrap().value);
+    assert!(plain == allowed);
+    let no_budget = cpu().job(ROCKET).encode(Encoding::new(Format::Png).shrink_to_fit(true));
+    assert_error(&no_budget.unwrap_err(), ErrorKind::BadOptions, "max_bytes");
+}
+
+#[test]
 fn a_failure_gives_a_size_that_can_be_had() {
     let pan = pan();
     for (file, format) in [
         (&pan[..], Format::Gif),
         (&pan, Format::WebP),
+        (&pan, Format::Png),
         (ROCKET, Format::Jpeg),
         (ROCKET, Format::Png),
     ] {
         let error = within(file, format, 50).unwrap_err();
-        assert_eq!(error.kind(), ErrorKind::BadOptions);
+        assert_eq!(error.kind(), ErrorKind::CannotFit);
         let said = error.to_string();
         let (smallest, _) = said.split_once("reached is ").unwrap().1.split_once(';').unwrap();
         let smallest = parse_size::parse_size(smallest.trim_end_matches("ytes")).unwrap() as usize;

@@ -183,14 +183,16 @@ fn the_longest_sides_and_files_of_several_uploads_decode() {
 #[ignore = "needs a GPU"]
 fn seeded_pictures_encode_alike() {
     let engines = [gpu(), cpu()];
-    for (seed, mut rng) in seeded(cases(1500)) {
+    for (seed, mut rng) in seeded(cases(2000)) {
         let image = if seed == 0 { photo(1301, 703) } else { picture(&mut rng, 150) };
         let encoding = Encoding::new(Format::Jpeg)
             .quality(rng.choice([1, 50, 80, 92, 100]).unwrap())
             .subsampling(rng.choice([Subsampling::Full, Subsampling::Quarter]).unwrap())
+            .progressive(rng.bool())
             .background(Color::rgba(rng.u8(..), 60, 60, 255));
         let [ours, theirs] = engines.each_ref().map(|e| seen(e.job(image.input()), encoding));
         assert!(ours == theirs, "seed {seed}");
+        assert_eq!(Image::decode(&ours.0).size(), image.size(), "seed {seed}");
 
         // With its own background, or the one that padding shows, grey may stop being grey.
         let grey = Recipe { colours: Colours::Grey, ..Recipe::USUAL }.write(&picture(&mut rng, 60));

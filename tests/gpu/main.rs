@@ -10,6 +10,7 @@ mod interop;
 mod jpeg;
 mod parity;
 mod pipeline;
+mod png;
 mod reading;
 mod serving;
 mod tensors;

@@ -320,3 +320,17 @@ fn written_gifs_of_many_runs_and_disposals_match() {
         assert!(got == want, "seed {seed}");
     }
 }
+
+#[test]
+#[ignore = "needs a GPU"]
+fn resized_gifs_with_transparency_are_alike() {
+    let engines = [gpu(), cpu()];
+    for (seed, mut rng) in seeded(cases(60)) {
+        let side = rng.u32(2..60);
+        let film = common::gif::filling_in(&mut rng, side, 6);
+        let options = Composite::new().width(rng.u32(1..90)).filter(Filter::Lanczos);
+        let [ours, theirs] =
+            engines.each_ref().map(|it| seen(it.composite(film.input(), &options), Format::Gif));
+        assert!(ours == theirs, "seed {seed}");
+    }
+}

@@ -171,6 +171,9 @@ fn an_error_is_json_that_names_its_cause() {
         server.ask(request, ORBIT).assert_refused(status, cause);
     }
     server.ask("POST /composite", ROCKET).assert_refused(413, "640x427");
+    let too_small = server.ask("POST /composite?max_bytes=9", ORBIT);
+    too_small.assert_refused(400, "cannot be made to fit");
+    assert_eq!(too_small.json()["kind"], "cannot_fit");
     for (parts, status, cause) in [
         (&[("protect", ORBIT)][..], 400, "no part named `file`"),
         (&[("file", ORBIT), ("file", ORBIT)], 400, "need `join`"),

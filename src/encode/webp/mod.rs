@@ -60,7 +60,7 @@ pub(super) fn lossless_animation<B: Backend>(
     let rounding = encoding.rounding;
     let compress = move |picture: &Picture| lossless::compress(picture, rounding);
     let add = |placement: Placement, chunk: Vec<u8>| file.add(&placement, &chunk);
-    delta::for_each(output, 2, compress, add)?;
+    delta::for_each(output, compress, add)?;
     file.finish(out)
 }
 
