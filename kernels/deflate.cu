@@ -1,107 +1,13 @@
-// Deflate (RFC 1951), in runs that are coded side by side. A block of threads takes a run, and a
-// layer of the grid a band. A run's matches may reach back into the runs before it.
+// Deflate (RFC 1951), in runs that are coded side by side. A block of threads takes a run.
 //
-// Three kernels find the tokens: they hash every place, link it to the last with the same hash, and
-// choose among the matches along those links. The host then fits codes to the tokens' counts, which
-// tells it where each run's bits go, and the last kernel writes them there.
-#include "png/params.cuh"
+// One kernel finds the tokens, by choosing among the matches along the links of deflate_links.cu.
+// The host then fits codes to the tokens' counts, which tells it where each run's bits go, and the
+// other kernel writes them there.
+#include "png/run.cuh"
 #include "prefix.cuh"
 
 // A thread's share of a run, where its bytes or tokens must be taken in order.
 constexpr u32 SHARE = (DEFLATE_RUN + THREADS - 1) / THREADS;
-
-// Places count from the band's start.
-struct Run {
-  // Of the band: where it starts among all bytes, and its rows' length.
-  u32 offset, row_bytes;
-  u32 number, start, end;
-  const u32* words;
-
-  DEVICE Run(const MatchParams& p) {
-    const PngBand& band = p.bands[blockIdx.y];
-    offset = band.offset, row_bytes = band.row_bytes;
-    number = band.first_run + blockIdx.x;
-    start = blockIdx.x * DEFLATE_RUN, end = min(start + DEFLATE_RUN, band.length);
-    words = reinterpret_cast<const u32*>(p.bytes + offset);
-  }
-
-  DEVICE u32 byte_at(u32 at) const { return __ldg(reinterpret_cast<const u8*>(words) + at); }
-
-  DEVICE u32 word_at(u32 at) const {
-    return __funnelshift_r(__ldg(words + at / 4), __ldg(words + at / 4 + 1), 8 * at);
-  }
-
-  // How many bytes are the same from two places on.
-  DEVICE u32 common_length(u32 at, u32 other, u32 limit) const {
-    for (u32 length = 0; length < limit; length += 4)
-      if (const u32 differing = word_at(at + length) ^ word_at(other + length))
-        return min(length + (__ffs(differing) - 1) / 8, limit);
-    return limit;
-  }
-};
-
-// In a stretch of equal bytes, all places would share a hash and fill its chain. So there the hash
-// also covers how far the stretch goes on, and what follows it.
-KERNEL hash_places(MatchParams p) {
-  const Run run(p);
-  const u32 mask = NONE >> 32 - 8 * p.hashed_bytes;
-  for (u32 at = run.start + threadIdx.x; at < run.end; at += THREADS) {
-    u32 key = run.word_at(at) & mask;
-    if (key == ((key & 255) * 0x01010101 & mask)) {
-      const u32 stretch = 1 + run.common_length(at, at + 1, MAX_MATCH - 1);
-      key = key & 255 | (run.word_at(at + stretch) & 0xffff) << 8 | stretch << 24;
-    }
-    p.tokens[run.offset + at] = key * HASH_FACTOR >> 32 - HASH_BITS;
-  }
-}
-
-// The lanes that have the same hash as this one.
-DEVICE u32 lanes_alike(u32 hash, bool is_there) {
-  u32 alike = __ballot_sync(ALL_LANES, is_there);
-#pragma unroll
-  for (u32 bit = 0; bit < HASH_BITS; bit++) {
-    const u32 set = __ballot_sync(ALL_LANES, hash >> bit & 1);
-    alike &= hash >> bit & 1 ? set : ~set;
-  }
-  return alike;
-}
-
-// `after_last` has, for each hash, 1 more than the last place with it. It is cleared, and filled
-// from the bytes before the run. Then the warps take turns with it, and a barrier ends each of
-// these steps.
-KERNEL link_places(MatchParams p) {
-  __shared__ u32 after_last[1 << HASH_BITS];
-  const Run run(p);
-  if (run.start >= run.end) return;
-  const u16* hashes = p.tokens + run.offset;
-  for (u32 i = threadIdx.x; i < 1 << HASH_BITS; i += THREADS) after_last[i] = 0;
-  __syncthreads();
-#pragma unroll 8
-  for (u32 at = run.start - min(run.start, MAX_DISTANCE) + threadIdx.x; at < run.start;
-       at += THREADS) {
-    const u32 hash = __ldg(hashes + at);
-    if (at + 1 == run.start || hash != __ldg(hashes + at + 1)) atomicMax(&after_last[hash], at + 1);
-  }
-  __syncthreads();
-
-  for (u32 first = run.start; first < run.end; first += THREADS) {
-    const u32 at = first + threadIdx.x;
-    const bool is_there = at < run.end;
-    const u32 hash = is_there ? __ldg(hashes + at) : 0, alike = lanes_alike(hash, is_there);
-    const u32 earlier = alike & (1u << lane_id()) - 1;
-    u32 after = 0;
-    for (u32 turn = 0; turn < WARPS; turn++) {
-      if (turn == warp_id()) {
-        after = earlier ? at - lane_id() + 32 - __clz(earlier) : after_last[hash];
-        __syncwarp();
-        if (alike >> lane_id() == 1) after_last[hash] = at + 1;
-      }
-      __syncthreads();
-    }
-    const u32 distance = at + 1 - after;
-    if (is_there) p.links[run.offset + at] = after && distance <= MAX_DISTANCE ? distance : 0;
-  }
-}
 
 // Of a length less MIN_MATCH, and of a distance less 1.
 DEVICE u32 length_bits(u32 value) { return value == 255 ? 0 : 29 - __clz(value | 4); }

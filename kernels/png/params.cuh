@@ -84,7 +84,7 @@ struct PngFilterParams {
   u32 unused;
 };
 
-// ---- deflate.cu
+// ---- deflate_links.cu and deflate.cu
 
 constexpr u32 MIN_MATCH = 3;
 constexpr u32 MAX_MATCH = 258;

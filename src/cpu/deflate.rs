@@ -1,4 +1,5 @@
-//! The twin of `kernels/deflate.cu`. It seeks matches only at the places where a token may start.
+//! The twin of `kernels/deflate_links.cu` and `kernels/deflate.cu`. It seeks matches only at the
+//! places where a token may start.
 
 use std::ops::Range;
 

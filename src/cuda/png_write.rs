@@ -1,6 +1,7 @@
-//! Launches `kernels/png_filter.cu` and `kernels/deflate.cu`.
+//! Launches `kernels/png_filter.cu`, `kernels/deflate_links.cu` and `kernels/deflate.cu`.
 
-use super::driver::kernels::deflate::{CODE_TOKENS, FIND_TOKENS, HASH_PLACES, LINK_PLACES};
+use super::driver::kernels::deflate::{CODE_TOKENS, FIND_TOKENS};
+use super::driver::kernels::deflate_links::{HASH_PLACES, LINK_PLACES};
 use super::driver::kernels::png_filter::{FILTER_DEEP_ROWS, FILTER_ROWS};
 use super::driver::{Buffer, Inbox, Launch, Queue};
 use super::{Cuda, GpuFrames, at_depth, ensure, on_the_queue, png_reduce};
