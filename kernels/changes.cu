@@ -35,15 +35,18 @@ DEVICE void compare_row(const Region& region, u32 width, u32 y, Changes& changes
     for (u32 j = 0; j < COMPARED_CHUNKS; j++) {
       const u32 x = left + 32 * j + lane_id();
       if (x >= region.rect.right) continue;
-      now[j] = pixel_in(region.frame, width, x, y, region.alpha);
-      before[j] = pixel_in(region.before, width, x, y, region.alpha);
+      now[j] = stored_in(region.frame, width, x, y);
+      before[j] = stored_in(region.before, width, x, y);
       differs |= now[j] != before[j];
     }
 #pragma unroll
-    for (u32 j = 0; j < COMPARED_CHUNKS; j++) opaque.add(left + 32 * j, now[j]);
+    for (u32 j = 0; j < COMPARED_CHUNKS; j++)
+      opaque.add(left + 32 * j, now[j] >= lowest_seen(region.alpha));
     if (!__any_sync(ALL_LANES, differs)) continue;
 #pragma unroll
     for (u32 j = 0; j < COMPARED_CHUNKS; j++) {
+      now[j] = as_seen(now[j], region.alpha);
+      before[j] = as_seen(before[j], region.alpha);
       pixels += __popc(changed.add(left + 32 * j, now[j] != before[j]));
       vanished.add(left + 32 * j, now[j] != before[j] && now[j] >> 24 != 255);
     }
@@ -78,12 +81,22 @@ struct Drawn {
   DEVICE Drawn(const Region& region, u32 width, bool whole)
       : x(region.rect.left + blockIdx.x * THREADS + threadIdx.x),
         top(region.rect.top + blockIdx.y * SURVEY_ROWS) {
+    // Each kind of alpha gets its own copy of the loop, so that no branch parts its loads.
+    if (region.alpha == ALPHA_BINARY)
+      read(region, width, whole, ALPHA_BINARY);
+    else if (region.alpha == ALPHA_STRAIGHT)
+      read(region, width, whole, ALPHA_STRAIGHT);
+    else
+      read(region, width, whole, ALPHA_PERCEIVED);
+  }
+
+  DEVICE void read(const Region& region, u32 width, bool whole, u32 alpha) {
 #pragma unroll
     for (u32 i = 0; i < SURVEY_ROWS; i++) {
       const u32 y = top + i;
       if (!contains(region.rect, x, y)) continue;
-      const u32 now = pixel_in(region.frame, width, x, y, region.alpha);
-      const bool stays = now == pixel_in(region.before, width, x, y, region.alpha);
+      const u32 now = pixel_in(region.frame, width, x, y, alpha);
+      const bool stays = now == pixel_in(region.before, width, x, y, alpha);
       colours[i] = whole ? max(now, 1u) : stays && !contains(region.cleared, x, y) ? 0 : now;
     }
   }

@@ -46,19 +46,40 @@ struct Sampler {
   // Its low 16 bits are zero while every pixel has been grey.
   u32 colour;
 
-  DEVICE i32 at(u32 x, u32 y) {
-    u32 pixel = __ldg(p.frame + u64(min(y, p.height - 1)) * p.width + min(x, p.width - 1));
-    if (pixel >> 24 != 255) pixel = flatten(pixel);
-    colour |= pixel ^ pixel >> 8;
-    auto level = [&](u32 c) { return i32(channel(pixel, c)); };
-    return (red * level(0) + green * level(1) + blue * level(2) + offset) >> 16;
+  // No branch parts the loads, so they are in flight together.
+  template <u32 COUNT>
+  DEVICE void read(u32 left, u32 y, i32 (&samples)[COUNT]) {
+    const u32* row = p.frame + u64(min(y, p.height - 1)) * p.width;
+    u32 pixels[COUNT], shared_bits = ~0u;
+#pragma unroll
+    for (u32 x = 0; x < COUNT; x++) {
+      pixels[x] = __ldg(row + min(left + x, p.width - 1));
+      shared_bits &= pixels[x];
+    }
+    if (shared_bits >> 24 != 255) {
+#pragma unroll
+      for (u32& pixel : pixels) pixel = flatten(pixel);
+    }
+#pragma unroll
+    for (u32 x = 0; x < COUNT; x++) {
+      colour |= pixels[x] ^ pixels[x] >> 8;
+      auto level = [&](u32 c) { return i32(channel(pixels[x], c)); };
+      samples[x] = (red * level(0) + green * level(1) + blue * level(2) + offset) >> 16;
+    }
   }
 
-  DEVICE i32 halved_at(u32 x, u32 y) {
-    u32 top = 2 * min(y, (p.height - 1) / 2);
-    i32 sum = at(2 * x, top) + at(2 * x + 1, top) + at(2 * x, top + 1) + at(2 * x + 1, top + 1);
-    // Halves round down and up by turns.
-    return (sum + 1 + i32(x % 2)) >> 2;
+  // `left` is even.
+  DEVICE void read_halved(u32 left, u32 y, i32 (&samples)[8]) {
+    const u32 top = 2 * min(y, (p.height - 1) / 2);
+    i32 upper[16], lower[16];
+    read(2 * left, top, upper);
+    read(2 * left, top + 1, lower);
+#pragma unroll
+    for (u32 x = 0; x < 8; x++) {
+      const i32 sum = upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1];
+      // Halves round down and up by turns.
+      samples[x] = (sum + 1 + i32(x % 2)) >> 2;
+    }
   }
 
   // What `over` comes to on an opaque colour.
@@ -82,13 +103,10 @@ DEVICE void transform_rows(Sampler& sampler, const Place& place, Coefficients& b
 #pragma unroll 1
   for (u32 y = 0; y < 8; y++) {
     i32 row[8];
-    if (place.is_halved) {
-#pragma unroll
-      for (u32 x = 0; x < 8; x++) row[x] = sampler.halved_at(place.left + x, place.top + y);
-    } else {
-#pragma unroll
-      for (u32 x = 0; x < 8; x++) row[x] = sampler.at(place.left + x, place.top + y);
-    }
+    if (place.is_halved)
+      sampler.read_halved(place.left, place.top + y, row);
+    else
+      sampler.read(place.left, place.top + y, row);
     forward_dct(row, FIRST_PASS_BITS);
     for (u32 x = 0; x < 8; x++) block[8 * y + x] = row[x];
   }

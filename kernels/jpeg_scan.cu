@@ -17,8 +17,11 @@
 
 struct Shared {
   Tables tables;
-  // The states in which each thread last entered and left its piece.
+  // Each thread's piece, and the states in which that was last entered and left.
+  Piece pieces[THREADS];
   u32 entries[THREADS], exits[THREADS];
+  // The threads whose pieces a round reads, and how many of those each warp has.
+  u32 owners[THREADS], owner_counts[WARPS];
   // The lanes of each warp whose pieces are no repeats.
   u32 fresh_lanes[WARPS];
   u64 sums[WARPS];
@@ -78,10 +81,29 @@ DEVICE u32 best_entry(u32 first_repeat) {
   return threadIdx.x > 0 ? s.exits[threadIdx.x - 1] : INTERVAL_START;
 }
 
+// Reads each piece that is offered a new entry, and says whether there was one. After the first
+// rounds there are few, so neighbouring threads take them, and the other warps rest.
+//
+// The barriers wait for the states to be read; for the new entries; and for their exits.
+DEVICE bool read_again(const JpegScanParams& p, u32 offered) {
+  const bool is_new = offered != s.entries[threadIdx.x];
+  const auto [place, count] = prefix_sum(u32(is_new), s.owner_counts);
+  if (count == 0) return false;
+  if (is_new) {
+    s.entries[threadIdx.x] = offered;
+    s.owners[place] = threadIdx.x;
+  }
+  __syncthreads();
+  if (threadIdx.x < count) {
+    const u32 owner = s.owners[threadIdx.x];
+    s.exits[owner] = exit_of(p, Piece(s.pieces[owner]), s.entries[owner]);
+  }
+  __syncthreads();
+  return true;
+}
+
 // Finds the states in which a group's pieces are entered, given the first or else NONE. Gives the
 // rounds that it took. Each settles at least one more thread, so there are at most THREADS.
-//
-// A round's first barrier waits for the states to be read, and its second for them to be written.
 DEVICE u32 find_entries(const JpegScanParams& p, u32 group, u32 known_entry) {
   // Before the first piece of all, this wraps round.
   u32 number = group * GROUP_PIECES + threadIdx.x - LEAD_PIECES;
@@ -91,16 +113,14 @@ DEVICE u32 find_entries(const JpegScanParams& p, u32 group, u32 known_entry) {
   Piece piece = reads ? locate(p, number, interval) : Piece{};
   u32 first_repeat = find_first_repeat(reads && repeats_last(p, piece, interval));
 
-  u32 entry = NONE, exit = known_entry == NONE ? INTERVAL_START : known_entry;
-  u32 offered = INTERVAL_START, rounds = 0;
-  for (; __syncthreads_or(reads && offered != entry); rounds++) {
-    if (reads && offered != entry) exit = exit_of(p, piece, entry = offered);
-    s.entries[threadIdx.x] = entry;
-    s.exits[threadIdx.x] = exit;
-    __syncthreads();
+  s.pieces[threadIdx.x] = piece;
+  s.entries[threadIdx.x] = NONE;
+  s.exits[threadIdx.x] = known_entry == NONE ? INTERVAL_START : known_entry;
+  u32 rounds = 0;
+  for (u32 offered = INTERVAL_START; read_again(p, reads ? offered : NONE); rounds++)
     offered = best_entry(first_repeat);
-  }
 
+  u32 entry = s.entries[threadIdx.x];
   u64 tally = reads && is_owned ? tally_of(p, piece, entry) : 0;
   auto [before, total] = prefix_sum(tally, s.sums);
   if (reads && is_owned) p.starts[number] = {before, entry, interval};

@@ -12,10 +12,22 @@ DEVICE u32 perceived(u32 pixel) {
   return out;
 }
 
-// A frame that is null is transparent. Unless alpha is straight, a transparent pixel is 0.
+// A frame that is null is transparent.
+DEVICE u32 stored_in(const u32* frame, u32 width, u32 x, u32 y) {
+  return frame ? __ldg(frame + u64(y) * width + x) : 0;
+}
+
+// A writer sees any lower pixel as 0.
+DEVICE u32 lowest_seen(u32 alpha) {
+  return alpha == ALPHA_BINARY ? 128u << 24 : alpha == ALPHA_PERCEIVED ? 1 << 24 : 1;
+}
+
+DEVICE u32 as_seen(u32 pixel, u32 alpha) {
+  if (pixel < lowest_seen(alpha)) return 0;
+  if (alpha == ALPHA_PERCEIVED) return perceived(pixel);
+  return alpha == ALPHA_BINARY ? pixel | 0xff000000 : pixel;
+}
+
 DEVICE u32 pixel_in(const u32* frame, u32 width, u32 x, u32 y, u32 alpha = ALPHA_BINARY) {
-  const u32 pixel = frame ? __ldg(frame + u64(y) * width + x) : 0;
-  if (alpha == ALPHA_BINARY) return pixel >> 31 ? pixel | 0xff000000 : 0;
-  if (alpha == ALPHA_STRAIGHT) return pixel;
-  return pixel >> 24 ? perceived(pixel) : 0;
+  return as_seen(stored_in(frame, width, x, y), alpha);
 }

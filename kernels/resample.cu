@@ -5,9 +5,18 @@
 // a channel.
 #include "pixel.cuh"
 
-// Colour times alpha, and alpha. At 8 bits these are exact.
-template <class Pixel>
-DEVICE float4 weigh(Pixel pixel) {
+// Colour times alpha, and alpha, all exact. A conversion to a float runs at an eighth of the rate
+// of a product. So a colour's byte becomes the low bits of 2^23, which the product takes off again.
+DEVICE float4 weigh(u32 pixel) {
+  const f32 alpha = f32(pixel >> 24);
+  auto at = [&](u32 c) {
+    const f32 raised = __uint_as_float(__byte_perm(pixel, 0x4b000000, 0x7440 + c));
+    return __fmaf_rn(raised, alpha, -0x1p23f * alpha);
+  };
+  return {at(0), at(1), at(2), alpha};
+}
+
+DEVICE float4 weigh(u64 pixel) {
   auto at = [&](u32 c) { return f32(u32(level(pixel, c))); };
   return {at(0) * at(3), at(1) * at(3), at(2) * at(3), at(3)};
 }

@@ -102,15 +102,15 @@ const JPEG_TIMES: EncoderTimes = EncoderTimes {
     skips_unchanged: false,
     gpu_pixel: 0.2e-9,
     gpu_first_frame: 0.0,
-    gpu_later_frame: 7e-5,
+    gpu_later_frame: 1.7e-4,
 };
 const PNG_TIMES: EncoderTimes = EncoderTimes {
     cpu_pixel: 60e-9,
     thread_pixels: 80_000.0,
     skips_unchanged: true,
-    gpu_pixel: 1e-9,
-    gpu_first_frame: 3e-4,
-    gpu_later_frame: 2e-5,
+    gpu_pixel: 0.1e-9,
+    gpu_first_frame: 5e-4,
+    gpu_later_frame: 1e-5,
 };
 const VP8_TIMES: EncoderTimes = EncoderTimes {
     cpu_pixel: 170e-9,

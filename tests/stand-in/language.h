@@ -47,6 +47,7 @@ __forceinline__ Either max(A a, B b) {
 
 __forceinline__ u32 __float_as_uint(f32 v) { return __builtin_bit_cast(u32, v); }
 __forceinline__ f32 __uint_as_float(u32 v) { return __builtin_bit_cast(f32, v); }
+__forceinline__ f32 __fmaf_rn(f32 a, f32 b, f32 c) { return __builtin_fmaf(a, b, c); }
 
 __forceinline__ i32 __popc(u32 v) { return __builtin_popcount(v); }
 __forceinline__ i32 __ffs(u32 v) { return __builtin_ffs(v); }
