@@ -47,17 +47,21 @@ class EncodingOptions(TypedDict, total=False):
     quality: int | None
     """The quality of a JPEG, a WebP, an AVIF or a video file. By default it is 85, or 70 for AVIF and 80 for video, but a WebP of a lossless input is lossless."""
     lossless: bool | None
-    """Write without loss, even from a lossy input. A WebP is then lossless, and a photo becomes a PNG if no format is named."""
+    """Write without loss, even from a lossy input. A WebP is then lossless, a PNG keeps every colour, and a photo becomes a PNG if no format is named."""
     subsampling: Literal["420", "444", 420, 444] | None
     """JPEG, AVIF and Y4M: the chroma subsampling. By default it is 444, or 420 for a JPEG or an AVIF below quality 90."""
+    progressive: bool | None
+    """JPEG: write a progressive file, which a browser shows coarsely before all of it has arrived."""
     lossy: int | None
     """GIF: allow errors in colour, for a smaller file. 30 is slight and 200 is coarse."""
     colors: int | None
-    """GIF: use at most N colours, in one palette for all frames."""
+    """GIF, PNG and APNG: use at most N colours, in one palette for all frames."""
     max_bytes: int | str | None
-    """Lower the quality until the file fits this size, such as 256K or 10MB. An animation may also lose colours and frames."""
+    """Lower the quality until the file fits this size, such as 256K or 10MB. A PNG or an animation may lose colours, and an animation frames."""
+    shrink_to_fit: bool | None
+    """If nothing else makes the file fit `max_bytes`, make the picture smaller."""
     no_dither: bool | None
-    """GIF: do not dither gradients."""
+    """GIF, PNG and APNG: do not dither gradients."""
     background: str | None
     """The CSS colour behind transparent pixels, in a format that has no transparency. By default it is white."""
     color_matrix: Literal["bt601", "bt709", "bt2020"] | None
