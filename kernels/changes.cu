@@ -129,6 +129,24 @@ KERNEL find_colours(ColoursParams p) {
   merge(all, own);
 }
 
+// A block takes a region. The barriers wait for the cleared set, and for the filled one.
+KERNEL find_colourful(ColourfulParams p) {
+  __shared__ ColourSet set;
+  const Region region = p.regions[blockIdx.x];
+  const Rect& rect = region.rect;
+  const u64 across = rect.right - rect.left, area = across * (rect.bottom - rect.top);
+  clear(set);
+  __syncthreads();
+  for (u32 i = threadIdx.x; i < SPACED_PIXELS; i += THREADS) {
+    const u64 at = area * i / SPACED_PIXELS;
+    const u32 x = rect.left + at % across, y = rect.top + at / across;
+    const u32 now = stored_in(region.frame, p.width, x, y);
+    if (now && now != stored_in(region.before, p.width, x, y)) insert(set, now);
+  }
+  __syncthreads();
+  if (threadIdx.x == 0) p.are_colourful[blockIdx.x] = set.colours > 256;
+}
+
 KERNEL sample_colours(SampleParams p) {
   const Region region = p.regions[blockIdx.z];
   if (misses_the_block(region)) return;

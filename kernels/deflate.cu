@@ -41,7 +41,9 @@ struct Match {
   }
 };
 
-// Tries the byte before, the row above, and then the chain. Each must be longer than the best.
+static_assert(CHAIN_AHEAD < MIN_MATCH, "a search reads no link past its run");
+
+// Tries the byte before, the row above, and then two chains. Each must be longer than the best.
 DEVICE Match best_match(const Run& run, const u16* links, u32 at) {
   const u32 limit = min(run.end - at, MAX_MATCH), reach = min(at, MAX_DISTANCE);
   Match best;
@@ -53,12 +55,16 @@ DEVICE Match best_match(const Run& run, const u16* links, u32 at) {
   };
   consider(1);
   consider(run.row_bytes);
-  for (u32 depth = 0, distance = 0; depth < CHAIN_DEPTH && best.length < limit; depth++) {
-    const u32 link = __ldg(links + at - distance);
-    distance += link;
-    if (!link || distance > reach) break;
-    consider(distance);
-  }
+  auto follow_chain = [&](u32 from) {
+    for (u32 depth = 0, distance = 0; depth < CHAIN_DEPTH && best.length < limit; depth++) {
+      const u32 link = __ldg(links + from - distance);
+      distance += link;
+      if (!link || distance > reach) break;
+      consider(distance);
+    }
+  };
+  follow_chain(at);
+  follow_chain(at + CHAIN_AHEAD);
   return best;
 }
 

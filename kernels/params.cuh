@@ -448,6 +448,17 @@ struct ColoursParams {
   u32 whole;
 };
 
+// A region is colourful if this many of its pixels, evenly spaced, draw over 256 colours.
+constexpr u32 SPACED_PIXELS = 2048;
+
+struct ColourfulParams {
+  const Region* regions;
+  // In pinned host memory, one for each region.
+  u32* are_colourful;
+  u32 width;
+  u32 unused;
+};
+
 // The slots in a sample of drawn pixels. Each holds a priority in its high half and a colour
 // in its low half, and the highest priority stays.
 constexpr u32 SAMPLE_SLOTS = 16384;

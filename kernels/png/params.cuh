@@ -96,8 +96,10 @@ constexpr u32 DEFLATE_RUN = 32 * MAX_MATCH;
 constexpr u32 BAND_PADDING = 272;
 // The table of hashes has four bytes for each, in shared memory.
 constexpr u32 HASH_BITS = 13;
-// How many earlier places with the same hash are tried. More gain under 1% in size.
-constexpr u32 CHAIN_DEPTH = 8;
+// A search tries this many earlier places with the same hash, and as many along the chain of the
+// place CHAIN_AHEAD bytes on. That one finds the matches of two pixels, where one alone is common.
+constexpr u32 CHAIN_DEPTH = 3;
+constexpr u32 CHAIN_AHEAD = 2;
 
 // What a match is taken to save for each byte, and to cost besides its extra bits. It costs less if
 // it repeats the last byte or the row above, since those distances get short codes.

@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use super::Transfer;
 use super::params::{
     Address, BAND_PADDING, DEFLATE_RUN, DeflateCodes, HASH_FACTOR, INDEX_BITS, INDEX_SLOTS,
     IndexTable, PngBand, Reduction, RunPlace, RunSummary,
 };
+use super::{Drawing, Transfer};
 use crate::pixels::Rect;
 use crate::runtime::{Error, Result};
 
@@ -53,6 +53,8 @@ pub(crate) trait PngWriting: Transfer {
         to: &Reduction,
     ) -> Result<Self::Frames>;
 
+    /// See `SPACED_PIXELS`. Takes drawings with straight alpha, none of them empty.
+    fn are_colourful(&self, drawings: &[Drawing<Self::Frames>]) -> Result<Vec<bool>>;
     /// Filters the rows and finds their matches. Gives a summary of each run, too.
     fn find_tokens(
         &self,

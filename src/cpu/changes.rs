@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::frames::{HostFrames, TASK_ROWS};
 use super::pixel::{OPAQUE, perceived};
 use super::quantise::Point;
-use crate::backend::params::{COLOUR_SLOTS, Changes, SAMPLE_SLOTS};
+use crate::backend::params::{COLOUR_SLOTS, Changes, SAMPLE_SLOTS, SPACED_PIXELS};
 use crate::backend::{Alpha, Colours, Drawing};
 use crate::pixels::{Rect, Rows};
 use crate::runtime::{Result, Runtime};
@@ -199,6 +199,21 @@ pub(super) fn find_colours(
         Ok(Colours::new(set.colours.len(), &set.colours, pixels))
     };
     drawings.par_iter().map(of_frame).collect()
+}
+
+pub(super) fn is_colourful(drawing: &Drawing<HostFrames>) -> bool {
+    let rect = drawing.rect;
+    let across = rect.width() as usize;
+    let mut set = ColourSet::new();
+    for i in 0..SPACED_PIXELS as usize {
+        let at = rect.area() * i / SPACED_PIXELS as usize;
+        let (now, before) = drawing.rows(rect.top as usize + at / across);
+        let x = rect.left as usize + at % across;
+        if before.get(x) != Some(&now[x]) {
+            set.insert(now[x]);
+        }
+    }
+    set.colours.len() > 256
 }
 
 fn scramble(v: u32) -> u32 {

@@ -8,8 +8,8 @@ use rayon::prelude::*;
 
 use crate::backend::params;
 use crate::backend::params::{
-    CHAIN_DEPTH, DISTANCE_TOKEN, DeflateCodes, FIRST_DISTANCE_SYMBOL, HASH_BITS, HASH_FACTOR,
-    LAZY_BITS, LENGTH_TOKEN, LITERAL_BITS, MATCH_BITS, PngBand, RunPlace, RunSummary,
+    CHAIN_AHEAD, CHAIN_DEPTH, DISTANCE_TOKEN, DeflateCodes, FIRST_DISTANCE_SYMBOL, HASH_BITS,
+    HASH_FACTOR, LAZY_BITS, LENGTH_TOKEN, LITERAL_BITS, MATCH_BITS, PngBand, RunPlace, RunSummary,
     USUAL_MATCH_BITS,
 };
 use crate::runtime::{Result, Runtime};
@@ -159,17 +159,19 @@ impl Window<'_> {
                 self.consider(at, distance, limit, &mut best);
             }
         }
-        let mut distance = 0;
-        for _ in 0..CHAIN_DEPTH {
-            if best.length >= limit {
-                break;
+        for from in [at, at + CHAIN_AHEAD as usize] {
+            let mut distance = 0;
+            for _ in 0..CHAIN_DEPTH {
+                if best.length >= limit {
+                    break;
+                }
+                let link = usize::from(self.links[from - distance]);
+                distance += link;
+                if link == 0 || distance > reach {
+                    break;
+                }
+                self.consider(at, distance, limit, &mut best);
             }
-            let link = usize::from(self.links[at - distance]);
-            distance += link;
-            if link == 0 || distance > reach {
-                break;
-            }
-            self.consider(at, distance, limit, &mut best);
         }
         best
     }

@@ -3,9 +3,9 @@
 use rayon::prelude::*;
 
 use super::frames::HostFrames;
-use super::{Cpu, deflate, png_filter, png_reduce};
+use super::{Cpu, changes, deflate, png_filter, png_reduce};
 use crate::backend::params::{DeflateCodes, Reduction, RunPlace, RunSummary};
-use crate::backend::{Bands, PngWriting, SampleLayout};
+use crate::backend::{Bands, Drawing, PngWriting, SampleLayout};
 use crate::runtime::Result;
 
 impl PngWriting for Cpu<'_> {
@@ -23,6 +23,10 @@ impl PngWriting for Cpu<'_> {
         to: &Reduction,
     ) -> Result<HostFrames> {
         self.run(|runtime| png_reduce::reduce_frames(frames, last, to, runtime))
+    }
+
+    fn are_colourful(&self, drawings: &[Drawing<HostFrames>]) -> Result<Vec<bool>> {
+        self.run(|_| Ok(drawings.par_iter().map(changes::is_colourful).collect()))
     }
 
     fn find_tokens(

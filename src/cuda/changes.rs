@@ -1,11 +1,11 @@
 //! Launches `kernels/changes.cu`.
 
-use super::driver::kernels::changes::{FIND_CHANGES, FIND_COLOURS, SAMPLE_COLOURS};
-use super::driver::{Buffer, Launch, Queue};
+use super::driver::kernels::changes::{FIND_CHANGES, FIND_COLOURFUL, FIND_COLOURS, SAMPLE_COLOURS};
+use super::driver::{Buffer, Inbox, Launch, Queue};
 use super::{GpuFrames, ensure};
 use crate::backend::params::{
-    Address, Changes, ChangesParams, ColoursParams, Region, SAMPLE_SLOTS, SURVEY_ROWS,
-    SampleParams, THREADS,
+    Address, Changes, ChangesParams, ColourfulParams, ColoursParams, Region, SAMPLE_SLOTS,
+    SURVEY_ROWS, SampleParams, THREADS,
 };
 use crate::backend::{Colours, Drawing};
 use crate::pixels::{Rect, Shape};
@@ -92,6 +92,24 @@ pub(super) fn find_colours(
     unsafe { queue.launch(&FIND_COLOURS, launch, params)? };
     let sets = queue.download(&sets)?;
     Ok(sets.iter().map(|set| Colours::new(set.colours as usize, &set.slots, set.pixels)).collect())
+}
+
+pub(super) fn are_colourful(
+    queue: &Queue<'_>,
+    drawings: &[Drawing<GpuFrames>],
+) -> Result<Vec<bool>> {
+    ensure(drawings.iter().all(|it| !it.rect.is_empty()), "a picture has pixels")?;
+    let Regions { table, width, .. } = Regions::upload(queue, drawings)?;
+    let found = Inbox::from(queue.pinned::<u32>(drawings.len())?);
+    let params = ColourfulParams {
+        regions: table.address(),
+        are_colourful: found.address(),
+        width,
+        unused: 0,
+    };
+    // SAFETY: each region has pixels, lies inside its frames, and has its word.
+    unsafe { queue.launch(&FIND_COLOURFUL, Launch::of([drawings.len() as u32, 1, 1]), params)? };
+    Ok(queue.collect(found)?.iter().map(|&word| word != 0).collect())
 }
 
 pub(crate) struct Sample {

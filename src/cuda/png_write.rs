@@ -4,12 +4,12 @@ use super::driver::kernels::deflate::{CODE_TOKENS, FIND_TOKENS};
 use super::driver::kernels::deflate_links::{HASH_PLACES, LINK_PLACES};
 use super::driver::kernels::png_filter::{FILTER_DEEP_ROWS, FILTER_ROWS};
 use super::driver::{Buffer, Inbox, Launch, Queue};
-use super::{Cuda, GpuFrames, at_depth, ensure, on_the_queue, png_reduce};
+use super::{Cuda, GpuFrames, at_depth, changes, ensure, on_the_queue, png_reduce};
 use crate::backend::params::{
     Address, DeflateCodes, DeflateParams, MatchParams, PngBand, PngFilterParams, Reduction,
     RunPlace, RunSummary, THREADS,
 };
-use crate::backend::{Bands, PngWriting, SampleLayout, Scanlines};
+use crate::backend::{Bands, Drawing, PngWriting, SampleLayout, Scanlines};
 use crate::pixels::Depth;
 use crate::runtime::Result;
 
@@ -20,6 +20,7 @@ impl PngWriting for Cuda<'_> {
         fn diffuse_errors(frame: &GpuFrames, to: &Reduction) -> GpuFrames => png_reduce::diffuse_errors;
         fn reduce_frames(frames: &GpuFrames, last: Option<&GpuFrames>, to: &Reduction) -> GpuFrames
             => png_reduce::reduce_frames;
+        fn are_colourful(drawings: &[Drawing<GpuFrames>]) -> Vec<bool> => changes::are_colourful;
         fn find_tokens(bands: &Bands<GpuFrames>, layout: &SampleLayout) -> (Buffer<u16>, Vec<RunSummary>)
             => find_tokens;
         fn code_tokens(tokens: &Buffer<u16>, codes: &[DeflateCodes], places: &[RunPlace], out: &mut [u8]) -> ()

@@ -203,6 +203,24 @@ fn an_animation_gets_a_palette_only_if_all_its_batches_fit_one() {
 }
 
 #[test]
+fn a_frame_that_is_mostly_of_few_colours_is_unfiltered_and_about_as_small_as_zlib_makes_it() {
+    let whole = Image::decode(ASTRONAUT);
+    let dithered = Image::decode(&whole.encode(at_most(128)));
+    for rows_of_photo in [2, whole.height] {
+        let film = Image::film(whole.width, whole.height, 2, |x, y, frame| {
+            if frame == 1 || y < rows_of_photo { whole.at(x, y) } else { dithered.at(x, y) }
+        });
+        let file = film.encode(Format::Apng);
+        let rows = rows_of(&file);
+        let is_filtered = rows.iter().step_by(1 + 4 * whole.width as usize).any(|&it| it != 0);
+        assert_eq!(is_filtered, rows_of_photo == whole.height);
+        let parts = chunks(&file).into_iter().filter(|(name, _)| *name == b"IDAT");
+        let ours: usize = parts.map(|(_, data)| data.len()).sum();
+        assert!(10 * ours < 11 * deflate(&rows).len(), "{ours} {}", deflate(&rows).len());
+    }
+}
+
+#[test]
 fn a_lossless_png_has_no_limit_on_its_colours() {
     let error = cpu().job(ROCKET).encode(at_most(16).lossless(true)).unwrap_err();
     assert_error(&error, ErrorKind::BadOptions, "not both");

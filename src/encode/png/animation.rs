@@ -118,12 +118,11 @@ impl<B: Backend> Writer<'_, B> {
             drawing.before.take_if(|_| !has_holes);
         }
 
-        // Pictures with few colours compress best unfiltered, and others filtered.
-        let mut have_many_colours = vec![false; drawings.len()];
-        if palette.is_empty() {
-            let colours = self.backend.find_colours(&drawings, false)?;
-            have_many_colours = colours.iter().map(|own| own.exact.is_none()).collect();
-        }
+        // A picture that is mostly of a few colours compresses best unfiltered, and others filtered.
+        let are_colourful = match palette.is_empty() {
+            true => self.backend.are_colourful(&drawings)?,
+            false => vec![false; drawings.len()],
+        };
         let picture = |(Drawing { frame, before, rect, .. }, is_filtered)| Scanlines {
             frame,
             before,
@@ -131,7 +130,7 @@ impl<B: Backend> Writer<'_, B> {
             has_row_above: false,
             is_filtered,
         };
-        Ok(drawings.into_iter().zip(have_many_colours).map(picture).collect())
+        Ok(drawings.into_iter().zip(are_colourful).map(picture).collect())
     }
 }
 
