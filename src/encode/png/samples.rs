@@ -34,7 +34,9 @@ impl Samples {
     pub fn shallow_grey(colours: &[u32]) -> Option<Self> {
         let step = |bits: u32| 255 / ((1 << bits) - 1);
         let holds = |bits: &u32| {
-            colours.iter().all(|&colour| colour >= OPAQUE && channel(colour, 0) % step(*bits) == 0)
+            colours
+                .iter()
+                .all(|&colour| colour >= OPAQUE && channel(colour, 0).is_multiple_of(step(*bits)))
         };
         let bits = [1, 2, 4].into_iter().find(holds)?;
         let levels =
