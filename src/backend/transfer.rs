@@ -45,6 +45,15 @@ pub(crate) trait Transfer {
         })
     }
 
+    /// Makes a file of each frame. A backend may make them side by side, each with a value of its own.
+    fn encode_each(
+        &self,
+        frames: &Self::Frames,
+        encode: impl Fn(&Self, &Self::Frames) -> Result<Vec<u8>> + Sync,
+    ) -> Result<Vec<Vec<u8>>> {
+        (0..frames.shape().count).map(|at| encode(self, &frames.slice(at..at + 1))).collect()
+    }
+
     /// As `join`, for parts that were made for the purpose. One alone is not copied.
     fn concatenate(&self, mut parts: Vec<Self::Frames>) -> Result<Self::Frames> {
         if parts.len() == 1 { Ok(parts.remove(0)) } else { self.join(&parts) }

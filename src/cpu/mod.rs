@@ -59,12 +59,13 @@ pub(crate) use arrange::apply_to_row;
 pub(crate) use carve::energy_picture;
 use frames::{Before, HostFrames, Sequence};
 use pixel::DeepPixel;
+use rayon::prelude::*;
 
 use crate::backend::hevc::CodedPicture;
 use crate::backend::params::{Cell, Layering, LzwOutcome, Painting, Placing, YuvFormat};
 use crate::backend::{
-    CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, KeyFrame, LayerDrawing, LzwData,
-    Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary, Survey, Transfer,
+    CheckedMap, Draw, Frames, FromJpeg, GifReading, Jpeg, JpegReading, KeyFrame, LayerDrawing,
+    LzwData, Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary, Survey, Transfer,
 };
 use crate::pixels::{
     Color, Conversion, Depth, Orientation, Picture, PixelFormat, Pixmap, Raster, Resampling, Row,
@@ -165,6 +166,23 @@ impl Transfer for Cpu<'_> {
 
     fn finish_download(&self, frames: HostFrames) -> Result<Arc<dyn Rows>> {
         Ok(Arc::new(frames))
+    }
+
+    fn encode_each(
+        &self,
+        frames: &HostFrames,
+        encode: impl Fn(&Self, &HostFrames) -> Result<Vec<u8>> + Sync,
+    ) -> Result<Vec<Vec<u8>>> {
+        if frames.shape.count == 1 {
+            return Ok(vec![encode(self, frames)?]);
+        }
+        // Its stages overlap, so their times are left out.
+        let untimed = Arc::new(self.runtime.detached());
+        let one = |at: usize| encode(&Self::new(untimed.clone()), &frames.slice(at..at + 1));
+        let all = || self.run(|_| (0..frames.shape.count).into_par_iter().map(one).collect());
+        let (files, warnings) = untimed.report.collect_warnings(|| self.stage("encode", all));
+        warnings.into_iter().for_each(|it| self.runtime.report.warn(it.kind, it.message));
+        files
     }
 }
 

@@ -104,13 +104,22 @@ const JPEG_TIMES: EncoderTimes = EncoderTimes {
     gpu_first_frame: 0.0,
     gpu_later_frame: 1.7e-4,
 };
+/// A still is often tried in two forms.
 const PNG_TIMES: EncoderTimes = EncoderTimes {
-    cpu_pixel: 60e-9,
+    cpu_pixel: 120e-9,
     thread_pixels: 80_000.0,
-    skips_unchanged: true,
-    gpu_pixel: 0.1e-9,
+    skips_unchanged: false,
+    gpu_pixel: 2e-9,
     gpu_first_frame: 5e-4,
-    gpu_later_frame: 1e-5,
+    gpu_later_frame: 1.2e-3,
+};
+/// The frames share their launches, and the host's part of each is the same on both backends.
+const APNG_TIMES: EncoderTimes = EncoderTimes {
+    cpu_pixel: 60e-9,
+    skips_unchanged: true,
+    gpu_pixel: 0.05e-9,
+    gpu_later_frame: 0.0,
+    ..PNG_TIMES
 };
 const VP8_TIMES: EncoderTimes = EncoderTimes {
     cpu_pixel: 170e-9,
@@ -191,7 +200,7 @@ impl Format {
             Some(Animation { write, need, delivery: Delivery::Frames, takes_stills })
         };
         let any_png = |write| {
-            let delivery = Delivery::Encoded(PNG_TIMES);
+            let delivery = Delivery::Encoded(APNG_TIMES);
             Some(Animation { write, need: need::png, delivery, takes_stills: true })
         };
         let png = Row {
@@ -211,7 +220,7 @@ impl Format {
             defaults: png::with_default_colours,
             smaller: |_| Vec::new(),
             may_drop_frames: true,
-            cost: PNG_TIMES.cpu_pixel,
+            cost: APNG_TIMES.cpu_pixel,
         };
         let plain = || Row {
             facts: PLAIN,

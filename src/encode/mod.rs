@@ -146,15 +146,31 @@ fn on_backend<B: Backend>(
     metadata: &OutputMetadata,
     each: &mut dyn FnMut(usize, &[u8]) -> Result<()>,
 ) -> Result<()> {
+    let backend = output.backend.clone();
+    let at_once = stills_at_once(output.header(), encoding, backend.runtime().workers.count());
     let mut number = 0;
     while let Some(Batch { frames, delays }) = output.next(None)? {
-        for at in 0..delays.len() {
-            let file = file_on_backend(output, frames.slice(at..at + 1), encoding, metadata)?;
-            output.backend.runtime().stage("write", || each(number, &file))?;
-            number += 1;
+        for first in (0..delays.len()).step_by(at_once) {
+            let some = frames.slice(first..delays.len().min(first + at_once));
+            let files = match encoding.row::<B>().still {
+                Still::OnBackend(encode, _) if at_once > 1 => backend
+                    .encode_each(&some, |own, frame| encode(own, frame, encoding, metadata))?,
+                _ => vec![file_on_backend(output, some, encoding, metadata)?],
+            };
+            for file in files {
+                backend.runtime().stage("write", || each(number, &file))?;
+                number += 1;
+            }
         }
     }
     Ok(())
+}
+
+/// How many frames [`on_backend`] encodes before it writes any. A search for a size takes one.
+fn stills_at_once(header: &Header, encoding: &Encoding, threads: usize) -> usize {
+    let is_plain =
+        matches!(encoding.any_row().still, Still::OnBackend(..)) && encoding.max_bytes.is_none();
+    if is_plain { header.batch_frames().min(threads) } else { 1 }
 }
 
 /// The file of a picture that has been made of the frames of `output`. No `HostEncoder` takes it.

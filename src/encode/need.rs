@@ -1,6 +1,6 @@
 //! What the encoders hold in host memory. The figures are for noise, which costs the most.
 
-use super::{gif, png, round, spooled_bytes, still};
+use super::{gif, png, round, spooled_bytes, still, stills_at_once};
 use crate::backend::params::AV1_UNIT;
 use crate::encode::Encoding;
 use crate::options::Subsampling;
@@ -36,7 +36,11 @@ pub(crate) fn stills(header: &Header, encoding: &Encoding, threads: usize) -> Ne
     let encoding = &encoding.for_frames(header);
     match still::on_host(encoding) {
         Some(_) => in_rounds(header, threads, FrameBytes::of_still(header, encoding)),
-        None => one_still(header, encoding),
+        None => {
+            let FrameBytes { working, file } = FrameBytes::of_still(header, encoding);
+            let others = stills_at_once(header, encoding, threads) as u64 - 1;
+            one_still(header, encoding) + (Need::backend(working) + Need::host(file)) * others
+        }
     }
 }
 

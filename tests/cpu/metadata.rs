@@ -122,6 +122,27 @@ fn kept_metadata_passes_through_every_format_and_says_upright() {
 }
 
 #[test]
+fn stills_that_are_made_side_by_side_keep_their_order_and_their_warning() {
+    let film = Image::random(&mut Rng::with_seed(1), 20, 12, 11).encode(Format::Apng);
+    let xmp = [&b"XML:com.adobe.xmp\0\0\0\0\0"[..], &[b' '; 70_000]].concat();
+    let film = with_chunk(&film, b"iTXt", &xmp);
+    for format in [Format::Jpeg, Format::Png, Format::Avif] {
+        let [one, several] = [1, 4].map(|threads| {
+            let engine = Engine::builder().backend(Backend::Cpu).threads(threads).build().unwrap();
+            let mut files = Vec::new();
+            let keep = |number: usize, file: &[u8]| {
+                files.push((number, file.to_vec()));
+                Ok(())
+            };
+            let warnings = engine.job(&film).for_each(keeping(format), keep).unwrap().warnings;
+            (files, warnings)
+        });
+        assert!(one == several && one.0.len() == 11, "{format}");
+        assert_eq!(several.1.len(), usize::from(format == Format::Jpeg));
+    }
+}
+
+#[test]
 fn metadata_that_cannot_be_kept_is_reported() {
     let png = jpeg::photo(8, 8).encode(Format::Png);
     let long =
