@@ -427,6 +427,14 @@ impl Encoding {
         self.row()
     }
 
+    /// The backend's encoder of stills, if it has one and there is no size to search for.
+    pub(super) fn one_pass_encoder<B: Backend>(&self) -> Option<BackendEncoder<B, B::Frames>> {
+        match self.row().still {
+            Still::OnBackend(encode, _) if self.max_bytes.is_none() => Some(encode),
+            _ => None,
+        }
+    }
+
     /// Seconds on one core, to encode a pixel of these frames.
     pub(crate) fn cost(&self, frames: &Header) -> f64 {
         self.for_frames(frames).any_row().cost

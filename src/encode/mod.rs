@@ -31,7 +31,6 @@ pub use avif::expected_av1_planes;
 pub(crate) use budget::{cannot_fit, warn_of_reduction};
 pub(crate) use channels::to_image;
 pub use encoding::Encoding;
-use format::Still;
 pub use format::{Container, Format};
 pub(crate) use format::{Delivery, Facts, Timing};
 use metadata::OutputMetadata;
@@ -41,6 +40,7 @@ use still::HostEncoder;
 pub use webp::expected_vp8_planes;
 
 use crate::backend::{Backend, Frames};
+use crate::cpu::Cpu;
 use crate::pixels::{Rows, Shape};
 use crate::runtime::{Limits, Result, Runtime};
 use crate::stream::{Batch, Header, HostBatch, Output, Temporary};
@@ -152,10 +152,10 @@ fn on_backend<B: Backend>(
     while let Some(Batch { frames, delays }) = output.next(None)? {
         for first in (0..delays.len()).step_by(at_once) {
             let some = frames.slice(first..delays.len().min(first + at_once));
-            let files = match encoding.row::<B>().still {
-                Still::OnBackend(encode, _) if at_once > 1 => backend
+            let files = match encoding.one_pass_encoder::<B>() {
+                Some(encode) => backend
                     .encode_each(&some, |own, frame| encode(own, frame, encoding, metadata))?,
-                _ => vec![file_on_backend(output, some, encoding, metadata)?],
+                None => vec![budget::still(output, some, encoding)?],
             };
             for file in files {
                 backend.runtime().stage("write", || each(number, &file))?;
@@ -168,9 +168,7 @@ fn on_backend<B: Backend>(
 
 /// How many frames [`on_backend`] encodes before it writes any. A search for a size takes one.
 fn stills_at_once(header: &Header, encoding: &Encoding, threads: usize) -> usize {
-    let is_plain =
-        matches!(encoding.any_row().still, Still::OnBackend(..)) && encoding.max_bytes.is_none();
-    if is_plain { header.batch_frames().min(threads) } else { 1 }
+    encoding.one_pass_encoder::<Cpu<'_>>().map_or(1, |_| header.batch_frames().min(threads))
 }
 
 /// The file of a picture that has been made of the frames of `output`. No `HostEncoder` takes it.
@@ -180,11 +178,9 @@ fn file_on_backend<B: Backend>(
     encoding: &Encoding,
     metadata: &OutputMetadata,
 ) -> Result<Vec<u8>> {
-    match encoding.row::<B>().still {
-        Still::OnBackend(encode, _) if encoding.max_bytes.is_none() => {
-            encode(&output.backend, &picture, encoding, metadata)
-        }
-        Still::OnBackend(..) | Still::OnHost(_) => budget::still(output, picture, encoding),
+    match encoding.one_pass_encoder::<B>() {
+        Some(encode) => encode(&output.backend, &picture, encoding, metadata),
+        None => budget::still(output, picture, encoding),
     }
 }
 
