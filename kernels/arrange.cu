@@ -14,7 +14,7 @@ KERNEL flatten_16(FlattenParams p) { flatten_pixels<u64>(p); }
 
 // Inverts colours: a thread to a pixel. One that is wholly transparent has no colour, and stays.
 template <class Pixel>
-DEVICE void invert_pixels(const InvertParams& p) {
+DEVICE void invert_pixels(const EachPixelParams& p) {
   u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;
   if (at >= p.pixels) return;
   constexpr Pixel COLOURS = Pixel(-1) >> DEPTH<Pixel>;
@@ -22,8 +22,20 @@ DEVICE void invert_pixels(const InvertParams& p) {
   pixels_of<Pixel>(p.frames)[at] = level(pixel, 3) ? pixel ^ COLOURS : pixel;
 }
 
-KERNEL invert(InvertParams p) { invert_pixels<u32>(p); }
-KERNEL invert_16(InvertParams p) { invert_pixels<u64>(p); }
+KERNEL invert(EachPixelParams p) { invert_pixels<u32>(p); }
+KERNEL invert_16(EachPixelParams p) { invert_pixels<u64>(p); }
+
+// Makes pixels opaque, in the colours that they have: a thread to a pixel.
+template <class Pixel>
+DEVICE void make_opaque(const EachPixelParams& p) {
+  u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;
+  if (at >= p.pixels) return;
+  constexpr Pixel ALPHA = Pixel(HIGHEST<Pixel>) << 3 * DEPTH<Pixel>;
+  pixels_of<Pixel>(p.frames)[at] = pixels_of<Pixel>(p.source)[at] | ALPHA;
+}
+
+KERNEL drop_alpha(EachPixelParams p) { make_opaque<u32>(p); }
+KERNEL drop_alpha_16(EachPixelParams p) { make_opaque<u64>(p); }
 
 // Gives sharp pixels the alpha of soft ones: a thread to a pixel.
 KERNEL with_outline(OutlineParams p) {

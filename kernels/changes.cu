@@ -84,8 +84,6 @@ struct Drawn {
     // Each kind of alpha gets its own copy of the loop, so that no branch parts its loads.
     if (region.alpha == ALPHA_BINARY)
       read(region, width, whole, ALPHA_BINARY);
-    else if (region.alpha == ALPHA_STRAIGHT)
-      read(region, width, whole, ALPHA_STRAIGHT);
     else
       read(region, width, whole, ALPHA_PERCEIVED);
   }

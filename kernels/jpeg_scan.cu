@@ -1,19 +1,20 @@
-// Decodes the Huffman codes of a baseline JPEG's scan into coefficients, all over it at once.
+// Decodes the Huffman codes of baseline JPEGs' scans into coefficients, all over them at once.
 //
-// The scan is cut into pieces, and a thread takes one. It cannot know in what state the decoder
+// Each scan is cut into pieces, and a thread takes one. It cannot know in what state the decoder
 // enters its piece, but a wrong guess soon falls into step with the true reading (Weissenberger and
 // Schmidt, 2021). So there are three kernels:
 //
 // 1. `guess_groups`: each thread reads its piece from a guess, and then again from where its
 //    neighbour left off, until no thread of the block has anything new to go by. The block's first
 //    threads read the end of the group before, only so that its own pieces start in step.
-// 2. `join_groups`: one block checks that each group did start where the last one ended, and redoes
+// 2. `join_groups`: a block checks that each group did start where the last one ended, and redoes
 //    any that did not. That proves every state. A prefix sum gives each group its place.
 // 3. `write_coefficients`: each thread reads its piece once more, and now knows where values go.
 //
 // Only a flawless scan is decoded here. For any other, `refused` is set, and libjpeg takes over.
 #include "jpeg/reader.cuh"
 #include "prefix.cuh"
+#include "spread.cuh"
 
 struct Shared {
   Tables tables;
@@ -29,19 +30,19 @@ struct Shared {
 };
 __shared__ Shared s;
 
-DEVICE u32 group_count(const JpegScanParams& p) {
-  return (p.piece_count + GROUP_PIECES - 1) / GROUP_PIECES;
+DEVICE u32 group_count(const JpegScan& scan) {
+  return (scan.piece_count + GROUP_PIECES - 1) / GROUP_PIECES;
 }
 
-DEVICE u32 exit_of(const JpegScanParams& p, const Piece& piece, u32 entry) {
+DEVICE u32 exit_of(const JpegScan& scan, const Piece& piece, u32 entry) {
   if (piece.is_last()) return INTERVAL_START;
-  Reader reader(p, s.tables, piece, entry);
+  Reader reader(scan, s.tables, piece, entry);
   while (reader.has_more()) reader.next();
   return reader.state();
 }
 
-DEVICE u64 tally_of(const JpegScanParams& p, const Piece& piece, u32 entry) {
-  Reader reader(p, s.tables, piece, entry);
+DEVICE u64 tally_of(const JpegScan& scan, const Piece& piece, u32 entry) {
+  Reader reader(scan, s.tables, piece, entry);
   u64 differences = 0;
   while (reader.has_more()) {
     Symbol symbol = reader.next();
@@ -51,9 +52,9 @@ DEVICE u64 tally_of(const JpegScanParams& p, const Piece& piece, u32 entry) {
 }
 
 // Whether a piece has the bytes of the one before, as far on as its symbols may reach.
-DEVICE bool repeats_last(const JpegScanParams& p, const Piece& piece, u32 interval) {
-  if (piece.first_byte == p.intervals[interval].first_byte || piece.is_last()) return false;
-  const u8* own = reinterpret_cast<const u8*>(p.data) + piece.first_byte;
+DEVICE bool repeats_last(const JpegScan& scan, const Piece& piece, u32 interval) {
+  if (piece.first_byte == scan.intervals[interval].first_byte || piece.is_last()) return false;
+  const u8* own = reinterpret_cast<const u8*>(scan.data) + piece.first_byte;
   const u8* last = own - piece.bytes;
   for (u32 i = 0; i < piece.bytes + 4; i++)
     if (own[i] != last[i]) return false;
@@ -85,7 +86,7 @@ DEVICE u32 best_entry(u32 first_repeat) {
 // rounds there are few, so neighbouring threads take them, and the other warps rest.
 //
 // The barriers wait for the states to be read; for the new entries; and for their exits.
-DEVICE bool read_again(const JpegScanParams& p, u32 offered) {
+DEVICE bool read_again(const JpegScan& scan, u32 offered) {
   const bool is_new = offered != s.entries[threadIdx.x];
   const auto [place, count] = prefix_sum(u32(is_new), s.owner_counts);
   if (count == 0) return false;
@@ -96,7 +97,7 @@ DEVICE bool read_again(const JpegScanParams& p, u32 offered) {
   __syncthreads();
   if (threadIdx.x < count) {
     const u32 owner = s.owners[threadIdx.x];
-    s.exits[owner] = exit_of(p, Piece(s.pieces[owner]), s.entries[owner]);
+    s.exits[owner] = exit_of(scan, Piece(s.pieces[owner]), s.entries[owner]);
   }
   __syncthreads();
   return true;
@@ -104,41 +105,44 @@ DEVICE bool read_again(const JpegScanParams& p, u32 offered) {
 
 // Finds the states in which a group's pieces are entered, given the first or else NONE. Gives the
 // rounds that it took. Each settles at least one more thread, so there are at most THREADS.
-DEVICE u32 find_entries(const JpegScanParams& p, u32 group, u32 known_entry) {
+DEVICE u32 find_entries(const JpegScan& scan, u32 group, u32 known_entry) {
   // Before the first piece of all, this wraps round.
   u32 number = group * GROUP_PIECES + threadIdx.x - LEAD_PIECES;
   bool is_owned = threadIdx.x >= LEAD_PIECES;
-  bool reads = number < p.piece_count && (is_owned || known_entry == NONE);
-  u32 interval = reads ? interval_of(p, number) : 0;
-  Piece piece = reads ? locate(p, number, interval) : Piece{};
-  u32 first_repeat = find_first_repeat(reads && repeats_last(p, piece, interval));
+  bool reads = number < scan.piece_count && (is_owned || known_entry == NONE);
+  u32 interval = reads ? interval_of(scan, number) : 0;
+  Piece piece = reads ? locate(scan, number, interval) : Piece{};
+  u32 first_repeat = find_first_repeat(reads && repeats_last(scan, piece, interval));
 
   s.pieces[threadIdx.x] = piece;
   s.entries[threadIdx.x] = NONE;
   s.exits[threadIdx.x] = known_entry == NONE ? INTERVAL_START : known_entry;
   u32 rounds = 0;
-  for (u32 offered = INTERVAL_START; read_again(p, reads ? offered : NONE); rounds++)
+  for (u32 offered = INTERVAL_START; read_again(scan, reads ? offered : NONE); rounds++)
     offered = best_entry(first_repeat);
 
   u32 entry = s.entries[threadIdx.x];
-  u64 tally = reads && is_owned ? tally_of(p, piece, entry) : 0;
+  u64 tally = reads && is_owned ? tally_of(scan, piece, entry) : 0;
   auto [before, total] = prefix_sum(tally, s.sums);
-  if (reads && is_owned) p.starts[number] = {before, entry, interval};
-  if (threadIdx.x == LEAD_PIECES) p.groups[group] = {total, entry, s.exits[THREADS - 1]};
+  if (reads && is_owned) scan.starts[number] = {before, entry, interval};
+  if (threadIdx.x == LEAD_PIECES) scan.groups[group] = {total, entry, s.exits[THREADS - 1]};
   return rounds;
 }
 
 KERNEL guess_groups(const __grid_constant__ JpegScanParams p) {
-  load_tables(p, s.tables);
-  find_entries(p, blockIdx.x, NONE);
+  const auto [picture, group] = share_of_block(p.groups);
+  const JpegScan& scan = p.scans[picture];
+  load_tables(scan, s.tables);
+  find_entries(scan, group, NONE);
 }
 
 // The first of the THREADS groups from `first` on that did not start where the last one ended, or
 // NONE. The barriers wait for the groups to be written, for a vote, and for the lowest to be found.
-DEVICE u32 first_wrong_group(const JpegScanParams& p, u32 first) {
+DEVICE u32 first_wrong_group(const JpegScan& scan, u32 first) {
   __syncthreads();
   u32 group = first + threadIdx.x;
-  bool is_wrong = group < group_count(p) && p.groups[group].entry != p.groups[group - 1].exit;
+  bool is_wrong =
+      group < group_count(scan) && scan.groups[group].entry != scan.groups[group - 1].exit;
   if (threadIdx.x == 0) s.first_wrong = NONE;
   if (!__syncthreads_or(is_wrong)) return NONE;
   if (is_wrong) atomicMin(&s.first_wrong, group);
@@ -147,30 +151,31 @@ DEVICE u32 first_wrong_group(const JpegScanParams& p, u32 first) {
 }
 
 // False if the patience runs out first.
-DEVICE bool redo_wrong_groups(const JpegScanParams& p) {
-  for (u32 first = 1, rounds = 0; first < group_count(p);) {
-    u32 wrong = first_wrong_group(p, first);
+DEVICE bool redo_wrong_groups(const JpegScan& scan) {
+  for (u32 first = 1, rounds = 0; first < group_count(scan);) {
+    u32 wrong = first_wrong_group(scan, first);
     if (wrong == NONE) {
       first += THREADS;
       continue;
     }
-    if (rounds > p.patience) return false;
-    if (rounds == 0) load_tables(p, s.tables);
-    rounds += find_entries(p, wrong, p.groups[wrong - 1].exit);
+    if (rounds > scan.patience) return false;
+    if (rounds == 0) load_tables(scan, s.tables);
+    rounds += find_entries(scan, wrong, scan.groups[wrong - 1].exit);
     first = wrong + 1;
   }
   return true;
 }
 
 KERNEL join_groups(const __grid_constant__ JpegScanParams p) {
-  if (!redo_wrong_groups(p)) *p.refused = true;
+  const JpegScan& scan = p.scans[blockIdx.x];
+  if (!redo_wrong_groups(scan)) *scan.refused = true;
   __syncthreads();
   u64 earlier = 0;
-  for (u32 first = 0; first < group_count(p); first += THREADS) {
+  for (u32 first = 0; first < group_count(scan); first += THREADS) {
     u32 group = first + threadIdx.x;
-    bool exists = group < group_count(p);
-    auto [before, total] = prefix_sum(exists ? p.groups[group].tally : 0, s.sums);
-    if (exists) p.groups[group].tally = earlier + before;
+    bool exists = group < group_count(scan);
+    auto [before, total] = prefix_sum(exists ? scan.groups[group].tally : 0, s.sums);
+    if (exists) scan.groups[group].tally = earlier + before;
     earlier += total;
   }
 }
@@ -195,31 +200,38 @@ struct Predictors {
   }
 };
 
-DEVICE u64 tally_before(const JpegScanParams& p, u32 piece) {
-  return p.groups[piece / GROUP_PIECES].tally + p.starts[piece].before;
+DEVICE u64 tally_before(const JpegScan& scan, u32 piece) {
+  return scan.groups[piece / GROUP_PIECES].tally + scan.starts[piece].before;
 }
 
 // A thread to a piece. It writes only to blocks of its own interval, whatever its tally says.
 KERNEL write_coefficients(const __grid_constant__ JpegScanParams p) {
-  load_tables(p, s.tables);
+  const auto [picture, group] = share_of_block(p.groups);
+  // A copy, which no store can be suspected of changing.
+  const JpegScan scan = p.scans[picture];
+  u32 number = group * THREADS + threadIdx.x;
+  if (group * THREADS >= scan.piece_count) return;
+  load_tables(scan, s.tables);
   __syncthreads();
-  u32 number = blockIdx.x * THREADS + threadIdx.x;
-  if (number >= p.piece_count) return;
-  PieceStart start = p.starts[number];
-  Piece piece = locate(p, number, start.interval);
-  u64 tally = tally_before(p, number) - tally_before(p, p.intervals[start.interval].first_piece);
-  u32 first_block = start.interval * p.interval_blocks;
-  u32 end_block = min(first_block + p.interval_blocks, p.blocks);
+  if (number >= scan.piece_count) return;
+  PieceStart start = scan.starts[number];
+  Piece piece = locate(scan, number, start.interval);
+  u64 tally =
+      tally_before(scan, number) - tally_before(scan, scan.intervals[start.interval].first_piece);
+  u32 first_block = start.interval * scan.interval_blocks;
+  u32 end_block = min(first_block + scan.interval_blocks, scan.blocks);
 
-  Reader reader(p, s.tables, piece, start.entry);
+  Reader reader(scan, s.tables, piece, start.entry);
   reader.blocks = first_block + u32(tally % (1 << BLOCK_BITS));
   Predictors predictors(tally);
   bool all_are_codes = true;
   while (reader.has_more() && reader.blocks < end_block) {
-    i16* block = p.coefficients + u64(reader.blocks) * 64;
+    const u32 block = reader.blocks - scan.first_kept;
     Symbol symbol = reader.next();
     i32 dc = predictors.add(symbol.component, symbol.dc_difference());
-    if (i32 value = symbol.is_dc() ? dc : symbol.value()) block[symbol.index()] = value;
+    const i32 value = symbol.is_dc() ? dc : symbol.value();
+    if (value && block < scan.kept_blocks)
+      scan.coefficients[u64(block) * 64 + symbol.index()] = value;
     all_are_codes &= symbol.meaning != NO_CODE;
   }
 
@@ -227,5 +239,5 @@ KERNEL write_coefficients(const __grid_constant__ JpegScanParams p) {
   u64 spare_bits = 8 * u64(piece.bytes_left - piece.bytes) + reader.end - reader.at;
   bool may_go_on = reader.blocks < end_block && !piece.is_last();
   bool ends_well = reader.blocks == end_block ? spare_bits < 8 : may_go_on;
-  if (!all_are_codes || predictors.has_overflowed || !ends_well) *p.refused = true;
+  if (!all_are_codes || predictors.has_overflowed || !ends_well) *scan.refused = true;
 }

@@ -4,6 +4,7 @@
 // A block of threads takes a run of the scan, and a thread one block of values. Each thread counts
 // its bits, a prefix sum places them, and the threads write them into shared memory. The finished
 // run goes straight to the host, which joins the runs.
+#include "jpeg/params.cuh"
 #include "prefix.cuh"
 
 static_assert(END_GROUP == 32, "a warp finds the blocks that end together");

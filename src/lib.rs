@@ -83,11 +83,13 @@ pub use image;
 pub use ops::Operation;
 pub use ops::effects::*;
 pub use options::{
-    Area, Axes, Clips, ColorMatrix, ColorMode, Composite, Decoding, Dtype, Energy, Flip, Gravity,
-    Length, Mask, Method, Overlay, Retime, Rotation, Seamcarve, Sheet, Subjects, Subsampling,
-    Temporal, View,
+    Area, Axes, Clips, ColorMatrix, ColorMode, Composite, CropRounding, Decoding, Dtype, Energy,
+    Flip, Gravity, ImageAxes, Images, Length, Mask, Method, Overlay, Retime, Rotation, Seamcarve,
+    Sheet, Subjects, Subsampling, Temporal, View,
 };
-pub use pixels::{Color, Edge, Filter, Fit, Frame, Importance, Info, PixelFormat, SeamMap};
+pub use pixels::{
+    Color, Edge, Filter, FilterLike, Fit, Frame, Importance, Info, PixelFormat, SeamMap, Transform,
+};
 pub use runtime::{
     Cancel, Device, Error, ErrorKind, GpuState, Limits, Lzw, MemoryStats, PoolStats, Warning,
     WarningKind,

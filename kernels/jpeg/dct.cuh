@@ -2,6 +2,7 @@
 // libjpeg's are, so every result is the same as its own.
 #pragma once
 #include "../pixel.cuh"
+#include "params.cuh"
 
 // The first pass keeps this many bits below the point for the second.
 constexpr u32 KEPT_BITS = 2;

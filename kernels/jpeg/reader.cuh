@@ -3,6 +3,7 @@
 // Every symbol takes at least one bit, so a reading ends, whatever the data and wherever it starts.
 #pragma once
 #include "../instructions.cuh"
+#include "params.cuh"
 
 // Between two symbols, the decoder's state is a u32: the bits of the next piece that it has already
 // taken, the next coefficient's index, and its block's place in the MCU, in a byte each.
@@ -24,22 +25,22 @@ struct Piece {
   DEVICE bool is_last() const { return bytes == bytes_left; }
 };
 
-DEVICE u32 interval_of(const JpegScanParams& p, u32 piece) {
+DEVICE u32 interval_of(const JpegScan& scan, u32 piece) {
   u32 low = 0;
-  for (u32 high = p.interval_count; high - low > 1;) {
+  for (u32 high = scan.interval_count; high - low > 1;) {
     u32 middle = (low + high) / 2;
-    (p.intervals[middle].first_piece <= piece ? low : high) = middle;
+    (scan.intervals[middle].first_piece <= piece ? low : high) = middle;
   }
   return low;
 }
 
-DEVICE Piece locate(const JpegScanParams& p, u32 piece, u32 interval) {
-  Interval own = p.intervals[interval];
-  u32 first_byte = own.first_byte + (piece - own.first_piece) * p.piece_bytes;
-  u32 bytes_left = p.intervals[interval + 1].first_byte - first_byte;
-  Piece found{first_byte, min(p.piece_bytes, bytes_left), bytes_left};
+DEVICE Piece locate(const JpegScan& scan, u32 piece, u32 interval) {
+  Interval own = scan.intervals[interval];
+  u32 first_byte = own.first_byte + (piece - own.first_piece) * scan.piece_bytes;
+  u32 bytes_left = scan.intervals[interval + 1].first_byte - first_byte;
+  Piece found{first_byte, min(scan.piece_bytes, bytes_left), bytes_left};
   // A warp would otherwise stall each time that any lane came to a new sector.
-  const u8* data = reinterpret_cast<const u8*>(p.data) + first_byte;
+  const u8* data = reinterpret_cast<const u8*>(scan.data) + first_byte;
   for (u32 ahead = 32; ahead < found.bytes + 12; ahead += 32) prefetch(data + ahead);
   return found;
 }
@@ -49,9 +50,14 @@ struct alignas(16) Tables {
 };
 
 // The caller's barrier must follow.
-DEVICE void load_tables(const JpegScanParams& p, Tables& tables) {
-  for (u32 i = threadIdx.x; i < sizeof tables / sizeof(uint4); i += THREADS)
-    reinterpret_cast<uint4*>(&tables)[i] = reinterpret_cast<const uint4*>(p.tables)[i];
+DEVICE void load_tables(const JpegScan& scan, Tables& tables) {
+#pragma unroll
+  for (u32 table = 0; table < 6; table++) {
+    const uint4* from = reinterpret_cast<const uint4*>(scan.tables[table]);
+    uint4* to = reinterpret_cast<uint4*>(&tables.of[table / 2][table % 2]);
+    for (u32 i = threadIdx.x; i < sizeof(HuffmanTable) / sizeof(uint4); i += THREADS)
+      to[i] = __ldg(from + i);
+  }
 }
 
 struct Symbol {
@@ -91,19 +97,19 @@ struct Reader {
   // Those that it has ended.
   u32 blocks = 0;
 
-  DEVICE Reader(const JpegScanParams& p, const Tables& tables, const Piece& piece, u32 state)
+  DEVICE Reader(const JpegScan& scan, const Tables& tables, const Piece& piece, u32 state)
       : tables(tables),
         index(channel(state, 1)),
         first_slot(channel(state, 2)),
-        mcu_blocks(p.mcu_blocks) {
+        mcu_blocks(scan.mcu_blocks) {
     u32 start = piece.first_byte % 4 * 8;
     at = start + channel(state, 0);
     end = start + 8 * piece.bytes;
-    third_word = p.data + piece.first_byte / 4 + at / 32 + 2;
+    third_word = scan.data + piece.first_byte / 4 + at / 32 + 2;
     first = high_byte_first(__ldg(third_word - 2));
     second = high_byte_first(__ldg(third_word - 1));
     third = __ldg(third_word);
-    order = p.components;
+    order = scan.components;
     for (u32 slot = 0; slot < first_slot; slot++) order = turned_order();
   }
 

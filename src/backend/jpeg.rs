@@ -30,6 +30,10 @@ impl<T> FromJpeg<T> {
     pub fn with_unseen_end(value: T) -> Self {
         Self { value, fills_file: false }
     }
+
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> FromJpeg<U> {
+        FromJpeg { value: change(self.value), fills_file: self.fills_file }
+    }
 }
 
 pub(crate) trait JpegReading: Transfer {
@@ -105,7 +109,7 @@ pub(crate) const ZIGZAG: [u8; 64] = [
 
 /// A Huffman table, as a file holds it.
 #[repr(C)]
-#[derive(PartialEq, Zeroable)]
+#[derive(Clone, PartialEq, Zeroable)]
 pub(crate) struct HuffmanCodes {
     /// How many codes have each length, from 1 to 16.
     pub counts: [u8; 16],

@@ -35,6 +35,11 @@ impl<T> Address<T> {
         Self::from_raw(self.0 + (items * size_of::<T>()) as u64)
     }
 
+    /// The address that lies `items` further back. There need be no memory there.
+    pub fn sub(self, items: usize) -> Self {
+        Self::from_raw(self.0.wrapping_sub((items * size_of::<T>()) as u64))
+    }
+
     pub fn cast<U>(self) -> Address<U> {
         Address::from_raw(self.0)
     }

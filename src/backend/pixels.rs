@@ -3,7 +3,8 @@
 use super::params::{Placing, PlaneFormat, SEEN_ALPHA, SEEN_ZERO, YuvFormat};
 use super::{Frames, Transfer};
 use crate::pixels::{
-    Color, Conversion, Depth, Orientation, Pass, PixelFormat, Rect, Resampling, Resize, Shape,
+    Color, Conversion, Depth, FixedPass, Orientation, Pass, PixelFormat, Rect, Resampling, Resize,
+    Shape,
 };
 use crate::runtime::Result;
 
@@ -15,6 +16,9 @@ pub(crate) trait Pixels: Transfer {
     fn with_cache<T>(&self, cache: &mut Self::RowCache, work: impl FnOnce() -> T) -> T;
 
     fn resample(&self, frames: &Self::Frames, how: &Resampling) -> Result<Self::Frames>;
+    fn fixed_pass(&self, frames: &Self::Frames, pass: &FixedPass) -> Result<Self::Frames>;
+    /// Makes pixels opaque, in the colours that they have.
+    fn drop_alpha(&self, frames: &Self::Frames) -> Result<Self::Frames>;
     fn flatten(&self, frames: &Self::Frames, background: Color) -> Result<Self::Frames>;
     fn invert(&self, frames: &Self::Frames) -> Result<Self::Frames>;
     /// Makes frames sRGB. `how` is for their depth.
@@ -51,6 +55,7 @@ pub(crate) trait Pixels: Transfer {
         let through = |passes: &[Pass]| {
             passes.iter().try_fold(frames.clone(), |frames, pass| match pass {
                 Pass::Resample(how) => self.resample(&frames, how),
+                Pass::Fixed(pass) => self.fixed_pass(&frames, pass),
                 Pass::Transpose => self.transpose(&frames),
             })
         };

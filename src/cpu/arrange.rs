@@ -20,6 +20,10 @@ pub(super) fn invert<P: Pixel>(input: Sequence<'_>) -> Result<HostFrames> {
     })
 }
 
+pub(super) fn drop_alpha<P: Pixel>(input: Sequence<'_>) -> Result<HostFrames> {
+    input.map_pixels(|pixel: P| P::of(|c| pixel.level(c), P::HIGHEST))
+}
+
 pub(super) fn with_outline(
     sharp: &HostFrames,
     soft: &HostFrames,

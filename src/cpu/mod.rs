@@ -21,6 +21,7 @@ pub mod color;
 mod composite;
 mod deflate;
 mod dither;
+mod fixed_resample;
 mod frames;
 mod gif_write;
 pub mod hevc;
@@ -68,8 +69,8 @@ use crate::backend::{
     LzwData, Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary, Survey, Transfer,
 };
 use crate::pixels::{
-    Color, Conversion, Depth, Orientation, Picture, PixelFormat, Pixmap, Raster, Resampling, Row,
-    Rows, Shape, blank_rows,
+    Color, Conversion, Depth, FixedPass, Orientation, Picture, PixelFormat, Pixmap, Raster,
+    Resampling, Row, Rows, Shape, blank_rows,
 };
 use crate::runtime::{Need, Result, Runtime};
 
@@ -198,6 +199,8 @@ impl Pixels for Cpu<'_> {
 
     at_each_depth! {
         fn resample(how: &Resampling) => resample::resample;
+        fn fixed_pass(pass: &FixedPass) => fixed_resample::filter;
+        fn drop_alpha() => arrange::drop_alpha;
         fn flatten(background: Color) => arrange::flatten;
         fn invert() => arrange::invert;
         fn convert_color(how: &Conversion) => color::convert_color;

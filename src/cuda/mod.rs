@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 mod analyse;
+mod arena;
 mod arrange;
 mod av1_code;
 mod av1_modes;
@@ -17,9 +18,11 @@ mod export;
 mod export_clips;
 mod export_texture;
 mod fill;
+mod fixed_resample;
 mod frames;
 mod gif_write;
 mod gpu;
+mod images;
 mod jpeg_read;
 mod jpeg_write;
 mod layer;
@@ -46,6 +49,7 @@ mod vp8_modes;
 mod vp8_write;
 mod yuv;
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -55,12 +59,16 @@ pub use export::DeviceFrames;
 pub use export_clips::DeviceClips;
 pub use export_texture::{DeviceTexture, TextureOptions};
 pub(crate) use fill::Filler;
-use frames::{Canvas, GpuFrames};
+use frames::Canvas;
+pub(crate) use frames::GpuFrames;
 pub(crate) use gpu::{Claim, Gpu};
+pub(crate) use images::{ImageTarget, ImageWriter};
+pub(crate) use jpeg_read::SeveralFrames;
 pub(crate) use lzw::Indices;
 #[cfg(feature = "cli")]
 pub(crate) use nvdec::describe::describe_decoders;
 use paint::GpuPlanes;
+pub(crate) use tensor::DeviceElements;
 
 use crate::backend::hevc::CodedPicture;
 use crate::backend::params::{Cell, Layering, LzwOutcome, Painting, Placing, YuvFormat};
@@ -69,8 +77,8 @@ use crate::backend::{
     Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary, Survey, Transfer,
 };
 use crate::pixels::{
-    Color, Conversion, Depth, Orientation, Picture, PixelFormat, Raster, Resampling, Row, Rows,
-    Shape,
+    Color, Conversion, Depth, FixedPass, Orientation, Picture, PixelFormat, Raster, Resampling,
+    Row, Rows, Shape,
 };
 use crate::runtime::{Error, Need, Result, Runtime};
 
@@ -105,12 +113,23 @@ pub(crate) struct Cuda<'a> {
     gpu: Claim,
     exact: bool,
     interest: Option<share::Interest>,
+    /// It comes after the queue, so it is dropped once that has drained.
+    borrowed: Option<Box<dyn Any>>,
 }
 
 impl<'a> Cuda<'a> {
     pub fn new(gpu: Claim, runtime: Arc<Runtime<'a>>, policy: GpuPolicy) -> Result<Self> {
         let queue = Queue::new(gpu.resources.clone(), runtime, policy.patience)?;
-        Ok(Self { queue, gpu, exact: policy.exact, interest: None })
+        Ok(Self { queue, gpu, exact: policy.exact, interest: None, borrowed: None })
+    }
+
+    /// Keeps memory that another queue has filled from going back to its pool while this one reads it.
+    pub fn hold(&mut self, memory: Box<dyn Any>) {
+        self.borrowed = Some(memory);
+    }
+
+    pub fn device(&self) -> u32 {
+        self.gpu.device()
     }
 
     /// Announces that the job will carve, so that others leave it a share of the GPU.
@@ -173,6 +192,8 @@ impl Pixels for Cuda<'_> {
     }
 
     on_the_queue! {
+        fn fixed_pass(frames: &GpuFrames, pass: &FixedPass) -> GpuFrames => fixed_resample::filter;
+        fn drop_alpha(frames: &GpuFrames) -> GpuFrames => arrange::drop_alpha;
         fn flatten(frames: &GpuFrames, background: Color) -> GpuFrames => arrange::flatten;
         fn with_outline(sharp: &GpuFrames, soft: &GpuFrames) -> GpuFrames => arrange::with_outline;
         fn survey_pixels(frames: &GpuFrames) -> Survey => survey::survey_pixels;
@@ -309,4 +330,8 @@ fn ensure(holds: bool, rule: &str) -> Result<()> {
     } else {
         Err(Error::internal(format!("a launch breaks the rule that {rule}")))
     }
+}
+
+pub(crate) fn tune(name: &str, usual: usize) -> usize {
+    std::env::var(format!("T_{name}")).map_or(usual, |it| it.parse().unwrap())
 }

@@ -4,31 +4,42 @@ use std::ops::Range;
 
 use super::driver::kernels::tensor::{GATHER, PACK_CLIP_8, PACK_CLIP_16, PACK_CLIP_32};
 use super::driver::{Buffer, Launch, Queue};
-use super::{GpuFrames, ensure};
+use super::{Cuda, GpuFrames, ensure};
 use crate::backend::params::{Address, GatherParams, PackClipParams};
-use crate::options::Clips;
+use crate::options::{Clips, Elements};
 use crate::pixels::{Depth, PixelFormat, Shape};
 use crate::runtime::Result;
 
-/// Writes `frames` into the clip at `clip` bytes into `tensor`, as its frames from `first` on.
-pub(super) fn pack_clip(
+/// A form's [`Elements`], for any job on one GPU.
+pub(crate) struct DeviceElements(pub(super) Buffer<u32>);
+
+impl DeviceElements {
+    pub fn new(cuda: &Cuda<'_>, elements: &Elements) -> Result<Self> {
+        let buffer = cuda.queue.upload(elements.as_flattened())?;
+        cuda.queue.wait().map(|()| Self(buffer))
+    }
+}
+
+/// Writes `frames` into `clip`, as its frames from `first` on.
+///
+/// # Safety
+/// A whole clip of this form must be writable there until the queue has drained.
+pub(super) unsafe fn pack_clip(
     queue: &Queue<'_>,
     frames: &GpuFrames,
     first: usize,
     form: &Clips,
-    elements: &Buffer<u32>,
-    (tensor, clip): (&Buffer<u8>, usize),
+    elements: &DeviceElements,
+    clip: Address<u8>,
 ) -> Result<()> {
     let Shape { count, .. } = frames.shape;
     let fits = frames.shape.size() == form.frames().size() && first + count <= form.frames().count;
     ensure(fits && frames.depth == Depth::Eight, "a clip has room for its frames")?;
-    ensure(clip + form.bytes() <= tensor.length(), "a tensor has room for its clips")?;
-    ensure(elements.length() == 3 * 256, "every level has an element")?;
     let spacing = form.spacing();
     let params = PackClipParams {
         frames: frames.address(),
-        elements: elements.address(),
-        clip: tensor.address().add(clip + first * spacing.frame * form.element_bytes()),
+        elements: elements.0.address(),
+        clip: clip.add(first * spacing.frame * form.element_bytes()),
         frame_spacing: spacing.frame as u64,
         channel_spacing: spacing.channel as u64,
         pixel_spacing: spacing.pixel as u32,

@@ -82,7 +82,7 @@ pub(super) fn open<'a>(file: Bytes<'a>, runtime: &Runtime<'_>) -> Result<(Listin
         listing.damage = Some("the file is cut off".into());
     }
     let scratch = scratch(format, bytes, size);
-    let orientation = listing.turn_by_exif();
+    let orientation = listing.turn_by_exif(runtime);
     let pixel_bytes = samples.bytes_per_pixel().into();
     let still = Still {
         file,

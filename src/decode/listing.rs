@@ -94,9 +94,18 @@ impl Listing {
         self.ignored.push(format!("the colour profile {fault}, so it is ignored"));
     }
 
-    /// Takes the orientation from its EXIF, and makes its size the upright one.
-    pub(super) fn turn_by_exif(&mut self) -> Orientation {
-        let orientation = exif::orientation(&self.metadata.exif);
+    /// Takes the orientation from its EXIF, as [`Self::turn`] does.
+    pub(super) fn turn_by_exif(&mut self, runtime: &Runtime<'_>) -> Orientation {
+        self.turn(exif::orientation(&self.metadata.exif), runtime)
+    }
+
+    /// Makes its size and density the upright ones, unless the job wants pixels as they are stored.
+    /// Gives the orientation that they are to have.
+    pub(super) fn turn(&mut self, orientation: Orientation, runtime: &Runtime<'_>) -> Orientation {
+        if runtime.ignores_orientation {
+            self.density = self.density.filter(|density| density.is_square());
+            return Orientation::default();
+        }
         self.size = orientation.upright(self.size);
         self.density = self.density.map(|density| density.upright(orientation));
         orientation

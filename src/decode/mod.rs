@@ -31,6 +31,7 @@ mod unsupported;
 pub mod webp;
 mod y4m;
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::io::Cursor;
 use std::rc::Rc;
@@ -199,6 +200,22 @@ impl<'a> Source<'a> {
     }
 }
 
+/// What has been decoded of an input ahead of its job, as a backend's indices or frames.
+pub(crate) enum HeadStart<I, F> {
+    Gif(gif::Window<I>),
+    Jpeg(jpeg::Decoded<F>),
+}
+
+impl<I: 'static, F: Clone + 'static> HeadStart<I, F> {
+    /// Keeps its memory for as long as it lives.
+    pub fn owner(&self) -> Box<dyn Any> {
+        match self {
+            Self::Gif(window) => Box::new(window.indices.clone()),
+            Self::Jpeg(decoded) => Box::new(decoded.frame.value.clone()),
+        }
+    }
+}
+
 /// The frames of an input that a job keeps.
 #[derive(Clone)]
 pub(crate) struct Selected<'a> {
@@ -335,11 +352,10 @@ impl<'a> Selected<'a> {
         }
     }
 
-    /// `head_start` is a GIF's first window, if that has been decoded already.
     pub fn stream<B: Backend + 'a>(
         self,
         backend: Rc<B>,
-        head_start: Option<gif::Window<B::Indices>>,
+        head_start: Option<HeadStart<B::Indices, B::Frames>>,
     ) -> Boxed<'a, B> {
         let Self { header, stored, frames, .. } = self;
         let stored = header.resized(stored, false);
@@ -352,17 +368,22 @@ impl<'a> Kept<'a> {
         self,
         backend: Rc<B>,
         header: Header,
-        head_start: Option<gif::Window<B::Indices>>,
+        head_start: Option<HeadStart<B::Indices, B::Frames>>,
     ) -> Boxed<'a, B> {
         let (content, selection) = match self {
             Self::Listed(content, selection) => (content, selection),
             Self::Video(clip, unpacking) => return y4m::stream(clip, &unpacking, backend, header),
         };
+        let (window, decoded) = match head_start {
+            Some(HeadStart::Gif(window)) => (Some(window), None),
+            Some(HeadStart::Jpeg(decoded)) => (None, Some(decoded)),
+            None => (None, None),
+        };
         match content {
             Content::Gif(gif) => {
-                Box::new(gif::Reader::new(backend, gif, header, selection, head_start))
+                Box::new(gif::Reader::new(backend, gif, header, selection, window))
             }
-            Content::Jpeg(photo) => Box::new(jpeg::Reader::new(backend, photo, header)),
+            Content::Jpeg(photo) => Box::new(jpeg::Reader::new(backend, photo, header, decoded)),
             Content::Layers(animation) => animation.stream(backend, header, selection),
             Content::Sequence(sequence) => sequence.stream(backend, header, selection),
             Content::Still(still) => {

@@ -12,34 +12,42 @@ const GPU_WORKERS: usize = 16;
 /// Whoever holds the queue may be waiting for that very thread.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// How a batch's GIFs are decoded on a GPU.
+/// The most jobs that a thread takes at once, to decode their JPEGs together.
+static TURN_JOBS: std::sync::LazyLock<usize> =
+    std::sync::LazyLock::new(|| crate::cuda::tune("TJ", 16));
+
+/// Which of a batch's inputs are decoded on a GPU in shared launches, ahead of their jobs.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Gifs {
-    /// In one launch, which all of their jobs wait for.
-    Together,
-    /// By each job. That is quicker where jobs do little else, and need only some of the frames.
-    Apart,
+pub(super) enum HeadStarts {
+    /// Small JPEGs, and GIFs too. Those take one launch, which all of their jobs wait for.
+    OfJpegsAndGifs,
+    /// Each job decodes its own GIF. That is quicker where jobs do little else, and need only some of the frames.
+    OfJpegs,
 }
 
 /// The jobs that have not started.
 struct Queue<'a> {
     jobs: std::vec::IntoIter<Job<'a>>,
     taken: usize,
-    gifs: Gifs,
-    /// How many of the next jobs have had their chance of a head start.
+    head_starts: HeadStarts,
+    /// How many of the next jobs have had their chance to decode a GIF with others.
     looked_at: usize,
 }
 
 impl<'a> Queue<'a> {
-    /// The next job and its number.
-    fn take(&mut self, engine: &Engine) -> Option<(usize, Job<'a>)> {
-        if self.gifs == Gifs::Together && self.looked_at == 0 {
-            self.looked_at = gpu::decode_together(engine, self.jobs.as_mut_slice());
+    /// The next jobs for one of so many workers, and the number of the first.
+    fn take(&mut self, engine: &Engine, workers: usize) -> Option<(usize, Vec<Job<'a>>)> {
+        if self.head_starts == HeadStarts::OfJpegsAndGifs && self.looked_at == 0 {
+            self.looked_at = gpu::decode_gifs_together(engine, self.jobs.as_mut_slice());
         }
-        let next = (self.taken, self.jobs.next()?);
-        self.taken += 1;
-        self.looked_at = self.looked_at.saturating_sub(1);
-        Some(next)
+        // No worker takes more than its share of what is left.
+        let share = self.jobs.len().div_ceil(workers).min(*TURN_JOBS);
+        let count = gpu::leading_jpegs(engine, &self.jobs.as_slice()[..share]).max(1);
+        let jobs = Vec::from_iter(self.jobs.by_ref().take(count));
+        let first = self.taken;
+        self.taken += count;
+        self.looked_at = self.looked_at.saturating_sub(count);
+        (!jobs.is_empty()).then_some((first, jobs))
     }
 }
 
@@ -47,7 +55,7 @@ impl Engine {
     /// Runs many of this engine's jobs, of any sizes, and gives their results in order. `finish`
     /// says where each job's result goes; a job that fails does not stop the rest.
     ///
-    /// On a running GPU the GIFs among them are decoded together, and the jobs then overlap.
+    /// On a running GPU the GIFs and the small JPEGs among them are decoded together, and the jobs then overlap.
     ///
     /// ```
     /// use frameseam::{Composite, Engine, Job};
@@ -64,14 +72,16 @@ impl Engine {
         jobs: impl IntoIterator<Item = Job<'a>>,
         finish: impl Fn(Job<'a>) -> T + Sync,
     ) -> Vec<T> {
-        self.batch_by_number(jobs.into_iter().collect(), Gifs::Together, |_, job| finish(job))
+        self.batch_by_number(jobs.into_iter().collect(), HeadStarts::OfJpegsAndGifs, |_, job| {
+            finish(job)
+        })
     }
 
     /// As [`Self::batch`], where `finish` also gets the job's place among them.
     pub(super) fn batch_by_number<'a, T: Send>(
         &self,
         jobs: Vec<Job<'a>>,
-        gifs: Gifs,
+        head_starts: HeadStarts,
         finish: impl Fn(usize, Job<'a>) -> T + Sync,
     ) -> Vec<T> {
         let threads = &self.0.threads;
@@ -80,17 +90,21 @@ impl Engine {
             gpus => gpus * GPU_WORKERS,
         };
         let workers = workers.min(jobs.len());
-        let queue = Mutex::new(Queue { jobs: jobs.into_iter(), taken: 0, gifs, looked_at: 0 });
+        let queue =
+            Mutex::new(Queue { jobs: jobs.into_iter(), taken: 0, head_starts, looked_at: 0 });
         let next = || {
             let mut queue =
                 if threads.is_inside() { queue.try_lock_for(PATIENCE)? } else { queue.lock() };
-            queue.take(self)
+            queue.take(self, workers)
         };
         let results = Mutex::new(Vec::new());
         threads.run_together(workers, &|| {
-            while let Some((number, job)) = next() {
-                let result = finish(number, job);
-                results.lock().push((number, result));
+            while let Some((first, mut jobs)) = next() {
+                gpu::decode_jpegs_together(self, &mut jobs);
+                for (number, job) in (first..).zip(jobs) {
+                    let result = finish(number, job);
+                    results.lock().push((number, result));
+                }
             }
         });
         let mut results = results.into_inner();

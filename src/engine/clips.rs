@@ -2,7 +2,7 @@
 
 use parking_lot::Mutex;
 
-use super::batch::Gifs;
+use super::batch::HeadStarts;
 use super::chain::Chain;
 use super::destination::{Destination, receive_here};
 use super::ending::Ending;
@@ -11,13 +11,13 @@ use crate::backend::Backend;
 use crate::cpu::tensor::pack_clip;
 use crate::options::{Clips, Elements, Retime};
 use crate::pixels::Shape;
-use crate::runtime::{Error, Result};
+use crate::runtime::Result;
 
 /// One job's part of the tensor.
-struct Clip<'c> {
-    form: &'c Clips,
-    elements: &'c Elements,
-    bytes: &'c mut [u8],
+pub(super) struct Clip<'c> {
+    pub form: &'c Clips,
+    pub elements: &'c Elements,
+    pub bytes: &'c mut [u8],
 }
 
 impl<'a> Destination<'a> for Clip<'_> {
@@ -44,9 +44,7 @@ impl<'a> Destination<'a> for Clip<'_> {
 }
 
 /// Gives the clips' results, or else the first error among them that is the GPU's.
-pub(super) fn unless_the_gpu_failed(
-    results: Vec<Result<Outcome<()>>>,
-) -> Result<Vec<Result<Outcome<()>>>> {
+pub(super) fn unless_the_gpu_failed<T>(results: Vec<Result<T>>) -> Result<Vec<Result<T>>> {
     let mut errors = results.iter().filter_map(|result| result.as_ref().err());
     match errors.find(|error| error.is_of_gpu()) {
         Some(error) => Err(error.clone()),
@@ -82,18 +80,11 @@ impl Engine {
         tensor: &mut [u8],
     ) -> Result<Vec<Result<Outcome<()>>>> {
         let jobs = self.jobs_for(jobs, form)?;
-        if form.bytes().checked_mul(jobs.len()) != Some(tensor.len()) {
-            return Err(Error::options(format!(
-                "the tensor has {} bytes, but there are {} clips of {}",
-                tensor.len(),
-                jobs.len(),
-                form.bytes()
-            )));
-        }
+        form.check_tensor(tensor.len(), jobs.len())?;
         let elements = form.elements();
         let clips: Vec<Mutex<&mut [u8]>> =
             tensor.chunks_mut(form.bytes()).map(Mutex::new).collect();
-        unless_the_gpu_failed(self.batch_by_number(jobs, Gifs::Apart, |number, job| {
+        unless_the_gpu_failed(self.batch_by_number(jobs, HeadStarts::OfJpegs, |number, job| {
             let mut bytes = clips[number].lock();
             let result = job.run(Clip { form, elements: &elements, bytes: &mut bytes });
             result.inspect_err(|_| bytes.fill(0))

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use super::destination::{self, Destination};
 use super::fallback::Resumable;
+use super::input::Data;
 use super::run::{self, Opened, Origin, Spec};
 use super::{Engine, Input, Outcome};
 use crate::decode::Reader;
@@ -154,6 +155,13 @@ impl<'a, R> Job<'a, R> {
     /// Says what becomes of a picture that is not sRGB.
     pub fn color(mut self, mode: ColorMode) -> Self {
         self.spec.decoding.color = mode;
+        self
+    }
+
+    /// Whether a picture is turned upright by its EXIF orientation, and its pixels made square by its
+    /// density. HEIC, AVIF and video are turned in either case. Default: yes.
+    pub fn orient(mut self, orient: bool) -> Self {
+        self.spec.decoding.no_orient = !orient;
         self
     }
 
@@ -409,5 +417,32 @@ impl<'a, R> Job<'a, R> {
         let Self { given, spec } = self;
         let _span = tracing::info_span!("job", task = spec.name()).entered();
         contain(|| finish(Opened::new(given.into(), spec)?))
+    }
+}
+
+impl<'a> Job<'a> {
+    /// Its input, unless that is read as it comes.
+    pub(super) fn data(&self) -> Option<Data<'a>> {
+        match self.given {
+            Given::Input(input) => Some(input.data),
+            _ => None,
+        }
+    }
+
+    /// A job that reads and does the same, and reports to nobody. `None` if the input can be read only once.
+    pub(super) fn copy(&self) -> Option<Self> {
+        let Given::Input(input) = self.given else { return None };
+        if matches!(input.data, Data::File(path) if !path.is_file()) {
+            return None;
+        }
+        let Spec { engine, operations, decoding, stop, delays, .. } = &self.spec;
+        let spec = Spec {
+            operations: operations.clone(),
+            decoding: decoding.clone(),
+            stop: stop.clone(),
+            delays: delays.clone(),
+            ..Spec::new(engine)
+        };
+        Some(Self { given: Given::Input(input), spec })
     }
 }

@@ -9,6 +9,7 @@ mod estimate;
 mod fallback;
 #[cfg_attr(not(feature = "cuda"), path = "no_gpu.rs")]
 mod gpu;
+mod images;
 mod importance;
 mod input;
 mod job;

@@ -5,7 +5,8 @@ use super::run::Opened;
 use super::{Backend, Engine, Job, Outcome};
 use crate::decode::Listing;
 use crate::ops::Plan;
-use crate::pixels::Delay;
+use crate::options::Images;
+use crate::pixels::{Delay, Transform};
 use crate::runtime::{Device, Error, ErrorKind, GpuSettings, GpuState, Limits, Result};
 
 pub(super) enum DeviceFrames {}
@@ -60,8 +61,23 @@ pub(super) fn list(frames: &DeviceFrames, _: Delay, _: &Limits) -> Result<Listin
     match *frames {}
 }
 
-pub(super) fn decode_together(_: &Engine, _: &mut [Job<'_>]) -> usize {
+pub(super) fn decode_gifs_together(_: &Engine, _: &mut [Job<'_>]) -> usize {
     0
+}
+
+pub(super) fn leading_jpegs(_: &Engine, _: &[Job<'_>]) -> usize {
+    0
+}
+
+pub(super) fn decode_jpegs_together(_: &Engine, _: &mut [Job<'_>]) {}
+
+pub(super) fn images_to_host(
+    _: &Engine,
+    jobs: &[Job<'_>],
+    _: &Images,
+    _: &(dyn Fn(usize, &[u8]) + Sync),
+) -> Vec<Option<Outcome<Transform>>> {
+    vec![None; jobs.len()]
 }
 
 pub(super) fn run<'a, D: Destination<'a>>(

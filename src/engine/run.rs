@@ -41,7 +41,7 @@ pub(super) struct Spec<'a> {
     pub is_lossy: bool,
     /// It counts from the job's start.
     pub timeout: Option<Duration>,
-    /// A GIF's first patches, if a batch call has decoded them together with others'.
+    /// The start of its input, if a batch call has decoded that together with others'.
     pub head_start: Option<gpu::HeadStart>,
 }
 
@@ -69,6 +69,7 @@ impl<'a> Spec<'a> {
         self.stop.deadline = self.stop.deadline.into_iter().chain(deadline).min();
         Runtime {
             limits: self.engine.0.limits,
+            ignores_orientation: self.decoding.no_orient,
             temporary: Arc::new(TemporaryShare::new(self.engine.0.temporary.clone())),
             report: std::mem::take(&mut self.report),
             ..Runtime::new(self.stop.clone(), self.threads.clone(), self.account.clone())

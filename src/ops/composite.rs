@@ -5,7 +5,7 @@ use super::step::{self, Step};
 use super::{Context, Operator, Prepared, Stage, follow, retarget};
 use crate::backend::Backend;
 use crate::options::{Composite, Gravity, Subjects, Temporal};
-use crate::pixels::{Color, Importance, Layout, Shape, Shrink};
+use crate::pixels::{Color, Edge, FilterLike, Importance, Layout, Shape, Shrink};
 use crate::runtime::{Limits, Result, Runtime, WarningKind};
 use crate::stream::{Boxed, Header};
 
@@ -35,7 +35,7 @@ impl Operator for Composite {
                 false => stage.add_survey_cost(self.subjects, stage.frames().min(SAMPLES)),
             }
         }
-        stage.add_resize(layout);
+        stage.add_resize_by(layout, self.filtering());
         if self.background.is_some() {
             if !stage.header.color.space.is_untagged() {
                 stage.add_color_conversion();
@@ -61,7 +61,7 @@ impl Operator for Composite {
         if self.follows(shape) && layout.crops() {
             let steps = flatten(context, input.header());
             let stream =
-                follow::open(context, input, layout, self.subjects, self.filter, self.edge)?;
+                follow::open(context, input, layout, self.subjects, self.filtering(), self.edge)?;
             return Ok(step::attach(&backend, stream, steps));
         }
         if self.gravity == Gravity::Smart && layout.crops() {
@@ -82,7 +82,7 @@ impl Operator for Composite {
                 runtime.report.warn(WarningKind::SubjectDamaged, message);
             }
         }
-        let resize = layout.after(shrink).resize(shape, self.filter, self.edge);
+        let resize = layout.after(shrink).resize(shape, self.filtering(), self.edge);
         let steps: Vec<Step<B>> =
             resize.map(Step::Resize).into_iter().chain(flatten(context, input.header())).collect();
         context.trace(input.header().size, shrink, &steps)?;
@@ -140,6 +140,12 @@ fn warn_of_unused(options: &Composite, runtime: &Runtime<'_>) {
     }
     if options.has_unused_filter() {
         warn("`filter` and `edge` have no effect without a size");
+    }
+    if options.filter.is_fixed() && options.edge != Edge::Clamp {
+        warn("`edge` has no effect with bilinear or bicubic, which read nothing past the edges");
+    }
+    if !options.filter.is_fixed() && options.filtering().like != FilterLike::default() {
+        warn("`filter_like` has no effect without `filter=bilinear` or `filter=bicubic`");
     }
     if options.gravity != Gravity::Center && !options.has_use_for_gravity() {
         warn(

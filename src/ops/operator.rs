@@ -100,11 +100,12 @@ macro_rules! operations {
         #[derive(Clone)]
         pub(crate) enum Prepared {
             $($type(<$type as Prepare>::Prepared),)+
+            Place(Place),
         }
 
         impl Prepared {
             fn plan(&self, stage: &mut Stage) -> Result<()> {
-                match self { $(Self::$type(it) => it.plan(stage),)+ }
+                match self { $(Self::$type(it) => it.plan(stage),)+ Self::Place(it) => it.plan(stage) }
             }
 
             pub fn open<'a, B: Backend + 'a>(
@@ -112,11 +113,11 @@ macro_rules! operations {
                 context: &mut Context<B>,
                 input: Boxed<'a, B>,
             ) -> Result<Boxed<'a, B>> {
-                match self { $(Self::$type(it) => it.open(context, input),)+ }
+                match self { $(Self::$type(it) => it.open(context, input),)+ Self::Place(it) => it.open(context, input) }
             }
 
             pub fn reads_twice(&self) -> bool {
-                match self { $(Self::$type(it) => it.reads_twice(),)+ }
+                match self { $(Self::$type(it) => it.reads_twice(),)+ Self::Place(it) => it.reads_twice() }
             }
         }
     };

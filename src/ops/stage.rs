@@ -1,6 +1,6 @@
 //! One operation's part of a plan: what it gives, what it holds in memory and how long it takes.
 
-use crate::pixels::{Depth, Layout, Shape};
+use crate::pixels::{Depth, Filtering, Layout, Shape};
 use crate::runtime::{Limits, MIB, Need};
 use crate::stream::{Capacity, Header};
 
@@ -136,6 +136,18 @@ impl Stage {
         if layout.may_turn() {
             for header in [&input, &self.header] {
                 self.need += header.resized(header.size.transposed(), false).frames_in_hand(1);
+            }
+        }
+    }
+
+    /// As [`Self::add_resize`], for a filter that a user has chosen.
+    pub(super) fn add_resize_by(&mut self, layout: Layout, filtering: Filtering) {
+        let input = self.header.clone();
+        self.add_resize(layout);
+        if let Some(fixed) = layout.fixed(filtering) {
+            self.need += input.resized(fixed.between(), true).frames_in_hand(1) * 2;
+            if layout.pads() {
+                self.add_pass();
             }
         }
     }

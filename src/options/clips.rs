@@ -71,9 +71,9 @@ pub struct Clips {
     #[serde(default)]
     axes: Axes,
     /// What to subtract from each channel's floats
-    mean: Option<[f32; CHANNELS]>,
+    pub(super) mean: Option<[f32; CHANNELS]>,
     /// What to divide each channel's floats by, after the mean is subtracted
-    std: Option<[f32; CHANNELS]>,
+    pub(super) std: Option<[f32; CHANNELS]>,
     /// How frames reach that size
     #[serde(default)]
     pub(crate) resize: Composite,
@@ -188,6 +188,17 @@ impl Clips {
             return Err(Error::options("`mean` and `std` must be finite, and `std` cannot be 0"));
         }
         limits.check_retimed("a clip", frames)
+    }
+
+    /// Refuses a tensor of `bytes` that is not for `count` clips.
+    pub(crate) fn check_tensor(&self, bytes: usize, count: usize) -> Result<()> {
+        let each = self.bytes();
+        if each.checked_mul(count) != Some(bytes) {
+            let message =
+                format!("the tensor has {bytes} bytes, but there are {count} sources of {each}");
+            return Err(Error::options(message));
+        }
+        Ok(())
     }
 
     /// Refuses frames that are not a clip's, as options that cannot enlarge may give.

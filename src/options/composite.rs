@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::values::Aspect;
 use crate::options::{Area, Length, Subjects, Temporal};
-use crate::pixels::{Color, Edge, Filter, Fit, Importance, Layout, Orientation, Shape};
+use crate::pixels::{
+    Color, Edge, Filter, FilterLike, Filtering, Fit, Importance, Layout, Orientation, Shape,
+};
 use crate::runtime::{Result, choices};
 
 choices! {
@@ -127,8 +129,10 @@ pub struct Composite {
     /// For smart gravity on an animation: whether all frames share one crop, or the crop follows the subject
     #[schemars(extend("enum" = ["shared", "follow"]))]
     pub(crate) temporal: Temporal,
-    /// The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far
+    /// The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far. With bilinear and bicubic the pixels are Pillow's
     pub(crate) filter: Filter,
+    /// Whose rounding the filters bilinear and bicubic follow: Pillow's up to version 12, Pillow 13's, or torchvision's for tensors
+    filter_like: FilterLike,
     /// What the filter sees past the picture's edges: clamp repeats the edge pixels, and border is transparent
     pub(crate) edge: Edge,
     /// Turn clockwise by this many degrees. Every other option refers to the turned picture
@@ -169,6 +173,10 @@ impl Composite {
         let fit = if self.fit == Fit::Inside { Fit::Cover } else { self.fit };
         let background = self.background.or(Some(Color::rgba(0, 0, 0, 255)));
         Self { aspect: None, fit, background, ..self.clone() }.width(size.width).height(size.height)
+    }
+
+    pub(crate) fn filtering(&self) -> Filtering {
+        Filtering { filter: self.filter, like: self.filter_like }
     }
 
     pub(crate) fn orientation(&self) -> Orientation {

@@ -47,6 +47,8 @@ pub struct Decoding {
     pub(crate) strict: bool,
     /// Whether to keep a colour profile where the output can hold it, or always convert to sRGB
     pub(crate) color: ColorMode,
+    /// Take pixels as they are stored, whatever the EXIF orientation or the density says. HEIC, AVIF and video are still turned
+    pub(crate) no_orient: bool,
     /// The colour matrix of an input video. By default it is the one that the video names, or else bt709 for HD and bt601 below
     pub(crate) input_matrix: Option<ColorMatrix>,
 }
@@ -61,6 +63,7 @@ impl Default for Decoding {
             step: 1,
             strict: false,
             color: ColorMode::Keep,
+            no_orient: false,
             input_matrix: None,
         }
     }

@@ -4,6 +4,7 @@
 mod clips;
 mod composite;
 mod decoding;
+mod images;
 mod mask;
 mod overlay;
 mod retime;
@@ -17,6 +18,8 @@ pub(crate) use clips::{Elements, Spacing};
 pub use composite::{Composite, Flip, Gravity, Rotation};
 pub(crate) use decoding::Seconds;
 pub use decoding::{ColorMode, Decoding};
+pub(crate) use images::key_of;
+pub use images::{CropRounding, ImageAxes, Images};
 pub use mask::Mask;
 pub(crate) use mask::{AUTO, Marks, Protection, grey_level};
 pub use overlay::Overlay;

@@ -31,8 +31,11 @@ pub(crate) use picture::{Depth, Picture, Row, Rows, blank_rows};
 pub(crate) use pixmap::{Pixmap, Samples};
 pub use raster::PixelFormat;
 pub(crate) use raster::Raster;
-pub(crate) use resize::{Axis, Layout, Pass, Resampling, Resize, Shrink, Span, Warp};
-pub use resize::{Edge, Filter, Fit};
+pub(crate) use resize::{
+    Axis, Filtering, FixedAxis, FixedPass, FixedResize, Layout, Pass, Resampling, Resize, Shrink,
+    Span, WEIGHT_BITS, Warp,
+};
+pub use resize::{Edge, Filter, FilterLike, Fit, Transform};
 pub use seam_map::SeamMap;
 pub(crate) use selection::{Excerpt, Interval, Selection};
 pub(crate) use time::{Clock, Delay, Pace, Rate, Timeline};

@@ -1,6 +1,6 @@
 //! Which way up a picture is stored.
 
-use crate::pixels::Shape;
+use crate::pixels::{Rect, Shape};
 
 /// What brings a stored picture upright: flips, and then a transposition.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -35,6 +35,24 @@ impl Orientation {
 
     pub fn flips(self) -> bool {
         self.flips_x || self.flips_y
+    }
+
+    /// Where a part of the upright picture is stored, if the whole is stored in `whole`.
+    pub fn stored_part(self, part: Rect, whole: Rect) -> Rect {
+        let Rect { left, top, .. } = part;
+        let [x, y] = if self.transposes { [top, left] } else { [left, top] };
+        let Shape { width, height, .. } = self.upright(Shape::still(part.width(), part.height()));
+        let left = if self.flips_x { whole.right - x - width } else { whole.left + x };
+        let top = if self.flips_y { whole.bottom - y - height } else { whole.top + y };
+        Rect::at(left, top, width, height)
+    }
+
+    /// The orientation that undoes this one.
+    pub fn inverse(self) -> Self {
+        match self.transposes {
+            true => Self { flips_x: self.flips_y, flips_y: self.flips_x, ..self },
+            false => self,
+        }
     }
 
     /// This also gives the stored size of an upright one.

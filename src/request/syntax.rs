@@ -8,7 +8,7 @@ use super::arguments::Argument;
 use super::{Arguments, EngineOptions, Given, Joining, Kind, Parameter};
 use crate::encode::Encoding;
 use crate::ops::{EFFECTS, Operation};
-use crate::options::{Clips, Decoding, Sheet};
+use crate::options::{Clips, Decoding, Images, Sheet};
 use crate::runtime::{Error, Result, choices};
 
 /// How alike two names must be for one to be suggested, by Jaro's measure.
@@ -21,6 +21,7 @@ pub(super) static PARAMETERS: LazyLock<Vec<Parameter>> = LazyLock::new(|| {
         ("sheet", Sheet::json_schema),
         ("joining", Joining::json_schema),
         ("clips", Clips::json_schema),
+        ("images", Images::json_schema),
         ("engine", EngineOptions::json_schema),
     ];
     let groups = Operation::KINDS.iter().chain(&settings);

@@ -40,6 +40,8 @@ pub(crate) use workers::Workers;
 #[derive(Default)]
 pub(crate) struct Runtime<'a> {
     pub limits: Limits,
+    /// Whether files are read as they are stored.
+    pub ignores_orientation: bool,
     pub stop: Stop,
     pub memory: Memory,
     pub temporary: Arc<TemporaryShare>,
@@ -65,7 +67,12 @@ impl Runtime<'_> {
 
     pub fn detached_with(&self, stop: Stop, account: Arc<Account>) -> Runtime<'static> {
         let plain = Runtime::new(stop, self.workers.threads.clone(), account);
-        Runtime { limits: self.limits, temporary: self.temporary.clone(), ..plain }
+        Runtime {
+            limits: self.limits,
+            ignores_orientation: self.ignores_orientation,
+            temporary: self.temporary.clone(),
+            ..plain
+        }
     }
 
     /// Runs one named stage of the job, unless the job has been stopped.

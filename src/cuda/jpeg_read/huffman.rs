@@ -2,31 +2,70 @@
 
 use crate::backend::HuffmanCodes;
 use crate::backend::params::{
-    ADVANCE_SHIFT, HuffmanTable, LONG_OFFSET, MIDDLE_OFFSET, NO_CODE, SIXTEEN_ZEROS, SIZE_SHIFT,
+    ADVANCE_SHIFT, Address, HuffmanTable, LONG_OFFSET, MIDDLE_OFFSET, NO_CODE, SIXTEEN_ZEROS,
+    SIZE_SHIFT,
 };
 use crate::cpu::libjpeg::Component;
+use crate::cuda::arena::{Arena, Room};
+use crate::runtime::Result;
 
-/// Fills in a component's tables for DC and for AC. False if its codes do not fit, which can only
-/// be if they leave many bit patterns unused.
-pub(super) fn fill(component: &Component, [dc, ac]: &mut [HuffmanTable; 2]) -> bool {
-    // A DC symbol is the length of its value. An AC symbol also has the zeros before that value.
-    let interpret_ac = |symbol: u8| match symbol % 16 {
-        0 if symbol != SIXTEEN_ZEROS => (0, 64),
-        size => (size, symbol / 16 + 1),
-    };
-    fill_one(&component.dc, |symbol| (symbol % 16, 1), dc)
-        && fill_one(&component.ac, interpret_ac, ac)
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Dc,
+    Ac,
 }
 
-/// `interpret` gives the length of a symbol's value, and the coefficients that it covers.
-fn fill_one(
-    codes: &HuffmanCodes,
-    interpret: impl Fn(u8) -> (u8, u8),
-    table: &mut HuffmanTable,
-) -> bool {
+impl Kind {
+    /// The length of a symbol's value, and the coefficients that it covers.
+    fn interpret(self, symbol: u8) -> (u8, u8) {
+        match (self, symbol % 16) {
+            (Self::Dc, size) => (size, 1),
+            (Self::Ac, 0) if symbol != SIXTEEN_ZEROS => (0, 64),
+            (Self::Ac, size) => (size, symbol / 16 + 1),
+        }
+    }
+}
+
+/// Those that an arena has. Most files have the same few.
+#[derive(Default)]
+pub(super) struct Tables(Vec<(Kind, HuffmanCodes, Address<HuffmanTable>)>);
+
+impl Tables {
+    /// The most that one picture's take.
+    pub fn room() -> Room {
+        Room { staged: 6 * Room::staged::<HuffmanTable>(1).staged, scratch: 0 }
+    }
+
+    /// For each of three components, its tables for DC and for AC. `None` if some codes do not fit,
+    /// which can only be if they leave many bit patterns unused.
+    pub fn of(
+        &mut self,
+        components: &[Component],
+        arena: &mut Arena,
+    ) -> Result<Option<[Address<HuffmanTable>; 6]>> {
+        let mut addresses = [Address::NULL; 6];
+        let codes =
+            components.iter().cycle().flat_map(|it| [(Kind::Dc, &it.dc), (Kind::Ac, &it.ac)]);
+        for (address, (kind, codes)) in addresses.iter_mut().zip(codes) {
+            if let Some(known) = self.0.iter().find(|known| known.0 == kind && known.1 == *codes) {
+                *address = known.2;
+                continue;
+            }
+            if !fill(codes, kind, &mut arena.unstaged(1)?[0]) {
+                return Ok(None);
+            }
+            *address = arena.keep(1);
+            self.0.push((kind, codes.clone(), *address));
+        }
+        Ok(Some(addresses))
+    }
+}
+
+/// Says whether the codes fit.
+fn fill(codes: &HuffmanCodes, kind: Kind, table: &mut HuffmanTable) -> bool {
     let mut filled = 0;
     for code in codes.iter() {
-        let (size, advance) = interpret(code.symbol);
+        let (size, advance) = kind.interpret(code.symbol);
         let length = code.length as u16 + u16::from(size);
         let meaning = length | u16::from(size) << SIZE_SHIFT | u16::from(advance) << ADVANCE_SHIFT;
         let next_code = ((code.bits + 1) << (16 - code.length)) as i32;

@@ -3,18 +3,28 @@
 //! The kernels take only what is flawless and ordinary. Any other file goes to the CPU backend's
 //! decoder, so its pixels and its warning are the same on both backends.
 
+mod grid;
 mod host;
 mod huffman;
 mod pixels;
 mod scan;
+mod several;
 mod unstuff;
 
+use grid::Grid;
+use pixels::{Output, Picture};
+use scan::Pieces;
+pub(crate) use several::SeveralFrames;
+pub(super) use several::{Baseline, Several};
+
 use super::GpuFrames;
-use super::driver::{Inbox, Queue};
+use super::arena::{Arena, Room};
+use super::driver::{Buffer, Inbox, Queue};
+use crate::backend::params::{JpegPicture, JpegScan};
 use crate::backend::{FromJpeg, Jpeg};
-use crate::cpu::libjpeg::{Colours, Component, Decoder, Header};
+use crate::cpu::libjpeg::{Block, Colours, Decoder};
 use crate::cpu::progressive::Progressive;
-use crate::pixels::Rows;
+use crate::pixels::{Depth, Rows};
 use crate::runtime::{ErrorKind, Result};
 
 pub(super) fn decode(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<FromJpeg<GpuFrames>> {
@@ -45,76 +55,96 @@ fn by_kernels(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<Option<FromJpeg<GpuF
         (None, true) => decoder.start()?,
         (None, false) => queue.runtime.stage("host scans", || decoder.read_coefficients())?,
     }
-    let Some(coding) = decoder.coding().filter(|_| decoder.damage().is_none()) else {
-        return Ok(None);
-    };
-    let Some(grid) = Grid::new(header, &coding.components[..header.components()]) else {
-        return Ok(None);
-    };
-
-    let mut refused = queue.pinned(1)?;
-    refused[0] = 0;
-    let refused = Inbox::from(refused);
-    let coefficients = match (&progressive, header.is_baseline()) {
-        (Some(file), _) => host::read_progressive(queue, &grid, file)?,
-        (None, true) => {
-            let data = &jpeg.file[header.bytes..];
-            scan::decode(queue, &grid, coding.restart_interval, data, &refused)?
+    let Some(grid) = Grid::of(&decoder) else { return Ok(None) };
+    let sent = match (&progressive, header.is_baseline()) {
+        (Some(file), _) => {
+            host::read_progressive(queue, &grid, file)?.map(|it| it.map(Sent::Coefficients))
         }
-        (None, false) => Some(FromJpeg::with_unseen_end(host::upload(queue, &grid, &mut decoder)?)),
+        (None, true) => {
+            let scan = scan::upload(queue, &grid, &jpeg.file[header.bytes..])?;
+            scan.map(|it| it.map(|(data, bounds)| Sent::Scan(data, bounds)))
+        }
+        (None, false) => Some(FromJpeg::with_unseen_end(Sent::Coefficients(host::upload(
+            queue,
+            &grid,
+            &mut decoder,
+        )?))),
     };
-    let Some(FromJpeg { value: coefficients, fills_file }) = coefficients else { return Ok(None) };
-    let is_zigzag = progressive.is_some() || header.is_baseline();
-    let frame = pixels::make(queue, &grid, &coefficients, is_zigzag, jpeg, &refused)?;
-    Ok((queue.collect(refused)?[0] == 0).then_some(FromJpeg { value: frame, fills_file }))
+    let Some(FromJpeg { value: sent, fills_file }) = sent else { return Ok(None) };
+    Ok(finish(queue, jpeg, &grid, &sent)?.map(|value| FromJpeg { value, fills_file }))
 }
 
-/// How a picture's blocks lie in its MCUs.
-struct Grid<'a> {
-    header: Header,
-    components: &'a [Component],
-    /// For each component, the pixels across and down to one of its samples.
-    stretches: Vec<(u32, u32)>,
-    /// The component of each block of an MCU.
-    slots: Vec<u32>,
-    mcus_across: u32,
-    mcus_down: u32,
+/// What has gone to the GPU of a picture.
+enum Sent {
+    /// With the bounds of its intervals.
+    Scan(Buffer<u8>, Vec<usize>),
+    Coefficients(Buffer<Block>),
 }
 
-impl<'a> Grid<'a> {
-    /// `None` if a sample stands for no whole number of pixels.
-    fn new(header: Header, components: &'a [Component]) -> Option<Self> {
-        let pixel_side = components.iter().map(|component| component.side).min()?;
-        let mcu_width = components.iter().map(|component| component.across).max()? * pixel_side;
-        let mcu_height = components.iter().map(|component| component.down).max()? * pixel_side;
-        let whole =
-            |pixels: u32, samples: u32| pixels.is_multiple_of(samples).then(|| pixels / samples);
-        let stretch = |&Component { across, down, side, .. }: &Component| {
-            whole(mcu_width, across * side).zip(whole(mcu_height, down * side))
-        };
-        let slots = (0..).zip(components).flat_map(|(number, component)| {
-            std::iter::repeat_n(number, (component.across * component.down) as usize)
-        });
-        Some(Self {
-            header,
-            components,
-            stretches: components.iter().map(stretch).collect::<Option<_>>()?,
-            slots: slots.collect(),
-            mcus_across: header.size().width.div_ceil(mcu_width),
-            mcus_down: header.size().height.div_ceil(mcu_height),
-        })
+/// `None` if a kernel refuses it.
+fn finish(
+    queue: &Queue<'_>,
+    jpeg: &Jpeg<'_>,
+    grid: &Grid,
+    sent: &Sent,
+) -> Result<Option<GpuFrames>> {
+    let size = grid.header.size();
+    let picture = Picture::new(grid, size.rect(), jpeg)?;
+    let mut room = picture.room() + Room::staged::<JpegPicture>(1);
+    if let Sent::Scan(_, bounds) = sent {
+        room = room
+            + scan::room(grid, bounds[grid.intervals()], picture.blocks())
+            + Room::staged::<JpegScan>(1);
     }
+    let frame = GpuFrames::new(queue, jpeg.orientation.upright(size), Depth::Eight)?;
+    let refused = refusals(queue, 1)?;
+    let mut arena = Arena::new(queue, room)?;
+    let (scan, coefficients) = match sent {
+        Sent::Scan(data, bounds) => {
+            let data = scan::Data { address: data.address(), bounds, pieces: Pieces::Short };
+            let tables = &mut huffman::Tables::default();
+            let scan =
+                data.describe(&mut arena, tables, grid, picture.blocks(), refused.address())?;
+            let Some(scan) = scan else { return Ok(None) };
+            (Some(scan), scan.first_block())
+        }
+        Sent::Coefficients(blocks) => (None, blocks.address()),
+    };
+    let output =
+        Output { frame: frame.address(), pitch: frame.shape.width, refused: refused.address() };
+    let picture = picture.describe(&mut arena, coefficients, output)?;
+    // SAFETY: the frame has the picture's size, and what was sent has all of its blocks.
+    unsafe { launch(queue, arena, scan.as_slice(), &[picture])? };
+    Ok((queue.collect(refused)?[0] == 0).then_some(frame))
+}
 
-    fn mcus(&self) -> u32 {
-        self.mcus_across * self.mcus_down
-    }
+/// A word for each of some pictures, which a kernel sets if it refuses that one.
+fn refusals(queue: &Queue<'_>, count: usize) -> Result<Inbox<u32>> {
+    let mut words = queue.pinned(count)?;
+    words.fill(0);
+    Ok(words.into())
+}
 
-    fn blocks(&self) -> usize {
-        self.mcus() as usize * self.slots.len()
+/// Gives the arena's buffer, for later kernels.
+///
+/// # Safety
+/// The scans and the pictures must have been described in this arena. Whatever lies outside it must
+/// have the size that they give, and last until the queue has drained.
+unsafe fn launch(
+    queue: &Queue<'_>,
+    mut arena: Arena,
+    scans: &[JpegScan],
+    pictures: &[JpegPicture],
+) -> Result<Buffer<u8>> {
+    let staged_scans = arena.stage(scans)?;
+    let staged_pictures = arena.stage(pictures)?;
+    let buffer = arena.send(queue)?;
+    // SAFETY: the caller vouches for the descriptions, and these are their copies.
+    unsafe {
+        if !scans.is_empty() {
+            scan::launch(queue, scans, staged_scans)?;
+        }
+        pixels::launch(queue, pictures, staged_pictures)?;
     }
-
-    /// The place of a component's first block in an MCU.
-    fn first_slot(&self, component: usize) -> usize {
-        self.slots.partition_point(|&earlier| (earlier as usize) < component)
-    }
+    Ok(buffer)
 }

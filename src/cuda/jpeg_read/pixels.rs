@@ -1,73 +1,124 @@
 //! Launches `kernels/jpeg_pixels.cu`.
 
+use std::ops::Range;
+
 use bytemuck::Zeroable;
 
 use super::Grid;
-use crate::backend::Jpeg;
-use crate::backend::params::{Address, JpegPixelsParams, JpegPlane};
+use crate::backend::params::{
+    Address, COLOUR_TILE_HEIGHT, COLOUR_TILE_WIDTH, JpegPicture, JpegPixelsParams, JpegPlane, QUAD,
+    THREADS,
+};
+use crate::backend::{Jpeg, ZIGZAG};
 use crate::cpu::libjpeg::{Block, Colours, Component};
+use crate::cuda::arena::{Arena, Room, spread};
 use crate::cuda::driver::kernels::jpeg_pixels::{COLOUR_PIXELS, TRANSFORM_BLOCKS};
-use crate::cuda::driver::{Buffer, Inbox, Launch, Queue};
-use crate::cuda::{GpuFrames, ensure};
-use crate::pixels::{Depth, Shape};
+use crate::cuda::driver::{Launch, Queue};
+use crate::cuda::ensure;
+use crate::pixels::Rect;
 use crate::runtime::Result;
 
-/// The frame is worthless if a kernel sets `refused`.
-pub(super) fn make(
-    queue: &Queue<'_>,
-    grid: &Grid<'_>,
-    coefficients: &Buffer<Block>,
-    is_zigzag: bool,
-    jpeg: &Jpeg<'_>,
-    refused: &Inbox<u32>,
-) -> Result<GpuFrames> {
-    let size = grid.header.size();
-    let mut planes = [JpegPlane::zeroed(); 3];
-    let mut buffers = Vec::new();
-    let mut max_blocks = Shape::still(0, 0).times(grid.components.len());
-    for (number, place) in planes.iter_mut().enumerate().take(grid.components.len()) {
-        let plane = plane(grid, number, jpeg.shrink);
-        let across = plane.width.div_ceil(plane.side);
-        let down = plane.height.div_ceil(plane.side);
-        let covers_picture = plane.width * plane.stretch_x >= size.width
-            && plane.height * plane.stretch_y >= size.height;
-        let lies_in_mcus =
-            across <= grid.mcus_across * plane.across && down <= grid.mcus_down * plane.down;
-        let is_sound = covers_picture && lies_in_mcus && matches!(plane.side, 1 | 2 | 4 | 8);
-        ensure(is_sound, "a JPEG's planes cover its picture, and lie in its MCUs")?;
-        let buffer = queue.buffer(plane.pitch as usize * (down * plane.side) as usize)?;
-        *place = JpegPlane { samples: buffer.address(), ..plane };
-        buffers.push(buffer);
-        max_blocks = max_blocks.sized(max_blocks.width.max(across), max_blocks.height.max(down));
+const _: () = assert!(size_of::<JpegPicture>().is_multiple_of(16));
+
+/// Where a picture's window goes. Its pixels are worthless if a kernel sets `refused`.
+pub(super) struct Output {
+    pub frame: Address<u32>,
+    pub pitch: u32,
+    pub refused: Address<u32>,
+}
+
+/// A window of a picture, as yet with no memory.
+pub(super) struct Picture(JpegPicture);
+
+impl Picture {
+    /// `window` is of the picture as it is stored. Its left is a multiple of [`QUAD`], and is 0 if
+    /// the picture is shrunk.
+    pub fn new(grid: &Grid, window: Rect, jpeg: &Jpeg<'_>) -> Result<Self> {
+        let size = grid.header.size();
+        let is_aligned = window.left.is_multiple_of(QUAD) && (jpeg.shrink == 1 || window.left == 0);
+        let is_inside = !window.is_empty() && window.intersection(size.rect()) == window;
+        ensure(is_aligned && is_inside, "a window is aligned, and lies in its picture")?;
+        let mut picture = JpegPicture {
+            components: grid.components().len() as u32,
+            mcus_across: grid.mcus_across,
+            mcu_blocks: grid.slots.len() as u32,
+            is_rgb: (grid.header.colours == Colours::Rgb).into(),
+            window,
+            flips_x: jpeg.orientation.flips_x.into(),
+            flips_y: jpeg.orientation.flips_y.into(),
+            transposes: jpeg.orientation.transposes.into(),
+            ..JpegPicture::zeroed()
+        };
+        for (number, component) in grid.components().iter().enumerate() {
+            let plane = plane(grid, number, window, jpeg.shrink);
+            let covers_picture = plane.width * plane.stretch_x >= size.width
+                && plane.height * plane.stretch_y >= size.height;
+            let lies_in_mcus = plane.blocks.right <= grid.mcus_across * plane.across
+                && plane.blocks.bottom <= grid.mcus_down * plane.down;
+            let is_sound = covers_picture && lies_in_mcus && matches!(plane.side, 1 | 2 | 4 | 8);
+            ensure(is_sound, "a JPEG's planes cover its picture, and lie in its MCUs")?;
+            picture.planes[number] = plane;
+            picture.steps[number].of = ZIGZAG.map(|place| component.quantisers[usize::from(place)]);
+        }
+        Ok(Self(picture))
     }
-    let frame = GpuFrames::new(queue, jpeg.orientation.upright(size), Depth::Eight)?;
-    let params = JpegPixelsParams {
-        coefficients: coefficients.address().cast(),
-        frame: frame.address(),
-        refused: refused.address(),
-        planes,
-        components: grid.components.len() as u32,
-        mcus_across: grid.mcus_across,
-        mcu_blocks: grid.slots.len() as u32,
-        is_zigzag: is_zigzag.into(),
-        is_rgb: (grid.header.colours == Colours::Rgb).into(),
-        width: size.width,
-        height: size.height,
-        flips_x: jpeg.orientation.flips_x.into(),
-        flips_y: jpeg.orientation.flips_y.into(),
-        transposes: jpeg.orientation.transposes.into(),
-    };
-    // SAFETY: there are coefficients for every MCU, and the planes were checked and sized above.
-    unsafe {
-        queue.launch(&TRANSFORM_BLOCKS, Launch::tiles(max_blocks), params)?;
-        queue.launch(&COLOUR_PIXELS, Launch::tiles(frame.shape), params)?;
+
+    /// The rows of MCUs that the window reads, as blocks in the order of a scan.
+    pub fn blocks(&self) -> Range<usize> {
+        let planes = || self.0.used_planes().iter();
+        let top = planes().map(|plane| plane.blocks.top / plane.down).min().unwrap_or(0);
+        let bottom =
+            planes().map(|plane| plane.blocks.bottom.div_ceil(plane.down)).max().unwrap_or(0);
+        let row_blocks = (self.0.mcus_across * self.0.mcu_blocks) as usize;
+        top as usize * row_blocks..bottom as usize * row_blocks
     }
-    Ok(frame)
+
+    /// What [`Self::describe`] takes.
+    pub fn room(&self) -> Room {
+        let add = |room: Room, plane: &JpegPlane| room + Room::scratch::<u8>(plane.bytes());
+        self.0.used_planes().iter().fold(Room::default(), add)
+    }
+
+    /// `first_block` is where the picture's first block would lie.
+    pub fn describe(
+        self,
+        arena: &mut Arena,
+        first_block: Address<Block>,
+        output: Output,
+    ) -> Result<JpegPicture> {
+        let Self(mut picture) = self;
+        for plane in &mut picture.planes[..picture.components as usize] {
+            let Rect { left, top, .. } = plane.blocks;
+            let skipped =
+                (top as usize * plane.pitch as usize + left as usize) * plane.side as usize;
+            plane.samples = arena.scratch::<u8>(plane.bytes())?.sub(skipped);
+        }
+        let Output { frame, pitch, refused } = output;
+        Ok(JpegPicture {
+            coefficients: first_block.cast(),
+            frame,
+            frame_pitch: pitch,
+            refused,
+            ..picture
+        })
+    }
+}
+
+impl JpegPicture {
+    fn used_planes(&self) -> &[JpegPlane] {
+        &self.planes[..self.components as usize]
+    }
+}
+
+impl JpegPlane {
+    fn bytes(&self) -> usize {
+        self.pitch as usize * (self.blocks.height() * self.side) as usize
+    }
 }
 
 /// A component's plane, as yet with no memory.
-fn plane(grid: &Grid<'_>, number: usize, shrink: u32) -> JpegPlane {
-    let Component { across, down, side, width, height, quantisers, .. } = grid.components[number];
+fn plane(grid: &Grid, number: usize, window: Rect, shrink: u32) -> JpegPlane {
+    let Component { across, down, side, width, height, .. } = grid.components()[number];
     let (stretch_x, stretch_y) = grid.stretches[number];
     // This is when libjpeg interpolates.
     let is_smooth = match (stretch_x, stretch_y) {
@@ -75,18 +126,53 @@ fn plane(grid: &Grid<'_>, number: usize, shrink: u32) -> JpegPlane {
         (2, 1 | 2) => shrink < 8 && width > 2,
         _ => false,
     };
+    let blocks_under = |start: u32, end: u32, stretch: u32, samples: u32| {
+        let margin = u32::from(is_smooth && stretch > 1);
+        let first = (start / stretch).saturating_sub(margin);
+        (first / side, (end.div_ceil(stretch) + margin).min(samples).div_ceil(side))
+    };
+    let (left, right) =
+        blocks_under(window.left, window.right.next_multiple_of(QUAD), stretch_x, width);
+    let (top, bottom) = blocks_under(window.top, window.bottom, stretch_y, height);
     JpegPlane {
         samples: Address::NULL,
-        quantisers,
+        blocks: Rect { left, top, right, bottom },
         across,
         down,
         first_slot: grid.first_slot(number) as u32,
         side,
         width,
         height,
-        pitch: width.next_multiple_of(side),
+        pitch: ((right - left) * side).next_multiple_of(8),
         stretch_x,
         stretch_y,
         is_smooth: is_smooth.into(),
     }
+}
+
+/// # Safety
+/// `staged` must be a copy of `pictures`, and the arena in which they were described must have been sent.
+/// They must have their coefficients, and frames with room for their windows.
+pub(super) unsafe fn launch(
+    queue: &Queue<'_>,
+    pictures: &[JpegPicture],
+    staged: Address<JpegPicture>,
+) -> Result<()> {
+    let blocks = |picture: &JpegPicture| {
+        let blocks: usize = picture.used_planes().iter().map(|plane| plane.blocks.area()).sum();
+        blocks.div_ceil(THREADS as usize) as u32
+    };
+    let tiles = |JpegPicture { window, .. }: &JpegPicture| {
+        window.width().div_ceil(COLOUR_TILE_WIDTH) * window.height().div_ceil(COLOUR_TILE_HEIGHT)
+    };
+    for (kernel, (blocks, grid)) in [
+        (&TRANSFORM_BLOCKS, spread(pictures.iter().map(blocks))?),
+        (&COLOUR_PIXELS, spread(pictures.iter().map(tiles))?),
+    ] {
+        // SAFETY: the planes were checked and sized above, and the caller vouches for the rest.
+        unsafe {
+            queue.launch(kernel, Launch::of(grid), JpegPixelsParams { pictures: staged, blocks })?
+        };
+    }
+    Ok(())
 }

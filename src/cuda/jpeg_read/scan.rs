@@ -1,13 +1,18 @@
 //! Launches `kernels/jpeg_scan.cu`.
 
+use std::ops::Range;
+
 use super::Grid;
-use super::huffman;
+use super::huffman::Tables;
 use super::unstuff::{Progress, Unstuffer};
-use crate::backend::params::{GROUP_PIECES, HuffmanTable, Interval, JpegScanParams};
+use crate::backend::params::{
+    Address, GROUP_PIECES, Group, Interval, JpegScan, JpegScanParams, PieceStart,
+};
 use crate::backend::{FromJpeg, HuffmanCodes};
 use crate::cpu::libjpeg::{Block, Component};
+use crate::cuda::arena::{Arena, Room, spread};
 use crate::cuda::driver::kernels::jpeg_scan::{GUESS_GROUPS, JOIN_GROUPS, WRITE_COEFFICIENTS};
-use crate::cuda::driver::{Buffer, Inbox, Launch, Queue};
+use crate::cuda::driver::{Buffer, Launch, Queue};
 use crate::cuda::ensure;
 use crate::runtime::Result;
 
@@ -20,71 +25,113 @@ const PADDING_BYTES: usize = 16;
 const MAX_WATCHED_BYTES: usize = 8 << 20;
 /// A tally counts no more blocks than this.
 const MAX_BLOCKS: usize = 1 << 28;
+/// No piece is shorter, but for the last of an interval.
+const MIN_PIECE_BYTES: usize = 32;
+/// Where pictures share a launch, a group has about this many bytes.
+static GROUP_BYTES: std::sync::LazyLock<usize> =
+    std::sync::LazyLock::new(|| crate::cuda::tune("GB", 48) << 10);
 
-type Tables = [[HuffmanTable; 2]; 3];
+/// Where a scan's intervals begin and end, once it has no stuffing.
+type Bounds = Vec<usize>;
 
-/// The coefficients of `scan`, which runs on to the end of the file. They are worthless if a kernel
-/// sets `refused`. `None` if the host can already tell that the scan is not for the kernels.
-pub(super) fn decode(
-    queue: &Queue<'_>,
-    grid: &Grid<'_>,
-    restart_interval: u32,
-    scan: &[u8],
-    refused: &Inbox<u32>,
-) -> Result<Option<FromJpeg<Buffer<Block>>>> {
+/// How long the pieces are that threads read.
+#[derive(Clone, Copy)]
+pub(super) enum Pieces {
+    /// They fill a GPU with one picture.
+    Short,
+    /// They are read again less often, for pictures that fill it together.
+    Long,
+}
+
+/// Whether the host can see nothing against `scan`, which runs on to the end of the file.
+pub(super) fn is_for_kernels(queue: &Queue<'_>, grid: &Grid, scan: &[u8]) -> bool {
     let max_bytes = match queue.context().abilities.watchdog {
         true => MAX_WATCHED_BYTES,
         false => i32::MAX as usize,
     };
     // A block takes two bits at least.
     let sizes_fit = (grid.blocks().div_ceil(4)..max_bytes).contains(&scan.len());
-    if !sizes_fit || never_falls_into_step(grid.components) {
-        return Ok(None);
-    }
-    let is_countable = grid.blocks() < MAX_BLOCKS && grid.slots.len() <= 16;
-    ensure(is_countable, "a JPEG's blocks fit in a tally, and an MCU's components in a word")?;
-    let interval_mcus = if restart_interval == 0 { grid.mcus() } else { restart_interval };
-    let interval_count = grid.mcus().div_ceil(interval_mcus);
-    let data = queue.buffer(scan.len() + PADDING_BYTES)?;
-    let Some(FromJpeg { value: bounds, fills_file }) =
-        upload(queue, scan, interval_count as usize, &data)?
-    else {
-        return Ok(None);
-    };
+    sizes_fit && !never_falls_into_step(grid.components())
+}
 
-    let piece_bytes = piece_bytes(grid, bounds[interval_count as usize]);
-    let intervals = intervals(&bounds, piece_bytes);
-    let piece_count = intervals[interval_count as usize].first_piece;
-    let group_count = piece_count.div_ceil(GROUP_PIECES);
-    let Some(lookups) = upload_lookups(queue, grid, &intervals)? else { return Ok(None) };
-    let starts = queue.buffer(piece_count as usize)?;
-    let groups = queue.buffer(group_count as usize)?;
-    let coefficients = queue.zeroed::<Block>(grid.blocks())?;
-    let params = JpegScanParams {
-        data: data.address().cast(),
-        tables: lookups.address().cast(),
-        intervals: lookups.address().add(size_of::<Tables>()).cast(),
-        starts: starts.address(),
-        groups: groups.address(),
-        coefficients: coefficients.address().cast(),
-        refused: refused.address(),
-        interval_count,
-        piece_count,
-        piece_bytes,
-        blocks: grid.blocks() as u32,
-        interval_blocks: interval_mcus * grid.slots.len() as u32,
-        mcu_blocks: grid.slots.len() as u32,
-        components: grid.slots.iter().rfold(0, |later, component| later << 2 | component),
-        patience: patience(piece_count, piece_bytes),
-    };
-    // SAFETY: every buffer was sized from the counts, and the intervals lie in the data, in order
+/// What [`Data::describe`] takes at most.
+pub(super) fn room(grid: &Grid, scan_bytes: usize, kept_blocks: Range<usize>) -> Room {
+    let pieces = scan_bytes / MIN_PIECE_BYTES + grid.intervals();
+    Tables::room()
+        + Room::staged::<Interval>(grid.intervals() + 1)
+        + Room::scratch::<PieceStart>(pieces)
+        + Room::scratch::<Group>(pieces.div_ceil(GROUP_PIECES as usize))
+        + Room::scratch::<Block>(kept_blocks.len())
+}
+
+/// A scan on the GPU, with no stuffing.
+pub(super) struct Data<'a> {
+    pub address: Address<u8>,
+    pub bounds: &'a [usize],
+    pub pieces: Pieces,
+}
+
+impl Data<'_> {
+    /// Only the coefficients of `kept_blocks` are stored. `None` if the codes fit no table.
+    pub fn describe(
+        &self,
+        arena: &mut Arena,
+        tables: &mut Tables,
+        grid: &Grid,
+        kept_blocks: Range<usize>,
+        refused: Address<u32>,
+    ) -> Result<Option<JpegScan>> {
+        let is_countable = grid.blocks() < MAX_BLOCKS && grid.slots.len() <= 16;
+        ensure(is_countable, "a JPEG's blocks fit in a tally, and an MCU's components in a word")?;
+        let Some(tables) = tables.of(grid.components(), arena)? else { return Ok(None) };
+        let piece_bytes = piece_bytes(grid, self.bounds[grid.intervals()], self.pieces);
+        let intervals = intervals(self.bounds, piece_bytes);
+        let piece_count = intervals[grid.intervals()].first_piece;
+        Ok(Some(JpegScan {
+            data: self.address.cast(),
+            tables,
+            intervals: arena.stage(&intervals)?,
+            starts: arena.scratch(piece_count as usize)?,
+            groups: arena.scratch(piece_count.div_ceil(GROUP_PIECES) as usize)?,
+            coefficients: arena.zeroed::<Block>(kept_blocks.len())?.cast(),
+            refused,
+            interval_count: grid.intervals() as u32,
+            piece_count,
+            piece_bytes,
+            blocks: grid.blocks() as u32,
+            interval_blocks: grid.interval_mcus() * grid.slots.len() as u32,
+            mcu_blocks: grid.slots.len() as u32,
+            components: grid.slots.iter().rfold(0, |later, component| later << 2 | component),
+            patience: patience(piece_count, piece_bytes),
+            first_kept: kept_blocks.start as u32,
+            kept_blocks: kept_blocks.len() as u32,
+        }))
+    }
+}
+
+impl JpegScan {
+    /// Where the picture's first block would lie, if it were kept.
+    pub(super) fn first_block(&self) -> Address<Block> {
+        self.coefficients.cast::<Block>().sub(self.first_kept as usize)
+    }
+}
+
+/// # Safety
+/// `staged` must be a copy of `scans`, and the arena in which they were described must have been sent.
+pub(super) unsafe fn launch(
+    queue: &Queue<'_>,
+    scans: &[JpegScan],
+    staged: Address<JpegScan>,
+) -> Result<()> {
+    let (groups, grid) = spread(scans.iter().map(|scan| scan.piece_count.div_ceil(GROUP_PIECES)))?;
+    let params = JpegScanParams { scans: staged, groups };
+    // SAFETY: every part was sized from the counts, and the intervals lie in the data, in order
     // and with none empty. The kernels bound what the data itself tells them.
     unsafe {
-        queue.launch(&GUESS_GROUPS, Launch::of([group_count, 1, 1]), params)?;
-        queue.launch(&JOIN_GROUPS, Launch::of([1, 1, 1]), params)?;
-        queue.launch(&WRITE_COEFFICIENTS, Launch::flat(piece_count as usize), params)?;
+        queue.launch(&GUESS_GROUPS, Launch::of(grid), params)?;
+        queue.launch(&JOIN_GROUPS, Launch::of([scans.len() as u32, 1, 1]), params)?;
+        queue.launch(&WRITE_COEFFICIENTS, Launch::of(grid), params)
     }
-    Ok(Some(FromJpeg { value: coefficients, fills_file }))
 }
 
 /// If all components have the same codes, nothing in the data shows which one a block belongs to.
@@ -93,15 +140,22 @@ fn never_falls_into_step(components: &[Component]) -> bool {
     components.len() > 1 && components.windows(2).all(same_codes)
 }
 
-/// Short pieces keep more threads busy, but a guess needs some MCUs to fall into step.
-fn piece_bytes(grid: &Grid<'_>, scan_bytes: usize) -> u32 {
-    let mean_mcu_bytes = scan_bytes / grid.mcus() as usize;
-    let wanted = mean_mcu_bytes.clamp(32, 256) as u32;
+fn piece_bytes(grid: &Grid, scan_bytes: usize, pieces: Pieces) -> u32 {
+    // A guess needs some MCUs to fall into step.
+    let short = (scan_bytes / grid.mcus() as usize).clamp(MIN_PIECE_BYTES, 256);
+    let wanted = match pieces {
+        Pieces::Short => short,
+        // They leave few threads of the last group idle.
+        Pieces::Long => {
+            let groups = scan_bytes.div_ceil(*GROUP_BYTES);
+            scan_bytes.div_ceil(groups * GROUP_PIECES as usize).max(short)
+        }
+    } as u32;
     // A flat block has two symbols, and both are 0: no change in DC, and the end of the block.
     let zero_bits = |codes: &HuffmanCodes| {
         codes.iter().find(|code| code.symbol == 0).map_or(1, |code| code.length)
     };
-    let blocks = grid.slots.iter().map(|&component| &grid.components[component as usize]);
+    let blocks = grid.slots.iter().map(|&component| &grid.components()[component as usize]);
     let flat_mcu_bits: u32 = blocks.map(|block| zero_bits(&block.dc) + zero_bits(&block.ac)).sum();
     let period_bytes = flat_mcu_bits >> flat_mcu_bits.trailing_zeros().min(3);
     wanted.next_multiple_of(period_bytes)
@@ -114,15 +168,17 @@ fn patience(piece_count: u32, piece_bytes: u32) -> u32 {
     (piece_count / 8).min(MAX_BYTES / piece_bytes)
 }
 
-/// Fills `data`, and gives where its intervals begin and end. `None` unless there are just `count`.
-fn upload(
+/// Sends a scan, which runs on to the end of the file. `None` if it is not for the kernels.
+pub(super) fn upload(
     queue: &Queue<'_>,
+    grid: &Grid,
     scan: &[u8],
-    count: usize,
-    data: &Buffer<u8>,
-) -> Result<Option<FromJpeg<Vec<usize>>>> {
-    // Some encoders put a restart marker after the last interval too.
-    let mut unstuffer = Unstuffer::new(scan, count);
+) -> Result<Option<FromJpeg<(Buffer<u8>, Bounds)>>> {
+    if !is_for_kernels(queue, grid, scan) {
+        return Ok(None);
+    }
+    let data = queue.buffer(scan.len() + PADDING_BYTES)?;
+    let mut unstuffer = Unstuffer::new(scan, grid.intervals());
     let mut sent = 0;
     loop {
         queue.runtime.stop.check()?;
@@ -132,25 +188,38 @@ fn upload(
             Progress::Flawed => return Ok(None),
             Progress::Full => {
                 host.truncate(room);
-                queue.send(host, data, sent)?;
+                queue.send(host, &data, sent)?;
                 sent += room;
             }
             Progress::Ended(bytes) => {
                 host.truncate(bytes + PADDING_BYTES);
                 host[bytes..].fill(0);
-                queue.send(host, data, sent)?;
+                queue.send(host, &data, sent)?;
                 sent += bytes;
                 break;
             }
         }
     }
-    let fills_file = unstuffer.has_only_end_marker_left();
-    let mut bounds = unstuffer.starts;
-    if bounds.last() != Some(&sent) {
-        bounds.push(sent);
-    }
-    let is_flawless = bounds.len() == count + 1 && bounds.is_sorted_by(|a, b| a < b);
-    Ok(is_flawless.then_some(FromJpeg { value: bounds, fills_file }))
+    Ok(unstuffer.finish(sent).map(|bounds| bounds.map(|bounds| (data, bounds))))
+}
+
+/// What [`stage`] takes at most.
+pub(super) fn staged_room(scan: &[u8]) -> Room {
+    Room::staged::<u8>(scan.len() + PADDING_BYTES)
+}
+
+/// As [`upload`], into an arena, for a scan that [is for the kernels](is_for_kernels).
+pub(super) fn stage(
+    arena: &mut Arena,
+    grid: &Grid,
+    scan: &[u8],
+) -> Result<Option<FromJpeg<(Address<u8>, Bounds)>>> {
+    let mut unstuffer = Unstuffer::new(scan, grid.intervals());
+    let host = arena.unstaged(scan.len() + PADDING_BYTES)?;
+    let Progress::Ended(bytes) = unstuffer.fill(&mut host[..scan.len()]) else { return Ok(None) };
+    host[bytes..][..PADDING_BYTES].fill(0);
+    let keep = |bounds: Bounds| (arena.keep(bytes + PADDING_BYTES), bounds);
+    Ok(unstuffer.finish(bytes).map(|bounds| bounds.map(keep)))
 }
 
 /// One for each bound.
@@ -162,21 +231,4 @@ fn intervals(bounds: &[usize], piece_bytes: u32) -> Vec<Interval> {
         last
     };
     bounds.iter().map(next).collect()
-}
-
-/// The tables and then the intervals, in one copy. `None` if the codes fit no table.
-fn upload_lookups(
-    queue: &Queue<'_>,
-    grid: &Grid<'_>,
-    intervals: &[Interval],
-) -> Result<Option<Buffer<u8>>> {
-    let mut host = queue.pinned(size_of::<Tables>() + size_of_val(intervals))?;
-    let (tables, rest) = host.split_at_mut(size_of::<Tables>());
-    rest.copy_from_slice(bytemuck::cast_slice(intervals));
-    let mut each = grid.components.iter().zip(bytemuck::from_bytes_mut::<Tables>(tables));
-    if !each.all(|(component, tables)| huffman::fill(component, tables)) {
-        return Ok(None);
-    }
-    let lookups = queue.buffer(host.len())?;
-    queue.send(host, &lookups, 0).map(|()| Some(lookups))
 }

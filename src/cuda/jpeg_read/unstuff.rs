@@ -2,6 +2,8 @@
 //!
 //! The bytes have to be copied there anyway, and this makes the copy little slower.
 
+use crate::backend::FromJpeg;
+
 const FIRST_RESTART: u8 = 0xd0;
 const END_OF_IMAGE: u8 = 0xd9;
 
@@ -18,18 +20,26 @@ pub(super) struct Unstuffer<'a> {
     rest: &'a [u8],
     given: usize,
     /// Where each interval so far begins, among the bytes given.
-    pub starts: Vec<usize>,
-    max_restarts: usize,
+    starts: Vec<usize>,
+    intervals: usize,
 }
 
 impl<'a> Unstuffer<'a> {
     /// `scan` runs on to the end of the file.
-    pub fn new(scan: &'a [u8], max_restarts: usize) -> Self {
-        Self { rest: scan, given: 0, starts: vec![0], max_restarts }
+    pub fn new(scan: &'a [u8], intervals: usize) -> Self {
+        Self { rest: scan, given: 0, starts: vec![0], intervals }
     }
 
-    pub fn has_only_end_marker_left(&self) -> bool {
-        self.rest == [0xff, END_OF_IMAGE]
+    /// Once it has ended, after `bytes` in all: where its intervals begin and end. `None` unless it
+    /// has just as many as it should, and none is empty.
+    pub fn finish(self, bytes: usize) -> Option<FromJpeg<Vec<usize>>> {
+        let mut bounds = self.starts;
+        if bounds.last() != Some(&bytes) {
+            bounds.push(bytes);
+        }
+        let is_flawless = bounds.len() == self.intervals + 1 && bounds.is_sorted_by(|a, b| a < b);
+        is_flawless
+            .then_some(FromJpeg { value: bounds, fills_file: self.rest == [0xff, END_OF_IMAGE] })
     }
 
     pub fn fill(&mut self, out: &mut [u8]) -> Progress {
@@ -50,7 +60,8 @@ impl<'a> Unstuffer<'a> {
                     out[filled] = 0xff;
                     filled += 1;
                 }
-                Some(&code) if is_due(code) && restarts < self.max_restarts => {
+                // Some encoders put a restart marker after the last interval too.
+                Some(&code) if is_due(code) && restarts < self.intervals => {
                     self.starts.push(self.given + filled);
                 }
                 Some(&END_OF_IMAGE) => return Progress::Ended(filled),

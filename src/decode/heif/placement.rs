@@ -44,15 +44,10 @@ impl Placement {
 
     /// The aperture is of the picture as it has been turned so far.
     fn crop(&mut self, aperture: Clap) -> Result<()> {
-        let Self { kept, orientation } = *self;
         let turned = self.size();
         let (x, y, width, height) =
             heic_rs::transform::crop_rect(turned.width, turned.height, aperture).map_err(broken)?;
-        let [x, y, width, height] =
-            if orientation.transposes { [y, x, height, width] } else { [x, y, width, height] };
-        let left = if orientation.flips_x { kept.right - x - width } else { kept.left + x };
-        let top = if orientation.flips_y { kept.bottom - y - height } else { kept.top + y };
-        self.kept = Rect::at(left, top, width, height);
+        self.kept = self.orientation.stored_part(Rect::at(x, y, width, height), self.kept);
         Ok(())
     }
 }

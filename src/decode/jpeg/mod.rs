@@ -7,16 +7,15 @@ use std::sync::Arc;
 
 use super::listing::reserve_metadata;
 use super::memory::still_listing;
-use super::metadata::exif;
 use super::{Bytes, Listing, concatenated, pages};
-use crate::backend::{FromJpeg, Jpeg, JpegReading, Pixels};
+use crate::backend::{Frames, FromJpeg, Jpeg, JpegReading, Pixels, Transfer};
 use crate::cpu::libjpeg::{Colours, Decoder};
 use crate::cpu::progressive::Progressive;
 use crate::pixels::{Conversion, Depth, Orientation, Shape, Shrink, Space};
 use crate::runtime::{Error, Need, Result, Runtime};
 use crate::stream::{Batch, Header, Stream};
 
-pub(super) const SIGNATURE: &[u8] = b"\xff\xd8\xff";
+pub(crate) const SIGNATURE: &[u8] = b"\xff\xd8\xff";
 /// The most that it can be.
 const MCU_SIDE: u32 = 32;
 
@@ -48,11 +47,10 @@ pub(super) fn open<'a>(
     };
     reserve_metadata(metadata::profile_bytes(&file[..header.bytes]), header.bytes, runtime)?;
     let metadata = metadata::metadata(&file[..header.bytes]);
-    let orientation = exif::orientation(&metadata.exif);
-    let size = orientation.upright(header.size());
-    let density = metadata::density(&file[..header.bytes]).map(|it| it.upright(orientation));
-    let mut listing =
-        Listing { metadata, density, is_lossy: true, ..still_listing("jpeg", size, samples) };
+    let density = metadata::density(&file[..header.bytes]);
+    let plain = still_listing("jpeg", header.size(), samples);
+    let mut listing = Listing { metadata, density, is_lossy: true, ..plain };
+    let orientation = listing.turn_by_exif(runtime);
     let mut profile = metadata::profile(&file[..header.bytes]);
     let is_cmyk = header.colours == Colours::Cmyk;
     let inks = listing.inks(profile.take_if(|_| is_cmyk));
@@ -71,6 +69,21 @@ pub(super) fn open<'a>(
 impl Photo<'_> {
     pub fn bytes(&self) -> usize {
         self.file.len()
+    }
+
+    /// Upright.
+    pub fn size(&self) -> Shape {
+        self.orientation.upright(self.stored)
+    }
+
+    /// What a backend decodes, to get a picture that is `shrink` times smaller.
+    pub fn jpeg(&self, shrink: u32) -> Jpeg<'_> {
+        Jpeg { file: &self.file, orientation: self.orientation, shrink, keeps_inks: false }
+    }
+
+    /// How many pictures follow one another in its file. This searches all of it.
+    pub fn pages(&self) -> usize {
+        concatenated::files(self.file.clone()).count()
     }
 
     /// For a picture that comes out `shrink` times smaller.
@@ -95,17 +108,29 @@ impl Photo<'_> {
     }
 }
 
-pub(super) struct Reader<'a, B> {
+/// A picture that has been decoded ahead of its job, `shrink` times smaller.
+pub(crate) struct Decoded<F> {
+    pub frame: FromJpeg<F>,
+    pub shrink: u32,
+}
+
+pub(super) struct Reader<'a, B: Transfer> {
     backend: Rc<B>,
     photo: Photo<'a>,
     header: Header,
     shrink: u32,
+    decoded: Option<Decoded<B::Frames>>,
     is_read: bool,
 }
 
-impl<'a, B> Reader<'a, B> {
-    pub fn new(backend: Rc<B>, photo: Photo<'a>, header: Header) -> Self {
-        Self { backend, photo, header, shrink: 1, is_read: false }
+impl<'a, B: Transfer> Reader<'a, B> {
+    pub fn new(
+        backend: Rc<B>,
+        photo: Photo<'a>,
+        header: Header,
+        decoded: Option<Decoded<B::Frames>>,
+    ) -> Self {
+        Self { backend, photo, header, shrink: 1, decoded, is_read: false }
     }
 }
 
@@ -127,24 +152,19 @@ impl<B: JpegReading + Pixels> Stream<B> for Reader<'_, B> {
             return Ok(None);
         }
         let backend = &*self.backend;
-        let Photo { file, orientation, inks, .. } = &self.photo;
-        let inks = inks
-            .as_ref()
-            .and_then(|inks| Conversion::or_warn(inks, Depth::Eight, backend.runtime()));
-        let jpeg = Jpeg {
-            file,
-            orientation: *orientation,
-            shrink: self.shrink,
-            keeps_inks: inks.is_some(),
+        let inks = self.photo.inks.as_ref();
+        let inks = inks.and_then(|inks| Conversion::or_warn(inks, Depth::Eight, backend.runtime()));
+        let jpeg = Jpeg { keeps_inks: inks.is_some(), ..self.photo.jpeg(self.shrink) };
+        // The file at a path may have been replaced since.
+        let is_as_wanted = |it: &Decoded<B::Frames>| {
+            it.shrink == self.shrink && it.frame.value.shape() == self.header.size
         };
-        let FromJpeg { value, fills_file } =
-            backend.stage("decode", || backend.decode_jpeg(&jpeg))?;
+        let FromJpeg { value, fills_file } = match self.decoded.take().filter(is_as_wanted) {
+            Some(decoded) => decoded.frame,
+            None => backend.stage("decode", || backend.decode_jpeg(&jpeg))?,
+        };
         if !fills_file {
-            pages::warn_of_others(
-                concatenated::files(file.clone()).count(),
-                true,
-                backend.runtime(),
-            );
+            pages::warn_of_others(self.photo.pages(), true, backend.runtime());
         }
         let frames = super::convert(backend, value, inks.as_ref())?;
         Ok(Some(Batch { frames, delays: self.header.delays(0..1) }))

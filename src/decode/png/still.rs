@@ -69,7 +69,7 @@ pub(in crate::decode) fn open<'a>(
         Listing { depth, color, metadata, ..Listing::new("png", size, Timeline::still()) };
     listing.set_space(metadata::space(&file, runtime)?);
     listing.density = metadata::density(&file);
-    let orientation = listing.turn_by_exif();
+    let orientation = listing.turn_by_exif(runtime);
     let pixel_bytes = (format.bytes() * depth.words()) as u64;
     let scratch = scratch(size);
     Ok((

@@ -93,7 +93,6 @@ pub(super) fn open<'a>(
     let others = [tag::XMP, tag::IPTC, tag::PHOTOSHOP].map(length).iter().sum::<usize>();
     reserve_metadata(length(tag::ICC_PROFILE), others + Tags::bytes_in(&page), runtime)?;
     let paint = &layout.paint;
-    let orientation = Orientation::numbered(page.number(tag::ORIENTATION).unwrap_or(1));
     let mut listing = Listing {
         depth: layout.samples.depth(),
         color: ColorInfo {
@@ -102,10 +101,12 @@ pub(super) fn open<'a>(
             ..Default::default()
         },
         metadata: metadata(&page),
-        density: exif::density(&page).map(|density| density.upright(orientation)),
+        density: exif::density(&page),
         is_lossy: layout.compression.is_jpeg(),
-        ..Listing::new("tiff", orientation.upright(layout.size), Timeline::still())
+        ..Listing::new("tiff", layout.size, Timeline::still())
     };
+    let orientation = Orientation::numbered(page.number(tag::ORIENTATION).unwrap_or(1));
+    let orientation = listing.turn(orientation, runtime);
     if paint.samples() < layout.samples.count {
         listing.ignored.push("channels that are neither colour nor alpha are left out".into());
     }

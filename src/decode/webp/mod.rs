@@ -175,7 +175,7 @@ pub(super) fn open<'a>(
             is_lossy: listing.is_lossy,
             is_damage_known: listing.damage.is_some(),
         },
-        orientation: listing.turn_by_exif(),
+        orientation: listing.turn_by_exif(runtime),
         inks: None,
         pixel_bytes: 0,
         scratch: picture.scratch(),
@@ -215,7 +215,7 @@ fn open_animation<'a>(
     let damage = damage(file, frames.len());
     let mut listing = Listing { damage, metadata, ..Listing::new("webp", shape, timeline) };
     listing.set_space(space);
-    let orientation = listing.turn_by_exif();
+    let orientation = listing.turn_by_exif(runtime);
     let mut decoding = Need::default();
     for frame in &frames {
         runtime.stop.check()?;

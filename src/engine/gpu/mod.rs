@@ -4,14 +4,19 @@ mod cards;
 mod choice;
 mod clips;
 mod head_start;
+mod images;
 mod output;
+mod peek;
 mod saving;
 
 use std::rc::Rc;
 
 pub(super) use choice::Choice;
 use choice::Place;
-pub(super) use head_start::{HeadStart, decode_together};
+pub(super) use head_start::{
+    HeadStart, decode_gifs_together, decode_jpegs_together, leading_jpegs,
+};
+pub(super) use images::images_to_host;
 
 use super::Outcome;
 use super::chain::Chain;
@@ -90,6 +95,9 @@ fn run_on<'a, T>(
     let mut cuda = Cuda::new(gpu, job.runtime.clone(), policy)?;
     if plan.stages.iter().any(|stage| stage.carving.is_some()) {
         cuda.expect_carve();
+    }
+    if let Some(head_start) = &head_start {
+        cuda.hold(head_start.owner());
     }
     let cuda = Rc::new(cuda);
     let chain = Chain::new(job, plan, cuda.clone(), |feed| {

@@ -66,8 +66,14 @@ pub(super) fn open<'a, B: Backend + 'a>(
     if options.follows(original) {
         let Shape { width, height, .. } = route.carved;
         let layout = Layout::new(shape.rect(), Some(width), Some(height), Fit::Cover);
-        let stream =
-            follow::open(context, input, layout, options.subjects, Filter::Lanczos, Edge::Clamp)?;
+        let stream = follow::open(
+            context,
+            input,
+            layout,
+            options.subjects,
+            Filter::Lanczos.into(),
+            Edge::Clamp,
+        )?;
         let rest = scaling(route.carved, Shrink::NONE, route.output);
         return Ok(step::attach(&backend, stream, rest.into_iter().collect()));
     }

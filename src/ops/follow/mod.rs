@@ -22,7 +22,7 @@ use super::step::{self, Step};
 use super::{Context, Stage, retarget};
 use crate::backend::{Backend, Frames};
 use crate::options::Subjects;
-use crate::pixels::{Delay, Depth, Edge, Filter, Layout, Resize};
+use crate::pixels::{Delay, Depth, Edge, Filtering, Layout, Resize};
 use crate::runtime::{MIB, Need, Result, Task};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
@@ -60,7 +60,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
     input: Boxed<'a, B>,
     layout: Layout,
     subjects: Subjects,
-    filter: Filter,
+    filter: Filtering,
     edge: Edge,
 ) -> Result<Boxed<'a, B>> {
     context.refuse_to_trace()?;
@@ -90,7 +90,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
 /// The resize that shows the crop at its latest place.
 struct Crop {
     layout: Layout,
-    filter: Filter,
+    filter: Filtering,
     edge: Edge,
     has_steady_outline: bool,
     /// From 0 to 1, along the axis that is cropped.

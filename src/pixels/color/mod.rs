@@ -22,6 +22,10 @@ impl Color {
         Self(u32::from_le_bytes([red, green, blue, alpha]))
     }
 
+    pub(crate) fn is_opaque(self) -> bool {
+        self.0 >> 24 == 255
+    }
+
     /// The colour as a pixel of that depth.
     pub(crate) fn pixel(self, depth: Depth) -> u64 {
         match depth {

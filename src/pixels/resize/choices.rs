@@ -33,6 +33,44 @@ choices! {
         Area = "area",
         /// Lanczos with three lobes: the sharpest, with the least aliasing.
         Lanczos = "lanczos",
+        /// Pillow's `BILINEAR`, to the bit for opaque pictures of 8 bits a channel. It does not alias.
+        Bilinear = "bilinear",
+        /// Pillow's `BICUBIC`, likewise.
+        Bicubic = "bicubic",
+    }
+}
+
+choices! {
+    /// Whose pixels [`Filter::Bilinear`] and [`Filter::Bicubic`] give. They differ in rounding.
+    #[derive(Default)]
+    FilterLike {
+        /// Those of Pillow up to version 12, which most models were trained with.
+        #[default]
+        Pillow12 = "pillow12",
+        /// Those of Pillow 13. It filters down first if a picture loses over twice as many rows as columns.
+        Pillow13 = "pillow13",
+        /// Those of torchvision, for a tensor of bytes on an x86 CPU.
+        Torch = "torch",
+    }
+}
+
+/// A filter, with all that decides its pixels.
+#[derive(Clone, Copy)]
+pub(crate) struct Filtering {
+    pub filter: Filter,
+    pub like: FilterLike,
+}
+
+impl From<Filter> for Filtering {
+    fn from(filter: Filter) -> Self {
+        Self { filter, like: FilterLike::default() }
+    }
+}
+
+impl Filter {
+    /// Whether it is one of the two that work in fixed point.
+    pub(crate) fn is_fixed(self) -> bool {
+        matches!(self, Self::Bilinear | Self::Bicubic)
     }
 }
 

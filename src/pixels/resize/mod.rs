@@ -1,13 +1,18 @@
 //! The geometry of a resize, worked out once for both backends.
 
 mod choices;
+mod fixed;
 mod passes;
 mod taps;
+mod transform;
 mod warp;
 
-pub use choices::{Edge, Filter, Fit};
+pub(crate) use choices::Filtering;
+pub use choices::{Edge, Filter, FilterLike, Fit};
+pub(crate) use fixed::{FixedAxis, FixedPass, FixedResize, WEIGHT_BITS};
 pub(crate) use passes::{Pass, Resampling, Resize};
 pub(crate) use taps::{Axis, Span};
+pub use transform::Transform;
 pub(crate) use warp::Warp;
 
 use crate::pixels::{Orientation, Rect, Shape, whole};
@@ -163,22 +168,37 @@ impl Layout {
         self.x.ratio() > 1.5 * self.y.ratio()
     }
 
-    /// If the output is mostly padding: the layout without that, and the one that then adds it.
-    fn with_padding_apart(&self) -> Option<(Self, Self)> {
-        if !self.is_mostly_padding() {
-            return None;
-        }
+    pub fn pads(&self) -> bool {
+        [self.x, self.y].iter().any(|span| span.size > span.scaled)
+    }
+
+    /// The layout without its padding, and the one that then adds that.
+    fn with_padding_apart(&self) -> [Self; 2] {
         let ([x, pad_x], [y, pad_y]) = (self.x.with_padding_apart(), self.y.with_padding_apart());
         let scaled = Rect::at(0, 0, x.size, y.size);
-        Some((Self { x, y, ..*self }, Self { crop: scaled, x: pad_x, y: pad_y }))
+        [Self { x, y, ..*self }, Self { crop: scaled, x: pad_x, y: pad_y }]
+    }
+
+    /// `None` unless the filter works in fixed point.
+    pub fn fixed(&self, Filtering { filter, like }: Filtering) -> Option<FixedResize> {
+        filter.is_fixed().then(|| FixedResize::new(*self, filter == Filter::Bicubic, like))
     }
 
     /// `None` if the frames would come out as they went in.
-    pub fn resize(&self, input: Shape, filter: Filter, edge: Edge) -> Option<Resize> {
+    pub fn resize(
+        &self,
+        input: Shape,
+        filtering: impl Into<Filtering>,
+        edge: Edge,
+    ) -> Option<Resize> {
         if self.changes_nothing(input) {
             return None;
         }
-        let choose = |span: Span| match filter {
+        let filtering = filtering.into();
+        if let Some(fixed) = self.fixed(filtering).filter(|_| !self.is_unscaled()) {
+            return Some(Resize::fixed(*self, input, fixed));
+        }
+        let choose = |span: Span| match filtering.filter {
             _ if self.is_unscaled() => Filter::Nearest,
             Filter::Auto if span.ratio() <= 1.0 => Filter::Linear,
             Filter::Auto if span.ratio() <= AREA_REACH => Filter::Area,

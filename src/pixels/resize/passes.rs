@@ -5,7 +5,7 @@
 
 use std::cell::OnceCell;
 
-use super::{Axis, Layout, Shrink, Warp};
+use super::{Axis, FixedPass, FixedResize, Layout, Shrink, Warp};
 use crate::pixels::{Edge, Filter, Shape};
 
 /// Transposing a pixel takes about as long as this many taps.
@@ -48,7 +48,23 @@ impl Resampling {
 
 pub(crate) enum Pass {
     Resample(Box<Resampling>),
+    Fixed(FixedPass),
     Transpose,
+}
+
+fn resampling(layout: Layout, input: Shape, filters: [Filter; 2], edge: Edge) -> Vec<Pass> {
+    let resampling = Resampling {
+        x: Axis::new(layout.x, filters[0], edge),
+        y: Axis::new(layout.y, filters[1], edge),
+        linear: (filters == [Filter::Linear; 2]).then_some((layout, edge)),
+    };
+    resampling.passes(input)
+}
+
+/// The passes that add a layout's padding, once `input` has been scaled.
+fn padding(layout: Layout, input: Shape) -> Vec<Pass> {
+    let [scaling, padding] = layout.with_padding_apart();
+    resampling(padding, scaling.output(input), [Filter::Nearest; 2], Edge::Clamp)
 }
 
 /// The passes that give a resize its alpha, if its input turns out to have transparency.
@@ -69,20 +85,13 @@ pub(crate) struct Resize {
 impl Resize {
     /// `filters` are for across and down.
     pub(super) fn new(layout: Layout, input: Shape, filters: [Filter; 2], edge: Edge) -> Self {
-        let passes = |layout: Layout, input: Shape, filters: [Filter; 2]| {
-            let resampling = Resampling {
-                x: Axis::new(layout.x, filters[0], edge),
-                y: Axis::new(layout.y, filters[1], edge),
-                linear: (filters == [Filter::Linear; 2]).then_some((layout, edge)),
-            };
-            resampling.passes(input)
-        };
-        let passes = match layout.with_padding_apart() {
-            Some((scaling, padding)) => {
-                let padding = passes(padding, scaling.output(input), [Filter::Nearest; 2]);
-                passes(scaling, input, filters).into_iter().chain(padding).collect()
+        let passes = match layout.is_mostly_padding() {
+            true => {
+                let [scaling, _] = layout.with_padding_apart();
+                let scaling = resampling(scaling, input, filters, edge);
+                scaling.into_iter().chain(padding(layout, input)).collect()
             }
-            None => passes(layout, input, filters),
+            false => resampling(layout, input, filters, edge),
         };
         Self {
             passes,
@@ -90,6 +99,17 @@ impl Resize {
             blends: filters != [Filter::Nearest; 2],
             size: layout.output(input),
         }
+    }
+
+    pub(super) fn fixed(layout: Layout, input: Shape, mut how: FixedResize) -> Self {
+        let [scaling, _] = layout.with_padding_apart();
+        how.x.span = scaling.x;
+        how.y.span = scaling.y;
+        let mut passes = Vec::from(how.passes().map(Pass::Fixed));
+        if layout.pads() {
+            passes.extend(padding(layout, input));
+        }
+        Self { passes, outline: None, blends: true, size: layout.output(input) }
     }
 
     /// A plain stretch to another size.
@@ -112,10 +132,14 @@ impl Resize {
 
     /// Makes sure that no pixel loses alpha when a pixel of the input gains some.
     pub fn steady_outline(&mut self) {
-        let rings =
-            |pass: &Pass| matches!(pass, Pass::Resample(it) if it.x.rings() || it.y.rings());
+        let rings = |pass: &Pass| match pass {
+            Pass::Transpose => false,
+            Pass::Fixed(it) => it.rings(),
+            Pass::Resample(it) => it.x.rings() || it.y.rings(),
+        };
         let without_ringing = |pass: &Pass| match pass {
             Pass::Transpose => Pass::Transpose,
+            Pass::Fixed(it) => Pass::Fixed(it.without_ringing()),
             Pass::Resample(it) => {
                 let [x, y] = [&it.x, &it.y].map(Axis::without_ringing);
                 Pass::Resample(Box::new(Resampling { x, y, linear: None }))

@@ -13,7 +13,7 @@ pub(crate) struct Span {
     pub scaled: u32,
     pub size: u32,
     /// Where the first of the scaled pixels lands. It is negative if they are cropped.
-    offset: i64,
+    pub offset: i64,
     /// The frame that is read has one pixel for each run of this many.
     shrink: u32,
 }
@@ -26,7 +26,18 @@ impl Span {
     }
 
     pub(super) fn new(start: u32, source: u32, scaled: u32, size: u32) -> Self {
-        Self { start, source, scaled, size, offset: 0, shrink: 1 }.placed(0.5)
+        Self::at(start..start + source, scaled, size, 0).placed(0.5)
+    }
+
+    /// `offset` leaves it either filling the output or wholly inside it.
+    pub fn at(source: Range<u32>, scaled: u32, size: u32, offset: i64) -> Self {
+        Self { start: source.start, source: source.len() as u32, scaled, size, offset, shrink: 1 }
+    }
+
+    /// The scaled pixels that the output has room for.
+    pub(super) fn shown_pixels(self) -> Range<u32> {
+        let first = (-self.offset).max(0) as u32;
+        first..first + self.size.min(self.scaled)
     }
 
     /// With this share of the cropping or the padding before it, and the rest after.
@@ -79,7 +90,7 @@ impl Span {
     }
 }
 
-/// A filter, laid over the pixels that are read.
+/// A filter, laid over the pixels that are read. Those of `fixed.rs` never come here.
 struct Stencil {
     span: Span,
     filter: Filter,
@@ -131,7 +142,7 @@ impl Stencil {
         let (Some(centre), reach) = (self.centre(i), self.reach()) else { return 0..0 };
         match self.filter {
             Filter::Nearest => centre as i64..centre as i64 + 1,
-            Filter::Linear | Filter::Auto => {
+            Filter::Linear | Filter::Auto | Filter::Bilinear | Filter::Bicubic => {
                 let first = self.span.texel(i).map_or(0, |texel| i64::from(texel >> 8));
                 first..first + 2
             }
@@ -148,7 +159,7 @@ impl Stencil {
         let distance = |x: i64| x as f64 + 0.5 - centre;
         match self.filter {
             Filter::Nearest => weights.push(1.0),
-            Filter::Linear | Filter::Auto => {
+            Filter::Linear | Filter::Auto | Filter::Bilinear | Filter::Bicubic => {
                 let share = self.span.texel(i).map_or(0.0, |texel| f64::from(texel & 255) / 256.0);
                 weights.extend([1.0 - share, share]);
             }
