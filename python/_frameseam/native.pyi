@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, final
 
@@ -12,9 +12,12 @@ __all__ = [
     "Ending",
     "Engine",
     "Form",
+    "ImageForm",
+    "Pending",
     "Request",
     "Source",
     "Stop",
+    "Tasks",
     "after_fork_in_child",
     "after_fork_in_parent",
     "before_fork",
@@ -32,6 +35,10 @@ _Delay: TypeAlias = float | Sequence[float]
 _Task: TypeAlias = tuple[Source, Request]
 # A job's result or its exception, and its warnings.
 _Report: TypeAlias = tuple[Any, list[Warning]]
+# For each task that has failed or warned: its number, its exception or None, and its warnings.
+_Notes: TypeAlias = list[tuple[int, Any, list[Warning]]]
+# A new tensor or None, its shape, a table of placements, their matrices, and the notes.
+_Loaded: TypeAlias = tuple[Any, list[int], NDArray[np.int64], NDArray[np.float64], _Notes]
 
 @final
 class Source:
@@ -56,7 +63,7 @@ class Request:
     @staticmethod
     def of_call(command: str, options: _Options, stop: Stop | None) -> tuple[Request, list[Warning]]: ...
     def then(self, later: Request) -> Request: ...
-    def unused_in_clips(self) -> list[Warning]: ...
+    def unused_in_tensors(self) -> list[Warning]: ...
 
 @final
 class Form:
@@ -66,6 +73,27 @@ class Form:
     def shape(self) -> list[int]: ...
     @property
     def dtype(self) -> str: ...
+
+@final
+class ImageForm:
+    @staticmethod
+    def parse(options: _Options) -> tuple[ImageForm, Request]: ...
+    def for_batch(
+        self, boxes: NDArray[np.uint32] | None, flips: NDArray[np.bool_] | None, keys: NDArray[np.uint64] | None
+    ) -> ImageForm: ...
+    @property
+    def dtype(self) -> str: ...
+    @property
+    def lacks_size(self) -> bool: ...
+
+@final
+class Tasks:
+    def __new__(cls, sources: Iterable[Any], request: Request, prepare: Callable[[int, Any], _Task]) -> Self: ...
+    def __len__(self) -> int: ...
+
+@final
+class Pending:
+    def wait(self) -> _Loaded: ...
 
 @final
 class Ending:
@@ -94,13 +122,11 @@ class DeviceArray:
 class Engine:
     def __new__(cls, settings: _Options, gpu: int) -> Self: ...
     def run(self, task: _Task, ending: Ending, stop: Stop | None) -> _Report: ...
-    def batch(self, tasks: Sequence[_Task], ending: Ending, stop: Stop | None) -> list[_Report]: ...
-    def clips(
-        self, tasks: Sequence[_Task], form: Form, stop: Stop | None
-    ) -> tuple[NDArray[np.uint8], list[_Report]]: ...
-    def device_clips(
-        self, tasks: Sequence[_Task], form: Form, stop: Stop | None
-    ) -> tuple[DeviceArray, list[_Report]]: ...
+    def files(self, tasks: Tasks, format: str, stop: Stop | None) -> tuple[list[bytes | None], _Notes]: ...
+    def clips(self, tasks: Tasks, form: Form, stop: Stop | None) -> tuple[NDArray[np.uint8], _Notes]: ...
+    def device_clips(self, tasks: Tasks, form: Form, stop: Stop | None) -> tuple[DeviceArray, _Notes]: ...
+    def images(self, tasks: Tasks, form: ImageForm, on_gpu: bool, out: object, stop: Stop | None) -> _Loaded: ...
+    def start_images(self, tasks: Tasks, form: ImageForm, on_gpu: bool) -> Pending: ...
     def memory(self) -> list[tuple[int, int]]: ...
     def trim(self) -> None: ...
 

@@ -1,7 +1,8 @@
-"""GIF compositing, seam carving and clips for models, on NVIDIA GPUs or the CPU.
+"""GIF compositing, seam carving and tensors for models, on NVIDIA GPUs or the CPU.
 
     small = frameseam.composite("in.gif", width="50%").encode("gif")
     frames = frameseam.seamcarve(photo, aspect="1:1", method="smart").frames()
+    images = frameseam.load_images(files, size=224, device="cuda", random_crop=True, flip=0.5)
     clips = frameseam.load_clips(files, frames=8, size=(224, 224), device="cuda")
 
 An option has the name of its flag in the `frameseam` command, with underscores.
@@ -12,10 +13,15 @@ import typing as _typing
 
 from _frameseam import native as _native
 
-from ._arrays import Clips, DeviceClips, DeviceFrames, Frames
+from ._arrays import Clips, DeviceClips, DeviceFrames, DeviceImages, Frames, Images, UvMap
 from ._clips import load_clips, load_clips_async
 from ._engines import Device, Memory, devices, download_dinov2, memory, trim
+from ._files import encode_many, encode_many_async
+from ._images import load_images, load_images_async
 from ._job import Chain, Info, Job, composite, info, seamcarve
+from ._loader import ImageLoader
+from ._presets import preset
+from ._results import File, Files, Placements, Saved
 from ._sources import Source
 from .errors import (
     BadInputError,
@@ -58,14 +64,19 @@ __all__ = [
     "DeviceClips",
     "DeviceError",
     "DeviceFrames",
+    "DeviceImages",
     "DeviceLostError",
     "EmptyMaskWarning",
+    "File",
+    "Files",
     "Frames",
     "FramesDroppedWarning",
     "FrameseamError",
     "FrameseamWarning",
     "GpuFailedWarning",
     "IgnoredWarning",
+    "ImageLoader",
+    "Images",
     "Info",
     "InternalError",
     "IoError",
@@ -75,19 +86,27 @@ __all__ = [
     "NoDeviceError",
     "NotFoundError",
     "OutOfMemoryError",
+    "Placements",
     "ProtectionCrossedWarning",
     "QualityReducedWarning",
+    "Saved",
     "SkippedWarning",
     "Source",
     "SubjectDamagedWarning",
     "TimedOutError",
+    "UvMap",
     "composite",
     "devices",
     "download_dinov2",
+    "encode_many",
+    "encode_many_async",
     "info",
     "load_clips",
     "load_clips_async",
+    "load_images",
+    "load_images_async",
     "memory",
+    "preset",
     "seamcarve",
     "trim",
 ]

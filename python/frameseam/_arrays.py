@@ -6,7 +6,7 @@ import numpy as np
 
 from _frameseam import native
 
-from .errors import FrameseamError
+from ._results import Fates, Placements
 
 DLPACK_CUDA = 2
 
@@ -33,6 +33,8 @@ class Frames(_Annotated):
 
     delays: list[float]
     """How long a browser shows each frame, in milliseconds."""
+    warnings: list[Warning]
+    """Those of the job that made them."""
 
     def __array_finalize__(self, source: Any, /) -> None:
         if hasattr(source, "delays") and self.ndim == 4 and len(self) == len(source):
@@ -58,11 +60,19 @@ def _frame_numbers(shape: tuple[int, ...], key: Any) -> list[int]:
     return list(numbers[key][:, 0, 0, 0])
 
 
-class Clips(_Annotated):
-    """A numpy array with a clip for each source."""
+class UvMap(_Annotated):
+    """A numpy array of uint16 that says where each pixel came from."""
 
-    errors: dict[int, FrameseamError]
-    """Why each source that failed did so, by its index. Those clips are all zeros."""
+    warnings: list[Warning]
+    """Those of the job that made it."""
+
+
+class Clips(_Annotated, Fates):
+    """A numpy array with a clip for each source. That of a source that failed is all zeros."""
+
+
+class Images(_Annotated, Placements):
+    """A numpy array with an image for each source. That of a source that failed is all zeros."""
 
 
 class _OnDevice:
@@ -120,10 +130,13 @@ class DeviceFrames(_OnDevice):
 
     delays: list[float]
     """How long a browser shows each frame, in milliseconds."""
+    warnings: list[Warning]
+    """Those of the job that made them."""
 
 
-class DeviceClips(_OnDevice):
+class DeviceClips(_OnDevice, Fates):
     """As `Clips`, on a GPU. `torch.from_dlpack` and `cupy.from_dlpack` take it with no copy."""
 
-    errors: dict[int, FrameseamError]
-    """Why each source that failed did so, by its index. Those clips are all zeros."""
+
+class DeviceImages(_OnDevice, Placements):
+    """As `Images`, on a GPU. `torch.from_dlpack` and `cupy.from_dlpack` take it with no copy."""

@@ -5,19 +5,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-import numpy as np
-
 from _frameseam import native
 
+from . import _values
 from ._arrays import Clips, DeviceClips
-from ._batch import Batch, Report
+from ._batch import Batch, to_issue
 from ._calls import Call
-from ._engines import Placement, place
 from ._job import Job
 from ._memo import remembered
 from ._request import Request, describe_options, split
 from ._sources import Source
-from .errors import BadOptionsError, FrameseamError, SkippedWarning
+from .errors import BadOptionsError
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,67 +23,38 @@ if TYPE_CHECKING:
     from .options import ClipOptions
 
 
-class Loader:
+class ClipForm:
     """The form of a batch of clips and the way to it, for any number of batches."""
 
     def __init__(self, frames: int, size: int | Sequence[int], options: Mapping[str, Any]) -> None:
         form, running, engine = split(options, frozenset({"delay"}))
-        form |= {name: _each(form[name], 3) for name in ("mean", "std") if form.get(name) is not None}
-        dtype = _dtype_name("uint8" if form.get("dtype") is None else form["dtype"])
-        self.form, parsed = native.Form.parse(form | {"dtype": dtype, "frames": frames, "size": _each(size, 2)})
+        self.native, parsed = native.Form.parse(_values.tensor_options(form | {"size": size}) | {"frames": frames})
         self.request = Request(parsed, running=running, engine=engine)
-
-    def place(self, batch: Batch, device: object) -> Placement:
-        """Where the batch is loaded."""
-        if len(batch.gpus) > 1:
-            raise BadOptionsError("the sources are on several GPUs")
-        placement = place(self.request.engine, device, None, min(batch.gpus, default=None))
-        if not placement.stays_on_gpu and self.form.dtype == "bfloat16":
-            raise BadOptionsError("`dtype`: numpy has no bfloat16, so it is only for clips on a GPU")
-        return placement
-
-    def load(
-        self, batch: Batch, placement: Placement, stop: native.Stop | None
-    ) -> tuple[Clips | DeviceClips, list[Report]]:
-        """The tensor, and how each source has fared."""
-        if placement.stays_on_gpu:
-            array, reports = placement.engine().device_clips(batch.tasks, self.form, stop)
-            return DeviceClips(array), batch.complete(reports)
-        tensor, reports = placement.engine().clips(batch.tasks, self.form, stop)
-        return Clips((len(reports), *self.form.shape), self.form.dtype, tensor), batch.complete(reports)
 
     def call(self, sources: Iterable[Source | Job], device: object) -> Call[Clips | DeviceClips]:
         """The tensor, with its errors. Warnings name their source by its index."""
         batch = Batch(sources, self.request)
-        placement = self.place(batch, device)
+        placement = batch.place(device)
+        if not placement.stays_on_gpu and self.native.dtype == "bfloat16":
+            raise BadOptionsError("`dtype`: numpy has no bfloat16, so it is only for clips on a GPU")
 
         def make(stop: native.Stop | None) -> tuple[Clips | DeviceClips, list[Warning]]:
-            clips, reports = self.load(batch, placement, stop)
-            clips.errors = {}
-            issued: list[Warning] = []
-            for index, (result, warnings) in enumerate(reports):
-                if isinstance(result, FrameseamError):
-                    clips.errors[index] = result
-                    issued.append(SkippedWarning(f"clip {index} is all zeros: {result}"))
-                issued += [type(warning)(f"clip {index}: {warning}") for warning in warnings]
-            return clips, issued
+            clips: Clips | DeviceClips
+            if placement.stays_on_gpu:
+                array, notes = placement.engine().device_clips(batch.tasks, self.native, stop)
+                clips = DeviceClips(array)
+            else:
+                tensor, notes = placement.engine().clips(batch.tasks, self.native, stop)
+                clips = Clips((len(batch.tasks), *self.native.shape), self.native.dtype, tensor)
+            batch.record(notes, clips)
+            return clips, to_issue(clips, "clip", "all zeros")
 
         return Call(make)
 
 
 @remembered
-def _loader(frames: int, size: int | Sequence[int], /, **options: Any) -> Loader:
-    return Loader(frames, size, options)
-
-
-def _each(value: Any, count: int) -> list[Any]:
-    """A list of Python's own numbers, from any kind of sequence or from one number for all."""
-    return [np.asarray(item).tolist() for item in (value if isinstance(value, Iterable) else [value] * count)]
-
-
-def _dtype_name(dtype: Any) -> str:
-    """Of a name, or of a type of numpy's or PyTorch's."""
-    return str(getattr(dtype, "__name__", dtype)).removeprefix("torch.")
+def _form(frames: int, size: int | Sequence[int], /, **options: Any) -> ClipForm:
+    return ClipForm(frames, size, options)
 
 
 @overload
@@ -122,7 +91,7 @@ def load_clips(
     With `device="cuda"` the work runs on the GPU and the tensor stays there. With `"cpu"` CUDA is not started,
     unless `backend` asks for it.
     """
-    return _loader(frames, size, **options).call(sources, device).wait()
+    return _form(frames, size, **options).call(sources, device).wait()
 
 
 async def load_clips_async(
@@ -133,7 +102,7 @@ async def load_clips_async(
     **options: Unpack[ClipOptions],
 ) -> Clips | DeviceClips:
     """As `load_clips`, off the event loop. Cancelling the task stops the work."""
-    return await _loader(frames, size, **options).call(sources, device).wait_async()
+    return await _form(frames, size, **options).call(sources, device).wait_async()
 
 
 load_clips.__doc__ = f"{load_clips.__doc__}{describe_options('clips', 'frames', 'size')}"

@@ -7,16 +7,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeVar, overload
 
-import numpy as np
-from numpy.typing import NDArray
-
 from _frameseam import native
 
-from . import _sources
-from ._arrays import DeviceFrames, Frames
+from . import _sources, _values
+from ._arrays import DeviceFrames, Frames, UvMap
 from ._calls import Call
 from ._engines import Placement, place
 from ._request import EMPTY, Request, describe_options
+from ._results import File, Saved
 from ._sources import Held, Source
 from .errors import BadOptionsError, FrameseamError, IgnoredWarning
 
@@ -77,26 +75,28 @@ class Job:
         """A job that then does as `frameseam.seamcarve`. Frames pass between the two in the backend's memory."""
         return Job(self._source, self._request.then("seamcarve", options))
 
-    def encode(self, format: str, **options: Unpack[EncodingOptions]) -> bytes:
+    def encode(self, format: str, **options: Unpack[EncodingOptions]) -> File:
         """The bytes of a file: gif, png, apng, webp, avif, jpeg, tiff, bmp, y4m or rgba."""
         return self._file(format, options).wait()
 
-    async def encode_async(self, format: str, **options: Unpack[EncodingOptions]) -> bytes:
+    async def encode_async(self, format: str, **options: Unpack[EncodingOptions]) -> File:
         """As `encode`, off the event loop. Cancelling the task stops the job."""
         return await self._file(format, options).wait_async()
 
-    def save(self, path: str | os.PathLike[str], format: str | None = None, **options: Unpack[EncodingOptions]) -> None:
+    def save(
+        self, path: str | os.PathLike[str], format: str | None = None, **options: Unpack[EncodingOptions]
+    ) -> Saved:
         """Writes a file, in the format of its extension unless one is given.
 
         The file appears whole or not at all. One that it replaces gives it its owner and mode.
         """
-        self._saved(Path(path), format, options).wait()
+        return self._saved(Path(path), format, options).wait()
 
     async def save_async(
         self, path: str | os.PathLike[str], format: str | None = None, **options: Unpack[EncodingOptions]
-    ) -> None:
+    ) -> Saved:
         """As `save`, off the event loop. Cancelling the task stops the job."""
-        await self._saved(Path(path), format, options).wait_async()
+        return await self._saved(Path(path), format, options).wait_async()
 
     @overload
     def frames(self, device: Literal["cpu"]) -> Frames: ...
@@ -115,41 +115,46 @@ class Job:
         """As `frames`, off the event loop. Cancelling the task stops the job."""
         return await self._frames(device).wait_async()
 
-    def sheet(self, format: str = "png", name: str = "", **options: Unpack[SheetOptions]) -> tuple[bytes, str]:
+    def sheet(self, format: str = "png", name: str = "", **options: Unpack[SheetOptions]) -> tuple[File, str]:
         """A sprite sheet, and its atlas as Aseprite's JSON. The atlas calls the sheet `name`."""
-        ending = native.Ending.sheet(self._request.parsed, str(format), dict(options), name)
-        return self._call(ending, lambda made: (made[0], made[1])).wait()
+        ending = native.Ending.sheet(self._request.parsed, str(format), _values.as_text(options), name)
+        return self._call(ending, lambda made, warnings: (_file_of(made[0], warnings), made[1])).wait()
 
-    def seam_map(self) -> bytes:
+    def seam_map(self) -> File:
         """The seams of the last operation, as a PNG file for `use_map`. It serves every size up to that one."""
-        return self._call(native.Ending(self._request.parsed, "seam_map"), bytes).wait()
+        return self._call(native.Ending(self._request.parsed, "seam_map"), _file_of).wait()
 
-    def uv(self) -> NDArray[np.uint16]:
+    def uv(self) -> UvMap:
         """Where each pixel of the result came from: (height, width, 3), with alpha too if there is padding.
 
         The first two channels are shares of the source's width and height, from 0 to 65,535.
         """
-        return self._call(native.Ending(self._request.parsed, "uv"), np.asarray).wait()
+        return self._call(native.Ending(self._request.parsed, "uv"), _map_of).wait()
 
     def __repr__(self) -> str:
         source = repr(self._source) if isinstance(self._source, str) else type(self._source).__name__
         return f"<frameseam.Job {source}{_describe(self._request)}>"
 
-    def _file(self, format: str, options: Mapping[str, Any]) -> Call[bytes]:
-        return self._call(native.Ending.file(self._request.parsed, str(format), dict(options), None), bytes)
+    def _file(self, format: str, options: Mapping[str, Any]) -> Call[File]:
+        return self._call(
+            native.Ending.file(self._request.parsed, str(format), _values.as_text(options), None), _file_of
+        )
 
-    def _saved(self, path: Path, format: str | None, options: Mapping[str, Any]) -> Call[None]:
+    def _saved(self, path: Path, format: str | None, options: Mapping[str, Any]) -> Call[Saved]:
         if not format and not path.suffix:
             raise BadOptionsError(f"{path} has no extension, so it needs a `format`")
-        ending = native.Ending.file(self._request.parsed, format or path.suffix[1:], dict(options), str(path))
-        return self._call(ending, lambda _: None)
+        ending = native.Ending.file(
+            self._request.parsed, format or path.suffix[1:], _values.as_text(options), str(path)
+        )
+        return self._call(ending, lambda _, warnings: Saved(path, warnings))
 
     def _frames(self, device: object) -> Call[Frames | DeviceFrames]:
         placement = self._place(device)
 
-        def label(made: tuple[Any, list[float]]) -> Frames | DeviceFrames:
+        def label(made: tuple[Any, list[float]], warnings: list[Warning]) -> Frames | DeviceFrames:
             frames: Frames | DeviceFrames = DeviceFrames(made[0]) if placement.stays_on_gpu else made[0].view(Frames)
             frames.delays = made[1]
+            frames.warnings = warnings
             return frames
 
         ending = native.Ending(self._request.parsed, "device_frames" if placement.stays_on_gpu else "frames")
@@ -159,7 +164,9 @@ class Job:
         runs_on = self._request.running.get("device")
         return place(self._request.engine, runs_on, device, _sources.gpu_of(self._source))
 
-    def _call(self, ending: native.Ending, use: Callable[[Any], T], placement: Placement | None = None) -> Call[T]:
+    def _call(
+        self, ending: native.Ending, use: Callable[[Any, list[Warning]], T], placement: Placement | None = None
+    ) -> Call[T]:
         placement = placement or self._place()
         task = self._request.task(self._source)
         warnings: list[Warning] = []
@@ -170,9 +177,22 @@ class Job:
             result, issued = placement.engine().run(task, ending, stop)
             if isinstance(result, FrameseamError):
                 raise result
-            return use(result), [*warnings, *issued]
+            issued = [*warnings, *issued]
+            return use(result, issued), issued
 
         return Call(make)
+
+
+def _file_of(made: bytes, warnings: list[Warning]) -> File:
+    file = File(made)
+    file.warnings = warnings
+    return file
+
+
+def _map_of(made: Any, warnings: list[Warning]) -> UvMap:
+    uv: UvMap = made.view(UvMap)
+    uv.warnings = warnings
+    return uv
 
 
 def _job(source: Any, request: Request) -> Job:
@@ -201,8 +221,8 @@ def composite(source: Source | Sequence[Source], **options: Unpack[CompositeOpti
 def seamcarve(source: Source | Sequence[Source], **options: Unpack[SeamcarveOptions]) -> Job:
     """A job that resizes a picture or an animation by its content.
 
-    Sources and colour are as for `composite`. `protect` and `remove` take a mask, a rectangle "WxH+X+Y" or a list of
-    those, and `protect` also "auto".
+    Sources and colour are as for `composite`. `protect` and `remove` take a mask, a rectangle or a list of those,
+    and `protect` also "auto".
     """
     return _job(source, EMPTY.then("seamcarve", options))
 
@@ -229,4 +249,4 @@ class Info(NamedTuple):
 def info(source: Source, **options: Unpack[EngineOptions]) -> Info:
     """Reads a source's headers."""
     job = _job(source, Request(engine={name: value for name, value in options.items() if value is not None}))
-    return job._call(native.Ending(EMPTY.parsed, "info"), Info._make).wait()
+    return job._call(native.Ending(EMPTY.parsed, "info"), lambda made, _: Info._make(made)).wait()

@@ -8,7 +8,11 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 #: Values that are small, and cannot change.
-PLAIN = frozenset({bool, float, int, str, tuple, type(None)})
+PLAIN = frozenset({bool, float, int, str, type(None)})
+
+
+def _is_plain(value: object) -> bool:
+    return type(value) in PLAIN or type(value) is tuple and PLAIN.issuperset(map(type, value))
 
 
 def remembered(function: Callable[P, T]) -> Callable[P, T]:
@@ -17,7 +21,7 @@ def remembered(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def call(*arguments: P.args, **options: P.kwargs) -> T:
-        is_plain = PLAIN.issuperset(map(type, (*arguments, *options.values())))
+        is_plain = all(map(_is_plain, (*arguments, *options.values())))
         return (cached if is_plain else function)(*arguments, **options)
 
     return call

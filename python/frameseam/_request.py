@@ -7,7 +7,7 @@ from typing import Any
 
 from _frameseam import native
 
-from . import _sources
+from . import _sources, _values
 from ._calls import Call
 from ._engines import Options, place
 from ._memo import remembered
@@ -36,6 +36,7 @@ class Request:
 
     def then(self, command: str, options: Mapping[str, Any]) -> "Request":
         """The request with one more link. Its options are checked now, as far as they can be with no source."""
+        options = _values.as_text(options)
         is_plain = PICTURES.keys().isdisjoint(options)
         link = _plain_link(command, **options) if is_plain else _link(command, options, self.engine)
         return self.joined(link) if self.links else link
@@ -77,7 +78,7 @@ def help_of(schema: Mapping[str, Any]) -> str:
 
 def _delay_of(given: Any) -> _sources.Delay:
     """Python's own numbers, from a number or from any kind of sequence."""
-    delay = given.tolist() if hasattr(given, "tolist") else given
+    delay = _values.plain(given)
     if isinstance(delay, (int, float)):
         return delay
     if isinstance(delay, (list, tuple)) and all(isinstance(each, Real) for each in delay):
@@ -111,6 +112,8 @@ def _hold(option: str, value: Any) -> Any:
     """Reads an option's pictures. Other values stay as they are."""
     if option not in PICTURES or value is None or isinstance(value, str) and native.takes_as_text(option, value):
         return value
+    if PICTURES[option] == "mask" and _values.is_box(value):
+        return _values.box(option, value)
     if PICTURES[option] == "mask" and isinstance(value, (list, tuple)):
         return [_hold(option, mask) for mask in value]
     try:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from _frameseam import native
 
-from ._arrays import DLPACK_CUDA, DeviceClips, DeviceFrames
+from ._arrays import DLPACK_CUDA, DeviceClips, DeviceFrames, DeviceImages
 from .errors import BadInputError, BadOptionsError, IoError, NotFoundError
 
 #: What DLPack calls the legacy default stream. Jobs wait for it.
@@ -51,17 +51,19 @@ class LossyCopy(bytes):
 
 
 def hold(source: Any) -> Held:
-    """A file object is read now, and a Pillow image copied."""
+    """A file object is read now, and a Pillow image or an array of a file's bytes is copied."""
+    if isinstance(source, np.ndarray) and source.ndim == 1 and source.dtype == np.uint8:
+        return source.tobytes()
     if isinstance(source, (bytes, str, np.ndarray, DeviceFrames)):
         return source
     if isinstance(source, (bytearray, memoryview)):
         return bytes(source)
     if isinstance(source, os.PathLike):
         return os.fsdecode(source)
-    if isinstance(source, DeviceClips):
-        raise BadInputError("a batch of clips is not one source")
+    if isinstance(source, (DeviceClips, DeviceImages)):
+        raise BadInputError("a batch of clips or images is not one source")
     if hasattr(source, "__dlpack_device__"):
-        return source if gpu_of(source) is not None else _on_host(source)
+        return source if gpu_of(source) is not None else hold(_on_host(source))
     if (pillow := sys.modules.get("PIL.Image")) and isinstance(source, pillow.Image):
         from . import _pillow
 
@@ -133,6 +135,17 @@ def lend(held: Held, delay: Delay | None) -> native.Source:
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise BadInputError(f"the tensor cannot be shared: {error}") from error
     return native.Source.foreign(capsule, timing)
+
+
+def lend_to_be_written(tensor: Any) -> object:
+    """A DLPack capsule of the first kind, which libraries do not give for a tensor that is read-only."""
+    try:
+        if gpu_of(tensor) is None:
+            return tensor.__dlpack__()
+        with _on_its_gpu(tensor):
+            return tensor.__dlpack__(stream=DEFAULT_STREAM)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise BadOptionsError(f"`out` cannot be written: {error}") from error
 
 
 def _on_its_gpu(tensor: Any) -> AbstractContextManager[Any]:

@@ -62,7 +62,7 @@ class EncodingOptions(TypedDict, total=False):
     """If nothing else makes the file fit `max_bytes`, make the picture smaller."""
     no_dither: bool | None
     """GIF, PNG and APNG: do not dither gradients."""
-    background: str | None
+    background: str | Sequence[int] | None
     """The CSS colour behind transparent pixels, in a format that has no transparency. By default it is white."""
     color_matrix: Literal["bt601", "bt709", "bt2020"] | None
     """Y4M: the colour matrix. By default it is bt601, but a Y4M input that names none keeps the one it was read with."""
@@ -88,7 +88,7 @@ class JobOptions(EncodingOptions, EngineOptions, total=False):
     """Skip the first SECONDS of an animation or a video. Frames are then counted from there."""
     duration: float | str | None
     """Keep at most SECONDS of the input."""
-    frames: str | None
+    frames: str | range | slice | None
     """Keep the frames or pages from A up to but not including B, counted from 0."""
     frame: int | None
     """Keep only this frame or page, counted from 0."""
@@ -98,6 +98,8 @@ class JobOptions(EncodingOptions, EngineOptions, total=False):
     """Fail on a damaged input. By default, what can be read of it is used, with a warning."""
     color: Literal["keep", "srgb"] | None
     """Whether to keep a colour profile where the output can hold it, or always convert to sRGB."""
+    no_orient: bool | None
+    """Take pixels as they are stored, whatever the EXIF orientation or the density says. HEIC, AVIF and video are still turned."""
     input_matrix: Literal["bt601", "bt709", "bt2020"] | None
     """The colour matrix of an input video. By default it is the one that the video names, or else bt709 for HD and bt601 below."""
     speed: float | str | None
@@ -112,7 +114,7 @@ class JobOptions(EncodingOptions, EngineOptions, total=False):
     """Invert the colours, after the resize and before any overlay."""
     overlay: Source | None
     """Put this picture or animation on top of the frames."""
-    overlay_at: str | None
+    overlay_at: str | tuple[int, int] | tuple[str, int, int] | None
     """Where the overlay lies: at a compass point, at +X+Y from the top left, or both, as in southeast+16+16."""
     overlay_width: int | str | None
     """The overlay's width, in pixels or as a percentage of the frames' width. By default it keeps its size."""
@@ -135,7 +137,7 @@ class CompositeOptions(JobOptions, total=False):
     """The output's width, in pixels or percent. If only one side is given, the other keeps the aspect ratio."""
     height: int | str | None
     """The output's height, in pixels or percent."""
-    aspect: float | str | None
+    aspect: float | str | Sequence[float] | None
     """Crop to this aspect ratio. With a fit of contain or fill, pad or stretch to it instead."""
     fit: Literal["inside", "cover", "contain", "fill"] | None
     """How to fit the picture when both a width and a height are given."""
@@ -149,15 +151,17 @@ class CompositeOptions(JobOptions, total=False):
     """A grey picture of any size that tells smart gravity what matters. White matters most."""
     temporal: Literal["shared", "follow"] | None
     """For smart gravity on an animation: whether all frames share one crop, or the crop follows the subject."""
-    filter: Literal["auto", "nearest", "linear", "area", "lanczos"] | None
-    """The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far."""
+    filter: Literal["auto", "nearest", "linear", "area", "lanczos", "bilinear", "bicubic"] | None
+    """The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far. With bilinear and bicubic the pixels are Pillow's."""
+    filter_like: Literal["pillow12", "pillow13", "torch"] | None
+    """Whose rounding the filters bilinear and bicubic follow: Pillow's up to version 12, Pillow 13's, or torchvision's for tensors."""
     edge: Literal["clamp", "border"] | None
     """What the filter sees past the picture's edges: clamp repeats the edge pixels, and border is transparent."""
     rotate: Literal["0", "90", "180", "270", 0, 90, 180, 270] | None
     """Turn clockwise by this many degrees. Every other option refers to the turned picture."""
     flip: Literal["none", "horizontal", "vertical"] | None
     """Mirror the picture, after any rotation."""
-    crop: str | None
+    crop: str | Sequence[float] | None
     """Keep only this rectangle, before resizing. Percentages then refer to it. It may also be written X,Y,W,H."""
 
 
@@ -168,7 +172,7 @@ class SeamcarveOptions(JobOptions, total=False):
     """The output's width, in pixels or percent. A side that is not given stays as it is."""
     height: int | str | None
     """The output's height, in pixels or percent."""
-    aspect: float | str | None
+    aspect: float | str | Sequence[float] | None
     """Reach this aspect ratio, by shrinking the side that is too long or by setting the side that is not given."""
     method: Literal["exact", "ncsc", "smart"] | None
     """How to resize: exact takes the cheapest seams, ncsc takes quicker ones, and smart crops and stretches, which suits photos."""
@@ -182,9 +186,9 @@ class SeamcarveOptions(JobOptions, total=False):
     """How the smart method and automatic protection find subjects."""
     importance: Source | None
     """A grey picture of any size that says what matters, so that no subjects are looked for. White matters most."""
-    protect: Source | Sequence[Source] | None
+    protect: Source | Sequence[float] | Sequence[Source | Sequence[float]] | None
     """Keep an area in shape: the white part of a picture, a rectangle WxH+X+Y, or with auto, faces and subjects. It may be repeated."""
-    remove: Source | Sequence[Source] | None
+    remove: Source | Sequence[float] | Sequence[Source | Sequence[float]] | None
     """Carve an area away: the white part of a picture, or a rectangle WxH+X+Y. It may be repeated."""
     restore_size: bool | None
     """After removing an area, bring each side that is not given back to its original length."""
@@ -223,17 +227,19 @@ class ClipOptions(EngineOptions, total=False):
     """How smart gravity finds subjects."""
     temporal: Literal["shared", "follow"] | None
     """For smart gravity on an animation: whether all frames share one crop, or the crop follows the subject."""
-    filter: Literal["auto", "nearest", "linear", "area", "lanczos"] | None
-    """The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far."""
+    filter: Literal["auto", "nearest", "linear", "area", "lanczos", "bilinear", "bicubic"] | None
+    """The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far. With bilinear and bicubic the pixels are Pillow's."""
+    filter_like: Literal["pillow12", "pillow13", "torch"] | None
+    """Whose rounding the filters bilinear and bicubic follow: Pillow's up to version 12, Pillow 13's, or torchvision's for tensors."""
     edge: Literal["clamp", "border"] | None
     """What the filter sees past the picture's edges: clamp repeats the edge pixels, and border is transparent."""
     rotate: Literal["0", "90", "180", "270", 0, 90, 180, 270] | None
     """Turn clockwise by this many degrees. Every other option refers to the turned picture."""
     flip: Literal["none", "horizontal", "vertical"] | None
     """Mirror the picture, after any rotation."""
-    crop: str | None
+    crop: str | Sequence[float] | None
     """Keep only this rectangle, before resizing. Percentages then refer to it. It may also be written X,Y,W,H."""
-    background: str | None
+    background: str | Sequence[int] | None
     """Put this CSS colour behind the frames and any padding."""
     start: float | str | None
     """Skip the first SECONDS of an animation or a video. Frames are then counted from there."""
@@ -247,9 +253,70 @@ class ClipOptions(EngineOptions, total=False):
     """Fail on a damaged input. By default, what can be read of it is used, with a warning."""
     color: Literal["keep", "srgb"] | None
     """Whether to keep a colour profile where the output can hold it, or always convert to sRGB."""
+    no_orient: bool | None
+    """Take pixels as they are stored, whatever the EXIF orientation or the density says. HEIC, AVIF and video are still turned."""
     input_matrix: Literal["bt601", "bt709", "bt2020"] | None
     """The colour matrix of an input video. By default it is the one that the video names, or else bt709 for HD and bt601 below."""
     timeout: float | None
     """Give up on a source after this many seconds of work on it."""
     delay: float | Sequence[float] | None
     """Milliseconds for each joined still or each frame of an array, or a list with those of every frame."""
+
+
+class ImageOptions(EngineOptions, total=False):
+    """Of `load_images`."""
+
+    short_side: int | None
+    """Resize the shorter side to this many pixels, and then crop the centre."""
+    stretch_to: int | Sequence[int] | None
+    """Stretch to this height and width, and then crop the centre."""
+    fit: Literal["cover", "fill", "contain"] | None
+    """How a picture reaches the size: cover crops its centre, fill stretches it, and contain pads it. Default: cover, or fill for boxes and random crops."""
+    crop_rounding: Literal["even", "down"] | None
+    """Which way a centre crop is rounded: to even as in torchvision, or down as in Hugging Face's processors."""
+    random_crop: bool | None
+    """Crop at random, as torchvision's RandomResizedCrop does."""
+    crop_scale: float | Sequence[float] | None
+    """The least and the greatest share of a picture's area that a random crop takes. Default: 0.08 and 1."""
+    crop_ratio: float | Sequence[float] | None
+    """The least and the greatest width of a random crop, divided by its height. Default: 3/4 and 4/3."""
+    flip: float | str | None
+    """The chance that an image is mirrored, left for right."""
+    seed: int | None
+    """Makes crops and flips repeatable. Each then follows from the seed, and from its file's bytes or its key."""
+    patch: int | None
+    """Give each picture a size of its own, whose sides are multiples of this. It lies at the top left of its image."""
+    min_pixels: int | None
+    """With a patch, enlarge a picture that has fewer pixels than this."""
+    max_pixels: int | None
+    """With a patch, shrink a picture that has more pixels than this."""
+    filter: Literal["auto", "nearest", "linear", "area", "lanczos", "bilinear", "bicubic"] | None
+    """The resampling filter. With bilinear and bicubic the pixels are Pillow's, and JPEGs are loaded fastest. Default: bilinear."""
+    filter_like: Literal["pillow12", "pillow13", "torch"] | None
+    """Whose rounding bilinear and bicubic follow: Pillow's up to version 12, Pillow 13's, or torchvision's for tensors."""
+    background: str | Sequence[int] | None
+    """The colour of padding, and behind transparent pixels. Default: black."""
+    drop_alpha: bool | None
+    """Show transparent pixels in the colours that they are stored with, as Pillow's conversion to RGB does."""
+    dtype: object | None
+    """The type of the elements. Floats are from 0 to 1, unless they are normalised."""
+    axes: Literal["hwc", "chw"] | None
+    """The order of each image's axes."""
+    mean: float | Sequence[float] | None
+    """What to subtract from each channel's floats."""
+    std: float | Sequence[float] | None
+    """What to divide each channel's floats by, after the mean is subtracted."""
+    start: float | str | None
+    """Skip the first SECONDS of an animation or a video. Frames are then counted from there."""
+    frame: int | None
+    """Keep only this frame or page, counted from 0."""
+    strict: bool | None
+    """Fail on a damaged input. By default, what can be read of it is used, with a warning."""
+    color: Literal["keep", "srgb"] | None
+    """Whether to keep a colour profile where the output can hold it, or always convert to sRGB."""
+    no_orient: bool | None
+    """Take pixels as they are stored, whatever the EXIF orientation or the density says. HEIC, AVIF and video are still turned."""
+    input_matrix: Literal["bt601", "bt709", "bt2020"] | None
+    """The colour matrix of an input video. By default it is the one that the video names, or else bt709 for HD and bt601 below."""
+    timeout: float | None
+    """Give up on a source after this many seconds of work on it."""

@@ -16,20 +16,22 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 
 from _frameseam import native
 
-from ._batch import Batch, Report
 from ._calls import stop_on_signals
-from ._clips import Loader
-from ._engines import devices, place
+from ._clips import ClipForm
+from ._engines import devices
+from ._files import files_call
+from ._images import ImageForm, Loading
 from ._job import Chain
 from ._request import EMPTY, Request
-from .errors import BadOptionsError, FrameseamError
+from ._results import Fates
+from .errors import BadOptionsError
 
 try:
     import pyarrow as pa
@@ -40,7 +42,7 @@ except ModuleNotFoundError as error:
         f"{error}; frameseam.ray needs `pip install 'frameseam[ray]'`", name=error.name
     ) from error
 
-__all__ = ["StageOptions", "composite", "encode", "load_clips", "seamcarve"]
+__all__ = ["StageOptions", "composite", "encode", "load_clips", "load_images", "seamcarve"]
 
 
 class StageOptions(TypedDict, total=False):
@@ -49,7 +51,7 @@ class StageOptions(TypedDict, total=False):
     column: str
     """The column of sources. Default: `bytes`."""
     output: str
-    """The column of results. Default: `bytes` for files, and `clip` for clips."""
+    """The column of results. Default: `bytes` for files, `image` for images, and `clip` for clips."""
     gpus: float
     """Each actor's share of a GPU, up to 1. It gets as much of its memory, up to half. Default: 0, for the CPU."""
     cpus: float
@@ -65,13 +67,15 @@ class StageOptions(TypedDict, total=False):
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-    from .options import ClipOptions, CompositeOptions, SeamcarveOptions
+    from .options import ClipOptions, CompositeOptions, ImageOptions, SeamcarveOptions
 
     class _CompositeStage(CompositeOptions, StageOptions): ...
 
     class _SeamcarveStage(SeamcarveOptions, StageOptions): ...
 
     class _ClipStage(ClipOptions, StageOptions): ...
+
+    class _ImageStage(ImageOptions, StageOptions): ...
 
 
 def composite(dataset: ray.data.Dataset, format: str, **options: Unpack[_CompositeStage]) -> ray.data.Dataset:
@@ -103,8 +107,23 @@ def load_clips(
     """Makes a clip of each row, as `frameseam.load_clips` does. That of a row with an error is all zeros."""
     stage, own = _split(options, "clip")
     # An empty batch shows a mistake in the options here, and not in every actor.
-    Loader(frames, size, {**own, "backend": "cpu"}).call([], "cpu").wait()
+    ClipForm(frames, size, {**own, "backend": "cpu"}).call([], "cpu").wait()
     return stage.run(dataset, ClipsActor, frames, size, own)
+
+
+def load_images(
+    dataset: ray.data.Dataset, size: int | Sequence[int] | None = None, **options: Unpack[_ImageStage]
+) -> ray.data.Dataset:
+    """Makes an image of each row, as `frameseam.load_images` does. That of a row with an error is all zeros.
+
+    It adds `source_size`, as (height, width), `region` and `transform`. With a `patch` it needs a `size`.
+    """
+    stage, own = _split({**options, "size": size}, "image")
+    form = ImageForm({**own, "backend": "cpu"})
+    if form.native.lacks_size:
+        raise BadOptionsError("a stage with a `patch` needs a `size`, since all rows of a column have one shape")
+    Loading(form, [], "cpu").load(None)
+    return stage.run(dataset, ImagesActor, own)
 
 
 @dataclass(frozen=True)
@@ -129,7 +148,6 @@ class _Stage:
             compute=ray.data.ActorPoolStrategy(min_size=fewest, max_size=most),
             batch_size=self.batch_size,
             batch_format="pyarrow",
-            zero_copy_batch=True,
             num_cpus=self.cpus,
             num_gpus=self.gpus,
             **self.remote,
@@ -162,7 +180,8 @@ class _Actor:
     def __init__(self, stage: _Stage) -> None:
         self.stage = stage
 
-    def work(self, sources: list[Any]) -> tuple[pa.Array, list[Report]]:
+    def work(self, sources: list[Any]) -> tuple[dict[str, pa.Array], Fates]:
+        """Gives the new columns."""
         raise NotImplementedError
 
     def __call__(self, table: pa.Table) -> pa.Table:
@@ -171,15 +190,15 @@ class _Actor:
         earlier_errors, earlier_warnings, sources = (
             _values(table, name) for name in ("error", "warnings", self.stage.column)
         )
-        results, reports = self.work(
+        columns, fates = self.work(
             [None if error else source for source, error in zip(sources, earlier_errors, strict=True)]
         )
         errors, warnings = [], []
-        for (result, issued), error, said in zip(reports, earlier_errors, earlier_warnings, strict=True):
-            errors.append(error or (_described(result) if isinstance(result, FrameseamError) else None))
-            warnings.append([*(said or []), *map(_described, issued)])
+        for row, (error, said) in enumerate(zip(earlier_errors, earlier_warnings, strict=True)):
+            errors.append(error or (_described(fates.errors[row]) if row in fates.errors else None))
+            warnings.append([*(said or []), *map(_described, fates.warnings.get(row, ()))])
         added = {
-            self.stage.output: results,
+            **columns,
             "error": pa.array(errors, pa.string()),
             "warnings": pa.array(warnings, pa.list_(pa.string())),
         }
@@ -199,15 +218,12 @@ class FilesActor(_Actor):
 
     def __init__(self, stage: _Stage, request: Request, format: str) -> None:
         super().__init__(stage)
-        self.request = request
-        self.engine = place(stage.settings() | request.engine, "cpu", None, None).engine()
-        self.ending = native.Ending.file(request.parsed, format, {}, None)
+        self.request = replace(request, engine=stage.settings() | request.engine)
+        self.format = format
 
-    def work(self, sources: list[Any]) -> tuple[pa.Array, list[Report]]:
-        batch = Batch(sources, self.request)
-        reports = batch.complete(self.engine.batch(batch.tasks, self.ending, stop_on_signals()))
-        files = [result if isinstance(result, bytes) else None for result, _ in reports]
-        return pa.array(files, pa.large_binary()), reports
+    def work(self, sources: list[Any]) -> tuple[dict[str, pa.Array], Fates]:
+        files, _ = files_call(sources, self.request, self.format).make(stop_on_signals())
+        return {self.stage.output: pa.array(files, pa.large_binary())}, files
 
 
 class ClipsActor(_Actor):
@@ -215,9 +231,30 @@ class ClipsActor(_Actor):
 
     def __init__(self, stage: _Stage, frames: int, size: int | Sequence[int], options: dict[str, Any]) -> None:
         super().__init__(stage)
-        self.loader = Loader(frames, size, stage.settings() | options)
+        self.form = ClipForm(frames, size, stage.settings() | options)
 
-    def work(self, sources: list[Any]) -> tuple[pa.Array, list[Report]]:
-        batch = Batch(sources, self.loader.request)
-        clips, reports = self.loader.load(batch, self.loader.place(batch, "cpu"), stop_on_signals())
-        return ArrowTensorArray.from_numpy(np.asarray(clips)), reports
+    def work(self, sources: list[Any]) -> tuple[dict[str, pa.Array], Fates]:
+        clips, _ = self.form.call(sources, "cpu").make(stop_on_signals())
+        return {self.stage.output: _tensors(clips)}, clips
+
+
+class ImagesActor(_Actor):
+    """Makes an image of each row."""
+
+    def __init__(self, stage: _Stage, options: dict[str, Any]) -> None:
+        super().__init__(stage)
+        self.form = ImageForm(stage.settings() | options)
+
+    def work(self, sources: list[Any]) -> tuple[dict[str, pa.Array], Fates]:
+        images, _ = Loading(self.form, sources, "cpu").load(stop_on_signals())
+        columns = {
+            self.stage.output: images,
+            "source_size": images.sizes,
+            "region": images.regions,
+            "transform": images.transforms,
+        }
+        return {name: _tensors(column) for name, column in columns.items()}, images
+
+
+def _tensors(array: Any) -> pa.Array:
+    return ArrowTensorArray.from_numpy(np.ascontiguousarray(array))

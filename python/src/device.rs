@@ -17,7 +17,6 @@ use pyo3::prelude::*;
 
 use crate::fork::Local;
 use crate::report::{Failure, Result};
-use crate::request::Form;
 use crate::source::Axes;
 
 enum Memory {
@@ -47,10 +46,10 @@ impl DeviceArray {
         })
     }
 
-    pub fn of_clips(clips: DeviceClips, count: usize, form: &Form) -> Self {
+    pub fn of_clips(clips: DeviceClips, shape: Vec<usize>, dtype: Dtype) -> Self {
         Self {
-            dtype: form.dtype,
-            shape: [count].into_iter().chain(form.clips.shape()).collect(),
+            dtype,
+            shape,
             device: clips.device(),
             memory: Arc::new(Local::new(Memory::Clips(clips.into()))),
         }
@@ -64,7 +63,7 @@ impl DeviceArray {
     pub fn frames(&self) -> Result<&DeviceFrames> {
         match self.memory()? {
             Memory::Frames(frames) => Ok(frames),
-            Memory::Clips(_) => Err(Failure::input("a batch of clips is not one source")),
+            Memory::Clips(_) => Err(Failure::input("a batch of clips or images is not one source")),
         }
     }
 
@@ -76,21 +75,27 @@ impl DeviceArray {
             }
             Memory::Clips(clips) => clips.pointer(),
         };
-        let (code, bits) = match self.dtype {
-            Dtype::Uint8 => (DLDataTypeCode::UINT, 8),
-            Dtype::Float16 => (DLDataTypeCode::FLOAT, 16),
-            Dtype::Bfloat16 => (DLDataTypeCode::BFLOAT, 16),
-            Dtype::Float32 => (DLDataTypeCode::FLOAT, 32),
-            other => return Err(PyBufferError::new_err(format!("DLPack has no {other}"))),
-        };
+        let unknown = || PyBufferError::new_err(format!("DLPack has no {}", self.dtype));
+        let data_type = data_type(self.dtype).ok_or_else(unknown)?;
         let tensor = Dynamic::compact(&self.shape[..]).initialize_as::<M>(self.memory.clone());
         let mut tensor = tensor.map_err(|error| PyBufferError::new_err(error.to_string()))?;
         tensor.set_data(pointer as *mut _);
         tensor.set_device(DLDevice::cuda(self.device as i32));
-        tensor.set_dtype(DLDataType::scalar(code, bits));
+        tensor.set_dtype(data_type);
         // SAFETY: the memory has that shape and type, and the tensor's context keeps it alive.
         Ok(unsafe { tensor.finish() })
     }
+}
+
+pub fn data_type(dtype: Dtype) -> Option<DLDataType> {
+    let (code, bits) = match dtype {
+        Dtype::Uint8 => (DLDataTypeCode::UINT, 8),
+        Dtype::Float16 => (DLDataTypeCode::FLOAT, 16),
+        Dtype::Bfloat16 => (DLDataTypeCode::BFLOAT, 16),
+        Dtype::Float32 => (DLDataTypeCode::FLOAT, 32),
+        _ => return None,
+    };
+    Some(DLDataType::scalar(code, bits))
 }
 
 #[pymethods]

@@ -80,6 +80,10 @@ impl Ending {
     }
 }
 
+pub fn parse_format(name: &str) -> Result<Format> {
+    name.parse().map_err(|error| Failure::from(error).about("`format`"))
+}
+
 /// A job's request with the options of its last call, and the format that the call names.
 fn complete(
     job: &Request,
@@ -87,7 +91,7 @@ fn complete(
     format: &str,
     options: &Bound<'_, PyDict>,
 ) -> Result<(request::Request, Format)> {
-    let format = format.parse().map_err(|error| Failure::from(error).about("`format`"))?;
+    let format = parse_format(format)?;
     let own = request::Request::new(&keywords::parse(call, options)?)?;
     Ok((job.request.then(&own)?, format))
 }
@@ -104,14 +108,16 @@ pub enum Made {
 
 pub type Finished = frameseam::Result<(Made, Vec<Warning>)>;
 
-pub fn finished<T>(
-    outcome: Outcome<T>,
-    make: impl FnOnce(T) -> frameseam::Result<Made>,
-) -> Finished {
+fn finished<T>(outcome: Outcome<T>, make: impl FnOnce(T) -> frameseam::Result<Made>) -> Finished {
     Ok((make(outcome.value)?, outcome.warnings))
 }
 
 impl Ending {
+    /// Whether it only reads headers.
+    pub fn is_quick(&self) -> bool {
+        matches!(self.kind, Kind::Info)
+    }
+
     pub fn finish<R>(&self, job: Job<'_, R>) -> Finished {
         let (made, warnings) = self.run(job)?;
         Ok((made, [&self.warnings[..], &warnings].concat()))

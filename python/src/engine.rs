@@ -5,24 +5,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use frameseam::request::EngineOptions;
-use frameseam::{Cancel, ErrorKind, Job, Outcome, PoolStats};
+use frameseam::request::{EngineOptions, Output};
+use frameseam::{Cancel, ErrorKind, Job, PoolStats};
 use numpy::{IntoPyArray, PyArray1};
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::device::DeviceArray;
-use crate::ending::{Ending, Finished, Made, finished};
+use crate::ending::{Ending, parse_format};
 use crate::fork::{Local, between_forks};
+use crate::images::{self, ImageForm, LoadedParts, Pending, Target};
 use crate::keywords;
+use crate::out::Out;
 use crate::report::{self, Failure, Result};
-use crate::request::{Form, Request};
-use crate::source::Source;
-use crate::stop::{self, Awake, Stop};
+use crate::request::Form;
+use crate::stop::{self, Awake, Background, Stop};
+use crate::tasks::{Fate, Note, Task, Tasks, exception, fate};
 
-/// A job but for its ending.
-type Task = (Py<Source>, Py<Request>);
 /// A job's result or its exception, and its warnings.
 type Report<'py> = (Py<PyAny>, Vec<Bound<'py, PyAny>>);
 
@@ -71,7 +70,8 @@ impl Engine {
         let engine = self.get()?;
         let (source, request) = task;
         let named = source.clone_ref(py);
-        let result = stop::run(py, stop, self.awake, move |cancel| {
+        let run = if ending.get().is_quick() { stop::run_quickly } else { stop::run };
+        let result = run(py, stop, self.awake, move |cancel: Option<&Cancel>| {
             let (source, request, ending) = (source.get(), request.get(), ending.get());
             Ok(match source.parts() {
                 None => ending
@@ -82,57 +82,93 @@ impl Engine {
                 }
             })
         })?;
-        report(py, result, named.get())
+        Ok(match result {
+            Ok((made, warnings)) => {
+                (made.into_python(py)?, report::warnings(py, &warnings, named.get().path())?)
+            }
+            Err(error) => (exception(py, error, named.get())?, Vec::new()),
+        })
     }
 
-    /// Runs many, side by side.
-    fn batch<'py>(
+    /// Makes a file of each task, side by side.
+    fn files<'py>(
         &self,
         py: Python<'py>,
-        tasks: Vec<Task>,
-        ending: Py<Ending>,
+        tasks: &Tasks,
+        format: &str,
         stop: Option<&Stop>,
-    ) -> PyResult<Vec<Report<'py>>> {
-        let run = move |engine: &frameseam::Engine, jobs: Vec<Job<'_>>| {
-            Ok(((), engine.batch(jobs, |job| ending.get().finish(job))))
-        };
-        self.run_all(py, tasks, stop, run).map(|((), reports)| reports)
+    ) -> PyResult<(Vec<Option<Vec<u8>>>, Vec<Note<'py>>)> {
+        let format = parse_format(format)?;
+        let own = tasks.clone();
+        self.run_all(py, tasks, stop, move |engine, jobs| {
+            let encode = |number: usize, job: Job<'_>| {
+                let request = &own.request(number).request;
+                match job.encode(request.encoding(format)) {
+                    Ok(made) => {
+                        let unused = request.unused_options(&[Output::File(format)]);
+                        (Some(made.value), Ok([unused, made.warnings].concat()))
+                    }
+                    Err(error) => (None, Err(error)),
+                }
+            };
+            Ok(engine.numbered_batch(jobs, encode).into_iter().unzip())
+        })
     }
 
     /// Gives the bytes of a tensor in host memory.
     fn clips<'py>(
         &self,
         py: Python<'py>,
-        tasks: Vec<Task>,
+        tasks: &Tasks,
         form: Py<Form>,
         stop: Option<&Stop>,
-    ) -> PyResult<(Bound<'py, PyArray1<u8>>, Vec<Report<'py>>)> {
-        let (tensor, reports) = self.run_all(py, tasks, stop, move |engine, jobs| {
+    ) -> PyResult<(Bound<'py, PyArray1<u8>>, Vec<Note<'py>>)> {
+        let (tensor, notes) = self.run_all(py, tasks, stop, move |engine, jobs| {
             let form = &form.get().clips;
             // This checks the form before its tensor is allocated.
             engine.clips([], form, &mut [])?;
-            let bytes = form.bytes().saturating_mul(jobs.len());
-            let mut tensor = bytemuck::try_zeroed_vec::<u8>(bytes).map_err(|()| {
-                Failure::new(ErrorKind::OutOfMemory, format!("the clips need {bytes} bytes"))
-            })?;
+            let mut tensor = zeroed_tensor(form.bytes(), jobs.len())?;
             let results = engine.clips(jobs, form, &mut tensor)?;
-            Ok((tensor, results.into_iter().map(written).collect()))
+            Ok((tensor, results.into_iter().map(fate).collect()))
         })?;
-        Ok((tensor.into_pyarray(py), reports))
+        Ok((tensor.into_pyarray(py), notes))
     }
 
     fn device_clips<'py>(
         &self,
         py: Python<'py>,
-        tasks: Vec<Task>,
+        tasks: &Tasks,
         form: Py<Form>,
         stop: Option<&Stop>,
-    ) -> PyResult<(DeviceArray, Vec<Report<'py>>)> {
+    ) -> PyResult<(DeviceArray, Vec<Note<'py>>)> {
         self.run_all(py, tasks, stop, move |engine, jobs| {
-            let (tensor, results) = engine.device_clips(jobs, &form.get().clips)?;
-            let tensor = DeviceArray::of_clips(tensor, results.len(), form.get());
-            Ok((tensor, results.into_iter().map(written).collect()))
+            let Form { clips, dtype } = form.get();
+            let shape = [jobs.len()].into_iter().chain(clips.shape()).collect();
+            let (tensor, results) = engine.device_clips(jobs, clips)?;
+            Ok((
+                DeviceArray::of_clips(tensor, shape, *dtype),
+                results.into_iter().map(fate).collect(),
+            ))
         })
+    }
+
+    /// Into the DLPack capsule `out`, or else into a new tensor.
+    fn images<'py>(
+        &self,
+        py: Python<'py>,
+        tasks: &Tasks,
+        form: &ImageForm,
+        on_gpu: bool,
+        out: Option<&Bound<'py, PyAny>>,
+        stop: Option<&Stop>,
+    ) -> PyResult<LoadedParts<'py>> {
+        let load = self.loading(tasks, form, on_gpu, out.map(Out::of_capsule).transpose()?)?;
+        stop::run(py, stop, self.awake, load)?.into_python(py)
+    }
+
+    /// As `images`, while the caller goes on.
+    fn start_images(&self, tasks: &Tasks, form: &ImageForm, on_gpu: bool) -> PyResult<Pending> {
+        Background::start(self.loading(tasks, form, on_gpu, None)?).map(Pending)
     }
 
     /// Bytes in use and idle: in device memory, and in pinned memory.
@@ -154,30 +190,48 @@ impl Engine {
 }
 
 impl Engine {
-    /// `run` gives what the jobs have made together, and how each has finished.
+    /// `run` gives what the jobs have made together, and how each has fared.
     fn run_all<'py, T: Send + 'static>(
         &self,
         py: Python<'py>,
-        tasks: Vec<Task>,
+        tasks: &Tasks,
         stop: Option<&Stop>,
-        run: impl FnOnce(&frameseam::Engine, Vec<Job<'_>>) -> Result<(T, Vec<Finished>)>
-        + Send
-        + 'static,
-    ) -> PyResult<(T, Vec<Report<'py>>)> {
+        run: impl FnOnce(&frameseam::Engine, Vec<Job<'_>>) -> Result<(T, Vec<Fate>)> + Send + 'static,
+    ) -> PyResult<(T, Vec<Note<'py>>)> {
         let engine = self.get()?;
-        let tasks = Arc::new(tasks);
-        let named = tasks.clone();
-        let (value, results) = stop::run(py, stop, self.awake, move |cancel: Option<&Cancel>| {
-            let jobs = tasks.iter().map(|(source, request)| {
-                let source = source.get();
-                Ok(request.get().apply(source.describe_to(engine.job(source.input()?)), cancel))
-            });
-            run(&engine, jobs.collect::<Result<_>>()?)
+        let own = tasks.clone();
+        let (value, fates) = stop::run(py, stop, self.awake, move |cancel| {
+            run(&engine, own.jobs(&engine, cancel)?)
         })?;
-        let reports = results.into_iter().zip(named.iter());
-        let reports = reports.map(|(result, (source, _))| report(py, result, source.get()));
-        Ok((value, reports.collect::<PyResult<_>>()?))
+        Ok((value, tasks.notes(py, fates)?))
     }
+
+    /// The call that loads a tensor of stills.
+    fn loading(
+        &self,
+        tasks: &Tasks,
+        form: &ImageForm,
+        on_gpu: bool,
+        out: Option<Out>,
+    ) -> Result<impl FnOnce(Option<&Cancel>) -> Result<images::Loaded> + Send + use<>> {
+        let engine = self.get()?;
+        let tasks = tasks.clone();
+        let form = form.0.clone();
+        let target = match out {
+            Some(out) => Target::Callers(out),
+            None if on_gpu => Target::NewOnGpu,
+            None => Target::NewOnHost,
+        };
+        Ok(move |cancel: Option<&Cancel>| images::load(&engine, tasks, form, target, cancel))
+    }
+}
+
+/// In host memory, for `count` sources of `bytes` each.
+pub fn zeroed_tensor(bytes: usize, count: usize) -> Result<Vec<u8>> {
+    let bytes = bytes.saturating_mul(count);
+    bytemuck::try_zeroed_vec(bytes).map_err(|()| {
+        Failure::new(ErrorKind::OutOfMemory, format!("the tensor needs {bytes} bytes"))
+    })
 }
 
 /// The pools that engines share by default start only once. So they are for the first process that
@@ -186,25 +240,6 @@ fn has_the_global_pool() -> bool {
     static OWNER: AtomicU32 = AtomicU32::new(0);
     let process = std::process::id();
     OWNER.compare_exchange(0, process, Relaxed, Relaxed).err().is_none_or(|owner| owner == process)
-}
-
-fn written(result: frameseam::Result<Outcome<()>>) -> Finished {
-    finished(result?, |()| Ok(Made::Nothing))
-}
-
-fn report<'py>(py: Python<'py>, result: Finished, source: &Source) -> PyResult<Report<'py>> {
-    match result {
-        Ok((made, warnings)) => {
-            Ok((made.into_python(py)?, report::warnings(py, &warnings, source.path())?))
-        }
-        Err(error) => {
-            let exception = PyErr::from(match source.path() {
-                Some(path) => Failure::from(error).about(path.display()),
-                None => Failure::from(error),
-            });
-            Ok((exception.into_py_any(py)?, Vec::new()))
-        }
-    }
 }
 
 /// A GPU's name, memory, compute capability and multiprocessors.

@@ -29,7 +29,7 @@ pub struct Running {
     delay: Option<String>,
 }
 
-/// The options of a function: `composite`, `seamcarve`, `clips`, `file`, `sheet` or `engine`.
+/// The options of a function: `composite`, `seamcarve`, `clips`, `images`, `file`, `sheet` or `engine`.
 pub fn syntax(call: &str) -> Syntax {
     static RUNNING: LazyLock<Vec<Parameter>> =
         LazyLock::new(|| Parameter::all_of("running", Running::json_schema));
@@ -44,6 +44,11 @@ pub fn syntax(call: &str) -> Syntax {
             let others = of_job(Syntax::of_groups(&["composite", "decoding"]));
             let left_out = ["width", "height", "aspect", "importance", "frames", "device", "join"];
             Syntax::of_groups(&["clips"]).with(others.without(&left_out).iter())
+        }
+        "images" => {
+            let others = of_job(Syntax::of_groups(&["decoding"]));
+            let left_out = ["duration", "frames", "step", "device", "join", "delay"];
+            Syntax::of_groups(&["images"]).with(others.without(&left_out).iter())
         }
         "file" => Syntax::of_groups(&["encoding"]),
         "sheet" => Syntax::of_groups(&["sheet", "encoding"]),

@@ -5,11 +5,14 @@ mod device;
 mod ending;
 mod engine;
 mod fork;
+mod images;
 mod keywords;
+mod out;
 mod report;
 mod request;
 mod source;
 mod stop;
+mod tasks;
 
 use pyo3::prelude::*;
 
@@ -26,10 +29,12 @@ mod native {
         ending::Ending,
         engine::{Engine, devices, download_dinov2},
         fork::{after_fork_in_child, after_fork_in_parent, before_fork},
+        images::{ImageForm, Pending},
         keywords::{options, takes_as_text},
         request::{Form, Request},
         source::Source,
         stop::Stop,
+        tasks::Tasks,
     };
 
     #[pymodule_export]

@@ -54,14 +54,14 @@ impl Request {
         Ok(Self { request, timeout: later.timeout.or(self.timeout) })
     }
 
-    /// Warnings for its options that a clip makes no use of.
-    fn unused_in_clips<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
-        report::warnings(py, &self.request.unused_options(&[Output::Other("a clip")]), None)
+    /// Warnings for its options that a tensor makes no use of.
+    fn unused_in_tensors<'py>(&self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyAny>>> {
+        report::warnings(py, &self.request.unused_options(&[Output::Other("a tensor")]), None)
     }
 }
 
 impl Request {
-    fn of_settings(arguments: &Arguments<File>) -> Result<Self> {
+    pub fn of_settings(arguments: &Arguments<File>) -> Result<Self> {
         Ok(Self { request: request::Request::new(arguments)?, timeout: timeout(arguments)? })
     }
 

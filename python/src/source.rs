@@ -6,9 +6,14 @@ use std::time::Duration;
 
 use frameseam::image::{DynamicImage, ImageBuffer};
 use frameseam::{Input, Job, PixelFormat};
-use numpy::{PyArray4, PyReadonlyArray3, PyReadonlyArray4, PyUntypedArrayMethods};
+use numpy::ndarray::Dimension;
+use numpy::{
+    PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray3, PyReadonlyArray4, PyUntypedArrayMethods,
+};
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
+use pyo3::types::{PyBytes, PyString};
 
 use crate::device::{DeviceArray, ForeignFrames};
 use crate::report::{Failure, Result};
@@ -33,6 +38,7 @@ enum Delay {
 
 enum Data {
     Encoded(PyBackedBytes),
+    EncodedArray(ArrayBytes),
     File(PathBuf),
     Joined(Vec<PyBackedBytes>),
     Pixels(Pixels),
@@ -72,27 +78,42 @@ impl Axes {
 }
 
 /// The bytes of a numpy array, which lie back to back.
-struct Pixels {
+struct ArrayBytes {
     bytes: NonNull<[u8]>,
-    axes: Axes,
-    stride: usize,
-    _array: Py<PyArray4<u8>>,
+    _array: Py<PyAny>,
 }
 
 // SAFETY: the bytes are only read, and the array that keeps them alive may go to any thread.
 #[allow(unsafe_code)]
-unsafe impl Send for Pixels {}
+unsafe impl Send for ArrayBytes {}
 // SAFETY: as above.
 #[allow(unsafe_code)]
-unsafe impl Sync for Pixels {}
+unsafe impl Sync for ArrayBytes {}
 
-impl Pixels {
+impl ArrayBytes {
+    fn of<D: Dimension>(array: &PyReadonlyArray<'_, u8, D>) -> Result<Self> {
+        let bytes = array.as_slice().map_err(Failure::input)?.into();
+        Ok(Self { bytes, _array: array.as_any().clone().unbind() })
+    }
+
     #[allow(unsafe_code)]
-    fn input(&self) -> Input<'_> {
+    fn get(&self) -> &[u8] {
         // SAFETY: the array is alive, and numpy does not move one that is referred to. As with any
         // numpy call that releases the GIL, other threads must leave it alone meanwhile.
-        let bytes = unsafe { self.bytes.as_ref() };
-        Input::pixels(self.axes.width, self.axes.height, self.axes.format, self.stride, bytes)
+        unsafe { self.bytes.as_ref() }
+    }
+}
+
+struct Pixels {
+    bytes: ArrayBytes,
+    axes: Axes,
+    stride: usize,
+}
+
+impl Pixels {
+    fn input(&self) -> Input<'_> {
+        let Axes { width, height, format, .. } = self.axes;
+        Input::pixels(width, height, format, self.stride, self.bytes.get())
     }
 }
 
@@ -106,6 +127,22 @@ fn milliseconds(count: f64) -> Result<Duration> {
 impl Source {
     fn new(data: Data) -> Self {
         Self { data, delay: Duration::ZERO, delays: None, is_lossy: false }
+    }
+
+    /// `None` unless it is bytes, a path or a contiguous array of a file's bytes.
+    pub fn of_file(given: &Bound<'_, PyAny>) -> Option<Self> {
+        let data = if given.is_instance_of::<PyBytes>() {
+            Data::Encoded(given.extract().ok()?)
+        } else if given.is_instance_of::<PyString>()
+            || given.hasattr(intern!(given.py(), "__fspath__")).ok()?
+        {
+            Data::File(given.extract().ok()?)
+        } else {
+            Data::EncodedArray(
+                ArrayBytes::of(&given.extract::<PyReadonlyArray1<'_, u8>>().ok()?).ok()?,
+            )
+        };
+        Some(Self::new(data))
     }
 
     fn with_delay(data: Data, delay: Delay) -> Result<Self> {
@@ -142,6 +179,7 @@ impl Source {
     pub fn input(&self) -> Result<Input<'_>> {
         let input = match &self.data {
             Data::Encoded(bytes) => Input::encoded(bytes),
+            Data::EncodedArray(bytes) => Input::encoded(bytes.get()),
             Data::File(path) => Input::file(path),
             Data::Joined(_) => return Err(Failure::options("a job in a batch cannot join files")),
             Data::Pixels(pixels) => pixels.input(),
@@ -175,10 +213,9 @@ impl Source {
     fn pixels(array: PyReadonlyArray4<'_, u8>, delay: Delay) -> Result<Self> {
         let shape @ [.., width, channels]: [usize; 4] = array.as_array().dim().into();
         let pixels = Pixels {
-            bytes: array.as_slice().map_err(Failure::input)?.into(),
+            bytes: ArrayBytes::of(&array)?,
             axes: Axes::of(shape)?,
             stride: width * channels,
-            _array: (*array).clone().unbind(),
         };
         Self::with_delay(Data::Pixels(pixels), delay)
     }

@@ -4,6 +4,7 @@
 //! thread gives its call to a helper, and looks for signals while it waits.
 
 use std::cell::Cell;
+use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 
@@ -18,6 +19,9 @@ const CROWDED: Duration = Duration::from_micros(20);
 const BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 /// A cancelled job ends well within this, unless it is stuck in a read. It is then left behind.
 const WIND_DOWN: Duration = Duration::from_millis(500);
+
+/// To get the GIL back from a busy thread takes 5 ms, so a quick call keeps it for this long.
+const KEEPING_THE_GIL: Duration = Duration::from_millis(2);
 
 /// How long the main thread stays awake for a quick job's result, and the helper for the next call
 /// of a loop. Having slept costs a call up to 100 µs, in waking and in cold caches.
@@ -63,8 +67,62 @@ pub fn run<T: Send + 'static>(
     let cancel = stop.map(|stop| stop.cancel.clone());
     let call = move || between_forks(|| call(cancel.as_ref()));
     match stop {
-        Some(stop) if stop.on_signals => run_on_helper(py, &stop.cancel, awake, call),
+        Some(stop) if stop.on_signals => {
+            run_on_helper(py, &stop.cancel, awake, Duration::ZERO, call)
+        }
         _ => Ok(py.detach(call)?),
+    }
+}
+
+/// As [`run`], for a call that is nearly always over in microseconds.
+pub fn run_quickly<T: Send + 'static>(
+    py: Python<'_>,
+    stop: Option<&Stop>,
+    awake: Awake,
+    call: impl FnOnce(Option<&Cancel>) -> Result<T> + Send + 'static,
+) -> PyResult<T> {
+    let cancel = stop.map(|stop| stop.cancel.clone()).unwrap_or_default();
+    let heeded = cancel.clone();
+    run_on_helper(py, &cancel, awake, KEEPING_THE_GIL, move || {
+        between_forks(|| call(Some(&heeded)))
+    })
+}
+
+/// A call on a thread of its own, which never needs the GIL. Dropping this stops it.
+pub struct Background<T> {
+    cancel: Cancel,
+    result: Local<Mutex<Receiver<Result<T>>>>,
+}
+
+impl<T: Send + 'static> Background<T> {
+    pub fn start(
+        call: impl FnOnce(Option<&Cancel>) -> Result<T> + Send + 'static,
+    ) -> PyResult<Self> {
+        let cancel = Cancel::new();
+        let heeded = cancel.clone();
+        let (give, result) = mpsc::channel();
+        let thread = std::thread::Builder::new().name("frameseam-ahead".into());
+        thread.spawn(move || _ = give.send(between_forks(|| call(Some(&heeded)))))?;
+        Ok(Self { cancel, result: Local::new(Mutex::new(result)) })
+    }
+
+    /// It keeps the GIL if the call has ended.
+    pub fn wait(&self, py: Python<'_>) -> PyResult<T> {
+        let mut result = self.result.get().and_then(|it| it.lock().ok()).ok_or_else(vanished)?;
+        match result.try_recv() {
+            Ok(result) => Ok(result?),
+            Err(_) => Ok(receive(py, &mut result, &self.cancel, Duration::ZERO)??),
+        }
+    }
+}
+
+impl<T> Drop for Background<T> {
+    /// The thread must not be inside the driver when the process ends.
+    fn drop(&mut self) {
+        self.cancel.cancel();
+        if let Some(result) = self.result.get().and_then(|it| it.lock().ok()) {
+            _ = result.recv_timeout(WIND_DOWN);
+        }
     }
 }
 
@@ -107,28 +165,50 @@ fn take_helper() -> PyResult<Helper> {
     Ok(helper)
 }
 
+fn vanished() -> Failure {
+    Failure::new(ErrorKind::Internal, "the job's thread has vanished")
+}
+
+/// It waits with the GIL for the time `keeping`, and then without.
 fn run_on_helper<T: Send + 'static>(
     py: Python<'_>,
     cancel: &Cancel,
     awake: Awake,
+    keeping: Duration,
     call: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> PyResult<T> {
-    let vanished = || Failure::new(ErrorKind::Internal, "the job's thread has vanished");
     let helper = take_helper()?;
-    let (give, mut result) = mpsc::channel();
+    let (give, mut results) = mpsc::channel();
     let call = Box::new(move || _ = give.send(call()));
     helper.send((call, awake.for_a_call)).map_err(|_| vanished())?;
-    let mut wait = |awake: Duration, asleep: Duration| {
-        let result = &mut result;
-        py.detach(move || stay_awake(result, awake).map_or_else(|| result.recv_timeout(asleep), Ok))
+    let start = Instant::now();
+    let early = stay_awake(&results, awake.for_a_result.min(keeping));
+    let result = match early
+        .or_else(|| results.recv_timeout(keeping.saturating_sub(start.elapsed())).ok())
+    {
+        Some(result) => result,
+        None => receive(py, &mut results, cancel, awake.for_a_result)?,
     };
-    let mut awake = awake.for_a_result;
+    IDLE_HELPER.set(Some(Local::new(helper)));
+    Ok(result?)
+}
+
+/// Waits for a call's result without the GIL. If a signal's handler raises, it cancels the call.
+fn receive<T: Send>(
+    py: Python<'_>,
+    results: &mut Receiver<T>,
+    cancel: &Cancel,
+    mut awake: Duration,
+) -> PyResult<T> {
+    let mut wait = |awake: Duration, asleep: Duration| {
+        let results = &mut *results;
+        py.detach(move || {
+            stay_awake(results, awake).map_or_else(|| results.recv_timeout(asleep), Ok)
+        })
+    };
     loop {
         match wait(std::mem::take(&mut awake), BETWEEN_LOOKS) {
-            Ok(result) => {
-                IDLE_HELPER.set(Some(Local::new(helper)));
-                return Ok(result?);
-            }
+            Ok(result) => return Ok(result),
             Err(RecvTimeoutError::Disconnected) => return Err(vanished().into()),
             Err(RecvTimeoutError::Timeout) => py.check_signals().inspect_err(|_| {
                 cancel.cancel();

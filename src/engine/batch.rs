@@ -72,12 +72,19 @@ impl Engine {
         jobs: impl IntoIterator<Item = Job<'a>>,
         finish: impl Fn(Job<'a>) -> T + Sync,
     ) -> Vec<T> {
-        self.batch_by_number(jobs.into_iter().collect(), HeadStarts::OfJpegsAndGifs, |_, job| {
-            finish(job)
-        })
+        self.numbered_batch(jobs.into_iter().collect(), |_, job| finish(job))
     }
 
     /// As [`Self::batch`], where `finish` also gets the job's place among them.
+    #[doc(hidden)]
+    pub fn numbered_batch<'a, T: Send>(
+        &self,
+        jobs: Vec<Job<'a>>,
+        finish: impl Fn(usize, Job<'a>) -> T + Sync,
+    ) -> Vec<T> {
+        self.batch_by_number(jobs, HeadStarts::OfJpegsAndGifs, finish)
+    }
+
     pub(super) fn batch_by_number<'a, T: Send>(
         &self,
         jobs: Vec<Job<'a>>,
@@ -89,7 +96,7 @@ impl Engine {
             0 => threads.count(),
             gpus => gpus * GPU_WORKERS,
         };
-        let workers = workers.min(jobs.len());
+        let workers = workers.min(jobs.len()).max(1);
         let queue =
             Mutex::new(Queue { jobs: jobs.into_iter(), taken: 0, head_starts, looked_at: 0 });
         let next = || {

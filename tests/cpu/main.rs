@@ -20,6 +20,7 @@ mod gif_writer;
 mod guard;
 #[cfg(all(feature = "avif", feature = "heic"))]
 mod heif;
+mod images;
 mod importance;
 mod inputs;
 mod invert;

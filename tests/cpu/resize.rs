@@ -2,8 +2,15 @@
 
 use common::*;
 
-const FILTERS: [Filter; 5] =
-    [Filter::Auto, Filter::Nearest, Filter::Linear, Filter::Area, Filter::Lanczos];
+const FILTERS: [Filter; 7] = [
+    Filter::Auto,
+    Filter::Nearest,
+    Filter::Linear,
+    Filter::Area,
+    Filter::Lanczos,
+    Filter::Bilinear,
+    Filter::Bicubic,
+];
 
 fn greys(levels: &[u8]) -> Image {
     Image::new(levels.len() as u32, 1, |x, _| [levels[x as usize], 0, 0, 255])
@@ -18,6 +25,9 @@ fn filters_give_their_textbook_values() {
     assert_eq!(stretch(&[0, 200], 4, Filter::Nearest), greys(&[0, 0, 200, 200]));
     assert_eq!(stretch(&[0, 200], 4, Filter::Linear), greys(&[0, 50, 150, 200]));
     assert_eq!(stretch(&[0, 90, 180], 2, Filter::Area), greys(&[30, 150]));
+    // These are Pillow's.
+    assert_eq!(stretch(&[0, 90, 180, 255], 3, Filter::Bilinear), greys(&[27, 135, 233]));
+    assert_eq!(stretch(&[20, 200, 20], 5, Filter::Bicubic), greys(&[6, 91, 200, 91, 6]));
 }
 
 #[test]
@@ -154,7 +164,8 @@ fn an_aspect_ratio_sets_the_side_that_is_not_given() {
 fn either_axis_may_go_first() {
     let mut rng = Rng::with_seed(1);
     let wide = Image::new(900, 5, |_, _| [rng.u8(..), rng.u8(..), rng.u8(..), rng.u8(128..)]);
-    for filter in FILTERS {
+    // The last two round between their passes.
+    for &filter in &FILTERS[..5] {
         let stretch = |width: u32, height: u32| {
             Composite::new().width(width).height(height).fit(Fit::Fill).filter(filter)
         };

@@ -7,6 +7,7 @@ mod cards;
 mod choice;
 mod fallback;
 mod faults;
+mod launches;
 mod link;
 mod several;
 mod stand_in;

@@ -5,6 +5,7 @@
 mod avif;
 mod color;
 mod effects;
+mod images;
 mod importance;
 mod interop;
 mod jpeg;

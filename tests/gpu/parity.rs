@@ -243,9 +243,11 @@ fn resizing_matches() {
     for (seed, mut rng) in seeded(cases(500)) {
         let (width, height) =
             if seed % 20 == 0 { (4200, 3) } else { (rng.u32(1..120), rng.u32(1..120)) };
-        let image = Image::random(&mut rng, width, height, [1, 2, 6][seed as usize % 3]);
-        let filter =
-            pick(&mut rng, &[Filter::Nearest, Filter::Linear, Filter::Area, Filter::Lanczos]);
+        let mut image = Image::random(&mut rng, width, height, [1, 2, 6][seed as usize % 3]);
+        if seed % 5 == 0 {
+            image.pixels.iter_mut().for_each(|pixel| pixel[3] = 255);
+        }
+        let filter: Filter = pick(&mut rng, &Filter::NAMES[1..]).parse().unwrap();
         let mut options =
             Composite::new().width(rng.u32(1..150)).height(rng.u32(1..150)).filter(filter);
         options = options
