@@ -82,15 +82,44 @@ DEVICE u32 best_entry(u32 first_repeat) {
   return threadIdx.x > 0 ? s.exits[threadIdx.x - 1] : INTERVAL_START;
 }
 
+// The last reading but one of this thread's piece.
+struct Memo {
+  u32 entry = NONE, exit = NONE;
+
+  // Trades places with the last reading.
+  DEVICE void swap() {
+    const Memo last{s.entries[threadIdx.x], s.exits[threadIdx.x]};
+    s.entries[threadIdx.x] = entry;
+    s.exits[threadIdx.x] = exit;
+    *this = last;
+  }
+};
+
+// A guess that stays wrong for long moves on by a piece in each round, and replaces true readings.
+// The truth that comes after it finds those in the memos, and so catches up at once. This gives the
+// entry that this thread's piece is then offered.
+//
+// The barriers wait for the states to be read, and for those that are put back.
+DEVICE u32 catch_up(Memo& memo, u32 first_repeat, bool reads) {
+  for (;;) {
+    const u32 offered = best_entry(first_repeat);
+    const bool is_known = reads && offered == memo.entry;
+    if (!__syncthreads_or(is_known)) return offered;
+    if (is_known) memo.swap();
+    __syncthreads();
+  }
+}
+
 // Reads each piece that is offered a new entry, and says whether there was one. After the first
 // rounds there are few, so neighbouring threads take them, and the other warps rest.
 //
 // The barriers wait for the states to be read; for the new entries; and for their exits.
-DEVICE bool read_again(const JpegScan& scan, u32 offered) {
+DEVICE bool read_again(const JpegScan& scan, u32 offered, Memo& memo) {
   const bool is_new = offered != s.entries[threadIdx.x];
   const auto [place, count] = prefix_sum(u32(is_new), s.owner_counts);
   if (count == 0) return false;
   if (is_new) {
+    memo.swap();
     s.entries[threadIdx.x] = offered;
     s.owners[place] = threadIdx.x;
   }
@@ -118,8 +147,9 @@ DEVICE u32 find_entries(const JpegScan& scan, u32 group, u32 known_entry) {
   s.entries[threadIdx.x] = NONE;
   s.exits[threadIdx.x] = known_entry == NONE ? INTERVAL_START : known_entry;
   u32 rounds = 0;
-  for (u32 offered = INTERVAL_START; read_again(scan, reads ? offered : NONE); rounds++)
-    offered = best_entry(first_repeat);
+  Memo memo;
+  for (u32 offered = INTERVAL_START; read_again(scan, reads ? offered : NONE, memo); rounds++)
+    offered = catch_up(memo, first_repeat, reads);
 
   u32 entry = s.entries[threadIdx.x];
   u64 tally = reads && is_owned ? tally_of(scan, piece, entry) : 0;

@@ -20,6 +20,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! [`Engine::images`] and [`Engine::clips`] run many jobs into one tensor, for a model.
+//!
 //! Calls block, so an async server runs them with `spawn_blocking`. The crate prints nothing; it
 //! reports through [`Outcome`], [`Error`] and `tracing`.
 //!

@@ -119,6 +119,17 @@ def test_stages_follow_one_another(cluster, gpus):
     assert "NoneType" in null["error"]
 
 
+@pytest.mark.filterwarnings("error:.*deprecated")
+def test_a_stage_loads_images_and_says_where_they_lie(cluster):
+    options = {"size": 16, "random_crop": True, "seed": 3}
+    rows = dataset([ROCKET.read_bytes(), b"?"])
+    good, bad = frameseam.ray.load_images(rows, **options, cpus=0.5, actors=1, batch_size=1).take_all()
+    expected = frameseam.load_images([ROCKET], **options)
+    assert np.array_equal(good["image"], expected[0]) and np.array_equal(good["transform"], expected.transforms[0])
+    assert (good["source_size"].tolist(), good["region"].tolist()) == ([427, 640], [0, 0, 16, 16])
+    assert bad["error"].startswith("BadInputError") and not bad["image"].any()
+
+
 def test_bad_options_fail_before_any_actor_starts(cluster):
     rows = dataset([b""])
     for stage in (
@@ -128,6 +139,8 @@ def test_bad_options_fail_before_any_actor_starts(cluster):
         lambda: frameseam.ray.seamcarve(rows, "gif", device="cuda"),
         lambda: frameseam.ray.encode(rows, frameseam.Chain(), "gif", width=3),
         lambda: frameseam.ray.load_clips(rows, frames=0),
+        lambda: frameseam.ray.load_images(rows, short_side=0),
+        lambda: frameseam.ray.load_images(rows, patch=28),
     ):
         with pytest.raises(frameseam.BadOptionsError):
             stage()

@@ -16,7 +16,7 @@ use crate::runtime::Result;
 /// Pictures are launched once there are this many. Fewer would cost more calls of the driver, and more
 /// would leave the GPU idle for longer while the first are made ready.
 static LAUNCH_PICTURES: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| super::tune("LP", 16));
+    std::sync::LazyLock::new(|| super::tune("LP", 32));
 /// The images of one launch take no more than this in the tensor.
 const LAUNCH_BYTES: usize = 64 << 20;
 

@@ -98,6 +98,7 @@ fn every_operation_and_ending_stays_within_what_it_reserves() {
     let operations = [
         json!([{"composite": {"width": "150%", "background": "red"}}]),
         json!([{"composite": {"width": 20, "height": 4000, "fit": "fill"}}]),
+        json!([{"composite": {"width": 4000, "height": 20, "fit": "fill", "filter": "bicubic"}}]),
         json!([{"composite": {"width": 2, "height": 100_000, "fit": "contain"}}]),
         carve(json!({"height": "100.2%", "protect": "9x9+0+0"})),
         carve(json!({"method": "ncsc", "temporal": "per-frame"})),

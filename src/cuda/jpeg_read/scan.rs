@@ -29,7 +29,7 @@ const MAX_BLOCKS: usize = 1 << 28;
 const MIN_PIECE_BYTES: usize = 32;
 /// Where pictures share a launch, a group has about this many bytes.
 static GROUP_BYTES: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| crate::cuda::tune("GB", 48) << 10);
+    std::sync::LazyLock::new(|| crate::cuda::tune("GB", 20) << 10);
 
 /// Where a scan's intervals begin and end, once it has no stuffing.
 type Bounds = Vec<usize>;

@@ -80,6 +80,8 @@ impl<'a> Unstuffer<'a> {
 fn copy_to_mark(from: &[u8], to: &mut [u8]) -> usize {
     let mut copied = 0;
     for (from, to) in from.as_chunks::<32>().0.iter().zip(to.as_chunks_mut().0) {
+        prefetch_ahead(from);
+        prefetch_ahead(to);
         *to = *from;
         if from.iter().fold(false, |any, &byte| any | (byte == 0xff)) {
             let halves: [u128; 2] = bytemuck::pod_read_unaligned(from);
@@ -90,6 +92,13 @@ fn copy_to_mark(from: &[u8], to: &mut [u8]) -> usize {
     }
     let rest = from[copied..].iter().take_while(|&&byte| byte != 0xff);
     copied + rest.zip(&mut to[copied..]).map(|(from, to)| *to = *from).count()
+}
+
+/// Each mark is a branch that the processor cannot foresee, which keeps it from fetching ahead by itself.
+#[inline(always)]
+fn prefetch_ahead(bytes: &[u8; 32]) {
+    const AHEAD: usize = 2048;
+    crate::cpu::prefetch_line(bytes.as_ptr().wrapping_add(AHEAD));
 }
 
 /// Only 0xff has a top bit that adding one clears. A carry spoils only the bytes after it.
