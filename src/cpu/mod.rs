@@ -369,12 +369,20 @@ impl LayerDrawing for Cpu<'_> {
 
 /// Asks for the start of `items` to be brought into the cache. The processor sees to the rest.
 #[inline(always)]
-#[allow(unsafe_code, unused_variables)]
 fn prefetch<T>(items: Option<&[T]>) {
-    #[cfg(target_arch = "x86_64")]
     for line in items.unwrap_or_default().chunks(64 / size_of::<T>()).take(24) {
+        prefetch_line(line.as_ptr().cast());
+    }
+}
+
+/// The same for one line of the cache. There need be no memory at `address`.
+#[inline(always)]
+#[allow(unsafe_code, unused_variables)]
+pub(crate) fn prefetch_line(address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         // SAFETY: every x86-64 processor has SSE, and a prefetch reads nothing.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(line.as_ptr().cast()) }
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
     }
 }
