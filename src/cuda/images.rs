@@ -13,10 +13,6 @@ use crate::options::{Clips, Elements};
 use crate::pixels::{Color, Depth, FixedAxis, FixedResize, Shape};
 use crate::runtime::Result;
 
-/// Pictures are launched once there are this many. Fewer would cost more calls of the driver, and more
-/// would leave the GPU idle for longer while the first are made ready.
-static LAUNCH_PICTURES: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| super::tune("LP", 32));
 /// The images of one launch take no more than this in the tensor.
 const LAUNCH_BYTES: usize = 64 << 20;
 
@@ -133,8 +129,7 @@ impl<'w, 'a> ImageWriter<'w, 'a> {
             is_across_first: resize.is_across_first.into(),
         });
         filling.numbers.push(number);
-        let count = filling.numbers.len();
-        if count == *LAUNCH_PICTURES || (count + 1) * self.form.bytes() > LAUNCH_BYTES {
+        if (filling.numbers.len() + 1) * self.form.bytes() > LAUNCH_BYTES {
             self.launch()?;
         }
         Ok(Some(added))
@@ -156,7 +151,8 @@ impl<'w, 'a> ImageWriter<'w, 'a> {
         Room::staged::<Elements>(1)
     }
 
-    fn launch(&mut self) -> Result<()> {
+    /// Launches those that have been added. That also happens by itself, when there is no room for more.
+    pub fn launch(&mut self) -> Result<()> {
         let Some(mut filling) = self.filling.take().filter(|it| !it.images.is_empty()) else {
             return Ok(());
         };

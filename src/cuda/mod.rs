@@ -331,7 +331,3 @@ fn ensure(holds: bool, rule: &str) -> Result<()> {
         Err(Error::internal(format!("a launch breaks the rule that {rule}")))
     }
 }
-
-pub(crate) fn tune(name: &str, usual: usize) -> usize {
-    std::env::var(format!("T_{name}")).map_or(usual, |it| it.parse().unwrap())
-}

@@ -13,8 +13,7 @@ const GPU_WORKERS: usize = 16;
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The most jobs that a thread takes at once, to decode their JPEGs together.
-static TURN_JOBS: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| crate::cuda::tune("TJ", 16));
+const TURN_JOBS: usize = 16;
 
 /// Which of a batch's inputs are decoded on a GPU in shared launches, ahead of their jobs.
 #[derive(Clone, Copy, PartialEq)]
@@ -41,7 +40,7 @@ impl<'a> Queue<'a> {
             self.looked_at = gpu::decode_gifs_together(engine, self.jobs.as_mut_slice());
         }
         // No worker takes more than its share of what is left.
-        let share = self.jobs.len().div_ceil(workers).min(*TURN_JOBS);
+        let share = self.jobs.len().div_ceil(workers).min(TURN_JOBS);
         let count = gpu::leading_jpegs(engine, &self.jobs.as_slice()[..share]).max(1);
         let jobs = Vec::from_iter(self.jobs.by_ref().take(count));
         let first = self.taken;

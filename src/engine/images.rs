@@ -104,8 +104,7 @@ impl Engine {
         let form = form.seeded(jobs.len());
         let largest = Mutex::new(form.frame());
         let measure = |(number, job): (usize, &Job<'_>)| {
-            let outcome = job.copy()?.dry_run().ok()?;
-            let source = Shape::still(outcome.width, outcome.height);
+            let source = job.copy()?.with_opened(|job| job.frame_size()).ok()?;
             let key = || own_key(job.data(), number);
             let [width, height] = form.transform(number, source, key).ok()?.scaled;
             let mut largest = largest.lock();
@@ -145,7 +144,7 @@ impl Engine {
         let results = self.batch_by_number(jobs, HeadStarts::OfJpegs, |at, job| {
             let number = numbers[at];
             let data = job.data();
-            job.with_opened(|mut job| {
+            job.then(Retime::new().sample(1)).with_opened(|mut job| {
                 let transform = job.place(form, number, || own_key(data, number))?;
                 Ok(write(number, job)?.replace(transform).0)
             })
@@ -157,18 +156,24 @@ impl Engine {
 }
 
 impl Opened<'_> {
-    /// Adds the operations that make the image `number` of its first frame.
+    /// That of the frames that its operations give.
+    fn frame_size(&self) -> Result<Shape> {
+        // An input need not be within the limits on outputs, as a plan would have it.
+        match self.operations.is_empty() {
+            true => Ok(self.input().size),
+            false => Ok(self.plan()?.output().size),
+        }
+    }
+
+    /// Adds the operation that makes the image `number`. It goes before the last, which takes the first frame.
     fn place(
         &mut self,
         form: &Images,
         number: usize,
         own_key: impl FnOnce() -> u64,
     ) -> Result<Transform> {
-        let plan = self.plan()?;
-        let transform = form.transform(number, plan.output().size, own_key)?;
-        if !plan.output().is_still() {
-            self.operations.push(Prepared::Retime(Retime::new().sample(1)));
-        }
+        let sample = self.operations.pop();
+        let transform = form.transform(number, self.frame_size()?, own_key)?;
         self.operations.push(Prepared::Place(Place {
             transform,
             size: form.frame(),
@@ -176,6 +181,7 @@ impl Opened<'_> {
             background: form.ground(),
             drops_alpha: form.drop_alpha,
         }));
+        self.operations.extend(sample);
         Ok(transform)
     }
 }

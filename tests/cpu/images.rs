@@ -214,6 +214,15 @@ fn a_form_that_makes_no_sense_is_refused() {
 }
 
 #[test]
+fn only_the_image_must_be_within_the_limit_on_outputs() {
+    let engine = limited(|limits| limits.output_pixels = 10_000);
+    assert_eq!(
+        load(&engine, [engine.job(ROCKET), engine.job(ORBIT)], &Images::new(20, 20)).len(),
+        2
+    );
+}
+
+#[test]
 fn a_very_thin_picture_takes_little_memory() {
     let engine = Engine::builder().backend(Backend::Cpu).host_memory(64 << 20).build().unwrap();
     for like in [FilterLike::Pillow12, FilterLike::Pillow13, FilterLike::Torch] {

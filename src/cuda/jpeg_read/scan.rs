@@ -28,8 +28,7 @@ const MAX_BLOCKS: usize = 1 << 28;
 /// No piece is shorter, but for the last of an interval.
 const MIN_PIECE_BYTES: usize = 32;
 /// Where pictures share a launch, a group has about this many bytes.
-static GROUP_BYTES: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| crate::cuda::tune("GB", 20) << 10);
+const GROUP_BYTES: usize = 16 << 10;
 
 /// Where a scan's intervals begin and end, once it has no stuffing.
 type Bounds = Vec<usize>;
@@ -147,7 +146,7 @@ fn piece_bytes(grid: &Grid, scan_bytes: usize, pieces: Pieces) -> u32 {
         Pieces::Short => short,
         // They leave few threads of the last group idle.
         Pieces::Long => {
-            let groups = scan_bytes.div_ceil(*GROUP_BYTES);
+            let groups = scan_bytes.div_ceil(GROUP_BYTES);
             scan_bytes.div_ceil(groups * GROUP_PIECES as usize).max(short)
         }
     } as u32;

@@ -14,7 +14,7 @@ use crate::runtime::Result;
 
 /// Every arena has this size, so that the pools can reuse them. It holds about 25 photos of 500x375,
 /// or one of four megapixels. Larger pictures fill a GPU well enough alone.
-const ARENA: Room = Room { staged: 4 << 20, scratch: 92 << 20 };
+const ARENA: Room = Room { staged: 4 << 20, scratch: 60 << 20 };
 /// The part of it that is set aside for the tables of pictures, the caller's among them.
 const TABLES: Room = Room { staged: 64 << 10, scratch: 0 };
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use super::cards::Take;
 use super::peek;
@@ -16,11 +17,12 @@ use crate::pixels::{Conversion, Space, Transform};
 use crate::runtime::{Result, Runtime, contain};
 use crate::stream::Header;
 
-/// The most threads that make JPEGs ready for one GPU.
-static MAX_WORKERS: std::sync::LazyLock<usize> =
-    std::sync::LazyLock::new(|| crate::cuda::tune("MW", 8));
+/// The most threads that make JPEGs ready. By default the driver runs only 8 streams side by side.
+const MAX_WORKERS: usize = 8;
 /// Each of them has at least this many.
 const WORKER_JOBS: usize = 8;
+/// The most jobs that a thread takes and launches at once. A launch lasts about as long for a few.
+const TURN_JOBS: usize = 24;
 /// How many profiles a thread remembers to be sRGB's.
 const KNOWN_PROFILES: usize = 8;
 
@@ -113,8 +115,12 @@ fn write_together(
     };
     let clips = form.as_clips();
     let elements = clips.elements();
-    let batch = Batch { engine, jobs, taken: AtomicUsize::new(0), form, clips, elements, target };
     let runtime = engine.runtime(first.spec.stop.clone());
+    let workers = jobs.len().div_ceil(WORKER_JOBS).min(MAX_WORKERS).min(runtime.workers.count());
+    // All turns are equal, so that no thread ends with a launch for a few pictures.
+    let turn = jobs.len().div_ceil(jobs.len().div_ceil(TURN_JOBS).next_multiple_of(workers));
+    let batch =
+        Batch { engine, jobs, taken: AtomicUsize::new(0), turn, form, clips, elements, target };
     let work = |_: usize| {
         let written = contain(|| {
             let policy = GpuPolicy { patience: Duration::ZERO, ..GpuPolicy::default() };
@@ -124,8 +130,10 @@ fn write_together(
         let mut done = done.lock();
         written.into_iter().flatten().for_each(|(number, outcome)| done[number] = Some(outcome));
     };
-    let workers = jobs.len().div_ceil(WORKER_JOBS).min(*MAX_WORKERS);
-    _ = runtime.workers.share_out(0..workers, workers - 1, work);
+    _ = runtime.workers.parallel(|| {
+        (0..workers).into_par_iter().with_max_len(1).for_each(work);
+        Ok(())
+    });
     done.into_inner()
 }
 
@@ -134,6 +142,8 @@ struct Batch<'b, 'a> {
     engine: &'b Engine,
     jobs: &'b [Job<'a>],
     taken: AtomicUsize,
+    /// How many are taken at once.
+    turn: usize,
     form: &'b Images,
     clips: Clips,
     elements: Elements,
@@ -157,9 +167,12 @@ impl Batch<'_, '_> {
         let mut worker =
             Worker { writer, device: cuda.device(), file: Vec::new(), srgb_profiles: Vec::new() };
         let mut written = Vec::new();
-        let numbers = std::iter::repeat_with(|| self.taken.fetch_add(1, Relaxed));
-        for number in numbers.take_while(|&number| number < self.jobs.len()) {
-            written.extend(self.add(number, &mut worker)?.map(|outcome| (number, outcome)));
+        let firsts = std::iter::repeat_with(|| self.taken.fetch_add(self.turn, Relaxed));
+        for first in firsts.take_while(|&first| first < self.jobs.len()) {
+            for number in first..self.jobs.len().min(first + self.turn) {
+                written.extend(self.add(number, &mut worker)?.map(|outcome| (number, outcome)));
+            }
+            worker.writer.launch()?;
         }
         let refused = worker.writer.finish()?;
         written.retain(|(number, _)| !refused.contains(number));

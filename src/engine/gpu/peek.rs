@@ -15,7 +15,7 @@ use crate::runtime::Runtime;
 use crate::stream::{Capacity, Header};
 
 /// A larger file fills a GPU well enough alone.
-const MAX_BYTES: u64 = 3 << 20;
+const MAX_BYTES: u64 = 1 << 20;
 /// Shared work does not count against a job's own clock, so it is only for jobs with this much time.
 const MIN_TIMEOUT: Duration = Duration::from_millis(100);
 
