@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 
 use super::Transfer;
 use super::params::{JPEG_SYMBOLS, JpegWriteFormat, JpegWriteScan};
-use crate::pixels::{Orientation, Shape};
+use crate::pixels::{Orientation, Rect, Shape};
 use crate::runtime::Result;
 
 /// A file whose header libjpeg has read once, and how it is to be decoded.
@@ -17,6 +17,15 @@ pub(crate) struct Jpeg<'a> {
     pub shrink: u32,
     /// CMYK stays four inverted inks, for a profile to convert. Otherwise it is mixed to RGB.
     pub keeps_inks: bool,
+    /// If only a part of the upright picture is wanted, which is then not shrunk. The rest may be anything.
+    pub wanted: Option<Rect>,
+}
+
+impl Jpeg<'_> {
+    /// Where the part that is wanted lies in the picture, which is stored with this size.
+    pub fn stored_part(&self, stored: Shape) -> Rect {
+        self.wanted.map_or(stored.rect(), |part| self.orientation.stored_part(part, stored.rect()))
+    }
 }
 
 /// What was read from a JPEG.

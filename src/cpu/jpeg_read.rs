@@ -17,8 +17,7 @@ pub(crate) fn decode(jpeg: &Jpeg<'_>, runtime: &Runtime<'_>) -> Result<HostFrame
         None => start(jpeg, runtime)?,
     };
     let size = decoder.header().size();
-    let next = |_| next_row(&mut decoder, jpeg).map(|row| vec![row]);
-    let mut rows: Vec<Vec<Row>> = (0..size.height).map(next).collect::<Result<_>>()?;
+    let mut rows = read_rows(&mut decoder, jpeg)?;
     if !is_flawless && let Some(damage) = earlier_damage.or(finish(decoder)?) {
         runtime.report.damaged(damage)?;
     }
@@ -88,6 +87,27 @@ fn start<'a>(jpeg: &Jpeg<'a>, runtime: &'a Runtime<'_>) -> Result<(Decoder<'a>, 
     let damage = decoder.damage().or(Some(fatal));
     decoder = Decoder::reopen(&jpeg.file[..sound_bytes], jpeg.shrink, runtime)?;
     decoder.start().map(|()| (decoder, damage))
+}
+
+/// Each in a list of its own. Of a baseline file, those that are not wanted may be blank.
+fn read_rows(decoder: &mut Decoder<'_>, jpeg: &Jpeg<'_>) -> Result<Vec<Vec<Row>>> {
+    let header = decoder.header();
+    let size = header.size();
+    let part = if header.is_baseline() { jpeg.stored_part(size) } else { size.rect() };
+    if part.width() < size.width {
+        decoder.keep_columns(part.left..part.right)?;
+    }
+    let blank = new_row(size.width as usize, |_: &mut [u32]| ());
+    let mut rows = vec![vec![blank]; size.height as usize];
+    decoder.skip_rows(part.top)?;
+    for row in &mut rows[part.rows()] {
+        row[0] = next_row(decoder, jpeg)?;
+    }
+    if part.bottom < size.height {
+        decoder.skip_rows(size.height - 1 - part.bottom)?;
+        next_row(decoder, jpeg)?;
+    }
+    Ok(rows)
 }
 
 fn next_row(decoder: &mut Decoder<'_>, jpeg: &Jpeg<'_>) -> Result<Row> {

@@ -39,11 +39,19 @@ fn pack_row<const BYTES: usize>(
     place: &mut [u8],
 ) {
     let place = place.as_chunks_mut::<BYTES>().0;
-    for (channel, elements) in elements.iter().enumerate() {
-        let places = place[channel * spacing.channel..].iter_mut().step_by(spacing.pixel);
-        for (pixel, place) in row.iter().zip(places) {
-            let level = pixel.to_le_bytes()[channel];
-            place.copy_from_slice(&elements[usize::from(level)].to_le_bytes()[..BYTES]);
+    let element = |pixel: u32, channel: usize| {
+        let bytes = elements[channel][usize::from(pixel.to_le_bytes()[channel])].to_le_bytes();
+        std::array::from_fn(|at| bytes[at])
+    };
+    if spacing.channel == 1 {
+        for (&pixel, place) in row.iter().zip(place.as_chunks_mut::<3>().0) {
+            *place = std::array::from_fn(|channel| element(pixel, channel));
+        }
+        return;
+    }
+    for channel in 0..elements.len() {
+        for (&pixel, place) in row.iter().zip(&mut place[channel * spacing.channel..]) {
+            *place = element(pixel, channel);
         }
     }
 }

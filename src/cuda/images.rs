@@ -75,10 +75,12 @@ impl<'w, 'a> ImageWriter<'w, 'a> {
     ) -> Result<Option<FromJpeg<()>>> {
         let size = (resize.x.span.size, resize.y.span.size);
         ensure(size == self.form.frames().size(), "an image has its tensor's size")?;
-        let Some(jpeg) = Baseline::open(self.queue, jpeg, Some(resize.window()))? else {
+        let Some(jpeg) =
+            Baseline::open(self.queue, &Jpeg { wanted: Some(resize.window()), ..*jpeg })?
+        else {
             return Ok(None);
         };
-        let window = jpeg.window;
+        let window = jpeg.window();
         let pitch = window.width().next_multiple_of(QUAD);
         let pixels = Shape::still(pitch, window.height()).pixels();
         let between = resize.between();

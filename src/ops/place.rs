@@ -53,6 +53,9 @@ impl Operator for Place {
         let header = input.header().clone();
         let layout = self.layout(&header)?;
         let shrink = input.shrink(layout.shrink_factor(self.filtering.filter, Edge::Clamp));
+        if let Some(resize) = layout.fixed(self.filtering) {
+            input.want_only(resize.window());
+        }
         let converts = !context.capacity.holds(&header.color, true);
         let mut to_srgb = converts.then(|| Step::to_srgb(&*context.backend, &header));
         let mut steps = Vec::new();

@@ -21,7 +21,7 @@ pub(crate) use recording::{Direction, record, recording_need};
 pub(crate) use temporary::Temporary;
 
 use crate::backend::Transfer;
-use crate::pixels::{Delay, Shrink};
+use crate::pixels::{Delay, Rect, Shrink};
 use crate::runtime::{Result, Runtime};
 
 /// One or more frames, and the delay of each.
@@ -39,6 +39,10 @@ pub(crate) trait Stream<B: Transfer> {
     fn shrink(&mut self, _factor: u32) -> Shrink {
         Shrink::NONE
     }
+
+    /// Says that only this part of each frame will be looked at, before the first is read and with no
+    /// shrinking. A decoder may then leave anything in the rest.
+    fn want_only(&mut self, _part: Rect) {}
 
     /// Asks for only the frames with these `numbers`, which rise, before the first is read. A stream
     /// that agrees gives no others, after a rewind too. Its header stays as it is, so the caller must

@@ -1,6 +1,6 @@
 //! Many stills into one tensor. `python/tests/test_images.py` holds the pixels to torchvision's.
 
-use common::jpeg::{Recipe, oriented, photo};
+use common::jpeg::{Recipe, damaged, oriented, photo, picture};
 use common::*;
 
 /// Each image, and where its picture lies.
@@ -220,6 +220,37 @@ fn only_the_image_must_be_within_the_limit_on_outputs() {
         load(&engine, [engine.job(ROCKET), engine.job(ORBIT)], &Images::new(20, 20)).len(),
         2
     );
+}
+
+#[test]
+fn a_jpeg_of_which_only_a_box_is_decoded_gives_the_pixels_and_warnings_of_the_whole() {
+    let engine = limited(|limits| *limits = tight_limits());
+    for (seed, mut rng) in seeded(4500) {
+        let file =
+            oriented(&Recipe::random(&mut rng).write(&picture(&mut rng, 130)), rng.u8(1..=8));
+        let file = match seed % 3 {
+            0 => damaged(&file, rng.usize(..file.len()))[rng.usize(..6)].1.clone(),
+            1 => mutate(&mut rng, &file),
+            _ => file,
+        };
+        let Ok(whole) = engine.job(&file).frames() else { continue };
+        let (width, height) = (rng.u32(1..=whole.width), rng.u32(1..=whole.height));
+        let part = Area::new(
+            rng.u32(..=whole.width - width),
+            rng.u32(..=whole.height - height),
+            width,
+            height,
+        );
+        let form = Images::new(width, height).boxes([part, part]);
+        let mut tensor = vec![0; 2 * form.bytes()];
+        let results = engine.images(
+            [engine.job(&file), engine.job(Input::frames(&whole.value))],
+            &form,
+            &mut tensor,
+        );
+        assert_eq!(results.unwrap().remove(0).unwrap().warnings, whole.warnings, "seed {seed}");
+        assert!(tensor[..form.bytes()] == tensor[form.bytes()..], "seed {seed}");
+    }
 }
 
 #[test]

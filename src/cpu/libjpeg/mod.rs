@@ -7,6 +7,7 @@
 
 use std::ffi::{CStr, c_void};
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr::NonNull;
 
 use bytemuck::Zeroable;
@@ -138,6 +139,12 @@ unsafe extern "C" {
     fn frameseam_jpeg_keep_components(decoder: NonNull<c_void>, count: &mut u32) -> bool;
     fn frameseam_jpeg_start(decoder: NonNull<c_void>) -> bool;
     fn frameseam_jpeg_read_row(decoder: NonNull<c_void>, row: *mut u32) -> bool;
+    fn frameseam_jpeg_keep_columns(
+        decoder: NonNull<c_void>,
+        first: &mut u32,
+        count: &mut u32,
+    ) -> bool;
+    fn frameseam_jpeg_skip_rows(decoder: NonNull<c_void>, count: u32) -> bool;
     fn frameseam_jpeg_finish(decoder: NonNull<c_void>) -> bool;
     fn frameseam_jpeg_read_coefficients(decoder: NonNull<c_void>) -> bool;
     fn frameseam_jpeg_skip_scans(decoder: NonNull<c_void>) -> bool;
@@ -164,6 +171,8 @@ extern "C" fn should_stop(job: *const c_void) -> bool {
 pub(crate) struct Decoder<'a> {
     raw: NonNull<c_void>,
     header: Header,
+    /// Where in a row the columns begin that libjpeg gives.
+    first_column: usize,
     runtime: &'a Runtime<'a>,
     file: PhantomData<&'a [u8]>,
 }
@@ -176,7 +185,8 @@ impl<'a> Decoder<'a> {
         // SAFETY: see the type.
         let raw = unsafe { frameseam_jpeg_new(file.as_ptr(), file.len(), should_stop, job) };
         let raw = raw.ok_or_else(no_memory)?;
-        let mut decoder = Self { raw, header: Header::zeroed(), runtime, file: PhantomData };
+        let mut decoder =
+            Self { raw, header: Header::zeroed(), first_column: 0, runtime, file: PhantomData };
         // SAFETY: see the type.
         let is_read = unsafe { frameseam_jpeg_read_header(raw, shrink, &mut decoder.header) };
         if decoder.report().failure.cause == Cause::TooLarge {
@@ -212,8 +222,28 @@ impl<'a> Decoder<'a> {
     /// The next row, as RGBA or else as inverted CMYK.
     pub fn read_row(&mut self, row: &mut [u32]) -> Result<()> {
         assert_eq!(row.len(), self.header.width as usize);
-        // SAFETY: see the type. No kind of pixel has over four bytes.
-        self.outcome(unsafe { frameseam_jpeg_read_row(self.raw, row.as_mut_ptr()) })
+        let kept = row[self.first_column..].as_mut_ptr();
+        // SAFETY: see the type. No kind of pixel has over four bytes, and kept columns lie in the row.
+        self.outcome(unsafe { frameseam_jpeg_read_row(self.raw, kept) })
+    }
+
+    /// Before the first row, and only once: lets [`Self::read_row`] leave all other columns alone.
+    pub fn keep_columns(&mut self, columns: Range<u32>) -> Result<()> {
+        /// libjpeg takes the ends of the columns for the picture's edges, where it does not interpolate.
+        const MARGIN: u32 = 8;
+        let mut first = columns.start.saturating_sub(MARGIN);
+        let mut count = (columns.end + MARGIN).min(self.header.width) - first;
+        // SAFETY: see the type. libjpeg checks the columns, and moves their start back to an MCU's.
+        self.outcome(unsafe { frameseam_jpeg_keep_columns(self.raw, &mut first, &mut count) })?;
+        self.first_column = first as usize;
+        Ok(())
+    }
+
+    /// Reads their codes, but makes no pixels. The last row must not be among them, or libjpeg would
+    /// read no further and miss any damage.
+    pub fn skip_rows(&mut self, count: u32) -> Result<()> {
+        // SAFETY: see the type.
+        self.outcome(count == 0 || unsafe { frameseam_jpeg_skip_rows(self.raw, count) })
     }
 
     /// Reads what follows the last row's data.

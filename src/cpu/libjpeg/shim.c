@@ -182,6 +182,17 @@ bool frameseam_jpeg_read_row(Decoder* d, uint8_t* row) {
   return jpeg_read_scanlines(&d->jpeg, &row, 1) == 1;
 }
 
+bool frameseam_jpeg_keep_columns(Decoder* d, uint32_t* first, uint32_t* count) {
+  GUARD(d);
+  jpeg_crop_scanline(&d->jpeg, first, count);
+  return true;
+}
+
+bool frameseam_jpeg_skip_rows(Decoder* d, uint32_t count) {
+  GUARD(d);
+  return jpeg_skip_scanlines(&d->jpeg, count) == count;
+}
+
 bool frameseam_jpeg_finish(Decoder* d) {
   GUARD(d);
   jpeg_finish_decompress(&d->jpeg);

@@ -89,7 +89,7 @@ fn finish(
     sent: &Sent,
 ) -> Result<Option<GpuFrames>> {
     let size = grid.header.size();
-    let picture = Picture::new(grid, size.rect(), jpeg)?;
+    let picture = Picture::new(grid, jpeg)?;
     let mut room = picture.room() + Room::staged::<JpegPicture>(1);
     if let Sent::Scan(_, bounds) = sent {
         room = room
@@ -110,8 +110,9 @@ fn finish(
         }
         Sent::Coefficients(blocks) => (None, blocks.address()),
     };
-    let output =
-        Output { frame: frame.address(), pitch: frame.shape.width, refused: refused.address() };
+    let pitch = frame.shape.width;
+    let corner = picture.window.top as usize * pitch as usize + picture.window.left as usize;
+    let output = Output { frame: frame.address().add(corner), pitch, refused: refused.address() };
     let picture = picture.describe(&mut arena, coefficients, output)?;
     // SAFETY: the frame has the picture's size, and what was sent has all of its blocks.
     unsafe { launch(queue, arena, scan.as_slice(), &[picture])? };

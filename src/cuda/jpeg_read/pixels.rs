@@ -27,17 +27,22 @@ pub(super) struct Output {
     pub refused: Address<u32>,
 }
 
-/// A window of a picture, as yet with no memory.
-pub(super) struct Picture(JpegPicture);
+/// The part that is wanted of a picture, as yet with no memory.
+pub(super) struct Picture {
+    description: JpegPicture,
+    /// The part of the upright picture that is made. It may be a little more than is wanted.
+    pub window: Rect,
+}
 
 impl Picture {
-    /// `window` is of the picture as it is stored. Its left is a multiple of [`QUAD`], and is 0 if
-    /// the picture is shrunk.
-    pub fn new(grid: &Grid, window: Rect, jpeg: &Jpeg<'_>) -> Result<Self> {
+    pub fn new(grid: &Grid, jpeg: &Jpeg<'_>) -> Result<Self> {
         let size = grid.header.size();
-        let is_aligned = window.left.is_multiple_of(QUAD) && (jpeg.shrink == 1 || window.left == 0);
-        let is_inside = !window.is_empty() && window.intersection(size.rect()) == window;
-        ensure(is_aligned && is_inside, "a window is aligned, and lies in its picture")?;
+        let upright = jpeg.orientation.upright(size).rect();
+        let is_sound =
+            |part: Rect| jpeg.shrink == 1 && !part.is_empty() && part.intersection(upright) == part;
+        ensure(jpeg.wanted.is_none_or(is_sound), "a window lies in a picture of full size")?;
+        let wanted = jpeg.stored_part(size);
+        let window = Rect { left: wanted.left / QUAD * QUAD, ..wanted };
         let mut picture = JpegPicture {
             components: grid.components().len() as u32,
             mcus_across: grid.mcus_across,
@@ -60,23 +65,26 @@ impl Picture {
             picture.planes[number] = plane;
             picture.steps[number].of = ZIGZAG.map(|place| component.quantisers[usize::from(place)]);
         }
-        Ok(Self(picture))
+        Ok(Self {
+            description: picture,
+            window: jpeg.orientation.inverse().stored_part(window, upright),
+        })
     }
 
     /// The rows of MCUs that the window reads, as blocks in the order of a scan.
     pub fn blocks(&self) -> Range<usize> {
-        let planes = || self.0.used_planes().iter();
+        let planes = || self.description.used_planes().iter();
         let top = planes().map(|plane| plane.blocks.top / plane.down).min().unwrap_or(0);
         let bottom =
             planes().map(|plane| plane.blocks.bottom.div_ceil(plane.down)).max().unwrap_or(0);
-        let row_blocks = (self.0.mcus_across * self.0.mcu_blocks) as usize;
+        let row_blocks = (self.description.mcus_across * self.description.mcu_blocks) as usize;
         top as usize * row_blocks..bottom as usize * row_blocks
     }
 
     /// What [`Self::describe`] takes.
     pub fn room(&self) -> Room {
         let add = |room: Room, plane: &JpegPlane| room + Room::scratch::<u8>(plane.bytes());
-        self.0.used_planes().iter().fold(Room::default(), add)
+        self.description.used_planes().iter().fold(Room::default(), add)
     }
 
     /// `first_block` is where the picture's first block would lie.
@@ -86,7 +94,7 @@ impl Picture {
         first_block: Address<Block>,
         output: Output,
     ) -> Result<JpegPicture> {
-        let Self(mut picture) = self;
+        let mut picture = self.description;
         for plane in &mut picture.planes[..picture.components as usize] {
             let Rect { left, top, .. } = plane.blocks;
             let skipped =

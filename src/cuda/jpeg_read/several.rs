@@ -3,7 +3,7 @@
 use super::pixels::{Output, Picture};
 use super::scan::{self, Pieces};
 use super::{Grid, huffman, launch, refusals};
-use crate::backend::params::{Address, JpegPicture, JpegScan, QUAD, SHARED_PICTURES};
+use crate::backend::params::{Address, JpegPicture, JpegScan, SHARED_PICTURES};
 use crate::backend::{FromJpeg, Jpeg};
 use crate::cpu::libjpeg::{Colours, Decoder};
 use crate::cuda::arena::{Arena, Room};
@@ -23,13 +23,10 @@ pub(in crate::cuda) struct Baseline<'a> {
     grid: Grid,
     scan: &'a [u8],
     picture: Picture,
-    /// The part of the upright picture that is decoded.
-    pub window: Rect,
 }
 
 impl<'a> Baseline<'a> {
-    /// `wanted` is a part of the upright picture, or `None` for all of it.
-    pub fn open(queue: &Queue<'_>, jpeg: &Jpeg<'a>, wanted: Option<Rect>) -> Result<Option<Self>> {
+    pub fn open(queue: &Queue<'_>, jpeg: &Jpeg<'a>) -> Result<Option<Self>> {
         let mut decoder = Decoder::reopen(jpeg.file, jpeg.shrink, &queue.runtime)?;
         let header = decoder.header();
         if header.colours == Colours::Cmyk || !header.is_baseline() {
@@ -41,13 +38,12 @@ impl<'a> Baseline<'a> {
         let scan = &jpeg.file[header.bytes..];
         let grid = Grid::of(&decoder).filter(|grid| scan::is_for_kernels(queue, grid, scan));
         let Some(grid) = grid else { return Ok(None) };
+        Ok(Some(Self { picture: Picture::new(&grid, jpeg)?, grid, scan }))
+    }
 
-        let upright = jpeg.orientation.upright(header.size()).rect();
-        let stored = jpeg.orientation.stored_part(wanted.unwrap_or(upright), header.size().rect());
-        let stored = Rect { left: stored.left / QUAD * QUAD, ..stored };
-        let picture = Picture::new(&grid, stored, jpeg)?;
-        let window = jpeg.orientation.inverse().stored_part(stored, upright);
-        Ok(Some(Self { grid, scan, picture, window }))
+    /// The part of the upright picture that is decoded.
+    pub fn window(&self) -> Rect {
+        self.picture.window
     }
 
     pub fn room(&self) -> Room {
@@ -137,15 +133,14 @@ impl<'c, 'a> SeveralFrames<'c, 'a> {
 
     /// Says whether it has taken the picture.
     pub fn add(&mut self, jpeg: &Jpeg<'_>) -> Result<bool> {
-        let jpeg =
-            Baseline::open(self.queue, jpeg, None)?.filter(|it| Several::could_hold(it.room()));
+        let jpeg = Baseline::open(self.queue, jpeg)?.filter(|it| Several::could_hold(it.room()));
         let Some(jpeg) = jpeg else { return Ok(false) };
         let several = match &mut self.several {
             Some(several) if !several.can_hold(jpeg.room()) => return Ok(false),
             Some(several) => several,
             none => none.insert(Several::new(self.queue)?),
         };
-        let size = Shape::still(jpeg.window.width(), jpeg.window.height());
+        let size = Shape::still(jpeg.window().width(), jpeg.window().height());
         let frame = GpuFrames::new(self.queue, size, Depth::Eight)?;
         let added = several.add(jpeg, frame.address(), size.width)?;
         Ok(added.map(|added| self.frames.push(added.map(|()| frame))).is_some())

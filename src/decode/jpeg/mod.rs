@@ -11,7 +11,7 @@ use super::{Bytes, Listing, concatenated, pages};
 use crate::backend::{Frames, FromJpeg, Jpeg, JpegReading, Pixels, Transfer};
 use crate::cpu::libjpeg::{Colours, Decoder};
 use crate::cpu::progressive::Progressive;
-use crate::pixels::{Conversion, Depth, Orientation, Shape, Shrink, Space};
+use crate::pixels::{Conversion, Depth, Orientation, Rect, Shape, Shrink, Space};
 use crate::runtime::{Error, Need, Result, Runtime};
 use crate::stream::{Batch, Header, Stream};
 
@@ -78,7 +78,13 @@ impl Photo<'_> {
 
     /// What a backend decodes, to get a picture that is `shrink` times smaller.
     pub fn jpeg(&self, shrink: u32) -> Jpeg<'_> {
-        Jpeg { file: &self.file, orientation: self.orientation, shrink, keeps_inks: false }
+        Jpeg {
+            file: &self.file,
+            orientation: self.orientation,
+            shrink,
+            keeps_inks: false,
+            wanted: None,
+        }
     }
 
     /// How many pictures follow one another in its file. This searches all of it.
@@ -119,6 +125,7 @@ pub(super) struct Reader<'a, B: Transfer> {
     photo: Photo<'a>,
     header: Header,
     shrink: u32,
+    wanted: Option<Rect>,
     decoded: Option<Decoded<B::Frames>>,
     is_read: bool,
 }
@@ -130,7 +137,7 @@ impl<'a, B: Transfer> Reader<'a, B> {
         header: Header,
         decoded: Option<Decoded<B::Frames>>,
     ) -> Self {
-        Self { backend, photo, header, shrink: 1, decoded, is_read: false }
+        Self { backend, photo, header, shrink: 1, wanted: None, decoded, is_read: false }
     }
 }
 
@@ -147,6 +154,10 @@ impl<B: JpegReading + Pixels> Stream<B> for Reader<'_, B> {
         self.photo.shrunk(factor)
     }
 
+    fn want_only(&mut self, part: Rect) {
+        self.wanted = Some(part);
+    }
+
     fn next(&mut self, _: usize) -> Result<Option<Batch<B::Frames>>> {
         if std::mem::replace(&mut self.is_read, true) {
             return Ok(None);
@@ -154,7 +165,11 @@ impl<B: JpegReading + Pixels> Stream<B> for Reader<'_, B> {
         let backend = &*self.backend;
         let inks = self.photo.inks.as_ref();
         let inks = inks.and_then(|inks| Conversion::or_warn(inks, Depth::Eight, backend.runtime()));
-        let jpeg = Jpeg { keeps_inks: inks.is_some(), ..self.photo.jpeg(self.shrink) };
+        let jpeg = Jpeg {
+            keeps_inks: inks.is_some(),
+            wanted: self.wanted,
+            ..self.photo.jpeg(self.shrink)
+        };
         // The file at a path may have been replaced since.
         let is_as_wanted = |it: &Decoded<B::Frames>| {
             it.shrink == self.shrink && it.frame.value.shape() == self.header.size

@@ -69,11 +69,10 @@ impl Images {
         }
         if let Some(patch) = self.patch {
             let free = in_patches(sides, patch, self.min_pixels, self.max_pixels);
-            return if self.size.is_some() {
-                shrunk_to_fit(free, patch, [width, height])
-            } else {
-                free
-            };
+            if self.size.is_none() || free[0] <= width && free[1] <= height {
+                return free;
+            }
+            return contained(sides, [width / patch, height / patch]).map(|count| count * patch);
         }
         let is_cropped = self.boxes.is_some() || self.random_crop;
         match self.fit.unwrap_or(if is_cropped { Fit::Fill } else { Fit::Cover }) {
@@ -136,12 +135,4 @@ fn in_patches(
         _ => nearest,
     };
     patches.map(|patches| (patches.max(1.0) * patch) as u32)
-}
-
-/// Sides that are multiples of the patch, and no longer than those of `size`.
-fn shrunk_to_fit(sides: [u32; 2], patch: u32, size: [u32; 2]) -> [u32; 2] {
-    let patches = sides.map(|side| side / patch);
-    let room = size.map(|side| side / patch);
-    let fits = patches[0] <= room[0] && patches[1] <= room[1];
-    if fits { patches } else { contained(patches, room) }.map(|patches| patches * patch)
 }
