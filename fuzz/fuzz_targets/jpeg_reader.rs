@@ -1,11 +1,11 @@
 //! Any bytes after a JPEG's signature give a picture or an honest error. If there is a GPU, or the
-//! stand-in driver, it gives the same one. The file's length chooses the scale.
+//! stand-in driver, it gives the same one. The file's length chooses the scale, and a crop for a tensor.
 
 #![no_main]
 
 use std::sync::LazyLock;
 
-use frameseam::{Backend, Composite, Engine, Format, Length, Limits};
+use frameseam::{Backend, Composite, Engine, Format, Images, Length, Limits};
 use frameseam_fuzz::{assert_honest, read_with_labels};
 
 static ENGINES: LazyLock<Vec<Engine>> = LazyLock::new(|| {
@@ -30,5 +30,13 @@ libfuzzer_sys::fuzz_target!(|file: &[u8]| {
     };
     let results: Vec<_> = ENGINES.iter().map(read).collect();
     assert!(results.iter().all(|result| *result == results[0]));
+    let form = Images::new(9, 7).random_crop(true).seed(file.len() as u64);
+    let load = |engine: &Engine| {
+        let mut image = vec![0; form.bytes()];
+        let result = engine.images([engine.job(file)], &form, &mut image).unwrap().remove(0);
+        (image, result.map(|outcome| outcome.warnings).inspect_err(assert_honest).ok())
+    };
+    let images: Vec<_> = ENGINES.iter().map(load).collect();
+    assert!(images.iter().all(|image| *image == images[0]));
     read_with_labels(file);
 });

@@ -13,7 +13,7 @@ mod unstuff;
 
 use grid::Grid;
 use pixels::{Output, Picture};
-use scan::Pieces;
+use scan::{Pieces, Unstuffed};
 pub(crate) use several::SeveralFrames;
 pub(super) use several::{Baseline, Several};
 
@@ -62,7 +62,7 @@ fn by_kernels(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<Option<FromJpeg<GpuF
         }
         (None, true) => {
             let scan = scan::upload(queue, &grid, &jpeg.file[header.bytes..])?;
-            scan.map(|it| it.map(|(data, bounds)| Sent::Scan(data, bounds)))
+            scan.map(|it| it.map(Sent::Scan))
         }
         (None, false) => Some(FromJpeg::with_unseen_end(Sent::Coefficients(host::upload(
             queue,
@@ -76,8 +76,7 @@ fn by_kernels(queue: &Queue<'_>, jpeg: &Jpeg<'_>) -> Result<Option<FromJpeg<GpuF
 
 /// What has gone to the GPU of a picture.
 enum Sent {
-    /// With the bounds of its intervals.
-    Scan(Buffer<u8>, Vec<usize>),
+    Scan(Unstuffed<Buffer<u8>>),
     Coefficients(Buffer<Block>),
 }
 
@@ -91,7 +90,7 @@ fn finish(
     let size = grid.header.size();
     let picture = Picture::new(grid, jpeg)?;
     let mut room = picture.room() + Room::staged::<JpegPicture>(1);
-    if let Sent::Scan(_, bounds) = sent {
+    if let Sent::Scan(Unstuffed { bounds, .. }) = sent {
         room = room
             + scan::room(grid, bounds[grid.intervals()], picture.blocks())
             + Room::staged::<JpegScan>(1);
@@ -100,7 +99,7 @@ fn finish(
     let refused = refusals(queue, 1)?;
     let mut arena = Arena::new(queue, room)?;
     let (scan, coefficients) = match sent {
-        Sent::Scan(data, bounds) => {
+        Sent::Scan(Unstuffed { data, bounds }) => {
             let data = scan::Data { address: data.address(), bounds, pieces: Pieces::Short };
             let tables = &mut huffman::Tables::default();
             let scan =

@@ -30,8 +30,12 @@ const MIN_PIECE_BYTES: usize = 32;
 /// Where pictures share a launch, a group has about this many bytes.
 const GROUP_BYTES: usize = 16 << 10;
 
-/// Where a scan's intervals begin and end, once it has no stuffing.
-type Bounds = Vec<usize>;
+/// A scan with no stuffing, in a buffer or at an address.
+pub(super) struct Unstuffed<D> {
+    pub data: D,
+    /// Where its intervals begin and end.
+    pub bounds: Vec<usize>,
+}
 
 /// How long the pieces are that threads read.
 #[derive(Clone, Copy)]
@@ -63,7 +67,7 @@ pub(super) fn room(grid: &Grid, scan_bytes: usize, kept_blocks: Range<usize>) ->
         + Room::scratch::<Block>(kept_blocks.len())
 }
 
-/// A scan on the GPU, with no stuffing.
+/// A scan on the GPU, and how it is to be read.
 pub(super) struct Data<'a> {
     pub address: Address<u8>,
     pub bounds: &'a [usize],
@@ -172,7 +176,7 @@ pub(super) fn upload(
     queue: &Queue<'_>,
     grid: &Grid,
     scan: &[u8],
-) -> Result<Option<FromJpeg<(Buffer<u8>, Bounds)>>> {
+) -> Result<Option<FromJpeg<Unstuffed<Buffer<u8>>>>> {
     if !is_for_kernels(queue, grid, scan) {
         return Ok(None);
     }
@@ -199,7 +203,7 @@ pub(super) fn upload(
             }
         }
     }
-    Ok(unstuffer.finish(sent).map(|bounds| bounds.map(|bounds| (data, bounds))))
+    Ok(unstuffer.finish(sent).map(|bounds| bounds.map(|bounds| Unstuffed { data, bounds })))
 }
 
 /// What [`stage`] takes at most.
@@ -212,12 +216,12 @@ pub(super) fn stage(
     arena: &mut Arena,
     grid: &Grid,
     scan: &[u8],
-) -> Result<Option<FromJpeg<(Address<u8>, Bounds)>>> {
+) -> Result<Option<FromJpeg<Unstuffed<Address<u8>>>>> {
     let mut unstuffer = Unstuffer::new(scan, grid.intervals());
     let host = arena.unstaged(scan.len() + PADDING_BYTES)?;
     let Progress::Ended(bytes) = unstuffer.fill(&mut host[..scan.len()]) else { return Ok(None) };
     host[bytes..][..PADDING_BYTES].fill(0);
-    let keep = |bounds: Bounds| (arena.keep(bytes + PADDING_BYTES), bounds);
+    let keep = |bounds: Vec<usize>| Unstuffed { data: arena.keep(bytes + PADDING_BYTES), bounds };
     Ok(unstuffer.finish(bytes).map(|bounds| bounds.map(keep)))
 }
 

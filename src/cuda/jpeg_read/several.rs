@@ -91,7 +91,7 @@ impl Several {
     ) -> Result<Option<FromJpeg<()>>> {
         let Baseline { grid, scan, picture, .. } = jpeg;
         let Some(staged) = scan::stage(&mut self.arena, &grid, scan)? else { return Ok(None) };
-        let (address, bounds) = &staged.value;
+        let scan::Unstuffed { data: address, bounds } = &staged.value;
         let data = scan::Data { address: *address, bounds, pieces: Pieces::Long };
         let refused = self.refused.address().add(self.pictures.len());
         let scan =
