@@ -22,6 +22,8 @@ use crate::request::Form;
 use crate::stop::{self, Awake, Background, Stop};
 use crate::tasks::{Fate, Note, Task, Tasks, exception, fate};
 
+/// One for each task, or `None` if that failed.
+type Files = Vec<Option<Vec<u8>>>;
 /// A job's result or its exception, and its warnings.
 type Report<'py> = (Py<PyAny>, Vec<Bound<'py, PyAny>>);
 
@@ -97,7 +99,7 @@ impl Engine {
         tasks: &Tasks,
         format: &str,
         stop: Option<&Stop>,
-    ) -> PyResult<(Vec<Option<Vec<u8>>>, Vec<Note<'py>>)> {
+    ) -> PyResult<(Files, Vec<Note<'py>>)> {
         let format = parse_format(format)?;
         let own = tasks.clone();
         self.run_all(py, tasks, stop, move |engine, jobs| {

@@ -51,17 +51,15 @@ impl Out {
         if bytes == 0 {
             return Ok(Vec::new());
         }
-        // SAFETY: the tensor lies back to back in that many bytes, and its producer vouches for them
-        // while it is held. As with any call that releases the GIL, other threads must leave it alone.
-        Ok(match self.is_on_host {
-            true => engine.images(jobs, &form, unsafe {
-                std::slice::from_raw_parts_mut(self.pointer as *mut u8, bytes)
-            })?,
-            // SAFETY: as above, and the default stream is always live.
-            false => engine.write_device_images(jobs, &form, &mut unsafe {
-                DeviceClips::from_raw_mut(self.pointer, bytes, 0)?
-            })?,
-        })
+        if self.is_on_host {
+            // SAFETY: the tensor lies back to back in that many bytes, and its producer vouches for them
+            // while it is held. As with any call that releases the GIL, other threads must leave it alone.
+            let tensor = unsafe { std::slice::from_raw_parts_mut(self.pointer as *mut u8, bytes) };
+            return Ok(engine.images(jobs, &form, tensor)?);
+        }
+        // SAFETY: as above, and the default stream is always live.
+        let mut tensor = unsafe { DeviceClips::from_raw_mut(self.pointer, bytes, 0)? };
+        Ok(engine.write_device_images(jobs, &form, &mut tensor)?)
     }
 
     /// The form in which `count` images lie in the tensor's memory, if it is one for `form`.
