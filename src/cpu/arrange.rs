@@ -104,7 +104,7 @@ pub(super) fn transpose<P: Pixel>(input: Sequence<'_>) -> Result<HostFrames> {
 pub(super) fn flip<P: Pixel>(input: Sequence<'_>, how: Orientation) -> Result<HostFrames> {
     let frames = input.frames;
     let shape = frames.shape;
-    input.build(shape, P::DEPTH, |frame, y, before| {
+    input.build_lightly(shape, P::DEPTH, 1, |frame, y, before| {
         let from = if how.flips_y { shape.height as usize - 1 - y } else { y };
         match before {
             _ if !how.flips_x => frames.shared(frame, from).clone(),

@@ -12,7 +12,7 @@ const HALF: i32 = 1 << (WEIGHT_BITS - 1);
 pub(super) fn filter<P: Pixel>(input: Sequence<'_>, pass: &FixedPass) -> Result<HostFrames> {
     let frames = input.frames;
     let shape = pass.output(frames.shape);
-    input.build(shape, P::DEPTH, |frame, y, before| {
+    input.build_lightly(shape, P::DEPTH, pass.taps, |frame, y, before| {
         let mut rows = rows_read(pass, y);
         match before {
             Some(row) if rows.all(|v| input.repeats(frame, v)) => row.clone(),

@@ -22,6 +22,10 @@ pub(super) fn new_row<P: Pixel>(width: usize, fill: impl FnOnce(&mut [P])) -> Ro
 /// Rows to a rayon task, at least.
 pub(super) const TASK_ROWS: usize = 8;
 
+/// Light work is shared out in tasks of this many products of a pixel and a weight, or copies of a pixel.
+/// Less would be over before another thread had woken.
+const TASK_STEPS: usize = 1 << 19;
+
 /// A decoded picture is freed in bands of about this many pixels.
 const BAND_PIXELS: u32 = 1 << 20;
 
@@ -76,7 +80,20 @@ impl<'a> Sequence<'a> {
         depth: Depth,
         make: impl Fn(usize, usize, Option<&Row>) -> Row + Sync,
     ) -> Result<HostFrames> {
-        HostFrames::build(shape, depth, self.runtime, |frame, y, made| {
+        self.build_lightly(shape, depth, TASK_STEPS, make)
+    }
+
+    /// The same, for an operation that takes so many small steps for a pixel.
+    pub fn build_lightly(
+        self,
+        shape: Shape,
+        depth: Depth,
+        steps: usize,
+        make: impl Fn(usize, usize, Option<&Row>) -> Row + Sync,
+    ) -> Result<HostFrames> {
+        let row_steps = (shape.width as usize * shape.count).saturating_mul(steps);
+        let task_rows = (TASK_STEPS / row_steps.max(1)).max(TASK_ROWS);
+        HostFrames::build_in_tasks(shape, depth, self.runtime, task_rows, |frame, y, made| {
             make(frame, y, made.or_else(|| self.before.map(|before| before.output.shared(0, y))))
         })
     }
@@ -120,13 +137,23 @@ impl HostFrames {
         runtime: &Runtime<'_>,
         make: impl Fn(usize, usize, Option<&Row>) -> Row + Sync,
     ) -> Result<Self> {
+        Self::build_in_tasks(shape, depth, runtime, TASK_ROWS, make)
+    }
+
+    fn build_in_tasks(
+        shape: Shape,
+        depth: Depth,
+        runtime: &Runtime<'_>,
+        task_rows: usize,
+        make: impl Fn(usize, usize, Option<&Row>) -> Row + Sync,
+    ) -> Result<Self> {
         let course = |y: usize| {
             runtime.stop.check()?;
             let mut rows: Vec<Row> = Vec::with_capacity(shape.count);
             (0..shape.count).for_each(|frame| rows.push(make(frame, y, rows.last())));
             Ok(rows)
         };
-        let rows = (0..shape.height as usize).into_par_iter().with_min_len(TASK_ROWS).map(course);
+        let rows = (0..shape.height as usize).into_par_iter().with_min_len(task_rows).map(course);
         Ok(Self::new(shape, depth, rows.collect::<Result<_>>()?))
     }
 
