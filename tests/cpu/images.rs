@@ -1,4 +1,4 @@
-//! Many stills into one tensor. `python/tests/test_images.py` holds the pixels to torchvision's.
+//! Many stills into one tensor. `python/tests/test_torchvision.py` holds the pixels to torchvision's.
 
 use common::jpeg::{Recipe, damaged, oriented, photo, picture};
 use common::*;
