@@ -29,7 +29,7 @@ fn build() -> Result<()> {
     println!("cargo::rerun-if-changed=kernels");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let mut header = String::new();
-    for folder in ["", "av1", "images", "intra", "jpeg", "planes", "png", "vp8"] {
+    for folder in ["", "av1", "effects", "images", "intra", "jpeg", "planes", "png", "vp8"] {
         header += &fs::read_to_string(Path::new("kernels").join(folder).join("params.cuh"))?;
     }
     fs::write(out.join("params.rs"), params::translate(&header)?)?;

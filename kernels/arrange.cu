@@ -27,19 +27,6 @@ DEVICE void underlay_pixels(const UnderlayParams& p) {
 KERNEL underlay(UnderlayParams p) { underlay_pixels<u32>(p); }
 KERNEL underlay_16(UnderlayParams p) { underlay_pixels<u64>(p); }
 
-// Inverts colours: a thread to a pixel. One that is wholly transparent has no colour, and stays.
-template <class Pixel>
-DEVICE void invert_pixels(const EachPixelParams& p) {
-  u64 at = u64(blockIdx.x) * THREADS + threadIdx.x;
-  if (at >= p.pixels) return;
-  constexpr Pixel COLOURS = Pixel(-1) >> DEPTH<Pixel>;
-  const Pixel pixel = pixels_of<Pixel>(p.source)[at];
-  pixels_of<Pixel>(p.frames)[at] = level(pixel, 3) ? pixel ^ COLOURS : pixel;
-}
-
-KERNEL invert(EachPixelParams p) { invert_pixels<u32>(p); }
-KERNEL invert_16(EachPixelParams p) { invert_pixels<u64>(p); }
-
 // Makes pixels opaque, in the colours that they have: a thread to a pixel.
 template <class Pixel>
 DEVICE void make_opaque(const EachPixelParams& p) {

@@ -2,8 +2,8 @@
 //! the same results.
 //!
 //! Make one [`Engine`] and share it. A [`Job`] is an [`Input`] or a reader, a list of operations
-//! ([`Composite`], [`Seamcarve`], [`Overlay`] and [`Retime`]), and a call that says where the result
-//! should go.
+//! ([`Composite`], [`Seamcarve`], [`Effects`], [`Overlay`], [`Text`] and [`Retime`]), and a call that
+//! says where the result should go.
 //!
 //! ```
 //! use frameseam::{Composite, Engine, Format, Seamcarve};
@@ -35,8 +35,9 @@
 //! - `faces` (default): the face detector. Without it, a job that looks for subjects warns.
 //! - `libwebp` (default): libwebp writes lossless WebP, and the alpha of a lossy one. Without it
 //!   they are written in Rust, and are larger. Every build reads WebP by libwebp.
-//! - `serve` (default): the module `serve`, with axum and tokio.
-//! - `video` (default): MP4, MOV and WebM in the program, which starts `ffmpeg` for them.
+//! - `serve` (default): the module `serve`, with axum and tokio. It brings `video`.
+//! - `video` (default): MP4, MOV and WebM, by `EngineBuilder::video` and `Job::encode_video`. Nothing else
+//!   starts a process.
 //! - `cli` (default): the command-line program and its dependencies, with `faces`, `libwebp`, `serve`
 //!   and `video`.
 
@@ -83,19 +84,21 @@ pub use engine::{
 /// The version of the `image` crate whose types [`Input`], [`Frame`] and [`Job::image`] speak.
 pub use image;
 pub use ops::Operation;
-pub use ops::effects::*;
 pub use options::{
-    Area, Axes, Clips, ColorMatrix, ColorMode, Composite, CropRounding, Decoding, Dtype, Energy,
-    Flip, Gravity, ImageAxes, Images, Length, Mask, Method, Overlay, Retime, Rotation, Seamcarve,
-    Sheet, Subjects, Subsampling, Temporal, View,
+    Area, Axes, Clips, ColorMatrix, ColorMode, Composite, CropRounding, Decoding, Dtype, Effects,
+    Energy, Flip, Gravity, ImageAxes, Images, Length, Mask, Method, Overlay, Retime, Rotation,
+    Seamcarve, Sheet, Subjects, Subsampling, Temporal, Text, View,
 };
 pub use pixels::{
-    Color, Edge, Filter, FilterLike, Fit, Frame, Importance, Info, PixelFormat, SeamMap, Transform,
+    Color, Edge, Filter, FilterLike, Fit, Frame, Importance, Info, PixelFormat, Placeholders,
+    SeamMap, Transform,
 };
 pub use runtime::{
     Cancel, Device, Error, ErrorKind, GpuState, Limits, Lzw, MemoryStats, PoolStats, Warning,
     WarningKind,
 };
+#[cfg(feature = "video")]
+pub use video::{Container, VideoEncoding};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T> = runtime::Result<T>;

@@ -21,7 +21,7 @@ from ._images import load_images, load_images_async
 from ._job import Chain, Info, Job, composite, info, seamcarve
 from ._loader import ImageLoader
 from ._presets import preset
-from ._results import File, Files, Placements, Saved
+from ._results import File, Files, Placeholders, Placements, Saved
 from ._sources import Source
 from .errors import (
     BadInputError,
@@ -86,6 +86,7 @@ __all__ = [
     "NoDeviceError",
     "NotFoundError",
     "OutOfMemoryError",
+    "Placeholders",
     "Placements",
     "ProtectionCrossedWarning",
     "QualityReducedWarning",

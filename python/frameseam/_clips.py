@@ -22,13 +22,40 @@ if TYPE_CHECKING:
 
     from .options import ClipOptions
 
+DEFAULT_FRAMES = 8
+
+
+def _lists(option: str, given: Any, kinds: str) -> list[list[Any]]:
+    """A list for each source, or one for all. `kinds` are numpy's letters for the types that it may hold."""
+    if given is None:
+        return []
+    number = "seconds" if "f" in kinds else "frames' numbers"
+    wrong = BadOptionsError(f"`{option}`: expected a list of {number} from 0 up, or one such list for each source")
+    try:
+        array = _values.array(given)
+    except (TypeError, ValueError) as error:
+        raise wrong from error
+    if array.ndim not in (1, 2) or array.size == 0 or array.dtype.kind not in kinds or (array < 0).any():
+        raise wrong
+    return list(array.reshape(-1, array.shape[-1]).tolist())
+
 
 class ClipForm:
     """The form of a batch of clips and the way to it, for any number of batches."""
 
-    def __init__(self, frames: int, size: int | Sequence[int], options: Mapping[str, Any]) -> None:
+    def __init__(self, frames: int | None, size: int | Sequence[int], options: Mapping[str, Any]) -> None:
         form, running, engine = split(options, frozenset({"delay"}))
+        indices = _lists("indices", form.pop("indices", None), "iu")
+        times = _lists("times", form.pop("times", None), "iuf")
+        if indices and times:
+            raise BadOptionsError("give `indices` or `times`, not both")
+        if frames is None:
+            frames = len(chosen[0]) if (chosen := indices or times) else DEFAULT_FRAMES
         self.native, parsed = native.Form.parse(_values.tensor_options(form | {"size": size}) | {"frames": frames})
+        if indices:
+            self.native = self.native.with_indices(indices)
+        if times:
+            self.native = self.native.with_times(times)
         self.request = Request(parsed, running=running, engine=engine)
 
     def call(self, sources: Iterable[Source | Job], device: object) -> Call[Clips | DeviceClips]:
@@ -53,14 +80,14 @@ class ClipForm:
 
 
 @remembered
-def _form(frames: int, size: int | Sequence[int], /, **options: Any) -> ClipForm:
+def _form(frames: int | None, size: int | Sequence[int], /, **options: Any) -> ClipForm:
     return ClipForm(frames, size, options)
 
 
 @overload
 def load_clips(
     sources: Iterable[Source | Job],
-    frames: int = 8,
+    frames: int | None = None,
     size: int | Sequence[int] = (224, 224),
     device: Literal["cpu"] = "cpu",
     **options: Unpack[ClipOptions],
@@ -68,22 +95,24 @@ def load_clips(
 @overload
 def load_clips(
     sources: Iterable[Source | Job],
-    frames: int = 8,
+    frames: int | None = None,
     size: int | Sequence[int] = (224, 224),
     device: object = ...,
     **options: Unpack[ClipOptions],
 ) -> Clips | DeviceClips: ...
 def load_clips(
     sources: Iterable[Source | Job],
-    frames: int = 8,
+    frames: int | None = None,
     size: int | Sequence[int] = (224, 224),
     device: object = "cpu",
     **options: Unpack[ClipOptions],
 ) -> Clips | DeviceClips:
     """One tensor with an RGB clip for each source: by default (clips, frames, height, width, 3), of uint8.
 
-    A clip has exactly `frames` frames, evenly spaced in time; a still is repeated. They are scaled to cover `size`,
-    which is (height, width), cropped, and laid on black. A source may be a job, such as one with a crop of its own.
+    A clip has exactly `frames` frames, by default 8, evenly spaced in time; a still is repeated. `indices` chooses
+    them by their numbers instead, and `times` by seconds: one list for all sources, or one for each. They are scaled
+    to cover `size`, which is (height, width), cropped, and laid on black. A source may be a video file, or a job,
+    such as one with a crop of its own.
 
     A source that fails leaves zeros, gets a `SkippedWarning`, and is in the result's `errors` by its index. A GPU
     that fails or is full raises.
@@ -96,7 +125,7 @@ def load_clips(
 
 async def load_clips_async(
     sources: Iterable[Source | Job],
-    frames: int = 8,
+    frames: int | None = None,
     size: int | Sequence[int] = (224, 224),
     device: object = "cpu",
     **options: Unpack[ClipOptions],

@@ -14,8 +14,8 @@ from ._arrays import DeviceFrames, Frames, UvMap
 from ._calls import Call
 from ._engines import Placement, place
 from ._request import EMPTY, Request, describe_options
-from ._results import File, Saved
-from ._sources import Held, Source
+from ._results import File, Placeholders, Saved
+from ._sources import Held, Picture, Source
 from .errors import BadOptionsError, FrameseamError, IgnoredWarning
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Chain:
         """A chain that then does as `frameseam.seamcarve`."""
         return self._then("seamcarve", options)
 
-    def __call__(self, source: Source | Sequence[Source]) -> Job:
+    def __call__(self, source: Source | Sequence[Picture]) -> Job:
         """The job that puts `source` through the chain."""
         return _job(source, self._request)
 
@@ -76,7 +76,7 @@ class Job:
         return Job(self._source, self._request.then("seamcarve", options))
 
     def encode(self, format: str, **options: Unpack[EncodingOptions]) -> File:
-        """The bytes of a file: gif, png, apng, webp, avif, jpeg, tiff, bmp, y4m or rgba."""
+        """The bytes of a file: gif, png, apng, webp, avif, jpeg, tiff, bmp, y4m, rgba, mp4, mov or webm."""
         return self._file(format, options).wait()
 
     async def encode_async(self, format: str, **options: Unpack[EncodingOptions]) -> File:
@@ -131,9 +131,18 @@ class Job:
         """
         return self._call(native.Ending(self._request.parsed, "uv"), _map_of).wait()
 
+    def placeholders(self) -> Placeholders:
+        """A ThumbHash, a BlurHash and the dominant colour of the first frame."""
+        ending = native.Ending(self._request.parsed, "placeholders")
+        return self._call(ending, lambda made, _: Placeholders._make(made)).wait()
+
     def __repr__(self) -> str:
         source = repr(self._source) if isinstance(self._source, str) else type(self._source).__name__
         return f"<frameseam.Job {source}{_describe(self._request)}>"
+
+    def _lossless_file(self) -> bytes:
+        """Its frames and their timing, for another job to read."""
+        return bytes(self.encode("png", lossless=True))
 
     def _file(self, format: str, options: Mapping[str, Any]) -> Call[File]:
         return self._call(
@@ -209,16 +218,16 @@ def _describe(request: Request) -> str:
     )
 
 
-def composite(source: Source | Sequence[Source], **options: Unpack[CompositeOptions]) -> Job:
-    """A job that makes whole frames as a browser shows them, and turns, crops, resizes and overlays them.
+def composite(source: Source | Sequence[Picture], **options: Unpack[CompositeOptions]) -> Job:
+    """A job that makes whole frames as a browser shows them, crops and resizes them, and adds effects, overlays and text.
 
     Colour is sRGB unless `color="keep"`. An array is (height, width), (height, width, channels) or
-    (frames, height, width, channels). Options that take a picture take any source.
+    (frames, height, width, channels). Options that take a picture take any source, or a job.
     """
     return _job(source, EMPTY.then("composite", options))
 
 
-def seamcarve(source: Source | Sequence[Source], **options: Unpack[SeamcarveOptions]) -> Job:
+def seamcarve(source: Source | Sequence[Picture], **options: Unpack[SeamcarveOptions]) -> Job:
     """A job that resizes a picture or an animation by its content.
 
     Sources and colour are as for `composite`. `protect` and `remove` take a mask, a rectangle or a list of those,
@@ -244,9 +253,12 @@ class Info(NamedTuple):
     frames: int
     has_alpha: bool
     """Whether its pixels may be transparent."""
+    placeholders: Placeholders | None = None
+    """If they were asked for."""
 
 
-def info(source: Source, **options: Unpack[EngineOptions]) -> Info:
-    """Reads a source's headers."""
+def info(source: Source, *, placeholders: bool = False, **options: Unpack[EngineOptions]) -> Info:
+    """Reads a source's headers. With `placeholders`, it also decodes the first frame."""
     job = _job(source, Request(engine={name: value for name, value in options.items() if value is not None}))
-    return job._call(native.Ending(EMPTY.parsed, "info"), lambda made, _: Info._make(made)).wait()
+    read = job._call(native.Ending(EMPTY.parsed, "info"), lambda made, _: Info(*made)).wait()
+    return read._replace(placeholders=job.placeholders()) if placeholders else read

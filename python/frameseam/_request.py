@@ -14,7 +14,7 @@ from ._memo import remembered
 from ._sources import Held
 from .errors import BadOptionsError, FrameseamError
 
-#: The options that choose an engine, those that describe a source, and those that take a picture.
+#: The options that choose an engine, those that describe a source, and those that take a picture or a font.
 ENGINE = frozenset(name for name, _, _ in native.options("engine"))
 RUNNING = frozenset({"device", "join", "delay"})
 PICTURES = {name: schema["x-file"] for name, _, schema in native.options("seamcarve") if "x-file" in schema}
@@ -114,8 +114,8 @@ def _hold(option: str, value: Any) -> Any:
         return value
     if PICTURES[option] == "mask" and _values.is_box(value):
         return _values.box(option, value)
-    if PICTURES[option] == "mask" and isinstance(value, (list, tuple)):
-        return [_hold(option, mask) for mask in value]
+    if PICTURES[option] in ("mask", "font") and isinstance(value, (list, tuple)):
+        return [_hold(option, each) for each in value]
     try:
         return _sources.hold_whole(value)
     except FrameseamError as error:

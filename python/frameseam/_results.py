@@ -23,6 +23,16 @@ class Saved(NamedTuple):
     warnings: list[Warning]
 
 
+class Placeholders(NamedTuple):
+    """What a page shows while a picture loads."""
+
+    thumbhash: str
+    """In base64."""
+    blurhash: str
+    dominant_color: str | None
+    """As #rrggbb, or None if the picture is wholly transparent."""
+
+
 class Fates:
     """How the sources of a batch have fared."""
 

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,8 +38,16 @@ class _Tensor(Protocol):
     def __dlpack_device__(self) -> tuple[Any, Any]: ...
 
 
+@runtime_checkable
+class _Job(Protocol):
+    def _lossless_file(self) -> bytes: ...
+
+
 Source: TypeAlias = bytes | bytearray | memoryview | str | os.PathLike[str] | _Readable | _PillowImage | _Tensor
 """A file's bytes, a path, a binary file object, a Pillow image, a numpy array or any DLPack tensor."""
+
+Picture: TypeAlias = Source | _Job
+"""An overlay, a mask or a part of a join. It may also be a job, which is run at once."""
 
 Held: TypeAlias = bytes | str | list[bytes] | NDArray[Any] | _Tensor
 #: Milliseconds for every frame, or for each.
@@ -71,6 +79,8 @@ def hold(source: Any) -> Held:
         return LossyCopy(file) if source.format in _pillow.LOSSY_FORMATS else file
     if hasattr(source, "read"):
         return _read(source)
+    if isinstance(source, _Job):
+        raise BadInputError("a job is not a source; go on from it with its own `composite` or `seamcarve`")
     if isinstance(source, (list, tuple)):
         raise BadInputError("a list is not one source; pass join=True to make an animation of it")
     kinds = "bytes, a path, a file object, a Pillow image, a numpy array or a DLPack tensor"
@@ -78,7 +88,9 @@ def hold(source: Any) -> Held:
 
 
 def hold_whole(source: Any) -> Held:
-    """As `hold`, but a path is read now too."""
+    """As `hold`, but a path is read now too, and a job is run."""
+    if isinstance(source, _Job):
+        return source._lossless_file()
     held = hold(source)
     if not isinstance(held, str):
         return held
@@ -95,7 +107,7 @@ def hold_joined(sources: Any) -> list[bytes]:
         raise BadOptionsError(f"join needs a list of sources, not {type(sources).__name__}")
     files = [file for source in sources if isinstance(file := hold_whole(source), bytes)]
     if len(files) < len(sources):
-        raise BadInputError("only files and Pillow images can be joined; stack arrays into one instead")
+        raise BadInputError("only files, jobs and Pillow images can be joined; stack arrays into one instead")
     return files
 
 

@@ -50,6 +50,8 @@ def is_box(value: Any) -> bool:
 
 def box(option: str, numbers: Any) -> str:
     """The text of a rectangle."""
+    if len(numbers) == 4 and any(isinstance(number, str) for number in numbers):
+        return _with_commas(option, numbers)
     if len(numbers) != 4 or not is_box(numbers):
         raise BadOptionsError(f"`{option}`: expected (left, top, width, height), not {numbers!r}")
     return ",".join(map(str, boxes(option, [numbers])[0]))
@@ -85,13 +87,24 @@ def _ratio(option: str, sides: Any) -> str:
     return ":".join(map(str, sides))
 
 
+def _with_commas(option: str, numbers: Any) -> str:
+    return ",".join(map(str, numbers))
+
+
+def _size(option: str, sides: Any) -> str:
+    return "x".join(map(str, sides))
+
+
 #: By how an option's text is written.
 _WRITERS: dict[str, Callable[[str, Any], str]] = {
     "WxH+X+Y": box,
     "COLOR": _color,
     "COLOR|blur": _color,
     "GRAVITY|+X+Y": _place,
+    "GRAVITY|X%,Y%": _with_commas,
+    "T,R,B,L": _with_commas,
     "W:H": _ratio,
+    "WxH": _size,
 }
 #: By the option's name.
 _OF_SEQUENCES = {

@@ -100,7 +100,7 @@ def encode(dataset: ray.data.Dataset, chain: Chain, format: str, **options: Unpa
 
 def load_clips(
     dataset: ray.data.Dataset,
-    frames: int = 8,
+    frames: int | None = None,
     size: int | Sequence[int] = (224, 224),
     **options: Unpack[_ClipStage],
 ) -> ray.data.Dataset:
@@ -229,7 +229,7 @@ class FilesActor(_Actor):
 class ClipsActor(_Actor):
     """Makes a clip of each row."""
 
-    def __init__(self, stage: _Stage, frames: int, size: int | Sequence[int], options: dict[str, Any]) -> None:
+    def __init__(self, stage: _Stage, frames: int | None, size: int | Sequence[int], options: dict[str, Any]) -> None:
         super().__init__(stage)
         self.form = ClipForm(frames, size, stage.settings() | options)
 

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use frameseam::image::DynamicImage;
-use frameseam::request::{self, Description, Output};
-use frameseam::{Atlas, Encoding, Format, Info, Job, Outcome, Sheet, Warning};
+use frameseam::request::{self, Description, FileType, Output};
+use frameseam::{Atlas, Encoding, Info, Job, Outcome, Placeholders, Sheet, Warning};
 use numpy::{IntoPyArray, PyArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -24,13 +24,14 @@ pub struct Ending {
 }
 
 enum Kind {
-    File(Encoding),
-    Saved(Encoding, PathBuf),
+    /// With its settings, and its path if it is to be saved.
+    File(FileType, Box<request::Request>, Option<PathBuf>),
     /// With the name that the atlas gives the sheet.
     Sheet(Sheet, Encoding, String),
     Frames,
     DeviceFrames,
     Info,
+    Placeholders,
     SeamMap,
     Uv,
 }
@@ -44,6 +45,7 @@ impl Ending {
             "frames" => (Kind::Frames, "frames"),
             "device_frames" => (Kind::DeviceFrames, "frames"),
             "info" => (Kind::Info, "info"),
+            "placeholders" => (Kind::Placeholders, "placeholders"),
             "seam_map" => (Kind::SeamMap, "a seam map"),
             "uv" => (Kind::Uv, "a UV map"),
             _ => return Err(Failure::options(format!("no job ends in {name:?}"))),
@@ -60,9 +62,8 @@ impl Ending {
         path: Option<PathBuf>,
     ) -> Result<Self> {
         let (request, format) = complete(request, "file", format, options)?;
-        let encoding = request.encoding(format);
-        let kind = path.map_or(Kind::File(encoding), |path| Kind::Saved(encoding, path));
-        Ok(Self { kind, warnings: request.unused_options(&[Output::File(format)]) })
+        let warnings = request.unused_options(&[format.into()]);
+        Ok(Self { kind: Kind::File(format, request.into(), path), warnings })
     }
 
     #[staticmethod]
@@ -73,6 +74,7 @@ impl Ending {
         name: String,
     ) -> Result<Self> {
         let (request, format) = complete(request, "sheet", format, options)?;
+        let format = format.of_sheet()?;
         let name = if name.is_empty() { format!("sheet.{format}") } else { name };
         let kind =
             Kind::Sheet(request.sheet(true)?.unwrap_or_default(), request.encoding(format), name);
@@ -80,7 +82,7 @@ impl Ending {
     }
 }
 
-pub fn parse_format(name: &str) -> Result<Format> {
+pub fn parse_format(name: &str) -> Result<FileType> {
     name.parse().map_err(|error| Failure::from(error).about("`format`"))
 }
 
@@ -90,7 +92,7 @@ fn complete(
     call: &str,
     format: &str,
     options: &Bound<'_, PyDict>,
-) -> Result<(request::Request, Format)> {
+) -> Result<(request::Request, FileType)> {
     let format = parse_format(format)?;
     let own = request::Request::new(&keywords::parse(call, options)?)?;
     Ok((job.request.then(&own)?, format))
@@ -103,6 +105,7 @@ pub enum Made {
     Frames(Vec<u8>, [usize; 4], Vec<Duration>),
     DeviceFrames(DeviceArray, Vec<Duration>),
     Info(Info),
+    Placeholders(Placeholders),
     Uv(Vec<u16>, [usize; 3]),
 }
 
@@ -125,9 +128,11 @@ impl Ending {
 
     fn run<R>(&self, job: Job<'_, R>) -> Finished {
         match &self.kind {
-            Kind::File(encoding) => finished(job.encode(*encoding)?, |file| Ok(Made::File(file))),
-            Kind::Saved(encoding, path) => {
-                finished(job.save(*encoding, path)?, |()| Ok(Made::Nothing))
+            Kind::File(format, request, None) => {
+                finished(request.encode(job, *format)?, |file| Ok(Made::File(file)))
+            }
+            Kind::File(format, request, Some(path)) => {
+                finished(request.save(job, *format, path)?, |()| Ok(Made::Nothing))
             }
             Kind::Sheet(layout, encoding, name) => {
                 let mut file = Vec::new();
@@ -144,6 +149,7 @@ impl Ending {
                 Ok(Made::DeviceFrames(DeviceArray::of_frames(frames)?, delays))
             }),
             Kind::Info => Ok((Made::Info(job.info()?), Vec::new())),
+            Kind::Placeholders => finished(job.placeholders()?, |it| Ok(Made::Placeholders(it))),
             Kind::SeamMap => finished(job.seam_map()?, |map| map.to_png().map(Made::File)),
             Kind::Uv => {
                 // The map is known before any frame is made.
@@ -182,6 +188,9 @@ impl Made {
                 let Description { format, width, height, frames, plays, has_alpha, .. } =
                     info.into();
                 (format, width, height, plays, delays, frames, has_alpha).into_py_any(py)
+            }
+            Self::Placeholders(it) => {
+                (it.thumbhash, it.blurhash, it.dominant_color).into_py_any(py)
             }
             Self::Uv(samples, shape) => samples.into_pyarray(py).reshape(shape)?.into_py_any(py),
         }

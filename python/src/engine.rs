@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use frameseam::request::{EngineOptions, Output};
+use frameseam::request::EngineOptions;
 use frameseam::{Cancel, ErrorKind, Job, PoolStats};
 use numpy::{IntoPyArray, PyArray1};
 use pyo3::prelude::*;
@@ -15,7 +15,7 @@ use crate::device::DeviceArray;
 use crate::ending::{Ending, parse_format};
 use crate::fork::{Local, between_forks};
 use crate::images::{self, ImageForm, LoadedParts, Pending, Target};
-use crate::keywords;
+use crate::keywords::{self, Permissions};
 use crate::out::Out;
 use crate::report::{self, Failure, Result};
 use crate::request::Form;
@@ -44,11 +44,13 @@ impl Engine {
 impl Engine {
     #[new]
     fn new(py: Python<'_>, settings: &Bound<'_, PyDict>, gpu: u32) -> Result<Self> {
-        let options: EngineOptions = keywords::parse("engine", settings)?.get("engine")?;
+        let settings = keywords::parse("engine", settings)?;
+        let options: EngineOptions = settings.get("engine")?;
+        let Permissions { no_video } = settings.get("permissions")?;
         // A process that is forked, or is told how many threads it may have, is likely one of many.
         let is_alone = options.threads.is_none() && has_the_global_pool();
         let build = || {
-            let mut builder = options.builder().device(gpu);
+            let mut builder = options.builder().device(gpu).video(!no_video);
             if options.threads.is_none() && !is_alone {
                 let pool = rayon::ThreadPoolBuilder::new().build();
                 let pool = pool.map_err(|error| Failure::new(ErrorKind::OutOfMemory, error))?;
@@ -105,9 +107,9 @@ impl Engine {
         self.run_all(py, tasks, stop, move |engine, jobs| {
             let encode = |number: usize, job: Job<'_>| {
                 let request = &own.request(number).request;
-                match job.encode(request.encoding(format)) {
+                match request.encode(job, format) {
                     Ok(made) => {
-                        let unused = request.unused_options(&[Output::File(format)]);
+                        let unused = request.unused_options(&[format.into()]);
                         (Some(made.value), Ok([unused, made.warnings].concat()))
                     }
                     Err(error) => (None, Err(error)),

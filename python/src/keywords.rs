@@ -29,20 +29,33 @@ pub struct Running {
     delay: Option<String>,
 }
 
+/// The engine's options that only Python has.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Permissions {
+    /// Refuse sources that are MP4, MOV or WebM, so that no source makes ffmpeg start
+    pub no_video: bool,
+}
+
 /// The options of a function: `composite`, `seamcarve`, `clips`, `images`, `file`, `sheet` or `engine`.
 pub fn syntax(call: &str) -> Syntax {
     static RUNNING: LazyLock<Vec<Parameter>> =
         LazyLock::new(|| Parameter::all_of("running", Running::json_schema));
-    let engine =
-        || Syntax::of_groups(&["engine"]).without(&["max_temporary_bytes", "max_pinned_memory"]);
+    static PERMISSIONS: LazyLock<Vec<Parameter>> =
+        LazyLock::new(|| Parameter::all_of("permissions", Permissions::json_schema));
+    let engine = || {
+        let shared = Syntax::of_groups(&["engine"]);
+        shared.without(&["max_temporary_bytes", "max_pinned_memory"]).with(&*PERMISSIONS)
+    };
     let of_job = |own: Syntax| own.with(&*RUNNING).with(engine().iter());
     match call {
         "composite" => of_job(Syntax::of_command(Command::Composite)),
         "seamcarve" => of_job(Syntax::of_command(Command::Seamcarve)),
         "clips" => {
             // The arguments of `load_clips` stand for those that are left out.
-            let others = of_job(Syntax::of_groups(&["composite", "decoding"]));
-            let left_out = ["width", "height", "aspect", "importance", "frames", "device", "join"];
+            let others = of_job(Syntax::of_groups(&["composite", "effects", "decoding"]));
+            let left_out =
+                ["width", "height", "aspect", "pad", "importance", "frames", "device", "join"];
             Syntax::of_groups(&["clips"]).with(others.without(&left_out).iter())
         }
         "images" => {
@@ -79,7 +92,7 @@ pub fn parse(call: &str, options: &Bound<'_, PyDict>) -> Result<Arguments<File>>
     for (name, value) in options {
         let parameter = syntax.find(&name.to_string())?;
         let values = match value.cast::<PyList>() {
-            Ok(masks) if parameter.is_mask() => masks.iter().collect(),
+            Ok(list) if parameter.is_list() => list.iter().collect(),
             _ => vec![value],
         };
         for value in values.iter().filter(|value| !value.is_none()) {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use frameseam::request::{self, Arguments, Attachment, Draft, FileKind, Output};
-use frameseam::{Cancel, Clips, ColorMode, Dtype, Format, Job, SeamMap, Warning};
+use frameseam::{Cancel, Clips, ColorMode, Container, Dtype, Format, Job, SeamMap, Warning};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -112,7 +112,9 @@ fn read(
 ) -> Result<(Attachment, Vec<Warning>)> {
     let source = file.0.get();
     let engine = file.1.get().get()?;
-    let job = cancellable(source.describe_to(engine.job(source.input()?)), cancel);
+    let input = source.input()?;
+    let new_job = || cancellable(source.describe_to(engine.job(input)), cancel);
+    let job = new_job();
     Ok(match (kind, source.bytes()) {
         (FileKind::Mask | FileKind::Importance, _) => Attachment::of_picture(kind, job)?,
         (FileKind::SeamMap, Some(file)) => {
@@ -120,6 +122,13 @@ fn read(
         }
         (FileKind::SeamMap, None) => {
             return Err(Failure::options("expected the file that seam_map gave, or its path"));
+        }
+        (FileKind::Font, Some(file)) => (Attachment::of_font(file.to_vec())?, Vec::new()),
+        (FileKind::Font, None) => {
+            return Err(Failure::options("expected a font's file, or its path"));
+        }
+        (FileKind::Overlay, Some(file)) if Container::of_file(file).is_some() => {
+            Attachment::of_video(&new_job().info()?, job)?
         }
         (FileKind::Overlay, Some(file)) => (Attachment::Overlay(file.to_vec().into()), Vec::new()),
         (FileKind::Overlay, None) => {
@@ -142,8 +151,21 @@ impl Form {
     #[staticmethod]
     fn parse(options: &Bound<'_, PyDict>) -> Result<(Self, Request)> {
         let arguments = keywords::parse("clips", options)?;
-        let clips = arguments.get::<Clips>("clips")?.resize(arguments.get("composite")?);
+        let clips = arguments.get::<Clips>("clips")?.resize(arguments.composite()?);
         Ok((Self { dtype: clips.element_type(), clips }, Request::of_settings(&arguments)?))
+    }
+
+    /// The same form, with these frames of each source, or of all if there is one list.
+    fn with_indices(&self, lists: Vec<Vec<usize>>) -> Self {
+        Self { clips: self.clips.clone().indices(lists), dtype: self.dtype }
+    }
+
+    /// The same for times, in seconds.
+    fn with_times(&self, lists: Vec<Vec<f64>>) -> Result<Self> {
+        let times = |list: Vec<f64>| list.into_iter().map(Duration::try_from_secs_f64).collect();
+        let lists: std::result::Result<Vec<_>, _> = lists.into_iter().map(times).collect();
+        let lists = lists.map_err(|_| Failure::options("`times`: expected seconds, from 0 up"))?;
+        Ok(Self { clips: self.clips.clone().times(lists), dtype: self.dtype })
     }
 
     /// Of one clip.

@@ -1,10 +1,13 @@
 //! Operations on whole pixels. Each takes frames of either depth and keeps it, unless it says not.
 
-use super::params::{Placing, PlaneFormat, SEEN_ALPHA, SEEN_ZERO, YuvFormat};
+use super::params::{
+    Boxes, Padding, Placing, PlainBorder, PlaneFormat, Recoloring, SEEN_ALPHA, SEEN_ZERO,
+    Sharpening, YuvFormat,
+};
 use super::{Frames, Transfer};
 use crate::pixels::{
-    Color, Conversion, Depth, FixedPass, Orientation, Pass, PixelFormat, Rect, Resampling, Resize,
-    Shape,
+    Color, Conversion, Curves, Depth, FixedPass, Orientation, Pass, PixelFormat, Rect, Resampling,
+    Resize, Shape,
 };
 use crate::runtime::Result;
 
@@ -27,7 +30,23 @@ pub(crate) trait Pixels: Transfer {
         below: &Self::Frames,
         except: Rect,
     ) -> Result<Self::Frames>;
-    fn invert(&self, frames: &Self::Frames) -> Result<Self::Frames>;
+    /// Puts colours through up to `MAX_COLOR_MATRICES` matrices in turn.
+    fn recolor(&self, frames: &Self::Frames, matrices: &[Recoloring]) -> Result<Self::Frames>;
+    fn blur(&self, frames: &Self::Frames, boxes: Boxes) -> Result<Self::Frames>;
+    fn sharpen(
+        &self,
+        frames: &Self::Frames,
+        how: &Sharpening,
+        curves: &Curves,
+    ) -> Result<Self::Frames>;
+    /// Rounds the frames' corners, and sets them in larger ones that are transparent.
+    fn pad(&self, frames: &Self::Frames, padding: Padding) -> Result<Self::Frames>;
+    /// The rectangle round all that is not `border`, in any of the frames. It may be empty.
+    fn find_content(&self, frames: &Self::Frames, border: PlainBorder) -> Result<Rect>;
+    /// Gives linear light, with 16 bits a channel. `curves` are for the frames' depth.
+    fn linearize(&self, frames: &Self::Frames, curves: &Curves) -> Result<Self::Frames>;
+    /// Undoes that, and so gives frames of the curves' depth.
+    fn delinearize(&self, frames: &Self::Frames, curves: &Curves) -> Result<Self::Frames>;
     /// Makes frames sRGB. `how` is for their depth.
     fn convert_color(&self, frames: &Self::Frames, how: &Conversion) -> Result<Self::Frames>;
     fn transpose(&self, frames: &Self::Frames) -> Result<Self::Frames>;
@@ -59,12 +78,20 @@ pub(crate) trait Pixels: Transfer {
     fn survey_pixels(&self, frames: &Self::Frames) -> Result<Survey>;
 
     fn resize(&self, frames: &Self::Frames, how: &Resize) -> Result<Self::Frames> {
+        let source = match &how.linear_light {
+            Some(curves) => self.linearize(frames, curves)?,
+            None => frames.clone(),
+        };
         let through = |passes: &[Pass]| {
-            passes.iter().try_fold(frames.clone(), |frames, pass| match pass {
+            let made = passes.iter().try_fold(source.clone(), |frames, pass| match pass {
                 Pass::Resample(how) => self.resample(&frames, how),
                 Pass::Fixed(pass) => self.fixed_pass(&frames, pass),
                 Pass::Transpose => self.transpose(&frames),
-            })
+            })?;
+            match &how.linear_light {
+                Some(curves) => self.delinearize(&made, curves),
+                None => Ok(made),
+            }
         };
         let sharp = through(&how.passes)?;
         let Some(outline) = &how.outline else { return Ok(sharp) };
@@ -117,6 +144,12 @@ impl Placing {
     /// The placing of that part, as a picture of its own.
     pub fn of_part(self, part: Rect) -> Self {
         Self { left: self.left + part.left as i32, top: self.top + part.top as i32, ..self }
+    }
+}
+
+impl Padding {
+    pub fn output(self, input: Shape) -> Shape {
+        input.sized(self.width, self.height)
     }
 }
 

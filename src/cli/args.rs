@@ -4,26 +4,22 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{ArgMatches, Args, ValueEnum};
+use clap::{ArgMatches, Args};
 
 use super::deadline::Deadline;
 use super::engine::{self, DeviceArgs};
 use super::flags;
 use super::input::Bounds;
 use super::message::Usage;
-use super::names::{Folder, Kind};
+use super::names::{Folder, file_types};
 use crate::Length;
 use crate::options::Seconds;
-use crate::request::{Command, Draft, EngineOptions, Joining, Request, Syntax};
+use crate::request::{
+    Command, Draft, EngineOptions, FileType, Joining, ORDER, Request, Spelling, Syntax,
+};
 
 pub fn seconds(text: &str) -> crate::Result<Duration> {
     text.parse().map(|Seconds(time)| time)
-}
-
-#[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum Audio {
-    Keep,
-    None,
 }
 
 #[derive(Args)]
@@ -36,17 +32,14 @@ pub struct CommonArgs {
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
     /// The output's format [default: by its extension]
-    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(Kind::values()).try_map(|name| Kind::named(&name).ok_or("no such format")))]
-    pub format: Option<Kind>,
+    #[arg(long, ignore_case = true, value_parser = PossibleValuesParser::new(file_types()).try_map(|name| FileType::named(&name).ok_or("no such format")))]
+    pub format: Option<FileType>,
     /// Also write a 16-bit PNG whose red and green say where each output pixel came from
     #[arg(long, value_name = "FILE")]
     pub save_uv: Option<PathBuf>,
     /// Allow an output to replace an input, or a file of another format beside the input
     #[arg(long)]
     pub overwrite: bool,
-    /// Whether a video file keeps its input's sound. The sound follows any cut or change of speed
-    #[arg(long, value_enum, ignore_case = true, default_value_t = Audio::Keep, help_heading = "Time, effects and overlays")]
-    pub audio: Audio,
     #[command(flatten)]
     pub devices: DeviceArgs,
     /// Give up on an input after this long, counted over all its outputs
@@ -68,6 +61,14 @@ fn syntax(command: Command) -> Syntax {
 
 pub fn add_flags(to: clap::Command, command: Command) -> clap::Command {
     let to = flags::add(to, &syntax(command).with(engine::for_jobs().iter()));
+    let step = |(number, options): (u32, &str)| {
+        format!("  {number}. {}\n", Spelling::Flags.spell(&options))
+    };
+    let order: String = (1..).zip(ORDER).map(step).collect();
+    let examples = to.get_after_help().map(ToString::to_string).unwrap_or_default();
+    let to = to.after_help(format!(
+        "Flags apply in this order, however they are given:\n{order}\n{examples}"
+    ));
     to.mut_args(|flag| match (flag.get_id().as_str(), command, flag.get_help()) {
         ("aspect", _, Some(help)) | ("width", Command::Seamcarve, Some(help)) => {
             let help = format!("{help}. Several, separated by commas, give an output each");
@@ -75,6 +76,10 @@ pub fn add_flags(to: clap::Command, command: Command) -> clap::Command {
         }
         ("overlay", _, Some(help)) => {
             let help = format!("{help}. It may be repeated, and the next three flags apply to the overlay before them");
+            flag.help(help)
+        }
+        ("text", _, Some(help)) => {
+            let help = format!("{help}. It may be repeated, and the flags below apply to the text before them");
             flag.help(help)
         }
         _ => flag,
@@ -128,7 +133,7 @@ impl<'a> Options<'a> {
     }
 
     /// The output as a folder, for files in `format` if one is named.
-    pub fn folder(&self, format: Option<Kind>) -> Folder<'_> {
+    pub fn folder(&self, format: Option<FileType>) -> Folder<'_> {
         Folder { path: &self.args.output, format, is_lossless: self.request().changes("lossless") }
     }
 

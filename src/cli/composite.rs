@@ -9,10 +9,10 @@ use super::args::{CommonArgs, Options};
 use super::atlas::AtlasFile;
 use super::item::Item;
 use super::message::Usage;
-use super::names::{Destination, Kind, Target, is_folder};
+use super::names::{Destination, Target, is_folder};
 use super::session::Session;
 use crate::encode::Timing;
-use crate::request::Command;
+use crate::request::{Command, FileType};
 use crate::{Format, Operation, Sheet};
 
 #[derive(Args)]
@@ -36,13 +36,13 @@ struct Files {
 fn name_files(args: &CompositeArgs, options: &Options<'_>, input: &Path) -> Result<Files, Usage> {
     let out = &args.common.output;
     let format = args.common.format;
-    let is_still = match format.unwrap_or(Kind::PNG) {
-        Kind::Own(format) => format == Format::Png || format.facts().timing == Timing::Still,
-        Kind::Video(_) => false,
+    let is_still = match format.unwrap_or(FileType::PNG) {
+        FileType::Own(format) => format == Format::Png || format.facts().timing == Timing::Still,
+        FileType::Video(_) => false,
     };
     let given = Target::new(out, input);
     let has_folder_alone = options.items().len() == 1 || given.has_fields();
-    let folder = options.folder(format.or(args.sheet.then_some(Kind::PNG)));
+    let folder = options.folder(format.or(args.sheet.then_some(FileType::PNG)));
     let target = if !is_folder(out) {
         given
     } else if options.drafts.len() > 1 && !given.awaits_size() {
@@ -58,8 +58,8 @@ fn name_files(args: &CompositeArgs, options: &Options<'_>, input: &Path) -> Resu
     let named = args.atlas.as_ref().map(|pattern| Target::new(pattern, input));
     let atlas = if args.sheet { AtlasFile::new(named, &target)? } else { None };
     let result = Destination::new(target, format, args.common.save_uv.as_deref())?;
-    if args.sheet && matches!(result.kind, Kind::Video(_)) {
-        return Err(Usage(format!("a sheet is a picture, so it cannot be {}", result.kind)));
+    if args.sheet {
+        result.kind.of_sheet()?;
     }
     Ok(Files { result, atlas })
 }
@@ -71,7 +71,7 @@ fn write(
     item: &mut Item<'_>,
 ) -> Result<()> {
     let Files { result, atlas } = files;
-    let (Some(sheet), Kind::Own(format)) = (sheet, result.kind) else {
+    let (Some(sheet), FileType::Own(format)) = (sheet, result.kind) else {
         return item.write(operation, result);
     };
     let encoding = item.encoding(format);

@@ -10,8 +10,10 @@ use clap::{ArgMatches, Args};
 use super::deadline::Deadline;
 use super::engine;
 use super::input::{Bounds, Input};
+use super::message::{describe_warning, say};
 use super::place::label;
 use crate::request::Description;
+use crate::{Engine, Info, Placeholders};
 
 #[derive(Args)]
 pub struct InfoArgs {
@@ -20,20 +22,36 @@ pub struct InfoArgs {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Also give a ThumbHash, a BlurHash and the dominant colour, for which the first frame is decoded
+    #[arg(long)]
+    placeholders: bool,
 }
 
-pub fn info(InfoArgs { input: path, json }: &InfoArgs, matches: &ArgMatches) -> Result<()> {
-    let engine = engine::options(matches, engine::limits())?.limited().build()?;
+fn read(args: &InfoArgs, engine: &Engine) -> Result<(Info, Option<Placeholders>)> {
     let bounds = Bounds { deadline: Deadline::after(None), limits: engine.limits() };
-    let read = || anyhow::Ok(Input::open(path, 1, bounds)?.job(&engine)?.info()?);
-    let info = read().with_context(|| label(path))?;
+    let mut input = Input::open(&args.input, 1 + usize::from(args.placeholders), bounds)?;
+    let info = input.job(engine)?.info()?;
+    if !args.placeholders {
+        return Ok((info, None));
+    }
+    let made = input.job(engine)?.range(..1).placeholders()?;
+    for warning in &made.warnings {
+        say(format_args!("{}: {}", label(&args.input), describe_warning(warning)));
+    }
+    Ok((info, Some(made.value)))
+}
+
+pub fn info(args: &InfoArgs, matches: &ArgMatches) -> Result<()> {
+    let engine = engine::options(matches, engine::limits())?.limited().build()?;
+    let (info, placeholders) = read(args, &engine).with_context(|| label(&args.input))?;
     let seconds = info.delays.iter().sum::<Duration>().as_secs_f64();
-    let description = Description::from(info);
+    let description = Description { placeholders, ..info.into() };
     let mut out = io::stdout().lock();
-    if *json {
+    if args.json {
         return Ok(writeln!(out, "{}", serde_json::to_string(&description)?)?);
     }
-    let Description { format, width, height, frames, plays, delays_ms, has_alpha } = description;
+    let Description { format, width, height, frames, plays, delays_ms, has_alpha, placeholders } =
+        description;
     writeln!(out, "format:    {format}\nwidth:     {width}\nheight:    {height}")?;
     writeln!(out, "frames:    {frames}\nhas_alpha: {has_alpha}")?;
     if frames > 1 {
@@ -43,6 +61,10 @@ pub fn info(InfoArgs { input: path, json }: &InfoArgs, matches: &ArgMatches) -> 
         let runs: Vec<String> = delays_ms.chunk_by(u64::eq).map(run).collect();
         writeln!(out, "plays:     {plays}{}", if plays == 0 { " (forever)" } else { "" })?;
         writeln!(out, "duration:  {seconds:.2} s\ndelays_ms: {}", runs.join(" "))?;
+    }
+    if let Some(Placeholders { thumbhash, blurhash, dominant_color }) = placeholders {
+        writeln!(out, "thumbhash: {thumbhash}\nblurhash:  {blurhash}")?;
+        writeln!(out, "dominant_color: {}", dominant_color.as_deref().unwrap_or("none"))?;
     }
     Ok(())
 }

@@ -45,12 +45,19 @@ fn read(
         FileKind::SeamMap => {
             (Attachment::SeamMap(SeamMap::from_png(&input.read()?, &engine.limits())?), Vec::new())
         }
-        FileKind::Overlay => {
-            let (file, warnings) =
-                input.read_animation(engine, options.request().decoding.strict)?;
-            engine.info(&file)?;
-            (Attachment::Overlay(file.into()), warnings)
+        FileKind::Overlay if input.video().is_some() => {
+            let info = input.job(engine)?.info()?;
+            Attachment::of_video(
+                &info,
+                input.job(engine)?.strict(options.request().decoding.strict),
+            )?
         }
+        FileKind::Overlay => {
+            let file = input.read()?;
+            engine.info(&file)?;
+            (Attachment::Overlay(file.into()), Vec::new())
+        }
+        FileKind::Font => (Attachment::of_font(input.read()?)?, Vec::new()),
     })
 }
 

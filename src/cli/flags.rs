@@ -29,7 +29,7 @@ impl TypedValueParser for Unchecked {
     }
 
     fn possible_values(&self) -> Option<Box<dyn Iterator<Item = PossibleValue> + '_>> {
-        let choices = self.0.schema.get("enum")?;
+        let choices = self.0.schema.get("enum").or(self.0.schema.get("examples"))?;
         Some(Box::new(strings(choices).map(PossibleValue::new)))
     }
 }
@@ -45,7 +45,9 @@ fn flag(parameter: &'static Parameter) -> Arg {
         "decoding" | "encoding" | "joining" => Some("Input and output"),
         "engine" if name.starts_with("max_") => Some("Limits"),
         "engine" => Some("Running"),
-        _ => Some("Time, effects and overlays"),
+        "effects" => Some("Effects"),
+        "text" => Some("Text"),
+        _ => Some("Time and overlays"),
     };
     let flag = Arg::new(name.as_str()).long(name.replace('_', "-")).help_heading(heading);
     let (form, hint) = match kind {
@@ -65,8 +67,7 @@ fn flag(parameter: &'static Parameter) -> Arg {
         .value_name(parameter.form().map_or(form, str::to_owned))
         .value_hint(hint)
         .value_parser(Unchecked(parameter))
-        // A position may start with a minus sign.
-        .allow_hyphen_values(parameter.form().is_some_and(|form| form.ends_with("|+X+Y")))
+        .allow_hyphen_values(matches!(parameter.form(), Some("GRAVITY|+X+Y" | "DEGREES" | "TEXT")))
 }
 
 /// The flags of `syntax` that were given, in the order of the command line.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::video::{Container, Video};
-use crate::{Encoding, Engine, Format, Info, Job, Limits, Spool, Subsampling, Warning};
+use crate::{Engine, Info, Job, Limits, Spool};
 use anyhow::{Context, Result, ensure};
 
 use super::deadline::Deadline;
@@ -181,23 +181,5 @@ impl Input {
             reader.take(max.saturating_add(1)).read_to_end(&mut bytes).context(UNREADABLE)?;
         }
         Ok(bytes)
-    }
-
-    /// As [`Self::read`], with a video file made into one that the library reads. Gives the warnings of that.
-    pub fn read_animation(
-        mut self,
-        engine: &Engine,
-        is_strict: bool,
-    ) -> Result<(Vec<u8>, Vec<Warning>)> {
-        if self.video().is_none() {
-            return Ok((self.read()?, Vec::new()));
-        }
-        // Y4M is much quicker to make, but has no alpha.
-        let encoding = match self.job(engine)?.info()?.has_alpha {
-            true => Encoding::new(Format::Apng),
-            false => Encoding::new(Format::Y4m).subsampling(Subsampling::Quarter),
-        };
-        let made = self.job(engine)?.strict(is_strict).encode(encoding)?;
-        Ok((made.value, made.warnings))
     }
 }

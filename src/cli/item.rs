@@ -4,20 +4,19 @@ use std::io::{self, Read, Seek, Write};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::video::{Container, VideoOutput};
+use crate::video::Container;
 use crate::{Encoding, Format, Operation, Outcome, SeamMap};
 use anyhow::{Context, Result, bail};
 use parking_lot::Mutex;
 
-use super::args::Audio;
 use super::deadline::Deadline;
 use super::input::{Input, InputJob};
 use super::message::say;
-use super::names::{Destination, Kind, Target};
+use super::names::{Destination, Target};
 use super::outputs::Outputs;
 use super::place::{is_standard, label, resolve};
 use super::session::{Session, TICKS};
-use crate::request::{self, Attachment, Spelling};
+use crate::request::{self, Attachment, FileType, Spelling};
 
 /// An output that awaits its name is kept in memory up to this size, and then in a temporary file.
 const HELD_IN_MEMORY: usize = 1 << 20;
@@ -135,11 +134,11 @@ impl<'a> Item<'a> {
     }
 
     /// The kind of an output for which none is named, and which cannot have the input's own.
-    fn default_kind(&mut self, operation: &Operation, to: &Destination) -> Result<Kind> {
+    fn default_kind(&mut self, operation: &Operation, to: &Destination) -> Result<FileType> {
         if self.input.video().is_some() && !to.target.is_numbered() {
-            return Ok(Kind::MP4);
+            return Ok(FileType::MP4);
         }
-        self.default_format(operation, to).map(Kind::Own)
+        self.default_format(operation, to).map(FileType::Own)
     }
 
     fn default_format(&mut self, operation: &Operation, to: &Destination) -> Result<Format> {
@@ -180,8 +179,8 @@ impl<'a> Item<'a> {
         }
         let target = &to.target;
         let encoding = match to.kind {
-            Kind::Own(format) => self.encoding(format),
-            Kind::Video(container) => return self.write_video(operation, to, container),
+            FileType::Own(format) => self.encoding(format),
+            FileType::Video(container) => return self.write_video(operation, to, container),
         };
         if !target.is_numbered() {
             return self.write_with(operation, to, |job, out| job.write(encoding, out)).map(drop);
@@ -252,15 +251,9 @@ impl<'a> Item<'a> {
         to: &Destination,
         container: Container,
     ) -> Result<()> {
-        let args = self.session.options.args;
-        let source = self.input.video().filter(|_| !to.is_view).cloned();
-        let output = VideoOutput {
-            container,
-            encoding: self.encoding(Format::Y4m),
-            source: source.as_ref(),
-            keeps_sound: args.audio == Audio::Keep,
-        };
-        self.write_with(operation, to, |job, out| output.write(job, out)).map(drop)
+        let encoding = self.session.options.request().video_encoding(container);
+        let encoding = if to.is_view { encoding.audio(false) } else { encoding };
+        self.write_with(operation, to, |job, out| job.write_video(encoding, out)).map(drop)
     }
 
     fn save_uv<T>(&mut self, to: &Destination, outcome: &mut Outcome<T>) -> Result<()> {

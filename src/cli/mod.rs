@@ -59,7 +59,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Resize, crop or convert a picture, an animation or a video, and put overlays on it
+    /// Resize, crop or convert a picture, an animation or a video, and add effects, overlays and text
     #[command(after_help = "Examples:
   frameseam composite in.gif -o small.gif --width 320 --lossy 30
   frameseam composite in.gif -o frames/
@@ -68,6 +68,8 @@ enum Command {
   frameseam composite *.gif -o 'out/{name}.webp' --width 128 --height 128 --fit cover
   frameseam composite photo.jpg -o '{name}_{width}x{height}.jpg' --aspect 1:1,4:5 --gravity smart
   frameseam composite photo.jpg -o marked.jpg --overlay logo.png --overlay-at southeast+16+16
+  frameseam composite photo.jpg -o avatar.png --width 256 --aspect 1:1 --gravity smart --radius 50%
+  frameseam composite in.gif -o captioned.gif --text 'Good morning' --text-at south
   frameseam composite in.gif -o emoji.gif --width 128 --height 128 --max-bytes 256kB
   frameseam composite in.gif -o out.mp4
   frameseam composite phone.mov -o clip.mp4 --start 12 --duration 30 --max-bytes 10MB

@@ -1,13 +1,12 @@
 //! Works out where outputs go, and in which format.
 
-use std::fmt;
 use std::ops::Deref;
 use std::path::Path;
 
 use clap::builder::PossibleValue;
 
 use crate::Format;
-use crate::request::Output;
+use crate::request::{FileType, Output};
 use crate::video::Container;
 
 use super::message::Usage;
@@ -29,56 +28,18 @@ pub struct Target {
     is_guess: bool,
 }
 
-/// What an output is written as.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Kind {
-    Own(Format),
-    Video(Container),
-}
-
-impl Kind {
-    pub const PNG: Self = Self::Own(Format::Png);
-    pub const MP4: Self = Self::Video(Container::Mp4);
-    const JPEG: Self = Self::Own(Format::Jpeg);
-
-    pub fn names() -> impl Iterator<Item = &'static str> {
-        Format::NAMES.iter().copied().chain(Container::NAMES.iter().copied())
-    }
-
-    /// The names, and the other spellings, which help leaves out.
-    pub fn values() -> impl Iterator<Item = PossibleValue> {
-        let others = Format::ALIASES.iter().chain(Container::ALIASES);
-        Self::names()
-            .map(PossibleValue::new)
-            .chain(others.map(|&name| PossibleValue::new(name).hide(true)))
-    }
-
-    fn extension(self) -> &'static str {
-        match self {
-            Self::Own(format) => format.facts().extension,
-            Self::Video(container) => container.facts().extension,
-        }
-    }
-
-    pub fn named(name: &str) -> Option<Self> {
-        name.parse().ok().map(Self::Video).or_else(|| name.parse().ok().map(Self::Own))
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Own(format) => format.fmt(f),
-            Self::Video(container) => container.fmt(f),
-        }
-    }
+/// The names of the file types, and their other spellings, which help leaves out.
+pub fn file_types() -> impl Iterator<Item = PossibleValue> {
+    let others = Format::ALIASES.iter().chain(Container::ALIASES);
+    let hidden = others.map(|&name| PossibleValue::new(name).hide(true));
+    FileType::names().map(PossibleValue::new).chain(hidden)
 }
 
 /// Where a job's result goes.
 #[derive(Clone)]
 pub struct Destination {
     pub target: Target,
-    pub kind: Kind,
+    pub kind: FileType,
     pub uv: Option<Target>,
     /// Whether it is a picture of the work. That gets no overlay, no other timing and no sound.
     pub is_view: bool,
@@ -86,8 +47,8 @@ pub struct Destination {
 
 impl Destination {
     /// `kind` is the one that was asked for, if any was.
-    pub fn new(target: Target, kind: Option<Kind>, uv: Option<&Path>) -> Result<Self, Usage> {
-        if uv.and_then(format_of).is_some_and(|kind| kind != Kind::PNG) {
+    pub fn new(target: Target, kind: Option<FileType>, uv: Option<&Path>) -> Result<Self, Usage> {
+        if uv.and_then(format_of).is_some_and(|kind| kind != FileType::PNG) {
             return Err(Usage("--save-uv writes a 16-bit PNG, so give it a name with .png".into()));
         }
         let uv = uv.map(|uv| Target {
@@ -96,7 +57,7 @@ impl Destination {
             is_guess: false,
         });
         let kind = target.format(kind)?;
-        if matches!(kind, Kind::Video(_)) && target.is_numbered() {
+        if matches!(kind, FileType::Video(_)) && target.is_numbered() {
             return Err(Usage(
                 "a video is one file, so its name cannot hold a frame number".into(),
             ));
@@ -113,8 +74,9 @@ impl Destination {
         self.target.is_guess
     }
 
-    pub fn with_kind(&self, kind: Kind) -> Self {
-        let target = Target { is_guess: false, ..self.target.with_extension(kind.extension()) };
+    pub fn with_kind(&self, kind: FileType) -> Self {
+        let target =
+            Target { is_guess: false, ..self.target.with_extension(kind.facts().extension) };
         Self { target, kind, ..self.clone() }
     }
 
@@ -123,11 +85,11 @@ impl Destination {
         let picture =
             if is_sheet || self.target.is_numbered() { Output::Stills } else { Output::File };
         match self.kind {
-            Kind::Own(format) if self.awaits_format() => {
+            FileType::Own(format) if self.awaits_format() => {
                 [format, Format::Jpeg, Format::Png].map(picture).into()
             }
-            Kind::Own(format) => vec![picture(format)],
-            Kind::Video(container) => vec![Output::Video(container)],
+            FileType::Own(format) => vec![picture(format)],
+            FileType::Video(container) => vec![Output::Video(container)],
         }
     }
 
@@ -139,15 +101,15 @@ impl Destination {
 /// A folder that outputs go into, under names that the program makes.
 pub struct Folder<'a> {
     pub path: &'a Path,
-    pub format: Option<Kind>,
+    pub format: Option<FileType>,
     pub is_lossless: bool,
 }
 
 impl Folder<'_> {
     /// The file whose name follows the pattern `name`. Unless a format is named, it has the input's.
     pub fn file(&self, input: &Path, name: &str) -> Target {
-        let is_kept = |&kind: &Kind| match kind {
-            Kind::JPEG => !self.is_lossless,
+        let is_kept = |&kind: &FileType| match kind {
+            FileType::JPEG => !self.is_lossless,
             _ => !has_extension(input, &OTHER_PHOTOS),
         };
         let own = format_of(input).filter(is_kept);
@@ -156,7 +118,7 @@ impl Folder<'_> {
                 self.target(input, name, &extension.to_string_lossy())
             }
             _ if self.format.is_none() && has_extension(input, &OTHER_VIDEOS) => {
-                self.guess(input, name, Kind::MP4)
+                self.guess(input, name, FileType::MP4)
             }
             _ => self.in_new_format(input, name),
         }
@@ -168,16 +130,17 @@ impl Folder<'_> {
     }
 
     fn in_new_format(&self, input: &Path, name: &str) -> Target {
-        if let Some(kind) = self.format.or(self.is_lossless.then_some(Kind::PNG)) {
-            return self.target(input, name, kind.extension());
+        if let Some(kind) = self.format.or(self.is_lossless.then_some(FileType::PNG)) {
+            return self.target(input, name, kind.facts().extension);
         }
-        let is_photo = has_extension(input, &OTHER_PHOTOS) || format_of(input) == Some(Kind::JPEG);
-        self.guess(input, name, if is_photo { Kind::JPEG } else { Kind::PNG })
+        let is_photo =
+            has_extension(input, &OTHER_PHOTOS) || format_of(input) == Some(FileType::JPEG);
+        self.guess(input, name, if is_photo { FileType::JPEG } else { FileType::PNG })
     }
 
     /// A good guess lets names that would clash be refused before any work.
-    fn guess(&self, input: &Path, name: &str, kind: Kind) -> Target {
-        Target { is_guess: true, ..self.target(input, name, kind.extension()) }
+    fn guess(&self, input: &Path, name: &str, kind: FileType) -> Target {
+        Target { is_guess: true, ..self.target(input, name, kind.facts().extension) }
     }
 
     fn target(&self, input: &Path, name: &str, extension: &str) -> Target {
@@ -216,13 +179,13 @@ impl Target {
         self.is_in_folder || self.has_fields() || self.is_numbered()
     }
 
-    fn format(&self, given: Option<Kind>) -> Result<Kind, Usage> {
+    fn format(&self, given: Option<FileType>) -> Result<FileType, Usage> {
         let path = self.path();
         given.or_else(|| format_of(&path)).ok_or_else(|| {
             let name = if is_standard(&path) { "standard output".into() } else { label(&path) };
             Usage(format!(
                 "cannot tell the format of {name}; give --format, or an extension among {}",
-                Kind::names().collect::<Vec<_>>().join(", ")
+                FileType::names().collect::<Vec<_>>().join(", ")
             ))
         })
     }
@@ -232,6 +195,6 @@ fn has_extension(path: &Path, among: &[&str]) -> bool {
     path.extension().is_some_and(|own| among.iter().any(|known| own.eq_ignore_ascii_case(known)))
 }
 
-fn format_of(path: &Path) -> Option<Kind> {
-    Kind::named(path.extension()?.to_str()?)
+fn format_of(path: &Path) -> Option<FileType> {
+    FileType::named(path.extension()?.to_str()?)
 }

@@ -42,6 +42,9 @@ pub struct ServeArgs {
     /// Let any client ask for the metadata of files under the root, which may include a location
     #[arg(long)]
     allow_metadata: bool,
+    /// Read and write MP4, MOV and WebM, for which a request starts ffmpeg
+    #[arg(long)]
+    allow_video: bool,
     /// The Cache-Control header for files under the root [default: max-age=3600, and public if there is no token]
     #[arg(long, value_name = "TEXT")]
     cache_control: Option<String>,
@@ -148,6 +151,7 @@ impl ServeArgs {
             token,
             allowed_hosts: self.allow_host.clone(),
             allow_metadata: self.allow_metadata,
+            allow_video: self.allow_video,
             auto_formats: self.auto_formats.clone(),
             root: self.root.clone(),
             cache_control: self.cache_control.clone(),

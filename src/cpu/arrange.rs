@@ -8,8 +8,7 @@ use crate::pixels::{Color, Depth, Orientation, Picture, Rect, Row};
 use crate::runtime::{Result, Runtime};
 
 pub(super) fn flatten<P: Pixel>(input: Sequence<'_>, background: Color) -> Result<HostFrames> {
-    let below = background.pixel(P::DEPTH).to_le_bytes();
-    let below: P = bytemuck::pod_read_unaligned(&below[..size_of::<P>()]);
+    let below = P::from_bits(background.pixel(P::DEPTH));
     input.map_pixels(|above: P| pixel::over(above, below))
 }
 
@@ -32,13 +31,6 @@ pub(super) fn underlay<P: Pixel>(
                 out[except.columns()].copy_from_slice(&above[except.columns()]);
             }
         }),
-    })
-}
-
-pub(super) fn invert<P: Pixel>(input: Sequence<'_>) -> Result<HostFrames> {
-    input.map_pixels(|pixel: P| match pixel.level(3) {
-        0 => pixel,
-        alpha => P::of(|c| P::HIGHEST - pixel.level(c), alpha),
     })
 }
 

@@ -99,16 +99,22 @@ impl<'a> Sequence<'a> {
     }
 
     /// Has `change` make each row of the output from that of the input. One that repeats is changed once.
-    pub fn map_rows<P: Pixel>(self, change: impl Fn(&[P], &mut [P]) + Sync) -> Result<HostFrames> {
+    pub fn map_rows<P: Pixel, Q: Pixel>(
+        self,
+        change: impl Fn(&[P], &mut [Q]) + Sync,
+    ) -> Result<HostFrames> {
         let frames = self.frames;
-        self.build(frames.shape, P::DEPTH, |frame, y, before| match before {
+        self.build(frames.shape, Q::DEPTH, |frame, y, before| match before {
             Some(row) if self.repeats(frame, y) => row.clone(),
             _ => new_row(frames.shape.width as usize, |out| change(frames.pixels(frame, y), out)),
         })
     }
 
     /// Puts every pixel through `change`.
-    pub fn map_pixels<P: Pixel>(self, change: impl Fn(P) -> P + Sync) -> Result<HostFrames> {
+    pub fn map_pixels<P: Pixel, Q: Pixel>(
+        self,
+        change: impl Fn(P) -> Q + Sync,
+    ) -> Result<HostFrames> {
         self.map_rows(|row: &[P], out| {
             out.iter_mut().zip(row).for_each(|(out, &pixel)| *out = change(pixel));
         })

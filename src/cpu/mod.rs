@@ -14,6 +14,7 @@ macro_rules! simd {
 mod analyse;
 mod arrange;
 mod av1;
+mod blur;
 mod carve;
 mod changes;
 mod chroma;
@@ -32,8 +33,10 @@ mod jpeg_write;
 mod layer;
 pub mod libjpeg;
 pub mod libwebp;
+mod light;
 pub mod lzw;
 mod lzw_write;
+mod margins;
 mod nearest;
 mod network;
 mod overlay;
@@ -45,7 +48,9 @@ mod png_reduce;
 mod png_write;
 pub mod progressive;
 mod quantise;
+mod recolor;
 mod resample;
+mod sharpen;
 mod survey;
 pub mod tensor;
 pub mod vp8;
@@ -63,25 +68,37 @@ use pixel::DeepPixel;
 use rayon::prelude::*;
 
 use crate::backend::hevc::CodedPicture;
-use crate::backend::params::{Cell, Layering, LzwOutcome, Painting, Placing, YuvFormat};
+use crate::backend::params::{
+    Boxes, Cell, Layering, LzwOutcome, Padding, Painting, Placing, PlainBorder, Recoloring,
+    Sharpening, YuvFormat,
+};
 use crate::backend::{
     CheckedMap, Draw, Frames, FromJpeg, GifReading, Jpeg, JpegReading, KeyFrame, LayerDrawing,
     LzwData, Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary, Survey, Transfer,
 };
 use crate::pixels::{
-    Color, Conversion, Depth, FixedPass, Orientation, Picture, PixelFormat, Pixmap, Raster, Rect,
-    Resampling, Row, Rows, Shape, blank_rows,
+    Color, Conversion, Curves, Depth, FixedPass, Orientation, Picture, PixelFormat, Pixmap, Raster,
+    Rect, Resampling, Row, Rows, Shape, blank_rows,
 };
 use crate::runtime::{Need, Result, Runtime};
+
+/// Calls a function that is generic over the pixel.
+macro_rules! for_depth {
+    ($depth:expr, $file:ident::$function:ident($($argument:expr),*)) => {
+        match $depth {
+            Depth::Eight => $file::$function::<u32>($($argument),*),
+            Depth::Sixteen => $file::$function::<DeepPixel>($($argument),*),
+        }
+    };
+}
 
 /// Implements each method by the function after its `=>`. That is generic over the pixel, and gets
 /// the frames as a [`Sequence`].
 macro_rules! at_each_depth {
     ($(fn $name:ident($($argument:ident: $kind:ty),*) => $file:ident::$function:ident;)+) => {$(
         fn $name(&self, frames: &HostFrames, $($argument: $kind),*) -> Result<HostFrames> {
-            self.run_on(frames, |input| match frames.depth {
-                Depth::Eight => $file::$function::<u32>(input, $($argument),*),
-                Depth::Sixteen => $file::$function::<DeepPixel>(input, $($argument),*),
+            self.run_on(frames, |input| {
+                for_depth!(frames.depth, $file::$function(input $(, $argument)*))
             })
         }
     )+};
@@ -203,11 +220,33 @@ impl Pixels for Cpu<'_> {
         fn drop_alpha() => arrange::drop_alpha;
         fn flatten(background: Color) => arrange::flatten;
         fn underlay(below: &HostFrames, except: Rect) => arrange::underlay;
-        fn invert() => arrange::invert;
+        fn recolor(matrices: &[Recoloring]) => recolor::recolor;
+        fn sharpen(how: &Sharpening, curves: &Curves) => sharpen::sharpen;
+        fn pad(padding: Padding) => margins::pad;
+        fn linearize(curves: &Curves) => light::linearize;
         fn convert_color(how: &Conversion) => color::convert_color;
         fn transpose() => arrange::transpose;
         fn flip(how: Orientation) => arrange::flip;
         fn overlay(above: &HostFrames, placing: Placing) => overlay::overlay;
+    }
+
+    fn delinearize(&self, frames: &HostFrames, curves: &Curves) -> Result<HostFrames> {
+        self.run_on(frames, |input| for_depth!(curves.depth, light::delinearize(input, curves)))
+    }
+
+    fn blur(&self, frames: &HostFrames, boxes: Boxes) -> Result<HostFrames> {
+        let depth = frames.depth;
+        let first = |input: Sequence<'_>| for_depth!(depth, blur::first_pass(input, boxes));
+        let second = |input: Sequence<'_>| for_depth!(depth, blur::second_pass(input, boxes));
+        let columns = self.transpose(&self.run_on(frames, first)?)?;
+        self.transpose(&self.run_on(&columns, second)?)
+    }
+
+    fn find_content(&self, frames: &HostFrames, border: PlainBorder) -> Result<Rect> {
+        self.run(|runtime| {
+            let input = Sequence::alone(frames, runtime);
+            for_depth!(frames.depth, margins::find_content(input, border))
+        })
     }
 
     fn with_outline(&self, sharp: &HostFrames, soft: &HostFrames) -> Result<HostFrames> {

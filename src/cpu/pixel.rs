@@ -51,6 +51,11 @@ pub trait Pixel: bytemuck::Pod + Send + Sync {
 
     fn level(self, c: u32) -> u32;
     fn of(colour: impl Fn(u32) -> u32, alpha: u32) -> Self;
+
+    /// From the form in which a kernel's parameters hold a pixel of either depth.
+    fn from_bits(bits: u64) -> Self {
+        bytemuck::pod_read_unaligned(&bits.to_le_bytes()[..size_of::<Self>()])
+    }
 }
 
 impl Pixel for u32 {

@@ -3,9 +3,9 @@
 use super::carve::Map;
 use super::driver::kernels::arrange::{
     APPLY_SEAMS, APPLY_SEAMS_16, DROP_ALPHA, DROP_ALPHA_16, FLATTEN, FLATTEN_16, FLIP, FLIP_16,
-    INVERT, INVERT_16, NARROW, TRANSPOSE, TRANSPOSE_16, UNDERLAY, UNDERLAY_16, WITH_OUTLINE,
+    NARROW, TRANSPOSE, TRANSPOSE_16, UNDERLAY, UNDERLAY_16, WITH_OUTLINE,
 };
-use super::driver::{Kernel, Launch, Queue};
+use super::driver::{Launch, Queue};
 use super::{GpuFrames, at_depth, ensure};
 use crate::backend::params::{
     ApplySeamsParams, EachPixelParams, FlattenParams, FlipParams, NarrowParams, OutlineParams,
@@ -61,20 +61,8 @@ pub(super) fn underlay(
     Ok(frames)
 }
 
-pub(super) fn invert(queue: &Queue<'_>, source: &GpuFrames) -> Result<GpuFrames> {
-    change_each_pixel(queue, source, at_depth(source.depth, [&INVERT, &INVERT_16]))
-}
-
 pub(super) fn drop_alpha(queue: &Queue<'_>, source: &GpuFrames) -> Result<GpuFrames> {
-    change_each_pixel(queue, source, at_depth(source.depth, [&DROP_ALPHA, &DROP_ALPHA_16]))
-}
-
-/// `kernel` is for the frames' depth.
-fn change_each_pixel(
-    queue: &Queue<'_>,
-    source: &GpuFrames,
-    kernel: &Kernel<EachPixelParams>,
-) -> Result<GpuFrames> {
+    let kernel = at_depth(source.depth, [&DROP_ALPHA, &DROP_ALPHA_16]);
     let frames = GpuFrames::new(queue, source.shape, source.depth)?;
     let pixels = source.shape.pixels() * source.shape.count;
     let params = EachPixelParams {

@@ -14,6 +14,7 @@ mod changes;
 mod color;
 mod composite;
 mod driver;
+mod effects;
 mod export;
 mod export_clips;
 mod export_texture;
@@ -26,8 +27,10 @@ mod images;
 mod jpeg_read;
 mod jpeg_write;
 mod layer;
+mod light;
 mod lzw;
 mod lzw_write;
+mod margins;
 mod network;
 mod nvdec;
 mod overlay;
@@ -71,13 +74,16 @@ use paint::GpuPlanes;
 pub(crate) use tensor::DeviceElements;
 
 use crate::backend::hevc::CodedPicture;
-use crate::backend::params::{Cell, Layering, LzwOutcome, Painting, Placing, YuvFormat};
+use crate::backend::params::{
+    Boxes, Cell, Layering, LzwOutcome, Padding, Painting, Placing, PlainBorder, Recoloring,
+    Sharpening, YuvFormat,
+};
 use crate::backend::{
     CheckedMap, Draw, FromJpeg, GifReading, Jpeg, JpegReading, KeyFrame, LayerDrawing, LzwData,
     Mosaic, Pixels, PlaneReading, Planes, SeamSearch, Seams, Summary, Survey, Transfer,
 };
 use crate::pixels::{
-    Color, Conversion, Depth, FixedPass, Orientation, Picture, PixelFormat, Raster, Rect,
+    Color, Conversion, Curves, Depth, FixedPass, Orientation, Picture, PixelFormat, Raster, Rect,
     Resampling, Row, Rows, Shape,
 };
 use crate::runtime::{Error, Need, Result, Runtime};
@@ -199,7 +205,14 @@ impl Pixels for Cuda<'_> {
             => arrange::underlay;
         fn with_outline(sharp: &GpuFrames, soft: &GpuFrames) -> GpuFrames => arrange::with_outline;
         fn survey_pixels(frames: &GpuFrames) -> Survey => survey::survey_pixels;
-        fn invert(frames: &GpuFrames) -> GpuFrames => arrange::invert;
+        fn recolor(frames: &GpuFrames, matrices: &[Recoloring]) -> GpuFrames => effects::recolor;
+        fn blur(frames: &GpuFrames, boxes: Boxes) -> GpuFrames => effects::blur;
+        fn sharpen(frames: &GpuFrames, how: &Sharpening, curves: &Curves) -> GpuFrames
+            => effects::sharpen;
+        fn pad(frames: &GpuFrames, padding: Padding) -> GpuFrames => margins::pad;
+        fn find_content(frames: &GpuFrames, border: PlainBorder) -> Rect => margins::find_content;
+        fn linearize(frames: &GpuFrames, curves: &Curves) -> GpuFrames => light::linearize;
+        fn delinearize(frames: &GpuFrames, curves: &Curves) -> GpuFrames => light::delinearize;
         fn convert_color(frames: &GpuFrames, how: &Conversion) -> GpuFrames => color::convert_color;
         fn transpose(frames: &GpuFrames) -> GpuFrames => arrange::transpose;
         fn flip(frames: &GpuFrames, how: Orientation) -> GpuFrames => arrange::flip;

@@ -59,7 +59,7 @@ pub(crate) enum Source<'a> {
     Paged(pages::Pages<'a>),
     Video(y4m::Video<'a>),
     /// A video file.
-    Track(Listing, track::Track<'a>),
+    Track(Listing, track::Track),
 }
 
 /// Where the frames of a listed input come from.
@@ -75,7 +75,7 @@ pub(crate) enum Content<'a> {
     Joined(Rc<joined::Joined>),
     Rasters(Vec<Raster<'a>>),
     Image(&'a image::DynamicImage),
-    Track(Rc<track::Reading<'a>>),
+    Track(Rc<track::Reading>),
 }
 
 impl Content<'_> {

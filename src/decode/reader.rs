@@ -54,6 +54,25 @@ impl Reader<'_> {
         Watched { reader, runtime }
     }
 
+    /// All that is left. Reading it ends if the job is stopped.
+    pub fn rest<'r>(&'r mut self, runtime: &'r Runtime<'_>) -> impl Read {
+        self.watched(runtime)
+    }
+
+    /// Up to `count` of the next bytes, which are then still to be read.
+    pub fn peek(&mut self, count: u64, runtime: &Runtime<'_>) -> Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.append(count, &mut bytes, runtime)?;
+        match self {
+            Self::Pipe(pipe) => {
+                let rest = std::mem::replace(pipe, Box::new(io::empty()));
+                *pipe = Box::new(io::Cursor::new(bytes.clone()).chain(rest));
+            }
+            Self::Seekable(_) => self.go_back(bytes.len() as u64)?,
+        }
+        Ok(bytes)
+    }
+
     /// Adds up to `count` bytes to `bytes`, and says whether there were that many.
     pub fn append(
         &mut self,

@@ -1,24 +1,32 @@
 //! The picture of a video file, which another program decodes. Its container lists every frame's
 //! time, so a job treats it as it does an animation.
 
+use std::any::Any;
+use std::path::Path;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::planes::{FrameLayout, Unpacking};
-use super::{Content, Listing, Selected};
+use super::{Content, Listing, Reader, Selected};
 use crate::backend::Pixels;
 use crate::options::ColorMatrix;
 use crate::pixels::Selection;
 use crate::runtime::{Need, Result, Runtime};
 use crate::stream::{Boxed, Header, Picked};
 
-pub(crate) trait VideoFile: Sync {
+/// Gives the video file that `reader` is at the start of. If it is none, the reader is left as it was.
+/// The path is the reader's, if it has one.
+pub(crate) type VideoOpener =
+    fn(&mut Reader<'_>, Option<&Path>, &Runtime<'_>) -> Result<Option<Arc<dyn VideoFile>>>;
+
+pub(crate) trait VideoFile: Any + Send + Sync {
     /// Lists the frames up to the end of `selection`. A `matrix` overrules the file's own.
     fn open(
         &self,
         selection: Selection,
         matrix: Option<ColorMatrix>,
         runtime: &Runtime<'_>,
-    ) -> Result<(Listing, Track<'_>)>;
+    ) -> Result<(Listing, Track)>;
 }
 
 pub(crate) trait FrameDecoder {
@@ -27,23 +35,23 @@ pub(crate) trait FrameDecoder {
 }
 
 /// Gives a decoder that will be asked for no frame from this number on.
-type NewDecoder<'a> = dyn Fn(usize) -> Box<dyn FrameDecoder + 'a> + 'a;
+type NewDecoder = dyn Fn(usize) -> Box<dyn FrameDecoder>;
 
-pub(crate) struct Track<'a> {
+pub(crate) struct Track {
     pub layout: FrameLayout,
     /// What a decoder holds besides the frames that it was last asked for.
     pub buffered_bytes: u64,
-    pub new_decoder: Box<NewDecoder<'a>>,
+    pub new_decoder: Box<NewDecoder>,
 }
 
 /// A track, and what a job makes of its frames.
-pub(crate) struct Reading<'a> {
-    track: Track<'a>,
+pub(crate) struct Reading {
+    track: Track,
     unpacking: Unpacking,
 }
 
-impl<'a> Track<'a> {
-    pub(super) fn select(
+impl Track {
+    pub(super) fn select<'a>(
         self,
         listing: Listing,
         selection: Selection,
@@ -57,12 +65,12 @@ impl<'a> Track<'a> {
     }
 }
 
-impl<'a> Reading<'a> {
+impl Reading {
     pub(super) fn need(&self, header: &Header) -> Need {
         self.unpacking.need(header) + Need::host(self.track.buffered_bytes)
     }
 
-    pub(super) fn stream<B: Pixels + 'a>(
+    pub(super) fn stream<'a, B: Pixels + 'a>(
         &self,
         backend: Rc<B>,
         header: Header,

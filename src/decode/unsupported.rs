@@ -32,7 +32,7 @@ pub(super) fn refusal(start: &[u8]) -> Error {
         None => format.name().to_owned(),
     };
     let advice = match format.kind() {
-        Kind::Video => "ffmpeg can turn it into Y4M, which is read",
+        Kind::Video => "video is read as Y4M or, where ffmpeg may be started, as MP4, MOV or WebM",
         _ => EXPECTED,
     };
     Error::input(format!("{name} is not a format that can be read; {advice}"))

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::format::Timing;
 use super::{Format, avif};
-use crate::options::{Background, ColorMatrix, FrameRate, Subsampling};
+use crate::options::{Audio, Background, ColorMatrix, FrameRate, Subsampling};
 use crate::pixels::{Color, Rate};
 use crate::runtime::{ByteSize, Error, Result};
 use crate::stream::{Capacity, Header};
@@ -63,6 +63,10 @@ pub struct Encoding {
     /// Copy the input's metadata, including any location: EXIF, XMP, IPTC and DPI, or a video file's tags and chapters
     #[serde(default)]
     pub(crate) keep_metadata: bool,
+    /// Whether a video file keeps its input's sound. The sound follows any cut or change of speed
+    #[serde(default)]
+    #[setters(skip)]
+    pub(crate) audio: Audio,
     /// Of a WebP with no quality: by how many notches its colours are rounded. Only a budget sets it.
     #[serde(skip)]
     #[setters(skip)]
@@ -107,6 +111,7 @@ impl Encoding {
             color_matrix: None,
             fps: None,
             keep_metadata: false,
+            audio: Audio::default(),
             rounding: 0,
         }
     }

@@ -20,8 +20,8 @@ pub(super) struct Chain<'a, B: Backend> {
     engine: Engine,
     source: Boxed<'a, B>,
     operations: Vec<Prepared>,
-    /// For each operation, whether the plan could only guess the size of its output.
-    guessed: Vec<bool>,
+    /// For each operation, the size of its output if the plan could only guess that.
+    guessed: Vec<Option<Shape>>,
     conditions: Conditions,
     ending: Ending,
     /// It is filled in as the chain is opened.
@@ -35,14 +35,17 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
         backend: Rc<B>,
         open_source: impl FnOnce(Feed<'a>) -> Result<Boxed<'a, B>>,
     ) -> Result<Self> {
-        let carvings = plan.stages.iter().map(|stage| stage.carving);
         Ok(Self {
             backend,
             conditions: job.conditions(),
             engine: job.engine,
             source: open_source(job.feed)?,
             operations: job.operations,
-            guessed: carvings.map(|carving| carving.is_some_and(|it| it.removes_object)).collect(),
+            guessed: plan
+                .stages
+                .iter()
+                .map(|stage| stage.is_size_guessed.then_some(stage.header.size))
+                .collect(),
             ending: job.ending,
             uv_map: Rc::default(),
         })
@@ -108,7 +111,12 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
         for (number, operation) in operations[..count].iter().enumerate() {
             stream = operation.open(&mut context, stream)?;
             let rest = &operations[number + 1..];
-            if self.guessed[number] && !rest.is_empty() {
+            let size = stream.header().size;
+            let is_misjudged = |guess: Shape| match rest.is_empty() {
+                true => size.pixels() > guess.pixels(),
+                false => size != guess,
+            };
+            if self.guessed[number].is_some_and(is_misjudged) {
                 let plan = Plan::new(rest, stream.header(), conditions)?;
                 context.backend.reserve(plan.need() + self.ending.need(&plan, stream.header())?)?;
             }

@@ -9,6 +9,7 @@ use super::ending::Ending;
 use super::{Engine, Job, Outcome};
 use crate::backend::Backend;
 use crate::cpu::tensor::pack_clip;
+use crate::ops::Pick;
 use crate::options::{Clips, Elements, Retime};
 use crate::pixels::Shape;
 use crate::runtime::Result;
@@ -99,7 +100,14 @@ impl Engine {
     ) -> Result<Vec<Job<'a>>> {
         form.check(&self.0.limits)?;
         let resize = form.resize.filling(form.frames());
-        let sample = Retime::new().sample(form.frames().count);
-        Ok(jobs.into_iter().map(|job| job.then(resize.clone()).then(sample)).collect())
+        let jobs = Vec::from_iter(jobs);
+        let count = jobs.len();
+        let complete = |(number, job): (usize, Job<'a>)| {
+            let mut job = job.then(resize.clone());
+            job.spec.pick = form.picks(number, count)?.cloned().map(Pick);
+            let sample = Retime::new().sample(form.frames().count);
+            Ok(if job.spec.pick.is_some() { job } else { job.then(sample) })
+        };
+        jobs.into_iter().enumerate().map(complete).collect()
     }
 }

@@ -31,6 +31,7 @@ impl<'a> Retry<'a> {
         let Feed::Host(selected) = &mut job.feed else { return None };
         let job = Opened {
             feed: Feed::Host(selected.copy_for_retry()),
+            video: job.video.clone(),
             engine: job.engine.clone(),
             operations: job.operations.clone(),
             runtime: job.runtime.clone(),

@@ -4,6 +4,7 @@ use std::fmt;
 use std::io::{self, Write};
 use std::ops::{Bound, RangeBounds};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::destination::{self, Destination};
@@ -55,7 +56,7 @@ pub(super) enum Given<'a, R> {
     Reader(R, fn(R) -> Reader<'a>),
     /// The same for files to join, with the delay of the stills among them.
     Several(Vec<R>, fn(R) -> Reader<'a>, Delay),
-    Video(&'a dyn VideoFile),
+    Video(Arc<dyn VideoFile>),
 }
 
 impl<'a, R> From<Given<'a, R>> for Origin<'a> {
@@ -386,7 +387,7 @@ impl<'a, R> Job<'a, R> {
     }
 
     /// Checks the job, and says what size it would give and how many frames, from the input's headers
-    /// alone. A Y4M's frames count as 0, and a removal as if it took nothing.
+    /// alone. A Y4M's frames count as 0, and a removal or a trim as if it took nothing.
     ///
     /// ```
     /// use frameseam::{Composite, Engine};
@@ -435,9 +436,10 @@ impl<'a> Job<'a> {
         if matches!(input.data, Data::File(path) if !path.is_file()) {
             return None;
         }
-        let Spec { engine, operations, decoding, stop, delays, .. } = &self.spec;
+        let Spec { engine, operations, pick, decoding, stop, delays, .. } = &self.spec;
         let spec = Spec {
             operations: operations.clone(),
+            pick: pick.clone(),
             decoding: decoding.clone(),
             stop: stop.clone(),
             delays: delays.clone(),

@@ -16,6 +16,7 @@ mod job;
 mod machine;
 mod need;
 mod outcome;
+mod placeholders;
 mod pull;
 mod reservation;
 mod run;
@@ -32,6 +33,7 @@ use std::time::Duration;
 use parking_lot::Mutex;
 
 use crate::decode::Reader;
+use crate::decode::track::VideoOpener;
 use crate::ops::Dinov2;
 use crate::options::{Composite, Seamcarve};
 use crate::pixels::{Delay, Info};
@@ -79,6 +81,8 @@ struct Shared {
     background: Mutex<Option<Threads>>,
     choice: gpu::Choice,
     dinov2: Arc<Dinov2>,
+    /// `None` unless it may start ffmpeg for an input.
+    video: Option<VideoOpener>,
 }
 
 impl Default for Engine {
@@ -115,6 +119,7 @@ impl Engine {
             background: Mutex::default(),
             choice,
             dinov2,
+            video: settings.video,
         }))
     }
 

@@ -51,7 +51,7 @@ impl<T> Outcome<T> {
     }
 
     /// The same outcome with another value, and the value that it had.
-    pub(super) fn replace<U>(self, new: U) -> (Outcome<U>, T) {
+    pub(crate) fn replace<U>(self, new: U) -> (Outcome<U>, T) {
         let Self { value, width, height, frames, backend, device, warnings, timings, uv } = self;
         let outcome =
             Outcome { value: new, width, height, frames, backend, device, warnings, timings, uv };

@@ -1,5 +1,6 @@
 //! From a job's description to a chain of stages on a backend.
 
+use std::io::Cursor;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -13,7 +14,7 @@ use super::{Engine, Outcome, gpu};
 use crate::cpu::Cpu;
 use crate::decode::track::VideoFile;
 use crate::decode::{Listing, Reader, Selected, Source};
-use crate::ops::{self, Conditions, Operation, Plan, Prepared};
+use crate::ops::{self, Conditions, Operation, Pick, Plan, Prepared};
 use crate::options::{ColorMode, Decoding};
 use crate::pixels::{Delay, Info, Selection};
 use crate::runtime::{
@@ -29,6 +30,8 @@ pub(super) const LIKELY_FRAMES: usize = 1000;
 pub(super) struct Spec<'a> {
     pub engine: Engine,
     pub operations: Vec<Operation>,
+    /// It comes after those.
+    pub pick: Option<Pick>,
     pub decoding: Decoding,
     pub wants_uv: bool,
     pub stop: Stop,
@@ -50,6 +53,7 @@ impl<'a> Spec<'a> {
         Self {
             engine: engine.clone(),
             operations: Vec::new(),
+            pick: None,
             decoding: Decoding::default(),
             wants_uv: false,
             stop: Stop::default(),
@@ -92,7 +96,24 @@ pub(super) enum Origin<'a> {
     Reader(Reader<'a>),
     /// Files to join, and the delay of the stills among them.
     Several(Vec<Reader<'a>>, Delay),
-    Video(&'a dyn VideoFile),
+    Video(Arc<dyn VideoFile>),
+}
+
+impl Origin<'_> {
+    /// The same, but that a video file is known as one if the engine may read those.
+    fn with_video_told(self, engine: &Engine, runtime: &Runtime<'_>) -> Result<Self> {
+        let Some(open_video) = engine.0.video else { return Ok(self) };
+        let (mut reader, path) = match self {
+            Self::Reader(reader) => (reader, None),
+            Self::Input(Input { data: Data::File(path), .. }) => (Reader::open(path)?, Some(path)),
+            Self::Input(Input { data: Data::Encoded(bytes), .. }) => {
+                let mut reader = Reader::Seekable(Box::new(Cursor::new(bytes)));
+                return Ok(open_video(&mut reader, None, runtime)?.map_or(self, Self::Video));
+            }
+            Self::Input(_) | Self::Several(..) | Self::Video(_) => return Ok(self),
+        };
+        Ok(open_video(&mut reader, path, runtime)?.map_or(Self::Reader(reader), Self::Video))
+    }
 }
 
 /// The frames that a job starts from.
@@ -114,6 +135,8 @@ impl Feed<'_> {
 pub(super) struct Opened<'a> {
     pub engine: Engine,
     pub feed: Feed<'a>,
+    /// The input, if it is a video file.
+    pub video: Option<Arc<dyn VideoFile>>,
     pub operations: Vec<Prepared>,
     pub wants_srgb: bool,
     pub wants_uv: bool,
@@ -128,14 +151,16 @@ pub(super) struct Opened<'a> {
 impl<'a> Opened<'a> {
     pub fn new(origin: Origin<'a>, mut spec: Spec<'a>) -> Result<Self> {
         let mut runtime = spec.start();
-        let Spec { engine, operations, decoding, wants_uv, delays, is_lossy, head_start, .. } =
-            spec;
+        let Spec {
+            engine, operations, pick, decoding, wants_uv, delays, is_lossy, head_start, ..
+        } = spec;
         runtime.report.strict = decoding.strict;
         let selection = decoding.selection()?;
-        let prepare = |operation: Operation| operation.prepare(&runtime);
-        let mut operations: Vec<Prepared> =
-            operations.into_iter().map(prepare).collect::<Result<_>>()?;
+        let mut operations = ops::prepare(operations, &runtime)?;
+        operations.extend(pick.map(Prepared::Pick));
         let rewinds = operations.iter().any(Prepared::reads_twice);
+        let origin = origin.with_video_told(&engine, &runtime)?;
+        let video = if let Origin::Video(file) = &origin { Some(file.clone()) } else { None };
         let feed = runtime.stage("parse", || {
             let mut headers = open(origin, &decoding, rewinds, &runtime)?;
             if let Some(delays) = delays {
@@ -163,6 +188,7 @@ impl<'a> Opened<'a> {
         let mut opened = Self {
             engine,
             feed,
+            video,
             operations,
             wants_srgb: decoding.color == ColorMode::Srgb,
             wants_uv,
@@ -299,6 +325,7 @@ fn open<'a>(
 
 pub(super) fn info(origin: Origin<'_>, mut spec: Spec<'_>) -> Result<Info> {
     let runtime = spec.start();
+    let origin = origin.with_video_told(&spec.engine, &runtime)?;
     match open(origin, &Decoding::default(), false, &runtime)? {
         Headers::Host(source) => source.info(&runtime),
         Headers::Device(_, listing) => Ok(listing.info()),

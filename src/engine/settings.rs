@@ -7,6 +7,7 @@ use std::sync::Arc;
 use rayon::ThreadPool;
 
 use super::Engine;
+use crate::decode::track::VideoOpener;
 use crate::runtime::{Error, GpuSettings, Limits, Lzw, Result, Threads, choices, new_pool};
 
 choices! {
@@ -35,6 +36,7 @@ pub struct EngineBuilder {
     pub(super) gpu: GpuSettings,
     pub(super) threads: Threads,
     pub(super) model_dir: Option<PathBuf>,
+    pub(crate) video: Option<VideoOpener>,
     /// The size of a pool that is yet to be made.
     thread_count: Option<usize>,
 }

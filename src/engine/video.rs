@@ -1,5 +1,7 @@
 //! What the engine offers to `video/`, which reads and writes video files by another program.
 
+use std::sync::Arc;
+
 use super::chain::Chain;
 use super::destination::{Destination, receive_here};
 use super::ending::Ending;
@@ -34,8 +36,9 @@ impl Playback {
 /// What a sink is told of a job's input.
 pub(crate) struct InputFacts {
     pub may_show_transparency: bool,
-    /// `None` unless the input is a video file.
+    /// These two are `None` unless the input is a video file.
     pub playback: Option<Playback>,
+    pub video: Option<Arc<dyn VideoFile>>,
 }
 
 /// Takes a job's frames, which are sRGB with 8 bits a channel. Its methods are called in this order.
@@ -55,7 +58,7 @@ pub(crate) trait VideoSink {
 }
 
 impl<'a, R> Job<'a, R> {
-    pub(crate) fn of_video(engine: &Engine, file: &'a dyn VideoFile) -> Self {
+    pub(crate) fn of_video(engine: &Engine, file: Arc<dyn VideoFile>) -> Self {
         Self::new(engine, Given::Video(file))
     }
 
@@ -81,7 +84,7 @@ fn feed(
 
 fn facts(job: &Opened<'_>, has_no_end: bool) -> Result<InputFacts> {
     let Feed::Host(selected) = &job.feed else {
-        return Ok(InputFacts { may_show_transparency: true, playback: None });
+        return Ok(InputFacts { may_show_transparency: true, playback: None, video: None });
     };
     let mut playback =
         selected.time.map(|time| Playback { time, has_no_end, speed: 1.0, is_reversed: false });
@@ -92,7 +95,7 @@ fn facts(job: &Opened<'_>, has_no_end: bool) -> Result<InputFacts> {
         }
     }
     let may_show_transparency = selected.may_show_transparency(&job.runtime)?;
-    Ok(InputFacts { may_show_transparency, playback })
+    Ok(InputFacts { may_show_transparency, playback, video: job.video.clone() })
 }
 
 struct Sink<'s> {

@@ -50,7 +50,11 @@ pub(super) fn steps<B: Backend>(
 
 /// The frames and the colour meet in the frames' own colour space if that has the colour and the
 /// output will keep it, and otherwise in sRGB.
-fn lay_on<B: Backend>(context: &Context<B>, input: &Header, color: Color) -> Vec<Step<B>> {
+pub(super) fn lay_on<B: Backend>(
+    context: &Context<B>,
+    input: &Header,
+    color: Color,
+) -> Vec<Step<B>> {
     let is_kept = context.capacity.holds(&input.color, input.is_still());
     match input.color.space.adopt(color).filter(|_| is_kept) {
         Some(adopted) => vec![Step::Flatten(adopted)],
@@ -63,9 +67,7 @@ impl Stage {
     pub(super) fn add_background(&mut self, background: Background) {
         match background {
             Background::Color(_) => {
-                if !self.header.color.space.is_untagged() {
-                    self.add_color_conversion();
-                }
+                self.add_srgb_conversion();
                 self.add_pass();
             }
             Background::Blur => self.add_backdrop(),

@@ -18,6 +18,8 @@ pub(crate) struct Context<B: Backend> {
     pub dinov2: Arc<Dinov2>,
     /// Of the job's destination.
     pub capacity: Capacity,
+    /// For an operation that must plan again, once it has seen the frames.
+    pub(super) conditions: Conditions,
     /// If the job wants a UV map.
     uv: Option<Uv<B>>,
 }
@@ -26,7 +28,18 @@ impl<B: Backend> Context<B> {
     /// For a job whose input has the size `source`.
     pub fn new(backend: Rc<B>, conditions: Conditions, dinov2: Arc<Dinov2>, source: Shape) -> Self {
         let Conditions { limits, capacity, wants_uv, .. } = conditions;
-        Self { backend, limits, dinov2, capacity, uv: wants_uv.then(|| Uv::new(source)) }
+        Self {
+            backend,
+            limits,
+            dinov2,
+            capacity,
+            conditions,
+            uv: wants_uv.then(|| Uv::new(source)),
+        }
+    }
+
+    pub(super) fn is_tracing(&self) -> bool {
+        self.uv.is_some()
     }
 
     /// Notes that an operation takes every frame through `steps`. The frames have `size`, and their

@@ -4,12 +4,15 @@ mod background;
 mod carve;
 mod composite;
 mod context;
+mod effects;
+mod finish;
 mod fit;
 mod follow;
 mod importance;
 mod operator;
 mod overlay;
 mod pace;
+mod pick;
 mod place;
 mod plan;
 mod repeat;
@@ -17,6 +20,8 @@ mod retarget;
 mod retime;
 mod stage;
 mod step;
+mod text;
+mod trim;
 mod uv;
 mod widths;
 
@@ -27,14 +32,16 @@ pub(crate) use fit::{fit, narrow_early, narrows_early};
 pub(crate) use importance::{Dinov2, weights};
 use operator::{Operator, Prepare, operations};
 pub(crate) use pace::keep_pace;
+pub(crate) use pick::Pick;
 pub(crate) use place::Place;
 pub(crate) use plan::{Plan, check_as_frames_arrive};
 pub(crate) use stage::{Conditions, Stage};
 pub(crate) use step::scaled;
+pub(crate) use text::check_font;
 pub(crate) use widths::{furthest, share_one_search};
 
 use crate::backend::Backend;
-use crate::options::{Composite, Overlay, Retime, Seamcarve};
+use crate::options::{Composite, Effects, Overlay, Retime, Seamcarve, Text};
 use crate::pixels::Importance;
 use crate::runtime::{Result, Runtime};
 use crate::stream::Boxed;
@@ -42,10 +49,29 @@ use crate::stream::Boxed;
 operations! {
     Composite = "composite",
     Seamcarve = "seamcarve",
+    Effects = "effects",
     Overlay = "overlay",
+    Text = "text",
     Retime = "retime";
-    // Effects, each with its module. One command applies them in this order.
-    Invert in invert,
+    Place, Pick
+}
+
+/// Readies a job's operations. Neighbours that are only effects become one, so that they can share a pass.
+pub(crate) fn prepare(operations: Vec<Operation>, runtime: &Runtime<'_>) -> Result<Vec<Prepared>> {
+    let mut all = Vec::new();
+    for mut operation in operations {
+        if let Operation::Composite(options) = &operation
+            && options.has_finish()
+            && *options == Composite::new().effects(options.effects)
+        {
+            operation = options.effects.into();
+        }
+        match (all.last_mut(), operation.prepare(runtime)?) {
+            (Some(Prepared::Effects(earlier)), Prepared::Effects(later)) => earlier.append(later),
+            (_, prepared) => all.push(prepared),
+        }
+    }
+    Ok(all)
 }
 
 /// What `operation` would find to matter in `input`. One that looks for no subjects stands for a

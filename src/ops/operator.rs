@@ -39,24 +39,10 @@ impl<T: Operator> Prepare for T {
     }
 }
 
-/// Defines `Operation` and `Prepared`, with a variant for each type. It also declares each effect's
-/// module and exports its type. The request layer makes flags, parameters and keywords from this.
+/// Defines `Operation` and `Prepared`, with a variant for each type. The request layer makes flags,
+/// parameters and keywords from this. Those after the `;` are added by the engine, and have no name.
 macro_rules! operations {
-    ($($own:ident = $name:literal),+; $($effect:ident in $module:ident,)*) => {
-        $(mod $module;)*
-
-        /// The types of the effects, for the crate to export.
-        pub(crate) mod effects {
-            $(pub use super::$module::$effect;)*
-        }
-        $(use $module::$effect;)*
-
-        /// Their names, in the order that one command applies them.
-        pub(crate) const EFFECTS: &[&str] = &[$(stringify!($module)),*];
-
-        operations!(@all $($own = $name,)+ $($effect = stringify!($module),)*);
-    };
-    (@all $($type:ident = $name:expr,)+) => {
+    ($($type:ident = $name:literal),+; $($own:ident),+) => {
         /// One thing that a job does to its frames. A job has a list of them.
         ///
         /// ```
@@ -100,12 +86,12 @@ macro_rules! operations {
         #[derive(Clone)]
         pub(crate) enum Prepared {
             $($type(<$type as Prepare>::Prepared),)+
-            Place(Place),
+            $($own($own),)+
         }
 
         impl Prepared {
             fn plan(&self, stage: &mut Stage) -> Result<()> {
-                match self { $(Self::$type(it) => it.plan(stage),)+ Self::Place(it) => it.plan(stage) }
+                match self { $(Self::$type(it) => it.plan(stage),)+ $(Self::$own(it) => it.plan(stage),)+ }
             }
 
             pub fn open<'a, B: Backend + 'a>(
@@ -113,11 +99,11 @@ macro_rules! operations {
                 context: &mut Context<B>,
                 input: Boxed<'a, B>,
             ) -> Result<Boxed<'a, B>> {
-                match self { $(Self::$type(it) => it.open(context, input),)+ Self::Place(it) => it.open(context, input) }
+                match self { $(Self::$type(it) => it.open(context, input),)+ $(Self::$own(it) => it.open(context, input),)+ }
             }
 
             pub fn reads_twice(&self) -> bool {
-                match self { $(Self::$type(it) => it.reads_twice(),)+ Self::Place(it) => it.reads_twice() }
+                match self { $(Self::$type(it) => it.reads_twice(),)+ $(Self::$own(it) => it.reads_twice(),)+ }
             }
         }
     };

@@ -21,7 +21,7 @@ impl Place {
     fn layout(&self, input: &Header) -> Result<Layout> {
         if self.transform.source != [input.size.width, input.size.height] {
             return Err(Error::options(
-                "a job with `remove` gives a size that is not known beforehand; give its frames instead",
+                "a job with `remove` or `trim` gives a size that is not known beforehand; give its frames instead",
             ));
         }
         Ok(self.transform.layout(self.size))
@@ -61,7 +61,7 @@ impl Operator for Place {
         let mut steps = Vec::new();
         match header.color.no_alpha {
             true => {}
-            false if self.drops_alpha => steps.push(Step::Effect("drop alpha", B::drop_alpha)),
+            false if self.drops_alpha => steps.push(Step::DropAlpha),
             false => {
                 steps.extend(to_srgb.take().into_iter().chain([Step::Flatten(self.background)]))
             }

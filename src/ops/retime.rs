@@ -116,6 +116,11 @@ fn sample_rate(input: &Header, count: usize) -> Rate {
     Rate::of(frames as f64 * 1e9 / input.length() as f64)
 }
 
+/// The frame that shows at `time`, or else the last. `ends` says when each ends.
+pub(super) fn frame_at(ends: &[u128], time: u128) -> usize {
+    ends.partition_point(|&end| end <= time).min(ends.len() - 1)
+}
+
 fn sample<'a, B: Backend + 'a>(
     context: &Context<B>,
     mut input: Boxed<'a, B>,
@@ -126,10 +131,8 @@ fn sample<'a, B: Backend + 'a>(
     let header = counted(&mut *input, context.backend.runtime())?;
     let ends = Delay::ends(&header.delays(0..header.shape().count));
     let length = ends[ends.len() - 1];
-    let showing = |sample: usize| {
-        let time = length * sample as u128 / count as u128 + ROUNDING;
-        ends.partition_point(|&end| end <= time).min(ends.len() - 1)
-    };
+    let showing =
+        |sample: usize| frame_at(&ends, length * sample as u128 / count as u128 + ROUNDING);
     let mut rate = sample_rate(&header, count);
     // A frame rate overrules the number of frames, so then there is no reason to slow them.
     let pace = context.capacity.pace.filter(|_| context.capacity.rate.is_none());

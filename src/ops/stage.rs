@@ -7,6 +7,9 @@ use crate::stream::{Capacity, Header};
 /// What the streams keep for each frame, such as their own copies of its delay.
 const FRAME_BYTES: u64 = 128;
 
+/// Seconds on one core, for each pixel that is resized in linear light.
+const LINEAR_LIGHT_COST: f64 = 6e-9;
+
 /// What a plan depends on, besides the operations and their input.
 #[derive(Clone, Copy)]
 pub(crate) struct Conditions {
@@ -40,14 +43,14 @@ pub(crate) struct Carving {
     /// In all pictures together.
     pub seams: u64,
     pub pixels_searched: u64,
-    /// The size that removing an object leaves is unknown, so later stages are then planned again.
-    pub removes_object: bool,
 }
 
 pub(crate) struct Stage {
     pub conditions: Conditions,
     /// Of its output. It is an estimate if the size depends on what the frames show.
     pub header: Header,
+    /// Whether it is such an estimate. Later stages are then planned again, once the size is known.
+    pub is_size_guessed: bool,
     /// Of host memory.
     pub need: Need,
     pub cost: Cost,
@@ -64,6 +67,7 @@ impl Stage {
         Self {
             conditions,
             header: input,
+            is_size_guessed: false,
             need: Need::default(),
             cost: Cost::default(),
             shrink_factor: 1,
@@ -86,6 +90,19 @@ impl Stage {
         self.need += self.header.frames_in_hand(1);
     }
 
+    /// Adds a pass that makes as many frames, of another size or depth.
+    pub(super) fn add_pass_of(&mut self, size: Shape, depth: Depth) {
+        let mut header = self.header.resized(size, false);
+        header.depth = depth;
+        self.need += header.frames_in_hand(1);
+    }
+
+    /// Adds work of so many seconds on one core, which threads share and a GPU does in next to no time.
+    pub(super) fn add_work(&mut self, seconds: f64) {
+        self.cost.one_core += seconds;
+        self.cost.cpu += seconds / self.conditions.threads as f64;
+    }
+
     pub(super) fn add_narrowing(&mut self) {
         self.header.depth = Depth::Eight;
         self.add_pass();
@@ -94,6 +111,19 @@ impl Stage {
     pub(super) fn add_color_conversion(&mut self) {
         self.need += Need::host(4 * MIB);
         self.add_pass();
+    }
+
+    /// Adds a conversion, unless the frames are plain sRGB already.
+    pub(super) fn add_srgb_conversion(&mut self) {
+        if !self.header.color.space.is_untagged() {
+            self.add_color_conversion();
+        }
+    }
+
+    /// Adds the frames' `Curves`, and what they are worked out from.
+    pub(super) fn add_curves(&mut self) {
+        let is_small = self.header.depth == Depth::Eight && self.header.color.space.is_untagged();
+        self.need += Need::host(if is_small { 0 } else { 4 * MIB });
     }
 
     pub(super) fn add_delays(&mut self, frames: usize) {
@@ -150,6 +180,20 @@ impl Stage {
                 self.add_pass();
             }
         }
+    }
+
+    /// The same in linear light, where the passes have 16 bits a channel.
+    pub(super) fn add_resize_in_light(&mut self, layout: Layout, filtering: Filtering) {
+        if self.header.color.space.is_hdr() {
+            self.add_color_conversion();
+        }
+        self.add_curves();
+        self.add_work(LINEAR_LIGHT_COST * self.pixels());
+        let depth = std::mem::replace(&mut self.header.depth, Depth::Sixteen);
+        self.add_pass();
+        self.add_resize_by(layout, filtering);
+        self.header.depth = depth;
+        self.add_pass();
     }
 
     /// A filter's weights, what they are worked out from, and each thread's sums.

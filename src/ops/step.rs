@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use super::background::Backdrop;
 use crate::backend::Backend;
-use crate::pixels::{Color, Conversion, Depth, Filter, Orientation, Resize, Shape};
+use crate::backend::params::{Boxes, Padding, Placing, Recoloring, Sharpening};
+use crate::pixels::{Color, Conversion, Curves, Depth, Filter, Orientation, Rect, Resize, Shape};
 use crate::runtime::Result;
 use crate::stream::{Boxed, Header, map_frames};
 
@@ -22,8 +23,24 @@ pub(super) enum Step<B: Backend> {
     Flip(Orientation),
     /// Rounds to 8 bits a channel.
     Narrow,
-    /// Changes colours and moves no pixel. It comes with its name in timings.
-    Effect(&'static str, fn(&B, &B::Frames) -> Result<B::Frames>),
+    DropAlpha,
+    Blur(Boxes),
+    Sharpen(Box<Sharpening>, Curves),
+    Recolor {
+        matrices: Vec<Recoloring>,
+        /// Whether a file may then hold the frames as grey, if they prove to be.
+        makes_grey: bool,
+    },
+    Pad {
+        padding: Padding,
+        /// It makes what lies behind the padded frames, from the frames as they were.
+        backdrop: Option<Resize>,
+    },
+    /// Lays a picture of text on the frames.
+    Text {
+        above: B::Frames,
+        placing: Placing,
+    },
     Seams {
         map: B::Map,
         count: u32,
@@ -51,7 +68,26 @@ impl<B: Backend> Step<B> {
             Self::Transpose => backend.stage("transpose", || backend.transpose(frames)),
             Self::Flip(how) => backend.stage("flip", || backend.flip(frames, *how)),
             Self::Narrow => backend.stage("narrow", || backend.narrow(frames)),
-            Self::Effect(name, apply) => backend.stage(name, || apply(backend, frames)),
+            Self::DropAlpha => backend.stage("drop alpha", || backend.drop_alpha(frames)),
+            Self::Blur(boxes) => backend.stage("blur", || backend.blur(frames, *boxes)),
+            Self::Sharpen(how, curves) => {
+                backend.stage("sharpen", || backend.sharpen(frames, how, curves))
+            }
+            Self::Recolor { matrices, .. } => {
+                backend.stage("recolor", || backend.recolor(frames, matrices))
+            }
+            Self::Pad { padding, backdrop } => backend.stage("pad", || {
+                let padded = backend.pad(frames, *padding)?;
+                match backdrop {
+                    Some(how) => {
+                        backend.underlay(&padded, &backend.resize(frames, how)?, Rect::EMPTY)
+                    }
+                    None => Ok(padded),
+                }
+            }),
+            Self::Text { above, placing } => {
+                backend.stage("text", || backend.overlay(frames, above, *placing))
+            }
             Self::Seams { map, count, insert } => {
                 backend.stage("apply seams", || backend.apply_seams(frames, map, *count, *insert))
             }
@@ -70,9 +106,14 @@ impl<B: Backend> Step<B> {
             | Self::Backdrop(_)
             | Self::ToSrgb(_)
             | Self::ToSpaceBelow(_)
-            | Self::Effect(..)
+            | Self::DropAlpha
+            | Self::Blur(_)
+            | Self::Sharpen(..)
+            | Self::Recolor { .. }
+            | Self::Text { .. }
             | Self::Flip(_)
             | Self::Narrow => size,
+            Self::Pad { padding, .. } => padding.output(size),
             Self::Transpose => size.transposed(),
             Self::Seams { count, insert: true, .. } => size.sized(size.width + count, size.height),
             Self::Seams { count, .. } => size.sized(size.width - count, size.height),
@@ -83,6 +124,16 @@ impl<B: Backend> Step<B> {
     fn blends(&self) -> bool {
         matches!(self, Self::Resize(how) if how.blends)
             || matches!(self, Self::Seams { insert: true, .. } | Self::Backdrop(Backdrop::Blur(_)))
+            || self.adds_shades()
+    }
+
+    /// Whether its soft edges or its colours would be spoilt by keeping to a PNG's palette.
+    fn adds_shades(&self) -> bool {
+        match self {
+            Self::Blur(_) | Self::Sharpen(..) | Self::Text { .. } => true,
+            Self::Pad { padding, backdrop } => padding.radius > 0.0 || backdrop.is_some(),
+            _ => false,
+        }
     }
 }
 
@@ -95,6 +146,12 @@ pub(super) fn header_after<B: Backend>(input: &Header, steps: &[Step<B>]) -> Hea
     }
     if steps.iter().any(|step| matches!(step, Step::ToSrgb(_))) {
         header.color = Arc::new(input.color.in_srgb());
+    }
+    if steps.iter().any(Step::adds_shades) {
+        Arc::make_mut(&mut header.color).indexed = false;
+    }
+    if steps.iter().any(|step| matches!(step, Step::Recolor { makes_grey: true, .. })) {
+        Arc::make_mut(&mut header.color).grey = true;
     }
     header
 }

@@ -1,5 +1,7 @@
 //! The form of a batch of clips, as a model takes it.
 
+use std::time::Duration;
+
 use half::{bf16, f16};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,10 +53,26 @@ pub(crate) struct Spacing {
     pub channel: usize,
 }
 
+/// Which frames of its job one clip has.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Picks {
+    Numbers(Vec<usize>),
+    Times(Vec<Duration>),
+}
+
+impl Picks {
+    pub fn count(&self) -> usize {
+        match self {
+            Self::Numbers(numbers) => numbers.len(),
+            Self::Times(times) => times.len(),
+        }
+    }
+}
+
 /// The form of a tensor of RGB clips, for [`Engine::clips`](crate::Engine::clips).
 ///
-/// A clip's frames are evenly spaced in time, as by [`Retime::sample`](crate::Retime::sample), and a
-/// still is repeated.
+/// Unless they are chosen, a clip's frames are evenly spaced in time, as by
+/// [`Retime::sample`](crate::Retime::sample). A still is repeated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(description = "The form of a tensor of RGB clips")]
@@ -77,6 +95,9 @@ pub struct Clips {
     /// How frames reach that size
     #[serde(default)]
     pub(crate) resize: Composite,
+    /// For each job, or one for all.
+    #[serde(skip)]
+    picks: Option<Vec<Picks>>,
 }
 
 impl Clips {
@@ -90,6 +111,7 @@ impl Clips {
             mean: None,
             std: None,
             resize: Composite::new(),
+            picks: None,
         }
     }
 
@@ -112,6 +134,30 @@ impl Clips {
     /// size is ignored, and [`Fit::Inside`](crate::Fit::Inside) stands for `Cover`.
     pub fn resize(self, resize: Composite) -> Self {
         Self { resize, ..self }
+    }
+
+    /// Chooses each clip's frames by their numbers, from 0 and in any order. There is a list for each
+    /// job, or one for all. A job fails if it lacks one of its frames.
+    pub fn indices(self, lists: impl IntoIterator<Item = Vec<usize>>) -> Self {
+        Self { picks: Some(lists.into_iter().map(Picks::Numbers).collect()), ..self }
+    }
+
+    /// As [`Self::indices`], by the times at which the frames show.
+    pub fn times(self, lists: impl IntoIterator<Item = Vec<Duration>>) -> Self {
+        Self { picks: Some(lists.into_iter().map(Picks::Times).collect()), ..self }
+    }
+
+    /// Those of the job `number`, among so many.
+    pub(crate) fn picks(&self, number: usize, jobs: usize) -> Result<Option<&Picks>> {
+        match self.picks.as_deref() {
+            None => Ok(None),
+            Some([for_all]) => Ok(Some(for_all)),
+            Some(each) if each.len() == jobs => Ok(Some(&each[number])),
+            Some(each) => Err(Error::options(format!(
+                "there are {jobs} sources, but {} lists of frames",
+                each.len()
+            ))),
+        }
     }
 
     /// The lengths of one clip's axes, in their order.
@@ -177,6 +223,11 @@ impl Clips {
         let frames = self.frames();
         if frames.count == 0 || frames.pixels() == 0 {
             let message = format!("a clip of {} frames of {frames} is empty", frames.count);
+            return Err(Error::options(message));
+        }
+        if let Some(picks) = self.picks.iter().flatten().find(|it| it.count() != frames.count) {
+            let message =
+                format!("a clip has {} frames, but {} are chosen", frames.count, picks.count());
             return Err(Error::options(message));
         }
         if self.dtype == Dtype::Uint8 && self.mean.or(self.std).is_some() {

@@ -4,57 +4,13 @@ use derive_setters::Setters;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::values::Aspect;
-use crate::options::{Area, Background, Length, Subjects, Temporal};
+use super::area::{Distance, Sides};
+use super::values::{Aspect, Share};
+use crate::options::{Area, Background, Effects, Focus, Gravity, Length, Subjects, Temporal};
 use crate::pixels::{
-    Color, Edge, Filter, FilterLike, Filtering, Fit, Importance, Layout, Orientation, Shape,
+    Color, Edge, Filter, FilterLike, Filtering, Fit, Importance, Layout, Orientation, Rect, Shape,
 };
 use crate::runtime::{Result, choices};
-
-choices! {
-    /// Which part of a picture [`Fit::Cover`] keeps, and where [`Fit::Contain`] puts it.
-    #[derive(Default)]
-    Gravity {
-        /// The middle.
-        #[default]
-        Center = "center" | "centre",
-        /// The top.
-        North = "north",
-        /// The top right.
-        Northeast = "northeast",
-        /// The right.
-        East = "east",
-        /// The bottom right.
-        Southeast = "southeast",
-        /// The bottom.
-        South = "south",
-        /// The bottom left.
-        Southwest = "southwest",
-        /// The left.
-        West = "west",
-        /// The top left.
-        Northwest = "northwest",
-        /// The subject, with no head cut if that can be helped. Padding is even.
-        Smart = "smart",
-    }
-}
-
-impl Gravity {
-    /// How far across and down it lies, from 0 to 1.
-    pub(crate) fn place(self) -> [f64; 2] {
-        match self {
-            Self::Center | Self::Smart => [0.5, 0.5],
-            Self::North => [0.5, 0.0],
-            Self::Northeast => [1.0, 0.0],
-            Self::East => [1.0, 0.5],
-            Self::Southeast => [1.0, 1.0],
-            Self::South => [0.5, 1.0],
-            Self::Southwest => [0.0, 1.0],
-            Self::West => [0.0, 0.5],
-            Self::Northwest => [0.0, 0.0],
-        }
-    }
-}
 
 choices! {
     /// A turn, clockwise.
@@ -86,8 +42,8 @@ choices! {
     }
 }
 
-/// How to turn an input's frames into whole ones: optionally rotated, flipped, cropped, resized and
-/// laid on a background, in that order.
+/// How to turn an input's frames into whole ones: optionally rotated, flipped, cropped, trimmed,
+/// resized, given effects and round corners, padded, and laid on a background, in that order.
 ///
 /// ```
 /// use frameseam::{Composite, Engine, Fit};
@@ -101,7 +57,9 @@ choices! {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema, Setters)]
 #[setters(strip_option)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(description = "Turns frames, crops them, resizes them, and lays them on a background")]
+#[schemars(
+    description = "Turns frames, crops, resizes and pads them, and lays them on a background"
+)]
 #[must_use]
 pub struct Composite {
     /// The output's width, in pixels or percent. If only one side is given, the other keeps the aspect ratio
@@ -118,8 +76,9 @@ pub struct Composite {
     /// Never scale up: a picture that is too small gives a smaller output, or more padding
     #[setters(skip)]
     no_enlarge: bool,
-    /// Which part a crop keeps, or where the picture lies in its padding. With smart, the crop keeps the subject
-    pub(crate) gravity: Gravity,
+    /// Which part a crop keeps, or where the picture lies in its padding: center, or a compass point such as north or southeast. With smart, the crop keeps the subject. With a focal point X%,Y%, it is centred there
+    #[setters(skip)]
+    pub(crate) gravity: Focus,
     /// How smart gravity finds subjects
     pub(crate) subjects: Subjects,
     /// A grey picture of any size that tells smart gravity what matters. White matters most
@@ -133,15 +92,28 @@ pub struct Composite {
     pub(crate) filter: Filter,
     /// Whose rounding the filters bilinear and bicubic follow: Pillow's up to version 12, Pillow 13's, or torchvision's for tensors
     filter_like: FilterLike,
+    /// Resize in linear light, so that stars and fine patterns keep their brightness
+    pub(crate) linear_light: bool,
     /// What the filter sees past the picture's edges: clamp repeats the edge pixels, and border is transparent
     pub(crate) edge: Edge,
     /// Turn clockwise by this many degrees. Every other option refers to the turned picture
     rotate: Rotation,
     /// Mirror the picture, after any rotation
     flip: Flip,
-    /// Keep only this rectangle, before resizing. Percentages then refer to it. It may also be written X,Y,W,H
+    /// Keep only this rectangle, before resizing. Each number is pixels or percent. It may also be written X,Y,W,H
     crop: Option<Area>,
-    /// Put this CSS colour behind the frames and any padding. With blur, the padding is a blurred copy of the picture
+    /// Take away a plain border, whose colour may vary by this many levels of 255. 10 suits a JPEG
+    #[schemars(extend("x-form" = "LEVELS"))]
+    pub(crate) trim: Option<u8>,
+    /// Effects for the resized picture. They leave its padding and background as they are
+    pub(crate) effects: Effects,
+    /// Round the picture's corners, by pixels or a percentage of its shorter side. 50% makes a square a circle
+    #[setters(skip)]
+    pub(crate) radius: Distance,
+    /// Add this many pixels above, right of, below and left of the result. As in CSS, one number or two will do
+    #[setters(skip)]
+    pub(crate) pad: Sides,
+    /// Put this CSS colour behind the frames, their round corners and any padding. With blur, the padding is a blurred copy of the picture
     #[setters(skip)]
     pub(crate) background: Option<Background>,
 }
@@ -156,6 +128,27 @@ impl Composite {
     /// `Fill`. With one side given this sets the other; with none, one side stays as it is.
     pub fn aspect(self, width: f64, height: f64) -> Self {
         Self { aspect: Some(Aspect { across: width, down: height }), ..self }
+    }
+
+    /// Which part a crop keeps, or where the picture lies in its padding.
+    pub fn gravity(self, gravity: Gravity) -> Self {
+        Self { gravity: Focus::Named(gravity), ..self }
+    }
+
+    /// In place of a gravity: a crop has this point as near to its middle as it can. `x` and `y` are
+    /// shares of the picture's width and height, from 0 to 1.
+    pub fn focal_point(self, x: f64, y: f64) -> Self {
+        Self { gravity: Focus::Point([Share(x), Share(y)]), ..self }
+    }
+
+    /// Rounds the picture's corners. A percentage refers to its shorter side, and half of that is the most.
+    pub fn radius(self, radius: impl Into<Length>) -> Self {
+        Self { radius: radius.into().into(), ..self }
+    }
+
+    /// Adds so many pixels on each side of the result. They are transparent, unless there is a background.
+    pub fn pad(self, top: u32, right: u32, bottom: u32, left: u32) -> Self {
+        Self { pad: Sides { top, right, bottom, left }, ..self }
     }
 
     /// Tells [`Gravity::Smart`] what matters in the input, so that it looks for nothing.
@@ -183,7 +176,8 @@ impl Composite {
     pub(crate) fn filling(&self, size: Shape) -> Self {
         let fit = if self.fit == Fit::Inside { Fit::Cover } else { self.fit };
         let background = self.background.or(Some(Background::Color(Color::rgba(0, 0, 0, 255))));
-        Self { aspect: None, fit, background, ..self.clone() }.width(size.width).height(size.height)
+        let options = Self { aspect: None, fit, background, pad: Sides::default(), ..self.clone() };
+        options.width(size.width).height(size.height)
     }
 
     pub(crate) fn filtering(&self) -> Filtering {
@@ -207,42 +201,68 @@ impl Composite {
     }
 
     /// `input` has had its orientation.
+    pub(crate) fn cropped_part(&self, input: Shape) -> Result<Rect> {
+        self.crop.map_or(Ok(input.rect()), |area| area.within(input))
+    }
+
+    /// The same options, once the trim is known to leave `content`.
+    pub(crate) fn trimmed_to(&self, content: Rect) -> Self {
+        Self { crop: Some(Area::of_rect(content)), trim: None, ..self.clone() }
+    }
+
+    /// `input` has had its orientation. It leaves out `trim` and `pad`.
     pub(crate) fn layout(&self, input: Shape) -> Result<Layout> {
-        let crop = self.crop.map_or(Ok(input.rect()), |area| area.within(input))?;
+        let crop = self.cropped_part(input)?;
         let width = self.width.map(|width| width.of(crop.width())).transpose()?;
         let height = self.height.map(|height| height.of(crop.height())).transpose()?;
         let lay_out = |width: Option<u32>, height: Option<u32>, fit: Fit| {
             let layout = Layout::new(crop, width, height, fit);
             let layout = if self.no_enlarge { layout.not_enlarged(fit) } else { layout };
-            layout.placed(self.gravity.place())
+            Ok(match self.gravity {
+                Focus::Named(gravity) => layout.placed(gravity.place()),
+                Focus::Point([x, y]) => {
+                    layout.centred_on([x.checked("gravity")?, y.checked("gravity")?])
+                }
+            })
         };
-        let Some(aspect) = self.aspect else { return Ok(lay_out(width, height, self.fit)) };
+        let Some(aspect) = self.aspect else { return lay_out(width, height, self.fit) };
         let cropped = input.sized(crop.width(), crop.height());
         let size = match (width, height, self.fit) {
             (None, None, Fit::Contain) => aspect.around(cropped)?,
             _ => aspect.size(width, height, cropped)?,
         };
         let fit = if self.fit == Fit::Inside { Fit::Cover } else { self.fit };
-        Ok(lay_out(Some(size.width), Some(size.height), fit))
+        lay_out(Some(size.width), Some(size.height), fit)
     }
 
     /// One operation that does as `first` and then this. `None` unless `first` only turns and crops
     /// `input`, and this needs no look at what that leaves.
     pub(crate) fn after_crop(&self, first: &Self, input: Shape) -> Option<Self> {
-        let looks = |options: &Self| options.gravity == Gravity::Smart;
+        let looks = |options: &Self| options.gravity.is_smart() || options.trim.is_some();
         let turns = self.rotate != Rotation::None || self.flip != Flip::None;
-        if looks(first) || looks(self) || turns || first.background.is_some() {
+        if looks(first) || looks(self) || turns || first.background.is_some() || first.has_finish()
+        {
             return None;
         }
         let kept = first.layout(first.orientation().upright(input)).ok()?.plain_crop()?;
         let size = Shape::still(kept.width(), kept.height());
-        let own = self.crop.map_or(Ok(size.rect()), |area| area.within(size)).ok()?;
+        let own = self.cropped_part(size).ok()?;
         let crop = Area::new(kept.left + own.left, kept.top + own.top, own.width(), own.height());
         Some(Self { rotate: first.rotate, flip: first.flip, crop: Some(crop), ..self.clone() })
     }
 
+    /// Whether it does more after the resize than to add a background.
+    pub(crate) fn has_finish(&self) -> bool {
+        self.effects != Effects::new() || self.has_margins()
+    }
+
+    /// Whether it adds padding or round corners to every picture.
+    pub(crate) fn has_margins(&self) -> bool {
+        !self.radius.is_zero() || !self.pad.is_zero()
+    }
+
     pub(crate) fn looks_for_subjects(&self) -> bool {
-        self.gravity == Gravity::Smart && self.importance.is_none()
+        self.gravity.is_smart() && self.importance.is_none()
     }
 
     /// Whether any crop follows the subject. A map that is given does not move.
@@ -257,14 +277,17 @@ impl Composite {
 
     /// Whether it asks for blurred padding, and no picture would be padded.
     pub(crate) fn has_unused_blur(&self) -> bool {
-        let may_pad = self.fit == Fit::Contain && !self.has_unused_fit();
+        let may_pad = self.fit == Fit::Contain && !self.has_unused_fit() || self.has_margins();
         self.background == Some(Background::Blur) && !may_pad
     }
 
     /// Whether it gives a filter or an edge other than the usual, and no size.
     pub(crate) fn has_unused_filter(&self) -> bool {
-        let resizes = self.width.is_some() || self.height.is_some() || self.aspect.is_some();
-        !resizes && (self.filter != Filter::Auto || self.edge != Edge::Clamp)
+        !self.has_size() && (self.filter != Filter::Auto || self.edge != Edge::Clamp)
+    }
+
+    pub(crate) fn has_size(&self) -> bool {
+        self.width.is_some() || self.height.is_some() || self.aspect.is_some()
     }
 
     fn has_box(&self) -> bool {

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use crate::pixels::{Rect, Shape, whole};
+use crate::pixels::{Shape, whole};
 use crate::runtime::{Error, Result, parsed, text_option};
 
 /// The length of a side. Parses from `640`, `640px` or `50%`.
@@ -63,64 +63,6 @@ impl fmt::Display for Length {
 }
 
 text_option!(Length, { "type": ["integer", "string"], "x-form": "N|N%" });
-
-/// A rectangle of the input, in pixels. Parses from `WxH+X+Y` or `X,Y,W,H`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Area {
-    x: u32,
-    y: u32,
-    width: u32,
-    height: u32,
-}
-
-impl Area {
-    /// The rectangle whose top left corner is at `x`, `y`.
-    pub fn new(x: u32, y: u32, width: u32, height: u32) -> Self {
-        Self { x, y, width, height }
-    }
-
-    /// The part that lies in the picture, which must not be empty.
-    pub(crate) fn within(self, picture: Shape) -> Result<Rect> {
-        let Self { x, y, width, height } = self;
-        let clipped = (
-            width.min(picture.width.saturating_sub(x)),
-            height.min(picture.height.saturating_sub(y)),
-        );
-        if clipped.0 == 0 || clipped.1 == 0 {
-            let message = format!(
-                "the rectangle {width}x{height}+{x}+{y} covers none of the {picture} picture"
-            );
-            return Err(Error::options(message));
-        }
-        Ok(Rect::at(x, y, clipped.0, clipped.1))
-    }
-}
-
-impl FromStr for Area {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let text = text.to_ascii_lowercase().replace("px", "");
-        let marks: String = text.chars().filter(|c| !c.is_ascii_digit() && *c != ' ').collect();
-        let numbers: Option<Vec<u32>> =
-            text.split(['x', '+', ',']).map(|n| n.trim().parse().ok()).collect();
-        match (marks.as_str(), numbers.as_deref()) {
-            ("x++", Some(&[width, height, x, y])) | (",,,", Some(&[x, y, width, height])) => {
-                Ok(Self::new(x, y, width, height))
-            }
-            ("x", Some(&[width, height])) => Ok(Self::new(0, 0, width, height)),
-            _ => Err(Error::options("expected a rectangle, as WxH+X+Y or X,Y,W,H")),
-        }
-    }
-}
-
-impl fmt::Display for Area {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}x{}+{}+{}", self.width, self.height, self.x, self.y)
-    }
-}
-
-text_option!(Area, { "type": "string", "x-form": "WxH+X+Y" });
 
 /// Proportions. Parses from `16:9`, `16/9`, `16x9` or `1.78`.
 #[derive(Clone, Copy, Debug, PartialEq)]

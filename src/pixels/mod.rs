@@ -10,6 +10,7 @@ mod metadata;
 mod orientation;
 mod picture;
 mod pixmap;
+mod placeholders;
 mod raster;
 mod resize;
 mod seam_map;
@@ -18,7 +19,7 @@ mod time;
 
 pub use color::Color;
 pub(crate) use color::{
-    Channels, Cicp, ColorInfo, Conversion, Gain, Space, srgb_from_light, xyz_from_lab,
+    Channels, Cicp, ColorInfo, Conversion, Curves, Gain, Space, srgb_from_light, xyz_from_lab,
 };
 pub(crate) use density::Density;
 pub use frame::{Frame, Info};
@@ -29,6 +30,7 @@ pub(crate) use metadata::Metadata;
 pub(crate) use orientation::Orientation;
 pub(crate) use picture::{Depth, Picture, Row, Rows, blank_rows};
 pub(crate) use pixmap::{Pixmap, Samples};
+pub use placeholders::Placeholders;
 pub use raster::PixelFormat;
 pub(crate) use raster::Raster;
 pub(crate) use resize::{

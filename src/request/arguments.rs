@@ -5,15 +5,22 @@ use serde_json::{Map, Value, json};
 
 use super::{FileKind, Kind, Parameter};
 use crate::ops::Operation;
+use crate::options::Composite;
 use crate::runtime::{Error, Result};
 
 /// Options that mean nothing without another.
-const NEEDS: [(&str, &str); 5] = [
+const NEEDS: [(&str, &str); 11] = [
     ("restore_size", "remove"),
     ("delay", "join"),
     ("overlay_at", "overlay"),
     ("overlay_width", "overlay"),
     ("overlay_opacity", "overlay"),
+    ("text_at", "text"),
+    ("text_box", "text"),
+    ("text_size", "text"),
+    ("text_color", "text"),
+    ("text_outline", "text"),
+    ("font", "text"),
 ];
 
 /// Options that contradict each other.
@@ -76,21 +83,29 @@ impl<F> Arguments<F> {
 
     /// Without its files, which are attached once they have been read.
     pub(super) fn operation(&self, name: &str) -> Result<Operation> {
-        deserialize(json!({ name: self.fields(name)? }))
+        match name {
+            "composite" => self.composite().map(Operation::Composite),
+            _ => deserialize(json!({ name: self.fields(name)? })),
+        }
+    }
+
+    /// With any effects, whose options are a group of their own.
+    pub fn composite(&self) -> Result<Composite> {
+        Ok(self.get::<Composite>("composite")?.effects(self.get("effects")?))
     }
 
     pub(super) fn fields(&self, group: &str) -> Result<Map<String, Value>> {
         let mut fields = Map::new();
         for Argument { parameter, value, file } in &self.0 {
             let name = &parameter.name;
-            if parameter.group != group || parameter.is_whole_operation {
+            if parameter.group != group {
                 continue;
             }
-            if parameter.is_mask() {
+            if parameter.is_list() {
                 if file.is_none()
-                    && let Value::Array(masks) = fields.entry(name).or_insert(json!([]))
+                    && let Value::Array(list) = fields.entry(name).or_insert(json!([]))
                 {
-                    masks.push(value.clone());
+                    list.push(value.clone());
                 }
                 continue;
             }

@@ -5,7 +5,7 @@ use image::codecs::png::PngEncoder;
 use serde::Serialize;
 
 use crate::encode::Format;
-use crate::pixels::Info;
+use crate::pixels::{Info, Placeholders};
 use crate::runtime::{Error, Result};
 
 /// The fields of `info`.
@@ -18,6 +18,9 @@ pub struct Description {
     pub plays: u32,
     pub delays_ms: Vec<u64>,
     pub has_alpha: bool,
+    /// Only if they are asked for.
+    #[serde(flatten)]
+    pub placeholders: Option<Placeholders>,
 }
 
 impl From<Info> for Description {
@@ -31,6 +34,7 @@ impl From<Info> for Description {
             plays,
             delays_ms: delays_ms.collect(),
             has_alpha,
+            placeholders: None,
         }
     }
 }

@@ -7,9 +7,22 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Arguments, Attachment, Command, FileKind, Kind, Parameter, Request};
-use crate::ops::EFFECTS;
-use crate::options::Retime;
+use crate::ops::Operation;
+use crate::options::{Method, Retime};
 use crate::runtime::{Error, Result};
+
+/// The order in which one command's options apply, whatever order they are given in. The manual has the
+/// same lines.
+pub const ORDER: [&str; 8] = [
+    "`join`, `start`, `duration`, `frame` or `frames`, `step`",
+    "`rotate`, `flip`, `crop`, `trim`",
+    "the resize or the carve",
+    "`blur`, `sharpen`, `pixelate`",
+    "`brightness`, `contrast`, `saturation`, `hue`, `grayscale`, `invert`",
+    "`radius`, the padding of `fit=contain`, `pad`, `background`",
+    "`speed`, `reverse`, each `overlay`, each `text`",
+    "`sample`, `plays`, `fps`",
+];
 
 /// The options that make one input of several files.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -37,8 +50,7 @@ pub struct Draft<F> {
 }
 
 impl<F: Clone> Draft<F> {
-    /// The order is: the command's own operation, each one of `chain`, speed and direction, effects,
-    /// overlays, and then the sample and the plays.
+    /// The operations are in [`ORDER`], with each one of `chain` after the padding and the background.
     pub fn new(
         command: Command,
         arguments: &Arguments<F>,
@@ -47,22 +59,35 @@ impl<F: Clone> Draft<F> {
         arguments.check()?;
         let mut draft = Self { request: Request::new(arguments)?, files: Vec::new() };
         draft.add(command.name(), arguments)?;
+        if command == Command::Seamcarve {
+            draft.finish_carve(arguments)?;
+        }
         for (number, (name, link)) in (1..).zip(chain) {
             let added = link.check().and_then(|()| draft.add(name, link));
             added.map_err(|error| error.about(format_args!("link {number} of the chain")))?;
         }
         let [before, after] = arguments.get::<Retime>("retime")?.halves();
         draft.request.operations.extend(before);
-        for effect in EFFECTS {
-            if arguments.changed().any(|parameter| parameter.group == *effect) {
-                draft.add(effect, arguments)?;
-            }
-        }
-        for overlay in each_overlay(arguments) {
-            draft.add("overlay", &overlay)?;
+        for group in ["overlay", "text"] {
+            each_of(group, arguments).iter().try_for_each(|own| draft.add(group, own))?;
         }
         draft.request.operations.extend(after);
         Ok(draft)
+    }
+
+    /// Adds a `composite` for the effects and the margins of a carve, if it has any.
+    fn finish_carve(&mut self, arguments: &Arguments<F>) -> Result<()> {
+        let mut finish = arguments.composite()?;
+        // Only the smart method has a use of its own for the background.
+        match &mut self.request.operations[..] {
+            _ if !finish.has_margins() => finish.background = None,
+            [Operation::Seamcarve(carve)] if carve.method != Method::Smart => {
+                carve.background = None
+            }
+            _ => {}
+        }
+        self.request.operations.extend(finish.has_finish().then(|| finish.into()));
+        Ok(())
     }
 
     fn add(&mut self, name: &str, arguments: &Arguments<F>) -> Result<()> {
@@ -92,18 +117,19 @@ impl<F: Clone> Draft<F> {
     }
 }
 
-/// An overlay's settings follow it. Those before any overlay are for the first.
-fn each_overlay<F: Clone>(arguments: &Arguments<F>) -> Vec<Arguments<F>> {
+/// The options of each overlay, or of each text. Its settings follow the option that has its group's
+/// name. Those before any are for the first.
+fn each_of<F: Clone>(group: &str, arguments: &Arguments<F>) -> Vec<Arguments<F>> {
     let mut each = vec![Arguments(Vec::new())];
-    for argument in arguments.0.iter().filter(|it| it.parameter.group == "overlay") {
-        let has_file = each.last().is_some_and(|last| last.changes("overlay"));
+    for argument in arguments.0.iter().filter(|it| it.parameter.group == group) {
+        let has_begun = each.last().is_some_and(|last| last.changes(group));
         match each.last_mut() {
-            Some(last) if !has_file || argument.parameter.name != "overlay" => {
+            Some(last) if !has_begun || argument.parameter.name != group => {
                 last.0.push(argument.clone())
             }
             _ => each.push(Arguments(vec![argument.clone()])),
         }
     }
-    each.retain(|overlay| overlay.changes("overlay"));
+    each.retain(|own| own.changes(group));
     each
 }

@@ -13,6 +13,7 @@ mod arguments;
 mod describe;
 mod draft;
 mod engine;
+mod file_type;
 mod files;
 mod parameter;
 mod settings;
@@ -22,8 +23,9 @@ mod unused;
 
 pub use arguments::Arguments;
 pub use describe::{Description, default_format, uv_png};
-pub use draft::{Draft, Joining};
+pub use draft::{Draft, Joining, ORDER};
 pub use engine::EngineOptions;
+pub use file_type::FileType;
 pub use files::{Attachment, FileKind};
 pub use parameter::{Given, Kind, Parameter, strings};
 pub use settings::Request;

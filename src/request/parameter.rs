@@ -2,7 +2,7 @@
 
 use schemars::generate::SchemaSettings;
 use schemars::{Schema, SchemaGenerator};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::FileKind;
 use crate::options::{AUTO, Area};
@@ -33,8 +33,6 @@ pub struct Parameter {
     pub group: &'static str,
     pub kind: Kind,
     pub schema: Value,
-    /// Whether it is no field, but the switch that turns on an operation with no options.
-    pub(super) is_whole_operation: bool,
 }
 
 /// The strings of a JSON array, or a string alone.
@@ -50,12 +48,7 @@ impl Parameter {
         // Properties are sorted by name. But for serialising, `required` lists them all in order.
         let schema = describe(&mut settings.for_serialize().into_generator()).to_value();
         let field = |name: &str| Self::new(group, name, schema["properties"][name].clone());
-        let mut all: Vec<Self> = strings(&schema["required"]).map(field).collect();
-        if all.is_empty() {
-            let switch = json!({ "type": "boolean", "default": false, "description": schema["description"] });
-            all.push(Self { is_whole_operation: true, ..Self::new(group, group, switch) });
-        }
-        all
+        strings(&schema["required"]).map(field).collect()
     }
 
     fn new(group: &'static str, name: &str, schema: Value) -> Self {
@@ -66,7 +59,7 @@ impl Parameter {
             Err(_) if takes("integer") && !takes("string") => Kind::Integer,
             Err(_) => Kind::Text,
         };
-        Self { name: name.into(), group, kind, schema, is_whole_operation: false }
+        Self { name: name.into(), group, kind, schema }
     }
 
     pub fn help(&self) -> &str {
@@ -80,6 +73,11 @@ impl Parameter {
 
     pub fn is_mask(&self) -> bool {
         self.kind == Kind::File(FileKind::Mask)
+    }
+
+    /// Whether one operation takes any number of its values.
+    pub fn is_list(&self) -> bool {
+        matches!(self.kind, Kind::File(FileKind::Mask | FileKind::Font))
     }
 
     /// Whether `text` is a value for it, and not a file or a file's name.

@@ -5,7 +5,7 @@ use super::{Arguments, Parameter};
 use crate::encode::{Encoding, Format};
 use crate::engine::Job;
 use crate::ops::Operation;
-use crate::options::{Decoding, Sheet};
+use crate::options::{Background, Decoding, Sheet};
 use crate::runtime::{Error, Result};
 
 /// Their options are the whole job's, whichever call gives them.
@@ -68,6 +68,18 @@ impl Request {
             }
             _ => Ok(is_wanted.then_some(self.sheet)),
         }
+    }
+
+    /// Whether it rounds corners or adds padding, and puts no opaque colour behind them.
+    pub fn adds_transparency(&self) -> bool {
+        self.operations.iter().any(|operation| match operation {
+            Operation::Composite(it) if it.has_margins() => match it.background {
+                Some(Background::Color(color)) => !color.is_opaque(),
+                Some(Background::Blur) => false,
+                None => true,
+            },
+            _ => false,
+        })
     }
 
     /// Whether this setting was given, even with its default.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use super::arguments::Argument;
 use super::{Arguments, EngineOptions, Given, Joining, Kind, Parameter};
 use crate::encode::Encoding;
-use crate::ops::{EFFECTS, Operation};
+use crate::ops::Operation;
 use crate::options::{Clips, Decoding, Images, Sheet};
 use crate::runtime::{Error, Result, choices};
 
@@ -26,8 +26,9 @@ pub(super) static PARAMETERS: LazyLock<Vec<Parameter>> = LazyLock::new(|| {
     ];
     let groups = Operation::KINDS.iter().chain(&settings);
     let all = groups.flat_map(|&(group, describe)| Parameter::all_of(group, describe));
-    // Each front end has its own way to name a format, and a clip's resize is a group of its own.
-    all.filter(|parameter| !["format", "resize"].contains(&parameter.name.as_str())).collect()
+    // Each front end has its own way to name a format, and the other two are groups of their own.
+    all.filter(|parameter| !["format", "resize", "effects"].contains(&parameter.name.as_str()))
+        .collect()
 });
 
 choices! {
@@ -53,8 +54,16 @@ impl Syntax {
     /// The options of a command's job. It lacks those that only some front ends take: the groups
     /// `sheet`, `joining` and `engine`.
     pub fn of_command(command: Command) -> Self {
-        let around = [command.name(), "decoding", "encoding", "retime"];
-        Self::of_groups(&[&around, EFFECTS, &["overlay"]].concat())
+        let mut own = Self::of_groups(&[command.name()]);
+        if command == Command::Seamcarve {
+            let is_margin =
+                |it: &&Parameter| ["radius", "pad", "background"].contains(&&it.name[..]);
+            own = own.with(Self::of_groups(&["composite"]).iter().filter(is_margin));
+        }
+        own.with(
+            Self::of_groups(&["decoding", "encoding", "retime", "effects", "overlay", "text"])
+                .iter(),
+        )
     }
 
     /// The options of one operation in a chain.
@@ -64,7 +73,11 @@ impl Syntax {
             let names = Vec::from_iter(names()).join(", ");
             return Err(Error::options(format!("{name:?} is not one of {names}")));
         }
-        Ok(Self(Self::of_groups(&[name]).iter().filter(|it| !it.is_whole_operation).collect()))
+        Ok(if name == "composite" {
+            Self::of_groups(&[name, "effects"])
+        } else {
+            Self::of_groups(&[name])
+        })
     }
 
     pub fn with(mut self, more: impl IntoIterator<Item = &'static Parameter>) -> Self {

@@ -68,6 +68,8 @@ impl Request {
         if self.operations.iter().any(takes_background) {
             options.retain(|&option| option != "background");
         }
+        // A file that cannot have sound has none, as was asked.
+        options.retain(|&option| option != "audio");
         // An AVIF refuses it.
         if outputs
             .iter()

@@ -51,8 +51,7 @@ impl Validators {
             .unwrap_or(false))
     }
 
-    /// `None` if there is no such header. Every tag is weak, and no part of an answer is ever sent
-    /// alone, so `If-Match` compares weakly too.
+    /// `None` if there is no such header. Every tag is weak, so `If-Match` compares weakly too.
     fn matches(&self, request: &HeaderMap, name: HeaderName) -> Option<bool> {
         let own = self.etag.trim_start_matches("W/");
         let is_own = |tag: &str| tag == "*" || tag.trim_start_matches("W/") == own;

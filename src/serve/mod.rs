@@ -22,6 +22,7 @@ mod openapi;
 mod page;
 mod pictures;
 mod queue;
+mod ranges;
 mod refusal;
 mod reply;
 mod settings;

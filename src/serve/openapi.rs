@@ -11,8 +11,7 @@ use super::job::schema::syntax;
 use super::refusal::Kind;
 use super::reply::HEADERS;
 use super::{Settings, Shared};
-use crate::Format;
-use crate::request::{self, Command, FileKind, Parameter, strings};
+use crate::request::{self, Command, FileKind, FileType, Parameter, strings};
 
 pub(super) async fn describe(State(shared): State<Arc<Shared>>) -> impl IntoResponse {
     ([(CONTENT_TYPE, "application/json")], format!("{:#}\n", description(&shared.settings)))
@@ -69,7 +68,7 @@ fn of_upload(command: Command) -> Value {
     parts["file"]["description"] = "The input, or several to join".into();
     for parameter in syntax(command).distinct() {
         let request::Kind::File(kind) = parameter.kind else { continue };
-        let may_repeat = matches!(kind, FileKind::Mask | FileKind::Overlay);
+        let may_repeat = matches!(kind, FileKind::Mask | FileKind::Overlay | FileKind::Font);
         parts[&parameter.name] = if may_repeat { several.clone() } else { file.clone() };
         parts[&parameter.name]["description"] = parameter.help().into();
     }
@@ -140,8 +139,7 @@ fn in_a_query(option: &Value) -> Value {
 }
 
 fn responses() -> Value {
-    let media_types =
-        Format::ALL.iter().map(|format| format.mime_type()).chain(["application/json"]);
+    let media_types = FileType::all().map(|it| it.facts().media_type).chain(["application/json"]);
     let content: Value = media_types.map(|media_type| (media_type, json!({}))).collect();
     let header = |says: &str| json!({ "description": says, "schema": { "type": "string" } });
     let headers: Value = HEADERS.into_iter().map(|(name, says)| (name, header(says))).collect();

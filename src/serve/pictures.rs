@@ -10,13 +10,13 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 
-use super::Shared;
 use super::conditions::{Validators, list};
 use super::folder::Original;
 use super::job::{self, Accept, Parameters, Worker};
 use super::refusal::{Kind, Result};
 use super::reply::Reply;
 use super::upload::Upload;
+use super::{Shared, ranges};
 use crate::request::Command;
 
 /// The boundary of a multipart body. Any other body is the file itself.
@@ -85,6 +85,14 @@ pub(super) async fn of_file(
     });
     Ok(match reply.await? {
         reply if reply.is_damaged() => reply.into_response(),
+        reply if reply.is_video() => {
+            let file = reply.shared_file();
+            ranges::part_of(
+                (validators.headers(), caching, reply).into_response(),
+                file,
+                &head.headers,
+            )
+        }
         reply => (validators.headers(), caching, reply).into_response(),
     })
 }
@@ -105,9 +113,10 @@ async fn run<M>(
 ) -> Result<Reply> {
     let engine = shared.engine.clone();
     let timeout = shared.settings.job_timeout();
+    let allows_video = shared.settings.allow_video;
     let work = move |turn| {
         let (parameters, _memory) = gather()?;
-        job::run(Worker::new(engine, turn, timeout), command, parameters, &accept)
+        job::run(Worker::new(engine, turn, timeout, allows_video), command, parameters, &accept)
     };
     shared.queue.run(work).await
 }

@@ -7,7 +7,7 @@ use axum::response::{IntoResponse, Response};
 
 use super::warnings::header_of;
 use crate::request::Spelling;
-use crate::{Backend, Outcome, Reservation, Warning, WarningKind};
+use crate::{Backend, Container, Outcome, Reservation, Warning, WarningKind};
 
 const WIDTH: &str = "frameseam-width";
 const HEIGHT: &str = "frameseam-height";
@@ -74,6 +74,14 @@ impl Reply {
 
     pub fn file(&self) -> &[u8] {
         &self.file
+    }
+
+    pub fn shared_file(&self) -> Bytes {
+        self.file.clone()
+    }
+
+    pub fn is_video(&self) -> bool {
+        Container::ALL.iter().any(|container| container.facts().media_type == self.media_type)
     }
 
     /// The same result in the file of `other`, which has been made from this one's.

@@ -56,6 +56,8 @@ pub struct Settings {
     pub allowed_hosts: Vec<String>,
     /// Whether a request may have the metadata of a file under `root`, location included. Default: no.
     pub allow_metadata: bool,
+    /// Whether a request may send or ask for MP4, MOV or WebM, for which it starts `ffmpeg`. Default: no.
+    pub allow_video: bool,
     /// The formats that `format=auto` may answer with. Where several suit a picture and a client alike,
     /// the first is taken. Default: AVIF if the engine has a GPU, and then WebP, JPEG, PNG and GIF.
     pub auto_formats: Option<Vec<Format>>,
@@ -79,6 +81,7 @@ impl Default for Settings {
             token: None,
             allowed_hosts: Vec::new(),
             allow_metadata: false,
+            allow_video: false,
             auto_formats: None,
         }
     }

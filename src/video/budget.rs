@@ -33,7 +33,7 @@ struct Trial {
 pub(super) fn fit(
     picture: PictureFile,
     coding: Coding,
-    extras: &mut Option<Extras<'_>>,
+    extras: &mut Option<Extras>,
     bytes: u64,
     max_bytes: u64,
     runtime: &Runtime<'_>,
@@ -55,17 +55,17 @@ pub(super) fn fit(
     Ok(file)
 }
 
-struct Search<'s, 'v> {
+struct Search<'s> {
     picture: PictureFile,
     coding: Coding,
-    extras: &'s mut Option<Extras<'v>>,
+    extras: &'s mut Option<Extras>,
     max_bytes: u64,
     /// What the file has besides its picture.
     other_bytes: u64,
     given_up: Vec<String>,
 }
 
-impl Search<'_, '_> {
+impl Search<'_> {
     /// Gives the file if that is enough to make it fit.
     fn reduce_sound(
         &mut self,

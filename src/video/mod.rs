@@ -1,5 +1,5 @@
-//! MP4, MOV and WebM, by way of `ffmpeg`. This is the only code that starts a process, and only the
-//! program uses it.
+//! MP4, MOV and WebM, by way of `ffmpeg`. This is the only code that starts a process, and only when its
+//! caller has allowed that, or asks for a video file.
 //!
 //! ffmpeg does no more than decode and encode. Frames cross a pipe as bare planes, each with its
 //! timestamp, and the job converts their colours.
@@ -16,6 +16,7 @@ mod coding;
 mod container;
 mod decoder;
 mod encoder;
+mod encoding;
 mod ffmpeg;
 mod finished;
 mod mux;
@@ -30,6 +31,6 @@ mod timestamps;
 mod write;
 
 pub use crate::encode::Container;
+pub use encoding::VideoEncoding;
 pub use process::{stop_programs, widen_pipe};
 pub use read::Video;
-pub use write::VideoOutput;

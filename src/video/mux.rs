@@ -18,19 +18,20 @@ const TEXT_SUBTITLES: [&str; 6] = ["ass", "mov_text", "ssa", "subrip", "text", "
 const SOURCE: usize = 1;
 
 /// What a file takes from its input video besides the picture.
-pub(super) struct Extras<'v> {
-    video: &'v Video,
+pub(super) struct Extras {
+    video: Video,
     /// How the sound was made, and each of its tracks. `None` if it is not wanted.
     pub sound: Option<(SoundCoding, Vec<Sound>)>,
-    subtitles: Vec<&'v Stream>,
+    /// The indices of the tracks that are carried.
+    subtitles: Vec<usize>,
     keeps_tags: bool,
     keeps_chapters: bool,
 }
 
-impl<'v> Extras<'v> {
+impl Extras {
     /// With no sound yet. Warns of what cannot be carried.
     pub fn of(
-        video: &'v Video,
+        video: &Video,
         playback: Playback,
         keeps_metadata: bool,
         runtime: &Runtime<'_>,
@@ -45,7 +46,7 @@ impl<'v> Extras<'v> {
                 let codec = track.codec();
                 warn(format!("subtitles in {codec} are left out, since they are not text"));
             } else {
-                subtitles.push(track);
+                subtitles.push(track.index);
             }
         }
         let wants_chapters = keeps_metadata && !probe.chapters.is_empty();
@@ -53,7 +54,13 @@ impl<'v> Extras<'v> {
             warn("the chapters are left out, since the timing has changed".into());
         }
         let keeps_chapters = wants_chapters && playback.is_unchanged();
-        Ok(Self { video, sound: None, subtitles, keeps_tags: keeps_metadata, keeps_chapters })
+        Ok(Self {
+            video: video.clone(),
+            sound: None,
+            subtitles,
+            keeps_tags: keeps_metadata,
+            keeps_chapters,
+        })
     }
 
     fn sounds(&self) -> &[Sound] {
@@ -129,7 +136,8 @@ impl<'v> Extras<'v> {
                 Sound::LeftOut(_) => {}
             }
         }
-        tracks.extend(self.subtitles.iter().map(|&track| (track, own(track))));
+        let subtitles = probe.streams.iter().filter(|track| self.subtitles.contains(&track.index));
+        tracks.extend(subtitles.map(|track| (track, own(track))));
 
         let source_if = |is_kept: bool| if is_kept { SOURCE.to_string() } else { "-1".into() };
         command.args(["-map", "0:0", "-map_metadata", &source_if(self.keeps_tags)]);
@@ -168,7 +176,7 @@ impl<'v> Extras<'v> {
 pub(super) fn mux(
     picture: &PictureFile,
     coding: &Coding,
-    extras: &mut Option<Extras<'_>>,
+    extras: &mut Option<Extras>,
     runtime: &Runtime<'_>,
 ) -> Result<Option<Scratch>> {
     loop {
@@ -190,7 +198,7 @@ pub(super) fn mux(
 fn run(
     picture: &PictureFile,
     coding: &Coding,
-    extras: Option<&Extras<'_>>,
+    extras: Option<&Extras>,
     runtime: &Runtime<'_>,
 ) -> Result<(Scratch, Exit)> {
     let container = coding.container;

@@ -13,9 +13,9 @@ use super::probe::{Probe, Stream};
 use super::scratch::Scratch;
 use super::timestamps::Lister;
 use super::{Container, ffmpeg};
-use crate::decode::Listing;
 use crate::decode::track::{Track, VideoFile};
-use crate::engine::{Engine, Job};
+use crate::decode::{Listing, Reader};
+use crate::engine::{Engine, EngineBuilder, Job};
 use crate::options::ColorMatrix;
 use crate::pixels::{Selection, Timeline};
 use crate::runtime::{Error, Limits, Result, Runtime};
@@ -65,8 +65,8 @@ impl Video {
     }
 
     /// A job with no operation yet. `R` is only for a caller whose other jobs have readers.
-    pub fn job<R>(&self, engine: &Engine) -> Job<'_, R> {
-        Job::of_video(engine, self)
+    pub fn job<'a, R>(&self, engine: &Engine) -> Job<'a, R> {
+        Job::of_video(engine, Arc::new(self.clone()))
     }
 
     pub(super) fn add_as_input(&self, command: &mut Command) {
@@ -93,6 +93,43 @@ impl Video {
         let probe = Probe::run(self.ffprobe(&runtime.limits), runtime)?;
         Ok(self.0.probe.get_or_init(|| probe))
     }
+}
+
+impl EngineBuilder {
+    /// Whether jobs may read MP4, MOV, WebM and their relatives, for which they start `ffprobe` and
+    /// `ffmpeg`. One that is not a regular file goes to a temporary file first. It needs the `video`
+    /// feature. Default: no.
+    ///
+    /// ```no_run
+    /// use frameseam::{Composite, Engine, Format, Input};
+    ///
+    /// let engine = Engine::builder().video(true).build()?;
+    /// let poster = engine.composite(Input::file("clip.mp4"), &Composite::new().width(640)).range(..1);
+    /// poster.save(Format::Jpeg, "poster.jpg")?;
+    /// # Ok::<(), frameseam::Error>(())
+    /// ```
+    pub fn video(mut self, is_allowed: bool) -> Self {
+        self.video = is_allowed.then_some(open_if_video);
+        self
+    }
+}
+
+fn open_if_video(
+    reader: &mut Reader<'_>,
+    path: Option<&Path>,
+    runtime: &Runtime<'_>,
+) -> Result<Option<Arc<dyn VideoFile>>> {
+    let mut start = reader.peek(Container::SIGNATURE_BYTES, runtime)?;
+    if Container::bytes_to_tell(&start) > Container::SIGNATURE_BYTES {
+        start = reader.peek(Container::bytes_to_tell(&start), runtime)?;
+    }
+    let Some(container) = Container::of(&start) else { return Ok(None) };
+    // Another process would not find our descriptors by their names, such as /dev/stdin.
+    let video = match path.and_then(|path| path.canonicalize().ok()).filter(|it| it.is_file()) {
+        Some(path) => Video::of_file(&path, container),
+        None => Video::of_pipe(reader.rest(runtime), container, &runtime.limits)?,
+    };
+    Ok(Some(Arc::new(video)))
 }
 
 /// For ffmpeg, which allocates each frame before we hear of its size. It counts the padding that
@@ -133,7 +170,7 @@ impl VideoFile for Video {
         selection: Selection,
         matrix: Option<ColorMatrix>,
         runtime: &Runtime<'_>,
-    ) -> Result<(Listing, Track<'_>)> {
+    ) -> Result<(Listing, Track)> {
         let limits = runtime.limits.for_video();
         let file = std::fs::metadata(&self.0.path);
         limits

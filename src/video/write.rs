@@ -1,57 +1,51 @@
 //! A video file, as the output of a job.
 
-use std::io::{self, Seek, Write};
+use std::any::Any;
+use std::io::{self, Read, Seek, Write};
 
 use super::abilities::Question;
 use super::coding::{Codec, Coding, Colors, DEFAULT_QUALITY, Timescale};
 use super::encoder::{Encoder, QUEUED_BYTES};
 use super::mux::{Extras, mux};
 use super::sound::{PendingSound, SoundCoding};
-use super::{Container, Video, budget};
+use super::{Video, VideoEncoding, budget};
 use crate::cpu::pixel::are_opaque;
 use crate::cpu::yuv_write::{Chroma, Conversion};
 use crate::encode::{Encoding, background};
 use crate::engine::video::{InputFacts, VideoSink};
 use crate::engine::{Job, Outcome};
+use crate::options::Audio;
 use crate::pixels::{ColorInfo, Delay, Rows, Shape};
 use crate::runtime::{Error, Result, Runtime};
 use crate::stream::Header;
 
-/// A video file that browsers and phones play.
-pub struct VideoOutput<'v> {
-    /// Its kind.
-    pub container: Container,
-    /// Its format is Y4M, since the job makes the same frames as for that. [`Container::facts`] lists
-    /// the settings that count.
-    pub encoding: Encoding,
-    /// The job's input, if the file is to have its sound, subtitles and metadata.
-    pub source: Option<&'v Video>,
-    /// Whether to keep that sound.
-    pub keeps_sound: bool,
+/// Where the finished file goes.
+pub(super) enum Sink<'o> {
+    Writer(&'o mut dyn Write),
+    /// It counts against the job's limits and its budget.
+    Memory(&'o mut Vec<u8>),
 }
 
-impl VideoOutput<'_> {
-    /// Runs `job` and writes the file. It waits in a temporary one, since its index comes first but
-    /// is made last.
-    pub fn write<R>(self, job: Job<'_, R>, out: &mut dyn Write) -> Result<Outcome<()>> {
-        let encoding = self.encoding;
-        job.feed(
-            encoding,
-            &mut Writer { output: self, out, question: Question::ask()?, started: None },
-        )
-    }
+/// Runs `job` and writes the file. It waits in a temporary one, since its index comes first but is made last.
+pub(super) fn run<R>(
+    job: Job<'_, R>,
+    encoding: VideoEncoding,
+    out: Sink<'_>,
+) -> Result<Outcome<()>> {
+    let mut writer = Writer { encoding, out, question: Question::ask()?, started: None };
+    job.feed(encoding.settings, &mut writer)
 }
 
-struct Writer<'v, 'o> {
-    output: VideoOutput<'v>,
-    out: &'o mut dyn Write,
+struct Writer<'o> {
+    encoding: VideoEncoding,
+    out: Sink<'o>,
     question: Question,
-    started: Option<Started<'v>>,
+    started: Option<Started>,
 }
 
-struct Started<'v> {
+struct Started {
     picture: PictureWriter,
-    extras: Option<Extras<'v>>,
+    extras: Option<Extras>,
     sound: Option<(SoundCoding, PendingSound)>,
 }
 
@@ -59,13 +53,13 @@ fn not_started() -> Error {
     Error::internal("a video was given no start")
 }
 
-impl VideoSink for Writer<'_, '_> {
+impl VideoSink for Writer<'_> {
     fn queued_bytes(&self) -> u64 {
         QUEUED_BYTES as u64
     }
 
     fn start(&mut self, input: InputFacts, header: &Header, runtime: &Runtime<'_>) -> Result<()> {
-        let VideoOutput { container, encoding, source, keeps_sound } = self.output;
+        let VideoEncoding { container, settings: encoding } = self.encoding;
         let abilities = self.question.answer(runtime)?;
         let codec = Codec::choose(container, abilities)?;
         let coding = Coding {
@@ -79,9 +73,11 @@ impl VideoSink for Writer<'_, '_> {
         };
         let picture = PictureWriter::new(coding, &encoding, &input, header.size)?;
         let mut started = Started { picture, extras: None, sound: None };
+        let source =
+            input.video.as_deref().and_then(|file| (file as &dyn Any).downcast_ref::<Video>());
         if let (Some(video), Some(playback)) = (source, input.playback) {
             started.extras = Some(Extras::of(video, playback, encoding.keep_metadata, runtime)?);
-            if keeps_sound {
+            if encoding.audio == Audio::Keep {
                 let coding = SoundCoding {
                     video: video.clone(),
                     playback,
@@ -116,7 +112,7 @@ impl VideoSink for Writer<'_, '_> {
         }
         let joined = mux(&picture, &coding, &mut extras, runtime)?;
         let bytes = joined.as_ref().unwrap_or(&picture.file).bytes()?;
-        let mut finished = match self.output.encoding.max_bytes {
+        let mut finished = match self.encoding.settings.max_bytes {
             Some(max_bytes) if bytes > max_bytes => {
                 drop(joined);
                 budget::fit(picture, coding, &mut extras, bytes, max_bytes, runtime)?
@@ -125,8 +121,18 @@ impl VideoSink for Writer<'_, '_> {
         };
         extras.iter().try_for_each(|extras| extras.report(runtime))?;
         finished.file.rewind()?;
-        io::copy(&mut finished.file, self.out)?;
-        Ok(self.out.flush()?)
+        match &mut self.out {
+            Sink::Writer(out) => {
+                io::copy(&mut finished.file, out)?;
+                Ok(out.flush()?)
+            }
+            Sink::Memory(file) => {
+                let bytes = finished.bytes()? as usize;
+                runtime.limits.check_held(bytes)?;
+                runtime.memory.grow(file, bytes)?;
+                Ok(finished.file.read_to_end(file).map(drop)?)
+            }
+        }
     }
 }
 

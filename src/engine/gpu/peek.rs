@@ -71,8 +71,7 @@ pub(super) fn shrink_factor(job: &Job<'_>, input: &Header, runtime: &Runtime<'_>
     let has_a_say =
         |it: &&Operation| matches!(it, Operation::Composite(_) | Operation::Seamcarve(_));
     let leading = job.spec.operations.iter().take_while(has_a_say);
-    let mut operations =
-        leading.map(|it| it.clone().prepare(runtime).ok()).collect::<Option<Vec<_>>>()?;
+    let mut operations = ops::prepare(leading.cloned().collect(), runtime).ok()?;
     ops::fold_crops(&mut operations, input.shape());
     let conditions = Conditions {
         limits: runtime.limits,

@@ -136,6 +136,7 @@ fn plan_survey(options: &Seamcarve, stage: &mut Stage) {
 fn plan_search(options: &Seamcarve, route: Route, stage: &mut Stage) {
     let removes_object = !options.remove.is_empty();
     if removes_object {
+        stage.is_size_guessed = true;
         // The route has no seams for this, which may take any part of the picture.
         stage.cost.one_core +=
             CUTTING_COST * route.start.pixels().max(route.output.pixels()) as f64;
@@ -156,7 +157,6 @@ fn plan_search(options: &Seamcarve, route: Route, stage: &mut Stage) {
     stage.carving = (options.method != Method::Smart || removes_object).then_some(Carving {
         seams: route.seams() * fewest,
         pixels_searched: route.searched().saturating_mul(fewest),
-        removes_object,
     });
 
     let pictures = pictures_among(stage.frames()) as f64;

@@ -75,14 +75,9 @@ pub(super) fn open<'a, B: Backend + 'a>(
     if options.follows(original) {
         let Shape { width, height, .. } = route.carved;
         let layout = Layout::new(shape.rect(), Some(width), Some(height), Fit::Cover);
-        let stream = follow::open(
-            context,
-            input,
-            layout,
-            options.subjects,
-            Filter::Lanczos.into(),
-            Edge::Clamp,
-        )?;
+        let lanczos =
+            follow::Scaling { filtering: Filter::Lanczos.into(), edge: Edge::Clamp, curves: None };
+        let stream = follow::open(context, input, layout, options.subjects, lanczos)?;
         let mut steps = Vec::from_iter(scaling(route.carved, Shrink::NONE, route.output));
         steps.extend(on_background(context, unpadded));
         return Ok(step::attach(&backend, stream, steps));

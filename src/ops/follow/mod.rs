@@ -23,7 +23,7 @@ use super::step::{self, Step};
 use super::{Context, Stage};
 use crate::backend::{Backend, Frames};
 use crate::options::Subjects;
-use crate::pixels::{Delay, Depth, Edge, Filtering, Layout, Resize};
+use crate::pixels::{Curves, Delay, Depth, Edge, Filtering, Layout, Resize, Shape};
 use crate::runtime::{MIB, Need, Result, Task};
 use crate::stream::{Batch, Boxed, Header, Stream};
 
@@ -55,19 +55,32 @@ pub(super) fn plan(stage: &mut Stage, subjects: Subjects) {
     stage.need += Need::frames(input.size.times(frames), Depth::Eight) + Need::host(glances + MIB);
 }
 
+/// How the crop is resized.
+pub(super) struct Scaling {
+    pub filtering: Filtering,
+    pub edge: Edge,
+    /// The frames', if it is in linear light.
+    pub curves: Option<Curves>,
+}
+
+impl Scaling {
+    fn resize(&self, layout: Layout, input: Shape) -> Option<Resize> {
+        Some(layout.resize(input, self.filtering, self.edge)?.in_light(self.curves.as_ref()))
+    }
+}
+
 /// `layout` says all but where the crop lies.
 pub(super) fn open<'a, B: Backend + 'a>(
     context: &Context<B>,
     input: Boxed<'a, B>,
     layout: Layout,
     subjects: Subjects,
-    filter: Filtering,
-    edge: Edge,
+    scaling: Scaling,
 ) -> Result<Boxed<'a, B>> {
     context.refuse_to_trace()?;
     let backend = context.backend.clone();
     let size = input.header().size;
-    let Some(mut resize) = layout.resize(size, filter, edge) else { return Ok(input) };
+    let Some(mut resize) = scaling.resize(layout, size) else { return Ok(input) };
     if !layout.crops() {
         return Ok(step::attach(&backend, input, vec![Step::Resize(resize)]));
     }
@@ -79,7 +92,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
     Ok(Box::new(Following {
         header: input.header().resized(layout.output(size), resize.blends),
         surveyor: Surveyor::new(context, subjects, None),
-        crop: Crop { layout, filter, edge, has_steady_outline, place: 0.5, resize },
+        crop: Crop { layout, scaling, has_steady_outline, place: 0.5, resize },
         progress: Progress::default(),
         max_waiting,
         foresight,
@@ -91,8 +104,7 @@ pub(super) fn open<'a, B: Backend + 'a>(
 /// The resize that shows the crop at its latest place.
 struct Crop {
     layout: Layout,
-    filter: Filtering,
-    edge: Edge,
+    scaling: Scaling,
     has_steady_outline: bool,
     /// From 0 to 1, along the axis that is cropped.
     place: f64,
@@ -116,8 +128,7 @@ impl Crop {
         place: f64,
     ) -> Result<B::Frames> {
         if place != self.place
-            && let Some(resize) =
-                self.layout.placed([place; 2]).resize(frame.shape(), self.filter, self.edge)
+            && let Some(resize) = self.scaling.resize(self.layout.placed([place; 2]), frame.shape())
         {
             self.place = place;
             self.resize = resize;

@@ -36,7 +36,7 @@ fn layout(
     let layout = Layout::new(own.rect(), width, None, Fit::Inside);
     let scaled = layout.output(own);
     limits.check_output("the overlay", scaled)?;
-    let [left, top] = options.corner(scaled, frames)?;
+    let [left, top] = options.at.corner(scaled, frames)?;
     let opacity =
         (options.opacity.checked("overlay_opacity")? * f64::from(FULL_OPACITY)).round() as u32;
     Ok((layout, Placing { left, top, opacity }))
@@ -44,6 +44,31 @@ fn layout(
 
 fn shortest(pace: Option<Pace>) -> Duration {
     pace.map_or(Duration::ZERO, Pace::shortest)
+}
+
+/// Gives `input`, and the steps that bring frames of `own` into its colour space.
+pub(super) fn in_one_space<'a, B: Backend + 'a>(
+    context: &Context<B>,
+    mut input: Boxed<'a, B>,
+    own: &Header,
+) -> (Boxed<'a, B>, Vec<Step<B>>) {
+    let Context { backend, capacity, .. } = context;
+    let mut steps = Vec::new();
+    let below = input.header().color.clone();
+    if own.color.space != below.space {
+        // The picture keeps its colours if it can, since sRGB would clip a wider gamut.
+        let stays_still = input.header().is_still() && own.is_still();
+        if capacity.holds(&below, stays_still) && below.space.takes_other_pictures() {
+            let how =
+                Conversion::between(&own.color.space, &below.space, own.depth, backend.runtime());
+            steps.push(Step::ToSpaceBelow(how));
+        } else {
+            steps.push(Step::to_srgb(&**backend, own));
+            let convert = Step::to_srgb(&**backend, input.header());
+            input = step::attach(backend, input, vec![convert]);
+        }
+    }
+    (input, steps)
 }
 
 impl Prepare for Overlay {
@@ -83,7 +108,7 @@ impl Operator for OpenOverlay {
     fn open<'a, B: Backend + 'a>(
         &self,
         context: &mut Context<B>,
-        mut input: Boxed<'a, B>,
+        input: Boxed<'a, B>,
     ) -> Result<Boxed<'a, B>> {
         let Self { options, part } = self;
         let Context { backend, limits, capacity, .. } = &*context;
@@ -95,25 +120,7 @@ impl Operator for OpenOverlay {
             backend.runtime().report.ignored(message);
         }
 
-        let mut steps = Vec::new();
-        let below = input.header().color.clone();
-        if own.color.space != below.space {
-            // The picture keeps its colours if it can, since sRGB would clip a wider gamut.
-            let stays_still = input.header().is_still() && own.is_still();
-            if capacity.holds(&below, stays_still) && below.space.takes_other_pictures() {
-                let how = Conversion::between(
-                    &own.color.space,
-                    &below.space,
-                    own.depth,
-                    backend.runtime(),
-                );
-                steps.push(Step::ToSpaceBelow(how));
-            } else {
-                steps.push(Step::to_srgb(&**backend, own));
-                let convert = Step::to_srgb(&**backend, input.header());
-                input = step::attach(backend, input, vec![convert]);
-            }
-        }
+        let (mut input, mut steps) = in_one_space(context, input, own);
         steps.extend(layout.resize(own.size, Filter::Auto, Edge::Clamp).map(Step::Resize));
         steps.push(Step::Narrow);
         let above = part.stream(backend, input.header().halvings)?;

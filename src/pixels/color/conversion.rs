@@ -45,7 +45,7 @@ pub(crate) fn xyz_from_lab([lightness, a, b]: [f32; 3]) -> [f32; 3] {
     [xyz.x, xyz.y, xyz.z].map(|part| part * SCALE)
 }
 
-fn light_from_srgb(level: f64) -> f64 {
+pub(super) fn light_from_srgb(level: f64) -> f64 {
     TransferCharacteristics::Srgb.linearize(level)
 }
 
@@ -130,7 +130,7 @@ impl Conversion {
         if self.levels.len() == SRGB_LEVELS.len() { 0 } else { Self::STEPS + 1 }
     }
 
-    fn new(space: &Space, depth: Depth) -> Result<Option<Self>> {
+    pub(super) fn new(space: &Space, depth: Depth) -> Result<Option<Self>> {
         // A profile comes from outside, and its faults must not end the job.
         contain(|| Self::work_out(space, depth))
     }
@@ -248,7 +248,7 @@ impl Conversion {
         Ok(Self { grid_inputs: inputs, grid_points: points, ..conversion })
     }
 
-    fn curves(&self) -> Option<std::slice::Chunks<'_, f32>> {
+    pub(super) fn curves(&self) -> Option<std::slice::Chunks<'_, f32>> {
         (self.grid_inputs == 0).then(|| self.table.chunks(self.table.len() / 3))
     }
 
@@ -296,7 +296,7 @@ impl Space {
 }
 
 /// Every level of a channel, from 0 to 1.
-fn levels(depth: Depth) -> impl Iterator<Item = f32> {
+pub(super) fn levels(depth: Depth) -> impl Iterator<Item = f32> {
     let highest: u16 = if depth == Depth::Eight { 0xff } else { 0xffff };
     (0..=highest).map(move |level| f32::from(level) / f32::from(highest))
 }

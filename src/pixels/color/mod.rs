@@ -1,12 +1,14 @@
 //! Colours, and what a file says of its own.
 
 mod conversion;
+mod curves;
 mod space;
 
 use std::fmt;
 use std::str::FromStr;
 
 pub(crate) use conversion::{Conversion, Gain, srgb_from_light, xyz_from_lab};
+pub(crate) use curves::Curves;
 pub(crate) use space::{Channels, Cicp, Space};
 
 use crate::pixels::Depth;

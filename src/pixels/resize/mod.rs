@@ -119,6 +119,11 @@ impl Layout {
         Self { x: self.x.placed(across), y: self.y.placed(down), ..self }
     }
 
+    /// Moved so that a point of the source, given as shares of its sides, is in the middle of any crop.
+    pub fn centred_on(self, [across, down]: [f64; 2]) -> Self {
+        Self { x: self.x.centred_on(across), y: self.y.centred_on(down), ..self }
+    }
+
     /// Pads frames to `output`, so that they lie at `picture`.
     pub fn padding(picture: Rect, output: Shape) -> Self {
         let span =
@@ -189,6 +194,10 @@ impl Layout {
         let [left, top] = [self.x, self.y].map(|span| span.offset.max(0) as u32);
         let [width, height] = [self.x, self.y].map(|span| span.size.min(span.scaled));
         Rect::at(left, top, width, height)
+    }
+
+    pub fn without_padding(&self) -> Self {
+        self.with_padding_apart()[0]
     }
 
     /// The layout without its padding, and the one that then adds that.

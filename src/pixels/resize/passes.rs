@@ -6,7 +6,7 @@
 use std::cell::OnceCell;
 
 use super::{Axis, FixedPass, FixedResize, Layout, Shrink, Warp, blur};
-use crate::pixels::{Edge, Filter, Rect, Shape};
+use crate::pixels::{Curves, Edge, Filter, Rect, Shape};
 
 /// Transposing a pixel takes about as long as this many taps.
 const TRANSPOSING_TAPS: f64 = 4.0;
@@ -79,10 +79,16 @@ pub(crate) struct Resize {
     pub outline: Option<Outline>,
     /// Whether it makes new colours.
     pub blends: bool,
+    /// The frames' curves, if the passes are to work on linear light.
+    pub linear_light: Option<Curves>,
     size: Shape,
 }
 
 impl Resize {
+    fn of_passes(passes: Vec<Pass>, blends: bool, size: Shape) -> Self {
+        Self { passes, outline: None, blends, linear_light: None, size }
+    }
+
     /// `filters` are for across and down.
     pub(super) fn new(layout: Layout, input: Shape, filters: [Filter; 2], edge: Edge) -> Self {
         let passes = match layout.is_mostly_padding() {
@@ -93,12 +99,7 @@ impl Resize {
             }
             false => resampling(layout, input, filters, edge),
         };
-        Self {
-            passes,
-            outline: None,
-            blends: filters != [Filter::Nearest; 2],
-            size: layout.output(input),
-        }
+        Self::of_passes(passes, filters != [Filter::Nearest; 2], layout.output(input))
     }
 
     pub(super) fn fixed(layout: Layout, input: Shape, mut how: FixedResize) -> Self {
@@ -109,7 +110,7 @@ impl Resize {
         if layout.pads() {
             passes.extend(padding(layout, input));
         }
-        Self { passes, outline: None, blends: true, size: layout.output(input) }
+        Self::of_passes(passes, true, layout.output(input))
     }
 
     /// A plain stretch to another size.
@@ -122,20 +123,43 @@ impl Resize {
         let x = across.taps(input.width, output.width, shrink.factor, shrink.left);
         let y = down.taps(input.height, output.height, shrink.factor, shrink.top);
         let blends = x.taps > 1 || y.taps > 1;
-        Self {
-            passes: Resampling { x, y, linear: None }.passes(input),
-            outline: None,
-            blends,
-            size: output,
-        }
+        Self::of_passes(Resampling { x, y, linear: None }.passes(input), blends, output)
     }
 
-    /// Covers frames with a blurred copy of the part of them that is `picture`.
+    /// Fills frames of this size with a blurred copy of the part of its input that is `picture`.
     pub fn blurred_cover(picture: Rect, frames: Shape) -> Self {
         let [shrink, enlarge] = blur::filters(picture, frames);
         let small = shrink.output(frames);
         let passes = shrink.passes(frames).into_iter().chain(enlarge.passes(small)).collect();
-        Self { passes, outline: None, blends: true, size: frames }
+        Self::of_passes(passes, true, frames)
+    }
+
+    /// Gives each square of this `side` its mean colour, from the top left on.
+    pub fn pixelate(frames: Shape, side: u32) -> Self {
+        let [x, y] = [frames.width, frames.height].map(|length| {
+            let run = |start: u32| i64::from(start)..start.saturating_add(side).min(length).into();
+            Axis::of_means(length, (0..length).step_by(side as usize).map(run).collect())
+        });
+        let shrink = Resampling { x, y, linear: None };
+        let small = shrink.output(frames);
+        let [x, y] = [frames.width, frames.height]
+            .map(|length| Axis::of_copies(length.div_ceil(side), (0..length).map(|at| at / side)));
+        let enlarge = Resampling { x, y, linear: None };
+        let passes = shrink.passes(frames).into_iter().chain(enlarge.passes(small)).collect();
+        Self::of_passes(passes, true, frames)
+    }
+
+    /// Gives the four pixels at the corners of `part`, as frames of 2x2.
+    pub fn corners(part: Rect, frames: Shape) -> Self {
+        let x = Axis::of_copies(frames.width, [part.left, part.right - 1]);
+        let y = Axis::of_copies(frames.height, [part.top, part.bottom - 1]);
+        let pass = Pass::Resample(Box::new(Resampling { x, y, linear: None }));
+        Self::of_passes(vec![pass], false, frames.sized(2, 2))
+    }
+
+    /// The same on linear light, if there are `curves` and it makes any difference.
+    pub fn in_light(self, curves: Option<&Curves>) -> Self {
+        Self { linear_light: curves.filter(|_| self.blends).cloned(), ..self }
     }
 
     /// Makes sure that no pixel loses alpha when a pixel of the input gains some.

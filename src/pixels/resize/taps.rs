@@ -47,6 +47,15 @@ impl Span {
         Self { offset: (spare * share * (1.0 + 1e-12)) as i64, ..self }
     }
 
+    /// With the crop's middle as near as it can be to this share of the source. Padding is placed by it.
+    pub(super) fn centred_on(self, share: f64) -> Self {
+        if self.size >= self.scaled {
+            return self.placed(share);
+        }
+        let start = (share * f64::from(self.scaled) - f64::from(self.size) / 2.0).floor() as i64;
+        Self { offset: -start.clamp(0, (self.scaled - self.size).into()), ..self }
+    }
+
     /// For a frame that is `factor` times smaller, and whose first run has `lead` pixels too few.
     pub(super) fn shrunk(self, factor: u32, lead: u32) -> Self {
         Self { start: self.start + lead, shrink: factor, ..self }
@@ -249,6 +258,20 @@ impl Axis {
             axis.first.push(start + first as u32);
         }
         axis
+    }
+
+    /// Output pixel `i` is the mean of `reads[i]`, in a line of `length`.
+    pub(super) fn of_means(length: u32, reads: Vec<Range<i64>>) -> Self {
+        let weigh = |_, pixels: Range<i64>, weights: &mut Vec<f64>| {
+            weights.clear();
+            weights.extend(pixels.map(|_| 1.0));
+        };
+        Self::of_reads(0..length, Edge::Clamp, reads, weigh)
+    }
+
+    /// Each output pixel is the one at its place, in a line of `length`.
+    pub(super) fn of_copies(length: u32, places: impl IntoIterator<Item = u32>) -> Self {
+        Self::of_means(length, places.into_iter().map(i64::from).map(|at| at..at + 1).collect())
     }
 
     /// Whether some weight is below 0.

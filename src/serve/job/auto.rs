@@ -38,18 +38,19 @@ pub(super) fn reply<'a, R>(
         && (recipe.request.changes("quality")
             || input.is_lossy
             || looks_like_a_photo(&input, recipe, worker, &start)?);
+    let adds_transparency = recipe.request.adds_transparency();
     let needs = Needs {
         longest_side: result.width.max(result.height),
         is_animation,
         is_photo,
-        is_opaque: !input.has_alpha,
+        is_opaque: !input.has_alpha && !adds_transparency,
         is_lossless,
         is_apng: input.format == "apng",
     };
     // Many a PNG has an alpha channel and makes no use of it. That matters only where a JPEG would be sent.
     let if_opaque = accept.choose(Needs { is_opaque: true, ..needs })?;
     let format = match accept.choose(needs)? {
-        usual if usual == if_opaque || if_opaque != Format::Jpeg => usual,
+        usual if adds_transparency || usual == if_opaque || if_opaque != Format::Jpeg => usual,
         _ if has_only_opaque_pixels(recipe, worker, &start)? => if_opaque,
         usual => usual,
     };

@@ -33,7 +33,9 @@ pub(super) fn run(
         let start = || engine.join(recipe.files.iter().map(Cursor::new), delay);
         ending::finish(&recipe, &mut worker, accept, start)?
     } else {
-        ending::finish(&recipe, &mut worker, accept, || engine.job(&recipe.files[0]))?
+        ending::finish(&recipe, &mut worker, accept, || {
+            Worker::job(&engine, &recipe.files[0], recipe.video.as_ref())
+        })?
     };
     reply.warnings.splice(..0, worker.warnings);
     reply.depends_on_accept = depends_on_accept;

@@ -4,6 +4,7 @@ use image::ImageFormat;
 
 use super::recipe::Recipe;
 use super::worker::Worker;
+use crate::request::FileType;
 use crate::serve::refusal::Result;
 use crate::serve::reply::Reply;
 use crate::{Encoding, Format, Job, request};
@@ -43,8 +44,23 @@ pub(super) fn file<'a, R>(
     Ok(Picture { reply: Reply::new(file, format.mime_type(), &outcome, share), format })
 }
 
+/// For a request that names no format. A video stays one, unless only one frame of it is wanted.
+pub(super) fn default_type<'a, R>(
+    recipe: &Recipe,
+    worker: &Worker,
+    make: impl Fn() -> Job<'a, R>,
+) -> Result<FileType> {
+    Ok(match recipe.video.as_ref().filter(|_| !recipe.answer.sheet) {
+        None => FileType::Own(default_format(recipe, worker, make)?),
+        Some(video) if !recipe.request.changes("frame") => FileType::Video(video.container()),
+        Some(_) if recipe.request.changes("lossless") => FileType::PNG,
+        Some(_) if worker.with_deadline(make()).info()?.has_alpha => FileType::PNG,
+        Some(_) => FileType::JPEG,
+    })
+}
+
 /// The input's own, if every file of that format can be written. An animated AVIF cannot.
-pub(super) fn default_format<'a, R>(
+fn default_format<'a, R>(
     recipe: &Recipe,
     worker: &Worker,
     make: impl Fn() -> Job<'a, R>,

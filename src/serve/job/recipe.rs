@@ -14,14 +14,17 @@ use crate::options::Sheet;
 use crate::request::{Arguments, Command, Draft, Given, Joining, Parameter, Request, Syntax};
 use crate::runtime::Warning;
 use crate::serve::refusal::{Kind, Refusal, Result};
+use crate::video::Video;
 
 /// Each operation pulls from the one before, so a long chain would overflow the stack.
 const MAX_OPERATIONS: usize = 32;
 
 pub(super) struct Recipe {
-    /// One, unless they are joined.
+    /// One, unless there is a `join`.
     pub files: Vec<Bytes>,
-    /// The delay of each still, if they are.
+    /// The one file, if it is a video.
+    pub video: Option<Video>,
+    /// The delay of each still, if they are joined.
     pub join: Option<Duration>,
     pub request: Request,
     /// `None` unless the answer is a sheet or its atlas.
@@ -51,6 +54,9 @@ impl Recipe {
             2.. if join.is_none() => return Err(Refusal::options("several files need `join`")),
             _ => {}
         }
+        if answer.placeholders && answer.output != Output::Info {
+            return Err(Refusal::options("`placeholders` needs `output=info`"));
+        }
         if parameters.withholds_metadata && arguments.changes("keep_metadata") {
             arguments.remove("keep_metadata");
             worker.warnings.push(Warning::ignored(
@@ -64,15 +70,18 @@ impl Recipe {
         }
         let draft = Draft::new(command, &arguments, &chain)?;
         let after_chain = &draft.request.operations[1 + chain.len()..];
-        let overlays = after_chain.iter().filter(|it| matches!(it, Operation::Overlay(_)));
-        if 1 + chain.len() + overlays.count() > MAX_OPERATIONS {
+        let on_top = after_chain
+            .iter()
+            .filter(|it| matches!(it, Operation::Overlay(_) | Operation::Text(_)));
+        if 1 + chain.len() + on_top.count() > MAX_OPERATIONS {
             return Err(
                 Kind::LIMIT.because(format_args!("the job has over {MAX_OPERATIONS} operations"))
             );
         }
         let sheet = draft.request.sheet(answer.sheet || answer.output == Output::Atlas)?;
         let request = draft.read_files(|option, kind, file| worker.read(option, kind, file))?;
-        Ok(Self { files, join, request, sheet, answer })
+        let video = if join.is_none() { worker.video(&files[0])? } else { None };
+        Ok(Self { files, video, join, request, sheet, answer })
     }
 }
 
@@ -130,7 +139,7 @@ impl Parts {
         for (name, value) in options {
             let parameter = syntax.find(&name)?;
             let values = match value {
-                Value::Array(masks) if parameter.is_mask() => masks,
+                Value::Array(list) if parameter.is_list() => list,
                 value => vec![value],
             };
             for value in values {

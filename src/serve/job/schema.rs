@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
-use crate::encode::Format;
-use crate::request::{Command, Parameter, Syntax};
+use crate::request::{Command, FileType, Parameter, Syntax};
 
 pub(in crate::serve) fn syntax(command: Command) -> Syntax {
     static OWN: LazyLock<Vec<Parameter>> =
@@ -23,6 +22,8 @@ pub(super) struct Answer {
     pub format: Option<Wanted>,
     /// What the answer is: the result, a sheet's Aseprite atlas, the seams for use_map, a UV map, or a description of the input
     pub output: Output,
+    /// With output=info, also give a ThumbHash, a BlurHash and the dominant colour of the result
+    pub placeholders: bool,
     /// Give all frames as one sprite sheet
     pub sheet: bool,
     /// Further operations, as a JSON list such as [{"composite": {"width": 200}}]
@@ -44,14 +45,14 @@ pub(super) enum Output {
 #[serde(try_from = "String")]
 pub(super) enum Wanted {
     Auto,
-    Named(Format),
+    Named(FileType),
 }
 
 impl Wanted {
     pub const AUTO: &str = "auto";
 
     fn schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({ "type": "string", "enum": ([&[Self::AUTO], Format::NAMES].concat()) })
+        json_schema!({ "type": "string", "enum": Vec::from_iter([Self::AUTO].into_iter().chain(FileType::names())) })
     }
 }
 

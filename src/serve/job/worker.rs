@@ -6,7 +6,8 @@ use crate::request::{Attachment, FileKind};
 use crate::runtime::ByteSize;
 use crate::serve::queue::Turn;
 use crate::serve::refusal::{Kind, Result};
-use crate::{Encoding, Engine, Format, Job, Reservation, SeamMap, Warning};
+use crate::video::Video;
+use crate::{Container, Encoding, Engine, Format, Job, Reservation, SeamMap, Warning};
 
 /// To read a seam map holds its 16-bit numbers twice, and checks them.
 const MAP_BYTES: u64 = 6;
@@ -20,12 +21,13 @@ pub(in crate::serve) struct Worker {
     work: Duration,
     deadline: Instant,
     shares: Vec<Reservation>,
+    allows_video: bool,
     /// From the pictures that have been read.
     pub(super) warnings: Vec<Warning>,
 }
 
 impl Worker {
-    pub fn new(engine: Engine, turn: Turn, timeout: Duration) -> Self {
+    pub fn new(engine: Engine, turn: Turn, timeout: Duration, allows_video: bool) -> Self {
         let deadline = Instant::now() + timeout;
         Self {
             engine,
@@ -33,6 +35,7 @@ impl Worker {
             work: Duration::ZERO,
             deadline,
             shares: Vec::new(),
+            allows_video,
             warnings: Vec::new(),
         }
     }
@@ -51,15 +54,44 @@ impl Worker {
         encoding: impl Into<Encoding>,
     ) -> Result<Job<'a, R>> {
         if self.work <= QUICK {
-            self.work = self.work.saturating_add(self.with_deadline(make()).estimate(encoding)?);
-            if self.work <= QUICK {
-                return Ok(self.with_deadline(make()));
-            }
+            let estimate = self.with_deadline(make()).estimate(encoding)?;
+            self.add_work(estimate)?;
+        }
+        let job = self.with_deadline(make());
+        Ok(if self.work <= QUICK { job } else { job.in_background()? })
+    }
+
+    fn add_work(&mut self, work: Duration) -> Result<()> {
+        let was_quick = self.work <= QUICK;
+        self.work = self.work.saturating_add(work);
+        if was_quick && self.work > QUICK {
             let waiting = Instant::now();
             self.turn.move_to_slow_lane()?;
             self.deadline += waiting.elapsed();
         }
-        Ok(self.with_deadline(make()).in_background()?)
+        Ok(())
+    }
+
+    /// Readies the request to start ffmpeg. It is then a slow one, since no estimate counts ffmpeg's work.
+    pub(super) fn admit_video(&mut self, container: Container, refusal: Kind) -> Result<()> {
+        if !self.allows_video {
+            return Err(refusal.because(format_args!(
+                "{container} is video, which this service takes and gives only with --allow-video"
+            )));
+        }
+        self.add_work(Duration::MAX)
+    }
+
+    /// `None` unless `file` is a video. That goes to a temporary file, once for all of the request's jobs.
+    pub(super) fn video(&mut self, file: &[u8]) -> Result<Option<Video>> {
+        let Some(container) = Container::of_file(file) else { return Ok(None) };
+        self.admit_video(container, Kind::BAD_INPUT)?;
+        Ok(Some(Video::of_pipe(file, container, &self.engine.limits())?))
+    }
+
+    /// A job on `file`, or on the video that it has proved to be.
+    pub(super) fn job<'a>(engine: &Engine, file: &'a [u8], video: Option<&Video>) -> Job<'a> {
+        video.map_or_else(|| engine.job(file), |video| video.job(engine))
     }
 
     /// Counts `bytes` against the budget until the request's job has ended.
@@ -78,8 +110,9 @@ impl Worker {
         let read = match kind {
             FileKind::Mask | FileKind::Importance => self.picture(&option, kind, file),
             FileKind::SeamMap => self.seam_map(file).map(Attachment::SeamMap),
-            FileKind::Overlay => {
-                self.hold(file.len() as u64).map(|()| Attachment::Overlay(file.to_vec().into()))
+            FileKind::Overlay => self.overlay(&option, file),
+            FileKind::Font => {
+                self.hold(file.len() as u64).and_then(|()| Ok(Attachment::of_font(file.to_vec())?))
             }
         };
         read.map_err(|refusal| refusal.about(option))
@@ -87,7 +120,9 @@ impl Worker {
 
     fn picture(&mut self, option: &str, kind: FileKind, file: &[u8]) -> Result<Attachment> {
         let engine = self.engine.clone();
-        let job = self.admit(|| engine.job(file).range(..1), Format::Rgba)?;
+        let video = self.video(file)?;
+        let job =
+            self.admit(|| Self::job(&engine, file, video.as_ref()).range(..1), Format::Rgba)?;
         let mut share = job.reservation();
         let (picture, warnings) = Attachment::of_picture(kind, job)?;
         self.warnings.extend(warnings.iter().map(|warning| warning.about(option)));
@@ -98,7 +133,27 @@ impl Worker {
         Ok(picture)
     }
 
+    fn overlay(&mut self, option: &str, file: &[u8]) -> Result<Attachment> {
+        let Some(video) = self.video(file)? else {
+            return self
+                .hold(file.len() as u64)
+                .map(|()| Attachment::Overlay(file.to_vec().into()));
+        };
+        let engine = self.engine.clone();
+        let make = || Self::job(&engine, file, Some(&video));
+        let info = self.with_deadline(make()).info()?;
+        let (overlay, warnings) = Attachment::of_video(&info, self.admit(make, Format::Y4m)?)?;
+        self.warnings.extend(warnings.iter().map(|warning| warning.about(option)));
+        if let Attachment::Overlay(made) = &overlay {
+            self.hold(made.len() as u64)?;
+        }
+        Ok(overlay)
+    }
+
     fn seam_map(&mut self, file: &[u8]) -> Result<SeamMap> {
+        if Container::of_file(file).is_some() {
+            return Err(Kind::BAD_INPUT.because("a video is no seam map"));
+        }
         let engine = self.engine.clone();
         let info = self.admit(|| engine.job(file), Format::Rgba)?.info()?;
         self.hold(MAP_BYTES * u64::from(info.width) * u64::from(info.height))?;
