@@ -2,11 +2,12 @@
 //!
 //! `cargo bench -- [FILE...] [GROUP...] [cpu] [sm=N] [lzw=host|device]`
 //!
-//! With no file, generated ones are used. Groups: `photo`, `read`, `jpeg`, `png`, `webp`, `avif`, `smart`,
-//! `carve`, `variants`, `batch`, `energy`, `cancel`, `decode`, `halve`, `animation`; all by default.
+//! With no file, generated ones are used. Groups: `photo`, `effects`, `read`, `jpeg`, `png`, `webp`, `avif`,
+//! `smart`, `carve`, `variants`, `batch`, `energy`, `cancel`, `decode`, `halve`, `animation`; all by default.
 //! `smart` downloads DINOv2. Each result is checked against the CPU backend's before it is timed.
 
 mod animations;
+mod effects;
 mod energy;
 mod inputs;
 mod photos;
@@ -21,8 +22,9 @@ use frameseam::{Backend, Engine, Format};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
-const GROUPS: [&str; 15] = [
+const GROUPS: [&str; 16] = [
     "photo",
+    "effects",
     "read",
     "jpeg",
     "png",
@@ -112,6 +114,9 @@ fn main() -> Result<()> {
         let info = bench.oracle.info(bytes)?;
         if info.format == "jpeg" && bench.wants("photo") {
             photos::run(&bench, name, bytes)?;
+        }
+        if info.format == "jpeg" && bench.wants("effects") {
+            effects::run(&bench, name, bytes)?;
         }
         if info.delays.len() == 1 && bench.wants("read") {
             reading::run(&bench, name, bytes)?;

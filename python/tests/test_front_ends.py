@@ -14,7 +14,7 @@ import pytest
 
 import frameseam
 from _frameseam import native
-from common import COMMAND, ORBIT, ROCKET, file_of, noise
+from common import COMMAND, ORBIT, ROCKET, ROOT, file_of, noise
 
 # Switches and choices come from the schema. In each of these lists, the last value is refused.
 VALUES = {
@@ -28,13 +28,18 @@ VALUES = {
     "overlay": [Path("mask.png"), Path("in.gif"), Path("text")], "importance": [Path("mask.png"), Path("text")],
     "protect": ["auto", "9x9+1+1", Path("mask.png"), Path("black.png"), Path("text")],
     "remove": ["2x9+5+5", "3x3+20+9", "auto"], "use_map": [Path("map.png"), Path("mask.png")],
-    "subjects": ["builtin", "magic"],
+    "subjects": ["builtin", "magic"], "gravity": ["smart", "north", "30%,60%", "up"], "trim": [0, 40, 256],
+    "radius": [5, "50%", -1], "pad": [2, "1,2,3,4", "wide"], "blur": [0.5, 3, 1001], "sharpen": [1, 11],
+    "pixelate": [4, -1], "brightness": [0.5, "120%", -1], "contrast": [2, "x"], "saturation": [0, 3, -1],
+    "hue": [-90, "45deg", "red"], "text": ["Hi", "a 你 b", "x" * 2001], "text_at": ["south", "+2+2", "smart"],
+    "text_box": ["50%x20", "9"], "text_size": [9, "30%", 0], "text_color": ["red", "nothing"],
+    "text_outline": ["blue", "nothing"], "font": [Path("font.ttf"), Path("text")],
 }  # fmt: skip
 FORMATS = ["gif", "png", "apng", "webp", "avif", "jpeg", "tiff", "bmp", "y4m", "rgba"]
 
 
 def random_options(rng, command):
-    shared = [it for it in native.options(command) if it[1] not in ("running", "engine") and it[0] != "view"]
+    shared = [it for it in native.options(command) if it[1] not in ("running", "engine", "permissions") and it[0] != "view"]
     options = {"color": "srgb"}
     for name, _, schema in rng.sample(shared, rng.randint(1, 6)):
         if schema.get("type") == "boolean":
@@ -42,6 +47,8 @@ def random_options(rng, command):
         else:
             *valid, invalid = VALUES.get(name) or [*filter(None, schema["enum"]), "other"]
             options[name] = invalid if rng.random() < 0.06 else rng.choice(valid)
+    if any(name.startswith(("text_", "font")) for name in options) and rng.random() < 0.9:
+        options.setdefault("text", "Hi")
     return options
 
 
@@ -96,8 +103,9 @@ def address(tmp_path, monkeypatch):
     Path("mask.png").write_bytes(file_of(noise(36, 48) > 250, "PNG"))
     Path("black.png").write_bytes(file_of(noise(36, 48) * 0, "PNG"))
     Path("map.png").write_bytes(frameseam.seamcarve("in.jpg", width=16).seam_map())
+    Path("font.ttf").symlink_to(ROOT / "assets/DejaVuSans-Bold.ttf")
     Path("text").write_text("no picture")
-    line = [COMMAND, "serve", "--bind=127.0.0.1:0", "--backend=cpu", "--log=off"]
+    line = [COMMAND, "serve", "--bind=127.0.0.1:0", "--backend=cpu", "--log=off", "--allow-font-uploads"]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as service:
         yield service.stdout.readline().split()[-1]
         service.kill()
@@ -121,4 +129,4 @@ def test_info_has_the_same_fields(address):
     of_program = json.loads(subprocess.check_output([COMMAND, "info", "--json", "in.gif"]))
     assert json.loads(by_the_service(address, "composite", Path("in.gif"), "gif", {"output": "info"})[0]) == of_program
     of_program["delays"] = of_program.pop("delays_ms")
-    assert frameseam.info("in.gif")._asdict() == of_program
+    assert frameseam.info("in.gif")._asdict() == of_program | {"placeholders": None}

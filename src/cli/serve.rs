@@ -45,6 +45,12 @@ pub struct ServeArgs {
     /// Read and write MP4, MOV and WebM, for which a request starts ffmpeg
     #[arg(long)]
     allow_video: bool,
+    /// A TrueType or OpenType font for every text. It may be repeated, and each supplies what those before it lack
+    #[arg(long, value_name = "FILE")]
+    font: Vec<PathBuf>,
+    /// Let a request bring its own fonts. This is only for clients that you trust, since no limit bounds a font's work
+    #[arg(long)]
+    allow_font_uploads: bool,
     /// The Cache-Control header for files under the root [default: max-age=3600, and public if there is no token]
     #[arg(long, value_name = "TEXT")]
     cache_control: Option<String>,
@@ -152,6 +158,8 @@ impl ServeArgs {
             allowed_hosts: self.allow_host.clone(),
             allow_metadata: self.allow_metadata,
             allow_video: self.allow_video,
+            fonts: self.font.clone(),
+            allow_font_uploads: self.allow_font_uploads,
             auto_formats: self.auto_formats.clone(),
             root: self.root.clone(),
             cache_control: self.cache_control.clone(),

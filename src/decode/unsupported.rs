@@ -31,14 +31,15 @@ pub(super) fn refusal(start: &[u8]) -> Error {
         Some(short) => format!("{short} ({})", format.name()),
         None => format.name().to_owned(),
     };
-    let advice = match format.kind() {
-        Kind::Video => "video is read as Y4M or, where ffmpeg may be started, as MP4, MOV or WebM",
-        _ => EXPECTED,
+    let advice = match is_video(start) {
+        true => "video is read as Y4M or, where ffmpeg may be started, as MP4, MOV or WebM",
+        false => EXPECTED,
     };
     Error::input(format!("{name} is not a format that can be read; {advice}"))
 }
 
-/// For a file that is too large to hold: whether its kind is the better reason to refuse it.
+/// Whether a file that starts so is a video. Most MP4s do not say so there, but nearly all are.
 pub(super) fn is_video(start: &[u8]) -> bool {
-    format_of(start).kind() == Kind::Video
+    let format = format_of(start);
+    format.kind() == Kind::Video || format == FileFormat::Mpeg4Part14
 }

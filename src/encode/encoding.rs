@@ -22,7 +22,7 @@ use crate::stream::{Capacity, Header};
 pub struct Encoding {
     /// The output's format
     pub(crate) format: Format,
-    /// The quality of a JPEG, a WebP, an AVIF or a video file. By default it is 85, or 70 for AVIF and 80 for video, but a WebP of a lossless input is lossless
+    /// The quality of a JPEG, a WebP, an AVIF or a video file. By default it is 85, or 70 for AVIF, 80 for video and 60 for a video of a GIF, but a WebP of a lossless input is lossless
     #[schemars(range(min = 1, max = 100), extend("x-form" = "1..100"))]
     pub(crate) quality: Option<u8>,
     /// Write without loss, even from a lossy input. A WebP is then lossless, a PNG keeps every colour, and a photo becomes a PNG if no format is named

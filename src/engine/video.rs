@@ -36,6 +36,7 @@ impl Playback {
 /// What a sink is told of a job's input.
 pub(crate) struct InputFacts {
     pub may_show_transparency: bool,
+    pub is_gif: bool,
     /// These two are `None` unless the input is a video file.
     pub playback: Option<Playback>,
     pub video: Option<Arc<dyn VideoFile>>,
@@ -84,7 +85,12 @@ fn feed(
 
 fn facts(job: &Opened<'_>, has_no_end: bool) -> Result<InputFacts> {
     let Feed::Host(selected) = &job.feed else {
-        return Ok(InputFacts { may_show_transparency: true, playback: None, video: None });
+        return Ok(InputFacts {
+            may_show_transparency: true,
+            is_gif: false,
+            playback: None,
+            video: None,
+        });
     };
     let mut playback =
         selected.time.map(|time| Playback { time, has_no_end, speed: 1.0, is_reversed: false });
@@ -95,7 +101,8 @@ fn facts(job: &Opened<'_>, has_no_end: bool) -> Result<InputFacts> {
         }
     }
     let may_show_transparency = selected.may_show_transparency(&job.runtime)?;
-    Ok(InputFacts { may_show_transparency, playback, video: job.video.clone() })
+    let is_gif = selected.lzw_data().is_some();
+    Ok(InputFacts { may_show_transparency, is_gif, playback, video: job.video.clone() })
 }
 
 struct Sink<'s> {

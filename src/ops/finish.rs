@@ -54,10 +54,14 @@ pub(super) fn open<'a, B: Backend + 'a>(
     mut input: Boxed<'a, B>,
     resize: Option<Resize>,
 ) -> Result<Boxed<'a, B>> {
-    let mut steps = Vec::from_iter(resize.map(Step::Resize));
+    let mut steps = Vec::new();
     if options.has_finish() {
-        input = step::attach(&context.backend, input, std::mem::take(&mut steps));
+        // An effect would magnify any difference between the backends.
+        let resize = resize.map(|resize| Step::Resize(resize.exact()));
+        input = step::attach(&context.backend, input, Vec::from_iter(resize));
         input = EffectList::new(&options.effects)?.open(context, input)?;
+    } else {
+        steps.extend(resize.map(Step::Resize));
     }
     let size = input.header().size;
     let Some(padding) = padding(options, layout) else {

@@ -76,7 +76,7 @@ pub struct Composite {
     /// Never scale up: a picture that is too small gives a smaller output, or more padding
     #[setters(skip)]
     no_enlarge: bool,
-    /// Which part a crop keeps, or where the picture lies in its padding: center, or a compass point such as north or southeast. With smart, the crop keeps the subject. With a focal point X%,Y%, it is centred there
+    /// Which part a crop keeps, or where the picture lies in its padding. With smart, the crop keeps the subject. With a focal point such as 30%,60%, it is centred there
     #[setters(skip)]
     pub(crate) gravity: Focus,
     /// How smart gravity finds subjects

@@ -35,7 +35,7 @@ pub struct Text {
     /// Where the text lies: at a compass point, at +X+Y from the top left, or both, as in south+0+20
     #[serde(default, rename = "text_at")]
     pub(crate) at: Position,
-    /// The box that the text must fit in, in pixels or percent. By default it is all the room that the frames have
+    /// The box that the text must fit in, in pixels or percent. By default it is the room that its place leaves
     #[serde(rename = "text_box")]
     pub(crate) within: Option<BoxSize>,
     /// The largest size of the font, in pixels or as a percentage of the frames' height. By default it is 10%, or what fills a given box

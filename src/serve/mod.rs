@@ -60,6 +60,7 @@ struct Shared {
     engine: Engine,
     settings: Settings,
     auto_formats: Vec<Format>,
+    policy: Arc<job::Policy>,
     queue: Queue,
     uploads: Uploads,
     metrics: Metrics,
@@ -70,11 +71,13 @@ impl Service {
     /// limits bound each job, and uploads and answers count against its budget of memory.
     ///
     /// # Errors
-    /// Fails if a setting is invalid, the root cannot be opened, or the engine cannot warm up.
+    /// Fails if a setting is invalid, the root or a font cannot be opened, or the engine cannot warm up.
     pub fn new(engine: Engine, settings: Settings) -> io::Result<Self> {
         let settings = settings.checked()?;
+        let policy = job::Policy::new(&settings)?.into();
         engine.warm_up().map_err(io::Error::other)?;
         Ok(Self(Arc::new(Shared {
+            policy,
             queue: Queue::new(&settings, &engine),
             uploads: Uploads::new(&settings, &engine),
             metrics: Metrics::new(),

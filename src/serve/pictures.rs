@@ -66,8 +66,8 @@ pub(super) async fn of_file(
 
     let varies = parameters.depend_on_accept();
     parameters.withholds_metadata = !shared.settings.allow_metadata;
-    let request =
-        (command, head.uri.to_string(), varies.then_some(&accept), parameters.withholds_metadata);
+    let settings = (parameters.withholds_metadata, &shared.settings.fonts);
+    let request = (command, head.uri.to_string(), varies.then_some(&accept), settings);
     let validators = Validators::new(original.etag(request), original.modified);
     let caching = [(CACHE_CONTROL, shared.settings.caching().to_owned())];
     if validators.are_known_to(&head.headers)? {
@@ -113,10 +113,10 @@ async fn run<M>(
 ) -> Result<Reply> {
     let engine = shared.engine.clone();
     let timeout = shared.settings.job_timeout();
-    let allows_video = shared.settings.allow_video;
+    let policy = shared.policy.clone();
     let work = move |turn| {
         let (parameters, _memory) = gather()?;
-        job::run(Worker::new(engine, turn, timeout, allows_video), command, parameters, &accept)
+        job::run(Worker::new(engine, turn, timeout, policy), command, parameters, &accept)
     };
     shared.queue.run(work).await
 }

@@ -58,6 +58,11 @@ pub struct Settings {
     pub allow_metadata: bool,
     /// Whether a request may send or ask for MP4, MOV or WebM, for which it starts `ffmpeg`. Default: no.
     pub allow_video: bool,
+    /// Font files for every text, in the order in which they are tried. Default: only the built-in font.
+    pub fonts: Vec<PathBuf>,
+    /// Whether a request may bring fonts of its own. One that is made to do harm can take gigabytes and
+    /// minutes, outside every limit. Default: no.
+    pub allow_font_uploads: bool,
     /// The formats that `format=auto` may answer with. Where several suit a picture and a client alike,
     /// the first is taken. Default: AVIF if the engine has a GPU, and then WebP, JPEG, PNG and GIF.
     pub auto_formats: Option<Vec<Format>>,
@@ -82,6 +87,8 @@ impl Default for Settings {
             allowed_hosts: Vec::new(),
             allow_metadata: false,
             allow_video: false,
+            fonts: Vec::new(),
+            allow_font_uploads: false,
             auto_formats: None,
         }
     }

@@ -13,6 +13,8 @@ use crate::stream::Header;
 
 /// If none is given. Flat colours then keep to a level or two.
 pub(super) const DEFAULT_QUALITY: u8 = 80;
+/// The same for a GIF. At the usual quality, most of the file would go to keeping its dither.
+pub(super) const GIF_QUALITY: u8 = 60;
 /// The rate factor of quality 100. x264's 0 is a profile that few can play.
 const BEST_FACTOR: u32 = 10;
 /// A file's clock ticks at least this often in a second, as MPEG's does.

@@ -47,7 +47,7 @@ impl VideoEncoding {
         Self { container, settings: settings.format(Format::Y4m) }
     }
 
-    /// From 1 to 100. Default: 80.
+    /// From 1 to 100. Default: 80, or 60 if the input is a GIF.
     pub fn quality(self, quality: u8) -> Self {
         Self { settings: self.settings.quality(quality), ..self }
     }

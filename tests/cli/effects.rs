@@ -1,4 +1,4 @@
-//! The flags for overlays, timing and budgets. `tests/video` has those that need ffmpeg.
+//! The flags for effects, text, overlays, timing and budgets. `tests/video` has those that need ffmpeg.
 
 use common::*;
 
@@ -87,4 +87,76 @@ fn without_ffmpeg_a_video_says_what_to_install() {
         assert_failed(folder.command(line).env("PATH", "").output().unwrap(), 1, "install ffmpeg");
     }
     assert_eq!(folder.list("."), ["a.gif", "r.jpg", "v.mp4"]);
+}
+
+#[test]
+fn flags_apply_in_the_order_that_the_help_and_the_manual_give() {
+    let folder = with_squares();
+    let mut flags = vec![
+        "--width 4",
+        "--invert",
+        "--hue -120",
+        "--pad 1,2",
+        "--background blue",
+        "--overlay red.png",
+    ];
+    for command in ["composite", "seamcarve"] {
+        for _ in 0..2 {
+            flags.reverse();
+            let height = if command == "seamcarve" { " --height 4" } else { "" };
+            let said = folder
+                .ok(&format!("{command} white.png -o o.png {}{height}", flags.join(" ")))
+                .stderr;
+            let square = |side: u32, pixel: Pixel| Image::new(side, side, |_, _| pixel);
+            let wanted = Image::new(8, 6, |_, _| BLUE).with(&square(4, BLACK), 2, 1).with(
+                &square(2, RED),
+                3,
+                2,
+            );
+            assert_eq!(
+                (folder.image("o.png"), String::from_utf8(said).unwrap()),
+                (wanted, String::new())
+            );
+        }
+        let help = String::from_utf8(folder.ok(&format!("{command} --help")).stdout).unwrap();
+        let order =
+            help.split("however they are given:\n").nth(1).unwrap().split("\n\n").next().unwrap();
+        let order = Vec::from_iter(order.lines().map(str::trim)).join("\n");
+        assert!(
+            include_str!("../../docs/composite.md").replace('`', "").contains(&order),
+            "{order}"
+        );
+    }
+}
+
+#[test]
+fn each_text_has_the_settings_that_follow_it() {
+    let folder = with_squares();
+    folder.write("a.ttf", font::BUILT_IN);
+    folder.ok("composite white.png -o o.png --width 200 --text -H- --text-at north --text-color red --text H --font a.ttf --text-color blue --text-at south --text-size 40");
+    let image = folder.image("o.png");
+    assert!(
+        image.bounds(|pixel| pixel == RED)[3] < 40 && image.bounds(|pixel| pixel == BLUE)[1] > 140
+    );
+    for (flags, status, cause) in [
+        ("--text-size 9", 2, "--text-size needs --text"),
+        ("--text a --font red.png", 1, "--font red.png: it is not a TrueType"),
+        ("--text a --text-box 9", 2, "like 600x200"),
+        (&format!("--text {}", "a".repeat(2001)), 2, "--text: it has 2001 characters"),
+        ("--blur 2000", 2, "--blur: expected a number from 0 to 1000"),
+        ("--pad 1,2,3,4,5", 2, "--pad"),
+        ("--trim 256", 2, "--trim"),
+        ("--gravity 120%,0", 2, "0% to 100%"),
+    ] {
+        folder.fails(&format!("composite white.png -o o.png {flags}"), status, cause);
+    }
+}
+
+#[test]
+fn info_gives_placeholders_if_it_is_asked() {
+    let folder = with_squares();
+    let said = |line: &str| String::from_utf8(folder.ok(line).stdout).unwrap();
+    assert!(said("info red.png --placeholders").contains("dominant_color: #ff0000"));
+    assert!(said("info red.png --placeholders --json").contains(r#""blurhash":"L"#));
+    assert!(!said("info red.png --json").contains("hash"));
 }

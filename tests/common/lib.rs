@@ -3,6 +3,7 @@
 
 pub mod av1;
 pub mod clip;
+pub mod font;
 pub mod gif;
 pub mod heif;
 pub mod jpeg;
@@ -345,4 +346,37 @@ pub fn alone(variables: &[(&str, &str)], test: impl FnOnce()) {
         .unwrap();
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && said.contains("1 passed"), "{said}");
+}
+
+/// Some effects, margins and a size, by chance.
+pub fn any_finish(rng: &mut Rng) -> Composite {
+    let all = [
+        ("blur", [0.8 + 4.0 * rng.f64(), 300.0 * rng.f64()][rng.usize(..2)].into()),
+        ("sharpen", (0.5 + 9.5 * rng.f64().powi(3)).into()),
+        ("pixelate", rng.u32(..20).into()),
+        ("brightness", (2.0 * rng.f64()).into()),
+        ("contrast", (2.0 * rng.f64()).into()),
+        ("saturation", (3.0 * rng.f64()).into()),
+        ("hue", rng.i32(-200..200).into()),
+        ("grayscale", true.into()),
+        ("invert", true.into()),
+    ];
+    let some = serde_json::Map::from_iter(
+        all.into_iter().filter(|_| rng.u8(..3) == 0).map(|(name, value)| (name.into(), value)),
+    );
+    let mut options = Composite::new().effects(serde_json::from_value(some.into()).unwrap());
+    options = options.pad(rng.u32(1..9), rng.u32(..40), rng.u32(..2), rng.u32(..9));
+    if rng.bool() {
+        options = options.radius(Length::Percent(60.0 * rng.f64()));
+    }
+    if rng.bool() {
+        let fit = [Fit::Cover, Fit::Contain][rng.usize(..2)];
+        options = options.width(rng.u32(1..99)).height(rng.u32(1..99)).fit(fit);
+        options = options.focal_point(rng.f64(), rng.f64()).linear_light(rng.bool());
+    }
+    match rng.u8(..4) {
+        0 => options.blurred_background(),
+        1 => options.background(Color::rgba(rng.u8(..), 99, 9, rng.u8(200..))),
+        _ => options,
+    }
 }

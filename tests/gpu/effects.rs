@@ -1,4 +1,4 @@
-//! Overlays, turns, timing, budgets, ramps and following are the same on both backends.
+//! Effects, margins, text, overlays, turns, timing, budgets, ramps and following are the same on both backends.
 
 use std::io::Cursor;
 
@@ -67,10 +67,43 @@ fn turns_and_flips_match() {
 
 #[test]
 #[ignore = "needs a GPU"]
-fn inverted_frames_match() {
+fn effects_and_margins_match() {
     let engine = gpu();
-    for (_, mut rng) in seeded(cases(60)) {
-        assert_alike(&engine, &file(&mut rng), Invert::new(), Format::Png.into());
+    for (seed, mut rng) in seeded(cases(800)) {
+        let mut file = file(&mut rng);
+        if seed % 5 == 0 {
+            file = with_profile(&file, &adobe_rgb());
+        }
+        assert_alike(&engine, &file, any_finish(&mut rng), Format::Png.into());
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn trims_match() {
+    let engine = gpu();
+    for (_, mut rng) in seeded(cases(200)) {
+        let [top, right, bottom, left] = [(); 4].map(|()| rng.u32(..70));
+        let ground = Color::rgba(rng.u8(..), 9, 9, pick(&mut rng, &[0, 100, 255]));
+        let border = Composite::new().pad(top, right, bottom, left).background(ground);
+        let framed = cpu().composite(&file(&mut rng), &border).encode(Format::Png).unwrap().value;
+        let crop = Area::percent(30.0 * rng.f64(), 30.0 * rng.f64(), 90.0, 90.0);
+        let options = Composite::new().crop(crop).trim(pick(&mut rng, &[0, 3, 100, 255]));
+        assert_alike(&engine, &framed, options, Format::Png.into());
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn text_and_placeholders_match() {
+    let engine = gpu();
+    for (_, mut rng) in seeded(cases(40)) {
+        let text = Text::new("Two words").at(Gravity::South, rng.i32(-9..9), rng.i32(-9..9));
+        let file = file(&mut rng);
+        assert_alike(&engine, &file, text.size(rng.u32(6..40)), Format::Png.into());
+        let [got, want] =
+            [&engine, &cpu()].map(|engine| engine.job(&file).placeholders().unwrap().value);
+        assert_eq!(got, want);
     }
 }
 

@@ -114,6 +114,11 @@ fn every_operation_and_ending_stays_within_what_it_reserves() {
         json!([{"composite": {"rotate": 90, "flip": "vertical"}}]),
         json!([{"overlay": {"overlay": ORBIT, "overlay_width": "150%"}}]),
         json!([{"retime": {"reverse": true, "sample": 20}}]),
+        json!([{"effects": {"blur": 9}}]),
+        json!([{"effects": {"sharpen": 3, "pixelate": 2, "hue": 90}}]),
+        json!([{"composite": {"trim": 9, "radius": "50%", "pad": 400, "background": "blur"}}]),
+        json!([{"composite": {"width": "90%", "linear_light": true}}]),
+        json!([{"text": {"text": "Large", "text_box": "100%x100%"}}]),
     ];
     for (name, file) in [("still", &still), ("film", &film)] {
         for operations in &operations {

@@ -151,7 +151,7 @@ fn an_error_is_json_that_names_its_cause() {
         ("POST /composite?width=wide", 400, "`width`: "),
         ("POST /composite?quality=101", 400, "`quality`: expected a whole number from 1 to 100"),
         ("POST /composite?strict=maybe", 400, "`strict`: expected true or false"),
-        ("POST /composite?format=heic", 400, "rgba, auto"),
+        ("POST /composite?format=heic", 400, "webm, auto"),
         ("POST /composite?columns=3", 400, "`columns` needs `sheet`"),
         ("POST /composite?delay=3", 400, "`delay` needs `join`"),
         ("POST /composite?overlay_width=3", 400, "`overlay_width` needs `overlay`"),
@@ -261,7 +261,7 @@ fn every_flag_of_a_job_is_in_the_description() {
         let names_an_output = |flag: &str| flag.starts_with("save_") || flag == "atlas";
         let missing = flags.difference(&the_servers).map(String::as_str);
         let missing = missing.filter(|flag| !names.contains(flag) && !names_an_output(flag));
-        assert_eq!(missing.collect::<Vec<_>>(), ["audio", "overwrite", "timings"]);
+        assert_eq!(missing.collect::<Vec<_>>(), ["overwrite", "timings"]);
         assert!(description["paths"][format!("/{job}/{{path}}")]["get"].is_object());
     }
 }

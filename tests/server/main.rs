@@ -4,6 +4,7 @@
 
 mod access;
 mod client;
+mod effects;
 mod embedded;
 mod folder;
 mod formats;

@@ -1,4 +1,5 @@
 """The commands in docs/recipes.md."""
+import math
 import re
 import shutil
 
@@ -41,6 +42,40 @@ class Recipes(InFolder):
         with Image.open(self.folder / "emoji.gif") as emoji:
             length = sum(frame.info["duration"] for frame in ImageSequence.Iterator(emoji))
             self.assertEqual((emoji.size, length), ((128, 128), 2400))
+
+    def test_a_round_avatar(self):
+        self.assertEqual(self.follow_recipe(), "")
+        alpha = self.frames("avatar.png", "RGBA")[0].getchannel("A")
+        self.assertEqual((alpha.size, alpha.getpixel((30, 30)), alpha.getpixel((45, 45))), ((256, 256), 0, 255))
+        self.assertAlmostEqual(ImageStat.Stat(alpha).mean[0], 255 * math.pi / 4, delta=0.2)
+        self.assertGreater(len(alpha.getcolors()), 50)
+
+    def test_a_product_shot(self):
+        product = Image.new("RGB", (1600, 1200), "white")
+        product.paste(self.photo.resize((300, 600)), (1100, 150))
+        product.save(self.folder / "product.jpg", quality=90)
+        self.assertEqual(self.follow_recipe(), "")
+        shot = self.frames("shot.jpg", "L")[0]
+        self.assertEqual(shot.size, (1000, 1000))
+        self.assert_near(shot.point(lambda level: level < 200).getbbox(), (275, 50, 725, 950), 8)
+
+    def test_a_captioned_gif(self):
+        self.sticker()
+        self.assertEqual(self.follow_recipe(), "")
+        before, after = self.frames("sticker.gif", "L"), self.frames("captioned.gif", "L")
+        self.assertEqual(len(after), 60)
+        for old, new in zip(before, after):
+            changed = ImageChops.difference(old, new).point(lambda level: level > 60)
+            top, middle, bottom = (sum(changed.crop((0, y, 201, y + 60)).getdata()) for y in (0, 60, 120))
+            self.assertEqual((top > 500, middle, bottom > 500), (True, 0, True))
+
+    def test_a_link_card(self):
+        self.assertEqual(self.follow_recipe(), "")
+        red, _, blue = self.frames("card.jpg")[0].split()
+        self.assertEqual(red.size, (1200, 630))
+        left, top, right, bottom = blue.point(lambda level: level > 200).getbbox()
+        self.assertTrue(64 <= left < 80 and top >= 56 and 900 < right <= 1136 and 300 < bottom <= 476)
+        self.assert_near(red.crop((0, 480, 1200, 630)).point(lambda level: level > 200).getbbox(), (66, 58, 330, 92), 6)
 
     def test_a_watermark(self):
         Image.new("RGB", (300, 150), "lime").save(self.folder / "logo.png")

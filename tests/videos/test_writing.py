@@ -5,7 +5,7 @@ import select
 import subprocess
 
 from browser import played_in_chromium
-from common import BINARY, PROGRAM_ENV, InFolder
+from common import BINARY, PROGRAM_ENV, ROOT, InFolder
 
 
 class Writing(InFolder):
@@ -26,6 +26,11 @@ class Writing(InFolder):
         self.assertLessEqual({**wanted, "color_space": "bt709"}.items(), self.tracks("p.mp4")["video"].items())
         file = (self.folder / "o.mp4").read_bytes()
         self.assertLess(file.index(b"moov"), file.index(b"mdat"))
+
+    def test_a_filmed_gif_becomes_a_tenth_of_its_size(self):
+        self.ffmpeg(f"-loop 1 -i {ROOT}/samples/coffee.jpg -vf crop=320:180:3*n:2*n,noise=alls=4:allf=t -frames:v 30 pan.gif")
+        self.frameseam("composite pan.gif -o pan.mp4")
+        self.assertLess(10 * (self.folder / "pan.mp4").stat().st_size, (self.folder / "pan.gif").stat().st_size)
 
     def test_a_video_goes_from_pipe_to_pipe(self):
         self.clip("in.mp4")

@@ -14,10 +14,10 @@ use tiny_skia::{
     PixmapPaint, Stroke, Transform,
 };
 
-use super::fonts::Fonts;
+use super::fonts::{Fonts, damaged_glyph};
 use super::typesetting::{Block, Glyph};
 use crate::pixels::{Color, Picture, Rect, Shape};
-use crate::runtime::{Error, Result, Stop};
+use crate::runtime::{Result, Stop};
 
 /// The weight at which a variable font is shaped.
 const REGULAR: (&str, f32) = ("wght", 400.0);
@@ -170,9 +170,7 @@ impl OutlinePen for Pen {
 
 /// `None` if it has none.
 fn outline_of(font: &FontRef<'_>, glyph: &Glyph, size: f32) -> Result<Option<Path>> {
-    let damaged = || -> Error {
-        Error::input(format_args!("the font's glyph for {:?} is damaged", glyph.character))
-    };
+    let damaged = || damaged_glyph(glyph.character).about("`font`");
     let Some(outline) = font.outline_glyphs().get(glyph.id.into()) else { return Ok(None) };
     let location = font.axes().location([REGULAR]);
     let mut pen = Pen(PathBuilder::new());

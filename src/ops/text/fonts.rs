@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use cosmic_text::fontdb::{Database, FaceInfo, ID, Language, Source};
-use cosmic_text::skrifa::FontRef;
 use cosmic_text::skrifa::raw::TableProvider;
+use cosmic_text::skrifa::{FontRef, MetadataProvider};
 use cosmic_text::{Attrs, Family, FontSystem};
 
 use crate::options::File;
@@ -34,6 +34,20 @@ fn parse(file: &[u8]) -> Result<FontRef<'_>> {
 
 pub(crate) fn check_font(file: &[u8]) -> Result<()> {
     parse(file).map(drop)
+}
+
+/// Refuses a font that sends one of these characters to a glyph that no font can have. cosmic-text would
+/// panic on that.
+pub(super) fn check_glyphs(file: &[u8], text: &str) -> Result<()> {
+    let glyphs = parse(file)?.charmap();
+    let is_astray = |&character: &char| {
+        glyphs.map(character).is_some_and(|glyph| glyph.to_u32() > u16::MAX.into())
+    };
+    text.chars().find(is_astray).map_or(Ok(()), |character| Err(damaged_glyph(character)))
+}
+
+pub(super) fn damaged_glyph(character: char) -> Error {
+    Error::input(format!("the font's glyph for {character:?} is damaged"))
 }
 
 impl Fonts {

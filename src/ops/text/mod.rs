@@ -51,6 +51,8 @@ fn room(options: &Text, frames: Shape) -> Result<Shape> {
         let offset = i64::from(inwards(options, frames)[axis]);
         let taken = match options.at.gravity.place()[axis] {
             0.5 => 2 * (offset.abs() + i64::from(margin(frames))),
+            // Captions at the top and at the bottom then never meet.
+            _ if axis == 1 && options.at.inwards.is_none() => offset + i64::from(side / 2),
             _ => offset + i64::from(margin(frames)),
         };
         Ok((i64::from(side) - taken).clamp(1, side.into()) as u32)
@@ -119,10 +121,9 @@ impl Operator for Text {
     fn plan(&self, stage: &mut Stage) -> Result<()> {
         Self::check_length(&self.text).map_err(|error| error.about("`text`"))?;
         self.at.checked()?;
-        self.fonts
-            .iter()
-            .try_for_each(|font| check_font(&font.0))
-            .map_err(|error| error.about("`font`"))?;
+        for font in &self.fonts {
+            fonts::check_glyphs(&font.0, &self.text).map_err(|error| error.about("`font`"))?;
+        }
         let frames = stage.header.size;
         largest_size(self, room(self, frames)?, frames)?;
         // The drawing, its copy with straight alpha, and that on the backend in two colour spaces.

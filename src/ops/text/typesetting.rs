@@ -37,6 +37,17 @@ pub(super) struct Block {
     pub fits: bool,
 }
 
+/// Control characters have no look. cosmic-text knows only the usual ends of lines, and would fail on
+/// the others.
+fn as_set(character: char) -> Option<char> {
+    match character {
+        '\t' => Some(' '),
+        '\n' | '\r' => Some(character),
+        '\u{85}' | '\u{2028}' | '\u{2029}' => Some('\n'),
+        _ => Some(character).filter(|it| !it.is_control()),
+    }
+}
+
 pub(super) struct Typesetter<'f> {
     fonts: &'f mut Fonts,
     buffer: Buffer,
@@ -46,10 +57,7 @@ pub(super) struct Typesetter<'f> {
 
 impl<'f> Typesetter<'f> {
     pub fn new(fonts: &'f mut Fonts, text: &str, room: Shape, has_outline: bool) -> Self {
-        // A tab is a space, and the other control characters have no look.
-        let is_shown =
-            |character: &char| !character.is_control() || matches!(character, '\n' | '\r');
-        let text: String = text.trim_end().replace('\t', " ").chars().filter(is_shown).collect();
+        let text = String::from_iter(text.trim_end().chars().filter_map(as_set));
         let mut buffer = Buffer::new_empty(Metrics::relative(1.0, LINE_HEIGHT));
         buffer.set_text(&text, &Fonts::attributes(), Shaping::Advanced, Some(Align::Left));
         Self { fonts, buffer, room, has_outline }

@@ -162,6 +162,16 @@ impl Resize {
         Self { linear_light: curves.filter(|_| self.blends).cloned(), ..self }
     }
 
+    /// Keeps it from the texture units, which may differ from the CPU by a level or two.
+    pub fn exact(mut self) -> Self {
+        for pass in &mut self.passes {
+            if let Pass::Resample(how) = pass {
+                how.linear = None;
+            }
+        }
+        self
+    }
+
     /// Makes sure that no pixel loses alpha when a pixel of the input gains some.
     pub fn steady_outline(&mut self) {
         let rings = |pass: &Pass| match pass {

@@ -5,6 +5,7 @@ mod auto;
 mod ending;
 mod parameters;
 mod picture;
+mod policy;
 mod recipe;
 pub(super) mod schema;
 mod worker;
@@ -13,6 +14,7 @@ use std::io::Cursor;
 
 pub(super) use accept::Accept;
 pub(super) use parameters::Parameters;
+pub(super) use policy::Policy;
 use recipe::Recipe;
 pub(super) use worker::Worker;
 

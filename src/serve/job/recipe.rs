@@ -11,7 +11,9 @@ use super::schema::{self, Answer, Output};
 use super::{Parameters, Worker};
 use crate::ops::Operation;
 use crate::options::Sheet;
-use crate::request::{Arguments, Command, Draft, Given, Joining, Parameter, Request, Syntax};
+use crate::request::{
+    self, Arguments, Command, Draft, FileKind, Given, Joining, Parameter, Request, Syntax,
+};
 use crate::runtime::Warning;
 use crate::serve::refusal::{Kind, Refusal, Result};
 use crate::video::Video;
@@ -79,7 +81,8 @@ impl Recipe {
             );
         }
         let sheet = draft.request.sheet(answer.sheet || answer.output == Output::Atlas)?;
-        let request = draft.read_files(|option, kind, file| worker.read(option, kind, file))?;
+        let mut request = draft.read_files(|option, kind, file| worker.read(option, kind, file))?;
+        worker.policy.add_fonts(&mut request);
         let video = if join.is_none() { worker.video(&files[0])? } else { None };
         Ok(Self { files, video, join, request, sheet, answer })
     }
@@ -89,7 +92,7 @@ fn given(parameter: &Parameter, sent: Sent) -> Result<Given<Bytes>> {
     let has_offsets =
         parameter.is_mask() || parameter.form().is_some_and(|form| form.contains('+'));
     let text = sent.text().map(|text| match text {
-        "" if parameter.kind == crate::request::Kind::Switch => "true".into(),
+        "" if parameter.kind == request::Kind::Switch => "true".into(),
         // In a query `+` stands for a space, but nobody who writes `40x30+5+5` means that.
         _ if has_offsets && !text.contains(',') => text.replace(' ', "+"),
         _ => text.to_owned(),
@@ -150,7 +153,14 @@ impl Parts {
     }
 
     fn given(&mut self, parameter: &Parameter, value: Value) -> Result<Given<Bytes>> {
-        let Value::String(text) = value else { return Ok(Given::Json(value)) };
+        let text = match value {
+            Value::String(text) => text,
+            // Its bytes could come as JSON too, and would then pass the worker by.
+            _ if parameter.kind == request::Kind::File(FileKind::Font) => {
+                return Err(needs_a_part(&parameter.name, ""));
+            }
+            value => return Ok(Given::Json(value)),
+        };
         let Some(name) = text.strip_prefix('@').filter(|_| !parameter.takes_as_text(&text)) else {
             return given(parameter, Sent::Text(text));
         };

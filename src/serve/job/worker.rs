@@ -1,7 +1,9 @@
 //! What the jobs of one request share: a turn to run, a deadline, and the memory of its masks.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::Policy;
 use crate::request::{Attachment, FileKind};
 use crate::runtime::ByteSize;
 use crate::serve::queue::Turn;
@@ -21,13 +23,13 @@ pub(in crate::serve) struct Worker {
     work: Duration,
     deadline: Instant,
     shares: Vec<Reservation>,
-    allows_video: bool,
+    pub(super) policy: Arc<Policy>,
     /// From the pictures that have been read.
     pub(super) warnings: Vec<Warning>,
 }
 
 impl Worker {
-    pub fn new(engine: Engine, turn: Turn, timeout: Duration, allows_video: bool) -> Self {
+    pub fn new(engine: Engine, turn: Turn, timeout: Duration, policy: Arc<Policy>) -> Self {
         let deadline = Instant::now() + timeout;
         Self {
             engine,
@@ -35,7 +37,7 @@ impl Worker {
             work: Duration::ZERO,
             deadline,
             shares: Vec::new(),
-            allows_video,
+            policy,
             warnings: Vec::new(),
         }
     }
@@ -74,7 +76,7 @@ impl Worker {
 
     /// Readies the request to start ffmpeg. It is then a slow one, since no estimate counts ffmpeg's work.
     pub(super) fn admit_video(&mut self, container: Container, refusal: Kind) -> Result<()> {
-        if !self.allows_video {
+        if !self.policy.allows_video {
             return Err(refusal.because(format_args!(
                 "{container} is video, which this service takes and gives only with --allow-video"
             )));
@@ -111,9 +113,7 @@ impl Worker {
             FileKind::Mask | FileKind::Importance => self.picture(&option, kind, file),
             FileKind::SeamMap => self.seam_map(file).map(Attachment::SeamMap),
             FileKind::Overlay => self.overlay(&option, file),
-            FileKind::Font => {
-                self.hold(file.len() as u64).and_then(|()| Ok(Attachment::of_font(file.to_vec())?))
-            }
+            FileKind::Font => self.font(file),
         };
         read.map_err(|refusal| refusal.about(option))
     }
@@ -131,6 +131,17 @@ impl Worker {
             self.shares.push(share);
         }
         Ok(picture)
+    }
+
+    /// A font holds rules for its shaping, whose time and memory nothing here can bound.
+    fn font(&mut self, file: &[u8]) -> Result<Attachment> {
+        if !self.policy.allows_fonts {
+            return Err(
+                Kind::BAD_OPTIONS.because("this service takes one only with --allow-font-uploads")
+            );
+        }
+        self.hold(file.len() as u64)?;
+        Ok(Attachment::of_font(file.to_vec())?)
     }
 
     fn overlay(&mut self, option: &str, file: &[u8]) -> Result<Attachment> {
