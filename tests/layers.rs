@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// A module may use only those before it.
-const LAYERS: &str = "runtime pixels options save backend cpu cuda stream decode ops encode engine request video serve cli";
+const LAYERS: &str = "runtime pixels options save backend cpu cuda stream decode ops encode engine video request serve cli";
 
 /// The code of every file under `folder`, without its comments.
 fn files(folder: &Path) -> Vec<(PathBuf, String)> {

@@ -5,9 +5,11 @@ build-support/python-options makes this file from the library's schema.
 
 import os
 from collections.abc import Sequence
-from typing import Literal, TypedDict
+from typing import Any, Literal, TypedDict
 
-from ._sources import Source
+from numpy.typing import NDArray
+
+from ._sources import Picture, Source
 
 
 class EngineOptions(TypedDict, total=False):
@@ -39,13 +41,15 @@ class EngineOptions(TypedDict, total=False):
     """The largest result that is held in memory. Default: 2 GiB."""
     max_device_memory: int | str | None
     """The memory that jobs and their results may use on each GPU. Default: half of the card's."""
+    no_video: bool | None
+    """Refuse sources that are MP4, MOV or WebM, so that no source makes ffmpeg start."""
 
 
 class EncodingOptions(TypedDict, total=False):
     """How a file is written."""
 
     quality: int | None
-    """The quality of a JPEG, a WebP, an AVIF or a video file. By default it is 85, or 70 for AVIF and 80 for video, but a WebP of a lossless input is lossless."""
+    """The quality of a JPEG, a WebP, an AVIF or a video file. By default it is 85, or 70 for AVIF, 80 for video and 60 for a video of a GIF, but a WebP of a lossless input is lossless."""
     lossless: bool | None
     """Write without loss, even from a lossy input. A WebP is then lossless, a PNG keeps every colour, and a photo becomes a PNG if no format is named."""
     subsampling: Literal["420", "444", 420, 444] | None
@@ -70,6 +74,8 @@ class EncodingOptions(TypedDict, total=False):
     """Drop or repeat frames to give this many a second. The total duration stays the same."""
     keep_metadata: bool | None
     """Copy the input's metadata, including any location: EXIF, XMP, IPTC and DPI, or a video file's tags and chapters."""
+    audio: Literal["keep", "none"] | None
+    """Whether a video file keeps its input's sound. The sound follows any cut or change of speed."""
 
 
 class SheetOptions(EncodingOptions, total=False):
@@ -110,9 +116,25 @@ class JobOptions(EncodingOptions, EngineOptions, total=False):
     """Keep exactly N frames, evenly spaced in time."""
     plays: int | None
     """Play the animation N times. 0 is forever."""
+    blur: float | str | None
+    """Blur, as the CSS filter blur() does. SIGMA is in the output's pixels, from 0.8 to 1000."""
+    sharpen: float | str | None
+    """Sharpen, as libvips does. SIGMA is from 0.5, which suits a thumbnail, to 10."""
+    pixelate: int | None
+    """Give each square of N by N pixels its mean colour."""
+    brightness: float | str | None
+    """Multiply the colours by X. 0 is black."""
+    contrast: float | str | None
+    """Multiply the contrast by X. 0 is plain grey."""
+    saturation: float | str | None
+    """Multiply the saturation by X. 0 leaves no colour."""
+    hue: float | str | None
+    """Turn the hues by this angle."""
+    grayscale: bool | None
+    """Make the picture grey."""
     invert: bool | None
-    """Invert the colours, after the resize and before any overlay."""
-    overlay: Source | None
+    """Invert the colours."""
+    overlay: Picture | None
     """Put this picture or animation on top of the frames."""
     overlay_at: str | tuple[int, int] | tuple[str, int, int] | None
     """Where the overlay lies: at a compass point, at +X+Y from the top left, or both, as in southeast+16+16."""
@@ -120,6 +142,20 @@ class JobOptions(EncodingOptions, EngineOptions, total=False):
     """The overlay's width, in pixels or as a percentage of the frames' width. By default it keeps its size."""
     overlay_opacity: float | str | None
     """The overlay's opacity."""
+    text: str | None
+    """Draw this text on the frames. It is wrapped, and made smaller until it fits."""
+    text_at: str | tuple[int, int] | tuple[str, int, int] | None
+    """Where the text lies: at a compass point, at +X+Y from the top left, or both, as in south+0+20."""
+    text_box: str | tuple[int | str, int | str] | None
+    """The box that the text must fit in, in pixels or percent. By default it is the room that its place leaves."""
+    text_size: int | str | None
+    """The largest size of the font, in pixels or as a percentage of the frames' height. By default it is 10%, or what fills a given box."""
+    text_color: str | Sequence[int] | None
+    """The text's CSS colour. By default it is white with a black outline."""
+    text_outline: str | Sequence[int] | None
+    """The CSS colour of a line round the letters."""
+    font: Source | Sequence[Source] | None
+    """A TrueType or OpenType font for the text. If there are several, each supplies what those before it lack."""
     device: object | None
     """Where tensors are left, and where the work runs unless backend is given: "cpu", "cuda" or "cuda:N"."""
     timeout: float | None
@@ -143,11 +179,11 @@ class CompositeOptions(JobOptions, total=False):
     """How to fit the picture when both a width and a height are given."""
     no_enlarge: bool | None
     """Never scale up: a picture that is too small gives a smaller output, or more padding."""
-    gravity: Literal["center", "north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest", "smart"] | None
-    """Which part a crop keeps, or where the picture lies in its padding. With smart, the crop keeps the subject."""
+    gravity: str | tuple[float, float] | tuple[str, str] | None
+    """Which part a crop keeps, or where the picture lies in its padding. With smart, the crop keeps the subject. With a focal point such as 30%,60%, it is centred there."""
     subjects: Literal["builtin", "dinov2"] | None
     """How smart gravity finds subjects."""
-    importance: Source | None
+    importance: Picture | None
     """A grey picture of any size that tells smart gravity what matters. White matters most."""
     temporal: Literal["shared", "follow"] | None
     """For smart gravity on an animation: whether all frames share one crop, or the crop follows the subject."""
@@ -155,14 +191,22 @@ class CompositeOptions(JobOptions, total=False):
     """The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far. With bilinear and bicubic the pixels are Pillow's."""
     filter_like: Literal["pillow12", "pillow13", "torch"] | None
     """Whose rounding the filters bilinear and bicubic follow: Pillow's up to version 12, Pillow 13's, or torchvision's for tensors."""
+    linear_light: bool | None
+    """Resize in linear light, so that stars and fine patterns keep their brightness."""
     edge: Literal["clamp", "border"] | None
     """What the filter sees past the picture's edges: clamp repeats the edge pixels, and border is transparent."""
     rotate: Literal["0", "90", "180", "270", 0, 90, 180, 270] | None
     """Turn clockwise by this many degrees. Every other option refers to the turned picture."""
     flip: Literal["none", "horizontal", "vertical"] | None
     """Mirror the picture, after any rotation."""
-    crop: str | Sequence[float] | None
-    """Keep only this rectangle, before resizing. Percentages then refer to it. It may also be written X,Y,W,H."""
+    crop: str | Sequence[float | str] | None
+    """Keep only this rectangle, before resizing. Each number is pixels or percent. It may also be written X,Y,W,H."""
+    trim: int | None
+    """Take away a plain border, whose colour may vary by this many levels of 255. 10 suits a JPEG."""
+    radius: int | str | None
+    """Round the picture's corners, by pixels or a percentage of its shorter side. 50% makes a square a circle."""
+    pad: int | str | Sequence[int] | None
+    """Add this many pixels above, right of, below and left of the result. As in CSS, one number or two will do."""
 
 
 class SeamcarveOptions(JobOptions, total=False):
@@ -186,11 +230,11 @@ class SeamcarveOptions(JobOptions, total=False):
     """Take up to N seams from each search. The default is 1, and 16 is quicker and nearly as good."""
     subjects: Literal["builtin", "dinov2"] | None
     """How the smart method and automatic protection find subjects."""
-    importance: Source | None
+    importance: Picture | None
     """A grey picture of any size that says what matters, so that no subjects are looked for. White matters most."""
-    protect: Source | Sequence[float] | Sequence[Source | Sequence[float]] | None
+    protect: Picture | Sequence[float] | Sequence[Picture | Sequence[float]] | None
     """Keep an area in shape: the white part of a picture, a rectangle WxH+X+Y, or with auto, faces and subjects. It may be repeated."""
-    remove: Source | Sequence[float] | Sequence[Source | Sequence[float]] | None
+    remove: Picture | Sequence[float] | Sequence[Picture | Sequence[float]] | None
     """Carve an area away: the white part of a picture, or a rectangle WxH+X+Y. It may be repeated."""
     restore_size: bool | None
     """After removing an area, bring each side that is not given back to its original length."""
@@ -206,6 +250,10 @@ class SeamcarveOptions(JobOptions, total=False):
     """Take the seams from a saved seam map, and do not search for any."""
     view: Literal["energy", "seams", "carving"] | None
     """Instead of the result, give a picture of each pixel's cost, of the seams, or of the carving."""
+    radius: int | str | None
+    """Round the picture's corners, by pixels or a percentage of its shorter side. 50% makes a square a circle."""
+    pad: int | str | Sequence[int] | None
+    """Add this many pixels above, right of, below and left of the result. As in CSS, one number or two will do."""
 
 
 class ClipOptions(EngineOptions, total=False):
@@ -223,8 +271,8 @@ class ClipOptions(EngineOptions, total=False):
     """How to fit the picture when both a width and a height are given."""
     no_enlarge: bool | None
     """Never scale up: a picture that is too small gives a smaller output, or more padding."""
-    gravity: Literal["center", "north", "northeast", "east", "southeast", "south", "southwest", "west", "northwest", "smart"] | None
-    """Which part a crop keeps, or where the picture lies in its padding. With smart, the crop keeps the subject."""
+    gravity: str | tuple[float, float] | tuple[str, str] | None
+    """Which part a crop keeps, or where the picture lies in its padding. With smart, the crop keeps the subject. With a focal point such as 30%,60%, it is centred there."""
     subjects: Literal["builtin", "dinov2"] | None
     """How smart gravity finds subjects."""
     temporal: Literal["shared", "follow"] | None
@@ -233,16 +281,40 @@ class ClipOptions(EngineOptions, total=False):
     """The resampling filter. With auto it is linear to enlarge, area to shrink, and lanczos to shrink far. With bilinear and bicubic the pixels are Pillow's."""
     filter_like: Literal["pillow12", "pillow13", "torch"] | None
     """Whose rounding the filters bilinear and bicubic follow: Pillow's up to version 12, Pillow 13's, or torchvision's for tensors."""
+    linear_light: bool | None
+    """Resize in linear light, so that stars and fine patterns keep their brightness."""
     edge: Literal["clamp", "border"] | None
     """What the filter sees past the picture's edges: clamp repeats the edge pixels, and border is transparent."""
     rotate: Literal["0", "90", "180", "270", 0, 90, 180, 270] | None
     """Turn clockwise by this many degrees. Every other option refers to the turned picture."""
     flip: Literal["none", "horizontal", "vertical"] | None
     """Mirror the picture, after any rotation."""
-    crop: str | Sequence[float] | None
-    """Keep only this rectangle, before resizing. Percentages then refer to it. It may also be written X,Y,W,H."""
+    crop: str | Sequence[float | str] | None
+    """Keep only this rectangle, before resizing. Each number is pixels or percent. It may also be written X,Y,W,H."""
+    trim: int | None
+    """Take away a plain border, whose colour may vary by this many levels of 255. 10 suits a JPEG."""
+    radius: int | str | None
+    """Round the picture's corners, by pixels or a percentage of its shorter side. 50% makes a square a circle."""
     background: str | Sequence[int] | None
-    """Put this CSS colour behind the frames and any padding. With blur, the padding is a blurred copy of the picture."""
+    """Put this CSS colour behind the frames, their round corners and any padding. With blur, the padding is a blurred copy of the picture."""
+    blur: float | str | None
+    """Blur, as the CSS filter blur() does. SIGMA is in the output's pixels, from 0.8 to 1000."""
+    sharpen: float | str | None
+    """Sharpen, as libvips does. SIGMA is from 0.5, which suits a thumbnail, to 10."""
+    pixelate: int | None
+    """Give each square of N by N pixels its mean colour."""
+    brightness: float | str | None
+    """Multiply the colours by X. 0 is black."""
+    contrast: float | str | None
+    """Multiply the contrast by X. 0 is plain grey."""
+    saturation: float | str | None
+    """Multiply the saturation by X. 0 leaves no colour."""
+    hue: float | str | None
+    """Turn the hues by this angle."""
+    grayscale: bool | None
+    """Make the picture grey."""
+    invert: bool | None
+    """Invert the colours."""
     start: float | str | None
     """Skip the first SECONDS of an animation or a video. Frames are then counted from there."""
     duration: float | str | None
@@ -263,6 +335,10 @@ class ClipOptions(EngineOptions, total=False):
     """Give up on a source after this many seconds of work on it."""
     delay: float | Sequence[float] | None
     """Milliseconds for each joined still or each frame of an array, or a list with those of every frame."""
+    indices: Sequence[int] | Sequence[Sequence[int]] | NDArray[Any] | None
+    """The numbers of each clip's frames: one list for all sources, or one for each."""
+    times: Sequence[float] | Sequence[Sequence[float]] | NDArray[Any] | None
+    """The same, in seconds."""
 
 
 class ImageOptions(EngineOptions, total=False):

@@ -39,7 +39,9 @@ FORMATS = ["gif", "png", "apng", "webp", "avif", "jpeg", "tiff", "bmp", "y4m", "
 
 
 def random_options(rng, command):
-    shared = [it for it in native.options(command) if it[1] not in ("running", "engine", "permissions") and it[0] != "view"]
+    shared = [
+        it for it in native.options(command) if it[1] not in ("running", "engine", "permissions") and it[0] != "view"
+    ]
     options = {"color": "srgb"}
     for name, _, schema in rng.sample(shared, rng.randint(1, 6)):
         if schema.get("type") == "boolean":
