@@ -23,8 +23,9 @@ struct RecolorParams {
 
 // ---- blur.cu
 
-// A thread walks a whole line, so small blocks spread one picture over more multiprocessors.
-constexpr u32 BLUR_THREADS = 32;
+// Four threads walk a whole line, so small blocks spread one picture over more multiprocessors.
+constexpr u32 BLURRED_LINES = 8;
+constexpr u32 BLUR_THREADS = 4 * BLURRED_LINES;
 
 // Three box filters in a row: two of one width, and one whose width is the same or one more, and
 // odd.
@@ -40,7 +41,7 @@ struct Boxes {
 struct BlurParams {
   const u32* source;
   // The result of the pass across: premultiplied, with 16 bits a channel.
-  u64* between;
+  u16* between;
   u32* frames;
   Boxes boxes;
   u32 width;

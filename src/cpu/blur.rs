@@ -1,5 +1,7 @@
 //! The twin of `kernels/blur.cu`. Both passes run along rows, so the frames are transposed between them.
 
+use std::array::from_fn;
+
 use super::frames::{HostFrames, Sequence};
 use super::pixel::{DeepPixel, Pixel, truncated};
 use crate::backend::params::Boxes;
@@ -49,27 +51,83 @@ simd! {
     }
 }
 
-/// The means at each place. The sums are whole numbers below 2^53, so doubles hold them exactly.
+/// For each channel: a sum of some values, the sum of that sum, and the sum of that. They are whole
+/// numbers below 2^53, so doubles hold them exactly.
+#[derive(Clone, Copy, Default)]
+struct Sums {
+    once: [f64; 4],
+    twice: [f64; 4],
+    thrice: [f64; 4],
+}
+
+impl Sums {
+    #[inline(always)]
+    fn add(&mut self, values: [i32; 4]) {
+        for (c, value) in values.into_iter().enumerate() {
+            self.once[c] += f64::from(value);
+            self.twice[c] += self.once[c];
+            self.thrice[c] += self.twice[c];
+        }
+    }
+
+    /// What they would be after `values` had been added so many times.
+    fn repeated(self, values: [i32; 4], times: usize) -> Self {
+        let Self { once, twice, thrice } = self;
+        let values = values.map(f64::from);
+        let times = times as f64;
+        let triangle = times * (times + 1.0) / 2.0;
+        let pyramid = triangle * (times + 2.0) / 3.0;
+        Self {
+            once: from_fn(|c| once[c] + times * values[c]),
+            twice: from_fn(|c| twice[c] + times * once[c] + triangle * values[c]),
+            thrice: from_fn(|c| {
+                thrice[c] + times * twice[c] + triangle * once[c] + pyramid * values[c]
+            }),
+        }
+    }
+}
+
+/// The sums just before a line's first result.
+#[inline(always)]
+fn lead_in(line: &[[i32; 4]], boxes: Boxes) -> Sums {
+    let first = line[0];
+    let above_first = |pixel: [i32; 4]| from_fn(|c| pixel[c] - first[c]);
+    let mut plain = Sums::default();
+    let mut done = 0;
+    let mut taps = [plain; 3];
+    for (tap, behind) in taps.iter_mut().zip([boxes.odd_width, boxes.width, 0]) {
+        let end = boxes.reach.saturating_sub(behind) as usize;
+        for &pixel in &line[done..end.min(line.len())] {
+            plain.add(above_first(pixel));
+        }
+        done = end.min(line.len());
+        *tap = plain.repeated(above_first(line[line.len() - 1]), end - done);
+    }
+    let [far, near, front] = taps;
+    let total = f64::from(boxes.width * boxes.width) * f64::from(boxes.odd_width);
+    Sums {
+        once: from_fn(|c| front.once[c] - 2.0 * near.once[c] - far.once[c]),
+        twice: from_fn(|c| front.twice[c] - 2.0 * near.twice[c] - far.twice[c]),
+        thrice: from_fn(|c| {
+            front.thrice[c] - 2.0 * near.thrice[c] - far.thrice[c] + f64::from(first[c]) * total
+        }),
+    }
+}
+
+/// The means at each place.
 #[inline(always)]
 fn blurred(line: &[[i32; 4]], boxes: Boxes) -> Vec<[f32; 4]> {
-    let [width, odd_width, reach] = [boxes.width, boxes.odd_width, boxes.reach].map(|n| n as usize);
+    let [width, odd_width] = [boxes.width, boxes.odd_width].map(|side| side as usize);
     let last = line.len() - 1;
-    let total = (width * width * odd_width) as f64;
-    let mut once = [0.0f64; 4];
-    let mut twice = [0.0f64; 4];
-    let mut thrice = line[0].map(|first| f64::from(first) * total);
+    let mut sums = lead_in(line, boxes);
     let mut means = vec![[0.0; 4]; line.len()];
-    for front in 0..line.len() + reach {
+    for (front, means) in (boxes.reach as usize..).zip(&mut means) {
         let behind = |places: usize| line[front.saturating_sub(places).min(last)];
         let added = [behind(0), behind(width), behind(2 * width)];
         let taken = [behind(odd_width), behind(odd_width + width), behind(odd_width + 2 * width)];
-        for c in 0..4 {
-            let change = |tap: usize| added[tap][c] - taken[tap][c];
-            once[c] += f64::from(change(0) - 2 * change(1) + change(2));
-            twice[c] += once[c];
-            thrice[c] += twice[c];
-        }
-        means[front.saturating_sub(reach)] = thrice.map(|sum| sum as f32 * boxes.scale);
+        let change = |tap: usize, c: usize| added[tap][c] - taken[tap][c];
+        sums.add(from_fn(|c| change(0, c) - 2 * change(1, c) + change(2, c)));
+        *means = sums.thrice.map(|sum| sum as f32 * boxes.scale);
     }
     means
 }

@@ -10,8 +10,8 @@ use super::driver::kernels::sharpen::{
 use super::driver::{Launch, Queue};
 use super::{GpuFrames, at_depth, ensure};
 use crate::backend::params::{
-    BLUR_THREADS, BlurParams, Boxes, MAX_COLOR_MATRICES, MAX_SHARPEN_REACH, RecolorParams,
-    Recoloring, SharpenParams, Sharpening,
+    BLUR_THREADS, BLURRED_LINES, BlurParams, Boxes, MAX_COLOR_MATRICES, MAX_SHARPEN_REACH,
+    RecolorParams, Recoloring, SharpenParams, Sharpening,
 };
 use crate::pixels::{Curves, Shape};
 use crate::runtime::Result;
@@ -40,7 +40,7 @@ pub(super) fn recolor(
 
 pub(super) fn blur(queue: &Queue<'_>, source: &GpuFrames, boxes: Boxes) -> Result<GpuFrames> {
     let Shape { width, height, count } = source.shape;
-    let between = queue.buffer(source.shape.pixels() * count)?;
+    let between = queue.buffer(4 * source.shape.pixels() * count)?;
     let frames = GpuFrames::new(queue, source.shape, source.depth)?;
     let params = BlurParams {
         source: source.address(),
@@ -54,7 +54,7 @@ pub(super) fn blur(queue: &Queue<'_>, source: &GpuFrames, boxes: Boxes) -> Resul
     };
     let of_lines = |lines: u32, layers: u32| Launch {
         threads: BLUR_THREADS,
-        ..Launch::of([lines.div_ceil(BLUR_THREADS), layers, 1])
+        ..Launch::of([lines.div_ceil(BLURRED_LINES), layers, 1])
     };
     let across = at_depth(source.depth, [&BLUR_ACROSS, &BLUR_ACROSS_16]);
     let down = at_depth(source.depth, [&BLUR_DOWN, &BLUR_DOWN_16]);

@@ -114,7 +114,7 @@ pub struct Seamcarve {
     /// Keep the whole picture: the smart method then only stretches and pads. Seams never crop
     #[setters(skip)]
     pub(crate) no_crop: bool,
-    /// With the smart method, put this CSS colour behind the frames and any padding. With blur, the padding is a blurred copy of the picture. By default it has the colour of the picture's edges
+    /// With the smart method, padding or round corners, put this CSS colour behind the frames. With blur, the padding is a blurred copy of the picture. By default the smart method pads with the colour of the picture's edges
     #[setters(skip)]
     pub(crate) background: Option<Background>,
     /// What a seam costs: forward counts the edges that removing it makes, and backward the edges that it crosses

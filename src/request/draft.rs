@@ -8,7 +8,8 @@ use serde::Deserialize;
 
 use super::{Arguments, Attachment, Command, FileKind, Kind, Parameter, Request};
 use crate::ops::Operation;
-use crate::options::{Method, Retime};
+use crate::options::{Background, Method, Retime};
+use crate::pixels::Color;
 use crate::runtime::{Error, Result};
 
 /// The order in which one command's options apply, whatever order they are given in. The manual has the
@@ -78,15 +79,21 @@ impl<F: Clone> Draft<F> {
     /// Adds a `composite` for the effects and the margins of a carve, if it has any.
     fn finish_carve(&mut self, arguments: &Arguments<F>) -> Result<()> {
         let mut finish = arguments.composite()?;
-        // Only the smart method has a use of its own for the background.
-        match &mut self.request.operations[..] {
-            _ if !finish.has_margins() => finish.background = None,
-            [Operation::Seamcarve(carve)] if carve.method != Method::Smart => {
-                carve.background = None
+        let (true, [Operation::Seamcarve(carve)]) =
+            (finish.has_finish(), &mut self.request.operations[..])
+        else {
+            return Ok(());
+        };
+        match (carve.method, carve.background) {
+            // Its padding stays transparent until the effects are done.
+            (Method::Smart, Some(Background::Color(_))) => {
+                carve.background = Some(Background::Color(Color::rgba(0, 0, 0, 0)))
             }
-            _ => {}
+            _ if !finish.has_margins() => finish.background = None,
+            (Method::Smart, _) => {}
+            _ => carve.background = None,
         }
-        self.request.operations.extend(finish.has_finish().then(|| finish.into()));
+        self.request.operations.push(finish.into());
         Ok(())
     }
 

@@ -12,9 +12,9 @@ use crate::runtime::{Error, ErrorKind, Result};
 use crate::stream::Header;
 
 /// If none is given. Flat colours then keep to a level or two.
-pub(super) const DEFAULT_QUALITY: u8 = 80;
+const DEFAULT_QUALITY: u8 = 80;
 /// The same for a GIF. At the usual quality, most of the file would go to keeping its dither.
-pub(super) const GIF_QUALITY: u8 = 60;
+const GIF_QUALITY: u8 = 60;
 /// The rate factor of quality 100. x264's 0 is a profile that few can play.
 const BEST_FACTOR: u32 = 10;
 /// A file's clock ticks at least this often in a second, as MPEG's does.
@@ -55,6 +55,11 @@ impl Codec {
             Self::OpenH264 => "libopenh264",
             Self::Vp9 => "libvpx-vp9",
         }
+    }
+
+    pub fn default_quality(self, is_of_gif: bool) -> u8 {
+        // OpenH264 is no finer where the picture holds still, so a GIF's flat colours would drift.
+        if is_of_gif && self != Self::OpenH264 { GIF_QUALITY } else { DEFAULT_QUALITY }
     }
 
     /// The encoder's own measure of `quality`, which is from 1 to 100. A larger factor loses more.

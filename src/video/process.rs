@@ -70,6 +70,8 @@ pub(super) fn receive<T>(messages: &Receiver<T>, runtime: &Runtime<'_>) -> Resul
 pub(super) struct Process {
     child: Arc<Mutex<Child>>,
     program: String,
+    /// How its command names files. Errors leave those out, since a temporary one means nothing to a user.
+    urls: Vec<String>,
     /// The start of its standard error. That needs no disk, which may be what is full.
     log: Arc<Mutex<Vec<u8>>>,
     /// It has no messages, and is closed once the log is whole.
@@ -113,6 +115,8 @@ impl Process {
         let (mut errors, its_end) = io::pipe().map_err(no_pipe)?;
         command.stderr(its_end.try_clone().map_err(no_pipe)?);
         let program = command.get_program().to_string_lossy().into_owned();
+        let arguments = command.get_args().map(|it| it.to_string_lossy().into_owned());
+        let urls = arguments.filter(|it| it.starts_with("file:")).collect();
         let mut running = RUNNING.lock();
         let child = command.spawn().map_err(|error| {
             if error.kind() != io::ErrorKind::NotFound {
@@ -132,7 +136,7 @@ impl Process {
         let log = Arc::new(Mutex::new(Vec::new()));
         let (open, logging) = mpsc::channel();
         let (confirm, erased) = mpsc::channel();
-        let process = Self { child, program, log: log.clone(), logging };
+        let process = Self { child, program, urls, log: log.clone(), logging };
         spawn(move || {
             let _open = open;
             let mut piece = [0; 4096];
@@ -158,7 +162,10 @@ impl Process {
 
     /// Its first errors so far, on one line.
     pub fn errors(&self) -> Option<String> {
-        let log = self.log();
+        let unnamed = |log: String, url: &String| {
+            log.replace(&format!("{url}: "), "").replace(url, "the file")
+        };
+        let log = self.urls.iter().fold(self.log(), unnamed);
         let lines: Vec<&str> = log.lines().take(QUOTED_LINES).map(without_speaker).collect();
         (!lines.is_empty()).then(|| lines.join("; "))
     }

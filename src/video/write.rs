@@ -4,7 +4,7 @@ use std::any::Any;
 use std::io::{self, Read, Seek, Write};
 
 use super::abilities::Question;
-use super::coding::{Codec, Coding, Colors, DEFAULT_QUALITY, GIF_QUALITY, Timescale};
+use super::coding::{Codec, Coding, Colors, Timescale};
 use super::encoder::{Encoder, QUEUED_BYTES};
 use super::mux::{Extras, mux};
 use super::sound::{PendingSound, SoundCoding};
@@ -62,11 +62,10 @@ impl VideoSink for Writer<'_> {
         let VideoEncoding { container, settings: encoding } = self.encoding;
         let abilities = self.question.answer(runtime)?;
         let codec = Codec::choose(container, abilities)?;
-        let usual_quality = if input.is_gif { GIF_QUALITY } else { DEFAULT_QUALITY };
         let coding = Coding {
             container,
             codec,
-            factor: codec.factor(encoding.quality.unwrap_or(usual_quality)),
+            factor: codec.factor(encoding.quality.unwrap_or(codec.default_quality(input.is_gif))),
             colors: if input.playback.is_some() { Colors::OF_VIDEO } else { Colors::OF_PICTURES },
             has_alpha: false,
             timescale: Timescale::of(header, abilities),

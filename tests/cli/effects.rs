@@ -160,3 +160,12 @@ fn info_gives_placeholders_if_it_is_asked() {
     assert!(said("info red.png --placeholders --json").contains(r#""blurhash":"L"#));
     assert!(!said("info red.png --json").contains("hash"));
 }
+
+#[test]
+fn effects_leave_the_background_of_a_smart_resize_as_it_is() {
+    let folder = Folder::new();
+    folder.ok("seamcarve r.jpg -o o.png --width 60 --aspect 1:4 --method smart --no-crop --grayscale --background red");
+    let image = folder.image("o.png");
+    let [red, green, blue, _] = image.at(30, 120);
+    assert_eq!((image.at(30, 0), [red, green]), (RED, [blue; 2]));
+}

@@ -97,15 +97,13 @@ impl Effect {
     fn plan(&self, stage: &mut Stage) {
         let size = stage.header.size;
         let seconds = match self {
-            Self::Blur(boxes) => {
+            Self::Blur(_) => {
                 for size in [size, size.transposed()] {
                     stage.add_pass_of(size, Depth::Sixteen);
                     stage.add_pass_of(size, stage.header.depth);
                 }
                 stage.add_lines(2);
-                // Each line is begun this far before its first pixel.
-                let lead_in = f64::from(boxes.reach) / f64::from(size.width.min(size.height));
-                BLUR_COST * (1.0 + lead_in / 2.0)
+                BLUR_COST
             }
             Self::Sharpen(how) => {
                 stage.add_curves();
