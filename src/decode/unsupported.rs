@@ -32,7 +32,9 @@ pub(super) fn refusal(start: &[u8]) -> Error {
         None => format.name().to_owned(),
     };
     let advice = match is_video(start) {
-        true => "video is read as Y4M or, where ffmpeg may be started, as MP4, MOV or WebM",
+        true => {
+            "MP4, MOV and WebM are read only where ffmpeg may be started, and never in a join; ffmpeg can also turn a video into Y4M"
+        }
         false => EXPECTED,
     };
     Error::input(format!("{name} is not a format that can be read; {advice}"))

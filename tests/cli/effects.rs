@@ -92,7 +92,7 @@ fn without_ffmpeg_a_video_says_what_to_install() {
 #[test]
 fn flags_apply_in_the_order_that_the_help_and_the_manual_give() {
     let folder = with_squares();
-    let mut flags = vec![
+    let mut flags = [
         "--width 4",
         "--invert",
         "--hue -120",
