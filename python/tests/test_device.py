@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import frameseam
-from common import ORBIT, ROCKET
+from common import ORBIT, ROCKET, python
 
 pytestmark = pytest.mark.gpu
 
@@ -48,14 +48,19 @@ def test_a_capsule_goes_out_and_in(version):
 
 
 def test_memory_lives_as_long_as_any_capsule():
-    before = frameseam.memory().device_in_use
-    capsule = frameseam.load_clips([ORBIT], 2, 8, device="cuda").__dlpack__()
-    assert frameseam.memory().device_in_use > before
-    del capsule
-    while frameseam.memory().device_in_use > before:
-        pass
-    frameseam.trim()
-    assert frameseam.memory().device_idle == 0
+    # Memory comes back a moment after its tensor goes, so an earlier test's could still be counted here.
+    python("""
+        import frameseam
+        from common import ORBIT
+
+        capsule = frameseam.load_clips([ORBIT], 2, 8, device="cuda").__dlpack__()
+        assert frameseam.memory().device_in_use > 0
+        del capsule
+        while frameseam.memory().device_in_use > 0:
+            pass
+        frameseam.trim()
+        assert frameseam.memory().device_idle == 0
+    """)
 
 
 def test_clips_on_the_gpu_report_their_errors():
