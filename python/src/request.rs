@@ -127,7 +127,7 @@ fn read(
         (FileKind::Font, None) => {
             return Err(Failure::options("expected a font's file, or its path"));
         }
-        (FileKind::Overlay, Some(file)) if Container::of_file(file).is_some() => {
+        (FileKind::Overlay, Some(file)) if Container::of(file).is_some() => {
             Attachment::of_video(&new_job().info()?, job)?
         }
         (FileKind::Overlay, Some(file)) => (Attachment::Overlay(file.to_vec().into()), Vec::new()),

@@ -48,7 +48,7 @@ fn read_start(reader: &mut impl Read) -> io::Result<(Vec<u8>, Option<Container>)
     let mut start = Vec::new();
     reader.take(Container::SIGNATURE_BYTES).read_to_end(&mut start)?;
     reader
-        .take(Container::bytes_to_tell(&start).saturating_sub(Container::SIGNATURE_BYTES))
+        .take(Container::bytes_to_tell(&start) - Container::SIGNATURE_BYTES)
         .read_to_end(&mut start)?;
     let container = Container::of(&start);
     Ok((start, container))

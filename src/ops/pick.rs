@@ -1,5 +1,7 @@
 //! Keeps the frames that a clip is to have. The engine adds this operation, and no front end names it.
 
+use std::time::Duration;
+
 use super::retime::frame_at;
 use super::{Context, Operator, Stage, fit};
 use crate::backend::Backend;
@@ -33,22 +35,22 @@ impl Pick {
                 ))),
                 None => Ok(numbers.clone()),
             },
-            Picks::Times(times) => match times
-                .iter()
-                .find(|time| time.as_nanos() > input.length() + SLACK)
-            {
-                Some(time) => Err(Error::options(format!(
-                    "there is no frame at {} s: the last ends at {:.3} s",
-                    time.as_secs_f64(),
-                    input.length() as f64 / 1e9
-                ))),
-                None => {
-                    let ends = Delay::ends(&input.delays(0..count));
-                    Ok(times.iter().map(|time| frame_at(&ends, time.as_nanos() + SLACK)).collect())
-                }
-            },
+            Picks::Times(times) => frames_at(times, input),
         }
     }
+}
+
+fn frames_at(times: &[Duration], input: &Header) -> Result<Vec<usize>> {
+    let length = input.length();
+    if let Some(time) = times.iter().find(|time| time.as_nanos() > length + SLACK) {
+        return Err(Error::options(format!(
+            "there is no frame at {} s: the last ends at {:.3} s",
+            time.as_secs_f64(),
+            length as f64 / 1e9
+        )));
+    }
+    let ends = Delay::ends(&input.delays(0..input.shape().count));
+    Ok(times.iter().map(|time| frame_at(&ends, time.as_nanos() + SLACK)).collect())
 }
 
 impl Operator for Pick {

@@ -9,29 +9,22 @@ impl Container {
     /// The first bytes tell a video file, but for one that starts with a list of brands.
     pub(crate) const SIGNATURE_BYTES: u64 = 8;
 
-    /// How many bytes of a file [`Self::of`] needs, by its signature.
-    pub(crate) fn bytes_to_tell(signature: &[u8]) -> u64 {
-        match *signature {
-            [a, b, c, d, b'f', b't', b'y', b'p'] => {
-                u64::from(u32::from_be_bytes([a, b, c, d])).min(MAX_BRAND_BYTES)
-            }
+    /// How many bytes of a file [`Self::of`] needs, by its signature, which they include.
+    pub(crate) fn bytes_to_tell(start: &[u8]) -> u64 {
+        match *start {
+            [a, b, c, d, b'f', b't', b'y', b'p', ..] => u64::from(u32::from_be_bytes([a, b, c, d]))
+                .clamp(Self::SIGNATURE_BYTES, MAX_BRAND_BYTES),
             _ => Self::SIGNATURE_BYTES,
         }
     }
 
-    /// `None` unless this whole file is a video.
+    /// `None` unless a file that starts like this is a video. `start` may be the whole file.
     #[doc(hidden)]
-    pub fn of_file(file: &[u8]) -> Option<Self> {
-        let signature = &file[..file.len().min(Self::SIGNATURE_BYTES as usize)];
-        let count = Self::bytes_to_tell(signature).max(Self::SIGNATURE_BYTES);
-        Self::of(&file[..file.len().min(count as usize)])
-    }
-
-    /// `None` unless a file that starts like this is a video.
-    pub(crate) fn of(start: &[u8]) -> Option<Self> {
+    pub fn of(start: &[u8]) -> Option<Self> {
         /// HEIC and AVIF have MP4's layout, and the library reads them.
         const PICTURE_BRANDS: [&[u8; 4]; 8] =
             [b"mif1", b"msf1", b"heic", b"heix", b"hevc", b"hevx", b"avif", b"avis"];
+        let start = &start[..start.len().min(Self::bytes_to_tell(start) as usize)];
         match start.as_chunks().0 {
             [[0x1a, 0x45, 0xdf, 0xa3], ..] => Some(Self::WebM),
             [_, [b'f', b't', b'y', b'p'], brands @ ..] => match brands {

@@ -128,10 +128,7 @@ impl Resize {
 
     /// Fills frames of this size with a blurred copy of the part of its input that is `picture`.
     pub fn blurred_cover(picture: Rect, frames: Shape) -> Self {
-        let [shrink, enlarge] = blur::filters(picture, frames);
-        let small = shrink.output(frames);
-        let passes = shrink.passes(frames).into_iter().chain(enlarge.passes(small)).collect();
-        Self::of_passes(passes, true, frames)
+        Self::down_and_up(blur::filters(picture, frames), frames)
     }
 
     /// Gives each square of this `side` its mean colour, from the top left on.
@@ -141,10 +138,14 @@ impl Resize {
             Axis::of_means(length, (0..length).step_by(side as usize).map(run).collect())
         });
         let shrink = Resampling { x, y, linear: None };
-        let small = shrink.output(frames);
         let [x, y] = [frames.width, frames.height]
             .map(|length| Axis::of_copies(length.div_ceil(side), (0..length).map(|at| at / side)));
-        let enlarge = Resampling { x, y, linear: None };
+        Self::down_and_up([shrink, Resampling { x, y, linear: None }], frames)
+    }
+
+    /// Shrinks the frames, and enlarges them to their own size again.
+    fn down_and_up([shrink, enlarge]: [Resampling; 2], frames: Shape) -> Self {
+        let small = shrink.output(frames);
         let passes = shrink.passes(frames).into_iter().chain(enlarge.passes(small)).collect();
         Self::of_passes(passes, true, frames)
     }

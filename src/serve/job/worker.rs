@@ -86,7 +86,7 @@ impl Worker {
 
     /// `None` unless `file` is a video. That goes to a temporary file, once for all of the request's jobs.
     pub(super) fn video(&mut self, file: &[u8]) -> Result<Option<Video>> {
-        let Some(container) = Container::of_file(file) else { return Ok(None) };
+        let Some(container) = Container::of(file) else { return Ok(None) };
         self.admit_video(container, Kind::BAD_INPUT)?;
         Ok(Some(Video::of_pipe(file, container, &self.engine.limits())?))
     }
@@ -162,7 +162,7 @@ impl Worker {
     }
 
     fn seam_map(&mut self, file: &[u8]) -> Result<SeamMap> {
-        if Container::of_file(file).is_some() {
+        if Container::of(file).is_some() {
             return Err(Kind::BAD_INPUT.because("a video is no seam map"));
         }
         let engine = self.engine.clone();
