@@ -59,7 +59,7 @@ fn digest(sources: &[PathBuf]) -> Result<String> {
         // A checkout may have changed the line ends.
         hash.update(fs::read_to_string(source)?.replace('\r', ""));
     }
-    Ok(format!("{:x}", hash.finalize()))
+    Ok(hex::encode(hash.finalize()))
 }
 
 fn compile(nvcc: &Path, source: &Path, ptx: &Path) -> Result<()> {

@@ -116,9 +116,8 @@ DEVICE void choose_unit(const Av1ModesParams& p, u32 unit, bool is_chroma, Share
   }
 }
 
-// It spends most of its time waiting, so it leaves most registers to the kernels of other jobs.
-extern "C" __global__ void __launch_bounds__(AV1_MODE_THREADS, 640 / AV1_MODE_THREADS)
-    choose_units(const __grid_constant__ Av1ModesParams p) {
+// It spends most of its time waiting, so it leaves registers to the kernels of other jobs.
+KERNEL_OF_BLOCKS(AV1_MODE_THREADS, 4) choose_units(const __grid_constant__ Av1ModesParams p) {
   __shared__ Shared s;
   const Av1Layout& layout = p.work.layout;
   const u32 count = layout.columns * layout.rows * min(layout.planes, 2u);

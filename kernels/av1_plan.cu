@@ -246,7 +246,7 @@ DEVICE void write_cell(const Av1Work& work, Point origin, u32 segment, const Sha
   cell_at(work, x, y) = cell;
 }
 
-KERNEL_OF(AV1_PLAN_THREADS) plan_units(const __grid_constant__ Av1PlanParams p) {
+KERNEL_OF_BLOCKS(AV1_PLAN_THREADS, 3) plan_units(const __grid_constant__ Av1PlanParams p) {
   __shared__ Shared s;
   const Av1Work& work = p.work;
   const Point origin = unit_position(work.layout, blockIdx.x);

@@ -64,4 +64,4 @@ DEVICE void composite(const CompositeParams& p) {
 }
 
 KERNEL composite_by_1(CompositeParams p) { composite<1>(p); }
-KERNEL composite_by_4(CompositeParams p) { composite<4>(p); }
+KERNEL_OF_BLOCKS(THREADS, 4) composite_by_4(CompositeParams p) { composite<4>(p); }

@@ -5,6 +5,10 @@
 #define DEVICE __device__ __forceinline__
 #define KERNEL_OF(threads) extern "C" __global__ void __launch_bounds__(threads)
 #define KERNEL KERNEL_OF(THREADS)
+// For a kernel that ptxas would otherwise give too few registers, so that more blocks fit on a
+// multiprocessor. It is told how many must.
+#define KERNEL_OF_BLOCKS(threads, blocks) \
+  extern "C" __global__ void __launch_bounds__(threads, blocks)
 
 constexpr u32 ALL_LANES = 0xffffffff;
 constexpr u32 WARPS = THREADS / 32;
@@ -78,6 +82,12 @@ DEVICE const Pixel* pixels_of(const u32* words) {
 template <class Pixel>
 DEVICE Pixel* pixels_of(u32* words) {
   return reinterpret_cast<Pixel*>(words);
+}
+
+// Stops the compiler from keeping what it has derived from `value`, which would spill registers.
+template <class Word>
+DEVICE void recompute_from(Word& value) {
+  asm volatile("" : "+r"(value));
 }
 
 // The sum of absolute differences over all four channels.

@@ -102,4 +102,4 @@ DEVICE void filter_row(const PngFilterParams& p) {
 }
 
 KERNEL filter_rows(PngFilterParams p) { filter_row<u32>(p); }
-KERNEL filter_deep_rows(PngFilterParams p) { filter_row<u64>(p); }
+KERNEL_OF_BLOCKS(THREADS, 4) filter_deep_rows(PngFilterParams p) { filter_row<u64>(p); }

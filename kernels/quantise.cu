@@ -54,6 +54,7 @@ struct Splitting {
   u8 parents[PALETTE_COLOURS / 2];
   u32 partials[MOMENTS][PARTIAL_SLOTS];
   u32 sums[SPLIT_THREADS / 32];
+  u32 samples;
 };
 
 DEVICE u32 copies_for(u32 made) { return min(PARTIAL_SLOTS >> 32 - __clz(made - 1), 32u); }
@@ -104,7 +105,7 @@ DEVICE u64 bearable_error(const Pricing& pricing, u32 samples, u32 count) {
 // Cuts each cluster that has over half of the worst one's error, from the worst down while there is
 // room: a thread to a cluster. Gives their number. The first barrier publishes the errors, and
 // those of the sum the cuts.
-DEVICE u32 choose_cuts(Splitting& s, const Pricing& pricing, u32 samples, u32 count) {
+DEVICE u32 choose_cuts(Splitting& s, const Pricing& pricing, u32 count) {
   const u32 own = threadIdx.x;
   u32 error = 0;
   Cut cut = NO_CUT;
@@ -118,7 +119,7 @@ DEVICE u32 choose_cuts(Splitting& s, const Pricing& pricing, u32 samples, u32 co
       worst = max(worst, s.errors[other]);
       rank += s.errors[other] + (other < own) > error;
     }
-    splits = error > max(u64(worst / 2), bearable_error(pricing, samples, count)) &&
+    splits = error > max(u64(worst / 2), bearable_error(pricing, s.samples, count)) &&
              count + rank < pricing.max_colours;
     cut.target = rank;
     s.cuts[own] = splits ? cut : NO_CUT;
@@ -141,16 +142,18 @@ KERNEL_OF(SPLIT_THREADS) split_clusters(SplitParams p) {
   for (u32 i = threadIdx.x; i < MOMENTS * PARTIAL_SLOTS; i += SPLIT_THREADS)
     s.partials[i / PARTIAL_SLOTS][i % PARTIAL_SLOTS] = 0;
   const u32 samples = prefix_sum(own_samples, s.sums).total;
+  if (threadIdx.x == 0) s.samples = samples;
 #pragma unroll
   for (u32 i = 0; i < HELD; i++)
     if (strays >> i & 1) add_sample(s, 0, copies_for(1), held[i]);
   settle_clusters(s, 0, 1);
 
   u32 count = __syncthreads_or(strays) ? 1 : 0;
-  while (const u32 made = count ? choose_cuts(s, p.pricing, samples, count) : 0) {
+  while (const u32 made = count ? choose_cuts(s, p.pricing, count) : 0) {
 #pragma unroll
     for (u32 i = 0; i < HELD; i++) {
       const Cut cut = s.cuts[channel(owners[i / 4], i % 4)];
+      recompute_from(held[i]);
       if (!(strays >> i & 1) || channel(held[i], cut.channel) <= cut.level) continue;
       owners[i / 4] = owners[i / 4] & ~(255u << i % 4 * 8) | count + cut.target << i % 4 * 8;
       add_sample(s, cut.target, copies_for(made), held[i]);

@@ -38,5 +38,5 @@ DEVICE void survey(const PixelSurveyParams& p) {
   merge(p.survey->set, own.set);
 }
 
-KERNEL survey_pixels(PixelSurveyParams p) { survey<u32>(p); }
+KERNEL_OF_BLOCKS(THREADS, 4) survey_pixels(PixelSurveyParams p) { survey<u32>(p); }
 KERNEL survey_deep_pixels(PixelSurveyParams p) { survey<u64>(p); }

@@ -8,7 +8,7 @@
 template <bool BACKWARD, bool GUIDED, typename Cross>
 DEVICE void trace_several(const Team& team, const Pass& pass, u32 count, Found found,
                           Cross crossing) {
-  const u32 tasks = count * team.bands;
+  const u32 tasks = count * team.bands();
   auto crossing_of = [&](u32 task) {
     task = min(task, tasks - 1);
     return crossing(task / count, pass.seams[task % count].x);

@@ -86,16 +86,16 @@ DEVICE bool closes_from_right(const Team& team, i32 x) { return 2 * x >= team.lo
 template <bool BACKWARD, bool GUIDED>
 DEVICE void cut(Team& team, bool from_right, Found found, const Joints& joints, Traces& traces) {
   static_assert(BAND == 2 * WARPS, "half a warp takes a row");
-  for (u32 first = team.rank; first < team.bands; first += team.team_warps()) {
+  for (u32 first = team.rank; first < team.bands(); first += team.team_warps()) {
     if (first != team.rank) __syncthreads();
-    if (u32 band = first + team.warp * team.p.team; band < team.bands) {
+    if (u32 band = first + team.warp * team.p.team; band < team.bands()) {
       u32 column = trace<BACKWARD, GUIDED>(team, band, joints[band], joints[band + 1], found);
       u32 y = band * BAND + lane_id();
       if (lane_id() < BAND) traces[team.warp][lane_id()] = column;
       if (lane_id() < BAND && y < team.p.height) team.column(y, team.taken) = column - team.lo;
     }
     __syncthreads();
-    for (u32 i = 0, band = first; i < WARPS && band < team.bands; i++, band += team.p.team) {
+    for (u32 i = 0, band = first; i < WARPS && band < team.bands(); i++, band += team.p.team) {
       const u32 row = threadIdx.x / 16;
       if (from_right)
         cut_row<BACKWARD, GUIDED, true>(team, band * BAND + row, traces[i][row]);

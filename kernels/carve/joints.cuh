@@ -88,7 +88,7 @@ DEVICE bool find_joints(const Team& team, i32 x, Reach& reach, Joints& joints) {
   const bool below = walks_below(), walks = threadIdx.x % HALF_BLOCK == 0;
   u32 count = team.half_bands(below);
   // A block with one band needs the seam only that far, unless all must agree that it is sure.
-  if (team.p.team >= team.bands && !MAY_BE_UNSURE) {
+  if (team.p.team >= team.bands() && !MAY_BE_UNSURE) {
     const i32 needed = below ? team.rank + 1 - team.middle() : team.middle() - team.rank;
     count = min(count, u32(max(0, needed)));
   }
@@ -116,7 +116,7 @@ DEVICE bool find_joints(const Team& team, i32 x, Reach& reach, Joints& joints) {
 }
 
 DEVICE u16* joint_row(const Team& team, u32 joint) {
-  return team.table(team.p.joints, joint, team.bands + 1);
+  return team.table(team.p.joints, joint, team.bands() + 1);
 }
 
 // Walks from column `start` to an edge, and records the joints. All threads' starts lie near the

@@ -13,7 +13,7 @@
 template <bool BACKWARD, bool GUIDED>
 DEVICE void merge_rows(const Team& team) {
   const u32 windows = (team.hi - team.origin() + WINDOW_OWNS - 1) / WINDOW_OWNS;
-  for (u32 task = team.team_warp(); task < windows * team.bands; task += team.team_warps()) {
+  for (u32 task = team.team_warp(); task < windows * team.bands(); task += team.team_warps()) {
     const u32 band = task / windows;
     const i32 x = team.origin() + task % windows * WINDOW_OWNS - WINDOW_HALO + lane_id() * 4;
     Band<BACKWARD, GUIDED> rows;
@@ -48,13 +48,15 @@ DEVICE void for_columns(const Team& team, u32 count, Visit visit) {
     visit(task / runs, min(i32(team.lo + task % runs * 32 + lane_id()), team.hi - 1));
 }
 
-DEVICE u32 group_count(const Team& team) { return (team.bands + team.p.radix - 1) / team.p.radix; }
+DEVICE u32 group_count(const Team& team) {
+  return (team.bands() + team.p.radix - 1) / team.p.radix;
+}
 
 DEVICE void merge_bands(const Team& team, const Listing& listing) {
   const CarveParams& p = team.p;
   const u32 groups = group_count(team);
   for_columns(team, groups, [&](u32 group, i32 start) {
-    const u32 first = group * p.radix, count = min(p.radix, team.bands - first);
+    const u32 first = group * p.radix, count = min(p.radix, team.bands() - first);
     const u32* hops = team.table(p.hops, first);
     u16* trail = team.table(p.band_trail, first) + start;
     for (u32 i = 1; i < count; i++) prefetch(hops + i * team.pitch() + start);
@@ -114,7 +116,7 @@ DEVICE Choice ncsc_winner(const Team& team, Joints& joints) {
   const Choice best = ~static_cast<volatile u64&>(team.state().winner) & CHOICE_MASK;
   if (best >= NO_CHOICE) return best;
   const u32 blocks = team.p.team;
-  for (u32 band = team.rank + threadIdx.x * blocks; band < team.bands; band += THREADS * blocks) {
+  for (u32 band = team.rank + threadIdx.x * blocks; band < team.bands(); band += THREADS * blocks) {
     const Crossing crossing = ncsc_crossing(team, band, best & 0xffff);
     // In a team of one, the band before supplies the top joint.
     if (blocks > 1 || band == 0) joints[band] = crossing.entry;

@@ -117,7 +117,7 @@ DEVICE void leap_strip(const Team& team, u32 strip, bool up, u32 stage, u32 tag,
 
 // The trace needs the row above its band, which another block may be cutting by then.
 DEVICE void save_rows_above(const Team& team) {
-  for (u32 band = team.rank; band < team.bands; band += team.p.team) {
+  for (u32 band = team.rank; band < team.bands(); band += team.p.team) {
     const u32* row = team.row(team.p.planes.pixels, i32(band * BAND) - 1);
     u32* copy = team.table(team.p.above, band);
 #pragma unroll 2

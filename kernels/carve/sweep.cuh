@@ -17,7 +17,7 @@ using Edges = uint4[2][(WARPS * WINDOW_OWNS + 2 * WINDOW_HALO) / 4];
 constexpr u32 FETCHED_ROWS = 3;
 
 DEVICE u32* stage_costs(const Team& team, bool up, u32 stage) {
-  return team.table(team.p.costs, 2 * stage + up, team.bands + 1);
+  return team.table(team.p.costs, 2 * stage + up, team.bands() + 1);
 }
 
 // A value's cost, saturated, with a new label or a tag.
@@ -44,11 +44,10 @@ struct Window {
   u32 slot;
   // Whether its columns are among those that the strip owns, and that any of its warps do.
   bool reports, has_neighbour;
-  // The band in hand, and the lane's place in its rows and tables.
+  // The band in hand, and the lane's place in its rows. Pointers into the tables are made afresh
+  // for each band, since there are no registers to keep them in.
   u32 band;
   typename Rows::Source source;
-  u32* above;
-  i8* moves;
   // Values before the band in hand, and after it.
   uint4 edge{};
   Values v;
@@ -61,9 +60,7 @@ struct Window {
         has_neighbour(slot >= WINDOW_HALO / 4 && x >= team.origin() && x < team.hi &&
                       slot < (WINDOW_HALO + strips.warps * WINDOW_OWNS) / 4),
         band(first_band),
-        source(team, first_band, x),
-        above(team.table(team.p.above, first_band) + x),
-        moves(team.table(team.p.moves, first_band) + x) {}
+        source(team, first_band, x) {}
 
   DEVICE i32 stride() const { return UP ? -team.pitch() : team.pitch(); }
 
@@ -89,7 +86,7 @@ struct Window {
     source.advance(has_next ? stride() * i32(BAND) : 0);
     auto fetch = [&](u32 n) { next.load(source, FETCHED_ROWS * n, FETCHED_ROWS * (n + 1)); };
     columns.straight = straight_rows(team, band);
-    if (reports) now.save_row_above(above);
+    if (reports) now.save_row_above(team.table(team.p.above, band) + columns.x);
     __syncwarp();
     now.template sweep<UP>(v, columns, fetch);
   }
@@ -107,6 +104,7 @@ struct Window {
     const u32 labels =
         __byte_perm(__byte_perm(v[0], v[1], 0x40), __byte_perm(v[2], v[3], 0x40), 0x5410);
     const u32 own = Columns::label(0) * 0x01010101 + 0x03020100;
+    i8* moves = team.table(team.p.moves, band) + columns.x;
     if (reports) *reinterpret_cast<u32*>(moves) = (labels | 0x80808080) - own ^ 0x80808080;
   }
 
@@ -116,7 +114,6 @@ struct Window {
     trade_edges(edges);
     record_moves();
     band = UP ? band - 1 : band + 1;
-    above += stride(), moves += stride();
   }
 
   DEVICE void publish_costs(u32 stage, u32 tag) const {

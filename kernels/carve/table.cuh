@@ -32,7 +32,7 @@ using TableSteps = Arrivals[BAND][STEP_COLUMNS + 2];
 
 DEVICE uint4* table_plane(const Team& team, u32 band, u32 plane) {
   return reinterpret_cast<uint4*>(
-      team.table(team.p.tables, band * TABLE_PLANES + plane, team.bands * TABLE_PLANES));
+      team.table(team.p.tables, band * TABLE_PLANES + plane, team.bands() * TABLE_PLANES));
 }
 
 // Costs the steps of the columns from `left` on: half a warp to a row. above(x) is the place of a
@@ -106,7 +106,7 @@ DEVICE void build_tables(const Team& team, u32 band, Above above, i32 first, Tab
 template <bool GUIDED>
 DEVICE void build_all_tables(const Team& team, TableSteps& steps) {
   const u32 builds = (team.hi - team.lo + BUILT_COLUMNS - 1) / BUILT_COLUMNS;
-  for (u32 task = team.rank; task < builds * team.bands; task += team.p.team) {
+  for (u32 task = team.rank; task < builds * team.bands(); task += team.p.team) {
     const u32 band = task / builds;
     const u32* above = team.row(team.p.planes.pixels, i32(band * BAND) - 1);
     const i32 first = team.lo + task % builds * BUILT_COLUMNS;
@@ -144,7 +144,7 @@ DEVICE i32 outer_joint(const Team& team, const Joints& joints, u32 band) {
 // are left free to trace the seam meanwhile.
 DEVICE void move_tables(const Team& team, const Joints& joints, bool from_right) {
   const u32 plane = WARPS - 1 - team.warp;
-  for (u32 band = team.rank; band < team.bands; band += team.p.team) {
+  for (u32 band = team.rank; band < team.bands(); band += team.p.team) {
     const i32 gap = outer_joint(team, joints, band);
     auto close = [&](auto* row) {
       if (from_right)
@@ -162,7 +162,7 @@ DEVICE void move_tables(const Team& team, const Joints& joints, bool from_right)
 template <bool GUIDED>
 DEVICE void mend_tables(const Team& team, const Joints& joints, bool from_right,
                         TableSteps& steps) {
-  for (u32 band = team.rank; band < team.bands; band += team.p.team) {
+  for (u32 band = team.rank; band < team.bands(); band += team.p.team) {
     const u32* uncut = team.table(team.p.above, band);
     const i32 gap = joints[band], first = outer_joint(team, joints, band) - BUILT_COLUMNS / 2;
     auto above = [&](i32 x) { return uncut + (from_right ? x + (x >= gap) : x - (x <= gap)); };

@@ -27,7 +27,7 @@ DEVICE u32 claim_rank(TeamState& state, u32 team) {
 
 struct Team {
   const CarveParams& p;
-  u32 picture, rank, bands;
+  u32 picture, rank;
   // Broadcast, so that the compiler knows that a branch on it keeps the warp together.
   u32 warp;
   // The seams cut so far.
@@ -39,26 +39,26 @@ struct Team {
       : p(params),
         picture(blockIdx.x / params.team),
         rank(params.team > 1 ? claim_rank(params.teams[picture], params.team) : 0),
-        bands(params.planes.rows / BAND),
         warp(__shfl_sync(ALL_LANES, warp_id(), 0)),
         taken(__shfl_sync(ALL_LANES, params.teams[picture].taken, 0)),
         lo(MARGIN + __shfl_sync(ALL_LANES, params.teams[picture].shift, 0)),
         hi(lo + params.width - taken) {}
 
   DEVICE TeamState& state() const { return p.teams[picture]; }
+  DEVICE u32 bands() const { return p.planes.rows / BAND; }
   DEVICE u32 turn() const { return RIGID ? p.turn : 0; }
   DEVICE i32 pitch() const { return p.planes.pitch; }
   DEVICE bool inside(i32 x) const { return x >= lo && x < hi; }
   // The first column of the 16-byte vector that holds column `lo`.
   DEVICE i32 origin() const { return lo & ~3; }
   // The exact search sweeps down through the bands before this one, and up through the rest.
-  DEVICE u32 middle() const { return bands / 2; }
-  DEVICE u32 half_bands(bool up) const { return (bands + up) / 2; }
+  DEVICE u32 middle() const { return bands() / 2; }
+  DEVICE u32 half_bands(bool up) const { return (bands() + up) / 2; }
   // The warp's number in the team. Neighbouring numbers are in different blocks.
   DEVICE u32 team_warp() const { return warp * p.team + rank; }
   DEVICE u32 team_warps() const { return WARPS * p.team; }
   // The band that a sweep comes to after `crossed` others.
-  DEVICE u32 band_after(u32 crossed, bool up) const { return up ? bands - 1 - crossed : crossed; }
+  DEVICE u32 band_after(u32 crossed, bool up) const { return up ? bands() - 1 - crossed : crossed; }
 
   template <typename T>
   DEVICE T* row(T* plane, i32 y) const {
@@ -74,7 +74,7 @@ struct Team {
   }
   template <typename T>
   DEVICE T* table(T* tables, u32 band) const {
-    return table(tables, band, bands);
+    return table(tables, band, bands());
   }
   // Where a seam was in a row of the picture as it then stood.
   DEVICE u16& column(u32 y, u32 seam) const {

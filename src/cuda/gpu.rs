@@ -53,8 +53,7 @@ impl Gpu {
 
     /// Loads the kernels and makes the usual video decoders, so that no job has to.
     pub fn warm_up(&self) -> Result<()> {
-        self.resources.context.load_all()?;
-        nvdec::warm(&self.resources)
+        self.resources.context.load_all(|| nvdec::warm(&self.resources))
     }
 
     pub fn claim(self: &Arc<Self>) -> Claim {

@@ -15,7 +15,7 @@ const RELEASES: [&str; 9] = [
     "cuEventDestroy_v2",
     "cuArrayDestroy",
     "cuTexObjectDestroy",
-    "cuModuleUnload",
+    "cuLibraryUnload",
     "cuDevicePrimaryCtxRelease_v2",
     "cuCtxPopCurrent_v2",
 ];
@@ -135,7 +135,7 @@ fn each_code_has_its_kind_and_the_drivers_own_words() {
         for (kind, codes) in kinds {
             for &code in codes {
                 let engine = engine().unwrap();
-                fail_once("cuModuleLoadDataEx", code, 0);
+                fail_once("cuLibraryLoadData", code, 0);
                 let error = engine.job(&gif).frames().unwrap_err();
                 assert_eq!(error.kind(), kind, "{error}");
                 assert!(

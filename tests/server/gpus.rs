@@ -65,7 +65,7 @@ fn it_is_not_ready_until_its_kernels_are_loaded() {
 #[test]
 #[ignore = "needs the stand-in driver"]
 fn a_clean_stop_logs_no_failure() {
-    let mut server = start("cuModuleUnload 4");
+    let mut server = start("cuLibraryUnload 4");
     server.ask(HALVE, ORBIT).file();
     server.terminate();
     assert_eq!(server.exit_code(), Some(0));

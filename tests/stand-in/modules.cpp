@@ -34,21 +34,28 @@ static void measure_shared_memory(Module& module) {
   dl_iterate_phdr(visit, &module);
 }
 
-API cuModuleLoadDataEx(Module** handle, const char* ptx, u32, void*, void*) {
-  return call_on_card(__func__, [&](Card& card) {
-    require(!getenv("CUDA_DISABLE_PTX_JIT"), JIT_DISABLED);
-    wait_for_idle(card);
-    auto module = std::make_shared<Module>();
-    module->library = dlopen(library_for(ptx).c_str(), RTLD_NOW);
-    if (!module->library) fprintf(stderr, "stand-in: %s\n", dlerror());
-    require(module->library, INVALID_PTX);
-    measure_shared_memory(*module);
-    require(module->shared_bytes <= card[MAX_SHARED_BYTES], INVALID_PTX);
-    *handle = card.add(module);
-  });
+static Module* load(Card& card, const char* ptx) {
+  require(!getenv("CUDA_DISABLE_PTX_JIT"), JIT_DISABLED);
+  wait_for_idle(card);
+  auto module = std::make_shared<Module>();
+  module->library = dlopen(library_for(ptx).c_str(), RTLD_NOW);
+  if (!module->library) fprintf(stderr, "stand-in: %s\n", dlerror());
+  require(module->library, INVALID_PTX);
+  measure_shared_memory(*module);
+  require(module->shared_bytes <= card[MAX_SHARED_BYTES], INVALID_PTX);
+  return card.add(module);
 }
 
-API cuModuleUnload(void* handle) {
+// A library is loaded for the current card alone, and shares its handle with its module.
+API cuLibraryLoadData(Module** handle, const char* ptx, void*, void*, u32, void*, void*, u32) {
+  return call_on_card(__func__, [&](Card& card) { *handle = load(card, ptx); });
+}
+
+API cuLibraryGetModule(Module** module, void* library) {
+  return call_on_card(__func__, [&](Card& card) { *module = card.find<Module>(library).get(); });
+}
+
+API cuLibraryUnload(void* handle) {
   return call_on_card(__func__, [&](Card& card) {
     wait_for_idle(card);
     const auto module = card.remove<Module>(handle);

@@ -3,10 +3,11 @@
 //! The context is current on a thread only inside [`Context::call`], which runs nothing but driver
 //! calls. So no callback, reader, writer or other task on that thread ever finds it pushed.
 
+use std::cmp::Reverse;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
+use std::thread;
 
-use cust::module::Module;
 use cust::sys::{self, CUresult};
 use parking_lot::Mutex;
 
@@ -14,6 +15,7 @@ use super::capture;
 use super::device::{self, Abilities};
 use super::kernels::{self, Entry, Kernel};
 use super::loader::Code;
+use super::module::Module;
 use super::status::{self, NOT_READY, Status, attempt, report};
 use crate::runtime::{Device as Properties, Error, ErrorKind, Result, Runtime};
 
@@ -120,9 +122,30 @@ impl Context {
         found().ok_or_else(|| Error::internal("a kernel vanished"))
     }
 
-    /// Loads every kernel now, so that no job has to.
-    pub fn load_all(&self) -> Result<()> {
-        kernels::ALL.iter().try_for_each(|&&entry| self.load(entry))
+    /// Loads every kernel now, so that no job has to. Each core compiles a module, the longest first.
+    /// This thread begins with `meanwhile`.
+    pub fn load_all(&self, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut modules = Vec::from_iter(kernels::ALL.chunk_by(|a, b| a.module == b.module));
+        modules.sort_by_key(|entries| Reverse(entries[0].ptx.len()));
+        let cores = thread::available_parallelism().map_or(1, usize::from).min(modules.len());
+        let waiting = Mutex::new(modules.into_iter());
+        let take = || waiting.lock().next();
+        let failure = OnceLock::new();
+        let load = || {
+            while let Some(entries) = take().filter(|_| failure.get().is_none()) {
+                if let Err(error) = entries.iter().try_for_each(|&&entry| self.load(entry)) {
+                    failure.get_or_init(|| error);
+                }
+            }
+        };
+        let other_work = thread::scope(|scope| {
+            for _ in 1..cores {
+                // The others do the share of a thread that cannot start.
+                _ = thread::Builder::new().spawn_scoped(scope, load);
+            }
+            meanwhile().map(|()| load())
+        });
+        failure.into_inner().map_or(other_work, Err)
     }
 
     fn load(&self, Entry { module, ptx, name }: Entry) -> Result<()> {
@@ -130,9 +153,9 @@ impl Context {
         let mut slot = slot.lock();
         let loaded = match &mut *slot {
             Some(loaded) => loaded,
-            none => none.insert(self.call("load the kernels", || Module::from_ptx(ptx, &[]))?),
+            none => none.insert(Module::load(self, ptx)?),
         };
-        let function = self.call("find a kernel", || loaded.get_function(name))?.to_raw();
+        let function = loaded.function(self, name)?;
         self.functions.lock().insert((module, name), function);
         Ok(())
     }
@@ -140,8 +163,8 @@ impl Context {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        let modules = std::mem::take(self.modules.get_mut());
-        self.release("unload the kernels", || drop(modules));
+        let slots = std::mem::take(self.modules.get_mut()).into_values();
+        slots.filter_map(|slot| slot.lock().take()).for_each(|module| module.unload(self));
         // SAFETY: this balances the retain in `new`.
         report(status::call("release the context", || unsafe {
             sys::cuDevicePrimaryCtxRelease_v2(self.device)

@@ -13,7 +13,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use cust::sys::CUresult;
 use libloading::Library;
 
-const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
+pub(super) const LIBRARY: &str = if cfg!(windows) { "nvcuda.dll" } else { "libcuda.so.1" };
 
 /// A `CUresult`. cust's enum lacks the newer ones, so it cannot hold them.
 pub(super) type Code = u32;
@@ -94,3 +94,39 @@ macro_rules! forward {
     };
 }
 pub(super) use forward;
+
+/// Defines `Library`, with a method for each of these functions of a file that comes with the driver.
+/// It is for those that cust lacks.
+macro_rules! functions {
+    ($file:expr; $($field:ident = $symbol:ident($($argument:ident: $kind:ty),*);)*) => {
+        pub(crate) struct Library {
+            $($field: unsafe extern "C" fn($($kind),*) -> $crate::cuda::driver::loader::Code,)*
+            /// The functions are good for as long as this is loaded.
+            _loaded: libloading::Library,
+        }
+
+        impl Library {
+            fn load() -> Result<Self, libloading::Error> {
+                // SAFETY: its initialisers have no preconditions, and these are its functions' types.
+                unsafe {
+                    let loaded = libloading::Library::new($file)?;
+                    Ok(Self { $($field: *loaded.get(stringify!($symbol).as_bytes())?,)* _loaded: loaded })
+                }
+            }
+
+            $(
+                /// # Safety
+                /// As for the library's own function. It is to be called inside `Context::call`.
+                pub(super) unsafe fn $field(&self, $($argument: $kind),*) -> cust::sys::CUresult {
+                    // SAFETY: the caller keeps the function's contract.
+                    let code = unsafe { (self.$field)($($argument),*) };
+                    match $crate::cuda::driver::loader::pass_on(Some(code)) {
+                        0 => cust::sys::CUresult::CUDA_SUCCESS,
+                        _ => cust::sys::CUresult::CUDA_ERROR_UNKNOWN,
+                    }
+                }
+            )*
+        }
+    };
+}
+pub(super) use functions;

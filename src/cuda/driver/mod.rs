@@ -12,6 +12,7 @@ pub mod kernels;
 mod launch;
 mod loader;
 mod memory;
+mod module;
 mod pool;
 mod queue;
 mod resources;

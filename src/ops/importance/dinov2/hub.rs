@@ -107,7 +107,7 @@ fn receive(body: impl Read, progress: &mut dyn FnMut(u64, u64)) -> io::Result<Ve
     while body.by_ref().take(1 << 18).read_to_end(&mut bytes)? > 0 {
         progress(bytes.len() as u64, BYTES);
     }
-    if format!("{:x}", Sha256::digest(&bytes)) != SHA256 {
+    if hex::encode(Sha256::digest(&bytes)) != SHA256 {
         return Err(io::Error::new(io::ErrorKind::InvalidData, "what came is not the model"));
     }
     Ok(bytes)
