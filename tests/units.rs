@@ -2,6 +2,8 @@
 
 #![allow(dead_code)]
 
+#[path = "../src/serve/sources/addresses.rs"]
+mod addresses;
 #[path = "../src/decode/webp/codes.rs"]
 mod codes;
 #[path = "../src/cpu/network/functions.rs"]

@@ -88,7 +88,9 @@ enum Command {
     #[command(after_help = "Examples:
   frameseam serve
   curl --data-binary @photo.jpg 'localhost:8080/composite?width=400' -o small.jpg
-  FRAMESEAM_TOKEN=... frameseam serve --bind 0.0.0.0:8080 --backend cuda --device all --root photos/")]
+  FRAMESEAM_TOKEN=... frameseam serve --bind 0.0.0.0:8080 --backend cuda --device all --root photos/
+  FRAMESEAM_KEY=... frameseam serve --bind 0.0.0.0:8080 --origin s3://photos/
+  IMGPROXY_KEY=... IMGPROXY_SALT=... frameseam serve --imgproxy")]
     Serve(Box<ServeArgs>),
     /// Print an input's size, frames and timing
     Info(InfoArgs),

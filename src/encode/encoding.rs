@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::format::Timing;
 use super::{Format, avif};
 use crate::options::{Audio, Background, ColorMatrix, FrameRate, Subsampling};
-use crate::pixels::{Color, Rate};
+use crate::pixels::{Color, Depth, Rate};
 use crate::runtime::{ByteSize, Error, Result};
 use crate::stream::{Capacity, Header};
 
@@ -71,6 +71,14 @@ pub struct Encoding {
     #[serde(skip)]
     #[setters(skip)]
     pub(crate) rounding: u8,
+    /// Whether to copy the author and the copyright, when the rest of the metadata is dropped.
+    #[serde(skip)]
+    #[setters(skip)]
+    pub(crate) keep_copyright: bool,
+    /// Whether to write 8 bits a channel, even in a format that holds more.
+    #[serde(skip)]
+    #[setters(skip)]
+    pub(crate) eight_bits: bool,
 }
 
 fn byte_budget<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
@@ -113,6 +121,8 @@ impl Encoding {
             keep_metadata: false,
             audio: Audio::default(),
             rounding: 0,
+            keep_copyright: false,
+            eight_bits: false,
         }
     }
 
@@ -193,6 +203,10 @@ impl Encoding {
         }
     }
 
+    pub(crate) fn copies_metadata(&self) -> bool {
+        self.keep_metadata || self.keep_copyright
+    }
+
     /// The rate that it has been given.
     pub(crate) fn rate(&self) -> Option<Rate> {
         self.fps.map(|fps| Rate::of(fps.0))
@@ -212,7 +226,8 @@ impl Encoding {
     pub(crate) fn still_capacity(&self) -> Capacity {
         let facts = self.format.facts();
         let background = self.background_color().filter(|_| facts.has_setting("background"));
-        Capacity { depth: facts.depth, spaces: facts.spaces, background, rate: None, pace: None }
+        let depth = if self.eight_bits { Depth::Eight } else { facts.depth };
+        Capacity { depth, spaces: facts.spaces, background, rate: None, pace: None }
     }
 
     /// Refuses settings, or a number of frames, that make no file. `None` is several.

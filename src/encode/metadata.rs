@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::xmp;
 use crate::cpu::pixel::OPAQUE;
 use crate::decode::metadata::exif::{self, Tags};
-use crate::decode::metadata::tag;
+use crate::decode::metadata::{iptc, tag};
 use crate::encode::Encoding;
 use crate::pixels::{ColorInfo, Metadata, Shape};
 use crate::runtime::Runtime;
@@ -24,10 +24,15 @@ impl OutputMetadata {
     /// For a picture of `size`, made of the frames that `header` describes.
     pub fn new(header: &Header, size: Shape, encoding: &Encoding, runtime: &Runtime<'_>) -> Self {
         let color = header.color.clone();
-        if !encoding.keep_metadata {
+        if !encoding.copies_metadata() {
             return Self { color, ..Self::default() };
         }
         let Metadata { exif, xmp, iptc, dpi, left_behind } = &*header.metadata;
+        if !encoding.keep_metadata {
+            let exif = Tags::read(exif).and_then(Tags::only_rights);
+            let (xmp, iptc) = (xmp::only_rights(xmp), iptc::only_rights(iptc));
+            return Self { color, exif, xmp, iptc, dpi: None };
+        }
         let mut tags = Tags::read(exif);
         if tags.is_none() && !exif.is_empty() {
             warn_of_loss("broken EXIF", runtime);

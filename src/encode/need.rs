@@ -64,7 +64,7 @@ pub(super) fn png(header: &Header, encoding: &Encoding, _: usize) -> Need {
     }
     let may_reduce = encoding.takes_passes();
     let copies = header.batches(2) - 1 + u64::from(may_reduce) * header.batches(2);
-    let metadata = Need::host(4 * header.metadata_bytes(encoding.keep_metadata));
+    let metadata = Need::host(4 * header.metadata_bytes(encoding.copies_metadata()));
     header.frames_in_hand(0) * copies + png_round(header, header.batch_frames()) + metadata
 }
 
@@ -142,7 +142,7 @@ impl FrameBytes {
     fn of_still(header: &Header, encoding: &Encoding) -> Self {
         let [working, file] = (encoding.any_row().still_bytes)(header, encoding);
         let cost = Self::of_pixels(header, working, file);
-        let metadata = header.metadata_bytes(encoding.keep_metadata);
+        let metadata = header.metadata_bytes(encoding.copies_metadata());
         Self { working: cost.working + 2 * metadata, file: cost.file + 2 * metadata }
     }
 }

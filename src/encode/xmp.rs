@@ -1,4 +1,7 @@
-//! Makes XMP true of a copy, which is upright and holds nothing but its one picture.
+//! Makes XMP true of a copy, which is upright and holds nothing but its one picture, or takes all but
+//! the rights out of it.
+
+use std::cell::Cell;
 
 use memchr::memmem;
 use quick_xml::events::{BytesStart, Event};
@@ -20,41 +23,72 @@ const OF_ATTACHMENTS: [(&str, &str); 10] = [
     ("http://ns.adobe.com/xmp/note/", "HasExtendedXMP"),
 ];
 
+/// The properties that say whose a picture is, in the same form.
+const OF_RIGHTS: [(&str, &str); 6] = [
+    ("http://purl.org/dc/elements/1.1/", "rights"),
+    ("http://purl.org/dc/elements/1.1/", "creator"),
+    ("http://purl.org/dc/elements/1.1/", "contributor"),
+    ("http://purl.org/dc/elements/1.1/", "publisher"),
+    ("http://ns.adobe.com/xap/1.0/rights/", ""),
+    ("http://creativecommons.org/ns#", ""),
+];
+/// What holds the properties.
+const STRUCTURE: [(&str, &str); 4] = [
+    ("adobe:ns:meta/", ""),
+    ("http://www.w3.org/1999/02/22-rdf-syntax-ns#", ""),
+    ("http://www.w3.org/XML/1998/namespace", ""),
+    ("http://www.w3.org/2000/xmlns/", ""),
+];
+
 /// `None` if it tells of attachments, and is too broken for that to be taken out.
 pub(super) fn for_copy(xmp: &[u8]) -> Option<Vec<u8>> {
     let mentions = |namespace: &str| memmem::find(xmp, namespace.as_bytes()).is_some();
     if OF_ATTACHMENTS.iter().any(|(namespace, _)| mentions(namespace)) {
-        return without_attachments(xmp).ok().map(|rest| made_upright(&rest));
+        return filtered(xmp, |namespace, name| !is_among(&OF_ATTACHMENTS, namespace, name))
+            .ok()
+            .map(|rest| made_upright(&rest));
     }
     Some(made_upright(xmp))
 }
 
-fn is_of_attachment(namespace: &ResolveResult<'_>, name: &str) -> bool {
-    let ResolveResult::Bound(namespace) = namespace else { return false };
-    OF_ATTACHMENTS
-        .iter()
-        .any(|&(known, start)| namespace.as_ref() == known && name.starts_with(start))
+/// It is empty if `xmp` has no rights, or is broken.
+pub(super) fn only_rights(xmp: &[u8]) -> Vec<u8> {
+    let has_rights = Cell::new(false);
+    let keeps = |namespace: &ResolveResult<'_>, name: &str| {
+        let is_right = is_among(&OF_RIGHTS, namespace, name);
+        has_rights.set(has_rights.get() || is_right);
+        is_right || is_among(&STRUCTURE, namespace, name)
+    };
+    filtered(xmp, keeps).ok().filter(|_| has_rights.get()).unwrap_or_default()
 }
 
-/// A property may be an element or an attribute.
-fn without_attachments(xmp: &[u8]) -> quick_xml::Result<Vec<u8>> {
+fn is_among(properties: &[(&str, &str)], namespace: &ResolveResult<'_>, name: &str) -> bool {
+    let ResolveResult::Bound(namespace) = namespace else { return false };
+    properties.iter().any(|&(known, start)| namespace.as_ref() == known && name.starts_with(start))
+}
+
+/// `keeps` gets each property's namespace and name. A property may be an element or an attribute.
+fn filtered(
+    xmp: &[u8],
+    keeps: impl Fn(&ResolveResult<'_>, &str) -> bool,
+) -> quick_xml::Result<Vec<u8>> {
     let mut reader = NsReader::from_reader(xmp);
     let mut writer = Writer::new(Vec::with_capacity(xmp.len()));
     loop {
         let event = reader.read_event()?;
         let is_dropped = |tag: &BytesStart<'_>| {
             let (namespace, name) = reader.resolver().resolve_element(tag.name());
-            is_of_attachment(&namespace, name.as_ref())
+            !keeps(&namespace, name.as_ref())
         };
         match event {
             Event::Eof => return Ok(writer.into_inner()),
             Event::Start(tag) if is_dropped(&tag) => _ = reader.read_to_end(tag.name())?,
             Event::Empty(tag) if is_dropped(&tag) => {}
             Event::Start(tag) => {
-                writer.write_event(Event::Start(kept_attributes(&tag, &reader)?))?
+                writer.write_event(Event::Start(kept_attributes(&tag, &reader, &keeps)?))?
             }
             Event::Empty(tag) => {
-                writer.write_event(Event::Empty(kept_attributes(&tag, &reader)?))?
+                writer.write_event(Event::Empty(kept_attributes(&tag, &reader, &keeps)?))?
             }
             other => writer.write_event(other)?,
         }
@@ -64,13 +98,14 @@ fn without_attachments(xmp: &[u8]) -> quick_xml::Result<Vec<u8>> {
 fn kept_attributes(
     tag: &BytesStart<'_>,
     reader: &NsReader<&[u8]>,
+    keeps: impl Fn(&ResolveResult<'_>, &str) -> bool,
 ) -> quick_xml::Result<BytesStart<'static>> {
     let mut kept = tag.to_owned();
     kept.clear_attributes();
     for attribute in tag.attributes() {
         let mut attribute = attribute?;
         let (namespace, name) = reader.resolver().resolve_attribute(attribute.key);
-        if !is_of_attachment(&namespace, name.as_ref()) {
+        if keeps(&namespace, name.as_ref()) {
             // It may have stood between single quotes, and is written between double ones.
             attribute.value = attribute.value.replace('"', "&quot;").into();
             kept.push_attribute(attribute);

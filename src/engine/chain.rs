@@ -66,8 +66,7 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
     /// Opens every operation.
     pub fn open(self) -> Result<Output<'a, B>> {
         let uv_map = self.uv_map.clone();
-        let count = self.operations.len();
-        let (stream, context) = self.open_first(count)?;
+        let (stream, context) = self.open_all()?;
         let stream = ops::fit(&context, stream)?;
         let output = Output::new(stream, context.backend.clone());
         uv_map.set(context.finish()?);
@@ -93,10 +92,15 @@ impl<'a, B: Backend + 'a> Chain<'a, B> {
 
     /// The first frame of the result, as weights.
     pub fn weights(self) -> Result<(Importance, Shape)> {
-        let count = self.operations.len();
-        let (stream, context) = self.open_first(count)?;
+        let (stream, context) = self.open_all()?;
         let size = stream.header().size;
         Ok((ops::weights(&*context.backend, stream)?, size))
+    }
+
+    /// The stream after every operation, before it is fitted to an output.
+    pub fn open_all(self) -> Result<(Boxed<'a, B>, Context<B>)> {
+        let count = self.operations.len();
+        self.open_first(count)
     }
 
     /// The stream after the first `count` operations.

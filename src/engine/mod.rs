@@ -18,6 +18,8 @@ mod need;
 mod outcome;
 mod placeholders;
 mod pull;
+#[cfg(feature = "serve")]
+mod regions;
 mod reservation;
 mod run;
 mod settings;

@@ -74,6 +74,7 @@ impl<'a> Spec<'a> {
         Runtime {
             limits: self.engine.0.limits,
             ignores_orientation: self.decoding.no_orient,
+            prefers_thumbnail: self.decoding.prefers_thumbnail,
             temporary: Arc::new(TemporaryShare::new(self.engine.0.temporary.clone())),
             report: std::mem::take(&mut self.report),
             ..Runtime::new(self.stop.clone(), self.threads.clone(), self.account.clone())

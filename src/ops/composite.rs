@@ -145,7 +145,8 @@ fn start<'a, B: Backend + 'a>(
     input = step::attach(&context.backend, input, steps);
     if let Some(tolerance) = options.trim {
         let content;
-        (content, input) = trim::find(context, input, laid_out.crop, tolerance)?;
+        (content, input) =
+            trim::find(context, input, laid_out.crop, tolerance, trim::BorderColor::OfMostCorners)?;
         let guess = laid_out;
         laid_out = layout(&options.trimmed_to(content), shape, &context.limits)?;
         // With other proportions the output may be larger than planned, or need a crop.

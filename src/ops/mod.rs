@@ -21,7 +21,7 @@ mod retime;
 mod stage;
 mod step;
 mod text;
-mod trim;
+pub(crate) mod trim;
 mod uv;
 mod widths;
 
@@ -35,6 +35,8 @@ pub(crate) use pace::keep_pace;
 pub(crate) use pick::Pick;
 pub(crate) use place::Place;
 pub(crate) use plan::{Plan, check_as_frames_arrive};
+#[cfg(feature = "serve")]
+pub(crate) use retarget::place as place_crop;
 pub(crate) use stage::{Conditions, Stage};
 pub(crate) use step::scaled;
 pub(crate) use text::check_font;

@@ -51,6 +51,9 @@ pub struct Decoding {
     pub(crate) no_orient: bool,
     /// The colour matrix of an input video. By default it is the one that the video names, or else bt709 for HD and bt601 below
     pub(crate) input_matrix: Option<ColorMatrix>,
+    /// Whether to read the thumbnail that a HEIC or an AVIF may have, and not its picture.
+    #[serde(skip)]
+    pub(crate) prefers_thumbnail: bool,
 }
 
 impl Default for Decoding {
@@ -65,6 +68,7 @@ impl Default for Decoding {
             color: ColorMode::Keep,
             no_orient: false,
             input_matrix: None,
+            prefers_thumbnail: false,
         }
     }
 }

@@ -55,11 +55,14 @@ macro_rules! amounts {
     )+};
 }
 
+/// Past this, a blur's sums would not be exact in a double.
+pub(crate) const MAX_BLUR_SIGMA: f64 = 1000.0;
+/// libvips has the same limit. It gives `MAX_SHARPEN_REACH`.
+pub(crate) const MAX_SHARPEN_SIGMA: f64 = 10.0;
+
 amounts! {
-    // Past this, a blur's sums would not be exact in a double.
-    BlurSigma = 0.0 in 0.0..=1000.0, "SIGMA" / "px" 1.0;
-    // libvips has the same limit. It gives `MAX_SHARPEN_REACH`.
-    SharpenSigma = 0.0 in 0.0..=10.0, "SIGMA" / "px" 1.0;
+    BlurSigma = 0.0 in 0.0..=MAX_BLUR_SIGMA, "SIGMA" / "px" 1.0;
+    SharpenSigma = 0.0 in 0.0..=MAX_SHARPEN_SIGMA, "SIGMA" / "px" 1.0;
     Factor = 1.0 in 0.0..=1000.0, "X" / "%" 100.0;
     Degrees = 0.0 in -3600.0..=3600.0, "DEGREES" / "deg" 1.0;
 }

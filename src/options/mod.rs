@@ -28,6 +28,8 @@ pub use composite::{Composite, Flip, Rotation};
 pub(crate) use decoding::Seconds;
 pub use decoding::{ColorMode, Decoding};
 pub use effects::Effects;
+#[cfg(feature = "serve")]
+pub(crate) use effects::{MAX_BLUR_SIGMA, MAX_SHARPEN_SIGMA};
 pub(crate) use images::key_of;
 pub use images::{CropRounding, ImageAxes, Images};
 pub use mask::Mask;

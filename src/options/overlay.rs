@@ -43,13 +43,16 @@ pub struct Overlay {
     /// The overlay's opacity
     #[serde(default, rename = "overlay_opacity")]
     pub(crate) opacity: Share,
+    /// If it is repeated over the whole of the frames, the pixels between its copies, across and down.
+    #[serde(skip)]
+    pub(crate) gaps: Option<[u32; 2]>,
 }
 
 impl Overlay {
     /// Any file that the engine reads, in the middle of the frames and at its own size.
     pub fn new(file: impl Into<Vec<u8>>) -> Self {
         let file = File::from(file.into());
-        Self { file, at: Position::default(), width: None, opacity: Share::default() }
+        Self { file, at: Position::default(), width: None, opacity: Share::default(), gaps: None }
     }
 
     /// Another file, with the same settings.

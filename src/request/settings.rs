@@ -16,7 +16,7 @@ pub struct Request {
     pub operations: Vec<Operation>,
     pub decoding: Decoding,
     /// Its format is only a placeholder.
-    encoding: Encoding,
+    pub(crate) encoding: Encoding,
     sheet: Sheet,
     /// The options that those three were made from.
     settings: Arguments<()>,

@@ -42,6 +42,8 @@ pub(crate) struct Runtime<'a> {
     pub limits: Limits,
     /// Whether files are read as they are stored.
     pub ignores_orientation: bool,
+    /// Whether a HEIF's thumbnail is read in place of its picture.
+    pub prefers_thumbnail: bool,
     pub stop: Stop,
     pub memory: Memory,
     pub temporary: Arc<TemporaryShare>,
@@ -70,6 +72,7 @@ impl Runtime<'_> {
         Runtime {
             limits: self.limits,
             ignores_orientation: self.ignores_orientation,
+            prefers_thumbnail: self.prefers_thumbnail,
             temporary: self.temporary.clone(),
             ..plain
         }

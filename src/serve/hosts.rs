@@ -27,7 +27,7 @@ pub(super) fn is_name(name: &str) -> bool {
     name == ANY || name.parse::<Authority>().is_ok_and(|authority| authority.host() == name)
 }
 
-fn address(host: &str) -> Option<IpAddr> {
+pub(super) fn address(host: &str) -> Option<IpAddr> {
     host.trim_start_matches('[').trim_end_matches(']').parse().ok()
 }
 
@@ -102,7 +102,7 @@ pub(super) async fn refuse_foreign(
 ) -> Result<Response> {
     let names = &shared.settings.allowed_hosts;
     let is_on_loopback = request.extensions().get::<OnLoopback>().is_some();
-    let is_unguarded = is_on_loopback && shared.settings.token.is_none();
+    let is_unguarded = is_on_loopback && !shared.settings.is_guarded();
     if (is_unguarded || !names.is_empty()) && !names.iter().any(|name| name == ANY) {
         Allowed { names, is_on_loopback }.check(request.headers())?;
     }

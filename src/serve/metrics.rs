@@ -156,11 +156,12 @@ fn samples<const N: usize>(
     })
 }
 
-fn registry(Shared { engine, queue, metrics, .. }: &Shared) -> Registry {
+fn registry(Shared { engine, queue, flights, metrics, .. }: &Shared) -> Registry {
     let mut all = Registry::with_prefix("frameseam");
     all.register("responses", "Requests to each route", metrics.responses.clone());
     all.register("response_seconds", "Their latency", metrics.response_seconds.clone());
     all.register("cancelled", "Jobs whose clients left", queue.cancelled.clone());
+    all.register("shared", "Requests that shared an identical one's job", flights.joined.clone());
     all.register("requests_in_flight", "Jobs that run or wait", gauge(queue.in_flight() as u64));
 
     let (pools, host) = (engine.memory(), engine.host_memory());

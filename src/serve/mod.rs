@@ -12,10 +12,12 @@
 //! # }
 //! ```
 
+mod access;
 mod conditions;
 mod connections;
-mod folder;
+mod flight;
 mod hosts;
+mod imgproxy;
 mod job;
 mod metrics;
 mod openapi;
@@ -27,25 +29,31 @@ mod refusal;
 mod reply;
 mod settings;
 mod signals;
-mod token;
+mod sources;
+mod stored;
 mod upload;
 mod warnings;
 
 use std::sync::Arc;
 use std::{fmt, io};
 
+pub use access::SigningKey;
 /// The version of `axum` whose router [`Service`] gives.
 pub use axum;
 use axum::Router;
 use axum::extract::State;
+use axum::http::HeaderMap;
 use axum::middleware::from_fn_with_state;
 use axum::routing::{get, post};
+use flight::Flights;
 use metrics::Metrics;
 use queue::Queue;
 use refusal::Refusal;
 pub use settings::Settings;
 pub(crate) use signals::STOP_DELAY;
 pub use signals::{termination, termination_with_delay};
+use sources::Sources;
+pub use sources::{AddressKind, Source};
 use tokio::net::TcpListener;
 use upload::Uploads;
 
@@ -61,9 +69,25 @@ struct Shared {
     settings: Settings,
     auto_formats: Vec<Format>,
     policy: Arc<job::Policy>,
+    presets: job::Presets,
+    sources: Sources,
+    flights: Flights<Result<stored::Answer, Refusal>>,
     queue: Queue,
     uploads: Uploads,
     metrics: Metrics,
+}
+
+impl Shared {
+    /// Runs `work` once a worker is free.
+    async fn run(
+        &self,
+        work: impl FnOnce(job::Worker) -> Result<reply::Reply, Refusal> + Send + 'static,
+    ) -> Result<reply::Reply, Refusal> {
+        let engine = self.engine.clone();
+        let timeout = self.settings.job_timeout();
+        let policy = self.policy.clone();
+        self.queue.run(move |turn| work(job::Worker::new(engine, turn, timeout, policy))).await
+    }
 }
 
 impl Service {
@@ -75,9 +99,17 @@ impl Service {
     pub fn new(engine: Engine, settings: Settings) -> io::Result<Self> {
         let settings = settings.checked()?;
         let policy = job::Policy::new(&settings)?.into();
+        let presets = job::Presets::new(&settings.presets)?;
+        let sources = Sources::new(&settings)?;
+        if let Some(config) = &settings.imgproxy {
+            imgproxy::check_pictures(config, &engine)?;
+        }
         engine.warm_up().map_err(io::Error::other)?;
         Ok(Self(Arc::new(Shared {
             policy,
+            presets,
+            sources,
+            flights: Flights::new(),
             queue: Queue::new(&settings, &engine),
             uploads: Uploads::new(&settings, &engine),
             metrics: Metrics::new(),
@@ -94,6 +126,11 @@ impl Service {
     /// and `Origin` only if there are [`Settings::allowed_hosts`].
     pub fn router<S>(&self) -> Router<S> {
         self.finish(self.routes())
+    }
+
+    /// `/metrics` alone, with no need of the token. It is for a listener that strangers cannot reach.
+    pub fn metrics_router<S>(&self) -> Router<S> {
+        Router::new().route("/metrics", get(metrics::report)).with_state(self.0.clone())
     }
 
     /// Serves the routes until `stop` is ready, and then finishes the requests that have begun.
@@ -120,21 +157,34 @@ impl Service {
     }
 
     fn routes(&self) -> Router<Arc<Shared>> {
-        let mut jobs = Router::new();
+        let settings = &self.0.settings;
+        let mut routes = Router::new();
         for &command in Command::ALL {
             let of_upload = move |state, request| pictures::of_upload(command, state, request);
-            let of_file = move |state, path, head| pictures::of_file(command, state, path, head);
-            jobs = jobs.route(&format!("/{command}"), post(of_upload));
-            if self.0.settings.root.is_some() {
-                jobs = jobs.route(&format!("/{command}/{{*path}}"), get(of_file));
+            let of_original =
+                move |state, path, head| pictures::of_original(command, state, path, head);
+            routes = routes.route(&format!("/{command}"), post(of_upload));
+            if !settings.allowed_sources.is_empty() {
+                routes = routes.route(&format!("/{command}"), get(of_original));
+            }
+            if settings.has_paths() {
+                routes = routes.route(&format!("/{command}/{{*path}}"), get(of_original));
             }
         }
-        jobs.route("/metrics", get(metrics::report))
-            .route_layer(from_fn_with_state(self.0.clone(), token::require))
+        let metrics = async |state: State<Arc<Shared>>, headers: HeaderMap| {
+            state.settings.require_token(&headers)?;
+            metrics::report(state).await
+        };
+        routes = routes
+            .route("/metrics", get(metrics))
             .route("/health", get(health))
             .route("/openapi.json", get(openapi::describe))
-            .route("/", get(page::show))
-            .method_not_allowed_fallback(Refusal::no_method)
+            .route("/", get(page::show));
+        match &settings.imgproxy {
+            Some(config) => with_imgproxy(routes, config),
+            None => routes,
+        }
+        .method_not_allowed_fallback(Refusal::no_method)
     }
 
     fn finish<S>(&self, routes: Router<Arc<Shared>>) -> Router<S> {
@@ -142,6 +192,19 @@ impl Service {
             .layer(from_fn_with_state(self.0.clone(), hosts::refuse_foreign))
             .layer(from_fn_with_state(self.0.clone(), metrics::observe))
             .with_state(self.0.clone())
+    }
+}
+
+/// Adds imgproxy's URLs, and puts every route under its prefix.
+fn with_imgproxy(own: Router<Arc<Shared>>, config: &imgproxy::Config) -> Router<Arc<Shared>> {
+    let mut routes = own.route("/{*url}", get(imgproxy::route).options(imgproxy::route));
+    if let Some(path) = &config.health_path {
+        routes = routes.route(path, get(health));
+    }
+    match config.path_prefix.as_str() {
+        "" => routes,
+        // A probe need not know the prefix.
+        prefix => Router::new().nest(prefix, routes).route("/health", get(health)),
     }
 }
 

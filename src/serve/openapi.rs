@@ -28,8 +28,15 @@ fn description(settings: &Settings) -> Value {
     paths["/metrics"]["get"]["security"] = security.clone();
     for &command in Command::ALL {
         paths[format!("/{command}")] = json!({ "post": of_upload(command) });
-        if settings.root.is_some() {
-            paths[format!("/{command}/{{path}}")] = json!({ "get": of_file(command) });
+        if !settings.allowed_sources.is_empty() {
+            let url = text("url", "query", "The original, which must be among the allowed sources");
+            paths[format!("/{command}")]["get"] = of_original(command, "url", url);
+        }
+        if settings.has_paths() {
+            let path =
+                text("path", "path", "A file under the root or the origin. It may have slashes");
+            paths[format!("/{command}/{{path}}")] =
+                json!({ "get": of_original(command, "file", path) });
         }
     }
     json!({
@@ -89,21 +96,29 @@ fn of_upload(command: Command) -> Value {
     })
 }
 
-fn of_file(command: Command) -> Value {
+fn text(name: &str, place: &str, description: &str) -> Value {
+    json!({ "name": name, "in": place, "description": description, "schema": { "type": "string" } })
+}
+
+/// `source` is the parameter that names the original.
+fn of_original(command: Command, name: &str, mut source: Value) -> Value {
+    source["required"] = true.into();
     let mut parameters = parameters(command);
-    parameters.push(json!({
-        "name": "path",
-        "in": "path",
-        "required": true,
-        "description": "A file under the root. It may have slashes",
-        "schema": { "type": "string" },
-    }));
+    parameters.extend([
+        source,
+        text("expires", "query", "When the URL expires, in seconds since 1970"),
+        text(
+            "signature",
+            "query",
+            "If the service has keys: of the path and the query before it. It comes last",
+        ),
+    ]);
     let mut responses = responses();
     responses["304"] =
         json!({ "description": "The version in If-None-Match or If-Modified-Since still holds" });
     json!({
-        "operationId": format!("{command}_file"),
-        "summary": format!("{}, from under the root", summary(command)),
+        "operationId": format!("{command}_{name}"),
+        "summary": format!("{} that the service reads itself", summary(command)),
         "parameters": parameters,
         "responses": responses,
     })
@@ -123,7 +138,12 @@ fn parameters(command: Command) -> Vec<Value> {
             json!({ "name": name, "in": "query", "description": parameter.help(), "schema": schema }),
         )
     };
-    syntax(command).distinct().filter_map(describe).collect()
+    let preset = text(
+        "preset",
+        "query",
+        "The operator's presets to start from, with commas between several",
+    );
+    syntax(command).distinct().filter_map(describe).chain([preset]).collect()
 }
 
 /// A query has no null, and a value that may be a number or text is text there.

@@ -123,6 +123,6 @@ impl Queue {
         let mut guard = CancelOnDrop(Some((turn.cancel.clone(), &self.cancelled)));
         let result = tokio::task::spawn_blocking(move || work(turn)).await;
         guard.0 = None;
-        result.map_err(|error| Kind::INTERNAL.because(error))?
+        result?
     }
 }

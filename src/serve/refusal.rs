@@ -16,6 +16,8 @@ const MAX_CHARACTERS: usize = 1000;
 
 pub(super) type Result<T, E = Refusal> = std::result::Result<T, E>;
 
+type AnyError = dyn std::error::Error + 'static;
+
 /// What went wrong, for a client to tell apart.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Kind {
@@ -37,6 +39,7 @@ impl Kind {
         BAD_REQUEST = "bad_request", BAD_REQUEST;
         UNAUTHORIZED = "unauthorized", UNAUTHORIZED;
         FORBIDDEN = "forbidden", FORBIDDEN;
+        BAD_SOURCE = "bad_source", FORBIDDEN;
         NOT_FOUND = "not_found", NOT_FOUND;
         BAD_METHOD = "bad_method", METHOD_NOT_ALLOWED;
         NOT_ACCEPTABLE = "not_acceptable", NOT_ACCEPTABLE;
@@ -46,12 +49,14 @@ impl Kind {
         BAD_INPUT = "bad_input", UNPROCESSABLE_ENTITY;
         INTERNAL = "internal", INTERNAL_SERVER_ERROR;
         NO_MODEL = "no_model", NOT_IMPLEMENTED;
+        BAD_ORIGIN = "bad_origin", BAD_GATEWAY;
         BUSY = "busy", SERVICE_UNAVAILABLE;
         OUT_OF_MEMORY = "out_of_memory", SERVICE_UNAVAILABLE;
         NO_SPACE = "no_space", SERVICE_UNAVAILABLE;
         DEVICE_LOST = "device_lost", SERVICE_UNAVAILABLE;
         STOPPING = "stopping", SERVICE_UNAVAILABLE;
         TIMED_OUT = "timed_out", GATEWAY_TIMEOUT;
+        SLOW_ORIGIN = "slow_origin", GATEWAY_TIMEOUT;
     }
 
     pub fn because(self, message: impl Display) -> Refusal {
@@ -59,7 +64,7 @@ impl Kind {
         if let Some((end, _)) = message.char_indices().nth(MAX_CHARACTERS) {
             message.replace_range(end.., "…");
         }
-        Refusal { kind: self, message }
+        Refusal { kind: self, message, is_of_source: false, origin_status: None }
     }
 }
 
@@ -68,6 +73,22 @@ impl Kind {
 pub(super) struct Refusal {
     pub kind: Kind,
     pub message: String,
+    /// Whether an original could not be had.
+    pub is_of_source: bool,
+    /// What the origin answered, if it did.
+    pub origin_status: Option<StatusCode>,
+}
+
+/// An error, and then each of its causes.
+pub(super) fn chain<'e>(error: &'e AnyError) -> impl Iterator<Item = &'e AnyError> {
+    std::iter::successors(Some(error), |error| error.source())
+}
+
+/// An error with its causes, as one line.
+pub(super) fn causes(error: &AnyError) -> String {
+    let mut texts = Vec::from_iter(chain(error).map(ToString::to_string));
+    texts.dedup();
+    texts.join(": ")
 }
 
 impl Refusal {
@@ -115,6 +136,12 @@ impl From<Error> for Refusal {
             | ErrorKind::Internal => Kind::INTERNAL,
         };
         kind.because(Spelling::Parameters.spell(&error))
+    }
+}
+
+impl From<tokio::task::JoinError> for Refusal {
+    fn from(error: tokio::task::JoinError) -> Self {
+        Kind::INTERNAL.because(error)
     }
 }
 

@@ -1,10 +1,13 @@
 //! A job's result, as a response.
 
+use std::borrow::Cow;
+
 use axum::Extension;
 use axum::body::Bytes;
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, VARY, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
 
+use super::upload::Counted;
 use super::warnings::header_of;
 use crate::request::Spelling;
 use crate::{Backend, Container, Outcome, Reservation, Warning, WarningKind};
@@ -30,24 +33,13 @@ pub(super) struct Ran {
     pub device: Option<u32>,
 }
 
-/// A file that counts against the budget until its last byte has been written, or never will be.
-struct Held {
-    file: Vec<u8>,
-    _share: Reservation,
-}
-
-impl AsRef<[u8]> for Held {
-    fn as_ref(&self) -> &[u8] {
-        &self.file
-    }
-}
-
+#[derive(Clone)]
 pub(super) struct Reply {
+    /// It counts against the budget until its last byte has been written, or never will be.
     file: Bytes,
-    media_type: &'static str,
-    /// Width, height and frames.
-    shape: [usize; 3],
-    ran: Ran,
+    media_type: Cow<'static, str>,
+    /// Its width, height and frames, and where it was made. An original that is passed on has none.
+    made: Option<([usize; 3], Ran)>,
     pub warnings: Vec<Warning>,
     pub depends_on_accept: bool,
 }
@@ -62,12 +54,22 @@ impl Reply {
     ) -> Self {
         file.shrink_to_fit();
         share.shrink_to(file.len() as u64);
+        let shape = [outcome.width as usize, outcome.height as usize, outcome.frames];
         Self {
-            file: Bytes::from_owner(Held { file, _share: share }),
-            media_type,
-            shape: [outcome.width as usize, outcome.height as usize, outcome.frames],
-            ran: Ran { backend: outcome.backend, device: outcome.device },
+            file: Bytes::from_owner(Counted { bytes: file, _memory: share }),
+            media_type: media_type.into(),
+            made: Some((shape, Ran { backend: outcome.backend, device: outcome.device })),
             warnings: outcome.warnings.clone(),
+            depends_on_accept: false,
+        }
+    }
+
+    pub fn of_original(file: Bytes, media_type: String) -> Self {
+        Self {
+            file,
+            media_type: media_type.into(),
+            made: None,
+            warnings: Vec::new(),
             depends_on_accept: false,
         }
     }
@@ -80,8 +82,10 @@ impl Reply {
         self.file.clone()
     }
 
-    pub fn is_video(&self) -> bool {
-        Container::ALL.iter().any(|container| container.facts().media_type == self.media_type)
+    /// A video is, and so is an original, which may be one.
+    pub fn is_sent_in_ranges(&self) -> bool {
+        self.made.is_none()
+            || Container::ALL.iter().any(|it| it.facts().media_type == self.media_type)
     }
 
     /// The same result in the file of `other`, which has been made from this one's.
@@ -97,17 +101,19 @@ impl Reply {
 
 impl IntoResponse for Reply {
     fn into_response(self) -> Response {
-        let [width, height, frames] = self.shape.map(|number| number.to_string());
-        let device = self.ran.device.map_or("cpu".into(), |device| format!("cuda:{device}"));
-        let facts = [(WIDTH, width), (HEIGHT, height), (FRAMES, frames), (DEVICE, device)];
+        let facts = self.made.map(|(shape, ran)| {
+            let [width, height, frames] = shape.map(|number| number.to_string());
+            let device = ran.device.map_or("cpu".into(), |device| format!("cuda:{device}"));
+            ([(WIDTH, width), (HEIGHT, height), (FRAMES, frames), (DEVICE, device)], Extension(ran))
+        });
         let spell =
             |warning: &Warning| (name_of(warning.kind), Spelling::Parameters.spell(warning));
         let warnings: Vec<_> = self.warnings.iter().map(spell).collect();
         let warnings = (!warnings.is_empty()).then(|| [(WARNINGS, header_of(&warnings))]);
-        let kind = [(CONTENT_TYPE, self.media_type), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
+        let kind = [(CONTENT_TYPE, &*self.media_type), (X_CONTENT_TYPE_OPTIONS, "nosniff")];
         let vary = self.depends_on_accept.then_some([(VARY, "Accept")]);
         let caching = self.is_damaged().then_some([(CACHE_CONTROL, "no-store")]);
-        (kind, facts, warnings, vary, caching, Extension(self.ran), self.file).into_response()
+        (kind, facts, warnings, vary, caching, self.file).into_response()
     }
 }
 

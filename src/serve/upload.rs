@@ -1,4 +1,4 @@
-//! Reads inputs into memory that counts against the engine's budget.
+//! Reads uploads and originals into memory that counts against the engine's budget.
 //!
 //! An upload has no place in the queue until it is whole, so slow clients keep no job from a worker.
 //! It has memory for what it has sent and not for what it claims, so they keep none from memory either.
@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::Settings;
-use super::refusal::{Kind, Refusal, Result};
+use super::refusal::{Kind, Refusal, Result, causes};
 use crate::runtime::{ByteSize, Limit, told_apart};
 use crate::{Engine, Reservation};
 
@@ -31,7 +31,6 @@ const POLL: Duration = Duration::from_millis(5);
 pub(super) struct Uploads {
     engine: Engine,
     max_body: u64,
-    body_timeout: Duration,
     patience: Duration,
     held: Arc<Mutex<Held>>,
 }
@@ -43,6 +42,18 @@ struct Held {
     /// Whether one of them has gone past their part. One at a time may, or else they could all be
     /// halfway, and wait for each other.
     is_overdrawn: bool,
+}
+
+/// Bytes that count against the budget for as long as they live.
+pub(super) struct Counted<M> {
+    pub bytes: Vec<u8>,
+    pub _memory: M,
+}
+
+impl<M> AsRef<[u8]> for Counted<M> {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
 }
 
 /// Memory for an input, until this is dropped.
@@ -61,10 +72,64 @@ impl Drop for Room {
     }
 }
 
-/// A body, and the memory that it has.
-pub(super) struct Upload {
-    pub bytes: Bytes,
-    pub room: Room,
+impl Room {
+    /// Bytes that keep this until they are dropped.
+    pub fn holding(self, bytes: Vec<u8>) -> Bytes {
+        Bytes::from_owner(Counted { bytes, _memory: self })
+    }
+}
+
+/// A body that is to be read.
+pub(super) struct Incoming {
+    /// What it is called in an error.
+    what: &'static str,
+    deadline: Instant,
+    /// A limit besides the service's own.
+    max_bytes: Option<u64>,
+    /// It reserves this many times its size.
+    copies: u64,
+    if_broken: Kind,
+    if_late: Kind,
+}
+
+impl Incoming {
+    pub fn upload(settings: &Settings, copies: u64) -> Self {
+        Self {
+            what: "the upload",
+            deadline: Instant::now() + settings.or_timeout(settings.body_timeout),
+            max_bytes: None,
+            copies,
+            if_broken: Kind::BAD_REQUEST,
+            if_late: Kind::SLOW_UPLOAD,
+        }
+    }
+
+    pub fn original(deadline: Instant, max_bytes: Option<u64>) -> Self {
+        Self {
+            what: "the original",
+            deadline,
+            max_bytes,
+            copies: 1,
+            if_broken: Kind::BAD_ORIGIN,
+            if_late: Kind::SLOW_ORIGIN,
+        }
+    }
+
+    async fn next_piece(&self, body: &mut Body) -> Result<Option<Bytes>> {
+        let what = self.what;
+        let late = || self.if_late.because(format_args!("{what} took too long"));
+        // A body that is always ready would otherwise never time out.
+        if Instant::now() > self.deadline {
+            return Err(late());
+        }
+        match timeout_at(self.deadline, body.frame()).await.map_err(|_| late())? {
+            Some(Ok(frame)) => Ok(Some(frame.into_data().unwrap_or_default())),
+            Some(Err(error)) => {
+                Err(self.if_broken.because(format_args!("cannot read {what}: {}", causes(&error))))
+            }
+            None => Ok(None),
+        }
+    }
 }
 
 impl Uploads {
@@ -72,16 +137,24 @@ impl Uploads {
         Self {
             engine: engine.clone(),
             max_body: settings.max_body,
-            body_timeout: settings.or_timeout(settings.body_timeout),
             patience: settings.or_timeout(settings.queue_timeout),
             held: Arc::default(),
         }
     }
 
-    /// `what` begins the sentence.
-    pub fn check_length(&self, what: &str, bytes: u64) -> Result<()> {
-        let limit = Limit::bytes(self.max_body).check(bytes, format_args!("{what} has at least"));
-        limit.map_err(|error| Kind::LIMIT.because(format_args!("{error} (--max-body)")))
+    /// `what` begins the sentence. `own_max` is a limit that imgproxy's options have set.
+    fn check_length(&self, what: &str, bytes: u64, own_max: Option<u64>) -> Result<()> {
+        let (max, name) = match own_max {
+            Some(max) if max < self.max_body => (max, "IMGPROXY_MAX_SRC_FILE_SIZE"),
+            _ => (self.max_body, "--max-body"),
+        };
+        let limit = Limit::bytes(max).check(bytes, format_args!("{what} has at least"));
+        limit.map_err(|error| Kind::LIMIT.because(format_args!("{error} ({name})")))
+    }
+
+    pub async fn room_for_file(&self, bytes: u64, max_bytes: Option<u64>) -> Result<Room> {
+        self.check_length("the file", bytes, max_bytes)?;
+        self.room_for(bytes).await
     }
 
     fn empty_room(&self) -> Room {
@@ -89,7 +162,7 @@ impl Uploads {
     }
 
     /// Waits until there is room for an input of `bytes`.
-    pub async fn room_for(&self, bytes: u64) -> Result<Room> {
+    async fn room_for(&self, bytes: u64) -> Result<Room> {
         let mut room = self.empty_room();
         self.grow(&mut room, bytes, bytes).await.map(|()| room)
     }
@@ -132,23 +205,23 @@ impl Uploads {
         true
     }
 
-    /// Reads a body, and reserves `copies` times its size.
-    pub async fn read(&self, mut body: Body, copies: u64) -> Result<Upload> {
+    /// The bytes keep their memory until they are dropped.
+    pub async fn read(&self, mut body: Body, mut incoming: Incoming) -> Result<Bytes> {
+        let Incoming { what, max_bytes, copies, .. } = incoming;
         let claimed = body.size_hint().exact();
-        self.check_length("the upload", claimed.unwrap_or(0))?;
+        self.check_length(what, claimed.unwrap_or(0), max_bytes)?;
         let max = claimed.unwrap_or(self.max_body);
-        let mut deadline = Instant::now() + self.body_timeout;
         let mut bytes = Vec::new();
         let mut room = self.empty_room();
-        while let Some(piece) = next_piece(&mut body, deadline).await? {
+        while let Some(piece) = incoming.next_piece(&mut body).await? {
             let length = (bytes.len() + piece.len()) as u64;
-            self.check_length("the upload", length)?;
+            self.check_length(what, length, max_bytes)?;
             if length > (room.bytes / copies).max(UNCOUNTED_BYTES) {
                 let counted = (length + length / 2).min(max).max(length);
                 let in_the_end = claimed.unwrap_or(counted).saturating_mul(copies);
                 let asked = Instant::now();
                 self.grow(&mut room, counted * copies, in_the_end).await?;
-                deadline += asked.elapsed();
+                incoming.deadline += asked.elapsed();
                 if counted > bytes.capacity() as u64 {
                     let capacity = (BUFFER_LEAD * counted).min(max).max(counted);
                     bytes.try_reserve_exact(capacity as usize - bytes.len()).map_err(no_memory)?;
@@ -159,21 +232,10 @@ impl Uploads {
         if room.bytes == 0 {
             room = self.room_for(bytes.len() as u64 * copies).await?;
         }
-        Ok(Upload { bytes: bytes.into(), room })
+        Ok(room.holding(bytes))
     }
 }
 
 pub(super) fn no_memory(error: std::collections::TryReserveError) -> Refusal {
     Kind::OUT_OF_MEMORY.because(error)
-}
-
-async fn next_piece(body: &mut Body, deadline: Instant) -> Result<Option<Bytes>> {
-    match timeout_at(deadline, body.frame()).await {
-        Ok(Some(Ok(frame))) => Ok(Some(frame.into_data().unwrap_or_default())),
-        Ok(None) => Ok(None),
-        Ok(Some(Err(error))) => {
-            Err(Kind::BAD_REQUEST.because(format_args!("cannot read the body: {error}")))
-        }
-        Err(_) => Err(Kind::SLOW_UPLOAD.because("the upload took too long")),
-    }
 }

@@ -50,7 +50,7 @@ fn every_flag_is_a_variable_too() {
     let help = String::from_utf8(command("-h").output().unwrap().stdout).unwrap();
     let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
     let variables: Vec<String> =
-        flags.map(|flag| format!("FRAMESEAM_{}=", flag.to_uppercase().replace('-', "_"))).collect();
+        flags.map(|flag| format!("FRAMESEAM_{}", flag.to_uppercase().replace('-', "_"))).collect();
     assert!(variables.len() > 25 && variables.iter().all(|name| help.contains(name)), "{help}");
 
     let mut command = command("--max-frames 30");

@@ -98,6 +98,11 @@ fn context(file: &[u8]) -> Result<Context<'_>> {
 pub(super) fn pages(file: &[u8], runtime: &Runtime<'_>) -> Result<Vec<u32>> {
     runtime.memory.reserve(context_bytes(file))?;
     let meta = context(file)?.meta;
+    let thumbnail =
+        meta.refs.iter().find(|it| it.kind == RefKind::Thmb && it.to.contains(&meta.primary));
+    if let Some(link) = thumbnail.filter(|_| runtime.prefers_thumbnail) {
+        return Ok(vec![link.from]);
+    }
     let mut taken = HashSet::from([meta.primary]);
     for link in &meta.refs {
         match link.kind {

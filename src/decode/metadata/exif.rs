@@ -142,6 +142,13 @@ impl Tags {
         values
     }
 
+    /// The author and the copyright alone, or `None` if it has neither.
+    pub fn only_rights(mut self) -> Option<Self> {
+        self.values.retain(|tag, _| [tag::ARTIST, tag::COPYRIGHT].contains(tag));
+        self.note = 0..0;
+        (!self.is_empty()).then_some(self)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.values.is_empty()
     }

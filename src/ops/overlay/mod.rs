@@ -14,7 +14,7 @@ use crate::backend::params::{FULL_OPACITY, Placing};
 use crate::backend::{Backend, Frames};
 use crate::decode::Part;
 use crate::options::Overlay;
-use crate::pixels::{Conversion, Depth, Edge, Filter, Fit, Layout, Pace, Shape};
+use crate::pixels::{Conversion, Depth, Edge, Filter, Fit, Layout, Pace, Resize, Shape};
 use crate::runtime::{Limits, Result, Runtime};
 use crate::stream::{Batch, Boxed, Header, Player, Stream, chosen};
 
@@ -94,6 +94,10 @@ impl Operator for OpenOverlay {
         if above.header.depth == Depth::Sixteen {
             above.add_narrowing();
         }
+        if options.gaps.is_some() {
+            above.header = above.header.resized(stage.header.size, false);
+            above.add_pass();
+        }
         above.add_delays(part.header.shape().count);
         stage.need += above.need + part.need(stage.header.halvings);
         stage.cost.one_core += part.decoding_time();
@@ -114,7 +118,7 @@ impl Operator for OpenOverlay {
         let Context { backend, limits, capacity, .. } = &*context;
         let own = &part.header;
         let size = input.header().size;
-        let (layout, placing) = layout(options, own.shape(), size, limits)?;
+        let (layout, mut placing) = layout(options, own.shape(), size, limits)?;
         if placing.shown(layout.output(own.size), size).is_empty() {
             let message = format!("the overlay lies wholly outside the {size} frames");
             backend.runtime().report.ignored(message);
@@ -123,6 +127,11 @@ impl Operator for OpenOverlay {
         let (mut input, mut steps) = in_one_space(context, input, own);
         steps.extend(layout.resize(own.size, Filter::Auto, Edge::Clamp).map(Step::Resize));
         steps.push(Step::Narrow);
+        if let Some(gaps) = options.gaps {
+            let corner = [placing.left, placing.top];
+            steps.push(Step::Resize(Resize::tiled(layout.output(own.size), corner, gaps, size)));
+            placing = Placing { left: 0, top: 0, ..placing };
+        }
         let above = part.stream(backend, input.header().halvings)?;
         let above = Player::new(step::attach(backend, above, steps));
 

@@ -127,7 +127,7 @@ pub(super) fn plan(survey: &Survey, rules: &Rules, input: Shape, output: Shape) 
 }
 
 /// Moves a layout that crops to where the crop loses least. Also says what that spoils.
-pub(super) fn place(
+pub(crate) fn place(
     layout: Layout,
     importance: &Importance,
     input: Shape,

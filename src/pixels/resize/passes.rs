@@ -158,6 +158,26 @@ impl Resize {
         Self::of_passes(vec![pass], false, frames.sized(2, 2))
     }
 
+    /// Fills `frames` with copies of `tile`, which have `gaps` between them. One has its top left at `corner`.
+    pub fn tiled(tile: Shape, corner: [i32; 2], gaps: [u32; 2], frames: Shape) -> Self {
+        let axis = |axis: usize, side: u32, length: u32| {
+            let period = i64::from(side) + i64::from(gaps[axis]);
+            let read = |at: u32| match (i64::from(at) - i64::from(corner[axis])).rem_euclid(period)
+            {
+                from if from < side.into() => from..from + 1,
+                _ => 0..0,
+            };
+            Axis::of_means(side, (0..length).map(read).collect())
+        };
+        let x = axis(0, tile.width, frames.width);
+        let y = axis(1, tile.height, frames.height);
+        Self::of_passes(
+            vec![Pass::Resample(Box::new(Resampling { x, y, linear: None }))],
+            false,
+            frames,
+        )
+    }
+
     /// The same on linear light, if there are `curves` and it makes any difference.
     pub fn in_light(self, curves: Option<&Curves>) -> Self {
         Self { linear_light: curves.filter(|_| self.blends).cloned(), ..self }

@@ -7,7 +7,7 @@ use crate::serve::refusal::{Kind, Result};
 
 /// The formats that the service offers, in its own order, each with how much a client wants it in
 /// thousandths.
-#[derive(Hash)]
+#[derive(Debug, Default)]
 pub(in crate::serve) struct Accept(Vec<(Format, u16)>);
 
 /// What decides the formats that can hold a result, and those that suit it.
@@ -82,7 +82,7 @@ impl Accept {
         Self(offered.iter().map(weigh).collect())
     }
 
-    pub(super) fn takes(&self, format: Format) -> bool {
+    pub fn takes(&self, format: Format) -> bool {
         self.0.iter().any(|&(offered, weight)| offered == format && weight > 0)
     }
 

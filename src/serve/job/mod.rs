@@ -2,10 +2,12 @@
 
 mod accept;
 mod auto;
+mod dpr;
 mod ending;
 mod parameters;
 mod picture;
 mod policy;
+mod presets;
 mod recipe;
 pub(super) mod schema;
 mod worker;
@@ -15,7 +17,8 @@ use std::io::Cursor;
 pub(super) use accept::Accept;
 pub(super) use parameters::Parameters;
 pub(super) use policy::Policy;
-use recipe::Recipe;
+pub(super) use presets::Presets;
+pub(super) use recipe::Recipe;
 pub(super) use worker::Worker;
 
 use super::refusal::Result;
@@ -30,16 +33,21 @@ pub(super) fn run(
 ) -> Result<Reply> {
     let depends_on_accept = parameters.depend_on_accept();
     let recipe = Recipe::new(&mut worker, command, parameters)?;
+    let mut reply = finish(&mut worker, &recipe, accept)?;
+    reply.depends_on_accept = depends_on_accept;
+    Ok(reply)
+}
+
+pub(super) fn finish(worker: &mut Worker, recipe: &Recipe, accept: &Accept) -> Result<Reply> {
     let engine = worker.engine.clone();
     let mut reply = if let Some(delay) = recipe.join {
         let start = || engine.join(recipe.files.iter().map(Cursor::new), delay);
-        ending::finish(&recipe, &mut worker, accept, start)?
+        ending::finish(recipe, worker, accept, start)?
     } else {
-        ending::finish(&recipe, &mut worker, accept, || {
+        ending::finish(recipe, worker, accept, || {
             Worker::job(&engine, &recipe.files[0], recipe.video.as_ref())
         })?
     };
-    reply.warnings.splice(..0, worker.warnings);
-    reply.depends_on_accept = depends_on_accept;
+    reply.warnings.splice(..0, worker.warnings.drain(..));
     Ok(reply)
 }

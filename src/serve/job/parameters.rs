@@ -5,7 +5,7 @@ use http_body_util::{BodyExt, Full};
 use tokio::runtime::Handle;
 
 use super::schema::Wanted;
-use crate::serve::refusal::{Kind, Result};
+use crate::serve::refusal::{Kind, Refusal, Result};
 
 /// Each mask costs a pass over the picture, which no limit of the engine's counts.
 const MAX_PARAMETERS: usize = 1000;
@@ -13,6 +13,7 @@ const MAX_PARAMETERS: usize = 1000;
 /// The longest part that is taken for text. As JSON it takes many times that, outside the budget.
 const MAX_TEXT_BYTES: usize = 64 << 10;
 
+#[derive(Clone, Debug)]
 pub(super) enum Sent {
     /// From the query, or a string in a chain.
     Text(String),
@@ -31,7 +32,7 @@ impl Sent {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub(in crate::serve) struct Parameters {
     /// Each with its name, in the order that they came.
     pub(super) sent: Vec<(String, Sent)>,
@@ -58,8 +59,34 @@ impl Parameters {
         Ok(())
     }
 
+    pub fn of_pairs(pairs: Vec<(String, String)>) -> Self {
+        let sent = pairs.into_iter().map(|(name, text)| (name, Sent::Text(text)));
+        Self { sent: sent.collect(), ..Self::default() }
+    }
+
     pub fn add_file(&mut self, file: Bytes) {
-        self.sent.push(("file".into(), Sent::Part(file)));
+        self.add_part("file", file);
+    }
+
+    pub fn add_part(&mut self, name: &str, part: Bytes) {
+        self.sent.push((name.into(), Sent::Part(part)));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.sent.is_empty()
+    }
+
+    pub fn text(&self, name: &str) -> Option<&str> {
+        self.sent.iter().find(|(own, _)| own == name)?.1.text()
+    }
+
+    /// Takes out a parameter that is the route's and not the job's.
+    pub fn take(&mut self, name: &str) -> Result<Option<String>> {
+        let mut taken = self.sent.extract_if(.., |(own, _)| own == name);
+        match (taken.next(), taken.next()) {
+            (_, Some(_)) => Err(Refusal::options(format!("`{name}` is given twice"))),
+            (first, None) => Ok(first.and_then(|(_, sent)| sent.text().map(Into::into))),
+        }
     }
 
     /// It must be called on a thread that may block.

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::parameters::Sent;
 use super::schema::{self, Answer, Output};
-use super::{Parameters, Worker};
+use super::{Parameters, Worker, dpr};
 use crate::ops::Operation;
 use crate::options::Sheet;
 use crate::request::{
@@ -21,7 +21,7 @@ use crate::video::Video;
 /// Each operation pulls from the one before, so a long chain would overflow the stack.
 const MAX_OPERATIONS: usize = 32;
 
-pub(super) struct Recipe {
+pub(in crate::serve) struct Recipe {
     /// One, unless there is a `join`.
     pub files: Vec<Bytes>,
     /// The one file, if it is a video.
@@ -31,7 +31,7 @@ pub(super) struct Recipe {
     pub request: Request,
     /// `None` unless the answer is a sheet or its atlas.
     pub sheet: Option<Sheet>,
-    pub answer: Answer,
+    pub(super) answer: Answer,
 }
 
 impl Recipe {
@@ -48,6 +48,7 @@ impl Recipe {
                 sent => pairs.push((name.clone(), given(syntax.find(&name)?, sent)?)),
             }
         }
+        dpr::apply(&mut pairs)?;
         let mut arguments = syntax.parse(pairs)?;
         let answer: Answer = arguments.get("answer")?;
         let join = arguments.get::<Joining>("joining")?.delay();
@@ -88,7 +89,7 @@ impl Recipe {
     }
 }
 
-fn given(parameter: &Parameter, sent: Sent) -> Result<Given<Bytes>> {
+pub(super) fn given(parameter: &Parameter, sent: Sent) -> Result<Given<Bytes>> {
     let has_offsets =
         parameter.is_mask() || parameter.form().is_some_and(|form| form.contains('+'));
     let text = sent.text().map(|text| match text {

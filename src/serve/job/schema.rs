@@ -28,6 +28,9 @@ pub(super) struct Answer {
     pub sheet: bool,
     /// Further operations, as a JSON list such as [{"composite": {"width": 200}}]
     pub chain: Option<String>,
+    /// Multiply the size, and each length in pixels of the output, by this number for a dense screen
+    #[schemars(with = "Option<f64>")]
+    dpr: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Deserialize, JsonSchema)]

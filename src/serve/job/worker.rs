@@ -17,7 +17,7 @@ const MAP_BYTES: u64 = 6;
 const QUICK: Duration = Duration::from_millis(500);
 
 pub(in crate::serve) struct Worker {
-    pub(super) engine: Engine,
+    pub engine: Engine,
     turn: Turn,
     /// The estimated time of its jobs so far.
     work: Duration,
@@ -25,7 +25,7 @@ pub(in crate::serve) struct Worker {
     shares: Vec<Reservation>,
     pub(super) policy: Arc<Policy>,
     /// From the pictures that have been read.
-    pub(super) warnings: Vec<Warning>,
+    pub warnings: Vec<Warning>,
 }
 
 impl Worker {
@@ -43,14 +43,14 @@ impl Worker {
     }
 
     /// For a job that only reads headers.
-    pub(super) fn with_deadline<'a, R>(&self, job: Job<'a, R>) -> Job<'a, R> {
+    pub fn with_deadline<'a, R>(&self, job: Job<'a, R>) -> Job<'a, R> {
         job.cancel_on(&self.turn.cancel)
             .timeout(self.deadline.saturating_duration_since(Instant::now()))
     }
 
     /// Gives the job that `make` makes, once it may run. If it makes the request a slow one, that
     /// means a wait in the slow lane, which does not count against the deadline.
-    pub(super) fn admit<'a, R>(
+    pub fn admit<'a, R>(
         &mut self,
         make: impl Fn() -> Job<'a, R>,
         encoding: impl Into<Encoding>,

@@ -1,28 +1,29 @@
 //! The files under the root.
 
-use std::fs::File;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Read};
 use std::path::{Component, Path};
 use std::time::SystemTime;
 
+use axum::http::header::{ETAG, LAST_MODIFIED};
+use axum::http::{HeaderMap, HeaderValue};
 use cap_std::fs::{Dir, OpenOptions};
 
-use super::refusal::{Kind, Result};
-use super::upload::no_memory;
+use crate::serve::conditions::{date_of, digest};
+use crate::serve::refusal::{Kind, Result};
+use crate::serve::upload::no_memory;
 
 /// It is opened for each request, so the root may be a link that a deployment moves.
-pub(super) fn open_root(root: &Path) -> io::Result<Dir> {
+pub(in crate::serve) fn open_root(root: &Path) -> io::Result<Dir> {
     Dir::open_ambient_dir(root, cap_std::ambient_authority())
 }
 
-pub(super) struct Original {
-    file: File,
+pub(in crate::serve) struct File {
+    file: std::fs::File,
     pub length: u64,
-    pub modified: Option<SystemTime>,
+    modified: Option<SystemTime>,
 }
 
-impl Original {
+impl File {
     /// Neither `..` nor a link can lead out of `root`, even if the folder changes meanwhile. A file
     /// that is out of reach or hidden is refused as a missing one is, so nothing is learnt of it.
     pub fn open(root: &Path, path: &str) -> Result<Self> {
@@ -38,11 +39,12 @@ impl Original {
         Ok(Self { file, length: metadata.len(), modified: metadata.modified().ok() })
     }
 
-    /// The tag of what `request` makes of it. It is weak, since the backends may differ by 2 levels.
-    pub fn etag(&self, request: impl Hash) -> String {
-        let mut hasher = DefaultHasher::new();
-        (env!("CARGO_PKG_VERSION"), self.length, self.modified, request).hash(&mut hasher);
-        format!("W/\"{:016x}\"", hasher.finish())
+    /// Its validators, as an origin would give them.
+    pub fn headers(&self) -> HeaderMap {
+        let tag = (ETAG, digest(format!("{} {:?}", self.length, self.modified)));
+        let date = self.modified.map(|time| (LAST_MODIFIED, date_of(time).to_string()));
+        let header = |(name, text)| Some((name, HeaderValue::try_from(text).ok()?));
+        [tag].into_iter().chain(date).filter_map(header).collect()
     }
 
     pub fn read(self) -> Result<Vec<u8>> {
