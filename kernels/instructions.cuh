@@ -47,8 +47,7 @@ DEVICE void prefetch(const void* address) {
 // `aligned`, so PTX defines it only if the whole block executes the very same instruction.
 DEVICE void sync_from_anywhere() { asm volatile("barrier.sync 0;" ::: "memory"); }
 
-// difference(p, q) + sum. It is one instruction, but four on compute capability 12.0, which is
-// still fewer than any other way to write it.
+// difference(p, q) + sum. It is one instruction, but four on compute capability 12.0.
 DEVICE u32 add_difference(u32 p, u32 q, u32 sum) {
   asm("vabsdiff4.u32.u32.u32.add %0, %1, %2, %0;" : "+r"(sum) : "r"(p), "r"(q));
   return sum;

@@ -46,11 +46,9 @@ pub struct Input {
 /// Reads as much as it takes to tell a video file, and says whether it is one.
 fn read_start(reader: &mut impl Read) -> io::Result<(Vec<u8>, Option<Container>)> {
     let mut start = Vec::new();
-    reader.take(Container::SIGNATURE_BYTES).read_to_end(&mut start)?;
-    reader
-        .take(Container::bytes_to_tell(&start) - Container::SIGNATURE_BYTES)
-        .read_to_end(&mut start)?;
-    let container = Container::of(&start);
+    let container = Container::of_stream(|bytes| {
+        reader.take(bytes - start.len() as u64).read_to_end(&mut start).map(|_| start.clone())
+    })?;
     Ok((start, container))
 }
 

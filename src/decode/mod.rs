@@ -46,6 +46,8 @@ use crate::pixels::{
 };
 use crate::runtime::{Limits, Need, Result, Runtime};
 use crate::stream::{Boxed, Header, Picked};
+#[cfg(feature = "video")]
+pub(crate) use heif::BRANDS as HEIF_BRANDS;
 pub(crate) use listing::Listing;
 pub(crate) use memory::Memory;
 pub(crate) use part::Part;

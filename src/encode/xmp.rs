@@ -59,7 +59,10 @@ pub(super) fn only_rights(xmp: &[u8]) -> Vec<u8> {
         has_rights.set(has_rights.get() || is_right);
         is_right || is_among(&STRUCTURE, namespace, name)
     };
-    filtered(xmp, keeps).ok().filter(|_| has_rights.get()).unwrap_or_default()
+    let kept = filtered(xmp, keeps).ok().filter(|_| has_rights.get()).unwrap_or_default();
+    // XMP ends in kilobytes of blank lines, as room for an editor.
+    let lines = kept.split_inclusive(|&byte| byte == b'\n');
+    lines.filter(|line| !line.trim_ascii().is_empty()).flatten().copied().collect()
 }
 
 fn is_among(properties: &[(&str, &str)], namespace: &ResolveResult<'_>, name: &str) -> bool {
@@ -90,6 +93,7 @@ fn filtered(
             Event::Empty(tag) => {
                 writer.write_event(Event::Empty(kept_attributes(&tag, &reader, &keeps)?))?
             }
+            Event::Comment(_) => {}
             other => writer.write_event(other)?,
         }
     }

@@ -46,7 +46,7 @@ impl<R> Job<'_, R> {
 /// cache, unless it is there. Gives the folder that has it. `progress` gets the bytes so far, and in
 /// all.
 ///
-/// Nothing else in this crate uses the network. It respects `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`,
+/// No job uses the network, and only the service does besides. This respects `HF_HOME`, `HF_HUB_CACHE`, `HF_ENDPOINT`,
 /// `HF_HUB_OFFLINE` and the usual variables for proxies.
 ///
 /// # Errors

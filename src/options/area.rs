@@ -56,13 +56,9 @@ impl FromStr for Distance {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim().to_ascii_lowercase();
-        let distance = match text.strip_suffix('%') {
-            Some(percent) => {
-                let percent = percent.trim().parse().ok();
-                percent.filter(|number| (0.0..f64::INFINITY).contains(number)).map(Self::percent)
-            }
-            None => text.strip_suffix("px").unwrap_or(&text).trim().parse().ok().map(Self::Pixels),
+        let distance = match Length::unchecked(text) {
+            Some(Length::Percent(percent)) if !(0.0..f64::INFINITY).contains(&percent) => None,
+            length => length.map(Self::from),
         };
         distance.ok_or_else(|| Error::options("expected pixels or a percentage, like 16 or 50%"))
     }

@@ -25,6 +25,15 @@ impl From<u32> for Length {
 }
 
 impl Length {
+    /// It may be 0, or a percentage that is negative or not finite.
+    pub(super) fn unchecked(text: &str) -> Option<Self> {
+        let text = text.trim().to_ascii_lowercase();
+        match text.strip_suffix('%') {
+            Some(percent) => percent.trim().parse().ok().map(Self::Percent),
+            None => text.strip_suffix("px").unwrap_or(&text).trim().parse().ok().map(Self::Pixels),
+        }
+    }
+
     /// The length in pixels, for an input whose side is `side`.
     #[doc(hidden)]
     pub fn of(self, side: u32) -> Result<u32> {
@@ -42,12 +51,7 @@ impl FromStr for Length {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let text = text.trim().to_ascii_lowercase();
-        let length = match text.strip_suffix('%') {
-            Some(percent) => percent.trim().parse().ok().map(Self::Percent),
-            None => text.strip_suffix("px").unwrap_or(&text).trim().parse().ok().map(Self::Pixels),
-        };
-        let length = length
+        let length = Self::unchecked(text)
             .ok_or_else(|| Error::options("expected pixels or a percentage, like 640 or 50%"))?;
         length.of(1).map(|_| length)
     }

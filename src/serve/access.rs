@@ -148,10 +148,13 @@ impl Settings {
     /// As [`Self::admit`], for the service's own routes. Their signature is the last parameter, and
     /// covers all before it.
     pub(super) fn admit_to_own_route(&self, uri: &Uri, headers: &HeaderMap) -> Result<Grant> {
-        let target = uri.path_and_query().map_or("", |it| it.as_str());
-        let parts = target.rsplit_once("&signature=").or(target.rsplit_once("?signature="));
-        let is_signed =
-            || parts.is_some_and(|(text, it)| self.has_signed(text, it, SIGNATURE_BYTES));
+        let query = uri.query().unwrap_or_default();
+        let (text, last) = match query.rsplit_once('&') {
+            Some((before, last)) => (format!("{}?{before}", uri.path()), last),
+            None => (uri.path().into(), query),
+        };
+        let signature = last.strip_prefix("signature=");
+        let is_signed = || signature.is_some_and(|it| self.has_signed(&text, it, SIGNATURE_BYTES));
         let grant = self.admit(headers, is_signed)?;
         // imgproxy's variables bound its own URLs only, so these routes would be a way round them.
         if self.imgproxy.is_some() && (grant == Grant::Anyone || self.keys.is_empty()) {

@@ -27,7 +27,7 @@ pub(super) fn is_name(name: &str) -> bool {
     name == ANY || name.parse::<Authority>().is_ok_and(|authority| authority.host() == name)
 }
 
-pub(super) fn address(host: &str) -> Option<IpAddr> {
+fn address(host: &str) -> Option<IpAddr> {
     host.trim_start_matches('[').trim_end_matches(']').parse().ok()
 }
 

@@ -119,11 +119,9 @@ fn open_if_video(
     path: Option<&Path>,
     runtime: &Runtime<'_>,
 ) -> Result<Option<Arc<dyn VideoFile>>> {
-    let mut start = reader.peek(Container::SIGNATURE_BYTES, runtime)?;
-    if Container::bytes_to_tell(&start) > Container::SIGNATURE_BYTES {
-        start = reader.peek(Container::bytes_to_tell(&start), runtime)?;
-    }
-    let Some(container) = Container::of(&start) else { return Ok(None) };
+    let Some(container) = Container::of_stream(|bytes| reader.peek(bytes, runtime))? else {
+        return Ok(None);
+    };
     // Another process would not find our descriptors by their names, such as /dev/stdin.
     let video = match path.and_then(|path| path.canonicalize().ok()).filter(|it| it.is_file()) {
         Some(path) => Video::of_file(&path, container),

@@ -79,6 +79,13 @@ fn answer(stream: &TcpStream, target: &str, head: &str, gate: &Mutex<()>) {
             drop(gate.lock());
             send_whole(stream, "200 OK", ROCKET)
         }
+        "packed" => {
+            let mut packed = flate2::write::GzEncoder::new(Vec::new(), Default::default());
+            packed
+                .write_all(&if argument == "bomb" { vec![0; 9 << 20] } else { ROCKET.into() })
+                .unwrap();
+            send_whole(stream, "200 OK\nContent-Encoding: gzip", &packed.finish().unwrap())
+        }
         "page" => send_whole(stream, "200 OK\nContent-Type: text/html", b"<script>1</script>"),
         _ => send_whole(stream, "200 OK", ROCKET),
     }

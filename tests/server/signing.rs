@@ -51,6 +51,8 @@ fn with_a_key_a_stranger_can_order_only_what_is_signed() {
         good.replace("composite", "seamcarve"),
         good.replace("?", "?blur=9&"),
         format!("{good}&blur=9"),
+        good.replace('&', "?"),
+        signed("new", "/composite/rocket.jpg").replace('?', "&"),
         good[..good.len() - 11].into(),
         "GET /composite/missing.jpg".into(),
     ] {

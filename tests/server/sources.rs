@@ -118,6 +118,7 @@ fn an_origin_that_fails_or_lies_gets_a_clear_error() {
         ("claims-more", 502, "cannot read the original"),
         ("claims-a-terabyte", 413, "--max-body"),
         ("endless", 413, "--max-body"),
+        ("packed/bomb", 413, "--max-body"),
         ("hops/11", 502, "redirects too often"),
         ("to/file~/etc/hostname", 502, ""),
         ("page", 422, ""),
@@ -128,6 +129,7 @@ fn an_origin_that_fails_or_lies_gets_a_clear_error() {
             !answer.text().contains("secret") && !answer.text().contains(&origin.port.to_string())
         );
     }
+    assert_eq!(get(&server, "packed").image().size(), (40, 27));
     let cut_short = get(&server, "claims-less");
     assert!(cut_short.header("frameseam-warnings").contains("damaged"));
     assert_eq!(cut_short.header("cache-control"), "no-store");

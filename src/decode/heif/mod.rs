@@ -42,9 +42,11 @@ fn unsupported(kind: impl Display) -> Error {
     Error::input(format!("HEIF and AVIF files with {kind} are not supported"))
 }
 
+/// A HEIC or an AVIF has one of these.
+pub(crate) const BRANDS: [&[u8; 4]; 8] =
+    [b"mif1", b"msf1", b"heic", b"heix", b"hevc", b"hevx", b"avif", b"avis"];
+
 pub(super) fn is_heif(file: &[u8]) -> bool {
-    const BRANDS: [&[u8; 4]; 8] =
-        [b"mif1", b"msf1", b"heic", b"heix", b"hevc", b"hevx", b"avif", b"avis"];
     let Some(Ok(first)) = BoxIter::new(file).next() else { return false };
     first.is(b"ftyp") && first.payload.as_chunks().0.iter().any(|brand| BRANDS.contains(&brand))
 }

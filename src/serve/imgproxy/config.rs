@@ -112,10 +112,12 @@ impl Config {
             Some((pattern, replacement)) => pattern.replace(source, replacement),
             None => source.into(),
         };
-        if source.starts_with(&self.base_url) {
-            source.into()
-        } else {
-            format!("{}{source}", self.base_url)
+        match self.base_url.as_str() {
+            base if source.starts_with(base) => source.into(),
+            base if base.ends_with('/') => {
+                format!("{base}{}", source.strip_prefix('/').unwrap_or(&source))
+            }
+            base => format!("{base}{source}"),
         }
     }
 }

@@ -56,6 +56,11 @@ impl Variables {
         Ok(Duration::from_secs(self.number(name, ..)?.unwrap_or(default)))
     }
 
+    /// As [`Self::seconds`], but not 0.
+    pub fn deadline(&mut self, name: &str, default: u64) -> io::Result<Duration> {
+        Ok(Duration::from_secs(self.number(name, 1..)?.unwrap_or(default)))
+    }
+
     pub fn switch(&mut self, name: &str, default: bool) -> io::Result<bool> {
         let parse = |text: &str| match &*text.to_ascii_lowercase() {
             "0" | "f" | "false" => Ok(false),

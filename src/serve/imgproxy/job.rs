@@ -1,5 +1,6 @@
 //! Runs imgproxy's options on one original.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::body::Bytes;
@@ -73,7 +74,7 @@ impl Task {
     }
 
     /// The original itself, if it is one of `kinds` and no other format is asked for.
-    fn unchanged(&self, file: &Bytes, kinds: &[FileKind]) -> Option<Reply> {
+    fn unchanged(&self, file: &Bytes, kinds: &BTreeSet<FileKind>) -> Option<Reply> {
         if kinds.is_empty() && !self.is_raw() {
             return None;
         }
@@ -91,7 +92,7 @@ impl Task {
         }
         let mut original = match Upright::new(&worker, &file, options) {
             Ok(original) => original,
-            Err(refusal) => return self.unchanged(&file, &[FileKind::SVG]).ok_or(refusal),
+            Err(refusal) => return self.unchanged(&file, &[FileKind::SVG].into()).ok_or(refusal),
         };
         let (format, frames) = self.format_and_frames(&original.info)?;
         check_resolution(&original.info, frames, options.limits)?;

@@ -1,6 +1,6 @@
 //! imgproxy's processing options, from a URL or a preset.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD_INDIFFERENT as BASE64;
@@ -81,7 +81,7 @@ pub struct Options {
     pub quality: u8,
     pub format_quality: BTreeMap<FileKind, u8>,
     pub max_bytes: u64,
-    pub skipped: Vec<FileKind>,
+    pub skipped: BTreeSet<FileKind>,
     pub is_raw: bool,
     pub cache_buster: String,
     pub expires: Option<u64>,
@@ -172,11 +172,9 @@ impl Options {
         given.finish()
     }
 
-    /// Whether it gives away more of an original than `usual` does: its metadata, or the file itself.
-    pub fn reveals_more_than(&self, usual: &Self) -> bool {
-        self.is_raw && !usual.is_raw
-            || !self.strip_metadata && usual.strip_metadata
-            || self.skipped.iter().any(|kind| !usual.skipped.contains(kind))
+    /// In how many ways it gives away an original's metadata, or the file itself.
+    pub fn disclosures(&self) -> usize {
+        usize::from(self.is_raw) + usize::from(!self.strip_metadata) + self.skipped.len()
     }
 }
 

@@ -106,15 +106,14 @@ impl<'c> Reader<'c> {
             return Err(Kind::FORBIDDEN
                 .because(format_args!("`{name}` needs IMGPROXY_ALLOW_SECURITY_OPTIONS")));
         }
-        let is_checked = !may_reveal && !matches!(name, "preset" | "pr");
-        let before = is_checked.then(|| self.options.clone());
+        let before = self.options.disclosures();
         self.option(text)?;
-        match before {
-            Some(before) if self.options.reveals_more_than(&before) => Err(Kind::FORBIDDEN.because(format_args!(
+        if self.options.disclosures() > before && !may_reveal && !matches!(name, "preset" | "pr") {
+            return Err(Kind::FORBIDDEN.because(format_args!(
                 "`{name}` would show the original's metadata, so it needs a signed URL, a preset or --allow-metadata"
-            ))),
-            _ => Ok(()),
+            )));
         }
+        Ok(())
     }
 
     /// Reads all that follows the signature, and gives the source's URL. `may_reveal` says whether it

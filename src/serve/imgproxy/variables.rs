@@ -51,7 +51,8 @@ impl Settings {
             read.map_err(|refusal| invalid(format!("the preset `{name}`: {}", refusal.message)))?;
         }
         // A base that ends inside a name is no folder, to which the service's own paths could be added.
-        settings.origin = Some(config.base_url.clone()).filter(|base| base.ends_with('/'));
+        settings.origin =
+            Some(config.base_url.clone()).filter(|base| base.ends_with('/') && !base.contains('?'));
         settings.imgproxy = Some(Arc::new(config));
         let unread = given.unread();
         if let Some(name) = unread.iter().find(|name| name.starts_with("IMGPROXY_ENV_")) {
@@ -71,13 +72,13 @@ fn read_access(given: &mut Variables, settings: &mut Settings) -> io::Result<()>
 }
 
 fn read_server(given: &mut Variables, settings: &mut Settings) -> io::Result<()> {
-    settings.timeout = given.seconds("TIMEOUT", 10)?;
+    settings.timeout = given.deadline("TIMEOUT", 10)?;
     settings.drain_timeout =
         Some(given.seconds("GRACEFUL_STOP_TIMEOUT", settings.timeout.as_secs().saturating_mul(2))?);
-    let reading = given.seconds("READ_REQUEST_TIMEOUT", 10)?;
+    let reading = given.deadline("READ_REQUEST_TIMEOUT", 10)?;
     settings.body_timeout = Some(reading);
     settings.header_timeout = Some(reading.max(given.seconds("KEEP_ALIVE_TIMEOUT", 10)?));
-    settings.write_timeout = Some(given.seconds("WRITE_RESPONSE_TIMEOUT", 10)?);
+    settings.write_timeout = Some(given.deadline("WRITE_RESPONSE_TIMEOUT", 10)?);
     settings.workers = given.number("WORKERS", 1..)?;
     let or_unlimited = |number: usize| if number == 0 { usize::MAX } else { number };
     let queue = or_unlimited(given.number("REQUESTS_QUEUE_SIZE", ..)?.unwrap_or(0));
@@ -103,7 +104,7 @@ fn read_sources(given: &mut Variables, settings: &mut Settings) -> io::Result<()
     ] {
         settings.allowed_addresses.extend(given.switch(name, false)?.then_some(kind));
     }
-    settings.fetch_timeout = Some(given.seconds("DOWNLOAD_TIMEOUT", 5)?);
+    settings.fetch_timeout = Some(given.deadline("DOWNLOAD_TIMEOUT", 5)?);
     settings.max_redirects = given.number("MAX_REDIRECTS", ..)?.unwrap_or(settings.max_redirects);
     if let Some(agent) = given.text("USER_AGENT") {
         settings.user_agent = agent.replace("%current_version", env!("CARGO_PKG_VERSION"));
@@ -142,7 +143,7 @@ fn config(given: &mut Variables) -> io::Result<Config> {
         allowed_options: given.list("ALLOWED_PROCESSING_OPTIONS", ","),
         allows_security_options: given.switch("ALLOW_SECURITY_OPTIONS", false)?,
         takes_client_hints: given.switch("ENABLE_CLIENT_HINTS", false)?,
-        base_url: given.text("BASE_URL").unwrap_or_default(),
+        base_url: given.text("BASE_URL").as_deref().map(prefix::closed).unwrap_or_default(),
         replacements: replacements(given)?,
         ends_in_filename: given.switch("BASE64_URL_INCLUDES_FILENAME", false)?,
         processing: processing(given)?,
@@ -181,7 +182,7 @@ fn defaults(given: &mut Variables) -> io::Result<Options> {
         preserve_hdr: given.switch("PRESERVE_HDR", false)?,
         enforce_thumbnail: given.switch("ENFORCE_THUMBNAIL", false)?,
         format_quality: usual.chain(given.parsed_list("FORMAT_QUALITY", quality)?).collect(),
-        skipped: given.parsed_list("SKIP_PROCESSING_FORMATS", str::parse)?,
+        skipped: given.parsed_list("SKIP_PROCESSING_FORMATS", str::parse)?.into_iter().collect(),
         is_attachment: given.switch("RETURN_ATTACHMENT", false)?,
         limits: Limits {
             megapixels: given.number("MAX_SRC_RESOLUTION", 0.0..)?.unwrap_or(50.0),

@@ -105,6 +105,11 @@ pub fn check(address: IpAddr, allowed: &[AddressKind]) -> Result<(), Refused> {
     }
 }
 
+/// For a URL's host. A name passes, since it is judged once it has been looked up.
+pub fn check_literal(host: &str, allowed: &[AddressKind]) -> Result<(), Refused> {
+    host.trim_matches(['[', ']']).parse().map_or(Ok(()), |address| check(address, allowed))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -135,9 +140,12 @@ mod tests {
         ];
         for (kind, addresses) in kinds {
             let others = Vec::from_iter(NAMES.iter().map(|it| it.0).filter(|&other| other != kind));
-            for address in addresses.split(' ').map(|text| text.parse().unwrap()) {
+            for address in addresses.split(' ').map(|text| text.parse::<IpAddr>().unwrap()) {
                 assert_eq!(check(address, &others), Err(Refused(kind)), "{address}");
                 assert_eq!(check(address, &[kind]), Ok(()), "{address}");
+                let host =
+                    if address.is_ipv6() { format!("[{address}]") } else { address.to_string() };
+                assert_eq!(check_literal(&host, &others), Err(Refused(kind)), "{host}");
             }
             assert_eq!(kind.to_string().parse(), Ok(kind));
         }

@@ -132,7 +132,7 @@ impl Sources {
             if is_web(origin) && origin.contains(['?', '#']) {
                 return Err(invalid("the origin cannot have a query, since paths are added to it"));
             }
-            sources.of_path("name").map_err(|it| invalid(format!("the origin: {}", it.message)))?;
+            sources.of_path("a/b").map_err(|it| invalid(format!("the origin: {}", it.message)))?;
         }
         Ok(sources)
     }

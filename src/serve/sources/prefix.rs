@@ -13,13 +13,16 @@ pub(in crate::serve) fn pattern(text: &str) -> io::Result<Regex> {
     Regex::new(&format!("^{}", pieces.join("([^/]*)"))).map_err(invalid)
 }
 
-/// As [`pattern`], for URLs that have been normalised. One that ends in a host or a bucket matches
-/// only that, and no longer name that begins with it.
+/// A prefix that ends in a host or a bucket gets a slash, so that no longer name begins with it.
+pub(in crate::serve) fn closed(prefix: &str) -> String {
+    let (_, rest) = prefix.split_once("://").unwrap_or_default();
+    if rest.is_empty() || rest.contains('/') { prefix.into() } else { format!("{prefix}/") }
+}
+
+/// As [`pattern`], for URLs that have been normalised.
 pub(super) fn of_allowed_source(text: &str) -> io::Result<Regex> {
-    let (scheme, rest) = text.split_once("://").unwrap_or_default();
     match Url::parse(text) {
-        Ok(url) if matches!(scheme, "http" | "https") => pattern(url.as_str()),
-        _ if !rest.is_empty() && !rest.contains('/') => pattern(&format!("{text}/")),
-        _ => pattern(text),
+        Ok(url) if super::is_web(text) => pattern(url.as_str()),
+        _ => pattern(&closed(text)),
     }
 }

@@ -17,7 +17,6 @@ use reqwest::{Client, ClientBuilder, RequestBuilder, Url};
 
 use super::addresses::{self, AddressKind, Refused};
 use crate::serve::Settings;
-use crate::serve::hosts::address;
 use crate::serve::refusal::{Kind, Refusal, Result, causes, chain};
 
 pub(super) struct Web {
@@ -29,9 +28,8 @@ pub(super) struct Web {
 struct Allowed(Arc<[AddressKind]>);
 
 impl Allowed {
-    /// A name passes, and is left to the resolver.
     fn check_literal(&self, url: &Url) -> Result<(), Refused> {
-        url.host_str().and_then(address).map_or(Ok(()), |ip| addresses::check(ip, &self.0))
+        addresses::check_literal(url.host_str().unwrap_or_default(), &self.0)
     }
 }
 

@@ -215,7 +215,7 @@ fn a_source_is_rewritten_and_then_checked() {
     let origin = Origin::start();
     let url = origin.url();
     let variables = [
-        format!("BASE_URL={url}/"),
+        format!("BASE_URL={url}"),
         "URL_REPLACEMENTS=old://*/=new/${1}-x/;other=never".into(),
         format!("ALLOWED_SOURCES={url}/new/"),
         "ALLOW_LOOPBACK_SOURCE_ADDRESSES=true".into(),
@@ -225,6 +225,7 @@ fn a_source_is_rewritten_and_then_checked() {
     let site = Site::new(&variables.each_ref().map(String::as_str));
     for source in [
         "plain/old://a/b.jpg".into(),
+        "plain//new/a-x/b.jpg".into(),
         format!("plain/{url}/new/a-x/b.jpg"),
         BASE64_URL_SAFE.encode("new/a-x/b.jpg") + "/puppy.jpg",
     ] {
@@ -236,6 +237,9 @@ fn a_source_is_rewritten_and_then_checked() {
         );
     }
     site.get("/_/plain/b.jpg").assert_refused(404, "allowed sources");
+    // The base's host cannot be made into a user's name.
+    Site::new(&[&variables[0], &variables[3]]).get("/_/w:9/plain/%40127.0.0.1:1/a.jpg").file();
+    assert!(origin.asked()[0].starts_with("/@127.0.0.1:1/a.jpg"));
     Site::new(&[]).get(&format!("/_/plain/{url}/a.jpg")).assert_refused(404, "loopback address");
     assert_eq!(origin.asked(), [""; 0]);
 }
