@@ -80,7 +80,7 @@ pub(super) struct Refusal {
 }
 
 /// An error, and then each of its causes.
-pub(super) fn chain<'e>(error: &'e AnyError) -> impl Iterator<Item = &'e AnyError> {
+pub(super) fn chain(error: &AnyError) -> impl Iterator<Item = &AnyError> {
     std::iter::successors(Some(error), |error| error.source())
 }
 

@@ -88,7 +88,7 @@ pub(super) struct SourceArgs {
     /// Let GET /composite/PATH and /seamcarve/PATH resize the files under this folder
     #[arg(long, value_name = "DIR")]
     pub(super) root: Option<PathBuf>,
-    /// Fetch PATH from under this URL instead, such as https://example.com/photos/ or s3://bucket/
+    /// Fetch PATH from under this URL instead, which is on the web or in S3
     #[arg(long, value_name = "URL")]
     pub(super) origin: Option<String>,
     /// Let the parameter url name an original whose URL begins like this. * stands for anything but a slash. It may be repeated

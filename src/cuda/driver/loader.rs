@@ -117,6 +117,7 @@ macro_rules! functions {
             $(
                 /// # Safety
                 /// As for the library's own function. It is to be called inside `Context::call`.
+                #[allow(clippy::too_many_arguments, reason = "they are the driver's")]
                 pub(super) unsafe fn $field(&self, $($argument: $kind),*) -> cust::sys::CUresult {
                     // SAFETY: the caller keeps the function's contract.
                     let code = unsafe { (self.$field)($($argument),*) };

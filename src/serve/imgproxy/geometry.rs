@@ -6,6 +6,9 @@ use std::array::from_fn;
 
 pub type Size = [u32; 2];
 
+/// A picture and its two margins are each rounded, so together they may pass a limit by this much.
+const ROUNDING_PIXELS: u32 = 2;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Resizing {
     #[default]
@@ -168,19 +171,18 @@ impl Geometry {
 
     pub fn place(&self, source: Size) -> Placement {
         let (mut scales, mut dpr) = self.scales(source);
+        let mut allowed = if self.max_side == 0 { u32::MAX } else { self.max_side };
+        // One reduction is enough, unless a side has overflowed or has been kept from becoming 0.
         loop {
             let placement = self.place_at(source, scales, dpr);
             let longest = placement.result[0].max(placement.result[1]);
-            if self.max_side == 0 || longest <= self.max_side {
+            if longest <= allowed {
                 return placement;
             }
             let smaller = f64::from(self.max_side) / f64::from(longest);
             scales = scales.map(|scale| scale * smaller);
             dpr *= smaller;
-            // A side that has overflowed did not show how much smaller it must become.
-            if longest < u32::MAX {
-                return self.place_at(source, scales, dpr);
-            }
+            allowed = self.max_side.saturating_add(ROUNDING_PIXELS);
         }
     }
 

@@ -151,7 +151,8 @@ impl Options {
             }
             "max_bytes" | "mb" => self.max_bytes = given.number(..)?,
             "format" | "f" | "ext" => self.format = Some(given.kind()?),
-            "skip_processing" | "skp" => {
+            // imgproxy's library for JavaScript writes `sp`.
+            "skip_processing" | "skp" | "sp" => {
                 self.skipped
                     .extend(given.rest().map(str::parse::<FileKind>).collect::<Result<Vec<_>>>()?);
             }

@@ -277,9 +277,10 @@ fn only_the_copyright_is_kept_of_the_metadata() {
 #[test]
 fn profiles_depth_and_thumbnails_follow_their_options() {
     let site = Site::new(&[]);
-    site.put("wide.png", &with_profile(&grid().encode(Format::Png), &adobe_rgb()));
+    let profile = adobe_rgb();
+    site.put("wide.png", &with_profile(&grid().encode(Format::Png), &profile));
     assert_eq!(profile_in(&site.ask("w:9", "wide.png").file()), None);
-    assert_eq!(profile_in(&site.ask("scp:0", "wide.png").file()), Some(adobe_rgb()));
+    assert_eq!(profile_in(&site.ask("scp:0", "wide.png").file()), Some(profile));
 
     let deep =
         image::ImageBuffer::from_fn(40, 40, |x, y| image::Rgb([x as u16 * 999, y as u16 * 777, 5]));
@@ -292,6 +293,26 @@ fn profiles_depth_and_thumbnails_follow_their_options() {
     assert_eq!(site.ask("eth:0", "a.heic").image().size(), (64, 64));
     assert_eq!(site.ask("eth:1", "a.heic").image().size(), (32, 32));
     assert_eq!(site.grid("eth:1"), grid());
+}
+
+#[test]
+#[ignore = "needs a GPU or the stand-in driver"]
+fn a_gpu_makes_the_same_files() {
+    let variables = [&watermark()[..], "MAX_ANIMATION_FRAMES=3"];
+    let sites =
+        ["--backend cpu", "--backend cuda"].map(|flags| Site::with_flags(flags, &variables));
+    for options in [
+        "wm:0.5:re:3:7:0.1/w:90",
+        "t:40:00f:1/rot:90/h:50",
+        "c:60:60:sm/pd:3/f:webp",
+        "s:40:50:0:1/sc:exact/f:avif",
+    ] {
+        for name in ["grid.png", "rocket.jpg", "orbit.gif"] {
+            let [on_cpu, on_gpu] = sites.each_ref().map(|site| site.ask(options, name));
+            assert_eq!(on_gpu.header("frameseam-device"), "cuda:0");
+            assert!(on_cpu.file() == on_gpu.file(), "{options} {name}");
+        }
+    }
 }
 
 /// Keeps the middle 32x32 pixels.
