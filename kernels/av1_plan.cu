@@ -246,7 +246,7 @@ DEVICE void write_cell(const Av1Work& work, Point origin, u32 segment, const Sha
   cell_at(work, x, y) = cell;
 }
 
-KERNEL_OF_BLOCKS(AV1_PLAN_THREADS, 3) plan_units(const __grid_constant__ Av1PlanParams p) {
+KERNEL_OF_BLOCKS(AV1_PLAN_THREADS, 4) plan_units(const __grid_constant__ Av1PlanParams p) {
   __shared__ Shared s;
   const Av1Work& work = p.work;
   const Point origin = unit_position(work.layout, blockIdx.x);
@@ -257,9 +257,10 @@ KERNEL_OF_BLOCKS(AV1_PLAN_THREADS, 3) plan_units(const __grid_constant__ Av1Plan
   measure_blocks(work, s);
   __syncthreads();
 
-  const u32 segment = __ldg(work.quality->segments + s.activities[BLOCKS - 1]);
+  u32 segment = __ldg(work.quality->segments + s.activities[BLOCKS - 1]);
 #pragma unroll 1
   for (u32 round = 0, first = 0; round < 3; round++) {
+    recompute_from(segment);
     const u32 end = round == 0 ? SIZE_TRIALS : round * AV1_TRIALS;
     if (round < 2) price<32>(work, origin, segment, first, end - first, s);
     price<16>(work, origin, segment, first, end - first, s);
