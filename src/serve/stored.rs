@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 
 use super::conditions::{Conditions, Validation, Validators};
-use super::refusal::{Refusal, Result};
+use super::refusal::{Kind, Refusal, Result};
 use super::reply::Reply;
 use super::sources::Location;
 use super::{Shared, ranges};
@@ -44,7 +44,6 @@ pub(super) async fn answer<Work: Future<Output = Result<Reply>> + Send>(
     let key = format!("{job} {:?}", conditions.request);
     let own = shared.clone();
     let flight = async move {
-        let of_source = |refusal: Refusal| Refusal { is_of_source: true, ..refusal };
         let asked = conditions.for_origin();
         let asked_tag = asked.get(IF_NONE_MATCH).cloned();
         let mut opened = own.sources.open(&location, asked).await.map_err(of_source)?;
@@ -64,6 +63,14 @@ pub(super) async fn answer<Work: Future<Output = Result<Reply>> + Send>(
         Ok(Answer { reply, validators, original })
     };
     shared.flights.share(key, flight).await
+}
+
+/// Marks an error of a fetch as the source's, unless the fault is the service's own.
+fn of_source(refusal: Refusal) -> Refusal {
+    Refusal {
+        is_of_source: !matches!(refusal.kind, Kind::OUT_OF_MEMORY | Kind::INTERNAL),
+        ..refusal
+    }
 }
 
 impl Answer {

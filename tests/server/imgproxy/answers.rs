@@ -193,7 +193,10 @@ fn a_fallback_stands_in_only_for_what_cannot_be_fetched() {
     site.ask("nonsense:1", "missing.png").assert_refused(404, "nonsense");
     site.get("/_/plain/http://127.0.0.1/a").assert_refused(404, "allowed sources");
 
-    let site = Site::new(&["FALLBACK_IMAGE_PATH=samples/orbit.gif", "FALLBACK_IMAGE_HTTP_CODE=0"]);
+    let variables = ["FALLBACK_IMAGE_PATH=samples/orbit.gif", "FALLBACK_IMAGE_HTTP_CODE=0"];
+    let site = Site::with_flags("--max-memory 40M", &variables);
+    site.put("large.png", &vec![0; 41 << 20]);
+    site.ask("w:40", "large.png").assert_refused(503, "--max-memory");
     let answer = site.ask("w:40", "missing.png");
     assert_eq!((answer.status, answer.header("content-type")), (404, "image/gif"));
 }
