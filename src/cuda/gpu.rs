@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::driver::{Context, Resources};
 use super::{network, nvdec, share, tuning};
-use crate::runtime::{GpuSettings, Lzw, MemoryStats, Result};
+use crate::runtime::{GpuSettings, Kernels, Lzw, MemoryStats, Result};
 
 /// A device, shared by all of an engine's jobs.
 pub(crate) struct Gpu {
@@ -52,8 +52,13 @@ impl Gpu {
     }
 
     /// Loads the kernels and makes the usual video decoders, so that no job has to.
-    pub fn warm_up(&self) -> Result<()> {
-        self.resources.context.load_all(|| nvdec::warm(&self.resources))
+    pub fn warm_up(&self, which: Kernels) -> Result<()> {
+        self.resources.context.load_ahead(which, || nvdec::warm(&self.resources))
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn load_remaining_kernels(&self) -> Result<()> {
+        self.resources.context.load_ahead(Kernels::All, || Ok(()))
     }
 
     pub fn claim(self: &Arc<Self>) -> Claim {

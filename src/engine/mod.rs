@@ -40,7 +40,7 @@ use crate::ops::Dinov2;
 use crate::options::{Composite, Seamcarve};
 use crate::pixels::{Delay, Info};
 use crate::runtime::{
-    Budget, Device, GpuState, Limits, MemoryStats, PoolStats, Result, Runtime, Stop,
+    Budget, Device, GpuState, Kernels, Limits, MemoryStats, PoolStats, Result, Runtime, Stop,
     TemporarySpace, Threads, new_pool,
 };
 
@@ -227,7 +227,17 @@ impl Engine {
     /// # Errors
     /// With [`Backend::Cuda`], the last GPU's error if none is left.
     pub fn warm_up(&self) -> Result<()> {
-        self.0.choice.warm_up()
+        self.warm_up_with(Kernels::All)
+    }
+
+    pub(crate) fn warm_up_with(&self, which: Kernels) -> Result<()> {
+        self.0.choice.warm_up(which)
+    }
+
+    /// Loads what a warm-up left out. Jobs go on meanwhile, and each waits only for its own kernels.
+    #[cfg(feature = "cli")]
+    pub(crate) fn load_remaining_kernels(&self) {
+        self.0.choice.load_remaining_kernels();
     }
 
     /// Fails once each GPU has had an error that lasts for the life of the process. From then on

@@ -7,7 +7,7 @@ use crate::decode::Listing;
 use crate::ops::Plan;
 use crate::options::Images;
 use crate::pixels::{Delay, Transform};
-use crate::runtime::{Device, Error, ErrorKind, GpuSettings, GpuState, Limits, Result};
+use crate::runtime::{Device, Error, ErrorKind, GpuSettings, GpuState, Kernels, Limits, Result};
 
 pub(super) enum DeviceFrames {}
 
@@ -24,9 +24,12 @@ impl Choice {
         devices().map(drop)
     }
 
-    pub fn warm_up(&self) -> Result<()> {
+    pub fn warm_up(&self, _: Kernels) -> Result<()> {
         Ok(())
     }
+
+    #[cfg(feature = "cli")]
+    pub fn load_remaining_kernels(&self) {}
 
     pub fn note_failure(&self, _: u32, _: &Error) {}
 

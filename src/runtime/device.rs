@@ -110,3 +110,12 @@ pub struct Device {
     /// Its number of multiprocessors.
     pub multiprocessors: u32,
 }
+
+/// Which kernels a warm-up loads.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Kernels {
+    All,
+    /// Those that carve seams take the driver twice as long to compile as all the others together.
+    #[cfg(feature = "cli")]
+    ButCarving,
+}

@@ -19,8 +19,8 @@ mod workers;
 use std::sync::Arc;
 
 pub(crate) use budget::{Account, Budget};
-pub(crate) use device::GpuSettings;
 pub use device::{Device, GpuState, Lzw, MemoryStats, PoolStats};
+pub(crate) use device::{GpuSettings, Kernels};
 pub(crate) use error::contain;
 pub use error::{Error, ErrorKind, Result};
 pub use limits::Limits;

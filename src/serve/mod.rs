@@ -58,6 +58,7 @@ use tokio::net::TcpListener;
 use upload::Uploads;
 
 use crate::request::Command;
+use crate::runtime::Kernels;
 use crate::{Engine, Format};
 
 /// The routes, with their queue and their metrics. Clones share those.
@@ -97,6 +98,14 @@ impl Service {
     /// # Errors
     /// Fails if a setting is invalid, the root or a font cannot be opened, or the engine cannot warm up.
     pub fn new(engine: Engine, settings: Settings) -> io::Result<Self> {
+        Self::with_kernels(engine, settings, Kernels::All)
+    }
+
+    pub(crate) fn with_kernels(
+        engine: Engine,
+        settings: Settings,
+        which: Kernels,
+    ) -> io::Result<Self> {
         let settings = settings.checked()?;
         let policy = job::Policy::new(&settings)?.into();
         let presets = job::Presets::new(&settings.presets)?;
@@ -104,7 +113,7 @@ impl Service {
         if let Some(config) = &settings.imgproxy {
             imgproxy::check_pictures(config, &engine)?;
         }
-        engine.warm_up().map_err(io::Error::other)?;
+        engine.warm_up_with(which).map_err(io::Error::other)?;
         Ok(Self(Arc::new(Shared {
             policy,
             presets,

@@ -61,6 +61,17 @@ fn it_is_not_ready_until_its_kernels_are_loaded() {
     assert!(output.stdout.is_empty() && said.contains("could not find a kernel"), "{said}");
 }
 
+#[test]
+#[ignore = "needs the stand-in driver"]
+fn the_carving_kernels_load_unasked_once_it_is_ready() {
+    let files = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/ptx")).unwrap();
+    let names = files.map(|file| file.unwrap().file_name().into_string().unwrap());
+    let others = names.filter(|name| name.ends_with(".ptx") && !name.starts_with("carve_")).count();
+    let server = start(&format!("cuLibraryLoadData@1 999 {others}"));
+    server.await_log("GPU 1 is passed over");
+    server.await_log("gpus=[0, 1]");
+}
+
 /// A driver answers with this code once the process has begun to exit.
 #[test]
 #[ignore = "needs the stand-in driver"]

@@ -5,6 +5,7 @@ mod setup;
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
+use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -15,6 +16,7 @@ use tokio::net::{TcpListener, TcpSocket};
 
 use super::log::Log;
 use super::{engine, files, process, signals};
+use crate::runtime::Kernels;
 use crate::serve::{Service, termination_with_delay};
 
 /// Connections that the kernel holds until they are accepted.
@@ -38,15 +40,18 @@ pub fn run(args: &ServeArgs, matches: &ArgMatches) -> Result<()> {
     }
     let _log = Log::start(log)?;
     let runtime = tokio::runtime::Runtime::new()?;
+    let mut loading = None;
     let served = runtime.block_on(async {
         let bound = |address| listen(address).with_context(|| format!("cannot bind {address}"));
         let listener = bound(bind)?;
         let metrics_listener = metrics_bind.map(bound).transpose()?;
         let engine = args.devices.build(options.builder())?;
-        let service = Service::new(engine.clone(), settings)?;
+        let service = Service::with_kernels(engine.clone(), settings, Kernels::ButCarving)?;
         let working = engine.gpus().into_iter().filter(|gpu| gpu.failure.is_none());
         let gpus: Vec<u32> = working.map(|gpu| gpu.device).collect();
         tracing::info!(?gpus, memory_budget = engine.host_memory().cap, "ready");
+        let own = engine.clone();
+        loading = Some(thread::Builder::new().spawn(move || own.load_remaining_kernels())?);
         tokio::spawn(process::trim_under_strain(engine));
 
         if let Some(listener) = metrics_listener {
@@ -64,6 +69,8 @@ pub fn run(args: &ServeArgs, matches: &ArgMatches) -> Result<()> {
     });
     // A job that was cut off may be in a call that cannot be interrupted.
     runtime.shutdown_background();
+    // The driver must not be compiling when the process ends.
+    _ = loading.map(thread::JoinHandle::join);
     served
 }
 

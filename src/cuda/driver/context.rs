@@ -17,7 +17,7 @@ use super::kernels::{self, Entry, Kernel};
 use super::loader::Code;
 use super::module::Module;
 use super::status::{self, NOT_READY, Status, attempt, report};
-use crate::runtime::{Device as Properties, Error, ErrorKind, Result, Runtime};
+use crate::runtime::{Device as Properties, Error, ErrorKind, Kernels, Result, Runtime};
 
 pub(crate) struct Context {
     pub(super) raw: sys::CUcontext,
@@ -122,10 +122,11 @@ impl Context {
         found().ok_or_else(|| Error::internal("a kernel vanished"))
     }
 
-    /// Loads every kernel now, so that no job has to. Each core compiles a module, the longest first.
+    /// Loads kernels now, so that no job has to. Each core compiles a module, the longest first.
     /// This thread begins with `meanwhile`.
-    pub fn load_all(&self, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
+    pub fn load_ahead(&self, which: Kernels, meanwhile: impl FnOnce() -> Result<()>) -> Result<()> {
         let mut modules = Vec::from_iter(kernels::ALL.chunk_by(|a, b| a.module == b.module));
+        modules.retain(|entries| which == Kernels::All || !entries[0].module.starts_with("carve_"));
         modules.sort_by_key(|entries| Reverse(entries[0].ptx.len()));
         let cores = thread::available_parallelism().map_or(1, usize::from).min(modules.len());
         let waiting = Mutex::new(modules.into_iter());

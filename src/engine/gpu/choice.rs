@@ -13,7 +13,7 @@ use crate::engine::Backend;
 use crate::engine::fallback::Failures;
 use crate::engine::run::{Feed, Opened, needs_a_gpu};
 use crate::ops::Plan;
-use crate::runtime::{Error, ErrorKind, GpuSettings, GpuState, Result, WarningKind};
+use crate::runtime::{Error, ErrorKind, GpuSettings, GpuState, Kernels, Result, WarningKind};
 
 /// Seconds that CUDA adds to a process, starting and ending.
 const START: f64 = 0.36;
@@ -164,14 +164,24 @@ impl Choice {
         self.cards.start_all(|_| Ok(()))
     }
 
-    pub fn warm_up(&self) -> Result<()> {
+    pub fn warm_up(&self, which: Kernels) -> Result<()> {
+        let warm_all = || self.cards.start_all(|gpu| gpu.warm_up(which));
         match self.backend {
             Backend::Cpu => Ok(()),
-            Backend::Cuda => self.cards.start_all(Gpu::warm_up),
+            Backend::Cuda => warm_all(),
             Backend::Auto => {
                 // Its jobs can do without, and `states` has the reason.
-                _ = self.cards.start_all(Gpu::warm_up);
+                _ = warm_all();
                 Ok(())
+            }
+        }
+    }
+
+    #[cfg(feature = "cli")]
+    pub fn load_remaining_kernels(&self) {
+        for gpu in self.cards.working() {
+            if let Err(error) = gpu.load_remaining_kernels() {
+                self.cards.note_failure(gpu.device(), &error);
             }
         }
     }
