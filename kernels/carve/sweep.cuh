@@ -15,6 +15,8 @@ using Edges = uint4[2][(WARPS * WINDOW_OWNS + 2 * WINDOW_HALO) / 4];
 // The next band is fetched in slots that the sweep leaves idle: this many rows in each of its first
 // rows. More at once would hold up its shuffles, and fewer would arrive too late.
 constexpr u32 FETCHED_ROWS = 3;
+// A rigid carve begins a row later, or it would spill registers.
+constexpr i32 FIRST_FETCH = RIGID ? 1 : 0;
 
 DEVICE u32* stage_costs(const Team& team, bool up, u32 stage) {
   return team.table(team.p.costs, 2 * stage + up, team.bands() + 1);
@@ -84,7 +86,10 @@ struct Window {
 
   DEVICE void cross(const Rows& now, Rows& next, bool has_next) {
     source.advance(has_next ? stride() * i32(BAND) : 0);
-    auto fetch = [&](u32 n) { next.load(source, FETCHED_ROWS * n, FETCHED_ROWS * (n + 1)); };
+    auto fetch = [&](i32 n) {
+      if (n < FIRST_FETCH) return;
+      next.load(source, FETCHED_ROWS * (n - FIRST_FETCH), FETCHED_ROWS * (n - FIRST_FETCH + 1));
+    };
     columns.straight = straight_rows(team, band);
     if (reports) now.save_row_above(team.table(team.p.above, band) + columns.x);
     __syncwarp();
