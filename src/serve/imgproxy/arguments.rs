@@ -100,8 +100,8 @@ impl<'a> Arguments<'a> {
         self.required()?.parse()
     }
 
-    pub fn offsets(&mut self) -> Result<[f64; 2]> {
-        let mut offsets = [0.0; 2];
+    /// Each that is not given stays as in `offsets`.
+    pub fn offsets(&mut self, mut offsets: [f64; 2]) -> Result<[f64; 2]> {
         offsets.iter_mut().try_for_each(|it| self.set_number(it, f64::MIN..=f64::MAX))?;
         Ok(offsets)
     }
@@ -110,9 +110,11 @@ impl<'a> Arguments<'a> {
         Ok(Some(match self.next() {
             None => return Ok(None),
             // Client libraries add offsets, which mean nothing here.
-            Some("sm") => self.offsets().map(|_| Gravity::Smart)?,
+            Some("sm") => self.offsets([0.0; 2]).map(|_| Gravity::Smart)?,
             Some("fp") => Gravity::Point([self.number(0.0..=1.0)?, self.number(0.0..=1.0)?]),
-            Some(name) => Gravity::Compass { anchors: anchors(name)?, offsets: self.offsets()? },
+            Some(name) => {
+                Gravity::Compass { anchors: anchors(name)?, offsets: self.offsets([0.0; 2])? }
+            }
         }))
     }
 

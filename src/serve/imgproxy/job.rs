@@ -112,24 +112,23 @@ impl Task {
             job::finish(&mut worker, &recipe, &Accept::default())
         };
         let quality = translation::quality(format, options, &self.config.processing);
-        if let Some(quality) = quality.filter(|_| options.max_bytes > 0) {
-            let mut bounded = translation.clone();
-            bounded.add("quality", quality);
-            bounded.add("max_bytes", options.max_bytes);
-            return match finish(bounded) {
-                Err(refusal) if refusal.kind == Kind::CANNOT_FIT => {
-                    translation.add("quality", quality.min(LOWEST_QUALITY));
-                    let mut reply = finish(translation)?;
-                    reply.warnings.push(Warning::ignored(refusal.message));
-                    Ok(reply)
-                }
-                finished => finished,
-            };
-        }
-        if let Some(quality) = quality {
+        let Some(quality) = quality else { return finish(translation) };
+        if options.max_bytes == 0 {
             translation.add("quality", quality);
+            return finish(translation);
         }
-        finish(translation)
+        let mut bounded = translation.clone();
+        bounded.add("quality", quality);
+        bounded.add("max_bytes", options.max_bytes);
+        match finish(bounded) {
+            Err(refusal) if refusal.kind == Kind::CANNOT_FIT => {
+                translation.add("quality", quality.min(LOWEST_QUALITY));
+                let mut reply = finish(translation)?;
+                reply.warnings.push(Warning::ignored(refusal.message));
+                Ok(reply)
+            }
+            finished => finished,
+        }
     }
 
     fn format_and_frames(&self, info: &Info) -> Result<(Format, usize)> {

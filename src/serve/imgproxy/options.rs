@@ -235,7 +235,7 @@ fn watermark(given: &mut Arguments<'_>, earlier: Option<Watermark>) -> Result<Op
     if let Some(name) = given.next() {
         mark.anchors = (name != "re").then(|| arguments::anchors(name)).transpose()?;
     }
-    mark.offsets.iter_mut().try_for_each(|it| given.set_number(it, f64::MIN..=f64::MAX))?;
+    mark.offsets = given.offsets(mark.offsets)?;
     given.set_number(&mut mark.scale, ANY_SIZE)?;
     Ok((mark.opacity > 0.0).then_some(mark))
 }
