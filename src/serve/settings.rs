@@ -192,7 +192,9 @@ impl Settings {
         self.auto_formats.clone().unwrap_or_else(|| usual.collect())
     }
 
-    pub(super) fn checked(self) -> io::Result<Self> {
+    pub(super) fn checked(mut self) -> io::Result<Self> {
+        // An empty prefix would match every URL.
+        self.allowed_sources.retain(|prefix| !prefix.is_empty());
         let refuse = |why: &str| Err(invalid(why));
         if self.workers == Some(0) || self.max_connections == 0 {
             return refuse("a service needs at least one worker and one connection");

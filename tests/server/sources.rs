@@ -239,7 +239,7 @@ fn a_host_supplies_a_source_of_its_own() {
     let mut settings = Settings::default();
     settings.sources.insert("albums".into(), albums);
     settings.origin = Some("albums://".into());
-    settings.allowed_sources = vec!["albums://".into()];
+    settings.allowed_sources = vec!["albums://".into(), String::new()];
     settings.fetch_timeout = Some(Duration::from_millis(200));
     let service = Service::new(cpu(), settings).unwrap();
     let runtime = tokio::runtime::Runtime::new().unwrap();
@@ -254,6 +254,7 @@ fn a_host_supplies_a_source_of_its_own() {
     assert_eq!(get(&server, "other").status, 404);
     assert_eq!(get(&server, "slow").status, 504);
     assert_eq!(by_url(&server, "albums://rocket").status, 200);
+    by_url(&server, "http://127.0.0.1/a").assert_refused(403, "allowed sources");
 }
 
 #[test]

@@ -124,8 +124,6 @@ impl Setup {
             "fetch_timeout": settings.fetch_timeout => deadlines.fetch_timeout;
             "drain_timeout": settings.drain_timeout => deadlines.drain_timeout;
         }
-        // An empty prefix would match every URL.
-        settings.allowed_sources.retain(|prefix| !prefix.is_empty());
         settings.allowed_hosts = args.allow_host.clone();
         settings.allow_metadata = sources.allow_metadata;
         settings.allow_video = args.allow_video;
