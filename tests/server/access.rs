@@ -51,7 +51,10 @@ fn every_flag_is_a_variable_too() {
     let flags = help.lines().filter_map(|line| line.strip_prefix("      --")?.split(' ').next());
     let variables: Vec<String> =
         flags.map(|flag| format!("FRAMESEAM_{}", flag.to_uppercase().replace('-', "_"))).collect();
-    assert!(variables.len() > 25 && variables.iter().all(|name| help.contains(name)), "{help}");
+    // The origin's value is hidden, since it may hold a password.
+    let end = |name: &str| if name == "FRAMESEAM_ORIGIN" { ']' } else { '=' };
+    let is_listed = |name: &String| help.contains(&format!("{name}{}", end(name)));
+    assert!(variables.len() > 25 && variables.iter().all(is_listed), "{help}");
 
     let mut command = command("--max-frames 30");
     command.env("FRAMESEAM_MAX_FRAMES", "1").env("FRAMESEAM_MAX_OUTPUT_BYTES", "1K");
