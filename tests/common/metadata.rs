@@ -7,11 +7,18 @@ use moxcms::ColorProfile;
 use super::*;
 
 pub fn adobe_rgb() -> Vec<u8> {
-    ColorProfile::new_adobe_rgb().encode().unwrap()
+    with_fixed_date(&ColorProfile::new_adobe_rgb())
 }
 
 pub fn linear_grey() -> Vec<u8> {
-    ColorProfile::new_gray_with_gamma(1.0).encode().unwrap()
+    with_fixed_date(&ColorProfile::new_gray_with_gamma(1.0))
+}
+
+/// moxcms writes the present time into the header, so two calls could give different bytes.
+fn with_fixed_date(profile: &ColorProfile) -> Vec<u8> {
+    let mut icc = profile.encode().unwrap();
+    icc[24..36].copy_from_slice([2000u16, 1, 1, 0, 0, 0].map(u16::to_be_bytes).as_flattened());
+    icc
 }
 
 /// A profile that is a grid of its corners, whose Lab `corner` gives from which inputs are full.
