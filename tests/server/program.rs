@@ -7,7 +7,7 @@ use std::process::{Child, Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
 
-use crate::client::{Client, wait_until};
+use crate::client::{Client, PATIENCE, wait_until};
 
 pub struct Program {
     process: Child,
@@ -21,6 +21,8 @@ pub fn command(flags: &str) -> Command {
     command.arg("serve").args(flags.split_whitespace()).env_remove("FRAMESEAM_TOKEN");
     command.env("FRAMESEAM_BIND", "127.0.0.1:0").env("FRAMESEAM_BACKEND", "cpu");
     command.env("FRAMESEAM_STOP_DELAY", "0");
+    // On the stand-in driver or a busy machine, an ordinary job can outlast the default deadline.
+    command.env("FRAMESEAM_TIMEOUT", PATIENCE.as_secs().to_string());
     command
 }
 

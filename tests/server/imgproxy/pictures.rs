@@ -309,7 +309,7 @@ fn a_gpu_makes_the_same_files() {
     ] {
         for name in ["grid.png", "rocket.jpg", "orbit.gif"] {
             let [on_cpu, on_gpu] = sites.each_ref().map(|site| site.ask(options, name));
-            assert_eq!(on_gpu.header("frameseam-device"), "cuda:0");
+            assert_eq!(on_gpu.header("frameseam-device"), "cuda:0", "{}", on_gpu.text());
             assert!(on_cpu.file() == on_gpu.file(), "{options} {name}");
         }
     }
