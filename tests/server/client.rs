@@ -11,7 +11,7 @@ use common::*;
 /// A test fails, and does not hang, if something takes this long.
 pub const PATIENCE: Duration = Duration::from_secs(120);
 const BOUNDARY: &str = "between-the-parts";
-/// A job on `ROCKET` that runs for minutes.
+/// A job on `ROCKET` that runs for seconds.
 pub const SLOW: &str = "POST /seamcarve?width=5000&height=4000";
 
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {

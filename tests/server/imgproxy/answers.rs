@@ -133,9 +133,13 @@ fn an_origins_failure_has_imgproxys_status() {
 
 #[test]
 fn a_full_queue_is_a_429_and_a_late_job_a_503() {
-    let site = Site::with_flags("--workers 1 --queue 0 --timeout 2", &[]);
-    let slow =
-        |number: u32| format!("GET /_/cb:{number}/s:5000:300:1/sc:exact/plain/local:///rocket.jpg");
+    let site = Site::with_flags(
+        "--threads 2 --queue 0 --timeout 2 --max-carve-work 1000000000000",
+        &["WORKERS=1", "MAX_ANIMATION_FRAMES=24"],
+    );
+    // It needs about ten times its deadline.
+    let carve = "s:100:3000:1/sc:exact:temporal:per-frame";
+    let slow = |number: u32| format!("GET /_/cb:{number}/{carve}/plain/local:///orbit.gif");
     let first = site.server.send(&slow(1), b"");
     let second = site.server.send(&slow(2), b"");
     let mut statuses = [first, second].map(|it| crate::client::Answer::read(it).unwrap().status);
